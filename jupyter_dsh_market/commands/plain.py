@@ -9,13 +9,14 @@ from itertools import islice, zip_longest
 from typing import NamedTuple
 
 from ..redaction import redact, redact_code
+from .compact import compact_json
 from .report import Bar, Block, Code, Report, Table, Text, Tone
 
 GAP = "  "
 BAR_WIDTH = 30
 NARROWEST_COLUMN = 24
 LONG_ARRAY = 100
-"""In JSON, a longer one is not indented, which would take Python five times as long."""
+"""In JSON, a longer one is not indented, which would take most of the time."""
 
 _STYLES = {"heading": "1", "muted": "2", "success": "32", "warning": "33", "error": "31"}
 _CELL_END = "\n\0"
@@ -64,7 +65,7 @@ def printable_columns(table: Table, spell: Callable[[str], str] = str) -> list[C
 
 def as_json(report: Report) -> str:
     if isinstance(report.data, list) and len(report.data) > LONG_ARRAY:
-        return redact(json.dumps(report.data, separators=(",", ":"), default=str))
+        return redact(compact_json(report.data))
     return redact(json.dumps(report.data, indent=2, default=str))
 
 

@@ -56,6 +56,7 @@ class ApiHandler(ExtensionHandlerMixin, APIHandler):
         self.finish(text)
 
     def _answer(self) -> tuple[int, str]:
+        from ..commands.compact import compact_json
         from ..commands.routes.answers import RequestError, refusal
 
         prefix = url_path_join(self.base_url, "dsh/api/")
@@ -67,7 +68,7 @@ class ApiHandler(ExtensionHandlerMixin, APIHandler):
             answer = router.answer(str(self.request.method), target, self._parsed_body())
         except DshError as error:
             answer = refusal(error)
-        return answer["status"], json.dumps(answer["body"], separators=(",", ":"))
+        return answer["status"], compact_json(answer["body"])
 
     def _parsed_body(self) -> object:
         try:

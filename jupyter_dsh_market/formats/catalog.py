@@ -36,7 +36,10 @@ _METADATA_KEYS = ("displayName", "description", "version", "category")
 
 def read_catalog(root: Path, fallback_name: str) -> Catalog:
     """A plugin's fault is a diagnostic. Raises only for a marketplace file that cannot be used."""
-    tree = Tree(str(root))
+    return catalog_in(Tree(str(root)), fallback_name)
+
+
+def catalog_in(tree: Tree, fallback_name: str) -> Catalog:
     fallback_name = slug(fallback_name) or "source"
     for dialect, path in MARKETPLACE_PATHS:
         if tree.kind(path) == "file" and (data := _load(tree, path)) is not None:
@@ -74,15 +77,19 @@ class _Marketplace:
     seen: Seen = field(default_factory=dict)
 
     def catalog(self, fallback_name: str) -> Catalog:
-        plugins: dict[str, Plugin] = {}
+        listings: dict[str, Mapping[str, Any]] = {}
         for position, listing in enumerate(map(table, self.data["plugins"]), 1):
             name = slug(listing.get("name") or listing.get("id"))
-            if name and name not in plugins:
-                plugins[name] = self.plugin(name, listing)
+            if name and name not in listings:
+                listings[name] = listing
                 continue
             fault = f"repeats the name {name!r}" if name else "has no `name`"
             error = DshError(f"Entry {position} {fault}.", "Give each entry a name of its own.")
             self.tree.fail(self.path, error)
+        # In the order in which git writes their folders, so that reading can follow close behind.
+        by_folder = sorted(listings, key=lambda name: text(listings[name].get("source")))
+        read = {name: self.plugin(name, listings[name]) for name in by_folder}
+        plugins = {name: read[name] for name in listings}
         for plugin in self.unlisted(plugins):
             plugins.setdefault(plugin.name, plugin)
         _check_count(len(plugins))

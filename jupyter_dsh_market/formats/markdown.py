@@ -1,13 +1,15 @@
 """Markdown files: their frontmatter and their body."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from ..errors import DshError
+from .disk import read_bytes
 from .frontmatter import parse_frontmatter, too_large
 from .limits import FRONTMATTER_BYTES, MARKDOWN_BYTES
-from .tree import read_bytes
 
 _OPENING = re.compile(r"\s*+-{3,}[ \t]*\n")
 _CLOSING = re.compile(r"\n-{3,}[ \t]*(?:\n|\Z)")
@@ -15,11 +17,9 @@ _CLOSING = re.compile(r"\n-{3,}[ \t]*(?:\n|\Z)")
 
 def read_document(path: Path) -> tuple[dict[str, Any], str]:
     """The frontmatter, whose scalars are all text, and the body."""
-    try:
-        head, body = split(to_text(read_bytes(str(path), MARKDOWN_BYTES)))
+    head, body = _parts(path)
+    with _naming(path):
         return parse_frontmatter(head)[0] if head else {}, body.lstrip("\n")
-    except DshError as error:
-        raise DshError(f"{path}: {error.cause}", error.remedy) from error
 
 
 def read_body(path: Path, limit: int | None = None) -> str:
@@ -33,8 +33,14 @@ def read_head(path: Path) -> str:
 
 
 def _parts(path: Path) -> tuple[str, str]:
-    try:
+    with _naming(path):
         return split(to_text(read_bytes(str(path), MARKDOWN_BYTES)))
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
     except DshError as error:
         raise DshError(f"{path}: {error.cause}", error.remedy) from error
 

@@ -6,55 +6,31 @@ the time that a large source needs.
 
 import json
 import os
-import stat
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Any
 
 from ..errors import DshError
-from .limits import MANIFEST_BYTES, NESTING, SCAN_DEPTH, in_words
+from .disk import Disk, Kind
+from .limits import MANIFEST_BYTES, NESTING, SCAN_DEPTH
 from .paths import join, outside
 from .records import Diagnostic
-
-Kind = Literal["file", "folder", "link", ""]
 
 NEVER_SCANNED = frozenset(
     {".git", ".venv", ".ipynb_checkpoints", "__pycache__", "__MACOSX", "node_modules"}
 )
-_FIRST_READ = 65_536
-_READ_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)
-
-
-def read_bytes(path: str, limit: int) -> bytes:
-    try:
-        descriptor = os.open(path, _READ_FLAGS)
-        try:
-            data = os.read(descriptor, _FIRST_READ)
-            if len(data) == _FIRST_READ:
-                with open(descriptor, "rb", closefd=False) as file:
-                    data += file.read(limit)
-        finally:
-            os.close(descriptor)
-    except OSError as error:
-        raise _unreadable(error) from error
-    if len(data) > limit:
-        raise DshError(
-            f"The file is past the limit of {in_words(limit)}.", "Split it into smaller files."
-        )
-    return data
-
-
-def _unreadable(error: OSError) -> DshError:
-    return DshError(f"It cannot be read: {error.strerror}.", "Check that you may read it.")
 
 
 class Tree:
     """The files under `root`. Links are followed as far as `boundary`; faults are collected."""
 
-    def __init__(self, root: str, boundary: str = "", label: str = "") -> None:
+    def __init__(
+        self, root: str, boundary: str = "", label: str = "", disk: Disk | None = None
+    ) -> None:
         self.root = root
         self.boundary = boundary or root
         self.label = label
         """What diagnostics call the root."""
+        self._disk = disk or Disk()
         self._diagnostics: dict[Diagnostic, None] = {}
         self._kinds: dict[str, Kind] = {"": "folder"}
         self._listings: dict[str, dict[str, Kind]] = {}
@@ -68,7 +44,7 @@ class Tree:
 
     def below(self, folder: str) -> "Tree":
         """A tree of its own, with its own diagnostics, for a folder that `kind` has vouched for."""
-        return Tree(f"{self.root}/{folder}", self.boundary, join(self.label, folder))
+        return Tree(join(self.root, folder), self.boundary, join(self.label, folder), self._disk)
 
     def report(self, *diagnostics: Diagnostic) -> None:
         self._diagnostics.update(dict.fromkeys(diagnostics))
@@ -90,7 +66,7 @@ class Tree:
             if folder in self._listings:
                 kind = self._listings[folder].get(name, "")
             elif self.kind(folder) == "folder":
-                kind = _kind_at(f"{self.root}/{path}")
+                kind = self._disk.kind(f"{self.root}/{path}")
             kind = self._kinds[path] = self._follow(path) if kind == "link" else kind or ""
         return kind
 
@@ -98,13 +74,12 @@ class Tree:
         """What `folder` holds, with links not yet followed."""
         listing = self._listings.get(folder)
         if listing is None:
-            listing = self._listings[folder] = {}
             try:
-                with os.scandir(f"{self.root}/{folder}") as entries:
-                    for entry in entries:
-                        listing[entry.name] = _kind_of(entry)
-            except OSError as error:
-                self.fail(folder, _unreadable(error))
+                listing = self._disk.names(join(self.root, folder))
+            except DshError as error:
+                self.fail(folder, error)
+                listing = {}
+            self._listings[folder] = listing
         return listing
 
     def children(self, folder: str, depth: int = 0) -> Iterator[tuple[str, str, Kind]]:
@@ -127,14 +102,14 @@ class Tree:
             yield name, path, kind
 
     def real(self, path: str) -> str:
-        return os.path.realpath(f"{self.root}/{path}")
+        return self._disk.real(join(self.root, path))
 
     def escapes(self, path: str) -> bool:
         """Whether a link on the way to `path` leads past the boundary."""
-        return not _holds(self.boundary, self.real(path))
+        return not self._holds(self.boundary, self.real(path))
 
     def read(self, path: str, limit: int) -> bytes:
-        return read_bytes(f"{self.root}/{path}", limit)
+        return self._disk.read(f"{self.root}/{path}", limit)
 
     def json(self, path: str) -> Any:
         data = self.read(path, MANIFEST_BYTES)
@@ -150,18 +125,21 @@ class Tree:
 
     def _follow(self, path: str) -> Kind:
         target = self.real(path)
-        if not _holds(self.boundary, target):
+        if not self._holds(self.boundary, target):
             self.fail(path, outside(path))
             return ""
-        kind = _kind_at(target)
+        kind = self._disk.kind(target)
         if kind == "folder":
             self._targets[path] = target
-            if _holds(target, self.real(path.rpartition("/")[0])):
+            if self._holds(target, self.real(path.rpartition("/")[0])):
                 self._entered.add(target)
         elif kind != "file":
             self.warn(path, "The link leads to nothing.", "Remove it, or add what it points to.")
             return ""
         return kind
+
+    def _holds(self, folder: str, real: str) -> bool:
+        return (real + os.sep).startswith(self._disk.real(folder).rstrip(os.sep) + os.sep)
 
 
 def is_too_deep(value: Any) -> bool:
@@ -174,23 +152,3 @@ def is_too_deep(value: Any) -> bool:
             if isinstance(inner, dict | list)
         ]
     return bool(level)
-
-
-def _holds(folder: str, real: str) -> bool:
-    return (real + os.sep).startswith(os.path.realpath(folder).rstrip(os.sep) + os.sep)
-
-
-def _kind_of(entry: os.DirEntry[str]) -> Kind:
-    if entry.is_symlink():
-        return "link"
-    return "folder" if entry.is_dir() else "file" if entry.is_file() else ""
-
-
-_KINDS: dict[int, Kind] = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "link"}
-
-
-def _kind_at(path: str) -> Kind:
-    try:
-        return _KINDS.get(stat.S_IFMT(os.lstat(path).st_mode), "")
-    except OSError:
-        return ""

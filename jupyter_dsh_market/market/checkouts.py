@@ -1,5 +1,7 @@
 """Checkouts: immutable, one for each repository and commit, staged and then renamed in."""
 
+from __future__ import annotations
+
 import os
 import shutil
 from collections import defaultdict
@@ -8,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from threading import RLock
+from typing import TYPE_CHECKING
 
 from ..errors import DshError
 from ..files import locked, writing
@@ -26,6 +29,9 @@ from .submodules import (
     record_of,
     write_gaps,
 )
+
+if TYPE_CHECKING:
+    from .arrival import Reader
 
 STARTER_ROOT = Path(__file__).parent.parent / "starter"
 
@@ -69,12 +75,15 @@ def _files_in(tree: Path, pin: Pin) -> Files:
     return Files(root, tree)
 
 
-def fetch(store: Store, pin: Pin) -> Pin:
-    """Make the pin's checkout present. A pin without a commit gets the one that was fetched."""
+def fetch(store: Store, pin: Pin, reader: Reader | None = None) -> Pin:
+    """Make the pin's checkout present. A pin without a commit gets the one that was fetched.
+
+    Where it can, `reader` goes over a repository's files as they are written.
+    """
     if pin.kind == "folder":
         return pin
     with _fetching[checkout_name(pin)]:
-        pin = pin if pin.commit and is_present(store, pin) else _download(store, pin)
+        pin = pin if pin.commit and is_present(store, pin) else _download(store, pin, reader)
         fill_gaps(store, pin)
     return pin
 
@@ -182,7 +191,7 @@ def remove_tree(path: Path) -> None:
         shutil.rmtree(path, ignore_errors=True)
 
 
-def _download(store: Store, pin: Pin, repair: bool = False) -> Pin:
+def _download(store: Store, pin: Pin, reader: Reader | None = None, repair: bool = False) -> Pin:
     store.settings.check_url(pin.address)
     if (place := (checkout_name(pin), pin.ref)) in store.unreachable:
         raise store.unreachable[place]
@@ -191,7 +200,7 @@ def _download(store: Store, pin: Pin, repair: bool = False) -> Pin:
         scratch.mkdir()
         tree.mkdir(parents=True)
         try:
-            pin = _fill(store, pin, scratch, tree)
+            pin = _fill(store, pin, scratch, tree, reader)
         except DshError as error:
             store.unreachable[place] = error
             raise
@@ -211,9 +220,9 @@ def _download(store: Store, pin: Pin, repair: bool = False) -> Pin:
     return pin
 
 
-def _fill(store: Store, pin: Pin, scratch: Path, tree: Path) -> Pin:
+def _fill(store: Store, pin: Pin, scratch: Path, tree: Path, reader: Reader | None) -> Pin:
     if pin.kind == "git":
-        commit, missing = check_out(store, pin, scratch, tree)
+        commit, missing = check_out(store, pin, scratch, tree, reader=reader)
         write_gaps(tree, missing)
         return replace(pin, commit=commit)
     if pin.kind == "bundled":

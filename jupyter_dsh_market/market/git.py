@@ -2,10 +2,14 @@
 
 import os
 import re
+from operator import call
 from pathlib import Path
+from threading import Event
 
 from ..errors import DshError
+from ..formats.disk import Kind
 from ..redaction import redact
+from .arrival import Entry, Reader, read_ahead
 from .children import Ended, watch, without_model_keys
 from .digests import VENDORED
 from .locations import is_git_url, last_part, public_url
@@ -13,6 +17,7 @@ from .records import COMMIT
 from .store import Store
 
 _PROGRESS = re.compile(r"(?:remote: )?([A-Z][a-z]+ [a-z]+): +(\d+)(%)?")
+_ENTRY = re.compile(r"(\d{3})\d{3} \w+ (\w+)[ -]*(\d*)\t([^\0]*)\0")
 _REF = re.compile(r"[^\x00-\x20~^:?*[\\+-][^\x00-\x20~^:?*[\\]*\Z")
 _NEEDS_HISTORY = re.compile("not our ref|unadvertised object|does not support shallow")
 _REMEDIES = {
@@ -27,9 +32,9 @@ _REMEDIES = {
     "No space left|quota exceeded|too large": "Free some space, then try again. `gc` may help.",
     "": "Check the URL and your connection, then try again.",
 }
+_KINDS: dict[str, Kind] = {"040": "folder", "100": "file", "120": "link", "160": ""}
 _CONFIG = {
     "advice.detachedHead": "false",
-    "checkout.workers": "0",  # one for each core
     "core.fsmonitor": "false",
     "core.fsync": "none",  # of the scratch git folder
     "core.hooksPath": os.devnull,
@@ -53,6 +58,7 @@ class Remote:
         store.settings.check_url(url)
         self._store, self._url, self._scratch, self._tree = store, url, scratch, tree
         self._config = {**_CONFIG, "remote.origin.url": url}
+        self._entries: list[Entry] = []
 
     def advertises(self, ref: str, commit: str) -> bool:
         """Whether `ref` is still at `commit`. Much cheaper than fetching it."""
@@ -62,7 +68,7 @@ class Remote:
         names = (f"{ref}^{{}}", ref, f"refs/tags/{ref}^{{}}", f"refs/tags/{ref}")
         return next((tips[n] for n in (*names, f"refs/heads/{ref}") if n in tips), "") == commit
 
-    def check_out(self, ref: str, commit: str, only: str = "") -> str:
+    def check_out(self, ref: str, commit: str, only: str = "", reader: Reader | None = None) -> str:
         """Write the files of `commit`, else of `ref`, or `only` one folder. Gives the commit."""
         commit = commit or (ref if COMMIT.match(ref) else "")
         self._prepare(only)
@@ -76,17 +82,16 @@ class Remote:
                 raise self._vanished(commit)
         elif ended.status:
             raise self._failure(ended)
-        self._must("checkout", "--progress", "--detach", commit or "FETCH_HEAD", "--")
+        self._write(commit or "FETCH_HEAD", reader)
         head = (self._scratch / "HEAD").read_text("ascii").strip()
         if commit and head != commit:
             raise self._vanished(commit)
         return head
 
-    def vendored(self) -> set[Path]:
-        """The folders that lead to what is committed under a `VENDORED` name."""
-        listed = self._must("ls-files", "-z", "--", *(f"*{name}/*" for name in VENDORED))
-        parents = {name.rpartition("/")[0] for name in listed.split("\0") if name}
-        return {self._tree / one for name in parents for one in (Path(name), *Path(name).parents)}
+    def vendored(self) -> list[Path]:
+        """The folders that are committed under a `VENDORED` name."""
+        folders = (entry.path for entry in self._entries if entry.kind == "folder")
+        return [self._tree / path for path in folders if path.rpartition("/")[2] in VENDORED]
 
     def submodules(self) -> list[tuple[str, str, str]]:
         """The path, URL and commit of each submodule that was checked out as an empty folder."""
@@ -95,12 +100,11 @@ class Remote:
         listed = self.run("config", "--blob", "HEAD:.gitmodules", "--null", "--list").output
         keys = dict(item.partition("\n")[::2] for item in listed.split("\0"))
         urls = {path: keys.get(f"{key[:-4]}url", "") for key, path in keys.items()}
-        found = []
-        for line in self._must("ls-files", "--stage", "-z").split("\0"):
-            mode_and_commit, _, path = line.partition("\t")
-            if line.startswith("160000") and (self._tree / path).is_dir():
-                found.append((path, self._absolute(urls.get(path, "")), mode_and_commit.split()[1]))
-        return found
+        return [
+            (path, self._absolute(urls.get(path, "")), commit)
+            for path, kind, commit, _ in self._entries
+            if not kind and (self._tree / path).is_dir()
+        ]
 
     def run(self, *arguments: str) -> Ended:
         try:
@@ -132,6 +136,34 @@ class Remote:
             raise self._failure(ended)
         return ended.output
 
+    def _write(self, revision: str, reader: Reader | None) -> None:
+        written = Event()
+        cores = os.cpu_count() or 1
+        self._config["checkout.workers"] = str(max(1, cores - 1) if reader else cores)
+
+        def write() -> None:
+            try:
+                self._must("checkout", "--progress", "--detach", revision, "--")
+            finally:
+                written.set()
+
+        def read() -> None:
+            self._entries = self._list(revision, with_sizes=bool(reader))
+            if reader:
+                read_ahead(reader, self._tree, self._entries, written)
+
+        for fault in self._store.job.each(call, [write, read]):
+            if fault:
+                raise fault
+
+    def _list(self, revision: str, *, with_sizes: bool) -> list[Entry]:
+        """Asking a sparse checkout for sizes would fetch every file that it leaves out."""
+        listed = self._must("ls-tree", "-rtz", *(["--long"] if with_sizes else []), revision)
+        return [
+            Entry(path, _KINDS[mode], sha, int(size or 0))
+            for mode, sha, size, path in _ENTRY.findall(listed)
+        ]
+
     def _prepare(self, only: str) -> None:
         self._store.job.report(f"{last_part(self._url)}: connecting")
         self._must("init", "--quiet", "--template=")
@@ -152,7 +184,6 @@ class Remote:
             "GIT_INDEX_FILE": str(self._scratch / "index"),
             "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh",
             "GIT_DEFAULT_REF_FORMAT": "files",
-            "GIT_LITERAL_PATHSPECS": "0",
             "GIT_TERMINAL_PROMPT": "0",
             "GIT_ASKPASS": os.environ.get("GIT_ASKPASS", ""),
             "SSH_ASKPASS_REQUIRE": "never",

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..collector import collector_paused
 from ..errors import DshError, NotFoundError
 from ..formats.records import Catalog, Diagnostic, Plugin
 from .cards import card, keyed, problems
@@ -64,6 +65,7 @@ def index(store: Store, id: str, source: Source, catalog: Catalog | None = None)
     missing = [gap.path for gap in gaps(store, source_pin(source))] if source.kind == "git" else []
     revision = " ".join((source.url, version, *missing))
 
+    @collector_paused()
     def build() -> dict[str, Any]:
         read = catalog or read_source(store, source)
         if catalog:

@@ -128,11 +128,14 @@ def _move(store: Store, id: str, wanted: Source, expected: Source | None = None)
 
 
 def _obtain(store: Store, source: Source) -> tuple[Source, Catalog]:
+    from ..formats.catalog import catalog_in
+
+    name, early = last_part(source.url), list[Catalog]()
     if source.kind == "git":
-        commit = fetch(store, source_pin(source)).commit
-        source = replace(source, url=public_url(source.url), commit=commit)
-    store.job.report(f"{last_part(source.url)}: reading plugins")
-    catalog = read_source(store, source)
+        pin = fetch(store, source_pin(source), lambda tree: early.append(catalog_in(tree, name)))
+        source = replace(source, url=public_url(source.url), commit=pin.commit)
+    store.job.report(f"{name}: reading plugins")
+    catalog = early[0] if early else read_source(store, source)
     if not catalog.plugins:
         faults = [f" {fault.path}: {fault.message}" for fault in catalog.diagnostics[:3]]
         remedy = next((fault.remedy for fault in catalog.diagnostics if fault.remedy), "")

@@ -4,6 +4,7 @@ import json
 import os
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..errors import DshError
 from ..files import replace_file
@@ -11,6 +12,9 @@ from .digests import digest, mark_shipped
 from .locations import public_url
 from .records import Pin
 from .store import Store
+
+if TYPE_CHECKING:
+    from .arrival import Reader
 
 DEPTH = 3
 
@@ -26,13 +30,19 @@ class Gap:
 
 
 def check_out(
-    store: Store, pin: Pin, scratch: Path, tree: Path, at: str = "", depth: int = 0
+    store: Store,
+    pin: Pin,
+    scratch: Path,
+    tree: Path,
+    at: str = "",
+    depth: int = 0,
+    reader: "Reader | None" = None,
 ) -> tuple[str, list[Gap]]:
     """Write the pin's files at `at` under `tree`. Gives the commit, and what is missing."""
     from .git import Remote
 
     remote = Remote(store, pin.url, scratch, tree / at)
-    commit = remote.check_out(pin.ref, pin.commit, pin.folder if pin.sparse else "")
+    commit = remote.check_out(pin.ref, pin.commit, pin.folder if pin.sparse else "", reader)
     mark_shipped(remote.vendored())
     missing = []
     for path, url, sha in remote.submodules() if depth < DEPTH else ():

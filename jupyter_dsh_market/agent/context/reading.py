@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from ...errors import DshError
+from ...formats.disk import read_bytes
 from ...formats.limits import MARKDOWN_BYTES
 from ...formats.markdown import to_text
 from ...formats.records import Diagnostic
-from ...formats.tree import read_bytes
 from ...market.local.origins import personal_folders
 from ...market.private_files import is_secret
 from ..tools.targets import real

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import DshError
+from ...formats.disk import read_bytes
 from ...formats.limits import MANIFEST_BYTES
 from ...formats.markdown import to_text
-from ...formats.tree import read_bytes
 from ...formats.values import flag, is_flag, listed, table, text, texts
 
 _LISTS = {"should_trigger": True, "should_not_trigger": False}

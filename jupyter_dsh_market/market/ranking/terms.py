@@ -34,7 +34,7 @@ class Vocabulary(dict[str, str]):
         self._stem = stemmer.stemWord
 
     def terms(self, text: str) -> list[str]:
-        return list(filter(None, map(self.__getitem__, words(text))))
+        return list(filter(None, map(self.__getitem__, words(text)))) if text else []
 
     def name_terms(self, name: str) -> list[str]:
         """`getPageInfo` is three words in a name. In prose, splitting it only adds noise."""

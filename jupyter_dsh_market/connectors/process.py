@@ -64,13 +64,16 @@ async def run_process(
     *,
     cwd: Path | str,
     env: Mapping[str, str],
-    stdin: bytes = b"",
+    stdin: Callable[[], bytes] | None = None,
     timeout: float | None,
     merge: bool = False,
     on_start: Callable[[int], None] | None = None,
     on_output: Callable[[bytes], None] | None = None,
 ) -> Finished:
-    """Run a program to its end. Cancelling, or the timeout, kills it and all that it started."""
+    """Run a program to its end. Cancelling, or the timeout, kills it and all that it started.
+
+    `stdin` is called while the program starts up.
+    """
     with _starting(argv, cwd):
         transport, child = await asyncio.get_running_loop().subprocess_exec(
             lambda: _Collector(on_output),
@@ -87,16 +90,17 @@ async def run_process(
         guard.watch(leader)
         if on_start:
             on_start(leader)
-        if isinstance(pipe := transport.get_pipe_transport(0), asyncio.WriteTransport):
-            pipe.write(stdin)
+        if stdin and isinstance(pipe := transport.get_pipe_transport(0), asyncio.WriteTransport):
+            pipe.write(stdin())
             pipe.write_eof()
         in_time, _ = await asyncio.wait([child.exited], timeout=timeout)
     finally:
         if not child.exited.done():
             guard.kill_tree(leader)
         child.exited.add_done_callback(lambda _: _release_when_empty(leader))
-    await asyncio.wait([child.exited], timeout=EXIT_SECONDS)
-    await asyncio.wait([child.closed], timeout=DRAIN_SECONDS)
+    for ending, seconds in ((child.exited, EXIT_SECONDS), (child.closed, DRAIN_SECONDS)):
+        if not ending.done():
+            await asyncio.wait([ending], timeout=seconds)
     status = transport.get_returncode()
     stdout, stderr = (output.text() for output in child.outputs.values())
     return Finished(-9 if status is None else status, stdout, stderr, timed_out=not in_time)

@@ -27,7 +27,9 @@ def bash(line, **options):
 
 
 def test_a_process_gets_its_input_and_gives_its_status_and_streams():
-    finished = wait_for(bash("cat; printf 'bad \\xff' >&2; exit 3", stdin="é".encode() * 100_000))
+    finished = wait_for(
+        bash("cat; printf 'bad \\xff' >&2; exit 3", stdin=lambda: "é".encode() * 100_000)
+    )
     assert finished == process.Finished(3, "é" * 100_000, "bad \ufffd")
 
 
@@ -36,7 +38,7 @@ def test_merged_streams_keep_their_order():
 
 
 def test_input_that_is_never_read_is_no_failure():
-    assert wait_for(bash("echo hi", stdin=b"x" * 2**22)).stdout == "hi\n"
+    assert wait_for(bash("echo hi", stdin=lambda: b"x" * 2**22)).stdout == "hi\n"
 
 
 def test_a_flood_keeps_its_start_and_its_end():

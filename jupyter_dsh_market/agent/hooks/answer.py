@@ -37,8 +37,13 @@ class Answer:
     """For later shell calls."""
 
 
+_SILENCE = Answer()
+
+
 def read_answer(handler: Handler, finished: Finished) -> Answer:
     """Raises DshError if the handler failed, and so decides nothing."""
+    if not (finished.status or finished.stdout):  # as most do, on most calls
+        return _SILENCE
     if announcement := GOES_ASYNC.match(finished.stdout):
         handler = replace(handler, hook=replace(handler.hook, background=True))
         finished = replace(finished, stdout=finished.stdout[announcement.end() :])

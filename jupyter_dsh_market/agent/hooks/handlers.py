@@ -18,6 +18,9 @@ from ...market.variables import exported_variables, plugin_variables, skill_vari
 from ..scope import Scope
 from .occasion import Function, Handler, Json
 
+Input = Callable[[], Json]
+"""Makes a handler's input, which a command is not kept waiting for."""
+
 BLOCKING = 2
 GOES_ASYNC = re.compile(r'\{\s*"async":\s*true\b[^{}]*\}\s*')
 """A script may print this first, to have the rest of its run count as `async`."""
@@ -31,19 +34,19 @@ _VARIABLE = re.compile(r"\$\{([\w.-]+)\}|\$(\w+)")
 
 
 async def run_handler(
-    handler: Handler, scope: Scope, given: Json, env_file: Path | None, detach: Callable[[], None]
+    handler: Handler, scope: Scope, give: Input, env_file: Path | None, detach: Callable[[], None]
 ) -> Finished:
     """Raises DshError if it cannot start or takes too long. Calls `detach` if it turns async."""
     hook = handler.hook
     try:
         async with asyncio.timeout(hook.timeout):
             if handler.function:
-                return await _call(handler.function, given)
+                return await _call(handler.function, give())
             if hook.type == "prompt":
-                return await _judge(handler, scope, given)
+                return await _judge(handler, scope, give())
             if hook.type == "http":
-                return await _post(handler, scope, given)
-            return await _execute(handler, scope, given, env_file, detach)
+                return await _post(handler, scope, give())
+            return await _execute(handler, scope, give, env_file, detach)
     except TimeoutError as error:
         raise DshError(f"it was stopped after {hook.timeout:g} s") from error
 
@@ -72,7 +75,7 @@ def command_line(
 
 
 async def _execute(
-    handler: Handler, scope: Scope, given: Json, env_file: Path | None, detach: Callable[[], None]
+    handler: Handler, scope: Scope, give: Input, env_file: Path | None, detach: Callable[[], None]
 ) -> Finished:
     hook, origin, project = handler.hook, handler.origin, scope.loadout.project
     own = skill_variables(handler.skill) if handler.skill else {}
@@ -94,7 +97,7 @@ async def _execute(
         command_line(hook, variables, exported),
         cwd=scope.cwd if hook.cwd is None else base / expand(hook.cwd, variables)[0],
         env=environment,
-        stdin=_json(given).encode(errors="replace") + b"\n",
+        stdin=lambda: _json(give()).encode(errors="replace") + b"\n",
         timeout=None,
         on_output=listen,
     )

@@ -3,8 +3,8 @@
 import asyncio
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import partial
+from contextlib import contextmanager, nullcontext
+from functools import cache, partial
 from itertools import count
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -21,7 +21,7 @@ from .background import Background
 from .environment import read_exports, with_exports
 from .handlers import run_handler
 from .matching import applies
-from .occasion import STOP_EVENTS, Handler, Occasion
+from .occasion import STOP_EVENTS, Handler, Json, Occasion
 from .payload import build_input
 from .starts import Starts
 from .verdict import Verdict, combine
@@ -110,7 +110,9 @@ class Hooks(Extension):
 
     async def _run(self, occasion: Occasion, handlers: Iterable[Handler]) -> Verdict:
         running = [self._verdict(each, occasion) for each in self._matching(occasion, handlers)]
-        return combine(await asyncio.gather(*running)) if running else _NO_OBJECTION
+        if len(running) > 1:
+            return combine(await asyncio.gather(*running))
+        return await running[0] if running else _NO_OBJECTION
 
     def _matching(self, occasion: Occasion, handlers: Iterable[Handler]) -> Iterable[Handler]:
         """Each once, although several of its plugin's matchers may select it."""
@@ -133,7 +135,7 @@ class Hooks(Extension):
             del self._loops[loops]
         elif hook.loop_limit is not None and self._loops[loops] >= hook.loop_limit:
             return _NO_OBJECTION
-        with _status(scope, hook.status_message):
+        with _status(scope, hook.status_message) if hook.status_message else nullcontext():
             work = partial(self._answer, handler, occasion, self._loops[loops])
             answer = await self._background.run(handler, work)
         for notice in answer.notices:
@@ -148,12 +150,18 @@ class Hooks(Extension):
         self, handler: Handler, occasion: Occasion, loops: int, detach: Callable[[], None]
     ) -> Answer:
         scope = occasion.scope
-        try:
+
+        @cache
+        def give() -> Json:
             transcript = self._workspace.transcript(scope)
             serial = self._serials.setdefault(scope, next(self._numbers))
-            given = build_input(handler.hook, occasion, transcript, loops, serial)
+            return build_input(handler.hook, occasion, transcript, loops, serial)
+
+        try:
+            if handler.hook.background:  # the turn moves on while it starts
+                give()
             file = self._workspace.new_file() if occasion.event == "SessionStart" else None
-            answer = read_answer(handler, await run_handler(handler, scope, given, file, detach))
+            answer = read_answer(handler, await run_handler(handler, scope, give, file, detach))
             exports = [*answer.exports, *(await read_exports(file, scope) if file else ())]
         except ReplayError:
             raise
@@ -170,8 +178,6 @@ class Hooks(Extension):
 @contextmanager
 def _status(scope: Scope, message: str) -> Iterator[None]:
     timer = asyncio.get_running_loop().call_later(STATUS_SECONDS, scope.notice, message)
-    if not message:
-        timer.cancel()
     try:
         yield
     finally:

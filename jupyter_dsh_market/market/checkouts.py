@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from threading import RLock
 from typing import TYPE_CHECKING
@@ -43,12 +44,18 @@ def source_pin(source: Source) -> Pin:
 
 
 def checkout_name(pin: Pin) -> str:
-    only = pin.folder if pin.sparse else ""
-    return digest(pin.kind, repository(pin.url), pin.package, pin.commit, only)[:24]
+    return _name(pin.kind, pin.url, pin.package, pin.commit, pin.folder if pin.sparse else "")
+
+
+@lru_cache(maxsize=1024)  # it is asked several times for each plugin that is listed or loaded
+def _name(kind: str, url: str, package: str, commit: str, only: str) -> str:
+    return digest(kind, repository(url), package, commit, only)[:24]
 
 
 def tree_of(store: Store, pin: Pin) -> Path:
-    return Path(pin.url) if pin.kind == "folder" else store.checkouts / checkout_name(pin) / "files"
+    return (
+        Path(pin.url) if pin.kind == "folder" else store.checkouts / f"{checkout_name(pin)}/files"
+    )
 
 
 def root_of(store: Store, pin: Pin) -> Path:

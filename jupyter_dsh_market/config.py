@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from os.path import exists
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -65,10 +66,10 @@ def store_root() -> Path:
 def find_project(folder: Path | None = None) -> Path:
     """The nearest folder upward with `.git` or `dsh.lock`, else `folder` itself."""
     try:
-        start = (folder or Path.cwd()).resolve()
+        start = folder.resolve() if folder else Path.cwd()
     except FileNotFoundError as error:
         raise DshError("The working folder has been deleted.", "`cd` to another.") from error
     for candidate in (start, *start.parents):
-        if (candidate / ".git").exists() or (candidate / "dsh.lock").exists():
+        if exists(f"{candidate}/.git") or exists(f"{candidate}/dsh.lock"):  # noqa: PTH110
             return candidate
     return start

@@ -22,12 +22,13 @@ class Matches:
 
     def plugins(self, limit: int | None) -> list[str]:
         """Their ids, best first."""
-        sources, names, highest = list(self._segments), [], []
-        for source, segment in self._segments.items():
-            scores = map(self._scores[source].__getitem__, segment.groups.values())
-            names.append(list(segment.groups))
-            highest.append(list(map(max, scores)))
-        return [f"{names[n][at]}@{sources[n]}" for n, at in best(highest, limit)]
+        segments, found = list(self._segments.items()), dict[str, None]()
+        for number, at in best(list(self._scores.values())):
+            if len(found) == limit:
+                break
+            source, segment = segments[number]
+            found[f"{segment.keys[at].partition(' ')[0]}@{source}"] = None
+        return list(found)
 
     def components(self, id: str) -> list[str]:
         """The names of one plugin's components that match, best first."""
@@ -36,5 +37,5 @@ class Matches:
         if segment is None or (own := segment.groups.get(name)) is None:
             return []
         keys, scores = segment.keys[own], self._scores[source][own]
-        names = (keys[at].partition(" ")[2] for _, at in best([scores], None))
+        names = (keys[at].partition(" ")[2] for _, at in best([scores]))
         return list(dict.fromkeys(filter(None, names)))[:COMPONENTS_SHOWN]

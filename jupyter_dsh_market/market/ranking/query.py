@@ -127,12 +127,12 @@ def abridge(text: str) -> str:
     return f"{text[: QUERY_CHARACTERS // 2 - 1]}\n{text[-QUERY_CHARACTERS // 2 :]}"
 
 
-def best(scores: Sequence[Sequence[float]], limit: int | None) -> list[tuple[int, int]]:
+def best(scores: Sequence[Sequence[float]], limit: int | None = None) -> Iterator[tuple[int, int]]:
     """The segment and position of the highest scores above zero."""
     flat = list(chain.from_iterable(scores))
     starts = list(accumulate(map(len, scores), initial=0))
     ordered = sorted(compress(range(len(flat)), flat), key=flat.__getitem__, reverse=True)
-    return [(n := bisect_right(starts, at) - 1, at - starts[n]) for at in ordered[:limit]]
+    return ((n := bisect_right(starts, at) - 1, at - starts[n]) for at in ordered[:limit])
 
 
 def _topicality(headlines: float, holders: float) -> float:

@@ -8,14 +8,12 @@ from ..errors import DshError
 from .hooks import check_shell_line
 from .paths import normalise
 from .records import Components, Hook, LspServer, McpServer, Plugin
+from .shell_words import INTERPRETER, SCRIPT, shell_words
 from .tool_rules import split_rule
 from .tree import Tree
 
-_WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|[^\s"';&|<>()])+|[<>]+&?|[;&|(\n]""")
 _UNDER_ROOT = re.compile(r"\$\{?(?:[A-Z]+_)?PLUGIN_ROOT\}?/([\w./ -]+)")
 _RELATIVE = re.compile(r"(\./[\w./ -]+)")
-_SCRIPT = re.compile(r".+\.(?:(?:ba|z)?sh|py|[cm]?[jt]s|rb|pl|ps1|cmd|jar)")
-_INTERPRETER = re.compile(r"(?:ba|z)?sh|python[\d.]*|node|bun|ruby|perl|Rscript|source|\.")
 _BEFORE_PROGRAM = (";", "&", "|", "(", "\n", "exec")
 
 
@@ -28,7 +26,7 @@ def check_commands(tree: Tree, plugin: Plugin, found: Components) -> None:
     runners: list[Hook | McpServer | LspServer] = [*found.mcp_servers, *found.lsp_servers]
     for one in (*(hook for _, hook in hooks), *runners):
         _check_options(tree, plugin, one)
-        words = _words(one.command) if one.args is None else [one.command, *one.args]
+        words = shell_words(one.command) if one.args is None else [one.command, *one.args]
         for path, is_program in _scripts(words, isinstance(one, Hook) and one.cwd == "."):
             _check_script(tree, path, is_program)
     for skill in skills:
@@ -66,10 +64,6 @@ def _check_tool_list(tree: Tree, path: str, entries: Sequence[str]) -> None:
             tree.warn(path, error.cause, "Write Tool, or Tool(specifier).")
 
 
-def _words(line: str) -> list[str]:
-    return [re.sub("[\"']", "", word) for word in _WORD.findall(line)]
-
-
 def _scripts(words: Sequence[str], runs_in_root: bool) -> Iterator[tuple[str, bool]]:
     """The plugin's files that `words` run, each with whether it is started as a program.
 
@@ -79,9 +73,9 @@ def _scripts(words: Sequence[str], runs_in_root: bool) -> Iterator[tuple[str, bo
     for word in words:
         own = _UNDER_ROOT.fullmatch(word) or (runs_in_root and _RELATIVE.fullmatch(word))
         is_program = before in _BEFORE_PROGRAM
-        is_run = is_program or _INTERPRETER.fullmatch(before) or _SCRIPT.fullmatch(word)
+        is_run = is_program or INTERPRETER.fullmatch(before) or SCRIPT.fullmatch(word)
         if before == "-c" and " " in word:
-            yield from _scripts(_words(word), runs_in_root)
+            yield from _scripts(shell_words(word), runs_in_root)
         elif own and is_run and not before.startswith(">"):
             yield own[1], is_program
         runs_in_root = runs_in_root and word != "cd"

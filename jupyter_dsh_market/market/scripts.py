@@ -11,16 +11,12 @@ from hashlib import file_digest
 from pathlib import Path
 
 from ..formats.records import Components, Hook
+from ..formats.shell_words import INTERPRETER, SCRIPT, shell_words
 
 Command = tuple[tuple[str, ...], str]
 """Its words, and the folder that it is declared in or asks to run in."""
 
-_SCRIPT = r"(?i).+\.(?:(?:ba|z)?sh|fish|py|[cm]?[jt]s|rb|pl|php|lua|jl|r|awk|ps1|bat|cmd|exe|jar)"
-_BEFORE_PROGRAM = (
-    r"[;&|(`\n]|(?:.*/)?(?:(?:ba|z|da)?sh|python[\d.]*|node|bun|ruby|perl|Rscript)"
-    r"|\.|source|exec|env|run|if|then|else|do"
-)
-_WORD = r"""(?:"[^"]*"|'[^']*'|\\.|[^\s"'\\;&|()`<>])+|[;&|()`<>\n]"""
+_BEFORE_PROGRAM = rf"[;&|(`\n]|{INTERPRETER.pattern}|exec|env|run|if|then|else|do"
 _COMPUTED_START = r"\A(?:.*(?:\$\w+|[})])(?:/|\Z)|--?[\w-]+=)"
 
 
@@ -42,27 +38,19 @@ def _commands(components: Components) -> Iterator[Command]:
     yield from _of_hooks(components.hooks, "")
     for server in components.mcp_servers:
         yield (server.command, *server.args), server.cwd
-        yield _words(server.headers_helper), server.cwd
+        yield shell_words(server.headers_helper), server.cwd
     yield from (((server.command, *server.args), "") for server in components.lsp_servers)
     for skill in (*components.skills, *components.commands):
         if skill.inline_shell or skill.hooks:
             folder = skill.path.rpartition("/")[0]
-            yield from ((_words(line), folder) for line in skill.inline_shell)
+            yield from ((shell_words(line), folder) for line in skill.inline_shell)
             yield from _of_hooks(skill.hooks, folder)
 
 
 def _of_hooks(hooks: Sequence[Hook], folder: str) -> Iterator[Command]:
     for hook in hooks:
-        words = _words(hook.command) if hook.args is None else (hook.command, *hook.args)
-        yield (*words, ";", *_words(hook.command_windows)), hook.cwd or folder
-
-
-@lru_cache(maxsize=1024)
-def _words(line: str) -> tuple[str, ...]:
-    return tuple(
-        re.sub(r""""([^"]*)"|'([^']*)'|\\( )""", r"\1\2\3", word)
-        for word in re.findall(_WORD, line)
-    )
+        words = shell_words(hook.command) if hook.args is None else (hook.command, *hook.args)
+        yield (*words, ";", *shell_words(hook.command_windows)), hook.cwd or folder
 
 
 @lru_cache(maxsize=1024)
@@ -76,9 +64,9 @@ def _candidates(command: Command) -> frozenset[str]:
             folders.add(name)
         elif before == "-m":
             names |= {name.replace(".", "/") + end for end in (".py", "/__main__.py")}
-        elif re.fullmatch(_SCRIPT, name) or re.fullmatch(_BEFORE_PROGRAM, before):
+        elif SCRIPT.fullmatch(name) or re.fullmatch(_BEFORE_PROGRAM, before):
             names.add(name)
-        if " " in word and word not in (inner := _words(word)):  # as after `sh -c`
+        if " " in word and word not in (inner := shell_words(word)):  # as after `sh -c`
             names |= _candidates((inner, ""))
         if word == "-m" or not re.match(r"-|\w+=", word):
             before = word

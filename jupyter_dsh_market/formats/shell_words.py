@@ -1,0 +1,22 @@
+"""A rough reading of a declared command, enough to tell which files it starts.
+
+Permission rules need an exact one, and have a parser in `agent.permissions`.
+"""
+
+import re
+from functools import lru_cache
+
+SCRIPT = re.compile(
+    r"(?i).+\.(?:(?:ba|z)?sh|fish|py|[cm]?[jt]s|rb|pl|php|lua|jl|r|awk|ps1|bat|cmd|exe|jar)"
+)
+INTERPRETER = re.compile(
+    r"(?:.*/)?(?:(?:ba|z|da)?sh|python[\d.]*|node|bun|ruby|perl|Rscript)|\.|source"
+)
+_WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|\\.|[^\s"'\\;&|()`<>])+|[<>]+&?|[;&|()`\n]""")
+_QUOTED = re.compile(r""""([^"]*)"|'([^']*)'|\\( )""")
+
+
+@lru_cache(maxsize=1024)
+def shell_words(line: str) -> tuple[str, ...]:
+    """Its words without their quotes, and its operators."""
+    return tuple(_QUOTED.sub(r"\1\2\3", word) for word in _WORD.findall(line))

@@ -8,14 +8,13 @@ from pathlib import Path
 
 from tests.support.browser import serve
 
-from .floors import LEAST_LISTING, PRINT, SHOW, read_and_index
 from .harness import LOAD, Figure, interleave, notebook, output, timed, variables
 from .peers import FOUND
 from .sources import chosen
 from .surfaces import Claude, Codex, Magic, Rest, Terminal
 
-ROUNDS = {"starter": 3, "real": 15, "large": 9, "huge": 3}
-ADDS = {"starter": 3, "real": 7, "large": 3, "huge": 1}
+ROUNDS = {"starter": 3, "real": 21, "large": 13, "huge": 3}
+ADDS = {"starter": 3, "real": 11, "large": 3, "huge": 1}
 QUERIES = ("review code", "deploy pipel", "clean data tables", "sql queries", "test", "secur")
 QUICK = ("magic", "REST")
 BUDGETS = {
@@ -28,6 +27,13 @@ BUDGETS = {
     ("Install ten", "real"): dict.fromkeys(QUICK, 1 / 20),
     ("Enable", "real"): dict.fromkeys(QUICK, 1 / 10),
 }
+TABLE = """
+from jupyter_dsh_market.commands.grammar import Context, execute
+from jupyter_dsh_market.kernel.markup import draw_blocks
+
+table = draw_blocks(execute(["list"], Context()).blocks).bundle(["report"])
+"""
+SHOW = "display(table, raw=True)"
 
 
 def figures(bench):
@@ -84,21 +90,25 @@ class Race:
 
         yield from self.race("Add a git source and search it", "git clone", add, rounds, clone)
         if source.name == "real":
-            yield self.least_adding(rounds)
+            yield self.first_adding(rounds)
         self.settle()
         for peer in self.peers.values():
             peer.add(self.folder)
 
-    def least_adding(self, rounds):
-        def sample(number):
-            self.settle()
-            cloning = timed(self.source.clone, f"floor-{number}")
-            folder = self.source.beside(f"floor-{number}")
-            return cloning + timed(read_and_index, folder, expect="SKILL.md"), cloning
+    def first_adding(self, rounds):
+        def first(number):
+            fresh = home(self.bench, f"first-{number}", self.source)
+            with notebook(fresh, LOAD) as kernel:
+                self.settle()
+                adding = timed(Magic(kernel).add, self.source.repository.as_uri())
+                return adding + self.search(Magic(kernel), 0)
 
-        floor, clone = interleave(rounds, floor=sample)["floor"]
-        work = "Floor: clone, parse with json and libyaml, index with SQLite FTS5, real"
-        return Figure(work, floor, "git clone", clone)
+        def clone(number):
+            self.settle()
+            return timed(self.source.clone, f"first-{number}")
+
+        ours, theirs = interleave(rounds, ours=first, theirs=clone).values()
+        return Figure("The same as a new kernel's first commands", ours, "git clone", theirs)
 
     def settle(self):
         """Let the disk finish one contender's files before the next is timed."""
@@ -114,11 +124,10 @@ class Race:
                 return list_all(surface, number)
             return timed(surface.say, "list", expect=self.source.plugins[-1])
 
-        magic = self.ours["magic"].kernel
-        magic.run(LEAST_LISTING)
-        floors = {"a cell that only encodes and prints it": lambda _: timed(magic.run, PRINT)}
-        yield from self.race("List all", "Codex", list_all, floors=floors)
+        yield from self.race("List all", "Codex", list_all)
         if self.source.name == "real":
+            magic = self.ours["magic"].kernel
+            magic.run(TABLE)
             claude = self.peers.get("Claude Code")
             installed = claude and (lambda _: timed(claude.say, "list"))
             floors = {"a cell that only shows that table": lambda _: timed(magic.run, SHOW)}
@@ -176,7 +185,7 @@ class Race:
             theirs = partial(sample, self.peers[beside])
         contenders = {name: partial(sample, surface) for name, surface in self.ours.items()}
         name = self.source.name
-        floors = dict(floors if (work, name) in BUDGETS else ())
+        floors = dict(floors)
         found = interleave(rounds or self.rounds, **contenders, **floors, theirs=theirs)
         for surface in self.ours:
             figure = Figure(f"{work}, {surface}", found[surface], beside, found["theirs"], unit)

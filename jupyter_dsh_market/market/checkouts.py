@@ -123,7 +123,7 @@ def restore(store: Store, pin: Pin) -> None:
 
 
 def has_moved(store: Store, source: Source) -> bool:
-    from .git import Remote
+    from .remote import Remote
 
     if source.ref == source.commit:
         return False

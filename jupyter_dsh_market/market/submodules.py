@@ -39,7 +39,7 @@ def check_out(
     reader: "Reader | None" = None,
 ) -> tuple[str, list[Gap]]:
     """Write the pin's files at `at` under `tree`. Gives the commit, and what is missing."""
-    from .git import Remote
+    from .remote import Remote
 
     remote = Remote(store, pin.url, scratch, tree / at)
     commit = remote.check_out(pin.ref, pin.commit, pin.folder if pin.sparse else "", reader)

@@ -11,7 +11,7 @@ from acp import schema
 from pydantic import ValidationError
 
 from ..errors import DshError
-from ..redaction import redact
+from ..redaction import redact_url
 from ..version import __version__
 from .process import spawn
 
@@ -112,13 +112,13 @@ class Agent:
         return f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
 
     def _refusal(self, error: acp.RequestError) -> DshError:
-        cause = redact(f"The engine {self.name} says: {error} {error.data or ''}".strip())
+        cause = redact_url(f"The engine {self.name} says: {error} {error.data or ''}".strip())
         needs_login = error.code == _LOGIN_NEEDED
         remedy = "Log in with its own program in a terminal, or give it a key with --env NAME."
         return DshError(cause, remedy if needs_login else "")
 
     def _failure(self, problem: str) -> DshError:
-        last = redact(self.log).strip().splitlines()[-SHOWN_LINES:]
+        last = redact_url(self.log).strip().splitlines()[-SHOWN_LINES:]
         return DshError(
             "\n".join([f"The engine {self.name} {problem}.", *last]),
             "An engine has to speak the Agent Client Protocol. `%dsh engine builtin` is our own.",

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...errors import DshError
-from ...redaction import redact
+from ...redaction import redact_url
 from ..models.choice import ModelChoice
 from .native import NativePlugin
 from .program import SERVER, Program, require
@@ -97,7 +97,7 @@ class Dsh(Program):
         paths = {f"native-{index}": each.path for index, each in enumerate(self.plugins)}
         faults = [
             f"The DSH plugin {paths.get(row, row)} failed to load: {reason}"
-            for row, reason in _INACTIVE.findall(redact(log))
+            for row, reason in _INACTIVE.findall(redact_url(log))
         ]
         if faults:
             remedy = "If it imports files or packages of its own, name its folder."

@@ -10,6 +10,7 @@ from ...errors import DshError, NotFoundError
 from ...files import preferences
 from ...market.api import Market
 from ...market.local.origins import project_settings
+from ...redaction import redact_url
 from ..settings import AgentSettings
 
 KEY_VARIABLES = {
@@ -39,9 +40,8 @@ class ModelChoice:
             if not all(self.name.partition(":")):
                 raise DshError(f"The model {self.name!r} names no provider.", HOW_TO_CHOOSE)
         elif not self.base_url.startswith(("http://", "https://")):
-            raise DshError(
-                f"The base URL {self.base_url!r} does not start with http:// or https://."
-            )
+            shown = redact_url(f"://{self.base_url}").removeprefix("://")  # it may have no scheme
+            raise DshError(f"The base URL {shown!r} does not start with http:// or https://.")
         elif not self.name:
             raise DshError(
                 "A base URL is set, but no model to ask for there.",

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic_ai import exceptions as failures
 
 from ...errors import DshError
-from ...redaction import redact
+from ...redaction import redact_url
 from .choice import ModelChoice
 from .request import ContextOverflowError
 
@@ -42,7 +42,7 @@ def explain(error: Exception, choice: ModelChoice, url: str) -> DshError:
         variable = choice.key_variable or "the provider's key"
         return DshError(f"The key for {name} was refused: {detail}", f"Check {variable}.")
     if isinstance(error, failures.ModelConnectionError):
-        cause = f"The connection to {name} at {redact(url)} failed"
+        cause = f"The connection to {name} at {redact_url(url)} failed"
         return DshError(f"{cause}: {detail}", "Check the URL, and that its server is up.")
     remedy = "Check the model's name and URL with %dsh model." if status == 404 else ""
     return DshError(f"{name} failed{f' with HTTP {status}' if status else ''}: {detail}", remedy)
@@ -75,5 +75,5 @@ def _detail(error: Exception) -> str:
     body: Any = getattr(error, "body", None)
     while isinstance(body, dict) and (inner := body.get("error") or body.get("message")):
         body = inner
-    text = redact(str(body or getattr(error, "message", error)))[:500].strip()
+    text = redact_url(str(body or getattr(error, "message", error)))[:500].strip()
     return text if text.endswith(".") else f"{text}."

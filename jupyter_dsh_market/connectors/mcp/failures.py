@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Sequence
 
 from ...errors import DshError
-from ...redaction import redact
+from ...redaction import redact_url
 
 
 def command_line(action: str, server: str, *options: str) -> str:
@@ -17,9 +17,9 @@ class ServerError(DshError):
     state = "failed"
 
     def __init__(self, server: str, problem: str, remedy: str = "", log: str = "") -> None:
-        self.summary = redact(f"The MCP server {server} {problem.rstrip('.')}.")
+        self.summary = redact_url(f"The MCP server {server} {problem.rstrip('.')}.")
         cause = f"{self.summary} The end of its log:\n{log}" if log else self.summary
-        super().__init__(cause, redact(remedy))
+        super().__init__(cause, redact_url(remedy))
 
 
 class SetupError(ServerError):

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from ...config import store_root
 from ...errors import DshError
 from ...files import load_cache, replace_file, save_cache
-from ...redaction import redact
+from ...redaction import redact_url
 from ...version import __version__
 
 Json = dict[str, Any]
@@ -71,7 +71,7 @@ class Log:
     def text(self) -> str:
         text = self._data.decode(errors="replace")
         # The cut may have fallen inside a secret, whose other half would not be recognised.
-        return redact(text)[4096 if self._is_cut else 0 :].strip()
+        return redact_url(text)[4096 if self._is_cut else 0 :].strip()
 
     def tail(self, lines: int = 10) -> str:
         return "\n".join(self.text().splitlines()[-lines:])[-2000:]

@@ -116,6 +116,17 @@ def test_an_endpoint_that_is_down_is_named(model, new_session):
         session.ask("hi")
 
 
+@pytest.mark.parametrize("scheme", ["http://", "htp://", ""])
+def test_an_endpoints_password_is_masked_however_like_a_stand_in(model, new_session, scheme):
+    session = new_session()
+    session.settings.retries = 0
+    model.__exit__()
+    with pytest.raises(DshError, match=r"ann:\[redacted\]@127") as raised:
+        session.use_model("scripted", model.url.replace("http://", f"{scheme}ann:$ecret@"))
+        session.ask("hi")
+    assert "$ecret" not in str(raised.value)
+
+
 def test_no_other_key_goes_to_an_endpoint(model, new_session, monkeypatch):
     monkeypatch.setenv("DSH_BASE_URL", "https://elsewhere.invalid/v1")
     monkeypatch.setenv("OPENAI_API_KEY", "openai-key-123456")

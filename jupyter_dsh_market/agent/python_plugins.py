@@ -28,6 +28,7 @@ from .extension import Extension, Passage
 from .hooks.occasion import Handler
 from .scope import Scope, Work
 from .tools.base import Tool
+from .tools.user_code import masked
 
 GROUP = "jupyter_dsh_market.plugins"
 SECONDS = 30.0
@@ -119,7 +120,8 @@ class PythonPlugins(Extension):
         for plugin in self.load(scope):
             for number, provider in enumerate(plugin.providers):
                 try:
-                    text = await asyncio.wait_for(_call(provider, prompt), SECONDS)
+                    with masked(scope):
+                        text = await asyncio.wait_for(_call(provider, prompt), SECONDS)
                 except (DshError, TimeoutError) as error:
                     cause = str(error) or f"it took more than {SECONDS:g} s"
                     scope.notice(f"The context of {plugin.name} is left out: {cause}", "warning")
@@ -171,8 +173,9 @@ def _apply(point: EntryPoint, config: Config, scope: Scope) -> PluginContext | D
     context = PluginContext(point.name, config)
     try:
         _check_module(point, scope)
-        target = point.load()
-        getattr(target, "apply", target)(context)
+        with masked(scope):
+            target = point.load()
+            getattr(target, "apply", target)(context)
     except (Exception, SystemExit) as error:  # another package's code can raise anything
         return DshError(
             f"The Python plugin {point.name} did not load: {type(error).__name__}: {error}",

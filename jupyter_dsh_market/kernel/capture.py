@@ -52,6 +52,7 @@ class Capture:
         self._namespace = namespace
         self._shell = shell
         self._page = page
+        self._hears_children = page is not None
         self._failures: list[str] = []
         self._ended = self._interrupted = False
         self._active = False
@@ -82,7 +83,7 @@ class Capture:
         self._restore.enter_context(redirect_stdout(_Tee(self, "stdout", sys.stdout)))
         self._restore.enter_context(redirect_stderr(_Tee(self, "stderr", sys.stderr)))
         self._restore.enter_context(diverted(self._shell, self.fail, self._is_running))
-        if self._page:
+        if self._hears_children:
             for stream, number in _DESCRIPTORS.items():
                 self._restore.enter_context(self._descriptor(number, stream))
         if self._shell:
@@ -144,7 +145,7 @@ class Capture:
 
     def fileno(self, stream: str) -> int:
         """A kernel's own answer is the server's terminal, where a child would write unmasked."""
-        if self._active and self._page:
+        if self._active and self._hears_children:
             return _DESCRIPTORS[stream]
         return self._streams[stream].fileno()
 
@@ -173,8 +174,12 @@ class Capture:
         if self._page:
             self._page.display(shown, **options)
         else:
-            with redirect_stdout(self._streams["stdout"]):
-                self._publisher.publish(dict(shown), **options)
+            self._publish(dict(shown), **options)
+
+    def _publish(self, data: dict[str, Any], **options: Any) -> None:
+        """A terminal's publisher prints, and its text has been kept already."""
+        with redirect_stdout(self._streams["stdout"]):
+            self._publisher.publish(data, **options)
 
     @contextmanager
     def _descriptor(self, number: int, stream: str) -> Iterator[None]:
@@ -189,7 +194,7 @@ class Capture:
                 os.close(original)
                 file.seek(0)
                 if written := file.read(LONGEST_KEPT):
-                    self.write(stream, written.decode(errors="replace"))
+                    self.write(stream, self._mask(written.decode(errors="replace")))
 
     def _keep(self, text: str) -> None:
         room = LONGEST_KEPT - self._text.tell()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from functools import partial
 from math import prod
@@ -24,6 +24,7 @@ from .checksums import checksum
 from .execution import execute, global_names
 from .failures import describe_error
 from .frames import is_table, shape
+from .side_capture import SideCapture
 from .summaries import brief, summarise
 
 if TYPE_CHECKING:
@@ -119,15 +120,11 @@ class Namespace(Host):
     def completions(self, scope: Scope) -> Sequence[str]:
         return [f"@{name}" for name in self.variables()]
 
-    @contextmanager
-    def capture(self, scope: Scope) -> Iterator[None]:
-        capture = Capture(self.values, self._shell, _page(scope))
-        try:
-            with capture:
-                yield
-        finally:
-            if capture.failure:
-                capture.write("stderr", f"{capture.failure}\n")
+    def capture(self, scope: Scope) -> AbstractContextManager[None]:
+        return _showing_failures(Capture(self.values, self._shell, _page(scope)))
+
+    def mask(self) -> AbstractContextManager[None]:
+        return _showing_failures(SideCapture(self.values, self._shell))
 
     async def _python(self, call: Call) -> Result:
         def run() -> Any:
@@ -158,6 +155,16 @@ class Namespace(Host):
             raise NotFoundError("variable", name, variables, "For an expression, use Python.")
         columns = call.arguments.get("columns", ())
         return Result(await _described(call.scope, name, variables[name], columns))
+
+
+@contextmanager
+def _showing_failures(capture: Capture) -> Iterator[None]:
+    try:
+        with capture:
+            yield
+    finally:
+        if capture.failure:
+            capture.write("stderr", f"{capture.failure}\n")
 
 
 def _page(scope: Scope) -> Page | None:

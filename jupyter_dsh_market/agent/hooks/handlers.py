@@ -15,7 +15,9 @@ from ...formats.placeholders import expand
 from ...formats.quoting import quote_after, quote_for_powershell
 from ...formats.records import Hook
 from ...market.variables import exported_variables, plugin_variables, skill_variables
+from ...redaction import redact_url
 from ..scope import Scope
+from ..tools.user_code import masked
 from .occasion import Function, Handler, Json
 
 Input = Callable[[], Json]
@@ -41,7 +43,8 @@ async def run_handler(
     try:
         async with asyncio.timeout(hook.timeout):
             if handler.function:
-                return await _call(handler.function, give())
+                with masked(scope):
+                    return await _call(handler.function, give())
             if hook.type == "prompt":
                 return await _judge(handler, scope, give())
             if hook.type == "http":
@@ -136,7 +139,7 @@ async def _judge(handler: Handler, scope: Scope, given: Json) -> Finished:
 async def _post(handler: Handler, scope: Scope, given: Json) -> Finished:
     import httpx2
 
-    hook = handler.hook
+    hook, shown = handler.hook, redact_url(handler.hook.url)
     values = plugin_variables(handler.origin, scope.loadout.project)
     values |= {name: os.environ[name] for name in hook.allowed_env if name in os.environ}
     headers = {
@@ -148,9 +151,9 @@ async def _post(handler: Handler, scope: Scope, given: Json) -> Finished:
             response = await client.post(hook.url, json=given, headers=headers)
     except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
         # The library's message may quote a header.
-        raise DshError(f"{hook.url} could not be reached ({type(error).__name__})") from error
+        raise DshError(f"{shown} could not be reached ({type(error).__name__})") from error
     if not response.is_success:
-        raise DshError(f"{hook.url} answered with status {response.status_code}")
+        raise DshError(f"{shown} answered with status {response.status_code}")
     return Finished(0, response.text, "")
 
 

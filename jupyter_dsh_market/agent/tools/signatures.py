@@ -13,7 +13,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from ...errors import DshError
 from .base import Call, Result, Tool
 from .libraries import library
-from .user_code import Host, is_interrupt
+from .user_code import hosts, is_interrupt
 from .values import json_value
 
 RESERVED = {
@@ -121,10 +121,9 @@ async def _awaited(call: Call, work: Coroutine[Any, Any, object]) -> object:
 def _hosted(call: Call) -> Iterator[None]:
     """The function's output is the host's to show, and only an interrupt may end the turn."""
     try:
-        with ExitStack() as hosts:
-            for extension in call.scope.session.extensions:
-                if isinstance(extension, Host):
-                    hosts.enter_context(extension.capture(call.scope))
+        with ExitStack() as captures:
+            for host in hosts(call.scope):
+                captures.enter_context(host.capture(call.scope))
             yield
     except SystemExit as error:
         raise DshError(f"The tool called exit({error.code!r}).") from error

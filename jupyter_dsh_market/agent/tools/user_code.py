@@ -1,9 +1,10 @@
-"""What the Python tool and `@tool` share, since both run code that is not ours."""
+"""What the Python tool, `@tool` and Python plugins share: they run code that is not ours."""
 
 from __future__ import annotations
 
 import asyncio
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
 from ..extension import Extension
@@ -18,6 +19,22 @@ class Host(Extension):
     def capture(self, scope: Scope) -> AbstractContextManager[None]:
         """Within it, what code puts out is masked and bounded. Called on the user's thread."""
         raise NotImplementedError
+
+    def mask(self) -> AbstractContextManager[None]:
+        """The same for code that runs beside the user's thread, and must not wait for it."""
+        raise NotImplementedError
+
+
+def hosts(scope: Scope) -> list[Host]:
+    return [each for each in scope.session.extensions if isinstance(each, Host)]
+
+
+@contextmanager
+def masked(scope: Scope) -> Iterator[None]:
+    with ExitStack() as masks:
+        for host in hosts(scope):
+            masks.enter_context(host.mask())
+        yield
 
 
 def is_interrupt(error: BaseException) -> bool:

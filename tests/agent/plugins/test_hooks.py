@@ -393,6 +393,13 @@ def test_an_http_hook_decides_only_by_a_good_response(
     assert (headers["X-Keys"], body["tool_name"]) == ("[policy-token] []", "Bash")
 
 
+def test_a_failed_http_hook_is_named_without_its_password(hooked, session, model, endpoint):
+    url = f"http://ann:$ecret@127.0.0.1:{endpoint.server_port}/500"
+    hooked(PreToolUse={"type": "http", "url": url})
+    run(session, model, TOUCH)
+    assert "http://ann:[redacted]@127" in session.frontend.notices[0]
+
+
 def test_an_unsupported_event_is_flagged_and_the_rest_run(hooked, session, model):
     hooked(Notification="true", SessionStart="echo MARK")
     run(session, model)

@@ -26,6 +26,7 @@ from .replay.tape import Tape
 from .tools.base import Call, Result, Tool
 
 if TYPE_CHECKING:
+    from .replay.receipts import Receipts
     from .session import Session
 
 T = TypeVar("T")
@@ -44,6 +45,7 @@ class Work:
     anchor: Anchor = field(init=False)
     """What may be read unasked is reckoned from here, wherever the model goes."""
     tape: Tape = field(default_factory=Tape)
+    receipts: Receipts | None = None
     threads: dict[str, list[Message]] = field(default_factory=dict)
     completions: dict[str, str] = field(default_factory=dict)
     steps: dict[str, Step] = field(default_factory=dict)

@@ -83,11 +83,7 @@ class Batch:
             self._end(job, _failure(f"The arguments are not a JSON object: {part.text[:200]}"))
         elif fault := check_arguments(tool, part.arguments):
             self._end(job, _failure(fault))
-        elif (
-            tool.effect == "remote"
-            and not tool.read_only
-            and (made := self._scope.work.tape.already_made(part))
-        ):
+        elif tool.acts_remotely and (made := self._scope.work.tape.already_made(part)):
             job.recorded, job.step = made, replace(job.step, plugin=made.plugin)
             again = "It is not called again, unless the session is --live."
             self._scope.notice(f"{part.tool} has a recorded result for these arguments. {again}")
@@ -138,8 +134,9 @@ class Batch:
             return
         permitted = job.clearance.approved or call.tool.effect == "local" or self._scope.grants
         link = self._scope.session.link if permitted else None
-        if call.tool.effect == "remote" and not call.tool.read_only:
+        if call.tool.acts_remotely:
             self._scope.work.tape.called_out = True
+            self._write_receipt(job, _failure(CUT_SHORT))
         with link.approvals.running(call, job.clearance.content) if link else nullcontext():
             await self._carry_out(job, call)
 
@@ -149,7 +146,13 @@ class Batch:
         try:
             result = await self._follow_up(job, call, result, time.monotonic() - started)
         finally:
+            if call.tool.acts_remotely:  # only now, as a hook may take something out of the result
+                self._write_receipt(job, result)
             self._end(job, result, recorded=_is_recorded(call))
+
+    def _write_receipt(self, job: _Job, result: Result) -> None:
+        if receipts := self._scope.work.receipts:
+            receipts.write(job.part, Outcome(job.part.id, job.part.tool, result, job.step.plugin))
 
     async def _follow_up(self, job: _Job, call: Call, result: Result, seconds: float) -> Result:
         event = "PostToolUseFailure" if result.is_error else "PostToolUse"
@@ -171,6 +174,8 @@ class Batch:
 
     def _settle(self, job: _Job, result: Result, **flags: bool) -> None:
         job.outcome = Outcome(job.part.id, job.part.tool, result, job.step.plugin, **flags)
+        if receipts := self._scope.work.receipts:
+            receipts.note(job.part, job.outcome)
 
     def _end(self, job: _Job, result: Result, denied: bool = False, recorded: bool = False) -> None:
         self._settle(job, result, denied=denied, recorded=recorded)

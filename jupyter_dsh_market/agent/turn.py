@@ -66,6 +66,7 @@ class Turning:
             work.tape = link.tape(
                 self._prompt, self._cell, self._position, notes, places, self._scope.emit
             )
+            work.receipts = link.receipts(self._prompt, self._cell, self._position, places)
         if engine := self._session.engine:
             engine.admit(self._scope, self._prompt)
         elif not work.tape.replaying:

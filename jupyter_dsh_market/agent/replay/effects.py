@@ -1,7 +1,7 @@
 """The remote calls that a turn has made in any of its takes, so that none is made twice."""
 
 import json
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
@@ -9,7 +9,10 @@ from functools import cached_property
 from ...redaction import map_strings, redact_json
 from ..messages import Outcome, Part
 from .places import Places, bare
-from .records import CUT_SHORT, Take, calls_of
+from .records import CUT_SHORT, Take, calls_of, receipt_number, took_effect
+
+Slot = tuple[str, int]
+"""A call, and how often its turn had made it before."""
 
 
 class Effects:
@@ -20,7 +23,7 @@ class Effects:
         self._served: Counter[str] = Counter()
 
     def replayed(self, call: Part, outcome: Outcome) -> None:
-        if _took_effect(outcome):
+        if took_effect(outcome):
             self._replayed.append(call)
 
     def take(self, call: Part) -> Outcome | None:
@@ -28,36 +31,39 @@ class Effects:
         self._served.update(map(self._identify, self._replayed))
         self._replayed = []
         key = self._identify(call)
-        outcomes = self._outcomes.get(key, [])[self._served[key] :]
+        outcome = self._outcomes.get((key, self._served[key]))
         self._served[key] += 1
-        if not outcomes:
+        if outcome is None:
             return None
-        result, reveal = outcomes[0].result, self._places.reveal
+        result, reveal = outcome.result, self._places.reveal
         result = replace(result, text=reveal(result.text), data=map_strings(result.data, reveal))
-        return replace(outcomes[0], result=result)
+        return replace(outcome, result=result)
 
     @cached_property
-    def _outcomes(self) -> dict[str, list[Outcome]]:
+    def _outcomes(self) -> dict[Slot, Outcome]:
         """A call that was cut short may have arrived, which the model is told before it retries."""
-        done: defaultdict[str, list[Outcome]] = defaultdict(list)
-        unsure: dict[str, list[Outcome]] = {}
+        done: dict[Slot, Outcome] = {}
+        unsure: dict[Slot, Outcome] = {}
+        failed: set[Slot] = set()
         for take in self._takes:
             made: Counter[str] = Counter()
+            number = receipt_number(take)
             for _, call, outcome in calls_of(take):
+                if outcome is None:
+                    continue
                 key = self._identify(call)
-                if outcome and _took_effect(outcome):
+                slot = key, number or made[key]
+                if took_effect(outcome):
                     made[key] += 1
-                    if made[key] > len(done[key]):
-                        done[key].append(outcome)
-                elif outcome and outcome.result.text == CUT_SHORT:
-                    unsure[key] = [outcome]
+                    done.setdefault(slot, outcome)
+                elif outcome.result.text == CUT_SHORT:
+                    if slot not in failed:
+                        unsure[slot] = outcome
+                elif number is not None:  # it settles the receipt that was written as it began
+                    failed.add(slot)
         return unsure | done
 
     def _identify(self, call: Part) -> str:
         """Alike for a live call and for its record, where secrets are masked and paths marked."""
         hidden = map_strings(redact_json(dict(call.arguments)), self._places.hide)
         return bare(json.dumps([call.tool, hidden], sort_keys=True))
-
-
-def _took_effect(outcome: Outcome) -> bool:
-    return outcome.recorded and not outcome.result.is_error

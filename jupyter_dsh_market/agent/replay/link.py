@@ -13,8 +13,9 @@ from .approvals import Approvals
 from .effects import Effects
 from .glimpses import relied_on
 from .places import Places, bare
+from .receipts import Receipts
 from .recording import Recording, revealed
-from .records import Take
+from .records import VERSION, Take
 from .tape import Tape, contrast, replay_is_forced
 
 Mode = Literal["auto", "replay", "live"]
@@ -77,6 +78,13 @@ class Link:
             tape.go_live(difference)
         return tape
 
+    def receipts(self, prompt: str, cell: str, position: int, places: Places) -> Receipts | None:
+        if self.mode == "replay":
+            return None
+        repeat = self._conversation.repeat(prompt, cell, position)
+        turn = Take(VERSION, prompt, cell, status="interrupted", repeat=repeat)
+        return Receipts(self.recording, turn, places)
+
     def save(self, places: Places) -> None:
         """Write the turns that the recording lacks, and the order that they now stand in."""
         self._just_opened = False
@@ -106,7 +114,7 @@ class Link:
 
     def _takes_of(self, prompt: str, cell: str, repeat: int) -> Iterator[Take]:
         """Every go at this turn, however it ended and whatever came before it, newest first."""
-        for take in reversed(self.recording.takes.values()):
+        for take in reversed(self.recording.history):
             if take.prompt == prompt and (take.repeat == repeat or (cell and take.cell == cell)):
                 yield take
 

@@ -17,7 +17,16 @@ from ...files import locked, read_file, writing
 from ...redaction import map_strings, redact_json
 from .places import Places, bare
 from .placing import placed
-from .records import VERSION, Order, Record, Start, Take, calls_to_run, for_recording
+from .records import (
+    VERSION,
+    Order,
+    Record,
+    Start,
+    Take,
+    calls_to_run,
+    for_recording,
+    receipt_number,
+)
 
 LARGEST = 1_000_000_000
 LINE: TypeAdapter[Record] = TypeAdapter(
@@ -53,6 +62,8 @@ class Recording:
         if seen == self._seen:
             return
         self.takes: dict[str, Take] = {}
+        self.history: list[Take] = []
+        """The takes and the receipts, oldest first."""
         self.head: tuple[str, ...] = ()
         self.starts: list[str] = []
         self.damage = ""
@@ -126,6 +137,9 @@ class Recording:
             self.starts.append(record.start)
             return
         if isinstance(record, Take):
+            self.history.append(record)
+            if receipt_number(record) is not None:
+                return
             self.takes[record.id] = record
             self._following.setdefault(record.after, []).append(record)
             self.head = (*self.before(record), record.id)

@@ -1,5 +1,6 @@
 """The lines of a recording. `schemas/recording.schema.json` is generated from these."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
@@ -15,7 +16,11 @@ CUT_SHORT = "This call was interrupted, and may have had an effect."
 
 @dataclass(frozen=True)
 class Take:
-    """One go at a turn. A turn that goes live again adds a take and leaves the older ones."""
+    """One go at a turn. A turn that goes live again adds a take and leaves the older ones.
+
+    One whose only thread is `receipt N` is no turn. It holds one remote call, which the turn had
+    made N times before, and is written as that call begins and again as it ends.
+    """
 
     version: Literal[1]
     prompt: str
@@ -59,6 +64,20 @@ Record = Take | Order | Start
 
 def reply_key(thread: str, index: int) -> str:
     return f"{thread}: {index}"
+
+
+def receipt_thread(earlier: int) -> str:
+    return f"receipt {earlier}"
+
+
+def receipt_number(take: Take) -> int | None:
+    """How often its call had been made before in its turn. None for a take that is no receipt."""
+    found = re.fullmatch(r"receipt (\d{1,9})", next(iter(take.threads), ""))
+    return int(found[1]) if found else None
+
+
+def took_effect(outcome: Outcome) -> bool:
+    return outcome.recorded and not outcome.result.is_error
 
 
 def calls_of(take: Take) -> Iterator[tuple[str, Part, Outcome | None]]:

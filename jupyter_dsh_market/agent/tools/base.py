@@ -57,6 +57,11 @@ class Tool:
     def names(self) -> tuple[str, ...]:
         return (self.name, *self.aliases)
 
+    @property
+    def acts_remotely(self) -> bool:
+        """Whether a call does something elsewhere, which must not be done twice."""
+        return self.effect == "remote" and not self.read_only
+
     @cached_property
     def validator(self) -> Any:
         return validator(self.schema)

@@ -92,6 +92,41 @@ def test_another_turn_a_second_call_and_live_do_file_again(model, desk, filed, i
     assert len(filed) == 4
 
 
+def killed(model, session, *replies):
+    """Leaves the recording as it stood while the model was asked what follows `replies`."""
+    recording, kept = Path(".dsh/sessions/churn.jsonl"), []
+    model.script(*replies, lambda request: kept.append(recording.read_bytes()) or "Lost.")
+    session.ask("File it", cell="b")
+    recording.write_bytes(kept[0])
+
+
+def test_killed_turns_count_each_call_once_and_are_no_part_of_the_conversation(model, desk, filed):
+    model.script("One.")
+    desk().ask("Count", cell="a")
+    killed(model, desk(), FILE)
+    killed(model, desk(), FILE, FILE)
+    assert len(filed) == 2
+
+    model.script(FILE, FILE, FILE, "Filed.")
+    session = desk()
+    turn = session.ask("File it", cell="b")
+    assert [step.result.text for step in turn.steps] == ["ticket 1", "ticket 2", "ticket 3"]
+    assert [each.prompt for each in session.turns] == ["Count", "File it"]
+    assert not any("stale" in notice for notice in session.frontend.notices)
+
+
+def test_a_call_that_failed_before_the_kill_is_made_again(model, restart):
+    results = iter([Result("Busy", is_error=True), Result("ticket 1")])
+
+    async def file(call):
+        return next(results)
+
+    killed(model, restart(decide="once", File=("remote", file)), FILE)
+    model.script(FILE, "Filed.")
+    turn = restart(decide="once", File=("remote", file)).ask("File it", cell="b")
+    assert turn.steps[0].result.text == "ticket 1"
+
+
 def test_a_remote_call_with_a_secret_is_recognised_and_replays(model, desk, filed):
     secret = call("File", n=1, token=KEY)
     model.script("One.", secret, "Filed.", "Two.", secret, "Filed.")

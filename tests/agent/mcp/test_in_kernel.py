@@ -76,6 +76,31 @@ def test_a_server_that_ignores_its_stdin_dies_with_a_killed_kernel(kernel, sampl
     until_gone([server])
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="SIGKILL")
+def test_run_all_after_a_killed_kernel_repeats_no_call(kernel, sample, model):
+    def run_all(kernel):
+        kernel.do(f"{LOAD}\n%dsh session work\n%dsh allow mcp__db")
+        kernel.do("%%dsh\nGreet")
+        return kernel.start("%%dsh\nFile it")
+
+    declare(db=sample())
+    calls = [call("mcp__db__echo", words="ticket"), call("mcp__db__sleep", seconds=600)]
+    model.script("Hello.", calls, calls, "Filed.")
+    pid = kernel.value("__import__('os').getpid()")
+    run_all(kernel)
+    until(lambda: "tools/call sleep" in sample.events)
+    os.kill(pid, signal.SIGKILL)
+
+    with start_kernel() as restarted:
+        run = run_all(restarted)
+        until(lambda: len(model.requests) == 4 or sample.events.count("tools/call echo") > 1)
+        assert sample.events.count("tools/call echo") == 1
+        assert "Filed." in restarted.wait(run).text
+    finished, cut_short = model.results()
+    assert finished == "ticket"
+    assert "may have had an effect" in cut_short
+
+
 def test_a_cell_logs_in_and_answers_a_question(kernel):
     with Remote(oauth=True) as remote:
         declare(db={"url": f"{remote.url}/mcp"})

@@ -1,24 +1,22 @@
 """Two users on a real JupyterHub, set up with the files that docs/jupyterhub.md shows."""
 
 import os
-import re
 import socket
 import subprocess
 import sys
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from textwrap import dedent
 
 import pytest
 from playwright.sync_api import expect
 
+from tests.docs.pages import ROOT, examples
 from tests.support.browser import DEADLINE, OFFLINE, QUIET, TOKEN, Server, Tab
 from tests.support.processes import until
 from tests.support.repositories import write_tree
 from tests.support.shop import open_shop
 
-ROOT = Path(__file__).parents[2]
 ON_LOOPBACK = """
 c.JupyterHub.bind_url, c.JupyterHub.hub_bind_url, c.ConfigurableHTTPProxy.api_url = {urls!r}
 c.JupyterHub.authenticator_class = "dummy"
@@ -47,8 +45,7 @@ def status(server, path):
 
 @pytest.fixture
 def hub(tmp_path):
-    page = (ROOT / "docs/jupyterhub.md").read_text("utf-8")
-    policy, settings = map(dedent, re.findall(r"```python\n(.*?) *```", page, re.DOTALL))
+    policy, settings = examples("jupyterhub.md#set-up")
     open_shop(tmp_path / "data/plugins.git")
     programs = [Path(sys.executable).parent, ROOT / "tests/node/node_modules/.bin"]
     path = os.pathsep.join([*map(str, programs), os.environ["PATH"]])

@@ -1,24 +1,10 @@
-"""Python plugins, and every example of the page that teaches authors."""
-
-import re
-import shlex
 import sys
 import textwrap
-import tomllib
-from pathlib import Path
 
 import pytest
 
 from jupyter_dsh_market import Market, Session
-from jupyter_dsh_market.agent.tools import functions
-from jupyter_dsh_market.commands.context import Context
-from jupyter_dsh_market.commands.grammar import execute
-from tests.support.model import call
-from tests.support.repositories import git, write_tree
-
-PAGE = (Path(__file__).parents[3] / "docs/writing-plugins.md").read_text(encoding="utf-8")
-BLOCKS = re.findall(r"(?ms)(?:`([^`\n]+)`:\n\n)?^```(\w+)\n(.*?)^```$", PAGE)
-FILES = {path: text for path, _, text in BLOCKS if path}
+from tests.support.repositories import write_tree
 
 
 @pytest.fixture
@@ -28,14 +14,12 @@ def pip(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(site)
     modules = []
 
-    def pip(module, source, groups=None, into=site):
-        groups = groups or {"jupyter_dsh_market.plugins": {module: f"{module}:apply"}}
-        [(group, points)] = groups.items()
-        lines = [f"[{group}]", *(f"{name} = {target}" for name, target in points.items())]
+    def pip(module, source, into=site):
+        points = f"[jupyter_dsh_market.plugins]\n{module} = {module}:apply"
         files = {
             f"{module}.py": textwrap.dedent(source),
             f"{module}-1.dist-info/METADATA": f"Name: {module}\nVersion: 1\n",
-            f"{module}-1.dist-info/entry_points.txt": "\n".join(lines),
+            f"{module}-1.dist-info/entry_points.txt": points,
         }
         write_tree(into, files)
         modules.append(module)
@@ -45,54 +29,9 @@ def pip(tmp_path, monkeypatch):
         sys.modules.pop(module, None)
 
 
-def ask(session, model, *calls, prompt="Go"):
-    model.script(*calls, "Done")
-    return session.ask(prompt)
-
-
-def test_the_pages_cell_makes_a_tool(session, model, monkeypatch):
-    monkeypatch.setattr(functions, "_registered", {})
-    exec(BLOCKS[0][2], {})
-    ask(session, model, call("greet", name="Ada"))
-    assert model.results() == ["Hello, Ada!"]
-
-
-def test_the_pages_package_adds_a_tool_a_hook_and_context(pip, model, home):
-    write_tree(home, {path[2:]: text for path, text in FILES.items() if path.startswith("~/")})
-    with Session(market=Market()) as session:
-        ask(session, model)
-        assert "greet" not in model.tools()
-        groups = tomllib.loads(FILES["dsh-greet/pyproject.toml"])["project"]["entry-points"]
-        pip("dsh_greet", FILES["dsh-greet/dsh_greet/__init__.py"], groups)
-        ask(session, model, call("greet", name="Ada"), call("greet", name=" "))
-        ask(session, model)
-    greeting, refusal = model.results()
-    assert greeting == "Welcome, Ada!"
-    assert "Ask for a name first." in refusal
-    assert model.sent().count("Greet newcomers") == 1
-
-
-def test_the_pages_plugin_installs_from_its_folder_and_once_published(
-    model, project, tmp_path, monkeypatch
-):
-    for path, language, text in BLOCKS:
-        if path.startswith("greeter/"):
-            write_tree(project, {path: text})
-        for words in map(shlex.split, text.splitlines() if language == "sh" else ()):
-            if words[0] == "git":
-                git(project, *words[1:])
-            else:
-                assert not execute(words[2:], Context()).failed
-    with Session(market=Market()) as session:
-        ask(session, model, prompt="/greeter Ada")
-    assert "Pass on this greeting: Hello, Ada!" in model.sent()
-
-    monkeypatch.setenv("DSH_HOME", str(tmp_path / "colleague"))
-    Market().add_source((project / "greeter").as_uri())
-    Market().install("greeter", trust=True)
-    with Session(market=Market()) as session:
-        ask(session, model, prompt="/greeter Grace")
-    assert "Hello, Grace!" in model.sent()
+def ask(session, model):
+    model.script("Done")
+    return session.ask("Go")
 
 
 def test_a_broken_plugin_costs_one_warning_and_adds_nothing(pip, session, model):

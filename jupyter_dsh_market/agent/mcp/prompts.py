@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from ...connectors.mcp.caller import Caller
+from ...connectors.mcp.failures import RefusedError
 from ...connectors.mcp.memo import Json
 from ...connectors.mcp.pool import Entry
 from ...errors import DshError
@@ -55,13 +56,25 @@ async def attach(scope: Scope, entries: Iterable[Entry], word: str) -> Passage |
     heading = f"The MCP resource @{word}:\n"
     if recorded := _recorded(scope, heading):
         return recorded
-    for entry in () if scope.preview else entries:
+    for entry in () if scope.preview or scope.replaying else entries:
         for server in _server_names(entry):
             uri = word.removeprefix(f"{_word(server)}:")
             if uri != word and ":" in uri:
                 refuse_if_denied(scope, entry)
-                return _passage(heading, await read_resource(entry, uri, _caller(scope, entry)))
+                contents = await _contents(scope, entry, uri)
+                return None if contents is None else _passage(heading, contents)
     return None
+
+
+async def _contents(scope: Scope, entry: Entry, uri: str) -> list[Json] | None:
+    """None if there is no such resource. Servers do not agree on the code that says so."""
+    if (listing := entry.ready().listing) and not listing.has_resources:
+        return None
+    try:
+        return await read_resource(entry, uri, _caller(scope, entry))
+    except RefusedError as error:
+        scope.notice(error.summary, "warning")
+        return None
 
 
 def _recorded(scope: Scope, heading: str) -> Passage | None:

@@ -10,11 +10,15 @@ from ...errors import DshError
 from .failures import (
     ConnectionLostError,
     LoginRequiredError,
+    RefusedError,
     ServerError,
     SessionExpiredError,
     command_line,
 )
 from .wire import Wire
+
+_GAVE_UP = (408, 499)
+"""A proxy may answer these after it has passed the request on."""
 
 
 def innermost(error: BaseException) -> BaseException:
@@ -25,12 +29,14 @@ def innermost(error: BaseException) -> BaseException:
 
 def explain(error: BaseException, name: str, wire: Wire, note: str = "") -> ServerError:
     """`note` is added to the remedy where the server may have acted on the request."""
+    error = innermost(error)
+    note = "" if _was_not_taken_up(error, wire) else note
     again = f"{note}{command_line('restart', name)} tries it again."
 
     def lost(problem: str, remedy: str = again) -> ServerError:
         return ConnectionLostError(name, problem, remedy, wire.log.tail())
 
-    match error := innermost(error):
+    match error:
         case ServerError():
             return error
         case DshError():
@@ -62,7 +68,7 @@ def explain(error: BaseException, name: str, wire: Wire, note: str = "") -> Serv
             # 400 is how many servers say that they were restarted and have lost our session.
             return lost(problem) if wire.status == 400 else ServerError(name, problem, again)
         case MCPError():
-            return ServerError(name, f"answered with an error: {error}")
+            return RefusedError(name, f"answered with an error: {error}")
         case ValidationError():
             first = error.errors()[0]
             place = ".".join(map(str, first["loc"]))
@@ -70,6 +76,13 @@ def explain(error: BaseException, name: str, wire: Wire, note: str = "") -> Serv
                 name, f"sent an answer that is not valid MCP ({place}: {first['msg']})"
             )
     return lost(_unreachable(error))
+
+
+def _was_not_taken_up(error: BaseException, wire: Wire) -> bool:
+    if isinstance(cause := error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout):
+        return cause.request.method == "POST"  # a GET resumes the answer to one that arrived
+    refused = 400 <= wire.status < 500 and wire.status not in _GAVE_UP
+    return isinstance(error, SessionNotFoundError) or (refused and type(error) is MCPError)
 
 
 def _unreachable(error: BaseException) -> str:

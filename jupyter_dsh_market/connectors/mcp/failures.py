@@ -40,6 +40,10 @@ class LoginRequiredError(ServerError):
         super().__init__(server, problem, f"Run {command_line('login', server, *options)}.")
 
 
+class RefusedError(ServerError):
+    """The server is well, and has answered this request with an error."""
+
+
 class ConnectionLostError(ServerError):
     """The connection is of no further use. The server may have acted on the request."""
 

@@ -117,12 +117,14 @@ def test_an_endpoint_that_is_down_is_named(model, new_session):
 
 
 @pytest.mark.parametrize("scheme", ["http://", "htp://", ""])
-def test_an_endpoints_password_is_masked_however_like_a_stand_in(model, new_session, scheme):
+def test_an_endpoints_password_is_masked_however_like_a_stand_in(
+    model, new_session, monkeypatch, scheme
+):
+    monkeypatch.setenv("DSH_BASE_URL", model.url.replace("http://", f"{scheme}ann:$ecret@"))
     session = new_session()
     session.settings.retries = 0
     model.__exit__()
     with pytest.raises(DshError, match=r"ann:\[redacted\]@127") as raised:
-        session.use_model("scripted", model.url.replace("http://", f"{scheme}ann:$ecret@"))
         session.ask("hi")
     assert "$ecret" not in str(raised.value)
 

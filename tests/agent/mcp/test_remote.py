@@ -192,3 +192,55 @@ def test_two_servers_with_one_headers_helper_each_send_their_own(session, remote
     for name in ("live", "trial"):
         session.mcp[name].add(a=1, b=1)
         assert remote.headers[-1]["x-account"] == name
+
+
+def test_a_failure_that_quotes_the_url_leaves_out_its_password(dsh, remote):
+    declare(db={"type": "ws", "url": f"ws://ann:$ecret@127.0.0.1:{remote.port}/ws#part"})
+    (row,) = dsh("mcp").data
+
+    assert "ws://ann:[redacted]@127" in row["cause"]
+
+
+def test_a_call_whose_connection_was_refused_is_not_said_to_have_had_an_effect(session):
+    with Remote() as gone:
+        declare(db=address(gone, "http"))
+        server = session.mcp["db"]
+
+    with pytest.raises(DshError, match="db could not be reached") as raised:
+        server.add(a=1, b=1)
+    assert "effect" not in str(raised.value)
+
+
+@pytest.mark.parametrize(("status", "may_have"), [(429, False), (408, True), (502, True)])
+def test_only_some_http_errors_leave_a_calls_effect_in_doubt(session, remote, status, may_have):
+    declare(db=address(remote, "http"))
+    server = session.mcp["db"]
+    remote.status = status
+
+    with pytest.raises(DshError, match=f"HTTP {status}") as raised:
+        server.add(a=1, b=1)
+    assert ("may have had its effect" in str(raised.value)) == may_have
+
+
+@pytest.mark.parametrize("kind", TRANSPORTS)
+def test_a_mention_of_an_unknown_resource_is_text_and_replays(session, remote, model, kind):
+    declare(db=address(remote, kind))
+    model.script("There is none.")
+    session.record("work")
+
+    assert session.ask("Read @db:table://nope").text == "There is none."
+    assert "Nothing is attached for @db:table://nope." in session.frontend.notices
+    assert session.mcp.pool.find("db").state == "connected"
+
+    remote.status, before = 503, len(remote.headers)
+    session.record("work", "replay")
+    assert session.ask("Read @db:table://nope").replayed
+    assert len(remote.headers) == before
+
+
+def test_a_server_with_no_resources_is_not_asked_for_one(session, sample, model):
+    declare(db=sample())
+    model.script("There is none.")
+
+    assert session.ask("Read @db:table://nope").text == "There is none."
+    assert "resources/read" not in sample.events

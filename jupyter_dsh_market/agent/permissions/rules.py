@@ -107,12 +107,18 @@ def _misspelt(name: str) -> str:
     return next(iter(get_close_matches(name, _SPELLINGS.values(), cutoff=0.75)), "")
 
 
-def names_tool(pattern: str, tool: Tool) -> bool:
-    """Whether a disallowed entry takes all of `tool` away, as a faulty one does."""
+def withheld_rule(pattern: str) -> PermissionRule:
+    """What a disallowed entry means. A faulty one means its whole tool."""
     with suppress(DshError):
-        if parse_rule(pattern).is_partial:
-            return False
-    return PermissionRule(pattern.partition("(")[0].strip()).concerns(tool)
+        if (rule := parse_rule(pattern)).is_partial:
+            return rule
+    return PermissionRule(pattern.partition("(")[0].strip())
+
+
+def names_tool(pattern: str, tool: Tool) -> bool:
+    """Whether a disallowed entry takes all of `tool` away."""
+    rule = withheld_rule(pattern)
+    return not rule.is_partial and rule.concerns(tool)
 
 
 def matches(rule: PermissionRule, call: Call) -> bool:

@@ -10,7 +10,7 @@ from ...errors import DshError
 from ..tools.targets import PATH_ARGUMENTS, is_folder, real, target
 from .file_policy import FilePolicy
 from .line_policy import decide_line
-from .rules import PermissionRule, parse_rule, subject_matches
+from .rules import PermissionRule, parse_rule, subject_matches, withheld_rule
 from .rulings import Entry, Ruling
 
 if TYPE_CHECKING:
@@ -23,8 +23,13 @@ def lists_tool(listed: Iterable[str], tool: Tool) -> bool:
 
 
 def withheld_calls(withheld: Iterable[str]) -> list[Entry]:
-    """The entries that single out some calls, as deny rules. The others take a tool away."""
-    return [Entry("deny", rule, "disallowed tools") for rule in _rules(withheld) if rule.is_partial]
+    """As deny rules, the entries that do more or less than take a tool away.
+
+    Without `Edit` or `Write`, a shell's redirection may not write either.
+    """
+    rules = map(withheld_rule, withheld)
+    denied = (rule for rule in rules if rule.is_partial or rule.tool in ("Edit", "Write"))
+    return [Entry("deny", rule, "disallowed tools") for rule in denied]
 
 
 def beyond_lists(call: Call) -> Ruling | None:

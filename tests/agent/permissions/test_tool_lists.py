@@ -93,3 +93,25 @@ def test_a_skill_withholds_the_commands_that_it_names_and_with_edit_every_writer
     install("kit", {"skills/job/SKILL.md": text})
     model.script(write("a"), bash("ls"), bash("rm a"), "done")
     assert statuses(agent.session.ask("/job").steps) == ["denied", "done", "denied"]
+
+
+@pytest.mark.parametrize("entry", ["Edit", "Write", "Edit(*)", "Write(a"])
+def test_a_subagent_that_may_not_write_cannot_redirect_to_a_file(run, project, entry):
+    steps = run(map(bash, ["echo > made", "ls 2>&1 >/dev/null"]), disallowedTools=[entry])
+    assert statuses(steps) == ["denied", "done"]
+    assert not (project / "made").exists()
+
+
+def test_nor_can_a_skill_that_may_not(agent, model, install):
+    agent.rules(allow=["Bash", "Edit"])
+    install(
+        "kit", {"skills/job/SKILL.md": skill("job", "Does it.", **{"disallowed-tools": "Edit"})}
+    )
+    model.script(bash("echo >> made"), "done")
+    assert statuses(agent.session.ask("/job").steps) == ["denied"]
+
+
+@pytest.mark.parametrize("rule", ["Edit", "Write"])
+def test_a_bare_deny_rule_stops_a_redirection_too(agent, rule):
+    agent.rules(allow="Bash", deny=rule)
+    assert agent.behavior("Bash", command="echo > made") == "deny"

@@ -15,6 +15,7 @@ from ..errors import DshError
 from .asks import Asks
 from .cell import CellFrontend
 from .context import shared_market
+from .interrupts import noting_interrupts
 from .namespace import Namespace
 from .request import in_kernel
 
@@ -78,7 +79,7 @@ class Session(agent.Session):
                 return await super().ask_async(prompt, cell=name)
         before, frontend.awaited = frontend.awaited, True
         try:
-            with self._asks.next(cell) as name:
+            with noting_interrupts(), self._asks.next(cell) as name:
                 return await super().ask_async(prompt, cell=name)
         finally:
             frontend.awaited = before

@@ -203,6 +203,29 @@ def test_the_kernel_survives_an_interrupt_of_code_that_is_suspended(kernel, mode
     assert "Still here." in kernel.do("%%dsh\nAgain.").text
 
 
+PRESS = """
+def press(lines):
+    if "about_to_run" in "".join(lines):
+        get_ipython().input_transformers_post.remove(press)
+        __import__("signal").raise_signal(2)
+    return lines
+get_ipython().input_transformers_post.append(press)
+"""
+
+
+@pytest.mark.parametrize("ending", ["", "await __import__('asyncio').sleep(0)"])
+def test_an_interrupt_just_before_the_code_starts_keeps_it_from_running(kernel, model, ending):
+    kernel.do(f"%dsh allow Python\nran = []\n{PRESS}")
+    step = call("Python", code=f"ran.append('about_to_run')\n{ending}")
+    model.script(step)
+    assert kernel.run("%%dsh\nGo.", by="notebook").error == "Interrupted."
+    assert kernel.value("ran") == []
+
+    model.script(step, "Done.")
+    kernel.do("%%dsh\nAgain.", by="notebook")
+    assert len(kernel.value("ran")) == 1
+
+
 def test_a_child_that_is_handed_stdout_is_heard_and_masked(python):
     run, results = python(
         "import subprocess, sys\nsubprocess.run(['printenv', 'DSH_API_KEY'], stdout=sys.stdout);"

@@ -24,6 +24,11 @@ from .tools.validation import check_arguments
 if TYPE_CHECKING:
     from .scope import Scope
 
+MOVED = (
+    "This command did not run: an earlier call has changed the working folder.\n"
+    "Call it again if it is meant for the new one."
+)
+
 
 @dataclass
 class Clearance:
@@ -63,11 +68,14 @@ async def clear(call: Call) -> Clearance:
 
 
 async def clear_again(clearance: Clearance) -> Clearance:
-    """After an earlier call of the same reply has run, which may have made a link."""
+    """After an earlier call of the same reply has run, which may have made a link or moved."""
     if clearance.denial:
         return clearance
-    if _file_of(clearance.call) != clearance.file:
-        return await clear(clearance.call)
+    call = clearance.call
+    if call.tool.name == "Bash" and call.folder != call.scope.cwd:
+        return replace(clearance, denial=MOVED, request=None)
+    if _file_of(call) != clearance.file:
+        return await clear(call)
     rule(clearance)
     if clearance.approved:
         clearance.request = None

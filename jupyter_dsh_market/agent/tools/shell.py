@@ -15,7 +15,6 @@ from ...connectors.process import (
     run_process,
     shell_command,
 )
-from ...errors import DshError
 from ...files import writing
 from ...redaction import redact
 from ..results import outputs_folder
@@ -84,11 +83,6 @@ class Shell:
         return shell_environment(scope) | running
 
     async def _run(self, call: Call) -> Result:
-        if call.folder != call.scope.cwd:
-            raise DshError(
-                "This command did not run: an earlier call has changed the working folder.",
-                "Call it again if it is meant for the new one.",
-            )
         if call.arguments.get("run_in_background"):
             return await self._start(call)
         wanted = call.arguments.get("timeout", 0)

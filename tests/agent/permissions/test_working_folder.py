@@ -82,7 +82,7 @@ def test_a_command_approved_for_one_folder_runs_in_no_other(mover, model, reposi
     mover.user.decide = lambda request: next(answers, "deny")
     remove = call("Bash", command="rm r.txt", run_in_background=background)
     (step,) = turn(mover, model, [call("Move", to="out"), remove])
-    assert step.result.is_error
+    assert step.status == "denied"
     assert (repository / "r.txt").exists()
     assert (repository / "out/r.txt").exists()
 

@@ -3,9 +3,11 @@
 import re
 from dataclasses import dataclass
 
+from ..market.ranking.terms import CJK
+
 LONGEST_NAME = 500
 
-_UNSPACED = "\u0e00-\u0eff\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff"
+_UNSPACED = f"{CJK}\u0e00-\u0eff\u3005\U00020000-\U0003ffff"
 """The letters of scripts in which the next word follows a name without a space."""
 _STOPS = "，。？！、；：…—（）【】《》「」“”‘’"
 _PUNCTUATION = f".,;:!?)]}}'\"`*{_STOPS}"

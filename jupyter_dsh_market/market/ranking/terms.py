@@ -14,9 +14,9 @@ EVERYDAY_WEIGHT = 0.7
 NOTEBOOK_WEIGHT = 0.3
 PHRASE_WEIGHT = 0.6
 
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_SPACED = rf"[^\W_{_UNSPACED}]"
-_WORD = re.compile(rf"(?=((?<!{_SPACED}){_SPACED}+|[{_UNSPACED}]{{1,2}}))")
+CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_SPACED = rf"[^\W_{CJK}]"
+_WORD = re.compile(rf"(?=((?<!{_SPACED}){_SPACED}+|[{CJK}]{{1,2}}))")
 """It looks ahead, because pairs of characters overlap."""
 _ASCII_WORDS = bytes(n if chr(n).isalnum() else ord(" ") for n in range(256)).lower()
 """The same for ASCII at a tenth of the cost: a table that folds case and blanks the rest."""

@@ -26,6 +26,7 @@ from .replay.tape import Tape
 from .tools.base import Call, Result, Tool
 
 if TYPE_CHECKING:
+    from ..connectors.mcp.caller import Progress
     from .replay.receipts import Receipts
     from .session import Session
 
@@ -46,6 +47,8 @@ class Work:
     """What may be read unasked is reckoned from here, wherever the model goes."""
     tape: Tape = field(default_factory=Tape)
     receipts: Receipts | None = None
+    progress: Progress | None = None
+    """Also hears of an MCP call's progress, where another agent has made the call."""
     threads: dict[str, list[Message]] = field(default_factory=dict)
     completions: dict[str, str] = field(default_factory=dict)
     steps: dict[str, Step] = field(default_factory=dict)

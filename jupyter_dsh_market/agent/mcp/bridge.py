@@ -70,6 +70,11 @@ class McpBridge(Extension):
         passage = await prompts.expand(scope, self.pool.entries.values(), name, arguments)
         return [passage] if passage else None
 
+    async def offered_prompts(self, scope: Scope) -> dict[str, tuple[Entry, Json]]:
+        await self._prepare(scope)
+        offering = [each for each in self.pool.entries.values() if each.listing.prompts]
+        return prompts.listed(self._permitted(scope, offering))
+
     async def mention(self, scope: Scope, name: str) -> Passage | None:
         await self._prepare(scope)
         return await prompts.attach(scope, self.pool.entries.values(), name)

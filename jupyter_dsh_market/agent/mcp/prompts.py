@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from ...connectors.mcp.caller import Caller
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 def completions(entries: Iterable[Entry]) -> Iterator[str]:
     for entry in entries:
-        yield from (f"/{_word(entry.name, each['name'])}" for each in entry.listing.prompts)
+        yield from (f"/{word}" for word in listed([entry]))
         yield from (f"@{_word(entry.name)}:{each['uri']}" for each in entry.listing.resources)
 
 
@@ -43,13 +43,24 @@ async def expand(scope: Scope, entries: Iterable[Entry], word: str, typed: str) 
             own = [_word(server, name) for server in _server_names(entry)]
             if word in (*own, *aliases(name_parts(entry, name))):
                 refuse_if_denied(scope, entry)
-                params = {
-                    "name": name,
-                    "arguments": _bind(word, prompt.get("arguments", ()), typed),
-                }
-                answer = await entry.ready().request("prompts/get", params, _caller(scope, entry))
+                arguments = _bind(word, prompt.get("arguments", ()), typed)
+                answer = await fetch(scope, entry, name, arguments)
                 return _passage(heading, _blocks(answer["messages"]))
     return None
+
+
+def listed(entries: Iterable[Entry]) -> dict[str, tuple[Entry, Json]]:
+    """Each prompt as its server lists it, by `server:prompt`."""
+    return {
+        _word(entry.name, prompt["name"]): (entry, prompt)
+        for entry in entries
+        for prompt in entry.listing.prompts
+    }
+
+
+async def fetch(scope: Scope, entry: Entry, name: str, arguments: Mapping[str, str]) -> Json:
+    params = {"name": name, "arguments": dict(arguments)}
+    return await entry.ready().request("prompts/get", params, _caller(scope, entry))
 
 
 async def attach(scope: Scope, entries: Iterable[Entry], word: str) -> Passage | None:

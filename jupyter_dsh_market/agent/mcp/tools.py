@@ -165,5 +165,7 @@ async def _send(entry: Entry, name: str, arguments: Json, caller: Caller) -> Jso
 def _caller(entry: Entry, call: Call) -> Caller:
     def progress(message: str, fraction: float | None) -> None:
         call.scope.emit(StepProgress(call.id, redact(message), fraction))
+        if relay := call.scope.work.progress:
+            relay(redact(message), fraction)
 
     return Caller(progress, elicitation(entry.name, call.scope.ask))

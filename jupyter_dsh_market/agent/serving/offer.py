@@ -6,6 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from ...connectors.mcp.caller import Progress
+from ...connectors.mcp.memo import Json
 from ...errors import DshError, NotFoundError
 from ...formats.paths import confine
 from ...formats.records import Skill
@@ -14,6 +16,7 @@ from ...market.loadout import resolve
 from ..context.passages import settings_of
 from ..context.router import Router
 from ..context.shortlist import whole_listing
+from ..mcp.prompts import fetch
 from ..messages import Input, Part
 from ..permissions.file_policy import FilePolicy
 from ..permissions.rules import matches
@@ -46,7 +49,7 @@ class Offer:
         tools = [
             (name, tool.description, tool.schema) for name, tool in (await self.tools()).items()
         ]
-        return self._scope.loadout.revision, self._denials, tools
+        return self._scope.loadout.revision, self._denials, tools, await self.server_prompts()
 
     async def tools(self) -> dict[str, Tool]:
         """By the names they are served under. A client puts its own `mcp__` before each."""
@@ -57,12 +60,15 @@ class Offer:
             offered.setdefault(tool.name.removeprefix("mcp__"), tool)
         return {name: tool for name, tool in offered.items() if not self._denies(tool, {})}
 
-    async def call(self, name: str, arguments: Mapping[str, Any]) -> Input:
+    async def call(
+        self, name: str, arguments: Mapping[str, Any], progress: Progress | None = None
+    ) -> Input:
         """Through hooks and the gate, as for our own agent: its outcome, and what follows it."""
         tools = await self.tools()
         if name not in tools:
             raise NotFoundError("tool", name, tools, "It may be denied, or wait for trust.")
         arguments = {**arguments, "kind": "skills"} if name == SEARCH else arguments
+        self._scope.work.progress = progress
         batch = Batch(self._scope, [Part("call", tool=tools[name].name, arguments=arguments)])
         await batch.run()
         return batch.message()
@@ -77,6 +83,16 @@ class Offer:
         if not passages:
             raise DshError(self._scope.work.stop or f"A hook refused {name}.")
         return Input(passages=tuple(passages))
+
+    async def server_prompts(self) -> dict[str, Json]:
+        """As their servers list them. A skill of the same name comes first, as after `/`."""
+        found = await self._session.mcp.offered_prompts(self._scope)
+        skills = self._scope.loadout.skills
+        return {name: listed for name, (_, listed) in found.items() if name not in skills}
+
+    async def server_prompt(self, name: str, arguments: Mapping[str, str]) -> Json:
+        entry, listed = (await self._session.mcp.offered_prompts(self._scope))[name]
+        return await fetch(self._scope, entry, listed["name"], arguments)
 
     async def folders(self) -> dict[str, Active[Skill]]:
         """The skills whose files are offered. A command has no folder of its own."""

@@ -3,8 +3,8 @@
 import asyncio
 import mimetypes
 from base64 import b64encode
-from collections.abc import Awaitable, Callable, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
+from contextlib import asynccontextmanager, suppress
 from itertools import islice
 from typing import Any
 from urllib.parse import quote, unquote
@@ -16,8 +16,9 @@ from mcp.server.session import ServerSession
 from mcp.server.stdio import stdio_server
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
+from ...connectors.mcp.caller import Progress
 from ...errors import DshError
-from ...redaction import redact
+from ...redaction import redact, redact_json
 from ...version import __version__
 from ..extension import Passage
 from ..messages import Input
@@ -36,7 +37,7 @@ class LoadoutServer:
     def __init__(self, offer: Callable[[], Offer], call: Caller | None = None) -> None:
         """`call` stands in for `Offer.call` where a call needs more around it."""
         self._offer = offer
-        self._call = call or (lambda name, arguments: offer().call(name, arguments))
+        self._call = call
         self._bus = changes.InMemorySubscriptionBus()
         self._revision: object = None
         self._listed = asyncio.Event()
@@ -105,7 +106,11 @@ class LoadoutServer:
     async def _call_tool(
         self, ctx: Context, params: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        message = await self._call(params.name, params.arguments or {})
+        if self._call:
+            message = await self._call(params.name, params.arguments or {})
+        else:
+            async with _relaying(ctx.session) as progress:
+                message = await self._offer().call(params.name, params.arguments or {}, progress)
         result = message.outcomes[0].result
         content = [*_blocks(result.text, result.images), *self._news(message.passages)]
         # A client may read the data in place of the text, and our own tools' data is for hooks.
@@ -116,6 +121,7 @@ class LoadoutServer:
         )
 
     async def _list_prompts(self, *_: object) -> types.ListPromptsResult:
+        offer = self._offer()
         prompts = [
             types.Prompt(
                 name=name,
@@ -124,14 +130,20 @@ class LoadoutServer:
                     types.PromptArgument(name="args", description=each.component.argument_hint)
                 ],
             )
-            for name, each in (await self._offer().prompts()).items()
+            for name, each in (await offer.prompts()).items()
         ]
+        for name, listed in (await offer.server_prompts()).items():
+            prompts.append(types.Prompt.model_validate({**listed, "name": name}))
         return types.ListPromptsResult(prompts=prompts)
 
     async def _get_prompt(
         self, _: Context, params: types.GetPromptRequestParams
     ) -> types.GetPromptResult:
-        message = await self._offer().prompt(params.name, (params.arguments or {}).get("args", ""))
+        offer, arguments = self._offer(), params.arguments or {}
+        if params.name in await offer.server_prompts():
+            answer = await offer.server_prompt(params.name, arguments)
+            return types.GetPromptResult(messages=redact_json(answer["messages"]))
+        message = await offer.prompt(params.name, arguments.get("args", ""))
         blocks = self._news(message.passages)
         return types.GetPromptResult(
             messages=[types.PromptMessage(role="user", content=block) for block in blocks]
@@ -182,6 +194,21 @@ async def _report_errors(ctx: Context, call_next: Callable[[Context], Awaitable[
         return await call_next(ctx)
     except DshError as error:
         raise MCPError(types.INVALID_PARAMS, redact(str(error))) from error
+
+
+@asynccontextmanager
+async def _relaying(session: ServerSession) -> AsyncIterator[Progress]:
+    """All of a call's progress goes out before its result. With no fraction, reports count up."""
+    reports: list[asyncio.Task[None]] = []
+
+    def report(message: str, fraction: float | None) -> None:
+        done, total = (len(reports) + 1, None) if fraction is None else (fraction, 1)
+        reports.append(asyncio.create_task(session.report_progress(done, total, message or None)))
+
+    try:
+        yield report
+    finally:
+        await asyncio.gather(*reports, return_exceptions=True)  # the client may have gone
 
 
 async def _list_templates(*_: object) -> types.ListResourceTemplatesResult:

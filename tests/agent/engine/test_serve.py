@@ -12,7 +12,7 @@ from mcp import Client, MCPError, StdioServerParameters
 from jupyter_dsh_market import Market
 from jupyter_dsh_market.cli import main
 from tests.support.loadouts import server_files, skill_files
-from tests.support.mcp_stdio import Sample, declare
+from tests.support.mcp_stdio import EVERYTHING, Sample, declare
 from tests.support.repositories import skill, write_tree
 
 SERVE = [str(Path(sys.executable).with_name("jupyter-dsh")), "serve"]
@@ -130,6 +130,33 @@ def test_a_servers_structured_content_is_passed_on(install, tmp_path, options):
         assert rows[0] == {"city": "Oslo", "sales": None}
         for name, arguments in [("Skill", {"skill": "tidy"}), ("SkillSearch", {"query": "tidy"})]:
             assert (await client.call_tool(name, arguments)).structured_content is None
+
+    talk(conversation, **options)
+
+
+@pytest.mark.parametrize("options", [{}, {"mode": "legacy"}])
+def test_a_servers_prompts_and_progress_are_passed_on(options):
+    declare(everything=EVERYTHING)
+    heard = []
+
+    async def hear(progress, total, message):
+        heard.append(progress / total)
+
+    async def conversation(client):
+        listed = {each.name: each for each in (await client.list_prompts()).prompts}
+        arguments = listed["everything:args-prompt"].arguments
+        assert [each.name for each in arguments if each.required] == ["city"]
+        prompt = await client.get_prompt("everything:args-prompt", {"city": "Oslo"})
+        assert "Oslo" in prompt.messages[0].content.text
+
+        slow = "everything__trigger-long-running-operation"
+        await client.call_tool(slow, {"duration": 0.2, "steps": 2}, progress_callback=hear)
+        assert heard[0] == 0.5
+
+        assert main(["deny", "mcp__everything"]) == 0
+        assert not (await client.list_prompts()).prompts
+        with pytest.raises(MCPError, match="no prompt named"):
+            await client.get_prompt("everything:simple-prompt")
 
     talk(conversation, **options)
 

@@ -3,13 +3,11 @@
 Each page keeps whatever comes before its marker.
 """
 
-from importlib import import_module
 from pathlib import Path
 
-import jupyter_dsh_market
 from jupyter_dsh_market.commands import grammar
 from jupyter_dsh_market.commands.help import by_area, description
-from jupyter_dsh_market.settings import Settings
+from jupyter_dsh_market.config import settings_classes
 
 MARKER = "<!-- The rest is written by docs/generate.py. -->\n"
 ONLY = {"kernel": " Only in a notebook.", "terminal": " Only in a terminal.", "": ""}
@@ -32,7 +30,7 @@ def commands():
 
 
 def settings():
-    for kind in sorted(settings_classes(), key=lambda kind: kind.__name__):
+    for kind in settings_classes():
         defaults = kind()
         traits = kind.class_traits(config=True).items()
         rows = [
@@ -40,14 +38,6 @@ def settings():
         ]
         yield f"## {kind.__name__}"
         yield table(["Setting", "Default", "Meaning"], rows)
-
-
-def settings_classes():
-    package, root = jupyter_dsh_market.__name__, Path(jupyter_dsh_market.__file__).parent
-    for path in root.rglob("*.py"):
-        if "Settings(Settings" in path.read_text(encoding="utf-8"):
-            import_module(".".join([package, *path.relative_to(root).with_suffix("").parts]))
-    return Settings.__subclasses__()
 
 
 def pages():

@@ -3,17 +3,29 @@
 from __future__ import annotations
 
 import os
+from importlib import import_module
 from os.path import exists
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from jupyter_core.paths import jupyter_config_path
 
-from .errors import DshError
+from .errors import DshError, NotFoundError
 
 if TYPE_CHECKING:
     from traitlets.config import Config
 
+    from .settings import Settings
+
+SETTINGS = {
+    "AgentSettings": "agent.settings",
+    "ContextSettings": "market.local.settings",
+    "MarketSettings": "market.settings",
+    "McpSettings": "connectors.mcp.settings",
+    "PermissionSettings": "agent.permissions.gate",
+    "PythonPluginSettings": "agent.python_plugins",
+}
+"""Each class of settings, and its module."""
 _DENIALS = (
     ("MarketSettings", "deny"),
     ("MarketSettings", "denied_plugins"),
@@ -37,7 +49,15 @@ def load_config() -> Config:
             _merge(config, loader(path.name, path=str(path.parent)).load_config())
         except Exception as error:  # a Python file can raise anything
             raise DshError(f"{path} could not be loaded: {error}", "Mend that file.") from error
+        for kind in config.keys() - SETTINGS.keys():
+            raise NotFoundError("class of settings", kind, SETTINGS, f"Mend it in {path}.")
     return config
+
+
+def settings_classes() -> list[type[Settings]]:
+    return [
+        getattr(import_module(f".{module}", __package__), kind) for kind, module in SETTINGS.items()
+    ]
 
 
 def _merge(config: Config, nearer: Config) -> None:

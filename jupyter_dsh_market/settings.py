@@ -1,14 +1,21 @@
 """What all of our settings classes share."""
 
 from traitlets import TraitError
-from traitlets.config import Configurable
+from traitlets.config import Config, Configurable
 
-from .errors import DshError
+from .errors import DshError, NotFoundError
+
+_REMEDY = "Mend it in jupyter_dsh_config."
 
 
 class Settings(Configurable):
-    def __init__(self, **traits: object) -> None:
+    def __init__(self, config: Config | None = None, **traits: object) -> None:
+        """Where traitlets only warns, a misspelt denial or limit would silently not hold."""
+        kind, known = type(self).__name__, self.trait_names(config=True)
+        for name in config.get(kind, ()) if config else ():
+            if name not in known:
+                raise NotFoundError(f"setting of {kind}", name, known, _REMEDY)
         try:
-            super().__init__(**traits)
+            super().__init__(config=config, **traits)
         except TraitError as error:
-            raise DshError(str(error), "Mend it in jupyter_dsh_config.") from error
+            raise DshError(str(error), _REMEDY) from error

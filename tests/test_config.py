@@ -33,3 +33,17 @@ def test_a_nearer_file_adds_to_what_is_denied_and_replaces_the_rest(home, monkey
     monkeypatch.setenv("JUPYTER_CONFIG_PATH", str(home / "nearer"))
     settings = Market().settings
     assert (settings.deny, settings.plugins) == (["Bash(curl *)", "Bash(rm *)"], ["nearer"])
+
+
+@pytest.mark.parametrize(
+    ("line", "meant"),
+    [
+        ("c.MarketSettings.denied_plugin = ['*']", "denied_plugins"),
+        ("c.MarketSetings.denied_plugins = ['*']", "MarketSettings"),
+        ("c.marketsettings.denied_plugins = ['*']", "MarketSettings"),
+    ],
+)
+def test_a_misspelt_setting_stops_what_it_would_have_ruled(home, capsys, line, meant):
+    write_tree(home, {".jupyter/jupyter_dsh_config.py": line})
+    assert main(["install", "sqlite"]) == 1
+    assert f"Did you mean {meant}" in capsys.readouterr().err

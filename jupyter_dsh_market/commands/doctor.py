@@ -8,24 +8,19 @@ import sys
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import partial
-from importlib import import_module, metadata
+from importlib import metadata
 from pathlib import Path
 from typing import Literal
 
-from ..config import config_paths, store_root
+from ..config import config_paths, settings_classes, store_root
 from ..errors import DshError
 from ..redaction import redact_url
-from ..settings import Settings
 from .context import Context
 from .report import Report, Table, Text, Tone
 from .routes.surroundings import requirement
 from .spec import Argument, Command
 
 OLDEST_KERNEL = (7, 4)
-_WITH_SETTINGS = (
-    *("agent.settings", "agent.permissions.gate", "agent.python_plugins"),
-    *("connectors.mcp.settings", "market.settings", "market.local.settings"),
-)
 _MARKS: dict[str, tuple[str, Tone]] = {
     "ok": ("✓", "success"),
     "warning": ("!", "warning"),
@@ -73,9 +68,7 @@ def _attempt(check: Callable[[], Finding], context: Context) -> Finding:
 
 
 def _settings(context: Context) -> Finding:
-    for module in _WITH_SETTINGS:
-        import_module(f"..{module}", __package__)
-    for kind in Settings.__subclasses__():
+    for kind in settings_classes():
         kind(config=context.market.config)
     return Finding(", ".join(filter(os.path.isfile, config_paths())) or "The defaults")
 

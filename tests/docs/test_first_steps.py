@@ -1,4 +1,5 @@
 import json
+import re
 import sys
 
 import nbformat
@@ -89,7 +90,7 @@ def test_the_settings_are_read(home, kernel):
     write_tree(home, {".jupyter/jupyter_dsh_config.py": general + aliases})
     kernel.do("%env DSH_MODEL=\n%env DSH_BASE_URL=\nfrom jupyter_dsh_market import current_session")
 
-    assert "not recognized" not in kernel.run("%dsh doctor").text
+    assert re.search("✓ +settings", kernel.run("%dsh doctor").text)
     chosen = kernel.do("%dsh model --json").json
     assert (chosen["model"], chosen["origin"]) == ("deepseek:deepseek-flash", "jupyter_dsh_config")
     assert kernel.value("current_session().settings.max_cost") == 1

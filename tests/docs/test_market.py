@@ -52,7 +52,7 @@ def test_an_administrators_policy_holds(publish, home, kernel, model):
     publish("git.example.org/data/plugins.git", "data-plugins", plugins)
     write_tree(home, {".jupyter/jupyter_dsh_config.py": policy})
 
-    assert "not recognized" not in kernel.do("%dsh doctor").text
+    kernel.do("%dsh doctor")
     loadout = Market().loadout()
     assert (len(loadout.hooks), list(loadout.diagnostics)) == (1, [])
     with pytest.raises(DshError, match="read-only"):

@@ -18,7 +18,7 @@ from ..agent.channel import GRACE
 from ..agent.tools.base import Result
 from ..agent.tools.user_code import is_interrupt
 from .capture import Capture
-from .interrupts import EarlyInterruptError, interruptible
+from .interrupts import interruptible
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
@@ -77,7 +77,7 @@ def _failures(capture: Capture) -> Iterator[None]:
     try:
         yield
     except BaseException as error:
-        if is_interrupt(error) or isinstance(error, EarlyInterruptError):
+        if is_interrupt(error):
             raise
         capture.fail(error)
 

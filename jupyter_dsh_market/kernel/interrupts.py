@@ -2,7 +2,6 @@
 
 import signal
 import sys
-from asyncio import CancelledError
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,13 +9,10 @@ from functools import partial
 from traceback import walk_stack
 from types import FrameType
 
+from ..agent.tools.user_code import EarlyInterruptError
 from .request import on_main_thread
 
 Handler = Callable[[int, FrameType | None], object]
-
-
-class EarlyInterruptError(CancelledError):
-    """The button was pressed before the code began. It ends a task as its cancellation would."""
 
 
 @dataclass

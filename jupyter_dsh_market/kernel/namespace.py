@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from functools import partial
@@ -24,6 +24,7 @@ from .checksums import checksum
 from .execution import execute, global_names
 from .failures import describe_error
 from .frames import is_table, shape
+from .interrupts import interruptible
 from .side_capture import SideCapture
 from .summaries import brief, summarise
 
@@ -122,6 +123,10 @@ class Namespace(Host):
 
     def capture(self, scope: Scope) -> AbstractContextManager[None]:
         return _showing_failures(Capture(self.values, self._shell, _page(scope)))
+
+    def run(self, function: Callable[[], object]) -> object:
+        with interruptible():
+            return function()
 
     def mask(self) -> AbstractContextManager[None]:
         return _showing_failures(SideCapture(self.values, self._shell))

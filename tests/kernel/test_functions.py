@@ -5,7 +5,7 @@ import pytest
 from tests.support.model import KEY, call
 
 TOOLS = """
-import asyncio, os, subprocess, sys
+import asyncio, os, subprocess, sys, time
 from jupyter_dsh_market import tool
 from jupyter_dsh_market.agent.tools.functions import _registered
 key, first_ended = os.environ["DSH_API_KEY"], asyncio.Event()
@@ -31,6 +31,12 @@ async def first():
 async def second():
     await first_ended.wait()
     print("second", key)
+
+@tool
+def blocks():
+    os.kill(os.getpid(), 2)
+    time.sleep(0.1)
+    os.mkdir("went on")
 
 @tool
 def leaves():
@@ -77,3 +83,9 @@ def test_an_exit_or_a_cancelled_task_is_a_result(kernel, model):
     assert "called exit" in left
     assert "CancelledError" in cancelled
     assert not run.reply["payload"]
+
+
+def test_an_interrupt_stops_one_that_blocks(kernel, model, project):
+    model.script(call("blocks"))
+    assert kernel.run("%%dsh\nGo.", by="notebook").error == "Interrupted."
+    assert not (project / "went on").exists()

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, ValidationError, create_model
@@ -107,8 +108,11 @@ def _bind(
 def _call(
     call: Call, function: Callable[..., Any], args: list[Any], kwargs: dict[str, Any]
 ) -> object:
+    run = partial(function, *args, **kwargs)
+    for host in hosts(call.scope):
+        run = partial(host.run, run)
     with _hosted(call):
-        value = function(*args, **kwargs)
+        value = run()
     return _awaited(call, value) if inspect.iscoroutine(value) else value
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
@@ -13,6 +13,10 @@ if TYPE_CHECKING:
     from ..scope import Scope
 
 
+class EarlyInterruptError(asyncio.CancelledError):
+    """The button was pressed before the code began. It ends a task as its cancellation would."""
+
+
 class Host(Extension):
     """The place where the user's code runs, such as a kernel."""
 
@@ -20,8 +24,12 @@ class Host(Extension):
         """Within it, what code puts out is masked and bounded. Called on the user's thread."""
         raise NotImplementedError
 
+    def run(self, function: Callable[[], object]) -> object:
+        """Call blocking code so that an interrupt stops it."""
+        raise NotImplementedError
+
     def mask(self) -> AbstractContextManager[None]:
-        """The same for code that runs beside the user's thread, and must not wait for it."""
+        """As `capture`, for code that runs beside the user's thread and must not wait for it."""
         raise NotImplementedError
 
 
@@ -39,8 +47,10 @@ def masked(scope: Scope) -> Iterator[None]:
 
 def is_interrupt(error: BaseException) -> bool:
     """Awaiting a task that was cancelled also raises CancelledError, and is a mere failure."""
+    if isinstance(error, KeyboardInterrupt | GeneratorExit | EarlyInterruptError):
+        return True
     if not isinstance(error, asyncio.CancelledError):
-        return isinstance(error, KeyboardInterrupt | GeneratorExit)
+        return False
     try:
         task = asyncio.current_task()
     except RuntimeError:  # no loop runs in this thread

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..errors import DshError
+from ..redaction import redact_url
 from .paths import join, normalise
 from .records import Remote
 from .values import keyword, text
@@ -59,7 +60,9 @@ def _git(url: str, source: Mapping[str, Any]) -> Remote:
     if _REPOSITORY.fullmatch(url):
         url = f"https://github.com/{url.removesuffix('.git')}.git"
     elif not (_URL.fullmatch(url) or url.startswith("/")) or not url.isprintable():
-        raise DshError(f"{url!r:.200} is not a git URL.", "Give a URL, or owner/repo on GitHub.")
+        raise DshError(
+            f"{redact_url(url)!r:.200} is not a git URL.", "Give a URL, or owner/repo on GitHub."
+        )
     return Remote(
         "git",
         url,
@@ -71,7 +74,9 @@ def _git(url: str, source: Mapping[str, Any]) -> Remote:
 
 def _archive(url: str, source: Mapping[str, Any]) -> Remote:
     if not re.match(r"(?i)https?://\S", url):
-        raise DshError(f"{url!r:.200} is not the URL of an archive.", "Give an https:// URL.")
+        raise DshError(
+            f"{redact_url(url)!r:.200} is not the URL of an archive.", "Give an https:// URL."
+        )
     path = normalise(text(source.get("path")))
     return Remote("archive", url, path=path, digest=_digest(source, "sha256", 64))
 

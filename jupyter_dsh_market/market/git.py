@@ -20,7 +20,10 @@ _REMEDIES = {
         "Check that `ssh` reaches that host without asking anything."
     ),
     "couldn't find remote ref": "Check the ref: a branch, a tag or a full commit.",
-    "No space left|quota exceeded|too large": "Free some space, then try again. `gc` may help.",
+    "No space left|quota exceeded|too large|Out of diskspace|unable to write": (
+        "Check that the store's disk has room, then try again. `gc` may help."
+    ),
+    "mismatched algorithms": "Only repositories whose commits are named by SHA-1 can be fetched.",
     "": "Check the URL and your connection, then try again.",
 }
 _CONFIG = {
@@ -58,7 +61,7 @@ class Git:
             shell=False,
             universal_newlines=True,
             env=self._environment(),
-            errors="replace",
+            errors="surrogateescape",  # so that a name that it prints is the name of its file
             start_new_session=True,  # without a terminal, ssh cannot prompt
         )
         assert started.proc
@@ -93,6 +96,7 @@ class Git:
             "GIT_WORK_TREE": str(self._tree),
             "GIT_INDEX_FILE": str(self._scratch / "index"),
             "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh",
+            "GIT_DEFAULT_HASH": "sha1",
             "GIT_DEFAULT_REF_FORMAT": "files",
             "GIT_TERMINAL_PROMPT": "0",
             "GIT_ASKPASS": os.environ.get("GIT_ASKPASS", ""),

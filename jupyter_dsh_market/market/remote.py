@@ -28,6 +28,7 @@ class Remote:
         self._git = Git(store, url, scratch, tree)
         self._job, self._url, self._scratch, self._tree = store.job, url, scratch, tree
         self._entries: list[Entry] = []
+        self._has_links = True
 
     def advertises(self, ref: str, commit: str) -> bool:
         """Whether `ref` is still at `commit`. Much cheaper than fetching it."""
@@ -78,6 +79,9 @@ class Remote:
     def _prepare(self, only: str) -> None:
         self._job.report(f"{last_part(self._url)}: connecting")
         self._git.must("init", "--quiet", "--template=")
+        # Git has tried making a link. Where it could, the user's own setting must not count.
+        self._has_links = b"symlinks = false" not in (self._scratch / "config").read_bytes()
+        self._git.config["core.symlinks"] = str(self._has_links)
         info = self._scratch / "info"
         info.mkdir()
         (info / "attributes").write_text(_ATTRIBUTES, "ascii")
@@ -92,7 +96,8 @@ class Remote:
 
         def read() -> None:
             self._entries = self._list(revision, with_sizes=bool(reader))
-            if reader:
+            kinds = {entry.kind for entry in self._entries}
+            if reader and ("link" not in kinds or self._has_links):
                 read_ahead(reader, self._tree, self._entries, written)
 
         with ThreadPoolExecutor(1, "dsh-market") as pool:

@@ -49,6 +49,7 @@ def test_links_and_odd_names_are_read_as_from_the_disk(market, store, tmp_path):
     root = write_tree(tmp_path / "a repo", marketplace("odd", {"zeta": own, "alpha": own}))
     write_tree(root, {"shared/two/SKILL.md": skill("two", "Second")})
     write_tree(root, {"plugins/zeta/commands/é 1.md": "Go", "plugins/zeta/commands/a\rb.md": "No"})
+    write_tree(root, {"plugins/zeta/bin/caf\udce9": "#!/bin/sh"})
     write_tree(tmp_path / "private", {"SKILL.md": skill("private", "Mine")})
     (root / "plugins/alpha/skills/two").symlink_to("../../../shared/two")
     (root / "plugins/alpha/skills/out").symlink_to(tmp_path / "private")

@@ -9,7 +9,7 @@ from traitlets.config import Config
 from jupyter_dsh_market import DshError, Market
 from jupyter_dsh_market.market.jobs import CancelledError
 from tests.support.remotes import Upstream, catalog, notes
-from tests.support.repositories import commit, git, write_tree
+from tests.support.repositories import commit, git, marketplace, write_tree
 
 PASSWORD = "dummy-password-123"
 
@@ -150,3 +150,16 @@ def test_submodules_are_fetched_and_one_that_cannot_be_is_reported(market, tmp_p
     [plugin] = market.install("notes")
     assert plugin.components["skills"] == ["write"]
     assert "This submodule is missing" in plugin.diagnostics[-1]["message"]
+
+
+def test_the_users_git_defaults_change_neither_links_nor_hashes(
+    market, tmp_path, home, monkeypatch
+):
+    root = write_tree(tmp_path / "linked", marketplace("linked", {"notes": {"skills/.keep": ""}}))
+    write_tree(root, {"shared/SKILL.md": notes()["skills/write/SKILL.md"]})
+    (root / "plugins/notes/skills/write").symlink_to("../../../shared")
+    commit(root)
+    (home / ".gitconfig").write_text("[core]\nsymlinks = false\n")
+    monkeypatch.setenv("GIT_DEFAULT_HASH", "sha256")
+    market.add_source(root.as_uri())
+    assert market.install("notes")[0].components["skills"] == ["write"]

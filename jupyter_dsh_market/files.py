@@ -45,6 +45,12 @@ def writing(path: Path) -> Iterator[None]:
             f"Could not write {path}: {error.strerror or error}.",
             "Check the folder's permissions and free space, then try again.",
         ) from error
+    except UnicodeEncodeError as error:
+        name = (
+            error.object[: error.end].rpartition('"')[2] + error.object[error.end :].split('"')[0]
+        )
+        cause = f"Could not write {path}: the name {name!r} is not UTF-8."
+        raise DshError(cause, "Rename that file or folder.") from error
 
 
 def read_file(path: Path, limit: int = LARGEST_JSON) -> bytes:

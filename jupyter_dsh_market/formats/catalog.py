@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import DshError
+from .disk import Disk
 from .limits import PLUGINS
 from .locations import COMPONENT_KEYS
 from .manifests import manifest_paths
@@ -34,9 +35,9 @@ _BEHAVIOUR_KEYS = (
 _METADATA_KEYS = ("displayName", "description", "version", "category")
 
 
-def read_catalog(root: Path, fallback_name: str) -> Catalog:
+def read_catalog(root: Path, fallback_name: str, disk: Disk | None = None) -> Catalog:
     """A plugin's fault is a diagnostic. Raises only for a marketplace file that cannot be used."""
-    return catalog_in(Tree(str(root)), fallback_name)
+    return catalog_in(Tree(str(root), disk=disk), fallback_name)
 
 
 def catalog_in(tree: Tree, fallback_name: str) -> Catalog:

@@ -20,7 +20,7 @@ class Disk:
     def kind(self, path: str) -> Kind:
         try:
             return _KINDS.get(stat.S_IFMT(os.lstat(path).st_mode), "")
-        except OSError:
+        except (OSError, UnicodeError):  # no file has a name that the locale cannot spell
             return ""
 
     def names(self, folder: str) -> dict[str, Kind]:

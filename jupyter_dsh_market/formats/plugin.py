@@ -7,6 +7,7 @@ from typing import Any
 from ..errors import DshError
 from . import options
 from .components import ComponentReader
+from .disk import Disk
 from .locations import COMPONENT_KEYS, DEFAULTS, locate
 from .manifests import Manifest, read_manifests
 from .records import Components, Diagnostic, Dialect, Option, Plugin
@@ -36,10 +37,15 @@ Seen = dict[tuple[str, str], tuple[Components, tuple[Diagnostic, ...]]]
 
 
 def read_plugin(
-    root: Path, name: str, entry: Mapping[str, Any], *, boundary: Path | None = None
+    root: Path,
+    name: str,
+    entry: Mapping[str, Any],
+    *,
+    boundary: Path | None = None,
+    disk: Disk | None = None,
 ) -> Plugin:
     """The plugin in `root`. Its links may lead anywhere under `boundary`, such as its source."""
-    return plugin_in(Tree(str(root), str(boundary or root)), name, entry)
+    return plugin_in(Tree(str(root), str(boundary or root), disk=disk), name, entry)
 
 
 def plugin_in(

@@ -40,7 +40,9 @@ def file_hashes(store: Store, content: Content) -> dict[str, str]:
 
 
 def drift(store: Store, entry: Locked, content: Content) -> str:
-    """Says which files differ from the lock's. Empty if none does."""
+    """Says which files differ from the lock's. Empty if none does, nor its entry."""
+    if content.pin.content != entry.pin.content:
+        return f"Its source now lists it otherwise than {LOCK_NAME} does, and it is read as it is."
     files = content.files
     ignores = repr(stamp(store.project / ".gitignore"))
     revision = digest(files.fingerprint(), ignores, entry.pin.content, entry.pin.hash)

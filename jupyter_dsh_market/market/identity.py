@@ -47,7 +47,8 @@ def no_source(entry: Locked) -> DshError:
 def is_listed_by(entry: Locked, source: Source) -> bool:
     if entry.pin.kind == "folder":
         root = Path(entry.pin.url, entry.pin.folder)
-        return source.kind == "folder" and root.is_relative_to(source.url)
+        places = filter(None, (source.url, source.former))
+        return source.kind == "folder" and any(map(root.is_relative_to, places))
     wanted = entry.source or entry.pin.url
     return same_repository(wanted, source.url) or (
         bool(source.former) and same_repository(wanted, source.former)

@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 from ..collector import collector_paused
 from ..errors import DshError, NotFoundError
+from ..formats.disk import Disk
 from ..formats.records import Catalog, Diagnostic, Plugin
 from .cards import card, keyed, problems
 from .checkouts import STARTER_ROOT, gap_faults, gaps, source_pin, tree_of
 from .digests import Files
 from .identity import is_listed_by, same_place
+from .live import live_revision
 from .locations import last_part, public_url
 from .records import Pin, Source, plain
 from .store import Held, Store, find_id
@@ -60,17 +62,22 @@ def offers_of(store: Store, id: str) -> Offers:
 
 def index(store: Store, id: str, source: Source, catalog: Catalog | None = None) -> Offers:
     store.settings.check_url(source.url)
+    read: list[Catalog] = []
+
+    def watched(disk: Disk) -> None:
+        read.append(read_source(store, source, disk))
+
     # The source's own `skills/` is listed in full, as it may hold whole plugins.
-    version = source.commit or Files(_root(store, source)).fingerprint(skim="/skills/")
+    files, identity = Files(_root(store, source)), index_identity(id)
+    version = source.commit or live_revision(store, identity, files, "/skills/", watched)
     missing = [gap.path for gap in gaps(store, source_pin(source))] if source.kind == "git" else []
     revision = " ".join((source.url, version, *missing))
 
     @collector_paused()
     def build() -> dict[str, Any]:
-        read = catalog or read_source(store, source)
         if catalog:
-            _segment(store, id, source, revision, read)
-        return _summary(store, source, read)
+            _segment(store, id, source, revision, catalog)
+        return _summary(store, source, read[0] if read else catalog or read_source(store, source))
 
     def load(data: dict[str, Any]) -> Offers:
         plugins = {
@@ -79,7 +86,7 @@ def index(store: Store, id: str, source: Source, catalog: Catalog | None = None)
         }
         return Offers(**{**data, "plugins": plugins, "revision": revision})
 
-    return store.cache.get(index_identity(id), f"{revision} {source.ref}", build, load)
+    return store.cache.get(identity, f"{revision} {source.ref}", build, load)
 
 
 def index_identity(id: str) -> str:
@@ -95,7 +102,7 @@ def search_segment(store: Store, id: str) -> Segment:
     return _segment(store, id, store.state.sources[id], offers_of(store, id).revision)
 
 
-def read_source(store: Store, source: Source) -> Catalog:
+def read_source(store: Store, source: Source, disk: Disk | None = None) -> Catalog:
     from ..formats.catalog import read_catalog
 
     root = _root(store, source)
@@ -106,7 +113,7 @@ def read_source(store: Store, source: Source) -> Catalog:
             if source.kind == "git"
             else "Put the folder back, or use `source edit` or `source remove`.",
         )
-    return read_catalog(root, last_part(source.url))
+    return read_catalog(root, last_part(source.url), disk)
 
 
 def find_offer(store: Store, name: str) -> tuple[str, Pin]:

@@ -2,16 +2,20 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ..errors import DshError
 from ..formats.codec import decode, encode
+from ..formats.disk import Disk
 from ..formats.records import Components, Plugin
 from .cards import without
 from .checkouts import fetch, files_of, gap_faults, gaps, is_present, mismatch, root_of, tree_of
 from .digests import Files, digest
-from .offers import offers_of
+from .identity import same_place
+from .live import live_revision
+from .offers import offers_of, source_of
 from .records import Pin
 from .store import Held, Store, stamp
 from .trust import declared_digest
@@ -64,7 +68,10 @@ def _once(store: Store, pin: Pin, name: str, measure: Callable[[Files], str]) ->
 
 def read_pin(store: Store, pin: Pin) -> Content:
     if pin.kind == "folder":
-        revision = files_of(store, pin).fingerprint(skim="skills/")
+        watched = partial(_record, store, pin)
+        revision = live_revision(
+            store, record_identity(pin), files_of(store, pin), "skills/", watched
+        )
         content = _read(store, pin, revision, lambda: _record(store, pin))
         return content if _is_in_a_source(store, content) else _with_scripts(store, content)
     if not pin.hash:
@@ -108,17 +115,25 @@ def displaced(store: Store, held: Held) -> Iterator[tuple[Held, Content]]:
 def live_pin(store: Store, held: Held) -> Pin:
     """A folder source's marketplace file is live too, and may move or redefine the plugin."""
     pin = held.pin
-    if pin.kind != "folder" or held.project:
+    if pin.kind != "folder" or not (id := source_of(store, held)):
         return pin
     from ..formats.catalog import MARKETPLACE_PATHS
 
     def listed() -> Any:
-        now = offers_of(store, held.id.rpartition("@")[2]).pin(pin.name)
-        now = now if now and (now.kind, now.url) == (pin.kind, pin.url) else pin
-        return {"folder": now.folder, "entry": now.entry}
+        now = offers_of(store, id).pin(pin.name)
+        if now is None or now.kind != "folder":
+            return {}
+        if not held.project:
+            return {"folder": now.folder, "entry": now.entry} if now.url == pin.url else {}
+        root = Path(now.url, now.folder)
+        is_same = same_place(now, pin) or held.id == f"{pin.name}@{id}"
+        if is_same and root.is_relative_to(pin.url):
+            return {"folder": "/".join(root.relative_to(pin.url).parts), "entry": now.entry}
+        return {}
 
-    files = [stamp(Path(pin.url, path)) for _, path in MARKETPLACE_PATHS]
-    revision = f"{pin.content} {[file and file[0] for file in files]}"
+    url = store.source(id).url
+    files = [stamp(Path(url, path)) for _, path in MARKETPLACE_PATHS]
+    revision = f"{pin.content} {pin.hash} {url} {[file and file[0] for file in files]}"
     return store.cache.get(f"entry {held.id}", revision, listed, lambda now: replace(pin, **now))
 
 
@@ -173,11 +188,11 @@ def _with_scripts(store: Store, content: Content) -> Content:
     return replace(content, digest=bound, revision=revision, scripts=tuple(scripts))
 
 
-def _record(store: Store, pin: Pin) -> Any:
+def _record(store: Store, pin: Pin, disk: Disk | None = None) -> Any:
     from ..formats.plugin import read_plugin
 
     files = files_of(store, pin)
-    plugin = read_plugin(files.root, pin.name, pin.entry, boundary=files.boundary)
+    plugin = read_plugin(files.root, pin.name, pin.entry, boundary=files.boundary, disk=disk)
     if pin.kind == "folder" and plugin.components:
         from .private_files import without_strays
 

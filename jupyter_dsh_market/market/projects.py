@@ -4,8 +4,8 @@ from ..errors import DshError
 from .checkouts import checkout_name, is_intact, restore
 from .jobs import all_of
 from .lockfile import LOCK_NAME
-from .pinned import Content, grants_for, is_trusted, read_pin
-from .store import Store, read_lock
+from .pinned import Content, grants_for, is_trusted, live_pin, read_pin
+from .store import Held, Store, read_lock
 from .views import Outcome
 
 
@@ -21,7 +21,7 @@ def sync(store: Store, trust: bool) -> list[Outcome]:
         store.settings.check_plugin(id, pins[id].address)
         if id in stale:
             restore(store, pins[id])
-        content = read_pin(store, pins[id])
+        content = read_pin(store, live_pin(store, Held(id, pins[id], project=True)))
         if pins[id].kind == "folder":
             from .folders import drift
 

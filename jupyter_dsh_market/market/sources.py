@@ -1,5 +1,6 @@
 """Adding, refreshing, editing and removing sources."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count
@@ -27,8 +28,11 @@ def add(store: Store, src: str, ref: str = "") -> tuple[str, bool]:
     source, catalog = _obtain(store, wanted)
     name = catalog.name
     with store.edit() as state:
+        _check_kept(store, source)
         ids = (name if number == 1 else f"{name}-{number}" for number in count(1))
-        id = find(state, source) or next(id for id in ids if id not in state.sources)
+        id = find(state, source) or next(id for id in ids if _is_free(store, state, id, source))
+        if left := state.sources.get(id):
+            _follow_folder(state, id, left, source)
         state.sources[id] = source
     index(store, id, source, catalog)
     return id, True
@@ -103,6 +107,29 @@ def _unmanaged(store: Store, id: str) -> Source:
     return source
 
 
+def _is_free(store: Store, state: State, id: str, source: Source) -> bool:
+    """A folder that is gone gives way to one of the same name: it has moved, with its project."""
+    old = state.sources.get(id)
+    if old is None:
+        return True
+    is_gone = old.kind == source.kind == "folder" and not os.path.lexists(old.url)
+    return is_gone and not store.settings.manages_source(old)
+
+
+def _follow_folder(state: State, id: str, old: Source, new: Source) -> None:
+    for plugin, pin in state.installs.items():
+        if plugin.endswith(f"@{id}") and (pin.kind, pin.url) == ("folder", old.url):
+            state.installs[plugin] = replace(pin, url=new.url)
+
+
+def _check_kept(store: Store, source: Source) -> None:
+    """Under the state's lock, which `gc` holds too while it deletes."""
+    if not _is_readable(store, source):
+        raise DshError(
+            f"`gc` deleted the files of {source.url} as they were fetched.", "Try again."
+        )
+
+
 def _is_readable(store: Store, source: Source) -> bool:
     return source.kind != "git" or is_present(store, source_pin(source))
 
@@ -121,6 +148,7 @@ def _move(store: Store, id: str, wanted: Source, expected: Source | None = None)
         old = state.sources.get(id)
         if old is None or expected not in (None, old):
             return False
+        _check_kept(store, source)
         has_left = repository(old.url) != repository(source.url)
         source = state.sources[id] = replace(source, former=old.url if has_left else old.former)
     index(store, id, source, catalog)

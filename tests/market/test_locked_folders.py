@@ -105,3 +105,37 @@ def test_another_projects_folder_is_left_out_and_keeps_its_pin_there(market, tmp
     assert [(one.id, one.status) for one in other.lock()] == [("kit@kit", "unchanged")]
     other.disable("kit")
     assert [one.status for one in other.lock()] == ["removed"]
+
+
+def test_an_edit_of_a_locked_plugins_entry_applies_and_is_locked_next(market, project, move_home):
+    def listing(server):
+        entry = {"name": "a", "source": "./a", "mcpServers": {server: {"command": "true"}}}
+        return {"mk/.claude-plugin/marketplace.json": {"name": "mk", "plugins": [entry]}}
+
+    write_tree(project, listing("old") | {"mk/a/commands/go.md": "Go"})
+    market.add_source("./mk")
+    market.install("a", project=True)
+    write_tree(project, listing("new"))
+    assert market.plugins(installed=True)[0].components["mcp_servers"] == ["new"]
+    with pytest.raises(DshError, match="lists it otherwise"):
+        market.sync()
+    assert [one.status for one in market.lock()] == ["changed"]
+    assert warnings(market) == []
+    move_home()
+    assert Market().plugins(installed=True)[0].components["mcp_servers"] == ["new"]
+
+
+def test_a_locked_folder_follows_its_source_within_the_project(market, project):
+    write_tree(project / "kit", notes() | {".claude-plugin/plugin.json": {"name": "kit"}})
+    market.install("./kit", project=True)
+    market.edit_source("kit", url=str((project / "kit").rename(project / "tools")))
+    assert [one.status for one in market.lock()] == ["changed"]
+    assert ([one.status for one in market.sync()], warnings(market)) == (["unchanged"], [])
+
+
+def test_a_name_that_the_lock_cannot_hold_is_named(market, project):
+    write_tree(project / "kit", notes() | {"caf\udce9.txt": ""})
+    market.install("./kit")
+    with pytest.raises(DshError, match=r"'caf\\udce9\.txt' is not UTF-8"):
+        market.lock()
+    assert not (project / "dsh.lock").exists()

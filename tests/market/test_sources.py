@@ -8,6 +8,8 @@ from jupyter_dsh_market.market.locations import locate
 from tests.support.remotes import Upstream, catalog, notes
 from tests.support.repositories import commit, git, marketplace, skill, write_tree
 
+RUNS = {"type": "command", "command": "true"}
+
 
 def names(market, source):
     return [plugin.name for plugin in market.plugins(source=source)]
@@ -207,3 +209,42 @@ def test_a_codex_entry_installs_and_a_wrong_path_is_named(market, tmp_path):
     assert market.install("plugin")[0].components["skills"] == ["write"]
     with pytest.raises(DshError, match=r"\./typo"):
         market.install("typo")
+
+
+@pytest.mark.parametrize("declared", ["./skills/x/hooks.json", "./linked/hooks.json"])
+def test_an_edit_inside_a_live_skills_folder_counts_if_a_component_lies_there(
+    market, tmp_path, declared
+):
+    def hooks(event):
+        return {"plugins/a/skills/x/hooks.json": {"hooks": {event: [{"hooks": [RUNS]}]}}}
+
+    own = {"skills/x/SKILL.md": skill("x", "Do"), ".claude-plugin/plugin.json": {"hooks": declared}}
+    root = write_tree(tmp_path / "live", marketplace("live", {"a": own}) | hooks("Stop"))
+    (root / "plugins/a/linked").symlink_to("skills/x")
+    market.add_source(root)
+    write_tree(root, hooks("PreToolUse"))
+    assert market.plugins(source="live")[0].components["hooks"] == ["PreToolUse"]
+    market.install("a", trust=True)
+    write_tree(root, hooks("SessionStart"))
+    [plugin] = market.plugins(installed=True)
+    assert (plugin.components["hooks"], plugin.trusted) == (["SessionStart"], False)
+
+
+def test_a_folder_that_has_moved_keeps_its_id_and_installs(market, tmp_path, written):
+    root = write_tree(tmp_path / "here", marketplace("kit", {"notes": notes()}))
+    market.add_source(root)
+    market.install("notes")
+    before = written()
+    assert market.add_source(root.rename(tmp_path / "there")).id == "kit"
+    assert (market.installed(), written()) == (["notes@kit"], before)
+
+
+def test_a_source_whose_files_gc_took_meanwhile_is_not_added(market, upstream):
+    def collect(label, _):
+        if label.endswith("reading plugins"):
+            market.gc()
+
+    with pytest.raises(DshError, match="`gc` deleted"):
+        market.add_source(upstream.url, progress=collect)
+    assert [source.id for source in market.sources()] == ["starter"]
+    assert market.add_source(upstream.url).plugins == 2

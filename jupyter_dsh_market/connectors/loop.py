@@ -1,12 +1,17 @@
 """The one background event loop, on which turns run and connections outlive their cell."""
 
 import asyncio
+import logging
 import threading
 from collections.abc import Coroutine
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+THREAD_NAME = "dsh"
+
+# A user who logs at INFO would otherwise get a line, with its URL, for each request of ours.
+logging.getLogger("httpx2").addFilter(lambda record: record.threadName != THREAD_NAME)
 
 _lock = threading.Lock()
 _loop: asyncio.AbstractEventLoop | None = None
@@ -18,7 +23,7 @@ def background_loop() -> asyncio.AbstractEventLoop:
         if _loop is None:
             # Jupyter's loop policy on Windows gives a loop that cannot start processes.
             _loop = getattr(asyncio, "ProactorEventLoop", asyncio.SelectorEventLoop)()
-            threading.Thread(target=_loop.run_forever, name="dsh", daemon=True).start()
+            threading.Thread(target=_loop.run_forever, name=THREAD_NAME, daemon=True).start()
         return _loop
 
 

@@ -10,19 +10,21 @@ import sys
 import threading
 from base64 import b64decode
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from contextvars import ContextVar
 from functools import cache
 from itertools import takewhile
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, Any
 
 from ..agent.tools.base import Image, Result
 from ..commands.plain import printable
+from ..connectors.loop import THREAD_NAME
 from ..files import scratch_file
 from ..redaction import redact, secret_values
 from .allowance import Allowance
 from .failures import describe_error, diverted
 from .request import on_main_thread
+from .streams import redirected
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
@@ -73,15 +75,14 @@ class Capture:
 
     def _is_running(self) -> bool:
         """The code's tasks inherit its context, and its threads do not."""
-        return _running.get() is self or not on_main_thread()
+        return _running.get() is self or not (on_main_thread() or _on_service_thread())
 
     def _take_over(self) -> None:
         self._active = True
         self._restore.callback(setattr, self, "_active", False)
         self._restore.callback(lambda: self._pass_on("stdout", self._allowance.closing()))
         self._old_figures = _open_figures()
-        self._restore.enter_context(redirect_stdout(_Tee(self, "stdout", sys.stdout)))
-        self._restore.enter_context(redirect_stderr(_Tee(self, "stderr", sys.stderr)))
+        self._restore.enter_context(redirected(self))
         self._restore.enter_context(diverted(self._shell, self.fail, self._is_running))
         if self._hears_children:
             for stream, number in _DESCRIPTORS.items():
@@ -137,11 +138,15 @@ class Capture:
         return Result(text or "(no output)", tuple(self._images[:MOST_IMAGES]), bool(failure))
 
     def write(self, stream: str, text: str) -> None:
-        text = self._mask(text)
-        if self._active:
-            self._keep(text)
-            text = self._allowance.text(text)
-        self._pass_on(stream, text)
+        """What the kernel says meanwhile, as of a widget's message, is no part of the result."""
+        if self._active and (_running.get() or self._is_running()):
+            self._take(stream, text)
+        else:
+            self._streams[stream].write(self._mask(text))
+
+    def _take(self, stream: str, text: str) -> None:
+        self._keep(text := self._mask(text))
+        self._pass_on(stream, self._allowance.text(text))
 
     def fileno(self, stream: str) -> int:
         """A kernel's own answer is the server's terminal, where a child would write unmasked."""
@@ -194,7 +199,7 @@ class Capture:
                 os.close(original)
                 file.seek(0)
                 if written := file.read(LONGEST_KEPT):
-                    self.write(stream, self._mask(written.decode(errors="replace")))
+                    self._take(stream, written.decode(errors="replace"))
 
     def _keep(self, text: str) -> None:
         room = LONGEST_KEPT - self._text.tell()
@@ -217,26 +222,6 @@ class Capture:
             self._images.append(Image("image/png", png.getvalue()))
 
 
-class _Tee:
-    """A logger may keep this after the call is over, and it then writes straight through."""
-
-    def __init__(self, capture: Capture, name: str, stream: TextIO) -> None:
-        self._capture, self._name, self._stream = capture, name, stream
-
-    def write(self, text: str) -> int:
-        self._capture.write(self._name, text)
-        return len(text)
-
-    def fileno(self) -> int:
-        return self._capture.fileno(self._name)
-
-    def writelines(self, lines: list[str]) -> None:
-        self.write("".join(lines))
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._stream, name)
-
-
 def _as_text(data: Mapping[str, Any]) -> str:
     """A styled table, like much else, has no plain text but the name of its class."""
     plain = str(data.get("text/markdown") or data.get("text/plain", ""))
@@ -256,6 +241,11 @@ def _as_text(data: Mapping[str, Any]) -> str:
 def _print_page(data: str | Mapping[str, str], **_: object) -> None:
     """What `name?` shows, which a kernel would send only when the cell ends."""
     print(_COLOUR.sub("", data if isinstance(data, str) else data["text/plain"]))
+
+
+def _on_service_thread() -> bool:
+    thread = threading.current_thread()
+    return thread.name == THREAD_NAME or type(thread).__module__.startswith("ipykernel.")
 
 
 def _open_figures() -> set[int]:

@@ -1,5 +1,7 @@
 """Widgets that wait for an answer while their cell runs. They are closed once they have it."""
 
+import logging
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
@@ -13,6 +15,10 @@ from ..commands.report import Block
 from .markup import blocks_html, framed
 
 T = TypeVar("T")
+
+_closed: deque[object] = deque(maxlen=1000)
+"""The last comms that we closed. A page's message may cross the closing, which is no fault."""
+logging.getLogger("Comm").addFilter(lambda log: not any(id in _closed for id in log.args or ()))
 
 
 class Dialog(Generic[T]):
@@ -38,6 +44,7 @@ class Dialog(Generic[T]):
     def close(self) -> None:
         for widget in reversed(self._widgets):
             for part in (widget, widget.layout, getattr(widget, "style", widget)):
+                _closed.append(part.comm and part.comm.comm_id)
                 part.close()
 
     def _when_current(self, act: Callable[[], None]) -> None:

@@ -196,3 +196,10 @@ def test_a_page_that_is_reloaded_draws_each_request_again_and_can_end_the_turn(m
     expect(waiting).to_have_count(0)
     lab.wait_for_kernel()
     expect(lab.run(2)).to_contain_text("False")
+
+
+def test_the_closing_of_a_dialog_leaves_nothing_in_a_slow_calls_result(begin, result):
+    turn = begin(call("Python", code="import time; time.sleep(1); print(42)"))
+    press(turn, "Allow once")
+    assert result() == "42"
+    expect(turn).not_to_contain_text("No such comm")

@@ -241,3 +241,25 @@ def test_a_cancelled_task_is_a_failure_and_no_interrupt(python):
     )
     assert all("CancelledError" in each for each in results)
     assert "interrupted" not in run.text
+
+
+@pytest.mark.parametrize("set_up_by", ["user", "agent"])
+def test_what_is_logged_reaches_the_model_masked_and_our_requests_log_nothing(
+    kernel, python, set_up_by
+):
+    set_up = "import logging; logging.basicConfig(level='INFO', force=True)"
+    kernel.do(set_up) if set_up_by == "user" else python(set_up)
+    run, results = python("import os; logging.warning('dropped %s', os.environ['DSH_API_KEY'])")
+    kernel.do("logging.root.handlers.clear(); logging.root.setLevel('WARNING')")
+    assert results == ["WARNING:root:dropped [redacted]"]
+    assert KEY not in run.text
+    assert "HTTP Request" not in run.text
+
+
+def test_what_other_tasks_print_meanwhile_is_no_part_of_the_result(kernel, python):
+    kernel.do(
+        "import asyncio; begun, said = asyncio.Event(), asyncio.Event()\n"
+        "async def other(): await begun.wait(); print('mine'); said.set()\n"
+        "task = asyncio.ensure_future(other())"
+    )
+    assert python("begun.set(); await said.wait(); print(42)")[1] == ["42"]

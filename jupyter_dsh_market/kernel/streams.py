@@ -1,0 +1,54 @@
+"""Turning `sys.stdout` and `sys.stderr` aside, also for the loggers that hold on to them."""
+
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
+from typing import Any, Protocol, TextIO
+
+
+class Sink(Protocol):
+    def write(self, stream: str, text: str) -> None: ...
+    def fileno(self, stream: str) -> int: ...
+
+
+@contextmanager
+def redirected(sink: Sink) -> Iterator[None]:
+    with ExitStack() as undo:
+        for name, redirect in (("stdout", redirect_stdout), ("stderr", redirect_stderr)):
+            tee: Any = _Tee(sink, name, stream := getattr(sys, name))
+            undo.enter_context(redirect(tee))
+            for handler in _log_handlers(stream):
+                undo.callback(setattr, handler, "stream", handler.stream)
+                handler.stream = tee
+        yield
+
+
+class _Tee:
+    """A logger may keep this after the call is over, and it then writes straight through."""
+
+    def __init__(self, sink: Sink, name: str, stream: TextIO) -> None:
+        self._sink, self._name, self._stream = sink, name, stream
+
+    def write(self, text: str) -> int:
+        self._sink.write(self._name, text)
+        return len(text)
+
+    def fileno(self) -> int:
+        return self._sink.fileno(self._name)
+
+    def writelines(self, lines: list[str]) -> None:
+        self.write("".join(lines))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+
+def _log_handlers(stream: object) -> list[Any]:
+    loggers = (logging.root, *logging.root.manager.loggerDict.copy().values())
+    handlers = {handler for logger in loggers for handler in getattr(logger, "handlers", ())}
+    return [each for each in handlers if _beneath(vars(each).get("stream")) is _beneath(stream)]
+
+
+def _beneath(stream: object) -> object:
+    return _beneath(stream._stream) if isinstance(stream, _Tee) else stream

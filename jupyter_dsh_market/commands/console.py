@@ -4,20 +4,17 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import TYPE_CHECKING
 
 from ..agent import events
 from ..agent.frontend import Answers, Decision, Form, Frontend, Request
 from . import calls
-from .plain import printable
 from .questions import Questions
 from .report import Text, Tone
 from .terminal import attended, read_line, write
 
 if TYPE_CHECKING:
     from rich.live import Live
-    from rich.markdown import Markdown
 
 _TONES: dict[str, Tone] = {"failed": "error", "denied": "warning", "interrupted": "warning"}
 
@@ -75,15 +72,11 @@ def _note(text: str, tone: Tone) -> None:
     write([Text(text, tone)], sys.stderr)
 
 
-def _markdown(parts: Sequence[str]) -> Markdown:
-    from rich.markdown import Markdown
-
-    return Markdown(printable("".join(parts)), hyperlinks=False)
-
-
 def _start_live(parts: Sequence[str]) -> Live:
     from rich.live import Live
 
-    live = Live(get_renderable=partial(_markdown, parts), refresh_per_second=8)
+    from .answers.terminal import Answer
+
+    live = Live(get_renderable=lambda: Answer("".join(parts)), refresh_per_second=8)
     live.start()
     return live

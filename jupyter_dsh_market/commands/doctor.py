@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import partial
 from importlib import metadata
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
 
@@ -143,9 +144,11 @@ def _extension() -> Finding:
     from jupyter_server.extension.config import ExtensionConfigManager
 
     folders = jupyter_path("labextensions", "jupyter-dsh-market")
-    if not any(Path(folder, "package.json").is_file() for folder in folders):
+    has_sidebar = any(Path(folder, "package.json").is_file() for folder in folders)
+    if not (has_sidebar and find_spec("jupyterlab")):
+        missing = "JupyterLab" if has_sidebar else "The sidebar"
         return Finding(
-            "The sidebar is not installed in this environment. The magics work without it.",
+            f"{missing} is not installed in this environment. The magics need no sidebar.",
             f"Where JupyterLab is installed, run: pip install {shlex.quote(requirement())}",
             "warning",
         )

@@ -13,6 +13,7 @@ from .compact import compact_json
 from .report import Bar, Block, Code, Report, Table, Text, Tone
 
 GAP = "  "
+INDENT = "    "
 BAR_WIDTH = 30
 NARROWEST_COLUMN = 24
 LONG_ARRAY = 100
@@ -72,7 +73,7 @@ def as_json(report: Report) -> str:
 @dataclass(frozen=True)
 class Plain:
     width: int | None = None
-    """A table's last column wraps to fit it."""
+    """A table's last column wraps to fit it or, with little room left, goes under its row."""
     colour: bool = False
 
     def render(self, blocks: Sequence[Block]) -> str:
@@ -97,8 +98,21 @@ class Plain:
     def _table(self, table: Table) -> list[str]:
         columns = printable_columns(table)
         widths = [_widest(column.texts) for column in columns[:-1]]
-        if columns:
-            self._wrap(columns[-1].texts, sum(widths) + len(GAP) * len(widths))
+        if self.width is None or not columns:
+            return self._grid(columns, widths)
+        last, room = columns[-1], self.width - sum(widths) - len(GAP) * len(widths)
+        if room >= min(NARROWEST_COLUMN, _widest(last.texts)) or not widths:
+            return self._grid([*columns[:-1], _wrapped(last, room)], widths)
+        lines = []
+        for at, (text, tone) in enumerate(
+            zip(*_wrapped(last, self.width - len(INDENT)), strict=True)
+        ):
+            row = [Column([each.texts[at]], [each.tones[at]]) for each in columns[:-1]]
+            lines += self._grid(row, widths[:-1])
+            lines += [INDENT + self.paint(line, tone) for line in text.splitlines()]
+        return lines
+
+    def _grid(self, columns: list[Column], widths: list[int]) -> list[str]:
         drawn = map(self._column, _line_by_line(columns), [*widths, 0])
         return [GAP.join(line).rstrip() for line in zip(*drawn, strict=True)]
 
@@ -107,14 +121,12 @@ class Plain:
         used = _widths(column.texts) if width else [0] * len(column.texts)
         return [text + " " * (width - own) for text, own in zip(painted, used, strict=True)]
 
-    def _wrap(self, texts: list[str], indent: int) -> None:
-        if self.width is None or (room := self.width - indent) < NARROWEST_COLUMN:
-            return
-        from textwrap import fill
 
-        for at, text in enumerate(texts):
-            lines = (fill(line, room, break_long_words=False) for line in text.split("\n"))
-            texts[at] = "\n".join(lines)
+def _wrapped(column: Column, width: int) -> Column:
+    from textwrap import TextWrapper
+
+    fill = TextWrapper(max(width, 1), break_long_words=False).fill
+    return Column(["\n".join(map(fill, text.split("\n"))) for text in column.texts], column.tones)
 
 
 def _line_by_line(columns: list[Column]) -> list[Column]:

@@ -32,8 +32,8 @@ class MarketWidget(AnyWidget):
 
     def __repr__(self) -> str:
         return (
-            "The plugin market. Run this cell to open it, or `%dsh list` for plain text. "
-            "It needs anywidget where JupyterLab is installed."
+            "The plugin market. It needs a running kernel, and anywidget where JupyterLab is "
+            "installed. `%dsh list` gives plain text."
         )
 
     def _received(self, _: AnyWidget, request: dict[str, Any], buffers: list[bytes]) -> None:

@@ -120,6 +120,19 @@ def test_a_plain_table_lines_up_wide_letters_and_wraps_its_last_column():
     ]
 
 
+def test_a_last_column_with_no_room_goes_under_its_row():
+    table = Table(
+        ["Name", "At", "About"], [["a-long-plugin-name", "x", "one two three four five six"]]
+    )
+    assert Plain(width=28).render([table]).splitlines() == [
+        "Name                At",
+        "    About",
+        "a-long-plugin-name  x",
+        "    one two three four five",
+        "    six",
+    ]
+
+
 def test_other_peoples_text_carries_no_escapes_and_no_secrets(monkeypatch):
     monkeypatch.setenv("SOME_TOKEN", "a-secret-value")
     text = "\x1b]0;title\x07 \x9b2J \r \u202e a-secret-value"

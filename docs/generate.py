@@ -7,7 +7,7 @@ from pathlib import Path
 
 from jupyter_dsh_market.commands import grammar
 from jupyter_dsh_market.commands.help import by_area, description
-from jupyter_dsh_market.config import settings_classes
+from jupyter_dsh_market.config import SETTINGS, settings_class
 
 MARKER = "<!-- The rest is written by docs/generate.py. -->\n"
 ONLY = {"kernel": " Only in a notebook.", "terminal": " Only in a terminal.", "": ""}
@@ -30,7 +30,7 @@ def commands():
 
 
 def settings():
-    for kind in settings_classes():
+    for kind in map(settings_class, SETTINGS):
         defaults = kind()
         traits = kind.class_traits(config=True).items()
         rows = [

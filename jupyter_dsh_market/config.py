@@ -50,14 +50,24 @@ def load_config() -> Config:
         except Exception as error:  # a Python file can raise anything
             raise DshError(f"{path} could not be loaded: {error}", "Mend that file.") from error
         for kind in config.keys() - SETTINGS.keys():
-            raise NotFoundError("class of settings", kind, SETTINGS, f"Mend it in {path}.")
+            _check_spelling(kind, config[kind], path)
     return config
 
 
-def settings_classes() -> list[type[Settings]]:
-    return [
-        getattr(import_module(f".{module}", __package__), kind) for kind, module in SETTINGS.items()
-    ]
+def settings_class(kind: str) -> type[Settings]:
+    found: type[Settings] = getattr(import_module(f".{SETTINGS[kind]}", __package__), kind)
+    return found
+
+
+def _check_spelling(kind: str, values: object, path: Path) -> None:
+    """A Python plugin may have a class of any name, but not nearly ours and with our settings."""
+    from difflib import SequenceMatcher
+
+    names = set(values) if isinstance(values, dict) else set()
+    for ours in SETTINGS:
+        is_near = SequenceMatcher(None, kind.lower(), ours.lower()).ratio() > 0.9
+        if is_near and names & set(settings_class(ours).class_trait_names(config=True)):
+            raise NotFoundError("class of settings", kind, [ours], f"Mend it in {path}.")
 
 
 def _merge(config: Config, nearer: Config) -> None:

@@ -40,10 +40,15 @@ def test_a_nearer_file_adds_to_what_is_denied_and_replaces_the_rest(home, monkey
     [
         ("c.MarketSettings.denied_plugin = ['*']", "denied_plugins"),
         ("c.MarketSetings.denied_plugins = ['*']", "MarketSettings"),
-        ("c.marketsettings.denied_plugins = ['*']", "MarketSettings"),
+        ("c.Marketsettings.denied_plugins = ['*']", "MarketSettings"),
     ],
 )
 def test_a_misspelt_setting_stops_what_it_would_have_ruled(home, capsys, line, meant):
     write_tree(home, {".jupyter/jupyter_dsh_config.py": line})
     assert main(["install", "sqlite"]) == 1
     assert f"Did you mean {meant}" in capsys.readouterr().err
+
+
+def test_a_plugins_own_class_of_settings_may_have_a_name_like_ours(home):
+    write_tree(home, {".jupyter/jupyter_dsh_config.py": "c.MarketoSettings.region = 'eu'"})
+    assert main(["install", "sqlite"]) == 0

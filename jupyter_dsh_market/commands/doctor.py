@@ -13,7 +13,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
 
-from ..config import config_paths, settings_classes, store_root
+from ..config import SETTINGS, config_paths, settings_class, store_root
 from ..errors import DshError
 from ..redaction import redact_url
 from .context import Context
@@ -69,7 +69,7 @@ def _attempt(check: Callable[[], Finding], context: Context) -> Finding:
 
 
 def _settings(context: Context) -> Finding:
-    for kind in settings_classes():
+    for kind in map(settings_class, SETTINGS):
         kind(config=context.market.config)
     return Finding(", ".join(filter(os.path.isfile, config_paths())) or "The defaults")
 

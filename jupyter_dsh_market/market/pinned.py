@@ -13,7 +13,6 @@ from ..formats.records import Components, Plugin
 from .cards import without
 from .checkouts import fetch, files_of, gap_faults, gaps, is_present, mismatch, root_of, tree_of
 from .digests import Files, digest
-from .identity import same_place
 from .live import live_revision
 from .offers import offers_of, source_of
 from .records import Pin
@@ -126,8 +125,8 @@ def live_pin(store: Store, held: Held) -> Pin:
         if not held.project:
             return {"folder": now.folder, "entry": now.entry} if now.url == pin.url else {}
         root = Path(now.url, now.folder)
-        is_same = same_place(now, pin) or held.id == f"{pin.name}@{id}"
-        if is_same and root.is_relative_to(pin.url):
+        # Another source may cover the same folder, and list it otherwise.
+        if held.id == f"{pin.name}@{id}" and root.is_relative_to(pin.url):
             return {"folder": "/".join(root.relative_to(pin.url).parts), "entry": now.entry}
         return {}
 

@@ -1,6 +1,5 @@
 """Adding, refreshing, editing and removing sources."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count
@@ -30,9 +29,7 @@ def add(store: Store, src: str, ref: str = "") -> tuple[str, bool]:
     with store.edit() as state:
         _check_kept(store, source)
         ids = (name if number == 1 else f"{name}-{number}" for number in count(1))
-        id = find(state, source) or next(id for id in ids if _is_free(store, state, id, source))
-        if left := state.sources.get(id):
-            _follow_folder(state, id, left, source)
+        id = find(state, source) or next(id for id in ids if id not in state.sources)
         state.sources[id] = source
     index(store, id, source, catalog)
     return id, True
@@ -105,21 +102,6 @@ def _unmanaged(store: Store, id: str) -> Source:
             f"{id} is a source for everyone (MarketSettings.sources).", "Ask your administrator."
         )
     return source
-
-
-def _is_free(store: Store, state: State, id: str, source: Source) -> bool:
-    """A folder that is gone gives way to one of the same name: it has moved, with its project."""
-    old = state.sources.get(id)
-    if old is None:
-        return True
-    is_gone = old.kind == source.kind == "folder" and not os.path.lexists(old.url)
-    return is_gone and not store.settings.manages_source(old)
-
-
-def _follow_folder(state: State, id: str, old: Source, new: Source) -> None:
-    for plugin, pin in state.installs.items():
-        if plugin.endswith(f"@{id}") and (pin.kind, pin.url) == ("folder", old.url):
-            state.installs[plugin] = replace(pin, url=new.url)
 
 
 def _check_kept(store: Store, source: Source) -> None:

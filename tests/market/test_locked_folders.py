@@ -122,6 +122,8 @@ def test_an_edit_of_a_locked_plugins_entry_applies_and_is_locked_next(market, pr
     assert [one.status for one in market.lock()] == ["changed"]
     assert warnings(market) == []
     move_home()
+    Market().add_source("./mk/a")
+    assert [one.status for one in Market().sync()] == ["unchanged"]
     assert Market().plugins(installed=True)[0].components["mcp_servers"] == ["new"]
 
 

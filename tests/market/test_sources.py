@@ -230,13 +230,14 @@ def test_an_edit_inside_a_live_skills_folder_counts_if_a_component_lies_there(
     assert (plugin.components["hooks"], plugin.trusted) == (["SessionStart"], False)
 
 
-def test_a_folder_that_has_moved_keeps_its_id_and_installs(market, tmp_path, written):
-    root = write_tree(tmp_path / "here", marketplace("kit", {"notes": notes()}))
-    market.add_source(root)
+def test_a_new_folder_never_takes_the_place_of_one_that_is_missing(market, tmp_path):
+    for name in ("mine", "theirs"):
+        write_tree(tmp_path / name, marketplace("kit", {"notes": notes()}))
+    market.add_source(tmp_path / "mine")
     market.install("notes")
-    before = written()
-    assert market.add_source(root.rename(tmp_path / "there")).id == "kit"
-    assert (market.installed(), written()) == (["notes@kit"], before)
+    shutil.rmtree(tmp_path / "mine")
+    assert market.add_source(tmp_path / "theirs").id == "kit-2"
+    assert not market.loadout().skills
 
 
 def test_a_source_whose_files_gc_took_meanwhile_is_not_added(market, upstream):

@@ -34,6 +34,7 @@ class Background:
         task.add_done_callback(lambda _: released.set())
         if handler.hook.background and handler.hook.type != "prompt":
             detach()
+            await asyncio.sleep(0)  # it takes its input before the turn moves on
         try:
             await released.wait()
         except asyncio.CancelledError:

@@ -80,3 +80,10 @@ def test_reset_ends_the_hooks_of_a_skill_that_never_had_a_turn(install, session,
     session.reset()
     run(session, model, call("Bash", command="echo root=$CLAUDE_PLUGIN_ROOT"))
     assert model.results() == ["root="]
+
+
+def test_an_async_hook_is_told_of_the_turn_that_fired_it(hooked, heard, session, model):
+    hooked(Stop={"command": heard.command, "async": True})
+    run(session, model)
+    session.close()
+    assert heard()[0]["prompt_id"].endswith("-1")

@@ -125,7 +125,7 @@ class Plain:
 def _wrapped(column: Column, width: int) -> Column:
     from textwrap import TextWrapper
 
-    fill = TextWrapper(max(width, 1), break_long_words=False).fill
+    fill = TextWrapper(max(width, 1), break_long_words=False, break_on_hyphens=False).fill
     return Column(["\n".join(map(fill, text.split("\n"))) for text in column.texts], column.tones)
 
 

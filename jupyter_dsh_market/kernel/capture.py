@@ -9,14 +9,15 @@ import re
 import sys
 import threading
 from base64 import b64decode
-from collections.abc import Iterator, Mapping
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from contextvars import ContextVar
 from functools import cache
 from itertools import takewhile
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
-from ..agent.tools.base import Image, Result
+from ..agent.tools.base import LOGGED, Image, Result
 from ..commands.plain import printable
 from ..connectors.loop import THREAD_NAME
 from ..files import scratch_file
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from .page import Page
 
 LONGEST_KEPT = 1_000_000
+LONGEST_LOG = 4000
 MOST_IMAGES = 8
 MOST_FAILURES = 4
 
@@ -60,6 +62,8 @@ class Capture:
         self._active = False
         self._streams = {"stdout": sys.stdout, "stderr": sys.stderr}
         self._text = io.StringIO()
+        self._logged: deque[str] = deque(maxlen=LONGEST_LOG)
+        self._children: dict[str, IO[bytes]] = {}
         self._images: list[Image] = []
         self._allowance = Allowance()
         self._secrets = (-1, [""])
@@ -98,6 +102,8 @@ class Capture:
     def __exit__(self, *_: object) -> None:
         try:
             self._collect_figures()
+            for stream in reversed(self._children):  # now, as a later layer may outlast this one
+                self._read_children(stream)
         finally:
             _running.set(self._outer)
             with _layering, ExitStack() as closing:
@@ -135,17 +141,25 @@ class Capture:
         failure = self.failure
         printed = _OVERWRITTEN.sub("", self._text.getvalue()).rstrip()
         text = _ADDRESS.sub("", printable("\n".join(filter(None, (printed, failure)))))
-        return Result(text or "(no output)", tuple(self._images[:MOST_IMAGES]), bool(failure))
+        logged = printable("".join(self._logged)).rstrip()
+        text = (text or "(no output)") + (logged and LOGGED + logged)
+        return Result(text, tuple(self._images[:MOST_IMAGES]), bool(failure))
 
     def write(self, stream: str, text: str) -> None:
+        self._hear(stream, text, self._keep)
+
+    def log(self, stream: str, text: str) -> None:
+        self._hear(stream, text, self._logged.extend)
+
+    def _hear(self, stream: str, text: str, keep: Callable[[str], None]) -> None:
         """What the kernel says meanwhile, as of a widget's message, is no part of the result."""
         if self._active and (_running.get() or self._is_running()):
-            self._take(stream, text)
+            self._take(stream, text, keep)
         else:
             self._streams[stream].write(self._mask(text))
 
-    def _take(self, stream: str, text: str) -> None:
-        self._keep(text := self._mask(text))
+    def _take(self, stream: str, text: str, keep: Callable[[str], None]) -> None:
+        keep(text := self._mask(text))
         self._pass_on(stream, self._allowance.text(text))
 
     def fileno(self, stream: str) -> int:
@@ -192,14 +206,20 @@ class Capture:
         with scratch_file() as file:
             original = os.dup(number)
             os.dup2(file.fileno(), number)
+            self._children[stream] = file
             try:
                 yield
             finally:
                 os.dup2(original, number)
                 os.close(original)
-                file.seek(0)
-                if written := file.read(LONGEST_KEPT):
-                    self._take(stream, written.decode(errors="replace"))
+                self._read_children(stream)
+
+    def _read_children(self, stream: str) -> None:
+        file = self._children[stream]
+        file.seek(0)
+        if written := file.read(LONGEST_KEPT):
+            file.truncate(file.seek(0))
+            self._take(stream, written.decode(errors="replace"), self._keep)
 
     def _keep(self, text: str) -> None:
         room = LONGEST_KEPT - self._text.tell()
@@ -241,6 +261,10 @@ def _as_text(data: Mapping[str, Any]) -> str:
 def _print_page(data: str | Mapping[str, str], **_: object) -> None:
     """What `name?` shows, which a kernel would send only when the cell ends."""
     print(_COLOUR.sub("", data if isinstance(data, str) else data["text/plain"]))
+
+
+def are_children_heard() -> bool:
+    return any(layer._children for layer in _layers)
 
 
 def _on_service_thread() -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from .capture import Capture
+from .capture import Capture, are_children_heard
 from .request import in_kernel
 
 if TYPE_CHECKING:
@@ -17,7 +17,8 @@ class SideCapture(Capture):
 
     def __init__(self, namespace: dict[str, Any], shell: InteractiveShell | None) -> None:
         super().__init__(namespace, shell, page=None)
-        self._hears_children = in_kernel(shell)
+        # Code that is already running keeps its children's output.
+        self._hears_children = in_kernel(shell) and not are_children_heard()
 
     def write(self, stream: str, text: str) -> None:
         if self._is_running():

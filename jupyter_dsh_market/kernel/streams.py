@@ -9,6 +9,7 @@ from typing import Any, Protocol, TextIO
 
 class Sink(Protocol):
     def write(self, stream: str, text: str) -> None: ...
+    def log(self, stream: str, text: str) -> None: ...
     def fileno(self, stream: str) -> int: ...
 
 
@@ -19,8 +20,7 @@ def redirected(sink: Sink) -> Iterator[None]:
             tee: Any = _Tee(sink, name, stream := getattr(sys, name))
             undo.enter_context(redirect(tee))
             for handler in _log_handlers(stream):
-                undo.callback(setattr, handler, "stream", handler.stream)
-                handler.stream = tee
+                undo.enter_context(_logging_to(handler, _LogTee(sink, name, stream)))
         yield
 
 
@@ -44,10 +44,31 @@ class _Tee:
         return getattr(self._stream, name)
 
 
+class _LogTee(_Tee):
+    def write(self, text: str) -> int:
+        self._sink.log(self._name, text)
+        return len(text)
+
+
+@contextmanager
+def _logging_to(handler: Any, tee: _Tee) -> Iterator[None]:
+    before, handler.stream = handler.stream, tee
+    try:
+        yield
+    finally:
+        if handler.stream is tee:  # otherwise the code has given it another
+            handler.stream = before
+
+
 def _log_handlers(stream: object) -> list[Any]:
     loggers = (logging.root, *logging.root.manager.loggerDict.copy().values())
     handlers = {handler for logger in loggers for handler in getattr(logger, "handlers", ())}
-    return [each for each in handlers if _beneath(vars(each).get("stream")) is _beneath(stream)]
+    return [
+        each
+        for each in handlers
+        if not isinstance(held := vars(each).get("stream"), _LogTee)
+        and _beneath(held) is _beneath(stream)
+    ]
 
 
 def _beneath(stream: object) -> object:

@@ -251,7 +251,7 @@ def test_what_is_logged_reaches_the_model_masked_and_our_requests_log_nothing(
     kernel.do(set_up) if set_up_by == "user" else python(set_up)
     run, results = python("import os; logging.warning('dropped %s', os.environ['DSH_API_KEY'])")
     kernel.do("logging.root.handlers.clear(); logging.root.setLevel('WARNING')")
-    assert results == ["WARNING:root:dropped [redacted]"]
+    assert results == ["(no output)\n\nLogged meanwhile:\nWARNING:root:dropped [redacted]"]
     assert KEY not in run.text
     assert "HTTP Request" not in run.text
 
@@ -263,3 +263,10 @@ def test_what_other_tasks_print_meanwhile_is_no_part_of_the_result(kernel, pytho
         "task = asyncio.ensure_future(other())"
     )
     assert python("begun.set(); await said.wait(); print(42)")[1] == ["42"]
+
+
+def test_a_stream_that_the_code_gives_a_logger_stays(kernel, python):
+    kernel.do("import io, logging; log = logging.getLogger('own'); own = io.StringIO()")
+    kernel.do("handler = logging.StreamHandler(); log.addHandler(handler)")
+    python("handler.setStream(own); None")
+    assert kernel.value("handler.stream is own")

@@ -59,7 +59,8 @@ def test_it_is_masked_and_leaves_the_kernel_as_it_was(kernel, model):
 
 
 def test_a_hook_takes_no_output_from_code_that_runs_beside_it(kernel, model):
-    code = "import loud; loud.begun.wait(); print('mine'); display('too'); loud.go_on.set()"
+    code = "import loud; loud.begun.wait(); print('mine'); display('too')\n"
+    code += "os.system('echo child'); loud.go_on.set()"
     looks, runs = call("Glob", pattern="*"), call("Python", code=code)
 
     def subagent(request):
@@ -69,4 +70,4 @@ def test_a_hook_takes_no_output_from_code_that_runs_beside_it(kernel, model):
     model.script(both, subagent, subagent, "Ended.", "Ended.", "Done.")
     kernel.do("%dsh allow Python")
     kernel.do("%%dsh\nGo.", by="notebook")
-    assert "mine\n'too'" in [each for n in (3, 4) for each in model.results(n)]
+    assert "mine\n'too'\nchild" in [each for n in (3, 4) for each in model.results(n)]

@@ -13,6 +13,9 @@ from ...formats.validation import validator
 if TYPE_CHECKING:
     from ..scope import Scope
 
+LOGGED = "\n\nLogged meanwhile:\n"
+"""Heads the last part of a result, which replay does not compare: logs mostly tell the time."""
+
 
 @dataclass(frozen=True)
 class Image:

@@ -19,6 +19,8 @@ from .targets import real, shown, split_glob
 MOST_FILES = 200
 MOST_ALTERNATIVES = 256
 SKIPPED = {".git", ".hg", ".ipynb_checkpoints", ".venv", "__pycache__", "node_modules"}
+RECORDINGS = (".dsh", "sessions")
+NO_MATCHES = "No matches."
 
 
 class Search:
@@ -33,6 +35,8 @@ class Search:
         self._approved = self._policy.on_path(self._tool, root).reason
         self._outputs = real(outputs_folder())
         self._withheld = 0
+        names = call.arguments.get("pattern" if self._tool == "Glob" else "glob", "")
+        self._wants_recordings = root.name == RECORDINGS[0] or RECORDINGS[0] in names
 
     def files(self, *wanted: Names, ignored: bool) -> Iterator[Path]:
         """In the order of their names. `ignored` takes in those that .gitignore lists."""
@@ -40,14 +44,14 @@ class Search:
             return iter([self._root] if self._root.is_file() else [])
         rules = None if ignored else outer_ignores(self._root)
         start = len(self._root.as_posix().rstrip("/")) + 1
-        paths = _walk(self._root, wanted[0].depth, rules)
+        paths = _walk(self._root, wanted[0].depth, rules, self._wants_recordings)
         found = (path for path in paths if all(path.as_posix()[start:] in each for each in wanted))
         return filter(self._visible, found)
 
     def result(self, rows: list[str], more: str = "") -> Result:
         withheld = f"[{self._withheld} files left out: Read needs permission for them]"
         notes = filter(None, (more, withheld if self._withheld else ""))
-        return Result("\n".join([*(rows or ["No matches."]), *notes]))
+        return Result("\n".join([*(rows or [NO_MATCHES]), *notes]))
 
     def _visible(self, path: Path) -> bool:
         ruling = self._policy.on_path(self._tool, path)
@@ -62,7 +66,9 @@ class Search:
         return visible
 
 
-def _walk(folder: Path, depth: int | None, ignores: Ignores | None) -> Iterator[Path]:
+def _walk(
+    folder: Path, depth: int | None, ignores: Ignores | None, recordings: bool
+) -> Iterator[Path]:
     """Links to folders are not followed, and a folder that cannot be listed holds nothing."""
     checkpoint()
     if not os.access(folder, os.R_OK | os.X_OK):
@@ -72,8 +78,10 @@ def _walk(folder: Path, depth: int | None, ignores: Ignores | None) -> Iterator[
         path, is_folder = Path(entry.path), entry.is_dir(follow_symlinks=False)
         if entry.name in SKIPPED or (ignores and is_ignored(path, is_folder, ignores)):
             continue
+        if is_folder and not recordings and (folder.name, entry.name) == RECORDINGS:
+            continue
         if is_folder and depth != 0:
-            yield from _walk(path, depth and depth - 1, ignores)
+            yield from _walk(path, depth and depth - 1, ignores, recordings)
         elif os.path.isfile(entry):  # noqa: PTH113 - Path's own raises where it may not look
             checkpoint()
             yield path

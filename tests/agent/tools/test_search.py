@@ -34,6 +34,18 @@ def test_glob_lists_matching_files_by_name(agent, project, pattern, found):
     assert rows(agent, "Glob", pattern=pattern) == found
 
 
+def test_recordings_are_searched_only_where_they_are_asked_for(agent, project):
+    write_tree(project, {".dsh/sessions/a.jsonl": "x", "b/.dsh/sessions/a.jsonl": "x", "c": "x"})
+    assert rows(agent, "Glob", pattern="**/*") == rows(agent, "Grep", pattern="x") == ["c"]
+    for tool, arguments in [
+        ("Glob", {"pattern": ".dsh/**"}),
+        ("Glob", {"pattern": "**/.dsh/*/*"}),
+        ("Grep", {"pattern": "x", "path": ".dsh/sessions"}),
+        ("Grep", {"pattern": "x", "glob": ".dsh/**"}),
+    ]:
+        assert rows(agent, tool, **arguments)[0] == ".dsh/sessions/a.jsonl"
+
+
 def test_long_lists_are_cut_and_say_so(agent, project):
     write_tree(project, {f"{n:03}": "x" for n in range(300)})
     assert rows(agent, "Glob", pattern="*")[199:] == [

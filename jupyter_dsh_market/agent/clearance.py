@@ -40,6 +40,8 @@ class Clearance:
     """What the user has yet to answer."""
     approved: bool = False
     """By the user or a hook, and not merely by the rules."""
+    seen: bool = False
+    """Whether the user was shown it, and approved."""
     context: tuple[Passage, ...] = ()
     file: Path | None = None
     """Where its path led when it was cleared."""
@@ -181,7 +183,7 @@ def _apply(clearance: Clearance, request: Request, decision: Decision) -> None:
     if decision.choice == "deny":
         clearance.denial = f"The user denied this call. {decision.reason}".strip()
         return
-    clearance.approved = True
+    clearance.approved = clearance.seen = True
     if decision.choice == "always" and request.rules:
         clearance.call.scope.session.gate.add("allow", request.rules)
 

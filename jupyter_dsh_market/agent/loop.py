@@ -65,7 +65,8 @@ async def _reply(scope: Scope) -> Reply:
 
 
 async def _run_calls(scope: Scope, reply: Reply) -> None:
-    batch = Batch(scope, reply.calls, scope.work.tape.outcomes(scope.thread))
+    tape = scope.work.tape
+    batch = Batch(scope, reply.calls, tape.outcomes(scope.thread), tape.course)
     try:
         await batch.run()
     except BaseException:

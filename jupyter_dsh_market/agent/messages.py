@@ -43,6 +43,15 @@ class Reply:
 
 
 @dataclass(frozen=True)
+class FileChange:
+    """Digests of a file's text before and after a call. `-` stands for no file."""
+
+    path: str
+    before: str
+    after: str
+
+
+@dataclass(frozen=True)
 class Outcome:
     """What became of the call with this `id`."""
 
@@ -53,6 +62,8 @@ class Outcome:
     denied: bool = False
     recorded: bool = False
     """Whether replay returns it as it is, and does not run the call."""
+    changes: tuple[FileChange, ...] = ()
+    """To the file of an edit, or by code to files that had been edited. Only where recorded."""
 
 
 @dataclass(frozen=True)

@@ -36,8 +36,9 @@ def model_for(scope: Scope, alias: str = "") -> ModelChoice:
     except DshError as error:
         if not (difference := scope.work.tape.difference):
             raise
-        cause = f"{difference}\nNor can it go live. {error.cause}"
-        raise ReplayError(cause, error.remedy) from error
+        either = f"Undo that change, or go live, which needs a model. {error}"
+        raise ReplayError(difference.cause, difference.remedy or either) from error
+    scope.work.tape.announce()
     return choice
 
 

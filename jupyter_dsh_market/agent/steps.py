@@ -14,8 +14,10 @@ from ..redaction import redact_json
 from .clearance import Clearance, clear, clear_again, review
 from .events import Step, StepChanged
 from .extension import Passage
-from .messages import Input, Outcome, Part
+from .messages import FileChange, Input, Outcome, Part
+from .replay.course import Course
 from .replay.records import CUT_SHORT
+from .replay.reruns import Rerun
 from .replay.tape import ReplayError
 from .results import outputs_folder, presentable
 from .tools.base import Call, Result, Tool
@@ -23,6 +25,8 @@ from .tools.validation import check_arguments
 
 if TYPE_CHECKING:
     from .scope import Scope
+
+NOT_RUN = "This call did not run."
 
 
 @dataclass
@@ -34,11 +38,19 @@ class _Job:
     outcome: Outcome | None = None
     passages: list[Passage] = field(default_factory=list)
     started: float | None = None
+    rerun: Rerun | None = None
+    waiting: Call | None = None
+    """A recorded call that is not cleared, since as the files stand it would not run."""
+    changes: tuple[FileChange, ...] = ()
 
 
 class Batch:
     def __init__(
-        self, scope: Scope, calls: Sequence[Part], recorded: Sequence[Outcome] = ()
+        self,
+        scope: Scope,
+        calls: Sequence[Part],
+        recorded: Sequence[Outcome] = (),
+        course: Course | None = None,
     ) -> None:
         self._scope = scope
         self._jobs = [
@@ -49,6 +61,9 @@ class Batch:
             )
             for index, part in enumerate(calls)
         ]
+        for index, job in enumerate(self._jobs):
+            if course and job.recorded and not (job.recorded.denied or job.recorded.recorded):
+                job.rerun = Rerun(course, (scope.thread, len(scope.own), index), job.recorded)
         scope.work.steps |= {job.step.id: job.step for job in self._jobs}
 
     async def run(self) -> None:
@@ -72,7 +87,7 @@ class Batch:
     async def _prepare(self, job: _Job, tools: Mapping[str, Tool]) -> None:
         part, recorded = job.part, job.recorded
         if recorded and recorded.recorded:
-            job.step = replace(job.step, plugin=recorded.plugin)
+            job.step, job.changes = replace(job.step, plugin=recorded.plugin), recorded.changes
             return
         tool = tools.get(part.tool) or next(
             (t for t in tools.values() if part.tool in t.names), None
@@ -88,17 +103,22 @@ class Batch:
             again = "It is not called again, unless the session is --live."
             self._scope.notice(f"{part.tool} has a recorded result for these arguments. {again}")
         else:
-            job.clearance = await clear(Call(job.step.id, tool, part.arguments, self._scope))
+            await self._clear(job, Call(job.step.id, tool, part.arguments, self._scope))
+
+    async def _clear(self, job: _Job, call: Call) -> None:
+        job.waiting = call if job.rerun and job.rerun.is_needless(call) else None
+        if not job.waiting:
+            job.clearance = await clear(call)
             job.passages += job.clearance.context
-            if recorded and recorded.denied:
-                job.clearance.denial = recorded.result.text
+            if job.recorded and job.recorded.denied:
+                job.clearance.denial = job.recorded.result.text
 
     def _groups(self) -> Iterator[list[_Job]]:
         """Neighbours that only read run together; anything else runs alone and in order."""
         group: list[_Job] = []
         for job in self._jobs:
-            tool = job.clearance.call.tool if job.clearance else None
-            if tool is None or tool.effect in ("none", "read") or tool.read_only:
+            call = job.clearance.call if job.clearance else job.waiting
+            if call is None or call.tool.effect in ("none", "read") or call.tool.read_only:
                 group.append(job)
             else:
                 yield from filter(None, [group, [job]])
@@ -109,7 +129,10 @@ class Batch:
         if recheck:
             for job in jobs:
                 job.clearance = job.clearance and await clear_again(job.clearance)
-            await review(self._scope, [job.clearance for job in jobs if job.clearance])
+        for job in jobs:
+            if job.waiting:
+                await self._clear(job, job.waiting)
+        await review(self._scope, [job.clearance for job in jobs if job.clearance])
         try:
             async with asyncio.TaskGroup() as group:
                 for job in jobs:
@@ -119,6 +142,8 @@ class Batch:
             raise errors.exceptions[0] from errors.exceptions[0].__cause__
 
     async def _run(self, job: _Job) -> None:
+        if self._stand_in(job):
+            return
         if job.clearance is None:
             assert job.recorded
             self._begin(job)
@@ -140,12 +165,31 @@ class Batch:
         with link.approvals.running(call, job.clearance.content) if link else nullcontext():
             await self._carry_out(job, call)
 
+    def _stand_in(self, job: _Job) -> bool:
+        """End a recorded call that must not be made again."""
+        call = job.clearance.call if job.clearance else job.waiting
+        if not (job.rerun and call) or (job.clearance and job.clearance.denial):
+            return False
+        outcome = job.rerun.in_its_stead(call, job.clearance)
+        if outcome or job.waiting:
+            outcome = outcome or replace(job.rerun.then, result=_failure(NOT_RUN), changes=())
+            job.changes = outcome.changes
+            self._begin(job)
+            self._end(job, outcome.result, recorded=outcome.recorded)
+        return bool(outcome)
+
     async def _carry_out(self, job: _Job, call: Call) -> None:
+        scope, link = self._scope, self._scope.session.link
+        versions = link.versions(scope.session.places(scope.loadout)) if link else None
+        before = versions.before(call) if versions else {}
         started = self._begin(job)
-        result = presentable(await _invoke(call), comparable=self._scope.comparable)
+        result = await (job.rerun.run(call, _invoke) if job.rerun else _invoke(call))
+        result = presentable(result, comparable=scope.comparable)
         try:
             result = await self._follow_up(job, call, result, time.monotonic() - started)
+            result = job.rerun.as_recorded(call, result) if job.rerun else result
         finally:
+            job.changes = versions.changes(call, before) if versions else ()
             if call.tool.acts_remotely:  # only now, as a hook may take something out of the result
                 self._write_receipt(job, result)
             self._end(job, result, recorded=_is_recorded(call))
@@ -173,7 +217,11 @@ class Batch:
         return job.started
 
     def _settle(self, job: _Job, result: Result, **flags: bool) -> None:
-        job.outcome = Outcome(job.part.id, job.part.tool, result, job.step.plugin, **flags)
+        part, plugin = job.part, job.step.plugin
+        job.outcome = Outcome(part.id, part.tool, result, plugin, changes=job.changes, **flags)
+        if job.rerun:
+            job.rerun.course.passed.add(job.rerun.spot)
+            job.passages += job.rerun.notes(self._scope.cwd)
         if receipts := self._scope.work.receipts:
             receipts.note(job.part, job.outcome)
 
@@ -185,7 +233,7 @@ class Batch:
         )
 
     def _abandon(self, job: _Job) -> None:
-        result = _failure(CUT_SHORT if job.started else "This call did not run.")
+        result = _failure(CUT_SHORT if job.started else NOT_RUN)
         self._settle(job, result)
         self._show(replace(job.step, status="interrupted", result=result, seconds=_elapsed(job)))
 

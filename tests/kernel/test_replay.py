@@ -117,6 +117,35 @@ def test_a_warning_or_a_timing_costs_no_live_call(model, ask, code):
     assert all("replayed" in ask("Fit it.").text for _ in range(2))
 
 
+def test_a_warning_that_is_shown_only_once_is_no_difference(kernel, model, ask):
+    code = "import numpy\nfloat(numpy.log(-1)) and warnings.warn('Slow.\\n\\nSee the guide.')"
+    kernel.do("import warnings; warnings.simplefilter('always')")
+    model.script(call("Python", code=code), "Done.")
+    ask("Fit it.")
+    assert "See the guide" in model.sent()
+
+    kernel.do("warnings.simplefilter('ignore')")
+    assert "replayed" in ask("Fit it.").text
+
+
+@pytest.mark.parametrize("code", ["%run clean.py", "import importlib; importlib.reload(steps);"])
+def test_code_between_two_edits_never_replays_on_the_later_file(kernel, model, ask, code):
+    def edit(old, new):
+        return call("Edit", file_path="clean.py", old_string=old, new_string=new)
+
+    Path("clean.py").write_text("rate = 1\n")
+    kernel.do("import clean as steps\n%dsh allow Edit")
+    model.script(edit("1", "22"), call("Python", code=code), edit("22", "333"), "Done.", "Anew.")
+    ask("Raise it.")
+
+    again = ask("Raise it.").text
+    assert "Python used clean.py, which has edits that were recorded later" in again
+    assert "Anew." in again
+    assert "clean.py may already have later edits" in model.sent()
+    assert Path("clean.py").read_text() == "rate = 333\n"
+    assert "replayed" in ask("Raise it.").text
+
+
 def test_a_live_take_that_failed_does_not_hide_the_answer_before_it(kernel, model, ask):
     step = call("Python", code="1")
     model.script(step, "One.", step, fail(400, "Down"))

@@ -10,13 +10,16 @@ from ..conversation import Conversation, Entry
 from ..events import Event, Notice, Turn
 from ..messages import Message, Reply
 from .approvals import Approvals
+from .course import Course, Spot
+from .differences import contrast
 from .effects import Effects
 from .glimpses import relied_on
 from .places import Places, bare
 from .receipts import Receipts
 from .recording import Recording, revealed
 from .records import VERSION, Take
-from .tape import Tape, contrast, replay_is_forced
+from .tape import Tape, replay_is_forced
+from .versions import Versions, Watched
 
 Mode = Literal["auto", "replay", "live"]
 
@@ -33,6 +36,7 @@ class Link:
         self._conversation = conversation
         self._mode = mode
         self._just_opened = True
+        self._watched: Watched = {}
 
     @property
     def mode(self) -> Mode:
@@ -73,10 +77,18 @@ class Link:
             return Tape(effects=effects)
         takes.sort(key=lambda take: take.status == "failed")  # an outage does not hide an answer
         takes = [revealed(take, places) for take in takes]
-        tape = Tape(takes, places, emit, self.mode == "replay", notes, effects)
+        versions, passed = self.versions(places), set[Spot]()
+        courses = {
+            take.id: Course(take, self.recording.leading_to_edits(take), versions, passed)
+            for take in takes
+        }
+        tape = Tape(takes, places, emit, self.mode == "replay", notes, effects, courses)
         if not takes and (difference := self._missing(prompt, repeat, following, tape.strict)):
             tape.go_live(difference)
         return tape
+
+    def versions(self, places: Places) -> Versions:
+        return Versions(places, self._watched)
 
     def receipts(self, prompt: str, cell: str, position: int, places: Places) -> Receipts | None:
         if self.mode == "replay":

@@ -1,13 +1,14 @@
 """Follows the recorded takes of one turn for as long as what happens agrees with them."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import zip_longest
 
 from ...errors import DshError
 from ..events import Event, Notice
 from ..messages import Input, Message, Outcome, Part, Reply
+from .course import Course
+from .differences import Comparison, Difference, Inline
 from .effects import Effects
 from .glimpses import changes, glimpsed
 from .places import Places
@@ -43,10 +44,12 @@ class Tape:
         strict: bool = False,
         earlier: Sequence[Message] = (),
         effects: Effects | None = None,
+        courses: Mapping[str, Course] | None = None,
     ) -> None:
         self.takes = list(takes)
         self.strict = strict
-        self.difference = ""
+        self.difference: Difference | None = None
+        self.inlines: list[Inline] = []
         self.called_out = False
         """Whether a remote call with effects was really made, which has to be recorded."""
         self._places = places
@@ -54,20 +57,28 @@ class Tape:
         self._earlier = earlier
         self._outcomes: dict[str, Sequence[Outcome]] = {}
         self._effects = effects
+        self._courses = courses or {}
 
     @property
     def replaying(self) -> bool:
         return bool(self.takes)
 
-    def go_live(self, difference: str) -> None:
+    @property
+    def course(self) -> Course | None:
+        return self._courses[self.takes[0].id] if self.takes else None
+
+    def go_live(self, cause: str, remedy: str = "") -> None:
         if self.strict:
-            raise ReplayError(difference)
+            raise ReplayError(cause, remedy or RECORD_AGAIN)
         self.takes = []
-        self.difference = difference
-        if self._emit:
-            self._emit(
-                Notice(f"The recording is stale, so this goes live. {difference}", "warning")
-            )
+        self.difference = self.difference or Difference(cause, remedy)
+
+    def announce(self) -> None:
+        """Say why the turn goes live, once it is known that it can."""
+        if self.difference and self._emit:
+            text = " ".join(["The recording is stale, so this goes live.", *self.difference])
+            self._emit(Notice(text.strip(), "warning"))
+            self._emit = None
 
     def peek(self, thread: str, index: int) -> Message | None:
         return _at(self.takes[0], thread, index) if self.takes else None
@@ -77,10 +88,10 @@ class Tape:
         if not self.takes:
             return message
         differences = [
-            next(self._differences(take, thread, index, message), "") for take in self.takes
+            next(self._differences(take, thread, index, message), None) for take in self.takes
         ]
-        if all(differences):
-            self.go_live(differences[0])
+        if differences[0] and all(differences):
+            self.go_live(*differences[0])
             return message
         self.takes = [
             take for take, found in zip(self.takes, differences, strict=True) if not found
@@ -107,6 +118,8 @@ class Tape:
             self.go_live("The recorded turn ends before this reply.")
             return None
         self.takes = [take for take in self.takes if _at(take, thread, index) == reply]
+        if len(self.takes) > 1:
+            self.takes.sort(key=lambda take: not self._fits(take, _at(take, thread, index + 1)))
         if isinstance(answer := self.peek(thread, index + 1), Input):
             self._outcomes[thread] = answer.outcomes
             if self._effects:
@@ -122,53 +135,24 @@ class Tape:
         """The outcome of the same call in an earlier take of this turn. Each serves once."""
         return self._effects.take(call) if self._effects else None
 
-    def _differences(self, take: Take, thread: str, index: int, message: Input) -> Iterator[str]:
+    def _fits(self, take: Take, answer: Message | None) -> bool:
+        return not isinstance(answer, Input) or self._courses[take.id].fits(answer.outcomes)
+
+    def _differences(
+        self, take: Take, thread: str, index: int, message: Input
+    ) -> Iterator[Difference]:
+        assert self._places
         recorded = _at(take, thread, index)
         if not isinstance(recorded, Input) or len(recorded.outcomes) != len(message.outcomes):
-            yield "The recorded turn took other steps."
+            yield Difference("The recorded turn took other steps.")
             return
-        for then, now in zip(recorded.outcomes, message.outcomes, strict=True):
-            skill = "The skill that was loaded" if now.tool == "Skill" else ""
-            what = skill or f"The result of {now.tool}"
-            yield from self._compare(what, then.result.text, now.result.text)
-        before, after = _compared(recorded), _compared(message)
-        for name in before | after:
-            if name not in after:
-                yield f"It was recorded with {name}, which is missing now."
-            elif name not in before:
-                yield f"It was recorded without {name}."
-            else:
-                yield from self._compare(f"The text of {name}", before[name], after[name])
+        ahead = self._courses[take.id].ahead() if message.prompt else set()
+        yield from Comparison(self._places, self.inlines).of(recorded, message, ahead)
         if take.glimpses and (thread, index) == ("main", 0):
-            assert self._places
-            yield from changes(take.glimpses, glimpsed([*self._earlier, message], self._places))
-
-    def _compare(self, what: str, then: str, now: str) -> Iterator[str]:
-        assert self._places
-        lines = (self._places.comparable(text).splitlines() for text in (then, now))
-        for old, new in zip_longest(*lines, fillvalue=""):
-            if old.rstrip() != new.rstrip():
-                yield f"{what} has changed: {contrast(old, new)}"
-
-
-def contrast(old: str, new: str) -> str:
-    """Both texts, from a little before where they part."""
-    parting = next((i for i, (a, b) in enumerate(zip_longest(old, new)) if a != b), 0)
-    start = max(parting - 60, 0)
-    return f"it was {old[start : start + 160]!r} and is now {new[start : start + 160]!r}."
+            now = glimpsed([*self._earlier, message], self._places)
+            yield from map(Difference, changes(take.glimpses, now))
 
 
 def _at(take: Take, thread: str, index: int) -> Message | None:
     messages = take.threads.get(thread, ())
     return messages[index] if index < len(messages) else None
-
-
-def _compared(message: Input) -> dict[str, str]:
-    """The skills and attachments in a message, by a name that a user would know."""
-    found: dict[str, str] = {}
-    for passage in message.passages:
-        if passage.replay == "compare":
-            named = passage.origin in ("skill", "subagent") and passage.key
-            name = passage.key.replace(":", " ", 1) if named else f"the attached {passage.origin}"
-            found[name] = f"{found.get(name, '')}{passage.text}\n"
-    return found

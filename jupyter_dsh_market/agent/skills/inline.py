@@ -37,8 +37,7 @@ async def run_commands(
     """The output of each command. None runs unless the gate allows them all."""
     lines = filling.commands()
     if lines and not active.origin.trusted:
-        plugin = active.origin.id if active.origin.kind == "plugin" else ""
-        remedy = f"%dsh trust {plugin}".strip()
+        remedy = trust_line(active)
         scope.notice(f"The commands in {active.name} wait for trust: {remedy}", "warning")
         return [f"[not run, because the user has not trusted it: `{line}`]" for line in lines]
     sources = (piece.text for piece in filling.pieces if piece.kind == "command")
@@ -46,6 +45,12 @@ async def run_commands(
         looking = () if filling.takes_arguments(source) else _LOOKING
         await _check(scope, active, line, [*grants, *(f"Bash({each} *)" for each in looking)])
     return [await _run(scope, active, line, variables) for line in lines]
+
+
+def trust_line(active: Active[Skill]) -> str:
+    """What the user has to run before its commands may, if anything."""
+    plugin = active.origin.id if active.origin.kind == "plugin" else ""
+    return "" if active.origin.trusted else f"%dsh trust {plugin}".strip()
 
 
 def aside(scope: Scope) -> Scope:

@@ -8,9 +8,10 @@ from ...formats.placeholders import expand
 from ...formats.records import Skill
 from ...market.active import Active
 from ..extension import Passage
+from ..replay.differences import GAP, Inline
 from ..scope import Scope
 from ..tools.builtin import attach
-from .inline import aside, run_commands
+from .inline import aside, run_commands, trust_line
 from .rendering import assemble, file_of, plain_text, substitution_for, text_variables
 
 Caller = Literal["user", "model"]
@@ -55,16 +56,24 @@ async def render(scope: Scope, active: Active[Skill], arguments: str) -> Passage
         outputs = await run_commands(scope, active, filling, grants, environment)
     attached = await _attach(scope, active, filling.mentions())
     folder = file_of(active).parent
-    parts = (
-        f'<skill name="{active.name}">',
-        f"Its own files are in {folder}" if active.component.kind == "skill" else "",
-        assemble(filling, outputs),
-        active.origin.components.skill_instructions,
-        *(each.text for each in attached),
-        "</skill>",
-    )
+
+    def text(outputs: Sequence[str] | None) -> str:
+        parts = (
+            f'<skill name="{active.name}">',
+            f"Its own files are in {folder}" if active.component.kind == "skill" else "",
+            assemble(filling, outputs),
+            active.origin.components.skill_instructions,
+            *(each.text for each in attached),
+            "</skill>",
+        )
+        return "\n\n".join(filter(None, parts))
+
+    if outputs and scope.replaying:
+        frame = text([GAP] * len(outputs))
+        inline = Inline(active.name, frame, filling.commands(), trust_line(active))
+        scope.work.tape.inlines.append(inline)
     images = tuple(image for each in attached for image in each.images)
-    return Passage("skill", "\n\n".join(filter(None, parts)), f"skill:{active.name}", images)
+    return Passage("skill", text(outputs), f"skill:{active.name}", images)
 
 
 def take_effect(scope: Scope, active: Active[Skill]) -> None:

@@ -103,7 +103,7 @@ def _new_cell(notebook: Mapping[str, Any], text: str) -> Cell:
     """Its id comes from the notebook's text, so a replay makes the same one."""
     cell: Cell = {"cell_type": "code"}
     if notebook.get("nbformat_minor", 0) >= 5:
-        cell["id"] = _digest(text)
+        cell["id"] = _digest(text.replace("\r\n", "\n"))
     return cell | {"metadata": {}}
 
 

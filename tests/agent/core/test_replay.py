@@ -8,11 +8,12 @@ from pathlib import Path
 import jsonschema
 import pytest
 
+from jupyter_dsh_market import Market
 from jupyter_dsh_market.agent.replay.recording import LINE, Recording
 from jupyter_dsh_market.agent.tools.base import Image, Result
 from jupyter_dsh_market.errors import DshError
 from tests.support.model import KEY, call, fail, say, text_of
-from tests.support.repositories import skill
+from tests.support.repositories import skill, write_tree
 
 SCHEMA = json.loads((Path(__file__).parents[3] / "schemas/recording.schema.json").read_text())
 RECORDING = Path(".dsh/sessions/churn.jsonl")
@@ -226,6 +227,49 @@ def test_only_a_skill_that_was_used_matters(model, restart, install):
         restart("replay").ask("/tidy")
 
 
+STATUS = {"skills/tidy/SKILL.md": skill("tidy", "Tidies.", "Now: !`cat a` and !`cat b`\nGo on.")}
+
+
+@pytest.mark.parametrize("output", ["2 files", ""])
+def test_a_skills_command_is_named_when_only_its_output_differs(model, restart, install, output):
+    root = install("data", STATUS)
+    write_tree(Path(), {"a": "main", "b": "1 file"})
+    model.script("Tidied.")
+    restart().ask("/tidy")
+    Path("b").write_text(output)
+    with pytest.raises(DshError, match="output of `cat b` in data:tidy has changed: it was '1 f"):
+        restart("replay").ask("/tidy")
+
+    Path("b").write_text("1 file")
+    write_tree(root, {name: text.replace("Go on", "Stop") for name, text in STATUS.items()})
+    with pytest.raises(DshError, match="text of skill data:tidy has changed"):
+        restart("replay").ask("/tidy")
+
+
+@pytest.mark.parametrize("replies", [[], [call("Skill", skill="data:tidy")]])
+def test_missing_trust_is_the_one_cause_and_remedy(model, restart, install, no_model, replies):
+    install("data", STATUS)
+    write_tree(Path(), {"a": "main", "b": "1 file"})
+    model.script(*replies, "Tidied.")
+    restart().ask(prompt := "Go" if replies else "/tidy")
+    Market().untrust("data")
+    no_model()
+
+    session = restart()
+    with pytest.raises(DshError, match=r"not trusted\.\nReview them with `%dsh trust data@\S+`.$"):
+        session.ask(prompt)
+    assert not any("goes live" in notice for notice in session.frontend.notices)
+
+
+def test_a_difference_shows_paths_as_steps_do(model, restart):
+    model.script(call("Bash", command="echo $PWD $(ls)"), "Seen.")
+    restart(decide="once").ask("Look")
+    Path("new").touch()
+
+    with pytest.raises(DshError, match="it was '<project>' and is now '<project> new'"):
+        restart("replay").ask("Look")
+
+
 def test_parallel_subagents_and_compaction_replay(model, restart):
     def answer(request):
         return f"did {text_of(request['messages'][-1])[-1]}"
@@ -245,8 +289,6 @@ def test_parallel_subagents_and_compaction_replay(model, restart):
 
 
 def test_what_hooks_said_replays_without_them(model, restart, install):
-    from jupyter_dsh_market import Market
-
     once = "test -e stopped || { touch stopped; echo 'Check it' >&2; exit 2; }"
     hooks = {"Stop": [{"hooks": [{"type": "command", "command": once}]}]}
     install("loop", {"hooks/hooks.json": {"hooks": hooks}})

@@ -193,8 +193,8 @@ def test_a_later_call_does_not_make_a_hand_edit_fit_to_overwrite(model, restart)
     REPORT.write_text("My own words\n")
     session.ask("Sign it")
 
-    with pytest.raises(DshError, match="has changed since"):
-        restart().ask("Draft it")
+    restart().ask("Draft it")
+    assert REPORT.read_text() == "My own words\nAnn\n"
 
 
 def test_a_turn_that_the_user_left_ends_at_once_and_is_not_replayed(model, new_session):

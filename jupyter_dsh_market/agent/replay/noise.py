@@ -1,0 +1,39 @@
+"""Takes out of what code printed the parts that depend on the Python process, not on the data."""
+
+import re
+
+_CATEGORY = r":\d+: (?:\w+Warning|\w*Deprecat)\w*: .*"
+_WARNING = re.compile(
+    # Python ends it with the source line, if there is a file to take that from.
+    r"(?:(?:(?:[A-Z]:\\|/|<<dsh:\S+>>|^(?=[\w./-]+:))[^\n:]{0,300}\.py|<(?:agent |ipython-)[\w-]+>)"
+    rf"{_CATEGORY}(?:(?:\n.*){{0,20}}?\n  \S.*)?"
+    rf"|(?:<[\w .-]+>|^[\w./-]+){_CATEGORY})\n?",
+    re.MULTILINE,
+)
+_LIBRARY_FRAME = re.compile(
+    r'^  File "(?:<frozen |[^"\n]*(?:-packages|\blib(?:64)?/python3[.\d]*t?|\\Lib)[/\\])'
+    r'[^"\n]*", line \d+.*\n(?:    .*\n)*|^    +[~^]+\n',
+    re.MULTILINE,
+)
+_PYTHON_VERSION = re.compile(r"(?<=/python3)\.\d+t?(?=/)")
+
+_STRING = r"""b?(?:'(?:[^'\\\n]|\\.)*+'|"(?=[^"\n]*')(?:[^"\\\n]|\\.)*+")"""
+_ITEM = re.compile(rf"{_STRING}|[\w.]*+\((?:{_STRING}|[^()'\"\n])*+\)|[\w.+-]++")
+_SET = re.compile(rf"\{{(?:{_ITEM.pattern})(?:,\s+(?:{_ITEM.pattern}))++\}}")
+
+
+def without_noise(text: str) -> str:
+    """A warning is shown once per process, and strings hash otherwise in each."""
+    text = text.replace("\r\n", "\n")
+    if "Warning" in text or "Deprecat" in text:
+        text = _WARNING.sub("", text)
+    if "Traceback (most recent call last)" in text:
+        text = _LIBRARY_FRAME.sub("", text)
+    text = _SET.sub(_in_order, _PYTHON_VERSION.sub("", text)).strip("\n")
+    return "" if text == "(no output)" else text
+
+
+def _in_order(found: re.Match[str]) -> str:
+    if "'" not in found[0]:
+        return found[0]
+    return "{" + ", ".join(sorted(_ITEM.findall(found[0]))) + "}"

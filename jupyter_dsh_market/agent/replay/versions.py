@@ -1,0 +1,63 @@
+"""What calls do to the files that the agent edits, as digests that are alike on every machine."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from ...errors import DshError
+from ...redaction import redact
+from ..messages import FileChange
+from ..results import checksum
+from ..tools.base import Call
+from ..tools.notebooks import notebook_sources
+from ..tools.targets import PATH_ARGUMENTS, target
+from ..tools.text_files import BOM, read_text
+from .places import Places, bare
+
+NO_FILE = "-"
+Watched = dict[Path, tuple[object, str]]
+
+
+def is_edit(call: Call) -> bool:
+    return call.tool.effect == "local" and call.tool.name in PATH_ARGUMENTS
+
+
+def is_code(call: Call) -> bool:
+    return call.tool.effect == "local" and call.tool.name not in PATH_ARGUMENTS
+
+
+class Versions:
+    def __init__(self, places: Places, watched: Watched) -> None:
+        """`watched` outlasts the turn, since code in a later one may change those files too."""
+        self.places, self._watched = places, watched
+
+    def of(self, path: Path) -> str:
+        """Stands for what the file holds now. It is watched from here on."""
+        try:
+            status = path.stat()
+            signature = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+            if self._watched.get(path, (None,))[0] != signature:
+                self._watched[path] = signature, self._digest(path)
+        except (OSError, ValueError, DshError):  # a tool replaces no file that it cannot read
+            self._watched[path] = None, NO_FILE
+        return self._watched[path][1]
+
+    def before(self, call: Call) -> dict[Path, str]:
+        """The files that a call may change."""
+        paths = [target(call)] if is_edit(call) else list(self._watched) if is_code(call) else []
+        return {path: self.of(path) for path in paths}
+
+    def changes(self, call: Call, before: dict[Path, str]) -> tuple[FileChange, ...]:
+        found = (FileChange(str(path), old, self.of(path)) for path, old in before.items())
+        return tuple(each for each in found if is_edit(call) or each.before != each.after)
+
+    def _digest(self, path: Path) -> str:
+        """Without secrets, which could be guessed from it, or outputs, which every run changes."""
+        text = plain_text(path)
+        if path.suffix == ".ipynb":
+            with suppress(DshError):
+                text = notebook_sources(text, path.name)
+        return checksum(bare(self.places.hide(redact(text))))
+
+
+def plain_text(path: Path) -> str:
+    return read_text(path, path.parent).removeprefix(BOM).replace("\r\n", "\n")

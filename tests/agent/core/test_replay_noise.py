@@ -1,0 +1,64 @@
+"""What code prints otherwise in each Python process, with the same data."""
+
+import shlex
+import sys
+
+import pytest
+
+from jupyter_dsh_market.agent.replay.noise import without_noise
+from tests.support.model import call
+
+LIBRARY = "/my env/lib/python3.{}/site-packages/pandas/core.py"
+WARNING = f"{LIBRARY}:{{}}: RuntimeWarning: invalid value\n  result = ufunc(x)\n"
+TRACEBACK = (
+    'Traceback (most recent call last):\n  File "a.py", line {}, in f\n    g()\n{}'
+    f'  File "{LIBRARY}", line {{}}, in g\n    raise KeyError(key)\nKeyError: 1'
+)
+
+
+@pytest.mark.parametrize(
+    ("then", "now"),
+    [
+        (WARNING.format(11, 399) + "0.5", "0.5"),
+        (WARNING.format(11, 399) + "0.5", WARNING.format(12, 402) + "0.5"),
+        (WARNING.format(11, 399).rstrip(), "(no output)"),
+        ("Mean: " + WARNING.format(11, 399) + "0.5", "Mean: 0.5"),
+        ("<agent 0a1b2c3d>:1: CopyWarning: \nA copy.\n\nSee docs.\n  df['a'] = 1\n3", "3"),
+        ("<string>:1: UserWarning: Careful\nrows\n  3", "rows\n  3"),
+        ("a.py:1: UserWarning: Careful\n  warn()\n3", "3"),
+        (TRACEBACK.format(1, "", 11, 20), TRACEBACK.format(1, "    ~^^\n", 13, 25)),
+        ("""n: {'Zoë', "O'Neil", 'a, b', nan}""", """n: {nan, 'a, b', "O'Neil", 'Zoë'}"""),
+        ("{'k': {('a', 1), ('b', 2)}}", "{'k': {('b', 2), ('a', 1)}}"),
+        ("{np.str_('a'), np.str_('b')}", "{np.str_('b'),\n np.str_('a')}"),
+    ],
+)
+def test_these_are_no_difference(then, now):
+    assert without_noise(then) == without_noise(now)
+
+
+@pytest.mark.parametrize(
+    ("then", "now"),
+    [
+        (WARNING.format(11, 399) + "  0.5", WARNING.format(11, 399) + "  0.6"),
+        ("Warning: 17 rows dropped", "Warning: 18 rows dropped"),
+        (TRACEBACK.format(1, "", 11, 20), TRACEBACK.format(2, "", 11, 20)),
+        ("{'a', 'b'}", "{'a', 'c'}"),
+        ("{'a, b', 'c'}", "{'a', 'b, c'}"),
+        ("['a', 'b']", "['b', 'a']"),
+        ("{'a': 1, 'b': 2}", "{'b': 2, 'a': 1}"),
+        ("{('a', 'b'), 'c'}", "{('b', 'a'), 'c'}"),
+        ('{"a", "b"} {1, 2}', '{"b", "a"} {1, 2}'),
+    ],
+)
+def test_these_are_differences(then, now):
+    assert without_noise(then) != without_noise(now)
+
+
+def test_a_printed_set_replays_in_a_process_that_hashes_otherwise(model, restart, monkeypatch):
+    command = shlex.join([sys.executable, "-c", "print(set('abcdefgh'))"])
+    model.script(call("Bash", command=command), "Eight.")
+    printed = set()
+    for seed, mode in [("1", "auto"), ("2", "replay")]:
+        monkeypatch.setenv("PYTHONHASHSEED", seed)
+        printed.add(restart(mode, "once").ask("List them").steps[0].result.text)
+    assert len(printed) == 2

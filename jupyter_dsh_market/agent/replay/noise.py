@@ -2,6 +2,10 @@
 
 import re
 
+from ..tools.base import LOGGED
+
+_LOGS = re.compile(rf"{re.escape(LOGGED)}.*?(?=\n\[drawn from |\Z)", re.DOTALL)
+"""The checksums of a plot's data come after them, and do count."""
 _CATEGORY = r":\d+: (?:\w+Warning|\w*Deprecat)\w*: .*"
 _WARNING = re.compile(
     # Python ends it with the source line, if there is a file to take that from.
@@ -24,7 +28,7 @@ _SET = re.compile(rf"\{{(?:{_ITEM.pattern})(?:,\s+(?:{_ITEM.pattern}))++\}}")
 
 def without_noise(text: str) -> str:
     """A warning is shown once per process, and strings hash otherwise in each."""
-    text = text.replace("\r\n", "\n")
+    text = _LOGS.sub("", text.replace("\r\n", "\n"))
     if "Warning" in text or "Deprecat" in text:
         text = _WARNING.sub("", text)
     if "Traceback (most recent call last)" in text:

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from jupyter_dsh_market.agent.replay.noise import without_noise
+from jupyter_dsh_market.agent.tools.base import LOGGED
 from tests.support.model import call
 
 LIBRARY = "/my env/lib/python3.{}/site-packages/pandas/core.py"
@@ -25,6 +26,7 @@ TRACEBACK = (
         ("Mean: " + WARNING.format(11, 399) + "0.5", "Mean: 0.5"),
         ("<agent 0a1b2c3d>:1: CopyWarning: \nA copy.\n\nSee docs.\n  df['a'] = 1\n3", "3"),
         ("<string>:1: UserWarning: Careful\nrows\n  3", "rows\n  3"),
+        (f"3{LOGGED}10:01 read\n10:02 done", "3"),
         ("a.py:1: UserWarning: Careful\n  warn()\n3", "3"),
         (TRACEBACK.format(1, "", 11, 20), TRACEBACK.format(1, "    ~^^\n", 13, 25)),
         ("""n: {'Zoë', "O'Neil", 'a, b', nan}""", """n: {nan, 'a, b', "O'Neil", 'Zoë'}"""),
@@ -42,6 +44,7 @@ def test_these_are_no_difference(then, now):
         (WARNING.format(11, 399) + "  0.5", WARNING.format(11, 399) + "  0.6"),
         ("Warning: 17 rows dropped", "Warning: 18 rows dropped"),
         (TRACEBACK.format(1, "", 11, 20), TRACEBACK.format(2, "", 11, 20)),
+        tuple(f"3{LOGGED}done\n[drawn from sales, checksum {n}]" for n in (1, 2)),
         ("{'a', 'b'}", "{'a', 'c'}"),
         ("{'a, b', 'c'}", "{'a', 'b, c'}"),
         ("['a', 'b']", "['b', 'a']"),

@@ -55,7 +55,7 @@ class Connection:
         self._client: Client
         self._changed = asyncio.Event()
         self._callers: dict[asyncio.Timeout, Caller] = {}
-        self._questions = 0
+        self._questions: set[asyncio.Future[Json]] = set()
 
     @property
     def is_busy(self) -> bool:
@@ -89,6 +89,8 @@ class Connection:
                     return _dump(await self._send(method, params, deadline))
                 finally:
                     del self._callers[deadline]
+                    for question in () if self._callers else self._questions:
+                        question.cancel()  # nobody is left to show it
         except TimeoutError:
             problem = f"did not answer within {self._patience:g} s"
             remedy = f"{_UNKNOWN_EFFECT}If it needs longer, raise its `timeout`."
@@ -228,14 +230,19 @@ class Connection:
         )
         if elicit is None:
             return types.ElicitResult(action="cancel")
-        self._pause(+1)
+        self._questions.add(question := asyncio.ensure_future(elicit(_dump(params))))
+        self._wind_all()
         try:
-            return types.ElicitResult.model_validate(await elicit(_dump(params)))
+            return types.ElicitResult.model_validate(await question)
+        except asyncio.CancelledError:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
+            return types.ElicitResult(action="cancel")  # only the form was: the connection stays
         finally:
-            self._pause(-1)
+            self._questions.discard(question)
+            self._wind_all()
 
-    def _pause(self, change: int) -> None:
-        self._questions += change
+    def _wind_all(self) -> None:
         for deadline in self._callers:
             self._wind(deadline)
 

@@ -1,5 +1,8 @@
 """The protocol's own reference servers, over stdio."""
 
+from concurrent.futures import Future
+from contextlib import suppress
+
 import pytest
 
 from jupyter_dsh_market import DshError
@@ -127,3 +130,21 @@ def test_a_rule_that_denies_a_server_covers_its_resources(session, model):
     assert "demo://" not in listed.result.text
     assert read.result.is_error
     assert "mcp__everything" in read.result.text
+
+
+@pytest.mark.parametrize("typed", [True, False])
+def test_an_interrupt_at_a_form_leaves_the_connection_and_its_time_limit(new_session, typed):
+    def interrupt(_):
+        if typed:
+            raise KeyboardInterrupt
+        (form := Future()).cancel()
+        return form
+
+    declare(everything=EVERYTHING)
+    session = new_session(tool_timeout=1)
+    session.frontend.answer, server = interrupt, session.mcp["everything"]
+    with suppress(KeyboardInterrupt):
+        server.trigger_elicitation_request()
+    assert "again" in server.echo(message="again")
+    with pytest.raises(DshError, match="did not answer within 1 s"):
+        server.trigger_long_running_operation(duration=3, steps=1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import count
 
 from .events import Turn
 from .extension import Passage
@@ -20,6 +21,8 @@ class Entry:
     """Of its take in the recording."""
     picked_up: bool = False
     """Whether it was read from the recording, and not asked for in this kernel."""
+    serial: int = 0
+    """Counts the turns that ran in this kernel."""
 
 
 def numbered(cell: str, number: int) -> str:
@@ -32,10 +35,16 @@ class Conversation:
         self.entries: list[Entry] = []
         self.loaded: dict[str, Passage] = {}
         """Skills that wait for the next turn."""
+        self._serials = count(1)
 
     @property
     def ids(self) -> list[str]:
         return [entry.id for entry in self.entries]
+
+    @property
+    def latest(self) -> Entry | None:
+        """The turn that ran last, which a cell that is run again leaves in an earlier place."""
+        return max(reversed(self.entries), key=lambda entry: entry.serial, default=None)
 
     def position(self, cell: str) -> int:
         """Where a turn goes: in place of its last one, else after its cell's others, else last."""
@@ -66,15 +75,19 @@ class Conversation:
         return {**next(replaced, {}), **self.loaded}
 
     def put(self, position: int, entry: Entry) -> None:
-        cell = entry.take.cell
+        cell, entry.serial = entry.take.cell, next(self._serials)
         replaces = any(each.take.cell == cell for each in self.entries[position : position + 1])
         self._splice(position, position + replaces, [entry])
         self.loaded = {}
 
-    def trim(self, cell: str, count: int) -> bool:
-        """Drop a cell's turns past the first `count`, and say whether it had any."""
+    def drop(self, entry: Entry) -> None:
+        index = next(index for index, each in enumerate(self.entries) if each is entry)
+        self._splice(index, index + 1, [])
+
+    def trim(self, cell: str, kept: int) -> bool:
+        """Drop a cell's turns past the first `kept`, and say whether it had any."""
         names = enumerate(_split(entry.take.cell) for entry in self.entries)
-        surplus = [index for index, (name, number) in names if name == cell and number >= count]
+        surplus = [index for index, (name, number) in names if name == cell and number >= kept]
         for index in reversed(surplus):
             self._splice(index, index + 1, [])
         return bool(surplus)

@@ -184,10 +184,10 @@ class Session:
         return self.link
 
     def undo(self) -> Turn:
-        """Drop the last turn from the conversation. What its tools did stays done."""
-        if not self.conversation.entries:
+        """Drop the turn that ran last from the conversation. What its tools did stays done."""
+        if (entry := self.conversation.latest) is None:
             raise DshError("There is no turn to undo.")
-        entry = self.conversation.entries.pop()
+        self.conversation.drop(entry)
         if self.link:
             self.link.undone.add(entry.id)
             self.link.save_removal()

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from ..agent.events import Turn
+from ..agent.events import Step, Turn
 from ..agent.extension import Passage
 from ..errors import DshError
 from .context import Context
@@ -47,14 +47,29 @@ def code(context: Context) -> Report:
 
     Code that failed or was denied is left out.
     """
-    steps = [step for turn in context.session.turns[-1:] for step in turn.steps]
+    latest = context.session.conversation.latest
+    steps = latest.turn.steps if latest else ()
     ran = [step for step in steps if step.tool == "Python" and step.status == "done"]
     if not ran:
         raise DshError("The last turn ran no Python.", "`%dsh history` lists the turns.")
-    source = "\n\n".join(step.arguments["code"].strip("\n") for step in ran)
+    source = ran[0].arguments["code"].strip("\n") if len(ran) == 1 else _as_one_cell(ran)
     if isinstance(context, TerminalContext):
         context.offer_cell(source)
     return Report({"code": source})
+
+
+def _as_one_cell(steps: Sequence[Step]) -> str:
+    """Each call was a cell of its own, which a cell magic begins and whose end closes a plot."""
+    from IPython.core.inputtransformer2 import cell_magic
+
+    parts = []
+    for step in steps:
+        source = step.arguments["code"].strip("\n")
+        parts.append("".join(cell_magic(source.splitlines(keepends=True))).rstrip("\n"))
+        has_drawn = step.result and step.result.images and "matplotlib.pyplot" in sys.modules
+        if has_drawn and step is not steps[-1] and not source.endswith("show()"):
+            parts[-1] += "\nimport matplotlib.pyplot as plt\nplt.show()"
+    return "\n\n".join(parts)
 
 
 def _piped(context: Context) -> str:

@@ -126,3 +126,12 @@ def test_route_without_its_gate_ranks_even_an_unrelated_prompt(new_session, inst
 
     assert session.route("hello mum") == []
     assert [match.name for match in session.route("hello mum", gate=False)] == ["data:tidy"]
+
+
+def test_undo_drops_the_turn_that_ran_last_wherever_it_stands(model, new_session):
+    model.script("old", "second", "new")
+    session = new_session()
+    for prompt, cell in (("first", "a"), ("second", "b"), ("first, edited", "a")):
+        session.ask(prompt, cell=cell)
+    assert session.undo().text == "new"
+    assert [turn.text for turn in session.turns] == ["second"]

@@ -38,6 +38,9 @@ class _Matcher:
         self._whole = bool(arguments.get("multiline"))
         flags = regex.MULTILINE | regex.DOTALL * self._whole
         flags |= regex.IGNORECASE * bool(arguments.get("-i"))
+        self._needs_utf8 = not arguments["pattern"].isascii()
+        self.unsure: set[Path] = set()
+        """The files in another encoding, where the pattern's letters could not be found."""
         try:
             self._pattern: Pattern[str] = regex.compile(arguments["pattern"], flags)
         except regex.error as error:
@@ -49,6 +52,8 @@ class _Matcher:
         with _open(path) as file:
             while block := file.read(LARGEST_FILE if self._whole else BLOCK):
                 block += file.readline(LARGEST_FILE)
+                if self._needs_utf8 and "\ufffd" in block:
+                    self.unsure.add(path)
                 position = 0
                 for start in self._starts(block):
                     number += block.count("\n", position, start)
@@ -115,6 +120,8 @@ def _rows(call: Call, files: Iterator[Path], most: int) -> Iterator[str]:
                 yield from [f"{name}:{count}"] if (count := sum(1 for _ in lines)) else []
             elif numbers := list(islice(lines, most if mode == "content" else 1)):
                 yield from _content(path, name, numbers, arguments) if mode == "content" else [name]
+            if path in matcher.unsure:
+                yield f"[{name}: not UTF-8, so letters beyond ASCII may have been missed]"
         except OSError as error:
             yield f"[{name}: {error.strerror}]"
 

@@ -180,3 +180,10 @@ def test_cancelling_ends_the_work_on_its_thread():
     assert begun.wait(30)
     running.cancel()
     assert ended.wait(30)
+
+
+def test_grep_says_where_an_encoding_may_have_hidden_a_match(agent, project):
+    write_tree(project, {"a.csv": "Müller".encode("latin-1"), "b.csv": "Müller"})
+    unsure = "[a.csv: not UTF-8, so letters beyond ASCII may have been missed]"
+    assert rows(agent, "Grep", pattern="Müller") == [unsure, "b.csv"]
+    assert rows(agent, "Grep", pattern="ller") == ["a.csv", "b.csv"]

@@ -1,5 +1,6 @@
 """Makes the interrupt button stop blocking code in a cell that awaits."""
 
+import os
 import signal
 import sys
 from collections.abc import Callable, Iterator
@@ -8,11 +9,14 @@ from dataclasses import dataclass
 from functools import partial
 from traceback import walk_stack
 from types import FrameType
+from typing import Any
 
-from ..agent.tools.user_code import EarlyInterruptError
+from ..agent.tools.user_code import EarlyInterruptError, is_interrupt
 from .request import on_main_thread
 
 Handler = Callable[[int, FrameType | None], object]
+
+_system = os.system
 
 
 @dataclass
@@ -41,18 +45,49 @@ def interruptible() -> Iterator[None]:
 
     While a cell awaits, ipykernel turns SIGINT into a cancellation, which blocking code never
     sees. Raising it at any other moment would end the kernel's event loop.
+    Code may absorb it, or turn it into an error of its own. It is then raised again at the end.
     """
     caller = sys._getframe(2)
+    raised = False
 
     def handle(previous: Handler, number: int, frame: FrameType | None) -> None:
+        nonlocal raised
         if any(each is caller for each, _ in walk_stack(frame)):
+            raised = True
             raise KeyboardInterrupt
         previous(number, frame)
 
-    with _handling(lambda previous: partial(handle, previous)) as previous:
+    with _handling(lambda previous: partial(handle, previous)) as previous, _watching_system():
         if isinstance(previous, _Witness) and previous.pressed:
             raise EarlyInterruptError
+        try:
+            yield
+        except BaseException as error:
+            if not raised or is_interrupt(error):
+                raise
+        if raised:
+            raise KeyboardInterrupt
+
+
+@contextmanager
+def _watching_system() -> Iterator[None]:
+    """The C library ignores SIGINT during `os.system`. Only the command's status tells of it."""
+    if sys.platform == "win32" or os.system is not _system:
         yield
+        return
+
+    def system(command: Any) -> int:
+        status = _system(command)
+        if os.WIFSIGNALED(status) and os.WTERMSIG(status) == signal.SIGINT and on_main_thread():
+            signal.raise_signal(signal.SIGINT)
+        return status
+
+    os.system = system
+    try:
+        yield
+    finally:
+        if os.system is system:
+            os.system = _system
 
 
 @contextmanager

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from .transcript import Transcript, starts_over
+
 MOST_CHARACTERS = 100_000
 MOST_LINES = 2_000
 ENDING = 2_000
@@ -17,18 +19,32 @@ class Allowance:
     def __init__(self) -> None:
         self._characters, self._lines = MOST_CHARACTERS, MOST_LINES
         self._displays, self._displayed = MOST_DISPLAYS, LARGEST_DISPLAYED
-        self._ending = ""
-        self._cut = self._dropped = 0
+        self._stream = self._last = ""
+        self._line_length = 0
+        self._rest: Transcript | None = None
+        self._dropped = 0
 
-    def text(self, text: str) -> str:
-        """As much of `text` as there is room for."""
-        shown = "" if self._cut else text[: self._characters]
+    def text(self, stream: str, text: str) -> str:
+        """As much of `text` as there is room for. A line that is drawn over gives its room back."""
+        if self._rest:
+            self._rest.write(stream, text)
+            return ""
+        if stream != self._stream:  # it begins another output, and the last one stays
+            self._stream, self._last, self._line_length = stream, "", 0
+        if starts_over(self._last + text):
+            self._characters += self._line_length
+            self._line_length = 0
+        shown = text[: self._characters]
         if shown.count("\n") >= self._lines:
             shown = shown.removesuffix(shown.split("\n", self._lines)[-1])
         self._characters -= len(shown)
         self._lines -= shown.count("\n")
-        self._cut += len(text) - len(shown)
-        self._ending = (self._ending + text[len(shown) :][-ENDING:])[-ENDING:]
+        _, newline, line = shown.rpartition("\n")
+        self._line_length = len(line) + (0 if newline else self._line_length)
+        self._last = shown[-1:] or self._last
+        if len(shown) < len(text):
+            self._rest = Transcript(start=0, end=ENDING)
+            self._rest.write(stream, text[len(shown) :])
         return shown
 
     def display(self, data: Mapping[str, Any], *, update: bool) -> Mapping[str, Any] | None:
@@ -47,6 +63,6 @@ class Allowance:
 
     def closing(self) -> str:
         """What was left out, and how the printing ended."""
-        cut = self._cut - len(self._ending)
-        text = f"\n[{cut:,} characters not shown]\n{self._ending}" if cut else self._ending
+        _, cut, ending = self._rest.parts() if self._rest else ("", 0, "")
+        text = f"\n[{cut:,} characters not shown]\n{ending}" if cut else ending
         return f"{text}\n[displays not shown: {self._dropped:,}]\n" if self._dropped else text

@@ -2,45 +2,39 @@
 
 from __future__ import annotations
 
-import io
-import json
 import os
 import re
 import sys
 import threading
-from base64 import b64decode
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, redirect_stdout
+from collections.abc import Mapping
+from contextlib import ExitStack, redirect_stdout
 from contextvars import ContextVar
-from functools import cache
 from itertools import takewhile
-from typing import IO, TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any
 
-from ..agent.tools.base import LOGGED, Image, Result
+from ..agent.tools.base import LOGGED, Result
 from ..commands.plain import printable
 from ..connectors.loop import THREAD_NAME
-from ..files import scratch_file
 from ..redaction import redact, secret_values
 from .allowance import Allowance
+from .children import DESCRIPTORS, Listener
+from .displays import Displays, publisher_type
 from .failures import describe_error, diverted
+from .redraws import Redraws
 from .request import on_main_thread
 from .streams import redirected
+from .transcript import Transcript
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
     from .page import Page
 
-LONGEST_KEPT = 1_000_000
 LONGEST_LOG = 4000
-MOST_IMAGES = 8
 MOST_FAILURES = 4
 
-_DESCRIPTORS = {"stderr": 2, "stdout": 1}
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+(?=>)")
-_OVERWRITTEN = re.compile(r"(?m)^.*\r(?!\n|\Z)")
-_BARE_OBJECT = re.compile(r"(?:<[\w.]+(?: object)?(?: at 0x[0-9a-fA-F]+)?>)?")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 _layers: list[Capture] = []
@@ -61,10 +55,13 @@ class Capture:
         self._ended = self._interrupted = False
         self._active = False
         self._streams = {"stdout": sys.stdout, "stderr": sys.stderr}
-        self._text = io.StringIO()
+        self._process = os.getpid()
+        self._writing = threading.RLock()
+        self._text = Transcript()
         self._logged: deque[str] = deque(maxlen=LONGEST_LOG)
-        self._children: dict[str, IO[bytes]] = {}
-        self._images: list[Image] = []
+        self._children: Listener | None = None
+        self._displays = Displays()
+        self._redraws = Redraws()
         self._allowance = Allowance()
         self._secrets = (-1, [""])
         self._restore = ExitStack()
@@ -84,17 +81,16 @@ class Capture:
     def _take_over(self) -> None:
         self._active = True
         self._restore.callback(setattr, self, "_active", False)
-        self._restore.callback(lambda: self._pass_on("stdout", self._allowance.closing()))
-        self._old_figures = _open_figures()
+        self._restore.callback(self._show_ending)
         self._restore.enter_context(redirected(self))
         self._restore.enter_context(diverted(self._shell, self.fail, self._is_running))
         if self._hears_children:
-            for stream, number in _DESCRIPTORS.items():
-                self._restore.enter_context(self._descriptor(number, stream))
+            self._children = Listener()
+            self._restore.enter_context(self._children.redirecting())
         if self._shell:
             self._publisher = self._shell.display_pub
             self._restore.callback(setattr, self._shell, "display_pub", self._publisher)
-            self._shell.display_pub = _publisher_type()(self)
+            self._shell.display_pub = publisher_type()(self.display, self._publisher)
             hooks = self._shell.hooks
             self._restore.callback(setattr, hooks, "show_in_pager", hooks.show_in_pager)
             hooks.show_in_pager = _print_page
@@ -102,8 +98,9 @@ class Capture:
     def __exit__(self, *_: object) -> None:
         try:
             self._collect_figures()
-            for stream in reversed(self._children):  # now, as a later layer may outlast this one
-                self._read_children(stream)
+            if self._children:  # now, as a later layer may outlast this one
+                for stream, text in self._children.finish().items():
+                    self._take(stream, text)
         finally:
             _running.set(self._outer)
             with _layering, ExitStack() as closing:
@@ -137,35 +134,59 @@ class Capture:
         return "\n".join(self._failures)
 
     def result(self) -> Result:
-        """Addresses and progress bars are left out: a replay has to get the same text."""
+        """A replay has to get the same text, so addresses and progress bars are left out.
+
+        It does not compare what comes after `LOGGED`, which may well hold times.
+        """
         failure = self.failure
-        printed = _OVERWRITTEN.sub("", self._text.getvalue()).rstrip()
+        with self._writing:
+            printed, logged = self._text.text().rstrip(), "".join(self._logged).rstrip()
         text = _ADDRESS.sub("", printable("\n".join(filter(None, (printed, failure)))))
-        logged = printable("".join(self._logged)).rstrip()
-        text = (text or "(no output)") + (logged and LOGGED + logged)
-        return Result(text, tuple(self._images[:MOST_IMAGES]), bool(failure))
+        aside = printable("\n".join(filter(None, (logged, *self._displays.notes())))).rstrip()
+        text = (text or "(no output)") + (aside and LOGGED + aside)
+        return Result(text, self._displays.images(), bool(failure))
 
     def write(self, stream: str, text: str) -> None:
-        self._hear(stream, text, self._keep)
+        self._hear(stream, text, logged=False)
 
     def log(self, stream: str, text: str) -> None:
-        self._hear(stream, text, self._logged.extend)
+        self._hear(stream, text, logged=True)
 
-    def _hear(self, stream: str, text: str, keep: Callable[[str], None]) -> None:
-        """What the kernel says meanwhile, as of a widget's message, is no part of the result."""
-        if self._active and (_running.get() or self._is_running()):
-            self._take(stream, text, keep)
+    def _hear(self, stream: str, text: str, *, logged: bool) -> None:
+        """What the kernel says meanwhile, as of a widget's message, is no part of the result.
+
+        Nor is what a forked worker prints, for which this call never ends.
+        """
+        if self._active and (_running.get() or self._is_running()) and os.getpid() == self._process:
+            self._take(stream, self._mask(text), logged=logged)
         else:
             self._streams[stream].write(self._mask(text))
 
-    def _take(self, stream: str, text: str, keep: Callable[[str], None]) -> None:
-        keep(text := self._mask(text))
-        self._pass_on(stream, self._allowance.text(text))
+    def _take(self, stream: str, text: str, *, logged: bool = False) -> None:
+        if not text:
+            return
+        with self._writing:
+            if logged:
+                self._logged.extend(text)
+            else:
+                self._text.write(stream, text)
+            due = self._redraws.due(stream, text)
+        self._show(due)
+
+    def _show(self, due: list[tuple[str, str]]) -> None:
+        for stream, text in due:
+            with self._writing:
+                shown = self._allowance.text(stream, text)
+            self._pass_on(stream, shown)
+
+    def _show_ending(self) -> None:
+        self._show(self._redraws.release())
+        self._pass_on("stdout", self._allowance.closing())
 
     def fileno(self, stream: str) -> int:
         """A kernel's own answer is the server's terminal, where a child would write unmasked."""
         if self._active and self._hears_children:
-            return _DESCRIPTORS[stream]
+            return DESCRIPTORS[stream]
         return self._streams[stream].fileno()
 
     def _pass_on(self, stream: str, text: str) -> None:
@@ -181,12 +202,9 @@ class Capture:
             kind: self._mask(value) if isinstance(value, str) else value
             for kind, value in data.items()
         }
-        kind = next((each for each in ("image/png", "image/jpeg") if each in data), None)
-        if kind:
-            image = data[kind]
-            self._images.append(Image(kind, b64decode(image) if isinstance(image, str) else image))
-        if not options.get("update"):
-            self._keep(f"{_as_text(data)}\n")
+        text = self._displays.add(data, options)
+        with self._writing:
+            self._text.write("stdout", text)
         shown = self._allowance.display(data, update=bool(options.get("update")))
         if shown is None:
             return
@@ -200,32 +218,6 @@ class Capture:
         with redirect_stdout(self._streams["stdout"]):
             self._publisher.publish(data, **options)
 
-    @contextmanager
-    def _descriptor(self, number: int, stream: str) -> Iterator[None]:
-        """What child processes write, which a kernel would put in the cell unmasked."""
-        with scratch_file() as file:
-            original = os.dup(number)
-            os.dup2(file.fileno(), number)
-            self._children[stream] = file
-            try:
-                yield
-            finally:
-                os.dup2(original, number)
-                os.close(original)
-                self._read_children(stream)
-
-    def _read_children(self, stream: str) -> None:
-        file = self._children[stream]
-        file.seek(0)
-        if written := file.read(LONGEST_KEPT):
-            file.truncate(file.seek(0))
-            self._take(stream, written.decode(errors="replace"), self._keep)
-
-    def _keep(self, text: str) -> None:
-        room = LONGEST_KEPT - self._text.tell()
-        if room > 0:
-            self._text.write(text if len(text) < room else f"{text[:room]}\n[the rest was cut]")
-
     def _mask(self, text: str) -> str:
         """Looking for secrets anew on every `print` would slow a loop tenfold."""
         if self._secrets[0] != len(os.environ):
@@ -233,29 +225,7 @@ class Capture:
         return redact(text) if any(value in text for value in self._secrets[1]) else text
 
     def _collect_figures(self) -> None:
-        """A notebook shows figures when a cell ends. Elsewhere only the model gets to see them."""
-        if inline := sys.modules.get("matplotlib_inline.backend_inline"):
-            inline.flush_figures()
-        for number in sorted(_open_figures() - self._old_figures):
-            png = io.BytesIO()
-            sys.modules["matplotlib.pyplot"].figure(number).savefig(png, format="png")
-            self._images.append(Image("image/png", png.getvalue()))
-
-
-def _as_text(data: Mapping[str, Any]) -> str:
-    """A styled table, like much else, has no plain text but the name of its class."""
-    plain = str(data.get("text/markdown") or data.get("text/plain", ""))
-    rich = ""
-    if _BARE_OBJECT.fullmatch(plain):
-        if "text/html" in data:
-            import turbohtml
-
-            rich = turbohtml.parse(data["text/html"][:LONGEST_KEPT]).to_markdown().strip()
-        elif "application/json" in data:
-            rich = json.dumps(data["application/json"], ensure_ascii=False, default=str)
-        else:
-            rich = data.get("text/latex", "")
-    return rich or plain or "[display]"
+        self._displays.collect_figures()
 
 
 def _print_page(data: str | Mapping[str, str], **_: object) -> None:
@@ -263,36 +233,6 @@ def _print_page(data: str | Mapping[str, str], **_: object) -> None:
     print(_COLOUR.sub("", data if isinstance(data, str) else data["text/plain"]))
 
 
-def are_children_heard() -> bool:
-    return any(layer._children for layer in _layers)
-
-
 def _on_service_thread() -> bool:
     thread = threading.current_thread()
     return thread.name == THREAD_NAME or type(thread).__module__.startswith("ipykernel.")
-
-
-def _open_figures() -> set[int]:
-    pyplot = sys.modules.get("matplotlib.pyplot")
-    return set(pyplot.get_fignums()) if pyplot else set()
-
-
-@cache
-def _publisher_type() -> Any:
-    from IPython.core.displaypub import DisplayPublisher
-
-    class Publisher(DisplayPublisher):
-        def __init__(self, capture: Capture) -> None:
-            self._capture = capture
-            super().__init__()  # type: ignore[no-untyped-call]
-
-        def publish(self, data: Any, metadata: Any = None, *_: Any, **options: Any) -> None:
-            self._capture.display(data, metadata=metadata, **options)
-
-        def clear_output(self, wait: bool = False) -> None:
-            """It would clear the whole turn."""
-
-        def __getattr__(self, name: str) -> Any:
-            return getattr(object.__getattribute__(self, "_capture")._publisher, name)
-
-    return Publisher

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from .capture import Capture, are_children_heard
+from .capture import Capture
+from .children import are_children_heard
 from .request import in_kernel
 
 if TYPE_CHECKING:

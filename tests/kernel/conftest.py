@@ -3,6 +3,7 @@ import os
 import pytest
 
 from tests.support.kernel import start_kernel
+from tests.support.model import call
 
 AFRESH = """
 import os, sys
@@ -33,3 +34,15 @@ def kernel(shared_kernel, model, project):
     """A kernel with no variables and a new session, in this test's home and project."""
     shared_kernel.do(AFRESH.format(environment=dict(os.environ), folder=str(project)))
     return shared_kernel
+
+
+@pytest.fixture
+def python(kernel, model):
+    """Has the agent run each piece of code. Gives the cell's run and what the model was told."""
+    kernel.do("%dsh allow Python")
+
+    def run(*codes):
+        model.script(*(call("Python", code=code) for code in codes), "Done.")
+        return kernel.do("%%dsh\nGo.", by="notebook"), model.results()[-len(codes) :]
+
+    return run

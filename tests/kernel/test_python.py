@@ -3,18 +3,6 @@ import pytest
 from tests.support.model import KEY, call
 
 
-@pytest.fixture
-def python(kernel, model):
-    """Has the agent run each piece of code. Gives the cell's run and what the model was told."""
-    kernel.do("%dsh allow Python")
-
-    def run(*codes):
-        model.script(*(call("Python", code=code) for code in codes), "Done.")
-        return kernel.do("%%dsh\nGo.", by="notebook"), model.results()[-len(codes) :]
-
-    return run
-
-
 def test_code_runs_on_the_main_thread_in_the_users_namespace(kernel, python):
     kernel.do("import threading; base = 40")
     _, results = python("answer = base + 2\nthreading.current_thread().name")

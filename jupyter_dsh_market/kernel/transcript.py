@@ -1,0 +1,97 @@
+"""Printed text as it stands in the end: without what was drawn over, and of a bounded length."""
+
+import io
+import re
+
+LONGEST_KEPT = 1_000_000
+ENDING = 100_000
+BATCH = 8192
+"""Characters that are worked in at once, so that a `print` in a loop stays cheap."""
+
+_OVERWRITTEN = re.compile(r"(?m)^.*\r(?!\n|\Z)")
+
+
+def starts_over(text: str) -> bool:
+    """Whether `text` draws over the line that it is added to."""
+    return "\r" in text and bool(_OVERWRITTEN.match(text))
+
+
+def last_drawn(text: str) -> str:
+    return _OVERWRITTEN.sub("", text) if "\r" in text else text
+
+
+class Transcript:
+    """Keeps the start and the end. The streams share a line, but each draws over only its own."""
+
+    def __init__(self, start: int = LONGEST_KEPT - ENDING, end: int = ENDING) -> None:
+        self._start_length, self._end_length = start, end
+        self._start, self._end = io.StringIO(), io.StringIO()
+        self._cut = 0
+        self._stream, self._batch = "", io.StringIO()
+        self._line: list[tuple[str, str]] = []
+        self._line_length = 0
+        self._first_piece: dict[str, int] = {}
+        self._returned = ""
+        """The stream whose carriage return was the last thing written."""
+
+    def write(self, stream: str, text: str) -> None:
+        if stream != self._stream or self._batch.tell() > BATCH:
+            self._work_in()
+            self._stream = stream
+        self._batch.write(text)
+
+    def parts(self) -> tuple[str, int, str]:
+        """The start, how many characters were cut after it, and the end."""
+        self._work_in()
+        end = self._end.getvalue() + "".join(text for _, text in self._line)
+        room = self._start_length - self._start.tell()
+        start, end = self._start.getvalue() + end[:room], end[room:]
+        return start, self._cut + max(len(end) - self._end_length, 0), end[-self._end_length :]
+
+    def text(self) -> str:
+        start, cut, end = self.parts()
+        return f"{start}\n[the middle was cut]\n{end}" if cut else start + end
+
+    def _work_in(self) -> None:
+        stream, text = self._stream, self._batch.getvalue()
+        if not text:
+            return
+        self._batch = io.StringIO()
+        if self._returned and text[0] != "\n":
+            self._erase(self._returned)
+        if starts_over(text):
+            self._erase(stream)
+        self._returned = stream if text[-1] == "\r" else ""
+        lines, newline, rest = last_drawn(text).rpartition("\n")
+        if newline:
+            self._settle(lines + newline)
+        if rest:
+            self._extend_line(stream, rest)
+            if self._line_length > LONGEST_KEPT:
+                self._settle()
+
+    def _extend_line(self, stream: str, text: str) -> None:
+        self._first_piece.setdefault(stream, len(self._line))
+        self._line.append((stream, text))
+        self._line_length += len(text)
+
+    def _erase(self, stream: str) -> None:
+        """Only from its first piece on, or a long line beside a bar would take quadratic time."""
+        first = self._first_piece.get(stream, len(self._line))
+        pieces, self._line[first:] = self._line[first:], []
+        self._first_piece = {name: at for name, at in self._first_piece.items() if at < first}
+        for owner, text in pieces:
+            self._line_length -= len(text)
+            if owner != stream:
+                self._extend_line(owner, text)
+
+    def _settle(self, more: str = "") -> None:
+        text = "".join([text for _, text in self._line]) + more
+        self._line, self._line_length, self._first_piece = [], 0, {}
+        room = self._start_length - self._start.tell()
+        self._start.write(text[:room])
+        self._end.write(text[room:])
+        if self._end.tell() > 2 * self._end_length:
+            self._cut += self._end.tell() - self._end_length
+            end, self._end = self._end.getvalue(), io.StringIO()
+            self._end.write(end[-self._end_length :])

@@ -1,17 +1,19 @@
 """Takes out of what code printed the parts that depend on the Python process, not on the data."""
 
+import linecache
 import re
 
 from ..tools.base import LOGGED
 
 _LOGS = re.compile(rf"{re.escape(LOGGED)}.*?(?=\n\[drawn from |\Z)", re.DOTALL)
 """The checksums of a plot's data come after them, and do count."""
-_CATEGORY = r":\d+: (?:\w+Warning|\w*Deprecat)\w*: .*"
+_CATEGORY = r"(?:\w+Warning|\w*Deprecat)\w*: "
 _WARNING = re.compile(
     # Python ends it with the source line, if there is a file to take that from.
-    r"(?:(?:(?:[A-Z]:\\|/|<<dsh:\S+>>|^(?=[\w./-]+:))[^\n:]{0,300}\.py|<(?:agent |ipython-)[\w-]+>)"
-    rf"{_CATEGORY}(?:(?:\n.*){{0,20}}?\n  \S.*)?"
-    rf"|(?:<[\w .-]+>|^[\w./-]+){_CATEGORY})\n?",
+    r"(?:(?:(?:[A-Z]:\\|/|<<dsh:\S+>>|^(?=[\w./-]+:))[^\n:]{0,300}\.py"
+    rf"|(?P<cell><(?:agent |ipython-)[\w-]+>)):(?P<line>\d{{1,9}}): {_CATEGORY}.*"
+    rf"(?P<rest>(?:\n(?!  \S|.*:\d+: {_CATEGORY}).*){{0,20}}\n  \S.*)?"
+    rf"|(?:<[\w .-]+>|^[\w./-]+):\d+: {_CATEGORY}.*)\n?",
     re.MULTILINE,
 )
 _LIBRARY_FRAME = re.compile(
@@ -30,11 +32,23 @@ def without_noise(text: str) -> str:
     """A warning is shown once per process, and strings hash otherwise in each."""
     text = _LOGS.sub("", text.replace("\r\n", "\n"))
     if "Warning" in text or "Deprecat" in text:
-        text = _WARNING.sub("", text)
+        text = _WARNING.sub(_after_warning, text)
     if "Traceback (most recent call last)" in text:
         text = _LIBRARY_FRAME.sub("", text)
     text = _SET.sub(_in_order, _PYTHON_VERSION.sub("", text)).strip("\n")
     return "" if text == "(no output)" else text
+
+
+def _after_warning(found: re.Match[str]) -> str:
+    """Lines after its first are a warning's only if they end in what is surely its source line."""
+    if not found["rest"]:
+        return ""
+    *message, last = found["rest"][1:].split("\n")
+    if found["cell"] and (source := linecache.getline(found["cell"], int(found["line"]))):
+        is_its_own = last.strip() == source.strip()
+    else:
+        is_its_own = not message or bool(re.match(r"  (?:\w+\.)?warn\(", last))
+    return "" if is_its_own else found[0].partition("\n")[2]
 
 
 def _in_order(found: re.Match[str]) -> str:

@@ -24,7 +24,7 @@ TRACEBACK = (
         (WARNING.format(11, 399) + "0.5", WARNING.format(12, 402) + "0.5"),
         (WARNING.format(11, 399).rstrip(), "(no output)"),
         ("Mean: " + WARNING.format(11, 399) + "0.5", "Mean: 0.5"),
-        ("<agent 0a1b2c3d>:1: CopyWarning: \nA copy.\n\nSee docs.\n  df['a'] = 1\n3", "3"),
+        ("/a.py:1: UserWarning: \nSlow.\n\nSee docs.\n  warnings.warn(\n3", "3"),
         ("<string>:1: UserWarning: Careful\nrows\n  3", "rows\n  3"),
         (f"3{LOGGED}10:01 read\n10:02 done", "3"),
         ("a.py:1: UserWarning: Careful\n  warn()\n3", "3"),
@@ -42,6 +42,9 @@ def test_these_are_no_difference(then, now):
     ("then", "now"),
     [
         (WARNING.format(11, 399) + "  0.5", WARNING.format(11, 399) + "  0.6"),
+        tuple(f"<agent 0a1b2c3d>:3: UserWarning: x\ntotal {n}\n  done" for n in (11, 99)),
+        tuple(f"/a.py:3: UserWarning: x\ntotal {n}\n  done" for n in (11, 99)),
+        tuple(f"/a.py:3: UserWarning: x\n{n}\n/a.py:4: UserWarning: y\n  warn(" for n in (1, 2)),
         ("Warning: 17 rows dropped", "Warning: 18 rows dropped"),
         (TRACEBACK.format(1, "", 11, 20), TRACEBACK.format(2, "", 11, 20)),
         tuple(f"3{LOGGED}done\n[drawn from sales, checksum {n}]" for n in (1, 2)),

@@ -63,7 +63,7 @@ class Outcome:
     recorded: bool = False
     """Whether replay returns it as it is, and does not run the call."""
     changes: tuple[FileChange, ...] = ()
-    """To the file of an edit, or by code to files that had been edited. Only where recorded."""
+    """To the file of an edit, or to edited files that code changed or opened. Only if recorded."""
 
 
 @dataclass(frozen=True)

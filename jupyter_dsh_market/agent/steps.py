@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import DshError, NotFoundError
@@ -16,9 +17,11 @@ from .events import Step, StepChanged
 from .extension import Passage
 from .messages import FileChange, Input, Outcome, Part
 from .replay.course import Course
+from .replay.openings import opened
 from .replay.records import CUT_SHORT
 from .replay.reruns import Rerun
 from .replay.tape import ReplayError
+from .replay.versions import is_code
 from .results import outputs_folder, presentable
 from .tools.base import Call, Result, Tool
 from .tools.validation import check_arguments
@@ -183,13 +186,14 @@ class Batch:
         versions = link.versions(scope.session.places(scope.loadout)) if link else None
         before = versions.before(call) if versions else {}
         started = self._begin(job)
-        result = await (job.rerun.run(call, _invoke) if job.rerun else _invoke(call))
+        with opened() if before and is_code(call) else nullcontext(set[Path]()) as used:
+            result = await (job.rerun.run(call, _invoke) if job.rerun else _invoke(call))
         result = presentable(result, comparable=scope.comparable)
         try:
             result = await self._follow_up(job, call, result, time.monotonic() - started)
             result = job.rerun.as_recorded(call, result) if job.rerun else result
         finally:
-            job.changes = versions.changes(call, before) if versions else ()
+            job.changes = versions.changes(call, before, used) if versions else ()
             if call.tool.acts_remotely:  # only now, as a hook may take something out of the result
                 self._write_receipt(job, result)
             self._end(job, result, recorded=_is_recorded(call))

@@ -194,3 +194,74 @@ def test_an_answer_is_stale_after_an_edit_that_its_summary_does_not_show(kernel,
     again = ask("Describe @sales").text
     assert "data of sales" in again
     assert "After." in again
+
+
+@pytest.fixture
+def rates(kernel):
+    """A module's file. The kernel is shared, so it may have imported another test's."""
+    kernel.do("import sys; sys.modules.pop('rates', None); sys.path_importer_cache.clear()")
+    return Path("rates.py")
+
+
+def raise_rate(old="0.19", new="0.07"):
+    return call("Edit", file_path="rates.py", old_string=old, new_string=new)
+
+
+@pytest.mark.parametrize(
+    ("setup", "code"),
+    [
+        ("import rates", "import rates; total = rates.RATE"),
+        ("import rates as r", "total = r.RATE"),
+        ("from rates import RATE", "total = RATE"),
+        ("from rates import rate as f", "total = f()"),
+    ],
+)
+def test_a_loaded_module_with_later_edits_makes_its_users_stale(
+    kernel, model, ask, rates, setup, code
+):
+    rates.write_text("RATE = 0.19\ndef rate(): return RATE\n")
+    kernel.do(f"{setup}\n%dsh allow Edit")
+    model.script(call("Python", code=code), raise_rate(), "Done.", "Anew.")
+    ask("Total.")
+    assert "Python used rates.py, which has edits" in ask("Total.").text
+
+
+def test_code_that_leaves_a_loaded_module_alone_replays(kernel, model, ask, rates):
+    rates.write_text("import math\nfrom math import sqrt\nRATE = 0.19\n")
+    kernel.do("import math, rates\n%dsh allow Edit")
+    model.script(call("Python", code="math.sqrt(4)"), raise_rate(), "Done.")
+    ask("Total.")
+    assert "replayed" in ask("Total.").text
+
+
+@pytest.mark.parametrize(
+    ("between", "why", "left"),
+    [
+        ([], "has edits that were recorded later", "0.07"),
+        ([call("Python", code="open('rates.py').close()")], "was imported with its later", "0.19"),
+    ],
+)
+def test_a_module_is_made_again_for_its_code_unless_the_later_one_is_loaded(
+    kernel, model, ask, rates, between, why, left
+):
+    first = call("Python", code="import rates; first = rates.RATE")
+    last = call("Python", code="import importlib; last = importlib.reload(rates).RATE")
+    write = call("Write", file_path="rates.py", content="RATE = 0.19\n")
+    kernel.do("import sys; sys.dont_write_bytecode = False\n%dsh allow Edit")
+    model.script(write, *between, first, raise_rate(), last, "Done.", "Anew.")
+    ask("Total.")
+
+    kernel.do("del sys.modules['rates'], rates, first, last")
+    assert "replayed" in ask("Total.").text
+    assert kernel.value("[first, last]") == [0.19, 0.07]
+    assert f"rates.py, which {why}" in ask("Total.").text
+    assert left in rates.read_text()
+
+
+def test_a_file_that_code_opened_without_naming_it_is_made_again(kernel, model, ask):
+    kernel.do("load = lambda: open('rates.py').read()\n%dsh allow Edit")
+    write = call("Write", file_path="rates.py", content="0.19")
+    model.script(write, call("Python", code="seen = load()"), raise_rate(), "Done.")
+    ask("Total.")
+    assert "replayed" in ask("Total.").text
+    assert (kernel.value("seen"), Path("rates.py").read_text()) == ("0.19", "0.07")

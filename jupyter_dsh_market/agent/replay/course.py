@@ -1,21 +1,24 @@
 """The recorded calls that are still to come, held against the files as they are now.
 
 A file is *ahead* if it is as one of those calls left it, which is usual in a second run or a clone.
-Replay leaves such a file alone, and so cannot show code what it held earlier.
+Replay leaves such a file alone, unless a Write can take it back for code that needs that.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain, pairwise
 from pathlib import Path
 
 from ...errors import DshError
-from ..messages import FileChange, Input, Outcome
+from ..messages import FileChange, Input, Outcome, Part, Reply
 from ..tools.base import Call
 from ..tools.notebooks import notebook_sources
 from ..tools.targets import real, shown, target
+from .outputs import holds_outputs
 from .records import Take
+from .sequels import Sequel
+from .uses import code_of, may_use, names, outrun, uses_module
 from .versions import NO_FILE, Versions, is_code, is_edit, plain_text
 
 Spot = tuple[str, int, int]
@@ -25,27 +28,19 @@ Spot = tuple[str, int, int]
 @dataclass
 class Course:
     take: Take
-    later: Sequence[Take]
-    """The takes that were made after it, oldest first."""
+    sequel: Sequel
     versions: Versions
     passed: set[Spot]
 
     def ahead(self) -> set[Path]:
-        first: dict[Path, str] = {}
-        found: set[Path] = set()
-        for spot, path, change in self._changes:
-            if spot not in self.passed:
-                start = first.setdefault(real(path), change.before)
-                if change.after == self.versions.of(path) != start:
-                    found.add(real(path))
-        return found
+        paths = self._later.keys() | {path for _, path, _ in self._changes}
+        return {path for path in paths if self._is_ahead(path)}
 
     def fits(self, outcomes: Sequence[Outcome]) -> bool:
         """Whether the files are as these calls found them, or as the recording goes on."""
-        ahead = self.ahead()
         firsts = {each.path: each for outcome in outcomes[::-1] for each in outcome.changes}
         return all(
-            real(Path(name)) in ahead or self.versions.of(Path(name)) == change.before
+            self._is_ahead(real(Path(name))) or self.versions.of(Path(name)) == change.before
             for name, change in firsts.items()
         )
 
@@ -58,9 +53,9 @@ class Course:
         change = then.changes[0]
         now = self.versions.of(path := Path(change.path))
         if now != change.after:
-            if now == change.before or real(path) not in self._leaving(now):
+            if now == change.before or not self._leaves(real(path), now):
                 return None
-            if call.tool.name == "Write" and self._code_needs(change, now):
+            if call.tool.name == "Write" and self._goes_back(change, now):
                 return None
         return replace(then, changes=(replace(change, after=now),))
 
@@ -69,63 +64,98 @@ class Course:
         for change in then.changes:
             now, path = self.versions.of(Path(change.path)), Path(change.path)
             name = shown(path, call.scope.cwd)
-            if is_code(call) and real(path) in self.ahead():
+            if is_code(call) and change.before != change.after and self._is_ahead(real(path)):
                 return path, f"{name} already has the change that this {call.tool.name} call makes."
-            known = now == change.before or real(path) in self._leaving(now)
+            known = now == change.before or self._leaves(real(path), now)
             if is_edit(call) and not (known or (call.tool.name == "Write" and now == NO_FILE)):
                 return path, f"{name} has changed since this {call.tool.name} was recorded."
         return None
 
-    def misled(self, call: Call, opened: set[Path]) -> str:
-        """Why code that has just run did not do what it did then, whatever it printed."""
-        code = " ".join(map(str, call.arguments.values()))
+    def misled(self, call: Call, opened: set[Path]) -> tuple[str, str] | None:
+        """Why code that has just run did not do what it did then, and the remedy."""
+        code, tool, cwd = code_of(call.arguments), call.tool.name, call.scope.cwd
+        here = tool == "Python"
         for path in sorted(self.ahead()):
-            if path in opened or re.search(rf"(?<![\w.-]){re.escape(path.name)}(?![\w-])", code):
-                name = shown(path, call.scope.cwd)
-                return f"{call.tool.name} used {name}, which has edits that were recorded later."
-        return ""
+            loaded = here and uses_module(code, path)
+            if loaded or path in opened or names(code, path):
+                why = f"{tool} used {shown(path, cwd)}, which has edits that were recorded later."
+                first = "Restart the kernel. If that is not enough, put" if loaded else "Put"
+                return why, f"{first} that file back as it was before the edits."
+        for path, version in outrun().items() if here else ():
+            if version != self.versions.of(path) and uses_module(code, path):
+                why = f"{tool} used {shown(path, cwd)}, which was imported with its later edits."
+                return why, "Restart the kernel."
+        return None
 
-    def _leaving(self, version: str) -> set[Path]:
-        coming = (each for each in self._changes if each[0] not in self.passed)
-        return {real(path) for _, path, change in coming if change.after == version}
+    def _is_ahead(self, path: Path) -> bool:
+        later = filter(None, map(self.sequel.first, self._later.get(path, ())))
+        first = next(chain(self._coming(path), later), None)
+        if first is None:
+            return False
+        now = self.versions.of(self._path(first.path))
+        return now != first.before and self._leaves(path, now)
 
-    def _code_needs(self, write: FileChange, now: str) -> bool:
-        """Whether code ran on the way from a Write to `now`, and replay can go all of that way."""
-        version, ran = write.after, False
-        for spot, outcome in self._outcomes():
-            if spot in self.passed:
-                continue
-            ran |= outcome.tool in ("Python", "Bash")
-            for change in outcome.changes:
-                if (self._path(change), change.before) == (Path(write.path), version):
+    def _leaves(self, path: Path, version: str) -> bool:
+        return any(change.after == version for change in self._coming(path)) or any(
+            self.sequel.leaves(name, version) for name in self._later.get(path, ())
+        )
+
+    def _coming(self, path: Path) -> Iterator[FileChange]:
+        """In this take."""
+        return (x for spot, each, x in self._changes if each == path and spot not in self.passed)
+
+    def _goes_back(self, write: FileChange, now: str) -> bool:
+        """Whether code needs the file between a Write and `now`, and replay goes all that way."""
+        path, version, needed = Path(write.path), write.after, False
+        if holds_outputs(path):
+            return False
+        own = (each for each in _calls(self.take) if each[0] not in self.passed)
+        for _, part, outcome in chain(
+            own, chain.from_iterable(map(_calls, self.sequel.standing()))
+        ):
+            changes = [each for each in outcome.changes if self._path(each.path) == path]
+            if outcome.tool in ("Python", "Bash") and not (needed or outcome.denied):
+                code = code_of(part.arguments)
+                reads_again = outcome.tool == "Bash" or "reload" in code or names(code, path)
+                if not reads_again and uses_module(code, real(path)):
+                    return False  # the loaded module would not follow its file
+                needed = bool(changes) or may_use(outcome.tool, code, path)
+            for change in changes:
+                if change.before == version != change.after:
+                    if outcome.tool == "Write" and not needed:
+                        return False  # that one can take it back
                     version = change.after
             if version == now:
-                return ran
+                return needed
         return False
 
     @cached_property
-    def _changes(self) -> list[tuple[Spot | None, Path, FileChange]]:
+    def _changes(self) -> list[tuple[Spot, Path, FileChange]]:
         return [
-            (spot, self._path(change), change)
-            for spot, outcome in self._outcomes()
+            (spot, real(Path(change.path)), change)
+            for spot, _, outcome in _calls(self.take)
             for change in outcome.changes
             if change.before != change.after
         ]
 
-    def _outcomes(self) -> Iterator[tuple[Spot | None, Outcome]]:
-        yield from outcomes_of(self.take)
-        yield from ((None, outcome) for take in self.later for _, outcome in outcomes_of(take))
+    @cached_property
+    def _later(self) -> dict[Path, list[str]]:
+        """The files that later takes change, and how the recording spells each."""
+        found: dict[Path, list[str]] = {}
+        for name in self.sequel.paths():
+            found.setdefault(real(self._path(name)), []).append(name)
+        return found
 
-    def _path(self, change: FileChange) -> Path:
-        return Path(self.versions.places.reveal(change.path))
+    def _path(self, name: str) -> Path:
+        return Path(self.versions.places.reveal(name))
 
 
-def outcomes_of(take: Take) -> Iterator[tuple[Spot, Outcome]]:
+def _calls(take: Take) -> Iterator[tuple[Spot, Part, Outcome]]:
     for thread, messages in take.threads.items():
-        for index, message in enumerate(messages):
-            if isinstance(message, Input):
-                for number, outcome in enumerate(message.outcomes):
-                    yield (thread, index, number), outcome
+        for index, (reply, answer) in enumerate(pairwise(messages), 1):
+            if isinstance(reply, Reply) and isinstance(answer, Input):
+                for number, pair in enumerate(zip(reply.calls, answer.outcomes, strict=False)):
+                    yield (thread, index, number), *pair
 
 
 def _seems_made(call: Call) -> bool:

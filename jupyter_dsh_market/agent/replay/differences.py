@@ -7,10 +7,12 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
+from ..extension import Passage
 from ..messages import Input
 from ..permissions.path_rules import absolute
 from ..tools.targets import PATH_ARGUMENTS, real
 from .noise import without_noise
+from .outputs import same_outputs
 from .places import MARK, Places
 
 GAP = "\0"
@@ -48,6 +50,8 @@ class Comparison:
                 yield from self._lines(f"The result of {now.tool}", *texts)
             elif texts[0] != texts[1]:
                 yield from self._lines(f"The result of {now.tool}", *map(without_noise, texts))
+        old, new = ({_file(x, ahead): x.text for x in m.passages} for m in (recorded, message))
+        ahead = {x for x in ahead if same_outputs(x, old.get(x, ""), new.get(x, ""))}
         before, after = _compared(recorded, ahead), _compared(message, ahead)
         for name in before | after:
             if name not in after:
@@ -102,12 +106,17 @@ def _gaps(frame: str, text: str) -> list[str]:
     return gaps
 
 
+def _file(passage: Passage, among: set[Path]) -> Path | None:
+    """The file that it attaches."""
+    found = re.match(r'<attachment path="(.*)">\n', passage.text) if among else None
+    return path if found and (path := real(absolute(found[1], Path.cwd()))) in among else None
+
+
 def _compared(message: Input, ahead: set[Path]) -> dict[str, str]:
     """The skills and attachments in a message, by a name that a user would know."""
     found: dict[str, str] = {}
     for passage in message.passages:
-        file = re.match(r'<attachment path="(.*)">\n', passage.text) if ahead else None
-        if file and real(absolute(file[1], Path.cwd())) in ahead:
+        if _file(passage, ahead):
             continue
         if passage.replay == "compare":
             named = passage.origin in ("skill", "subagent") and passage.key

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
+from pathlib import Path
 from typing import Literal
 
 from ...errors import DshError
@@ -17,7 +18,8 @@ from .glimpses import relied_on
 from .places import Places, bare
 from .receipts import Receipts
 from .recording import Recording, revealed
-from .records import VERSION, Take
+from .records import VERSION, Take, calls_of
+from .sequels import Sequel
 from .tape import Tape, replay_is_forced
 from .versions import Versions, Watched
 
@@ -51,6 +53,9 @@ class Link:
             return
         earlier = self._takes(self._resumed(bare(places.hide(prompt)), cell))
         self._conversation.entries = [_restore(revealed(take, places)) for take in earlier]
+        outcomes = (outcome for take in earlier for _, _, outcome in calls_of(take) if outcome)
+        for name in {change.path for outcome in outcomes for change in outcome.changes}:
+            self.versions(places).of(Path(places.reveal(name)))  # code may go on to change it
         if earlier:
             count = f"{len(earlier)} earlier turn{'s' * (len(earlier) > 1)}"
             emit(Notice(f"Picked up {count} of {self.recording.name}, without running their code."))
@@ -79,8 +84,7 @@ class Link:
         takes = [revealed(take, places) for take in takes]
         versions, passed = self.versions(places), set[Spot]()
         courses = {
-            take.id: Course(take, self.recording.leading_to_edits(take), versions, passed)
-            for take in takes
+            take.id: Course(take, Sequel(self.recording, take), versions, passed) for take in takes
         }
         tape = Tape(takes, places, emit, self.mode == "replay", notes, effects, courses)
         if not takes and (difference := self._missing(prompt, repeat, following, tape.strict)):

@@ -23,11 +23,11 @@ from .records import (
     Record,
     Start,
     Take,
-    calls_of,
     calls_to_run,
     for_recording,
     receipt_number,
 )
+from .sequels import ChangeIndex
 
 LARGEST = 1_000_000_000
 LINE: TypeAdapter[Record] = TypeAdapter(
@@ -68,8 +68,8 @@ class Recording:
         self.head: tuple[str, ...] = ()
         self.starts: list[str] = []
         self.damage = ""
+        self.changes = ChangeIndex()
         self._following: dict[str, list[Take]] = {}
-        self._editing: list[Take] = []
         self._orders: dict[str, tuple[str, ...]] = {}
         try:
             lines = read_file(self.path, LARGEST).splitlines() if seen else []
@@ -87,14 +87,6 @@ class Recording:
     def before(self, take: Take) -> tuple[str, ...]:
         """The turns that `take` was made after."""
         return self._orders.get(take.after, ())
-
-    def leading_to_edits(self, take: Take) -> list[Take]:
-        """The later takes that changed a file, and those on the way to them, oldest first."""
-        start, found = len(self.before(take)), set[str]()
-        for each in self._editing:
-            if (ids := (*self.before(each), each.id))[start : start + 1] == (take.id,):
-                found.update(ids[start + 1 :])
-        return [each for id, each in self.takes.items() if id in found] if found else []
 
     def add(self, take: Take, before: Sequence[str], places: Places) -> str:
         """Write a take, free of secrets and of this machine's paths, and return its id."""
@@ -151,8 +143,7 @@ class Recording:
             if receipt_number(record) is not None:
                 return
             self.takes[record.id] = record
-            if any(outcome and outcome.changes for _, _, outcome in calls_of(record)):
-                self._editing.append(record)
+            self.changes.add(record, self.before(record))
             self._following.setdefault(record.after, []).append(record)
             self.head = (*self.before(record), record.id)
             self._orders[digest(*self.head)] = self.head

@@ -9,15 +9,21 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ...errors import DshError
+from ...files import read_file
 from ...market.lockfile import LOCK_NAME
 from ..extension import Passage
 from ..messages import FileChange, Outcome
 from ..tools.base import Call, Result
 from ..tools.listing import NO_MATCHES, RECORDINGS
 from ..tools.targets import real, shown, target
+from ..tools.text_files import BOM, LARGEST_FILE
+from .copies import keep
 from .course import Course, Spot
 from .openings import opened
-from .versions import is_code
+from .outputs import holds_outputs, same_outputs
+from .uses import note_loaded, outrun
+from .versions import NO_FILE, is_code, is_edit
 
 if TYPE_CHECKING:
     from ..clearance import Clearance
@@ -52,13 +58,48 @@ class Rerun:
         return replace(self.then, result=result, recorded=True, changes=changes)
 
     async def run(self, call: Call, invoke: Callable[[Call], Awaitable[Result]]) -> Result:
-        if not (is_code(call) and self.course.ahead()):
+        if is_edit(call) and call.tool.name == "Write" and self._takes_back(call):
+            path = target(call)
+            if why := self._keep(path, _content(path), self.course.versions.of(path), call):
+                call.scope.work.tape.go_live(why)
+                return Result(f"This call did not run. {why}", is_error=True)
+        if not (is_code(call) and ((ahead := self.course.ahead()) or outrun())):
             return await invoke(call)
-        with opened() as paths:
-            result = await invoke(call)
-        if why := self.course.misled(call, paths):
-            call.scope.work.tape.go_live(why, "Put that file back as it was before the edits.")
+        held = {path: (_content(path), self.course.versions.of(path)) for path in ahead}
+        unkept: list[str] = []
+        try:
+            with opened() as paths:
+                result = await invoke(call)
+        finally:
+            for path, (content, version) in held.items():
+                remade = content and _content(path) != content  # by the code that first made it
+                if remade and (why := self._keep(path, content, version, call)):
+                    path.write_bytes(content)
+                    unkept.append(why)
+        if unkept:
+            call.scope.work.tape.go_live(unkept[0])
+        elif misled := self.course.misled(call, paths):
+            call.scope.work.tape.go_live(*misled)
         return result
+
+    def _takes_back(self, write: Call) -> bool:
+        """Whether it replaces anything but what it replaced when it was recorded."""
+        now = self.course.versions.of(path := target(write))
+        if now == NO_FILE:
+            return False
+        if self.then.changes and now == self.then.changes[0].before:
+            return holds_outputs(path)
+        text = _content(path).decode(errors="replace").removeprefix(BOM)
+        return text.splitlines() != str(write.arguments["content"]).splitlines()
+
+    def _keep(self, path: Path, content: bytes, version: str, call: Call) -> str:
+        """Returns why the file must stay as it was, if it must."""
+        try:
+            keep(path, content, call)
+        except DshError as error:
+            return f"No copy of {shown(path, call.scope.cwd)} can be kept. {error.cause}"
+        note_loaded(real(path), version)
+        return ""
 
     def as_recorded(self, call: Call, result: Result) -> Result:
         """The recorded result, if this one differs only by what running the notebook does."""
@@ -66,8 +107,10 @@ class Rerun:
         if name not in ("Read", "Glob", "Grep") or result.text == then.text:
             return result
         ahead = self.course.ahead()
-        if real(target(call)) in ahead:
-            return then
+        if name == "Grep":
+            ahead = {path for path in ahead if not holds_outputs(path)}
+        if (path := real(target(call))) in ahead:
+            return then if name != "Read" or same_outputs(path, then.text, result.text) else result
         if name == "Read" or not target(call).is_dir():
             return result
         old, new = (list(_rows(call, each.text, ahead)) for each in (then, result))
@@ -79,6 +122,13 @@ class Rerun:
             name = shown(path, cwd)
             text = f"{name} may already have later edits. Read it again before you change it."
             yield Passage("files", text, key=f"ahead:{name}")
+
+
+def _content(path: Path) -> bytes:
+    try:
+        return read_file(path, LARGEST_FILE)
+    except OSError:
+        return b""
 
 
 def _may_replace(clearance: Clearance) -> bool:

@@ -9,8 +9,8 @@ from ..messages import FileChange
 from ..results import checksum
 from ..tools.base import Call
 from ..tools.notebooks import notebook_sources
-from ..tools.targets import PATH_ARGUMENTS, target
-from ..tools.text_files import BOM, read_text
+from ..tools.targets import PATH_ARGUMENTS, real, target
+from ..tools.text_files import BOM, LARGEST_FILE, drop_bytecode, read_text
 from .places import Places, bare
 
 NO_FILE = "-"
@@ -46,13 +46,26 @@ class Versions:
         paths = [target(call)] if is_edit(call) else list(self._watched) if is_code(call) else []
         return {path: self.of(path) for path in paths}
 
-    def changes(self, call: Call, before: dict[Path, str]) -> tuple[FileChange, ...]:
-        found = (FileChange(str(path), old, self.of(path)) for path, old in before.items())
-        return tuple(each for each in found if is_edit(call) or each.before != each.after)
+    def changes(
+        self, call: Call, before: dict[Path, str], opened: set[Path]
+    ) -> tuple[FileChange, ...]:
+        """A file that code only opened is among them, with the same digest twice."""
+        found = []
+        for path, old in before.items():
+            if (new := self.of(path)) != old:
+                drop_bytecode(path)
+            if new != old or is_edit(call) or (opened and real(path) in opened):
+                found.append(FileChange(str(path), old, new))
+        return tuple(found)
 
     def _digest(self, path: Path) -> str:
         """Without secrets, which could be guessed from it, or outputs, which every run changes."""
-        text = plain_text(path)
+        try:
+            text = plain_text(path)
+        except DshError:
+            if not path.is_file() or path.stat().st_size > LARGEST_FILE:
+                raise
+            text = path.read_text("latin-1")  # not UTF-8, but not missing
         if path.suffix == ".ipynb":
             with suppress(DshError):
                 text = notebook_sources(text, path.name)

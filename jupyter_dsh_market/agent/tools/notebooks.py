@@ -45,6 +45,10 @@ def notebook_sources(text: str, name: str) -> str:
     return "".join(f"{line}\n" for cell in cells for line in _source_lines(cell.get("id"), cell))
 
 
+def has_outputs(text: str, name: str) -> bool:
+    return any(cell.get("outputs") for cell in _parse(text, name)["cells"])
+
+
 def edit_notebook(text: str, name: str, arguments: Mapping[str, Any]) -> tuple[str, str]:
     """The notebook after one NotebookEdit, and what was done."""
     notebook = _parse(text, name)

@@ -1,15 +1,18 @@
 """Loads and saves the user's text files so that nothing changes but what was meant to."""
 
+import glob
 import os
 import re
 import stat
+from contextlib import suppress
 from difflib import SequenceMatcher
+from importlib.util import cache_from_source
 from pathlib import Path
 
 from ...errors import DshError
 from ...files import replace_file
 from .blocking import require_file
-from .targets import shown
+from .targets import real, shown
 
 BOM = "\ufeff"
 LARGEST_FILE = 64 * 2**20
@@ -37,6 +40,7 @@ def read_text(path: Path, cwd: Path) -> str:
 
 def save_text(path: Path, text: str, cwd: Path) -> None:
     """Replace the file in one step, keeping its mode."""
+    drop_bytecode(path)
     if not path.exists():
         replace_file(path, text)
         return
@@ -45,6 +49,15 @@ def save_text(path: Path, text: str, cwd: Path) -> None:
     mode = stat.S_IMODE(path.stat().st_mode)
     replace_file(path, text, private=True)
     path.chmod(mode)
+
+
+def drop_bytecode(path: Path) -> None:
+    """Python and pytest take two versions for one if they share a size and a second."""
+    for source in {path, real(path)} if path.suffix == ".py" else ():
+        for folder in {source.parent / "__pycache__", Path(cache_from_source(source)).parent}:
+            with suppress(OSError):
+                for cached in folder.glob(f"{glob.escape(source.stem)}.*.pyc"):
+                    cached.unlink()
 
 
 def usual_ending(text: str) -> str:

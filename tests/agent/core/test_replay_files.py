@@ -7,6 +7,8 @@ from pathlib import Path
 import nbformat
 import pytest
 
+from jupyter_dsh_market.agent.replay import course
+from jupyter_dsh_market.config import store_root
 from jupyter_dsh_market.errors import DshError
 from tests.support.model import call
 from tests.support.repositories import write_tree
@@ -198,3 +200,132 @@ def test_what_saving_and_locking_a_notebook_adds_to_a_search_is_no_difference(ru
     Path("other.ipynb").write_text("price")
     with pytest.raises(DshError, match=r"result of G\w+ has changed"):
         run_all()
+
+
+def kept():
+    return [path.read_text() for path in store_root().glob("kept/*")]
+
+
+def allowed(restart, mode="auto"):
+    session = restart(mode)
+    session.gate.add("allow", ["Edit", "Bash"])
+    return session
+
+
+def give_outputs(text):
+    book = nbformat.read(BOOK, 4)
+    book.cells[0].outputs = [nbformat.v4.new_output("stream", text=text)]
+    nbformat.write(book, BOOK)
+
+
+def test_a_write_is_not_made_again_for_code_that_has_no_use_for_it(run_all):
+    run_all([WRITE, bash("echo other")], [ROUND])
+    left = files()
+    run_all()
+    assert (files(), kept()) == (left, [])
+
+
+@pytest.mark.parametrize("start", [WRITE, bash("echo 'show(price)' > clean.py")])
+def test_what_a_file_held_is_kept_and_named_when_a_turn_takes_it_back(model, restart, start):
+    model.script(start, bash("cat clean.py"), "Done.", ROUND, "Done.")
+    session = allowed(restart)
+    session.ask("Draft", cell="a")
+    session.ask("Round", cell="b")
+    edited = SCRIPT.read_text()
+
+    session = allowed(restart, "replay")
+    session.ask("Draft", cell="a")
+    [copy] = store_root().glob("kept/*")
+    assert copy.read_text() == edited != SCRIPT.read_text()
+    assert copy.name in session.frontend.notices[-1]
+
+
+@pytest.mark.parametrize("start", [WRITE, bash("echo 'show(price)' > clean.py")])
+def test_a_file_stays_as_it_is_if_no_copy_can_be_kept(run_all, start):
+    run_all([start, bash("cat clean.py")], [ROUND])
+    edited = texts()
+    (store_root() / "kept").touch()
+    with pytest.raises(DshError, match=r"No copy of clean\.py can be kept"):
+        run_all()
+    assert texts() == edited
+
+
+@pytest.mark.parametrize("dropped", ["undone", "replaced"])
+def test_a_file_is_not_taken_back_over_edits_that_will_not_replay(model, restart, dropped):
+    model.script(WRITE, bash("cat clean.py"), "Done.", ROUND, "Done.", edit("round", "int"), "Ok.")
+    session = allowed(restart)
+    session.ask("Draft", cell="a")
+    session.ask("Round", cell="b")
+    session.undo() if dropped == "undone" else session.ask("Truncate", cell="b")
+    left = files()
+    with pytest.raises(DshError, match=r"Bash used clean\.py"):
+        allowed(restart, "replay").ask("Draft", cell="a")
+    assert files() == left
+
+
+def test_a_notebook_with_outputs_is_not_taken_back(run_all):
+    write = call("Write", file_path="book.ipynb", content=BOOK.read_text())
+    BOOK.unlink()
+    run_all([write, bash("test -f book.ipynb")], [cell("insert", "a")])
+    give_outputs("three hours of results")
+    with pytest.raises(DshError, match=r"Bash used book\.ipynb"):
+        run_all()
+    assert "three hours" in BOOK.read_text()
+
+
+@pytest.mark.parametrize(
+    ("prompt", "replies"),
+    [
+        ("Look", [call("Read", file_path="book.ipynb")]),
+        ("Look", [call("Read", file_path="book.ipynb", offset=4, limit=3)]),
+        ("Look", [call("Grep", pattern="accuracy", output_mode="content")]),
+        ("Look at @book.ipynb", []),
+    ],
+)
+def test_a_later_edit_does_not_excuse_a_notebooks_other_outputs(model, restart, prompt, replies):
+    give_outputs("accuracy 0.91")
+    model.script(*replies, "Good.", cell("insert", "b"), "Done.")
+    session = allowed(restart)
+    session.ask(prompt, cell="a")
+    session.ask("Add", cell="b")
+    assert restart("replay").ask(prompt, cell="a").replayed
+
+    give_outputs("accuracy 0.42")
+    with pytest.raises(DshError, match=r"0\.91.*0\.42"):
+        restart("replay").ask(prompt, cell="a")
+
+
+@pytest.mark.parametrize("change", [edit("load", "read"), bash("sed -i s/show/plot/ clean.py")])
+def test_a_changed_module_leaves_no_bytecode_behind(run_all, change):
+    compiled = "__pycache__/clean.cpython-311.pyc"
+    run_all([VAT, bash(f"mkdir __pycache__; touch {compiled} __pycache__/other.a.pyc"), change])
+    assert [path.name for path in Path("__pycache__").iterdir()] == ["other.a.pyc"]
+
+
+def test_code_is_recorded_changing_a_file_that_a_picked_up_turn_wrote(model, restart):
+    model.script(WRITE, "Done.", bash("sed -i s/show/plot/ clean.py"), "Done.")
+    for prompt in ("Draft", "Plot"):
+        allowed(restart).ask(prompt, cell=prompt)
+    session = allowed(restart, "replay")
+    assert all(session.ask(prompt, cell=prompt).replayed for prompt in ("Draft", "Plot"))
+    assert SCRIPT.read_text() == "plot(price)\n"
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_a_file_that_is_not_utf8_has_changed_and_is_not_missing(model, restart, encoding):
+    model.script(WRITE, "Done.")
+    allowed(restart).ask("Go")
+    SCRIPT.write_text("Zoë", encoding)
+    with pytest.raises(DshError, match=r"clean\.py has changed since this Write"):
+        allowed(restart, "replay").ask("Go")
+
+
+def test_replaying_a_turn_goes_through_no_later_turns(run_all, monkeypatch):
+    turns = 12
+    run_all(
+        [edit("load()", "load(0)")], *([edit(f"({n})", f"({n + 1})")] for n in range(turns - 1))
+    )
+    seen, calls = [], course._calls
+    monkeypatch.setattr(course, "_calls", lambda take: seen.append(take) or calls(take))
+    run_all()
+    assert len(seen) == turns

@@ -1,0 +1,77 @@
+"""What the takes that were made after a take did to files, found without going through them."""
+
+from __future__ import annotations
+
+from bisect import bisect
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+from ..messages import FileChange
+from .records import Take, calls_of
+
+if TYPE_CHECKING:
+    from .recording import Recording
+
+
+class _Made(NamedTuple):
+    serial: int
+    """Of its take among the recording's."""
+    before: tuple[str, ...]
+    """The turns before its take."""
+    change: FileChange
+
+
+class ChangeIndex:
+    """Each list is oldest first, and paths are as they were recorded."""
+
+    def __init__(self) -> None:
+        self.serials: dict[str, int] = {}
+        self.by_path: defaultdict[str, list[_Made]] = defaultdict(list)
+        self.by_result: defaultdict[tuple[str, str], list[_Made]] = defaultdict(list)
+
+    def add(self, take: Take, before: tuple[str, ...]) -> None:
+        if take.id in self.serials:
+            return
+        self.serials[take.id] = serial = len(self.serials)
+        for _, _, outcome in calls_of(take):
+            for change in outcome.changes if outcome else ():
+                if change.before != change.after:
+                    self.by_path[change.path].append(made := _Made(serial, before, change))
+                    self.by_result[change.path, change.after].append(made)
+
+
+@dataclass(frozen=True)
+class Sequel:
+    """All the takes that were made after `take`, replaced and undone ones too."""
+
+    recording: Recording
+    take: Take
+
+    def paths(self) -> Iterable[str]:
+        return filter(self.first, self.recording.changes.by_path)
+
+    def first(self, path: str) -> FileChange | None:
+        return self._first(self.recording.changes.by_path.get(path, []))
+
+    def leaves(self, path: str, version: str) -> bool:
+        return bool(self._first(self.recording.changes.by_result.get((path, version), [])))
+
+    def standing(self) -> Iterator[Take]:
+        """Those that running the notebook's later cells replays."""
+        recording, last = self.recording, self.take
+        start = len(recording.before(last))
+        if recording.head[start : start + 1] != (last.id,):
+            return
+        for id in recording.head[start + 1 :]:
+            take = recording.takes.get(id)
+            if not take or recording.before(take)[-1:] != (last.id,):
+                return
+            yield (last := take)
+
+    def _first(self, found: list[_Made]) -> FileChange | None:
+        place, id = len(self.recording.before(self.take)), self.take.id
+        start = bisect(found, self.recording.changes.serials.get(id, 0), key=lambda x: x.serial)
+        later = (found[index] for index in range(start, len(found)))
+        return next((x.change for x in later if x.before[place : place + 1] == (id,)), None)

@@ -150,5 +150,5 @@ def test_every_library_that_is_imported_is_declared_and_the_reverse():
     optional = names(each for extra in extras.keys() - {"test"} for each in extras[extra])
     pinned_by_another, of_the_user = {"mcp-types", "pydantic-core"}, {"numpy", "pyarrow"}
     assert used - names(PROJECT["dependencies"]) - optional <= pinned_by_another | of_the_user
-    indirect = {"ipykernel", "orjson", "pystemmer"}
+    indirect = {"ipykernel", "pystemmer"}
     assert names(PROJECT["dependencies"]) - used == indirect

@@ -4,6 +4,9 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+FROZEN_AT_START = 1000
+"""Python 3.12 starts with a few hundred objects frozen. More are the user's, and stay so."""
+
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
@@ -14,4 +17,8 @@ def collector_paused() -> Iterator[None]:
         yield
     finally:
         if was_enabled:
+            if gc.get_freeze_count() < FROZEN_AT_START:
+                # Straight to the oldest generation, or all would be scanned twice on the way.
+                gc.freeze()
+                gc.unfreeze()
             gc.enable()

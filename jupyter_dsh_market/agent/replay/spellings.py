@@ -8,7 +8,7 @@ from collections.abc import Callable
 from unicodedata import normalize
 from urllib.parse import quote
 
-_SPECIAL = re.compile(r"[^\w/.:@+,=~\x80-\U0010ffff-]")
+_SPECIAL = re.compile(r"(?=[\x00-\x7f])[^\w/.:@+,=~-]")
 
 
 def specials(path: str) -> set[str]:

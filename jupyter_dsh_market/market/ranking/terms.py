@@ -16,8 +16,8 @@ PHRASE_WEIGHT = 0.6
 
 CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _SPACED = rf"[^\W_{CJK}]"
-_WORD = re.compile(rf"(?=((?<!{_SPACED}){_SPACED}+|[{CJK}]{{1,2}}))")
-"""It looks ahead, because pairs of characters overlap."""
+_WORD = rf"(?=((?<!{_SPACED}){_SPACED}+|[{CJK}]{{1,2}}))"
+"""It looks ahead, because pairs of characters overlap. It is slow to compile, so that waits."""
 _ASCII_WORDS = bytes(n if chr(n).isalnum() else ord(" ") for n in range(256)).lower()
 """The same for ASCII at a tenth of the cost: a table that folds case and blanks the rest."""
 _CAMEL_HUMP = re.compile(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
@@ -53,7 +53,7 @@ class Vocabulary(dict[str, str]):
 def words(text: str) -> list[str]:
     if text.isascii():
         return text.encode().translate(_ASCII_WORDS).decode().split()
-    return _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
+    return re.findall(_WORD, unicodedata.normalize("NFKC", text).casefold())
 
 
 def phrases(terms: Sequence[str]) -> list[str]:

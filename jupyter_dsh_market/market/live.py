@@ -3,27 +3,35 @@
 import os
 import re
 from collections.abc import Callable
+from typing import TypeVar
 
 from ..formats.disk import Disk, Kind
 from .digests import Files
 from .store import Store
+
+Found = TypeVar("Found")
 
 _SKILL = re.compile(r"skills/[^/]+")
 _SKIMMED = ("", "/SKILL.md", "/agents", "/agents/openai.yaml")
 
 
 def live_revision(
-    store: Store, identity: str, files: Files, skim: str, read: Callable[[Disk], object]
-) -> str:
-    """Skills are only skimmed, unless `read` looks further into one, as for hooks kept there."""
+    store: Store, identity: str, files: Files, skim: str, read: Callable[[Disk], Found]
+) -> tuple[str, Found | None]:
+    """Skills are only skimmed, unless `read` looks further into one, as for hooks kept there.
+
+    If it had to be called to learn that, what it found comes too, so that nobody reads again.
+    """
     skimmed = files.fingerprint(skim)
+    found: Found | None = None
 
     def looks_further() -> bool:
-        read(disk := _Watched(str(files.boundary or files.root)))
+        nonlocal found
+        found = read(disk := _Watched(str(files.boundary or files.root)))
         return disk.has_looked_further
 
     is_deep = store.cache.get(f"depth {identity}", skimmed, looks_further, bool)
-    return files.fingerprint() if is_deep else skimmed
+    return files.fingerprint() if is_deep else skimmed, found
 
 
 class _Watched(Disk):
@@ -51,7 +59,6 @@ class _Watched(Disk):
 
     def _note(self, path: str) -> None:
         for skill in _SKILL.finditer(path, len(self._top)):
-            if path[skill.end() :] not in _SKIMMED and super().kind(
-                f"{path[: skill.end()]}/SKILL.md"
-            ):
+            folder, rest = path[: skill.end()], path[skill.end() :]
+            if rest not in _SKIMMED and super().kind(f"{folder}/SKILL.md"):
                 self.has_looked_further = True

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -62,14 +63,12 @@ def offers_of(store: Store, id: str) -> Offers:
 
 def index(store: Store, id: str, source: Source, catalog: Catalog | None = None) -> Offers:
     store.settings.check_url(source.url)
-    read: list[Catalog] = []
-
-    def watched(disk: Disk) -> None:
-        read.append(read_source(store, source, disk))
-
-    # The source's own `skills/` is listed in full, as it may hold whole plugins.
-    files, identity = Files(_root(store, source)), index_identity(id)
-    version = source.commit or live_revision(store, identity, files, "/skills/", watched)
+    identity, read = index_identity(id), partial(read_source, store, source)
+    version, found = source.commit, None
+    if not version:
+        # The source's own `skills/` is listed in full, as it may hold whole plugins.
+        files = Files(_root(store, source))
+        version, found = live_revision(store, identity, files, "/skills/", read)
     missing = [gap.path for gap in gaps(store, source_pin(source))] if source.kind == "git" else []
     revision = " ".join((source.url, version, *missing))
 
@@ -77,7 +76,7 @@ def index(store: Store, id: str, source: Source, catalog: Catalog | None = None)
     def build() -> dict[str, Any]:
         if catalog:
             _segment(store, id, source, revision, catalog)
-        return _summary(store, source, read[0] if read else catalog or read_source(store, source))
+        return _summary(store, source, found or catalog or read())
 
     def load(data: dict[str, Any]) -> Offers:
         plugins = {

@@ -67,11 +67,9 @@ def _once(store: Store, pin: Pin, name: str, measure: Callable[[Files], str]) ->
 
 def read_pin(store: Store, pin: Pin) -> Content:
     if pin.kind == "folder":
-        watched = partial(_record, store, pin)
-        revision = live_revision(
-            store, record_identity(pin), files_of(store, pin), "skills/", watched
-        )
-        content = _read(store, pin, revision, lambda: _record(store, pin))
+        files, read = files_of(store, pin), partial(_record, store, pin)
+        revision, found = live_revision(store, record_identity(pin), files, "skills/", read)
+        content = _read(store, pin, revision, lambda: found or read())
         return content if _is_in_a_source(store, content) else _with_scripts(store, content)
     if not pin.hash:
         revision = f"incomplete {first_hash(store, pin)}"

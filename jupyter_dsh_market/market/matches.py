@@ -1,7 +1,6 @@
 """What a search finds among the plugins on offer. A plugin ranks as its best document."""
 
 from contextlib import suppress
-from operator import itemgetter
 
 from ..errors import DshError
 from .offers import offers_of, search_segment
@@ -37,7 +36,6 @@ class Matches:
         segment = self._segments.get(source)
         if segment is None or (own := segment.groups.get(name)) is None:
             return []
-        scored = zip(self._scores[source][own], segment.keys[own], strict=True)
-        ranked = sorted(scored, key=itemgetter(0), reverse=True)
-        names = (key.partition(" ")[2] for score, key in ranked if score)
+        keys, scores = segment.keys[own], self._scores[source][own]
+        names = (keys[at].partition(" ")[2] for _, at in best([scores]))
         return list(dict.fromkeys(filter(None, names)))[:COMPONENTS_SHOWN]

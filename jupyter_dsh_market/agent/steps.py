@@ -18,7 +18,7 @@ from .extension import Passage
 from .messages import FileChange, Input, Outcome, Part
 from .replay.course import Course
 from .replay.openings import opened
-from .replay.records import CUT_SHORT
+from .replay.records import CUT_SHORT, NOT_RUN
 from .replay.reruns import Rerun
 from .replay.tape import ReplayError
 from .replay.versions import is_code
@@ -28,8 +28,6 @@ from .tools.validation import check_arguments
 
 if TYPE_CHECKING:
     from .scope import Scope
-
-NOT_RUN = "This call did not run."
 
 
 @dataclass

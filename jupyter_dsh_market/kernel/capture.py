@@ -13,7 +13,7 @@ from contextvars import ContextVar
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
-from ..agent.tools.base import LOGGED, Result
+from ..agent.tools.base import LOGGED, NO_OUTPUT, Result
 from ..commands.plain import printable
 from ..connectors.loop import THREAD_NAME
 from ..redaction import redact, secret_values
@@ -143,7 +143,7 @@ class Capture:
             printed, logged = self._text.text().rstrip(), "".join(self._logged).rstrip()
         text = _ADDRESS.sub("", printable("\n".join(filter(None, (printed, failure)))))
         aside = printable("\n".join(filter(None, (logged, *self._displays.notes())))).rstrip()
-        text = (text or "(no output)") + (aside and LOGGED + aside)
+        text = (text or NO_OUTPUT) + (aside and LOGGED + aside)
         return Result(text, self._displays.images(), bool(failure))
 
     def write(self, stream: str, text: str) -> None:

@@ -11,7 +11,7 @@ from pydantic_core import to_jsonable_python
 from ...redaction import map_strings, well_formed
 from ..events import Usage
 from ..messages import Input, Message, Outcome, Part, Reply
-from ..tools.base import Image
+from ..tools.base import NO_OUTPUT, Image
 
 Sees = Callable[[Image], bool]
 """Whether the model is sent this image."""
@@ -56,7 +56,7 @@ def _to_request(message: Input, images: Sees) -> library.ModelRequest:
 
 def _to_return(outcome: Outcome, images: Sees) -> library.ToolReturnPart:
     result = outcome.result
-    text = result.text or "(no output)"
+    text = result.text or NO_OUTPUT
     content = _content(f"Error: {text}" if result.is_error else text, result.images, images)
     return library.ToolReturnPart(outcome.tool, content, outcome.id)
 

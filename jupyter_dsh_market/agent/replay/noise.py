@@ -3,7 +3,7 @@
 import linecache
 import re
 
-from ..tools.base import LOGGED
+from ..tools.base import LOGGED, NO_OUTPUT
 
 _LOGS = re.compile(rf"{re.escape(LOGGED)}.*?(?=\n\[drawn from |\Z)", re.DOTALL)
 """The checksums of a plot's data come after them, and do count."""
@@ -36,7 +36,7 @@ def without_noise(text: str) -> str:
     if "Traceback (most recent call last)" in text:
         text = _LIBRARY_FRAME.sub("", text)
     text = _SET.sub(_in_order, _PYTHON_VERSION.sub("", text)).strip("\n")
-    return "" if text == "(no output)" else text
+    return "" if text == NO_OUTPUT else text
 
 
 def _after_warning(found: re.Match[str]) -> str:

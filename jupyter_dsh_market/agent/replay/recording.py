@@ -15,6 +15,7 @@ from pydantic import ConfigDict, TypeAdapter
 from ...errors import DshError
 from ...files import locked, read_file, writing
 from ...redaction import map_strings, redact_json
+from ..tools.listing import RECORDINGS
 from .places import Places, bare
 from .placing import placed
 from .records import (
@@ -41,7 +42,7 @@ def digest(*texts: str) -> str:
 
 
 def sessions_folder(project: Path) -> Path:
-    return project / ".dsh" / "sessions"
+    return project.joinpath(*RECORDINGS)
 
 
 class Recording:

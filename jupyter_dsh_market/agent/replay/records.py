@@ -11,6 +11,7 @@ from ..tools.base import Result
 
 VERSION: Literal[1] = 1
 UNATTENDED = "needs permission, and nobody is there to give it"
+NOT_RUN = "This call did not run."
 CUT_SHORT = "This call was interrupted, and may have had an effect."
 
 

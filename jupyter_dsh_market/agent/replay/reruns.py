@@ -22,6 +22,7 @@ from .copies import keep
 from .course import Course, Spot
 from .openings import opened
 from .outputs import holds_outputs, same_outputs
+from .records import NOT_RUN
 from .uses import note_loaded, outrun
 from .versions import NO_FILE, is_code, is_edit
 
@@ -53,7 +54,7 @@ class Rerun:
         path, why = obstacle
         call.scope.work.tape.go_live(why)
         now = self.course.versions.of(path)
-        result = Result(f"This call did not run. {why} Read the file first.", is_error=True)
+        result = Result(f"{NOT_RUN} {why} Read the file first.", is_error=True)
         changes = (FileChange(str(path), now, now),)
         return replace(self.then, result=result, recorded=True, changes=changes)
 
@@ -62,7 +63,7 @@ class Rerun:
             path = target(call)
             if why := self._keep(path, _content(path), self.course.versions.of(path), call):
                 call.scope.work.tape.go_live(why)
-                return Result(f"This call did not run. {why}", is_error=True)
+                return Result(f"{NOT_RUN} {why}", is_error=True)
         if not (is_code(call) and ((ahead := self.course.ahead()) or outrun())):
             return await invoke(call)
         held = {path: (_content(path), self.course.versions.of(path)) for path in ahead}

@@ -13,6 +13,7 @@ from ...formats.validation import validator
 if TYPE_CHECKING:
     from ..scope import Scope
 
+NO_OUTPUT = "(no output)"
 LOGGED = "\n\nLogged meanwhile:\n"
 """Heads the last part of a result, which replay does not compare: logs mostly tell the time."""
 

@@ -18,7 +18,7 @@ from ...connectors.process import (
 from ...files import writing
 from ...redaction import redact
 from ..results import outputs_folder
-from .base import Call, Result, Tool
+from .base import NO_OUTPUT, Call, Result, Tool
 from .schemas import BOOLEAN, STRING, field, record
 
 if TYPE_CHECKING:
@@ -100,7 +100,7 @@ class Shell:
         lost = _CD_IS_LOST if _ENDS_IN_CD.search(call.arguments["command"].strip()) else ""
         text = "\n".join(filter(None, (stdout.rstrip(), stderr.rstrip(), ending or lost)))
         data = {"stdout": stdout, "stderr": stderr, "interrupted": finished.timed_out}
-        return Result(text or "(no output)", is_error=bool(ending), data=data | {"isImage": False})
+        return Result(text or NO_OUTPUT, is_error=bool(ending), data=data | {"isImage": False})
 
     async def _start(self, call: Call) -> Result:
         name = f"JOB_{crc32(call.arguments['command'].encode(errors='replace')):08X}"

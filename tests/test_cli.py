@@ -5,9 +5,8 @@ import sys
 import pexpect
 import pytest
 
-from jupyter_dsh_market.cli import main
-from jupyter_dsh_market.commands.demo import copy_demo
-from jupyter_dsh_market.config import find_project
+from tests.support.internals.commands import copy_demo, main
+from tests.support.internals.system import find_project
 from tests.support.model import KEY, call, fail
 from tests.support.repositories import commit
 

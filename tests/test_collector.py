@@ -1,7 +1,7 @@
 import gc
 import weakref
 
-from jupyter_dsh_market.collector import collector_paused
+from tests.support.internals.system import collector_paused
 
 
 class Loop:

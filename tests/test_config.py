@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from jupyter_dsh_market.cli import main
-from jupyter_dsh_market.market.api import Market
+from jupyter_dsh_market import Market
+from tests.support.internals.commands import main
 from tests.support.repositories import write_tree
 
 

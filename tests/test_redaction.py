@@ -2,9 +2,8 @@ import json
 
 import pytest
 
-from jupyter_dsh_market.commands.plain import as_json
-from jupyter_dsh_market.commands.report import Report
-from jupyter_dsh_market.redaction import child_environment, redact, redact_code, redact_url
+from tests.support.internals.commands import Report, as_json
+from tests.support.internals.system import child_environment, redact, redact_code, redact_url
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,9 @@ from pathlib import Path
 import nbformat
 import pytest
 
-from jupyter_dsh_market.commands import demo
 from tests.notebooks.record import run
 from tests.support.browser import clean_environment, write_notebook
+from tests.support.internals.commands import demo
 from tests.support.kernel import start_kernel
 from tests.support.model import KEY, ScriptedModel, call
 from tests.support.repositories import commit, marketplace, skill, write_tree

@@ -4,7 +4,7 @@ from dataclasses import replace
 from itertools import islice
 
 from jupyter_dsh_market import Market, Session
-from jupyter_dsh_market.agent.replay.recording import Recording
+from tests.support.internals.agent import Recording
 
 from .harness import LOAD, Figure, interleave, notebook, timed
 from .model import TOOL, Stopwatch

@@ -11,7 +11,7 @@ from itertools import chain
 from pathlib import Path
 from pydoc_data.topics import topics
 
-from jupyter_dsh_market.market.checkouts import STARTER_ROOT
+from tests.support.internals.market import STARTER_ROOT
 from tests.support.repositories import commit, git
 
 from .harness import DATA

@@ -3,7 +3,7 @@ from io import StringIO
 import pytest
 from rich.console import Console
 
-from jupyter_dsh_market.commands.answers.terminal import Answer
+from tests.support.internals.commands import Answer
 
 
 def drawn(text):

@@ -1,9 +1,7 @@
 import pytest
 
-from jupyter_dsh_market import Market
-from jupyter_dsh_market.commands.context import Context
-from jupyter_dsh_market.commands.grammar import execute
-from jupyter_dsh_market.errors import DshError
+from jupyter_dsh_market import DshError, Market
+from tests.support.internals.commands import Context, execute
 from tests.support.repositories import marketplace, skill, write_tree
 
 MANIFEST = "plugins/p/.claude-plugin/plugin.json"

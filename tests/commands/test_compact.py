@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from jupyter_dsh_market.commands.compact import compact_json
+from tests.support.internals.commands import compact_json
 
 
 @pytest.mark.parametrize("value", ["plain", "é—表格 😀", "\x9b31m\u202e", "\ud800", 10**30, None])

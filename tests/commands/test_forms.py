@@ -1,9 +1,7 @@
 import pytest
 
-from jupyter_dsh_market.agent.frontend import Form
-from jupyter_dsh_market.commands.forms import Field
-from jupyter_dsh_market.commands.plain import Plain
-from jupyter_dsh_market.commands.questions import Questions
+from tests.support.internals.agent import Form
+from tests.support.internals.commands import Field, Plain, Questions
 
 SIZES = {"examples": ["5", "10", "20"]}
 

@@ -7,12 +7,20 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from jupyter_dsh_market import DshError
-from jupyter_dsh_market.commands import grammar
-from jupyter_dsh_market.commands.context import Context
-from jupyter_dsh_market.commands.help import by_area, description
-from jupyter_dsh_market.commands.plain import Plain, as_json
-from jupyter_dsh_market.commands.report import Bar, Code, Table, Text
-from jupyter_dsh_market.commands.words import complete, split
+from tests.support.internals.commands import (
+    Bar,
+    Code,
+    Context,
+    Plain,
+    Table,
+    Text,
+    as_json,
+    by_area,
+    complete,
+    description,
+    grammar,
+    split,
+)
 
 COMMANDS = [command for commands in by_area().values() for command in commands]
 VOCABULARY = sorted({name for each in COMMANDS for name in grammar.options(each)})

@@ -1,10 +1,7 @@
 import pytest
 
 from jupyter_dsh_market import DshError
-from jupyter_dsh_market.commands.context import Context
-from jupyter_dsh_market.commands.grammar import execute
-from jupyter_dsh_market.commands.plain import Plain
-from jupyter_dsh_market.commands.words import complete
+from tests.support.internals.commands import Context, Plain, complete, execute
 from tests.support.remotes import Upstream, guard, notes
 from tests.support.repositories import write_tree
 

@@ -2,9 +2,8 @@ import shlex
 
 import pytest
 
-from jupyter_dsh_market.commands.context import Context
-from jupyter_dsh_market.commands.grammar import execute
-from jupyter_dsh_market.errors import DshError
+from jupyter_dsh_market import DshError
+from tests.support.internals.commands import Context, execute
 
 
 class Kernel(Context):

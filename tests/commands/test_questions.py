@@ -1,8 +1,7 @@
 import pytest
 
-from jupyter_dsh_market.agent.frontend import Decision, Form, Request
-from jupyter_dsh_market.commands.plain import Plain
-from jupyter_dsh_market.commands.questions import Questions
+from tests.support.internals.agent import Decision, Form, Request
+from tests.support.internals.commands import Plain, Questions
 
 QUERY = Request("1", "mcp__db__query", {"sql": "drop table t"}, "warehouse", ("mcp__db__query",))
 SHELL = Request("2", "Bash", {"command": "ls | wc", "timeout": 5})

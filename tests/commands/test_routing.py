@@ -2,10 +2,8 @@ import json
 
 import pytest
 
-from jupyter_dsh_market.commands.context import Context
-from jupyter_dsh_market.commands.grammar import execute
-from jupyter_dsh_market.commands.report import Bar, Table
-from jupyter_dsh_market.errors import DshError
+from jupyter_dsh_market import DshError
+from tests.support.internals.commands import Bar, Context, Table, execute
 from tests.support.loadouts import skill_files
 from tests.support.model import call
 from tests.support.repositories import write_tree

@@ -7,17 +7,18 @@ from pathlib import Path
 import psutil
 import pytest
 
-from jupyter_dsh_market.connectors import process
-from jupyter_dsh_market.connectors.loop import submit, wait_for
-from jupyter_dsh_market.connectors.process import (
+from jupyter_dsh_market import DshError
+from tests.support.internals.connectors import (
+    process,
     process_environment,
     run_process,
     shell_command,
     spawn,
+    submit,
+    wait_for,
 )
-from jupyter_dsh_market.errors import DshError
-from jupyter_dsh_market.formats.records import Components
-from jupyter_dsh_market.market.active import Loadout, Origin
+from tests.support.internals.formats import Components
+from tests.support.internals.market import Loadout, Origin
 from tests.support.processes import STUBBORN_FAMILY, family, until_gone
 
 

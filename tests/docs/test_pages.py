@@ -5,10 +5,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from jupyter_dsh_market.commands import grammar
-from jupyter_dsh_market.commands.context import Context
-from jupyter_dsh_market.commands.words import split
 from tests.docs.pages import NOT_RUN, PAGES, ROOT, examples, inline, sections
+from tests.support.internals.commands import Context, grammar, split
 
 TEXT = "\n".join(path.read_text("utf-8") for path in PAGES.values())
 SURFACES = {program: surface for surface, program in grammar.PROGRAMS.items()}

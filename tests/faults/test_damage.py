@@ -8,10 +8,10 @@ import sys
 import pytest
 
 from jupyter_dsh_market import DshError, Market
-from jupyter_dsh_market.agent.session import Session
-from jupyter_dsh_market.cli import main
-from jupyter_dsh_market.config import store_root
 from tests.support.frontend import Recorder
+from tests.support.internals.agent import Session
+from tests.support.internals.commands import main
+from tests.support.internals.system import store_root
 from tests.support.mcp_stdio import declare
 from tests.support.model import call
 from tests.support.repositories import skill, write_tree

@@ -6,9 +6,9 @@ import psutil
 import pytest
 
 from jupyter_dsh_market import Market
-from jupyter_dsh_market.agent.session import Session
 from tests.support.browser import serve
 from tests.support.frontend import Recorder
+from tests.support.internals.agent import Session
 from tests.support.kernel import DEADLINE, start_kernel
 from tests.support.mcp_stdio import NODE_PROGRAMS
 from tests.support.model import call

@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from jupyter_dsh_market.formats.catalog import read_catalog
+from tests.support.internals.formats import read_catalog
 from tests.support.repositories import write_tree
 
 

@@ -5,11 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jupyter_dsh_market.errors import DshError
-from jupyter_dsh_market.formats.codec import decode, encode
-from jupyter_dsh_market.formats.paths import confine
-from jupyter_dsh_market.formats.plugin import read_plugin
-from jupyter_dsh_market.formats.records import Catalog, Remote
+from jupyter_dsh_market import DshError
+from tests.support.internals.formats import Catalog, Remote, confine, decode, encode, read_plugin
 from tests.support.repositories import marketplace, skill
 
 CLAUDE = ".claude-plugin/marketplace.json"

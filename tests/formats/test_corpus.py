@@ -2,10 +2,7 @@ import json
 
 import pytest
 
-from jupyter_dsh_market.formats.catalog import read_catalog
-from jupyter_dsh_market.formats.codec import decode, encode
-from jupyter_dsh_market.formats.plugin import read_plugin
-from jupyter_dsh_market.formats.records import Catalog
+from tests.support.internals.formats import Catalog, decode, encode, read_catalog, read_plugin
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,6 @@
 import pytest
 
-from jupyter_dsh_market.formats.folders import read_folder, read_skills
-from jupyter_dsh_market.formats.records import Components
+from tests.support.internals.formats import Components, read_folder, read_skills
 from tests.support.repositories import skill, write_tree
 
 PLAIN = "---\nname: a\ndescription: Café\nallowed-tools:\n  - Read\n---\nRun !`date`\nnow\n"

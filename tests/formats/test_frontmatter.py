@@ -3,9 +3,8 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jupyter_dsh_market.errors import DshError
-from jupyter_dsh_market.formats.frontmatter import parse_frontmatter
-from jupyter_dsh_market.formats.markdown import read_body, read_document
+from jupyter_dsh_market import DshError
+from tests.support.internals.formats import parse_frontmatter, read_body, read_document
 
 PIECES = [
     *"ab1 :#'\"\\\t\n-[]{},&*!|>%@`?~é\x85\x00",

@@ -1,7 +1,6 @@
 import pytest
 
-from jupyter_dsh_market.formats.hooks import read_hooks
-from jupyter_dsh_market.formats.records import Hook
+from tests.support.internals.formats import Hook, read_hooks
 
 
 def claude(event="PreToolUse", matcher="Bash", **handler):

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jupyter_dsh_market.formats.placeholders import expand, names
+from tests.support.internals.formats import expand, names
 
 PIECES = ["$", "{", "}", "${", ":-", "A", "B", "${A}", "${B:-", "\\", " ", "\n"]
 TEXT = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)

@@ -2,8 +2,7 @@ import os
 
 import pytest
 
-from jupyter_dsh_market.formats.plugin import read_plugin
-from jupyter_dsh_market.formats.records import Dependency, Option, Rule
+from tests.support.internals.formats import Dependency, Option, Rule, read_plugin
 from tests.support.repositories import skill, write_tree
 
 CLAUDE = ".claude-plugin/plugin.json"

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jupyter_dsh_market.formats.quoting import (
+from tests.support.internals.formats import (
     join_words,
     quote_after,
     quote_for_powershell,

@@ -1,8 +1,11 @@
 import pytest
 
-from jupyter_dsh_market.formats.lsp import read_language_servers
-from jupyter_dsh_market.formats.mcp import read_servers
-from jupyter_dsh_market.formats.records import LspServer, McpServer
+from tests.support.internals.formats import (
+    LspServer,
+    McpServer,
+    read_language_servers,
+    read_servers,
+)
 
 URL = "https://example.com/mcp"
 

@@ -2,17 +2,15 @@ import re
 
 import pytest
 
-from jupyter_dsh_market.agent.skills.rendering import (
-    assemble,
-    plain_text,
-    substitution_for,
-    text_variables,
+from tests.support.internals.agent import assemble, plain_text, substitution_for, text_variables
+from tests.support.internals.formats import (
+    Skill,
+    Substitution,
+    inline_commands,
+    read_body,
+    read_catalog,
 )
-from jupyter_dsh_market.formats.catalog import read_catalog
-from jupyter_dsh_market.formats.markdown import read_body
-from jupyter_dsh_market.formats.records import Skill
-from jupyter_dsh_market.formats.substitution import Substitution, inline_commands
-from jupyter_dsh_market.market.active import Active, Origin
+from tests.support.internals.market import Active, Origin
 
 VARIABLES = {"CLAUDE_PLUGIN_ROOT": "/a b", "CLAUDE_SKILL_DIR": "/a b/s"}
 

@@ -6,8 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jupyter_dsh_market.formats.v1 import SCHEMAS
-from jupyter_dsh_market.formats.validation import validator
+from tests.support.internals.formats import SCHEMAS, validator
 from tests.support.repositories import marketplace, skill
 
 PLUGIN = {"$schema": "https://agent-plugins.org/schemas/1.0.0/plugin.schema.json", "name": "p"}

@@ -3,7 +3,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from jupyter_dsh_market.kernel.checksums import checksum
+from tests.support.internals.kernel import checksum
 
 DAYS = pd.date_range("2024-01-01", periods=3)
 TABLE = pd.DataFrame(

@@ -6,12 +6,9 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from jupyter_dsh_market.agent.events import Notice, Step
-from jupyter_dsh_market.agent.tools.base import Result
-from jupyter_dsh_market.commands.report import Bar, Code, Table, Text
-from jupyter_dsh_market.kernel import drawings
-from jupyter_dsh_market.kernel.markdown import markdown_html
-from jupyter_dsh_market.kernel.markup import blocks_html
+from tests.support.internals.agent import Notice, Result, Step
+from tests.support.internals.commands import Bar, Code, Table, Text
+from tests.support.internals.kernel import blocks_html, drawings, markdown_html
 
 TAGS = re.compile(
     r"a|b|blockquote|br|code|details|div|em|h\d|hr|li|ol|p|pre|s|small|span|strong|summary|table"

@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from jupyter_dsh_market.agent.replay.noise import without_noise
-from jupyter_dsh_market.kernel.transcript import Transcript, last_drawn
+from tests.support.internals.agent import without_noise
+from tests.support.internals.kernel import Transcript, last_drawn
 
 BARS = [
     "sys.stderr.write(f'\\r{n:>80}')",

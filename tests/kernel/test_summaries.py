@@ -8,9 +8,7 @@ import polars as pl
 import pytest
 
 from jupyter_dsh_market import DshError
-from jupyter_dsh_market.kernel.checksums import checksum
-from jupyter_dsh_market.kernel.columns import sample_places
-from jupyter_dsh_market.kernel.summaries import LONGEST_SUMMARY, summarise
+from tests.support.internals.kernel import LONGEST_SUMMARY, checksum, sample_places, summarise
 
 COLUMNS = {"city": ["Oslo", "Lima", "Oslo", None], "amount": [1.5, None, 9.0, 4.0]}
 

@@ -5,7 +5,7 @@ from threading import Event, Timer
 
 import pytest
 
-from jupyter_dsh_market.market.arrival import Entry, read_ahead
+from tests.support.internals.market import Entry, read_ahead
 from tests.support.repositories import commit, marketplace, skill, write_tree
 
 NOTE = Entry("note.md", "file", "", len("all of it"))

@@ -6,9 +6,8 @@ import sys
 import pytest
 
 from jupyter_dsh_market import DshError, Session
-from jupyter_dsh_market.commands.context import Context
-from jupyter_dsh_market.commands.grammar import execute
 from tests.support.frontend import Recorder
+from tests.support.internals.commands import Context, execute
 from tests.support.remotes import guard, notes
 from tests.support.repositories import skill, write_tree
 

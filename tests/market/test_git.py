@@ -7,7 +7,7 @@ import pytest
 from traitlets.config import Config
 
 from jupyter_dsh_market import DshError, Market
-from jupyter_dsh_market.market.jobs import CancelledError
+from tests.support.internals.market import CancelledError
 from tests.support.remotes import Upstream, catalog, notes
 from tests.support.repositories import commit, git, marketplace, write_tree
 

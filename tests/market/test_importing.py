@@ -1,7 +1,7 @@
 import pytest
 
 from jupyter_dsh_market import DshError
-from jupyter_dsh_market.market.digests import Files
+from tests.support.internals.market import Files
 from tests.support.remotes import notes
 from tests.support.repositories import marketplace, write_tree
 

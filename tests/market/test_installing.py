@@ -4,7 +4,7 @@ import stat
 import pytest
 
 from jupyter_dsh_market import DshError, Market
-from jupyter_dsh_market.market.locations import locate
+from tests.support.internals.market import locate
 from tests.support.remotes import Upstream, catalog, guard, notes
 from tests.support.repositories import commit, marketplace, skill, write_tree
 

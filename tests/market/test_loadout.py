@@ -1,9 +1,7 @@
 import pytest
 
-from jupyter_dsh_market import Market
-from jupyter_dsh_market.errors import DshError
-from jupyter_dsh_market.market.loadout import resolve
-from jupyter_dsh_market.market.local.origins import project_settings
+from jupyter_dsh_market import DshError, Market
+from tests.support.internals.market import project_settings, resolve
 from tests.support.repositories import skill, write_tree
 
 HOOKS = {"Stop": [{"hooks": [{"type": "command", "command": "true"}]}]}

@@ -6,7 +6,7 @@ import pytest
 from traitlets.config import Config
 
 from jupyter_dsh_market import DshError, Market
-from jupyter_dsh_market.market.identity import same_repository
+from tests.support.internals.market import same_repository
 from tests.support.remotes import Upstream, catalog, guard, notes
 from tests.support.repositories import commit, git, marketplace
 

@@ -1,9 +1,8 @@
 import pytest
 
 from jupyter_dsh_market import DshError, Market
-from jupyter_dsh_market.errors import ForbiddenError
-from jupyter_dsh_market.market.policy import Policy
-from jupyter_dsh_market.market.settings import MarketSettings
+from tests.support.internals.market import MarketSettings, Policy
+from tests.support.internals.system import ForbiddenError
 from tests.support.remotes import Upstream, catalog, guard
 from tests.support.repositories import write_tree
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jupyter_dsh_market.market.ranking import Document, Query, build_segment, rank
+from tests.support.internals.market import Document, Query, build_segment, rank
 
 DOCUMENTS = [
     Document("body", "first", "Nothing much.", "Mentions kubernetes once."),

@@ -3,8 +3,7 @@ import shutil
 import pytest
 
 from jupyter_dsh_market import DshError
-from jupyter_dsh_market.market.digests import Files
-from jupyter_dsh_market.market.locations import locate
+from tests.support.internals.market import Files, locate
 from tests.support.remotes import Upstream, catalog, notes
 from tests.support.repositories import commit, git, marketplace, skill, write_tree
 

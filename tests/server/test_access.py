@@ -7,7 +7,7 @@ from urllib.request import urlopen
 import pytest
 import yaml
 
-from jupyter_dsh_market.commands.routes.operations import Operations
+from tests.support.internals.commands import Operations
 
 DOCUMENT = yaml.safe_load((Path(__file__).parents[2] / "schemas/openapi.yaml").read_bytes())
 OPERATIONS = {

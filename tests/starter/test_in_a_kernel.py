@@ -3,7 +3,7 @@ import sqlite3
 from contextlib import closing
 
 from jupyter_dsh_market import Market, Session
-from jupyter_dsh_market.formats.lint import lint
+from tests.support.internals.formats import lint
 from tests.support.kernel import start_kernel
 from tests.support.model import call, text_of
 from tests.support.repositories import write_tree

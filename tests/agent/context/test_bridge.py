@@ -2,9 +2,8 @@ import re
 
 import pytest
 
-from jupyter_dsh_market.agent.context.bridge import project_key
-from jupyter_dsh_market.commands.context import Context
-from jupyter_dsh_market.commands.grammar import execute
+from tests.support.internals.agent import project_key
+from tests.support.internals.commands import Context, execute
 from tests.support.model import call
 from tests.support.repositories import commit, git, skill, write_tree
 

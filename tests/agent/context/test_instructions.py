@@ -3,8 +3,7 @@ import os
 import pytest
 
 from jupyter_dsh_market import Market
-from jupyter_dsh_market.agent.extension import Extension
-from jupyter_dsh_market.agent.tools.base import Result, Tool
+from tests.support.internals.agent import Extension, Result, Tool
 from tests.support.model import call, say
 from tests.support.repositories import write_tree
 

@@ -3,9 +3,8 @@
 from itertools import pairwise
 
 from jupyter_dsh_market import Market
-from jupyter_dsh_market.commands.context import Context
-from jupyter_dsh_market.commands.grammar import execute
 from tests.support import routing
+from tests.support.internals.commands import Context, execute
 from tests.support.loadouts import server_files, skill_files
 from tests.support.model import call
 from tests.support.repositories import skill, write_tree

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from jupyter_dsh_market import Market
-from jupyter_dsh_market.config import store_root
+from tests.support.internals.system import store_root
 from tests.support.loadouts import SKILLS, skill_files
 from tests.support.model import call
 from tests.support.repositories import skill, write_tree

@@ -1,9 +1,7 @@
 import pytest
 
-from jupyter_dsh_market.agent.extension import Extension
-from jupyter_dsh_market.agent.session import Session
-from jupyter_dsh_market.agent.tools.base import Tool
 from tests.support.frontend import Recorder
+from tests.support.internals.agent import Extension, Session, Tool
 
 
 class Toolbox(Extension):

@@ -5,10 +5,15 @@ from pathlib import Path
 
 import pytest
 
-from jupyter_dsh_market.agent.events import ReplyEnded, TextDelta, TurnEnded, TurnStarted
-from jupyter_dsh_market.agent.frontend import Decision
-from jupyter_dsh_market.agent.tools.base import Result
-from jupyter_dsh_market.errors import DshError
+from jupyter_dsh_market import DshError
+from tests.support.internals.agent import (
+    Decision,
+    ReplyEnded,
+    Result,
+    TextDelta,
+    TurnEnded,
+    TurnStarted,
+)
 from tests.support.model import KEY, Scripted, call, say, stall
 from tests.support.repositories import skill, write_tree
 

@@ -3,10 +3,9 @@ import re
 import pytest
 
 from jupyter_dsh_market import DshError
-from jupyter_dsh_market.agent.mentions import mentions
-from jupyter_dsh_market.agent.session import Session
-from jupyter_dsh_market.kernel.namespace import Namespace
 from tests.support.frontend import Recorder
+from tests.support.internals.agent import Session, mentions
+from tests.support.internals.kernel import Namespace
 from tests.support.mcp_remote import Remote
 from tests.support.mcp_stdio import declare
 from tests.support.repositories import write_tree

@@ -2,11 +2,9 @@ import json
 
 import pytest
 
-from jupyter_dsh_market.agent.events import ReplyEnded
-from jupyter_dsh_market.agent.tools.base import Image, Result
-from jupyter_dsh_market.commands.context import Context
-from jupyter_dsh_market.commands.grammar import execute
-from jupyter_dsh_market.errors import DshError
+from jupyter_dsh_market import DshError
+from tests.support.internals.agent import Image, ReplyEnded, Result
+from tests.support.internals.commands import Context, execute
 from tests.support.model import KEY, call, cut, fail, say
 
 

@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from jupyter_dsh_market.agent.tools.base import Result
+from tests.support.internals.agent import Result
 
 
 async def look(call):

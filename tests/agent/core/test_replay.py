@@ -8,10 +8,8 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from jupyter_dsh_market import Market
-from jupyter_dsh_market.agent.replay.recording import LINE, Recording
-from jupyter_dsh_market.agent.tools.base import Image, Result
-from jupyter_dsh_market.errors import DshError
+from jupyter_dsh_market import DshError, Market
+from tests.support.internals.agent import LINE, Image, Recording, Result
 from tests.support.model import KEY, call, fail, say, text_of
 from tests.support.repositories import skill, write_tree
 
@@ -319,7 +317,7 @@ def test_the_published_schema_is_that_of_the_records():
 
 def test_several_kernels_cannot_corrupt_a_recording(model, project):
     script = (
-        "import sys; from jupyter_dsh_market.agent.session import Session; s = Session()\n"
+        "import sys; from jupyter_dsh_market import Session; s = Session()\n"
         "s.record('churn', 'live'); [s.ask(f'{sys.argv[1]} {n}') for n in range(5)]"
     )
     model.script(*["x" * 9000] * 10)

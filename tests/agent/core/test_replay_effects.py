@@ -7,9 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from jupyter_dsh_market.agent.frontend import Decision
-from jupyter_dsh_market.agent.tools.base import Result
-from jupyter_dsh_market.errors import DshError
+from jupyter_dsh_market import DshError
+from tests.support.internals.agent import Decision, Result
 from tests.support.model import KEY, call, fail
 
 FILE = call("File", n=1)

@@ -7,9 +7,9 @@ from pathlib import Path
 import nbformat
 import pytest
 
-from jupyter_dsh_market.agent.replay import course
-from jupyter_dsh_market.config import store_root
-from jupyter_dsh_market.errors import DshError
+from jupyter_dsh_market import DshError
+from tests.support.internals.agent import course
+from tests.support.internals.system import store_root
 from tests.support.model import call
 from tests.support.repositories import write_tree
 

@@ -5,8 +5,7 @@ import sys
 
 import pytest
 
-from jupyter_dsh_market.agent.replay.noise import without_noise
-from jupyter_dsh_market.agent.tools.base import LOGGED
+from tests.support.internals.agent import LOGGED, without_noise
 from tests.support.model import call
 
 LIBRARY = "/my env/lib/python3.{}/site-packages/pandas/core.py"

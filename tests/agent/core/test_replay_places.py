@@ -9,12 +9,9 @@ from urllib.parse import quote
 
 import pytest
 
-from jupyter_dsh_market import Session
-from jupyter_dsh_market.agent.messages import Part
-from jupyter_dsh_market.agent.replay.places import Places
-from jupyter_dsh_market.agent.replay.placing import placed
-from jupyter_dsh_market.errors import DshError
+from jupyter_dsh_market import DshError, Session
 from tests.support.frontend import Recorder
+from tests.support.internals.agent import Part, Places, placed
 from tests.support.model import call
 
 ODD_NAMES = ["churn copy", "Zoë's", 'a"b\\n $HOME {x}; `id`']

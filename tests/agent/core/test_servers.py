@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from jupyter_dsh_market.agent.tools.base import Result
-from jupyter_dsh_market.errors import DshError
+from jupyter_dsh_market import DshError
+from tests.support.internals.agent import Result
 from tests.support.model import KEY, choice, say, stream
 
 

@@ -2,10 +2,9 @@ import json
 
 import pytest
 
-from jupyter_dsh_market.agent.session import Session
-from jupyter_dsh_market.commands.context import Context
-from jupyter_dsh_market.commands.grammar import execute
 from tests.support.frontend import Recorder
+from tests.support.internals.agent import Session
+from tests.support.internals.commands import Context, execute
 
 
 class Notebook(Context):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from jupyter_dsh_market.errors import DshError
+from jupyter_dsh_market import DshError
 from tests.support.kernel import start_kernel
 from tests.support.loadouts import server_files
 from tests.support.model import KEY, call, say, stall

@@ -8,8 +8,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from jupyter_dsh_market.agent.events import TextDelta
-from jupyter_dsh_market.errors import DshError
+from jupyter_dsh_market import DshError
+from tests.support.internals.agent import TextDelta
 from tests.support.kernel import start_kernel
 from tests.support.processes import until_gone
 from tests.support.repositories import skill

@@ -10,7 +10,7 @@ import pytest
 from mcp import Client, MCPError, StdioServerParameters
 
 from jupyter_dsh_market import Market
-from jupyter_dsh_market.cli import main
+from tests.support.internals.commands import main
 from tests.support.loadouts import server_files, skill_files
 from tests.support.mcp_stdio import EVERYTHING, Sample, declare
 from tests.support.repositories import skill, write_tree

@@ -12,12 +12,10 @@ import tempfile
 import httpx2
 from traitlets.config import Config
 
-from jupyter_dsh_market.agent.frontend import Frontend
-from jupyter_dsh_market.agent.session import Session
-from jupyter_dsh_market.commands.context import Context
-from jupyter_dsh_market.commands.grammar import execute
-from jupyter_dsh_market.connectors.mcp.failures import LoginRequiredError
-from jupyter_dsh_market.market.api import Market
+from jupyter_dsh_market import Market
+from tests.support.internals.agent import Frontend, Session
+from tests.support.internals.commands import Context, execute
+from tests.support.internals.connectors import LoginRequiredError
 
 LOGINS = 3
 

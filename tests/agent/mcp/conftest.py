@@ -1,11 +1,10 @@
 import pytest
 from traitlets.config import Config
 
-from jupyter_dsh_market.agent.session import Session
-from jupyter_dsh_market.commands.context import Context
-from jupyter_dsh_market.commands.grammar import execute
-from jupyter_dsh_market.market.api import Market
+from jupyter_dsh_market import Market
 from tests.support.frontend import Recorder
+from tests.support.internals.agent import Session
+from tests.support.internals.commands import Context, execute
 from tests.support.mcp_stdio import Sample
 
 

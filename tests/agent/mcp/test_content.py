@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from jupyter_dsh_market.agent.mcp.content import tool_result
+from tests.support.internals.agent import tool_result
 
 ROWS = {"rows": [{"id": 1, "name": "Ada"}, {"id": 2, "name": "Bo"}]}
 

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from jupyter_dsh_market import DshError, Market
-from jupyter_dsh_market.agent.events import StepChanged
+from tests.support.internals.agent import StepChanged
 from tests.support.mcp_stdio import declare
 from tests.support.model import call
 from tests.support.processes import until, until_gone

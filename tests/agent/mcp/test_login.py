@@ -9,8 +9,8 @@ import httpx2
 import pytest
 
 from jupyter_dsh_market import DshError
-from jupyter_dsh_market.connectors.mcp.tokens import deliver_callback
-from jupyter_dsh_market.redaction import redact
+from tests.support.internals.connectors import deliver_callback
+from tests.support.internals.system import redact
 from tests.support.mcp_remote import Remote
 from tests.support.mcp_stdio import declare
 from tests.support.processes import until

@@ -3,7 +3,7 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jupyter_dsh_market.agent.mcp.names import aliases, tool_names
+from tests.support.internals.agent import aliases, tool_names
 
 part = st.one_of(st.text("ab_. é", min_size=1, max_size=4), st.text("ab", min_size=30, max_size=70))
 tools = st.lists(st.one_of(st.tuples(part, part), st.tuples(part, part, part)), unique=True)

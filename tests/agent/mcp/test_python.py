@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from jupyter_dsh_market import DshError
-from jupyter_dsh_market.agent.mcp.content import python_value
+from tests.support.internals.agent import python_value
 from tests.support.mcp_stdio import declare
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 import pytest
 
 from jupyter_dsh_market import DshError
-from jupyter_dsh_market.agent.events import StepProgress
+from tests.support.internals.agent import StepProgress
 from tests.support.mcp_stdio import EVERYTHING, declare, filesystem
 from tests.support.model import call
 

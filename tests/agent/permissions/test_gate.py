@@ -3,11 +3,9 @@ from dataclasses import replace
 
 import pytest
 
-from jupyter_dsh_market import Market
-from jupyter_dsh_market.agent.permissions.rules import matches, names_tool, parse_rule
-from jupyter_dsh_market.agent.tools.base import Call, Tool
-from jupyter_dsh_market.errors import DshError
-from jupyter_dsh_market.files import preferences
+from jupyter_dsh_market import DshError, Market
+from tests.support.internals.agent import Call, Tool, matches, names_tool, parse_rule
+from tests.support.internals.system import preferences
 from tests.support.repositories import skill, write_tree
 from tests.support.tools import Agent
 

@@ -8,8 +8,7 @@ from pathlib import Path
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jupyter_dsh_market.agent.permissions.shell_rules import covers, is_plain, readings
-from jupyter_dsh_market.agent.permissions.shell_syntax import parse_script
+from tests.support.internals.agent import covers, is_plain, parse_script, readings
 
 BASH = shutil.which("bash")
 STUBS = r"""PATH=nowhere; exec 9>&1 >/dev/null

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jupyter_dsh_market.errors import DshError
+from jupyter_dsh_market import DshError
 from tests.support.repositories import write_tree
 
 

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from jupyter_dsh_market.agent.extension import Extension
-from jupyter_dsh_market.agent.tools.base import Result, Tool
+from tests.support.internals.agent import Extension, Result, Tool
 from tests.support.model import call
 from tests.support.repositories import write_tree
 from tests.support.tools import Agent

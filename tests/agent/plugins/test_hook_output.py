@@ -5,15 +5,12 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from jupyter_dsh_market.agent.hooks.answer import read_answer
-from jupyter_dsh_market.agent.hooks.occasion import Handler
-from jupyter_dsh_market.agent.hooks.verdict import combine
-from jupyter_dsh_market.connectors.process import Finished
-from jupyter_dsh_market.errors import DshError
-from jupyter_dsh_market.formats.hooks import EVENTS
-from jupyter_dsh_market.formats.records import Components, Hook
-from jupyter_dsh_market.market.active import Origin
+from jupyter_dsh_market import DshError
 from tests.support.hooks import prints
+from tests.support.internals.agent import Handler, combine, read_answer
+from tests.support.internals.connectors import Finished
+from tests.support.internals.formats import EVENTS, Components, Hook
+from tests.support.internals.market import Origin
 from tests.support.model import call
 
 ORIGIN = Origin("p", "plugin", Path(), Components())

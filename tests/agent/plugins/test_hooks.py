@@ -9,10 +9,10 @@ import psutil
 import pytest
 
 from jupyter_dsh_market import Market, Session
-from jupyter_dsh_market.agent.hooks.handlers import command_line
-from jupyter_dsh_market.formats.records import Hook
 from tests.support.frontend import Recorder
 from tests.support.hooks import prints
+from tests.support.internals.agent import command_line
+from tests.support.internals.formats import Hook
 from tests.support.model import call
 from tests.support.processes import until, until_gone
 from tests.support.repositories import skill

@@ -2,8 +2,7 @@ from contextlib import nullcontext
 
 import pytest
 
-from jupyter_dsh_market import Market, Session
-from jupyter_dsh_market.errors import DshError
+from jupyter_dsh_market import DshError, Market, Session
 from tests.support.frontend import Recorder
 from tests.support.model import call
 from tests.support.repositories import commit, skill, write_tree

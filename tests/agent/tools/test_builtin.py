@@ -2,10 +2,9 @@ import json
 
 import pytest
 
-from jupyter_dsh_market.agent.tools.base import Tool
-from jupyter_dsh_market.agent.tools.validation import check_arguments
-from jupyter_dsh_market.commands.forms import fields
 from tests.agent.tools.test_files import PNG
+from tests.support.internals.agent import Tool, check_arguments
+from tests.support.internals.commands import fields
 from tests.support.repositories import write_tree
 
 PARAMETERS = {

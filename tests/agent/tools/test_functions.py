@@ -10,7 +10,7 @@ import pytest
 from pydantic import Field
 
 from jupyter_dsh_market import DshError, tool
-from jupyter_dsh_market.agent.tools import functions
+from tests.support.internals.agent import functions
 from tests.support.model import call
 
 

@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from jupyter_dsh_market.redaction import MASK
+from tests.support.internals.system import MASK
 from tests.support.model import call
 from tests.support.processes import until
 from tests.support.repositories import write_tree

@@ -5,9 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jupyter_dsh_market.agent.tools import grep
-from jupyter_dsh_market.agent.tools.blocking import checkpoint, in_thread
-from jupyter_dsh_market.connectors.loop import submit
+from tests.support.internals.agent import checkpoint, grep, in_thread
+from tests.support.internals.connectors import submit
 from tests.support.repositories import write_tree
 
 

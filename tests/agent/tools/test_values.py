@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 from jupyter_dsh_market import DshError
-from jupyter_dsh_market.agent.tools.values import json_value
+from tests.support.internals.agent import json_value
 
 DAY = "2020-01-01T00:00:00"
 

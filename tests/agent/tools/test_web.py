@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from jupyter_dsh_market.agent.tools import web
+from tests.support.internals.agent import web
 
 PAGE = "<script>alert(1)</script><style>p{}</style><h1>Café</h1><a href='/next'>more</a>"
 

@@ -1,0 +1,35 @@
+"""The internal names that tests take from the formats layer."""
+
+from jupyter_dsh_market.formats.catalog import read_catalog
+from jupyter_dsh_market.formats.codec import decode, encode
+from jupyter_dsh_market.formats.folders import read_folder, read_skills
+from jupyter_dsh_market.formats.frontmatter import parse_frontmatter
+from jupyter_dsh_market.formats.hooks import EVENTS, read_hooks
+from jupyter_dsh_market.formats.lint import lint
+from jupyter_dsh_market.formats.lsp import read_language_servers
+from jupyter_dsh_market.formats.markdown import read_body, read_document
+from jupyter_dsh_market.formats.mcp import read_servers
+from jupyter_dsh_market.formats.paths import confine
+from jupyter_dsh_market.formats.placeholders import expand, names
+from jupyter_dsh_market.formats.plugin import read_plugin
+from jupyter_dsh_market.formats.quoting import (
+    join_words,
+    quote_after,
+    quote_for_powershell,
+    split_words,
+)
+from jupyter_dsh_market.formats.records import (
+    Catalog,
+    Components,
+    Dependency,
+    Hook,
+    LspServer,
+    McpServer,
+    Option,
+    Remote,
+    Rule,
+    Skill,
+)
+from jupyter_dsh_market.formats.substitution import Substitution, inline_commands
+from jupyter_dsh_market.formats.v1 import SCHEMAS
+from jupyter_dsh_market.formats.validation import validator

@@ -5,8 +5,8 @@ Each page keeps whatever comes before its marker.
 
 from pathlib import Path
 
-from jupyter_dsh_market.commands import grammar
-from jupyter_dsh_market.commands.help import by_area, description
+from jupyter_dsh_market.commands.parser import grammar
+from jupyter_dsh_market.commands.parser.help import by_area, description
 from jupyter_dsh_market.config import SETTINGS, settings_class
 
 MARKER = "<!-- The rest is written by docs/generate.py. -->\n"

@@ -13,7 +13,7 @@ from .version import __version__ as __version__
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
-    from .agent.tools.functions import tool
+    from .agent.tools.python_functions.registry import tool
     from .errors import DshError
     from .kernel.session import Session, current_session
     from .market.api import Market
@@ -25,7 +25,7 @@ _MODULES = {
     "Market": ".market.api",
     "Session": ".kernel.session",
     "current_session": ".kernel.session",
-    "tool": ".agent.tools.functions",
+    "tool": ".agent.tools.python_functions.registry",
 }
 
 

@@ -19,11 +19,11 @@ if TYPE_CHECKING:
 
 SETTINGS = {
     "AgentSettings": "agent.settings",
-    "ContextSettings": "market.local.settings",
+    "ContextSettings": "market.loadout.settings",
     "MarketSettings": "market.settings",
     "McpSettings": "connectors.mcp.settings",
     "PermissionSettings": "agent.permissions.gate",
-    "PythonPluginSettings": "agent.python_plugins",
+    "PythonPluginSettings": "agent.extensions.python_plugins",
 }
 """Each class of settings, and its module."""
 _DENIALS = (

@@ -7,7 +7,7 @@ from pathlib import Path
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 HERE = Path(__file__).parent
-SOURCES = ("src/**/*", "style/*", "*.json", "build.mjs", "../jupyter_dsh_market/kernel/styles/*")
+SOURCES = ("src/**/*", "style/*", "*.json", "build.mjs", "../jupyter_dsh_market/display/styles/*")
 OUTPUTS = (HERE / "dist/package.json", HERE.parent / "jupyter_dsh_market/static/market.js")
 
 

@@ -1,1 +1,1 @@
-../jupyter_dsh_market/commands/routes/openapi.yaml
+../jupyter_dsh_market/api/openapi.yaml

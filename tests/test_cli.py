@@ -10,7 +10,7 @@ from tests.support.internals.system import find_project
 from tests.support.model import KEY, call, fail
 from tests.support.repositories import commit
 
-SCRIPT = "import sys; from jupyter_dsh_market.cli import main; status = main()"
+SCRIPT = "import sys; from jupyter_dsh_market.cli.main import main; status = main()"
 HEAVY = {"IPython", "asyncio", "filelock", "git", "jsonschema", "mcp", "pydantic", "rich"}
 
 

@@ -12,42 +12,42 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from ..errors import DshError
-from ..files import using_files
 from ..formats.records import Diagnostic
-from ..market.active import Loadout
+from ..interop.engine import NO_REPLAY, OUR_ENGINE
 from ..market.api import Market
-from ..market.loadout import resolve
+from ..market.loadout.build import resolve
+from ..market.loadout.loadout import Loadout
+from ..system.files import using_files
 from . import context
-from .channel import Channel
 from .context.router import Match, Router
-from .conversation import Conversation
-from .engine import NO_REPLAY, OUR_ENGINE
-from .events import Turn, Usage
-from .extension import Extension, Passage
-from .frontend import Frontend
+from .extensions.lsp import LanguageServers
+from .extensions.mcp.extension import McpBridge
+from .extensions.python_plugins import PythonPlugins
+from .extensions.skills.extension import Skills
+from .extensions.skills.invocation import invoke
+from .extensions.subagents import Subagents
 from .hooks.runner import Hooks
-from .lsp import LanguageServers
-from .mcp.bridge import McpBridge
 from .models.choice import ModelChoice, configured_endpoint, configured_model, name_model
 from .models.request import ModelRequest
-from .opening import open_with
 from .permissions.gate import Gate
-from .python_plugins import PythonPlugins
 from .replay.places import Places
 from .replay.tape import ReplayError, replay_is_forced
-from .replies import next_request
-from .scope import Scope, Work
+from .runtime.conversation import Conversation
+from .runtime.main_thread import Channel
+from .runtime.opening import open_with
+from .runtime.replies import next_request
+from .runtime.turn import Turning
+from .runtime.turn_state import Scope, Work
 from .settings import AgentSettings
-from .skills.extension import Skills
-from .skills.invocation import invoke
-from .subagents import Subagents
 from .tools.builtin import BuiltinTools
-from .tools.functions import Functions
-from .turn import Turning
+from .tools.python_functions.registry import Functions
+from .types.events import Turn, Usage
+from .types.extension import Extension, Passage
+from .types.frontend import Frontend
 
 if TYPE_CHECKING:
-    from .engine.adapter import Engine
-    from .engine.program import Program
+    from ..interop.engine.adapter import Engine
+    from ..interop.engine.program import Program
     from .replay.link import Link, Mode
 
 T = TypeVar("T")
@@ -140,7 +140,7 @@ class Session:
         """Start an outside agent to take the turns, which ends any recording. None is ours."""
         engine = None
         if program:
-            from .engine.adapter import Engine
+            from ..interop.engine.adapter import Engine
 
             if replay_is_forced() or (self.link and self.link.mode == "replay"):
                 raise ReplayError(NO_REPLAY, "Leave out --replay, and unset DSH_REPLAY.")

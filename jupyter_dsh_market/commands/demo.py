@@ -7,12 +7,12 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from ..config import find_project, typed_path
+from ..display.report import Report, Text
 from ..errors import DshError
-from ..files import JsonFile, writing
+from ..system.files import JsonFile, writing
 from ..version import __version__
-from .context import Context
-from .report import Report, Text
-from .spec import Argument, Command
+from .parser.context import Context
+from .parser.spec import Argument, Command
 
 NOTEBOOK = "tour.ipynb"
 FOLDER = f"jupyter-dsh-demo-{__version__}"

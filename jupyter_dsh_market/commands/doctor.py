@@ -13,13 +13,13 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
 
+from ..api.surroundings import requirement
 from ..config import SETTINGS, config_paths, settings_class, store_root
+from ..display.report import Report, Table, Text, Tone
 from ..errors import DshError
-from ..redaction import redact_url
-from .context import Context
-from .report import Report, Table, Text, Tone
-from .routes.surroundings import requirement
-from .spec import Argument, Command
+from ..system.secrets import redact_url
+from .parser.context import Context
+from .parser.spec import Argument, Command
 
 OLDEST_KERNEL = (7, 4)
 _MARKS: dict[str, tuple[str, Tone]] = {

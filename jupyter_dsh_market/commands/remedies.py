@@ -3,7 +3,7 @@
 import re
 import shlex
 
-from .grammar import MODULES, PROGRAMS, family
+from .parser.grammar import MODULES, PROGRAMS, family
 
 _LINE = re.compile(r"(?<!%)%dsh (\w+)")
 _ALLOW = re.compile(r"run first: %dsh allow ((?: ?(?:'[^']*'|\"'\"|[\w@%+=:,./-]))+)")

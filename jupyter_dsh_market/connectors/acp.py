@@ -11,7 +11,7 @@ from acp import schema
 from pydantic import ValidationError
 
 from ..errors import DshError
-from ..redaction import redact_url
+from ..system.secrets import redact_url
 from ..version import __version__
 from .process import spawn
 

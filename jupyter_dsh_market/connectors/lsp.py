@@ -17,8 +17,8 @@ from pygls.lsp.client import LanguageClient
 from pygls.uris import to_fs_path
 
 from ..errors import DshError
-from ..files import scratch_file
 from ..formats.records import LspServer
+from ..system.files import scratch_file
 from .process import spawn
 
 REQUEST_SECONDS = 30

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from .. import guard
 from ..errors import DshError
-from ..market.active import Loadout
-from ..redaction import child_environment
+from ..market.loadout.loadout import Loadout
+from ..system import orphan_watcher as guard
+from ..system.secrets import child_environment
 
 OUTPUT_LIMIT = 4 * 2**20
 """Of each stream, this many bytes are kept from its start and as many from its end."""

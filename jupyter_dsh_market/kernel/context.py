@@ -9,18 +9,18 @@ from functools import cache, cached_property
 from time import monotonic
 from typing import TYPE_CHECKING
 
-from ..commands.plain import printable
-from ..commands.report import Block
-from ..commands.terminal import TerminalContext, write
-from .interrupts import read_line
-from .markup import Drawing, draw_blocks, progress_html
-from .page import open_page
+from ..cli.terminal import TerminalContext, write
+from ..display.html import Drawing, draw_blocks, progress_html
+from ..display.report import Block
+from ..display.text import printable
+from .execution.interrupts import read_line
+from .output.page import open_page
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
     from ..agent.session import Session
-    from ..commands.questions import Questions
+    from ..display.questions import Questions
     from ..market.api import Market
 
 FRAME = 0.1
@@ -91,12 +91,12 @@ class KernelContext(ShellContext):
             self._page.close()
 
     def open_market(self) -> bool:
-        from .widget import show_market
+        from .market_view.widget import show_market
 
         show_market(self)
         return True
 
     def _questions(self) -> Questions | None:
-        from ..commands.questions import Questions
+        from ..display.questions import Questions
 
         return Questions(self.show, read_line) if self._page.request.attended else None

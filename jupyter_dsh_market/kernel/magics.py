@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 from IPython.core.magic import Magics, cell_magic, line_magic, magics_class, no_var_expand
 
 from ..errors import DshError
-from . import panel
 from .completion import matcher
+from .market_view import notebook_panel as panel
 from .request import current_request, in_kernel
 
 if TYPE_CHECKING:
@@ -43,9 +43,9 @@ class DshMagics(Magics):
     @line_magic("dsh")  # type: ignore[arg-type]
     def command(self, line: str) -> None:
         """Manage plugins and the agent. `%dsh help` lists the commands."""
-        from ..commands.grammar import parse
-        from ..commands.plain import as_json
-        from ..commands.words import split
+        from ..commands.parser.grammar import parse
+        from ..commands.parser.words import split
+        from ..display.text import as_json
         from .context import KernelContext, ShellContext
 
         context = (KernelContext if in_kernel(self.shell) else ShellContext)(self.shell)
@@ -122,7 +122,7 @@ def _without_traceback() -> Iterator[None]:
     """Fail the cell, so that the cells queued behind it do not run, in a line or two."""
     from asyncio import CancelledError
 
-    from ..commands.plain import printable
+    from ..display.text import printable
 
     try:
         yield

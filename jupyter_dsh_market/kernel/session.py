@@ -9,23 +9,23 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from ..agent import session as agent
-from ..commands.console import Console
+from ..cli.console import Console
 from ..commands.remedies import for_script
 from ..errors import DshError
 from .asks import Asks
-from .cell import CellFrontend
 from .context import shared_market
-from .interrupts import noting_interrupts
-from .namespace import Namespace
+from .execution.interrupts import noting_interrupts
+from .output.cell import CellFrontend
 from .request import in_kernel
+from .variables.tools import Namespace
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
-    from ..agent.events import Turn
-    from ..agent.extension import Extension
-    from ..agent.frontend import Frontend
     from ..agent.replay.places import Places
+    from ..agent.types.events import Turn
+    from ..agent.types.extension import Extension
+    from ..agent.types.frontend import Frontend
     from ..market.api import Market
 
 _lock = threading.Lock()

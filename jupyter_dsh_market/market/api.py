@@ -14,25 +14,16 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from ..config import config_paths, find_project, load_config, typed_path
 from ..formats.records import Diagnostic
-from . import (
-    cleaning,
-    consent,
-    details,
-    importing,
-    installing,
-    listing,
-    locking,
-    options,
-    projects,
-    switches,
-)
-from . import sources as source_list
 from .arguments import text, texts
-from .jobs import Job, Progress
+from .catalog import details, listing
+from .catalog import sources as source_list
+from .installs import gc as cleaning
+from .installs import importing, options, switches
+from .installs import install as installing
+from .lock import sync as projects
+from .lock import write as locking
 from .policy import Policy
-from .seeding import seed
-from .store import Store
-from .views import (
+from .results import (
     Freed,
     OptionForm,
     Outcome,
@@ -44,13 +35,17 @@ from .views import (
     TrustRequest,
     Update,
 )
+from .seeding import seed
+from .store.jobs import Job, Progress
+from .store.store import Store
+from .trust import grant as consent
 
 if TYPE_CHECKING:
     from contextlib import AbstractContextManager
 
     from traitlets.config import Config
 
-    from .active import Loadout, Origin
+    from .loadout.loadout import Loadout, Origin
     from .settings import MarketSettings
 
 
@@ -247,7 +242,7 @@ class Market:
 
         A trusted plugin moves only if `trust` is true, or is a function that approves its update.
         """
-        from . import updating
+        from .installs import update as updating
 
         store = self._editor(progress, cancel)
         plans = updating.plan(store, texts(names), project, refresh)
@@ -260,7 +255,7 @@ class Market:
         self, plugin: str, *, progress: Progress | None = None, cancel: Event | None = None
     ) -> PluginView:
         """Return a plugin to the pin that it had before its last update."""
-        from . import updating
+        from .installs import update as updating
 
         store = self._editor(progress, cancel)
         return listing.held_views(store, [updating.rollback(store, text(plugin))])[0]
@@ -291,20 +286,20 @@ class Market:
 
     def survey(self) -> tuple[list[Origin], list[Diagnostic]]:
         """`origins()`, and what the user should be told about those that are missing from it."""
-        from .origins import active_origins
+        from .loadout.from_plugins import active_origins
 
         store = self._store()
         origins, diagnostics = active_origins(store)
         return origins, [*seed(store), *diagnostics]
 
     def loadout(self) -> Loadout:
-        from .loadout import build_loadout
+        from .loadout.build import build_loadout
 
         return build_loadout(self)
 
     def leased_loadout(self) -> AbstractContextManager[Loadout]:
         """The loadout, whose files no `gc` deletes until the block ends."""
-        from .loadout import lease_loadout
+        from .loadout.build import lease_loadout
 
         return lease_loadout(self, self._unseeded())
 

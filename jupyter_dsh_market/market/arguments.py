@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ..errors import DshError
-from .views import View
+from .results import View
 
 
 def text(value: object) -> str:

@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import Any
 
 from ..errors import DshError, ForbiddenError
-from .locations import locate, repository
-from .records import STARTER, Source
+from .fetch.urls import locate, repository
+from .store.records import STARTER, Source
 
 _HOST = re.compile(r"\w+://[^/]*|[^/]*:|")
 _DISGUISE = re.compile(r"(?:\A|[/\\:])(?:\.|%2e){2}(?:[/\\]|%2f|\Z)|\A\w+://[^/]*[?#\\]", re.I)

@@ -5,11 +5,11 @@ from threading import Lock
 
 from ..errors import DshError
 from ..formats.records import Diagnostic
-from . import sources
-from .installing import install
-from .listing import has_update
-from .pinned import is_trusted, read_held
-from .store import Store
+from .catalog import sources
+from .catalog.listing import has_update
+from .installs.install import install
+from .installs.pinned_plugin import is_trusted, read_held
+from .store.store import Store
 
 _lock = Lock()
 _faults: dict[str, list[Diagnostic]] = {}
@@ -46,7 +46,7 @@ def _provide(store: Store, name: str) -> None:
     if not _is_ready(store, name, trust):
         install(store, [name], trust, project=False)
     if has_update(store, store.find_held(name)):
-        from . import updating
+        from .installs import update as updating
 
         [plan] = updating.plan(store, [name], project=False, refresh=False)
         update = updating.apply(store, plan, lambda _: trust, project=False)

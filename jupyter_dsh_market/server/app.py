@@ -19,7 +19,7 @@ from .handlers import ApiHandler, LoginHandler
 if TYPE_CHECKING:
     from jupyter_server.serverapp import ServerApp
 
-    from ..commands.routes.router import Router
+    from ..api.dispatch import Router
 
 EVENT = "urn:jupyter-dsh-market:event"
 Value = TypeVar("Value")
@@ -58,7 +58,7 @@ class MarketApp(ExtensionApp):
         return await self._loop.run_in_executor(self._pool, work)
 
     def router(self) -> Router:
-        from ..commands.routes.router import Router
+        from ..api.dispatch import Router
         from ..market.api import Market
 
         with self._router_lock:

@@ -1,4 +1,4 @@
-"""HTTP: who may ask, and how much they may send. What a route does is in `commands.routes`."""
+"""HTTP: who may ask, and how much they may send. What a route does is in `api`."""
 
 from __future__ import annotations
 
@@ -56,8 +56,8 @@ class ApiHandler(ExtensionHandlerMixin, APIHandler):
         self.finish(text)
 
     def _answer(self) -> tuple[int, str]:
+        from ..api.responses import RequestError, refusal
         from ..commands.compact import compact_json
-        from ..commands.routes.answers import RequestError, refusal
 
         prefix = url_path_join(self.base_url, "dsh/api/")
         target = f"{self.request.path.removeprefix(prefix)}?{self.request.query}"

@@ -2,7 +2,7 @@ from playwright.sync_api import expect
 
 from tests.support.browser import MODULES, Tab, serve
 
-DEMO = "import sys, jupyter_dsh_market.cli as cli; cli.main(['demo', *sys.argv[1:]])"
+DEMO = "import sys, jupyter_dsh_market.cli.main as cli; cli.main(['demo', *sys.argv[1:]])"
 
 
 def test_the_demo_opens_a_tour_that_replays_with_no_key(browser, home, project, monkeypatch):

@@ -17,7 +17,10 @@ def test_a_cell_makes_a_tool(kernel, model):
     kernel.do(cell)
     model.script(call("greet", name="Ada"), "Done.")
     kernel.do("%%dsh\nGreet Ada")
-    kernel.do("from jupyter_dsh_market.agent.tools import functions; functions._registered.clear()")
+    kernel.do(
+        "from jupyter_dsh_market.agent.tools.python_functions import registry\n"
+        "registry._registered.clear()"
+    )
     assert model.results() == ["Hello, Ada!"]
 
 

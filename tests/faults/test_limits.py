@@ -21,7 +21,7 @@ import resource, sys
 resource.setrlimit(resource.RLIMIT_DATA, (400 * 2**20,) * 2)
 resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
 """
-TERMINAL = "from jupyter_dsh_market.cli import main; sys.exit(main())"
+TERMINAL = "from jupyter_dsh_market.cli.main import main; sys.exit(main())"
 MANIFEST, SKILL = ".claude-plugin/plugin.json", "skills/write/SKILL.md"
 LAUGHS = "a0: &a0 ha\n" + "".join(
     f"a{n}: &a{n} [{f'*a{n - 1},' * 9}*a{n - 1}]\n" for n in range(1, 12)

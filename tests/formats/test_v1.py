@@ -170,7 +170,7 @@ def test_jsonschema_is_imported_late_and_without_grammars_that_still_work():
     pytest.importorskip("lark")
     code = """
 import sys
-import jupyter_dsh_market.formats.catalog
+import jupyter_dsh_market.formats.plugins.catalog
 assert not {"jsonschema", "yaml"} & sys.modules.keys()
 from jupyter_dsh_market.formats.validation import import_jsonschema
 checker = import_jsonschema().FormatChecker()

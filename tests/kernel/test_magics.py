@@ -109,7 +109,7 @@ def test_a_plugin_installed_by_another_process_is_there_on_the_next_turn(kernel,
     kernel.do("%%dsh\nHello")
     files = {"skills/tidy/SKILL.md": skill("tidy", "Tidy a table", "Drop the empty rows.")}
     write_tree(tmp_path, marketplace("shop", {"stats": files}))
-    script = "from jupyter_dsh_market.cli import main\n"
+    script = "from jupyter_dsh_market.cli.main import main\n"
     script += f"main(['source', 'add', {str(tmp_path)!r}]); main(['install', 'stats'])"
     subprocess.run([sys.executable, "-c", script], check=True)
     assert kernel.complete("%dsh uninstall sta")["matches"][0].startswith("stats")

@@ -199,7 +199,8 @@ def test_only_a_long_turn_asks_for_attention_when_it_ends(kernel, model):
     model.script("Quick.", "Slow.")
     quick = kernel.do("%%dsh\nOne", by="notebook")
     kernel.do(
-        "from jupyter_dsh_market.kernel import turn; usual, turn.LONG_TURN = turn.LONG_TURN, 0"
+        "from jupyter_dsh_market.kernel.output import turn_view as turn\n"
+        "usual, turn.LONG_TURN = turn.LONG_TURN, 0"
     )
     slow = kernel.do("%%dsh\nTwo", by="notebook")
     kernel.do("turn.LONG_TURN = usual")

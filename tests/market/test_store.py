@@ -23,7 +23,7 @@ FORKING = """
 import os, sys, traceback
 import filelock, git, yaml
 from jupyter_dsh_market import Market
-from jupyter_dsh_market.formats import catalog
+from jupyter_dsh_market.formats.plugins import catalog
 from jupyter_dsh_market.market import changes, git, ranking
 
 def fork(work, *arguments):
@@ -71,7 +71,7 @@ def cli(*words):
     return [
         sys.executable,
         "-c",
-        "import sys, jupyter_dsh_market.cli as c; sys.exit(c.main())",
+        "import sys, jupyter_dsh_market.cli.main as c; sys.exit(c.main())",
         *words,
     ]
 
@@ -238,7 +238,7 @@ print([len(market.sources()) for operation in work if operation()])
 def test_listing_imports_nothing_heavy(market, tools):
     market.install("guard")
     market.plugins()
-    script = "import sys, jupyter_dsh_market.cli as c; c.main(['list']); print(*sys.modules)"
+    script = "import sys, jupyter_dsh_market.cli.main as c; c.main(['list']); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     heavy = {"git", "yaml", "filelock", "jsonschema", "asyncio", "subprocess", "traitlets"}
     assert heavy & set(loaded) == set()

@@ -1,7 +1,7 @@
 """A front end that keeps what it is shown and answers as it is told."""
 
-from jupyter_dsh_market.agent.events import Notice
-from jupyter_dsh_market.agent.frontend import Decision, Frontend
+from jupyter_dsh_market.agent.types.events import Notice
+from jupyter_dsh_market.agent.types.frontend import Decision, Frontend
 
 
 class Recorder(Frontend):

@@ -14,8 +14,8 @@ from pathlib import Path
 from jupyter_dsh_market import Market
 from jupyter_dsh_market.agent.context.router import Router, is_related
 from jupyter_dsh_market.agent.context.tool_search import ToolIndex
-from jupyter_dsh_market.agent.tools.base import Tool
-from jupyter_dsh_market.formats.values import slug
+from jupyter_dsh_market.agent.types.tool import Tool
+from jupyter_dsh_market.formats.text.values import slug
 from tests.support.repositories import marketplace, skill, write_tree
 
 

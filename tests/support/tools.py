@@ -3,7 +3,7 @@
 import pytest
 
 from jupyter_dsh_market.agent.session import Session
-from jupyter_dsh_market.agent.tools.base import Call
+from jupyter_dsh_market.agent.types.tool import Call
 from tests.support.frontend import Recorder
 
 

@@ -1,7 +1,7 @@
 """What the model is told besides the prompt, kept small however much is installed."""
 
-from ..extension import Extension
-from .bridge import Bridge
+from ..types.extension import Extension
+from .claude_files import Bridge
 from .instructions import Instructions
 from .memory import ProjectMemory
 from .router import Router

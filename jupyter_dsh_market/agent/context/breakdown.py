@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ..messages import Reply
 from ..models.request import ModelRequest
+from ..types.messages import Reply
 from .passages import size
 from .tool_search import definition
 

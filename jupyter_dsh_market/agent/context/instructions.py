@@ -12,16 +12,16 @@ from typing import TYPE_CHECKING
 
 from ...config import dsh_home
 from ...errors import DshError
-from ...market.local.origins import folders_down_to, personal_folders, short_path
-from ...market.local.settings import bridge_switches
-from ..extension import Extension, Passage
-from ..tools.base import Call, Result
+from ...market.loadout.from_folders import folders_down_to, personal_folders, short_path
+from ...market.loadout.settings import bridge_switches
 from ..tools.targets import PATH_ARGUMENTS, real, target
+from ..types.extension import Extension, Passage
+from ..types.tool import Call, Result
 from .passages import sent_names, settings_of, size, tagged, with_retractions, within
 from .reading import check_reach, read_text, warn
 
 if TYPE_CHECKING:
-    from ..scope import Scope
+    from ..runtime.turn_state import Scope
 
 FILES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.local.md", "CLAUDE.local.md")
 IMPORT_DEPTH = 4

@@ -7,15 +7,15 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from ...errors import DshError
-from ...market.ranking import RELATED, Document, Hit, Segment, build_segment, rank
-from ..extension import Extension, Passage
-from ..tools.base import Call, Result, Tool
+from ...search import RELATED, Document, Hit, Segment, build_segment, rank
+from ..types.extension import Extension, Passage
+from ..types.tool import Call, Result, Tool
 from .memory_files import DESCRIPTION_CHARACTERS, Memory, MemoryFolder
 from .passages import entry, sent_names, settings_of, size, tagged, with_retractions, within
 from .reading import warn
 
 if TYPE_CHECKING:
-    from ..scope import Scope
+    from ..runtime.turn_state import Scope
 
 RECALLED = 3
 LISTED = 10

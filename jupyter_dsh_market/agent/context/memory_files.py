@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Literal
 
 from ...errors import DshError, NotFoundError
-from ...files import locked, replace_file, writing
-from ...formats.markdown import read_document, read_head
-from ...formats.values import slug, text
-from ...redaction import redact
+from ...formats.text.markdown import read_document, read_head
+from ...formats.text.values import slug, text
+from ...system.files import locked, replace_file, writing
+from ...system.secrets import redact
 from ..tools.targets import real
 from .passages import one_line
 

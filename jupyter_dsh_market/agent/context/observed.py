@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 
-from ..messages import Input, Message
+from ..types.messages import Input, Message
 from .passages import entry_names
 
 AUTO_LOADED = "This skill fits the prompt closely, so it is loaded below:"

@@ -7,11 +7,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from ...market.local.settings import ContextSettings
-from ..extension import Passage
+from ...market.loadout.settings import ContextSettings
+from ..types.extension import Passage
 
 if TYPE_CHECKING:
-    from ..scope import Scope
+    from ..runtime.turn_state import Scope
 
 SHORTLIST_CHARACTERS = 500
 TALLY_CHARACTERS = 600

@@ -6,17 +6,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from ...errors import DshError
-from ...formats.disk import read_bytes
 from ...formats.limits import MARKDOWN_BYTES
-from ...formats.markdown import to_text
 from ...formats.records import Diagnostic
-from ...market.local.origins import personal_folders
-from ...market.private_files import is_secret
+from ...formats.text.disk import read_bytes
+from ...formats.text.markdown import to_text
+from ...market.loadout.from_folders import personal_folders
+from ...market.trust.secret_files import is_secret
 from ..tools.targets import real
 from .passages import settings_of
 
 if TYPE_CHECKING:
-    from ..scope import Scope
+    from ..runtime.turn_state import Scope
 
 
 def read_text(path: Path) -> str:

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 from ...errors import DshError
-from ...formats.markdown import read_body
 from ...formats.records import Skill
-from ...market.active import Active, Loadout
-from ...market.digests import digest
-from ...market.ranking import RELATED, Document, Query, Segment, abridge, best, cached_segment
-from ..extension import Extension
+from ...formats.text.markdown import read_body
+from ...market.loadout.loadout import Active, Loadout
+from ...market.store.content_hash import digest
+from ...search import RELATED, Document, Query, Segment, abridge, best, cached_segment
+from ..types.extension import Extension
 
 BODY_CHARACTERS = 20_000
 LONG_PROMPT = 60

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from ...formats.records import Skill
-from ...market.active import Active
-from ..extension import Extension, Passage
-from ..skills.invocation import invoke
+from ...market.loadout.loadout import Active
+from ..extensions.skills.invocation import invoke
+from ..types.extension import Extension, Passage
 from .observed import AUTO_LOADED, loaded_skills
 from .passages import (
     SHORTLIST_CHARACTERS,
@@ -22,7 +22,7 @@ from .passages import (
 from .router import Match, Router, clear_winner
 
 if TYPE_CHECKING:
-    from ..scope import Scope
+    from ..runtime.turn_state import Scope
 
 DESCRIPTION_CHARACTERS = 1_536
 

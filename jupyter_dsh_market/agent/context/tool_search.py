@@ -8,11 +8,11 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from ...formats.values import table, text
-from ...market.ranking import RELATED, Document, Hit, Segment, build_segment, rank
-from ..extension import Extension, Passage
+from ...formats.text.values import table, text
+from ...search import RELATED, Document, Hit, Segment, build_segment, rank
 from ..permissions.rules import matches
-from ..tools.base import Call, Result, Tool
+from ..types.extension import Extension, Passage
+from ..types.tool import Call, Result, Tool
 from .observed import loaded_tools
 from .passages import (
     SHORTLIST_CHARACTERS,
@@ -26,7 +26,7 @@ from .passages import (
 from .router import Match, Router
 
 if TYPE_CHECKING:
-    from ..scope import Scope
+    from ..runtime.turn_state import Scope
 
 MOST_TOOLS = 128
 """What providers accept in one request."""

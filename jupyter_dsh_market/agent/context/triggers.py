@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import DshError
-from ...formats.disk import read_bytes
 from ...formats.limits import MANIFEST_BYTES
-from ...formats.markdown import to_text
-from ...formats.values import flag, is_flag, listed, table, text, texts
+from ...formats.text.disk import read_bytes
+from ...formats.text.markdown import to_text
+from ...formats.text.values import flag, is_flag, listed, table, text, texts
 
 _LISTS = {"should_trigger": True, "should_not_trigger": False}
 _SHAPE = (

@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from typing import Any
 
-from ..extension import Passage
-from ..scope import Scope
-from .answer import Answer, passage
+from ..runtime.turn_state import Scope
+from ..types.extension import Passage
 from .occasion import Handler
+from .output import Answer, passage
 from .verdict import Verdict
 
 LAST_SECONDS = 1.5

@@ -11,8 +11,8 @@ from typing import Any
 
 from ...formats.limits import MARKDOWN_BYTES
 from ...formats.records import Hook
-from ...formats.values import table
-from ..tools.base import Tool
+from ...formats.text.values import table
+from ..types.tool import Tool
 from .occasion import Json, Occasion
 
 _TOOLS = {

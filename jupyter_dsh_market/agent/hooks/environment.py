@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ...connectors.process import process_environment, run_process, shell_command
 from ...errors import DshError
-from ..scope import Scope
+from ..runtime.turn_state import Scope
 
 SOURCE_SECONDS = 10
 

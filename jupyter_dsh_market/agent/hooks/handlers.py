@@ -10,14 +10,14 @@ from pathlib import Path
 
 from ...connectors.process import Finished, process_environment, run_process, shell_command
 from ...errors import DshError
-from ...formats.hooks import check_shell_line
-from ...formats.placeholders import expand
-from ...formats.quoting import quote_after, quote_for_powershell
+from ...formats.components.hooks import check_shell_line
 from ...formats.records import Hook
-from ...market.variables import exported_variables, plugin_variables, skill_variables
-from ...redaction import redact_url
-from ..scope import Scope
-from ..tools.user_code import masked
+from ...formats.templates.placeholders import expand
+from ...formats.templates.shell_quoting import quote_after, quote_for_powershell
+from ...market.loadout.variables import exported_variables, plugin_variables, skill_variables
+from ...system.secrets import redact_url
+from ..runtime.turn_state import Scope
+from ..tools.python_functions.user_code import masked
 from .occasion import Function, Handler, Json
 
 Input = Callable[[], Json]

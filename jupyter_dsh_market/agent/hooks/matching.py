@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from ...formats.hooks import matcher_pattern
+from ...formats.components.hooks import matcher_pattern
 from ...formats.records import Hook
 from ..permissions.rules import matches, parse_rule
 from .dialects import matcher_subjects, tool_names

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...formats.records import Hook
-from ...market.active import Origin
-from ...redaction import redact
-from ..tools.base import Call
+from ...market.loadout.loadout import Origin
+from ...system.secrets import redact
+from ..types.tool import Call
 
 if TYPE_CHECKING:
-    from ..scope import Scope
+    from ..runtime.turn_state import Scope
 
 Json = dict[str, Any]
 Function = Callable[[Json], Awaitable[Any]]

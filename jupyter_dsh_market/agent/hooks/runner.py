@@ -10,20 +10,20 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from ...errors import DshError
-from ...redaction import is_secret_name, register_secret
-from ..extension import Extension, Passage
-from ..python_plugins import PythonPlugins
+from ...system.secrets import is_secret_name, register_secret
+from ..extensions.python_plugins import PythonPlugins
 from ..replay.tape import ReplayError
-from ..scope import Scope
-from ..tools.base import Call, Result
-from .answer import Answer, failure, read_answer
+from ..runtime.turn_state import Scope
+from ..types.extension import Extension, Passage
+from ..types.tool import Call, Result
 from .background import Background
 from .environment import read_exports, with_exports
 from .handlers import run_handler
+from .input import build_input
 from .matching import applies
 from .occasion import STOP_EVENTS, Handler, Json, Occasion
-from .payload import build_input
-from .starts import Starts
+from .output import Answer, failure, read_answer
+from .session_start import Starts
 from .verdict import Verdict, combine
 from .workspace import Workspace
 

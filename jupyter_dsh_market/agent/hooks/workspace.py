@@ -10,11 +10,11 @@ from uuid import uuid4
 
 from ...config import store_root
 from ...errors import DshError
-from ...files import writing
-from ...redaction import redact
+from ...system.files import writing
+from ...system.secrets import redact
 from ..context.reading import tell_once
-from ..messages import Message, Reply
-from ..scope import Scope
+from ..runtime.turn_state import Scope
+from ..types.messages import Message, Reply
 
 
 class Workspace:

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from ...errors import DshError, NotFoundError
-from ...files import preferences
 from ...market.api import Market
-from ...market.local.origins import project_settings
-from ...redaction import redact_url
+from ...market.loadout.from_folders import project_settings
+from ...system.files import preferences
+from ...system.secrets import redact_url
 from ..settings import AgentSettings
 
 KEY_VARIABLES = {

@@ -18,16 +18,16 @@ from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
 from ...errors import DshError
-from ..events import Event, Notice, ReplyEnded, TextDelta
-from ..messages import Input, Reply
 from ..settings import AgentSettings
-from ..tools.base import Image
+from ..types.events import Event, Notice, ReplyEnded, TextDelta
+from ..types.messages import Input, Reply
+from ..types.tool import Image
 from . import ollama
 from .chat import ChatModel
 from .choice import HOW_TO_CHOOSE, ModelChoice
-from .faults import explain, may_be_an_image, retry_delay
+from .convert import to_messages, to_reply
+from .errors import explain, may_be_an_image, retry_delay
 from .request import ContextOverflowError, ModelRequest
-from .wire import to_messages, to_reply
 
 
 class Client:

@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING
 
 from ...collector import collector_paused
 from ...errors import DshError
-from ..messages import BYTES_PER_TOKEN, Message, Reply, count_tokens
 from ..settings import AgentSettings
-from ..tools.base import Tool
+from ..types.messages import BYTES_PER_TOKEN, Message, Reply, count_tokens
+from ..types.tool import Tool
 from .choice import ModelChoice
 
 if TYPE_CHECKING:

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...config import dsh_home
-from ...market.private_files import is_secret
-from ..results import outputs_folder
+from ...market.trust.secret_files import is_secret
+from ..tools.results import outputs_folder
 from ..tools.targets import is_folder, real
 from .anchors import Anchor
 from .path_rules import PathPattern, is_control_file, specifier_for
@@ -18,7 +18,7 @@ from .rules import FAMILIES
 from .rulings import Entry, Ruling
 
 if TYPE_CHECKING:
-    from ..scope import Scope
+    from ..runtime.turn_state import Scope
 
 SECRET = "Files of this name usually hold secrets."
 GUARDED = "This file decides what may run."

@@ -11,15 +11,13 @@ from typing import TYPE_CHECKING
 from traitlets import List, Unicode
 
 from ...errors import DshError
-from ...files import preferences
 from ...market.api import Market
-from ...market.local.origins import project_settings
+from ...market.loadout.from_folders import project_settings
 from ...settings import Settings
+from ...system.files import preferences
 from ..tools.targets import host_of, target
-from .added import Added
 from .anchors import Anchor, Trail, working_folder
 from .file_policy import FilePolicy
-from .line_policy import decide_line
 from .rules import (
     BEHAVIORS,
     FAMILIES,
@@ -30,11 +28,13 @@ from .rules import (
     subject_matches,
 )
 from .rulings import Entry, Ruling
+from .saved_rules import Added
+from .shell_policy import decide_line
 from .tool_lists import beyond_lists, withheld_calls
 
 if TYPE_CHECKING:
-    from ..scope import Scope
-    from ..tools.base import Call
+    from ..runtime.turn_state import Scope
+    from ..types.tool import Call
 
 
 class PermissionSettings(Settings):

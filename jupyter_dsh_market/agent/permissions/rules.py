@@ -11,17 +11,17 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Literal
 
 from ...errors import DshError
-from ...formats.tool_rules import FAMILIES as FAMILIES
-from ...formats.tool_rules import split_rule
-from ...market.loadout import aliases, resolve
-from ..tools.functions import registered_names
+from ...formats.components.tool_rules import FAMILIES as FAMILIES
+from ...formats.components.tool_rules import split_rule
+from ...market.loadout.build import aliases, resolve
+from ..tools.python_functions.registry import registered_names
 from ..tools.targets import PATH_ARGUMENTS, host_of, is_folder, real, target
 from .path_rules import PathPattern
 from .shell_rules import readings
 
 if TYPE_CHECKING:
-    from ...market.active import Active
-    from ..tools.base import Call, Tool
+    from ...market.loadout.loadout import Active
+    from ..types.tool import Call, Tool
 
 Behavior = Literal["deny", "ask", "allow"]
 BEHAVIORS: tuple[Behavior, ...] = ("deny", "ask", "allow")

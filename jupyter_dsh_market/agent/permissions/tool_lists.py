@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 from ...errors import DshError
 from ..tools.targets import PATH_ARGUMENTS, is_folder, real, target
 from .file_policy import FilePolicy
-from .line_policy import decide_line
 from .rules import PermissionRule, parse_rule, subject_matches, withheld_rule
 from .rulings import Entry, Ruling
+from .shell_policy import decide_line
 
 if TYPE_CHECKING:
-    from ..tools.base import Call, Tool
+    from ..types.tool import Call, Tool
 
 
 def lists_tool(listed: Iterable[str], tool: Tool) -> bool:

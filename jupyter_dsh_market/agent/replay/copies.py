@@ -5,9 +5,9 @@ from hashlib import sha256
 from pathlib import Path
 
 from ...config import store_root
-from ...files import writing
-from ..tools.base import Call
+from ...system.files import writing
 from ..tools.targets import shown
+from ..types.tool import Call
 
 
 def keep(path: Path, content: bytes, call: Call) -> None:

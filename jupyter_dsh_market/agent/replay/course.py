@@ -11,10 +11,10 @@ from itertools import chain, pairwise
 from pathlib import Path
 
 from ...errors import DshError
-from ..messages import FileChange, Input, Outcome, Part, Reply
-from ..tools.base import Call
-from ..tools.notebooks import notebook_sources
+from ..tools.notebook import notebook_sources
 from ..tools.targets import real, shown, target
+from ..types.messages import FileChange, Input, Outcome, Part, Reply
+from ..types.tool import Call
 from .outputs import holds_outputs
 from .records import Take
 from .sequels import Sequel

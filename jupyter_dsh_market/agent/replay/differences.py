@@ -7,10 +7,10 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
-from ..extension import Passage
-from ..messages import Input
 from ..permissions.path_rules import absolute
 from ..tools.targets import PATH_ARGUMENTS, real
+from ..types.extension import Passage
+from ..types.messages import Input
 from .noise import without_noise
 from .outputs import same_outputs
 from .places import MARK, Places

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 
-from ...redaction import map_strings, redact_json
-from ..messages import Outcome, Part
+from ...system.secrets import map_strings, redact_json
+from ..types.messages import Outcome, Part
 from .places import Places, bare
 from .records import CUT_SHORT, Take, calls_of, receipt_number, took_effect
 

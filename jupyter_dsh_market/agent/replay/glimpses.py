@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from hashlib import sha256
 
-from ..messages import Input, Message, Reply
+from ..types.messages import Input, Message, Reply
 from .places import Places
 
 VARIABLES = "variables"

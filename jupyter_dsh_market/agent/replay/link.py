@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Literal
 
 from ...errors import DshError
-from ..conversation import Conversation, Entry
-from ..events import Event, Notice, Turn
-from ..messages import Message, Reply
+from ..runtime.conversation import Conversation, Entry
+from ..types.events import Event, Notice, Turn
+from ..types.messages import Message, Reply
 from .approvals import Approvals
 from .course import Course, Spot
 from .differences import contrast

@@ -3,7 +3,7 @@
 import linecache
 import re
 
-from ..tools.base import LOGGED, NO_OUTPUT
+from ..types.tool import LOGGED, NO_OUTPUT
 
 _LOGS = re.compile(rf"{re.escape(LOGGED)}.*?(?=\n\[drawn from |\Z)", re.DOTALL)
 """The checksums of a plot's data come after them, and do count."""

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from ...errors import DshError
-from ..tools.notebooks import has_outputs
+from ..tools.notebook import has_outputs
 from .versions import plain_text
 
 _CELL = re.compile(r"^(<cell .*?^</cell>)(.*?)(?=^<cell |\Z)", re.DOTALL | re.MULTILINE)

@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 from ...config import store_root
-from ...market.active import Loadout
+from ...market.loadout.loadout import Loadout
 from .spellings import SPELLINGS, URLS, specials
 
 MARK = re.compile(r"<<dsh:(?P<name>[^<>|\s]+)(?:\|(?P<spelling>[\w-]+)(?:\|(?P<had>[%\w]+))?)?>>")

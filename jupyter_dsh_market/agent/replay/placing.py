@@ -11,10 +11,10 @@ from pathlib import PurePath
 from typing import Any
 
 from ...errors import DshError
-from ...formats.quoting import quote_after
-from ...redaction import map_strings
-from ..messages import Part
+from ...formats.templates.shell_quoting import quote_after
+from ...system.secrets import map_strings
 from ..tools.targets import PATH_ARGUMENTS
+from ..types.messages import Part
 from .places import MARK, Places
 from .spellings import specials
 

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from ...errors import DshError
-from ..messages import Input, Outcome, Part, Reply
+from ..types.messages import Input, Outcome, Part, Reply
 from .places import Places
 from .recording import Recording
 from .records import Take, receipt_thread, took_effect

@@ -13,9 +13,9 @@ from typing import Any
 from pydantic import ConfigDict, TypeAdapter
 
 from ...errors import DshError
-from ...files import locked, read_file, writing
-from ...redaction import map_strings, redact_json
-from ..tools.listing import RECORDINGS
+from ...system.files import locked, read_file, writing
+from ...system.secrets import map_strings, redact_json
+from ..tools.glob import RECORDINGS
 from .places import Places, bare
 from .placing import placed
 from .records import (

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from typing import Literal
 
-from ..messages import Input, Message, Outcome, Part, Reply
-from ..tools.base import Result
+from ..types.messages import Input, Message, Outcome, Part, Reply
+from ..types.tool import Result
 
 VERSION: Literal[1] = 1
 UNATTENDED = "needs permission, and nobody is there to give it"

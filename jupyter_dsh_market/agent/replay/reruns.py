@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...errors import DshError
-from ...files import read_file
-from ...market.lockfile import LOCK_NAME
-from ..extension import Passage
-from ..messages import FileChange, Outcome
-from ..tools.base import Call, Result
-from ..tools.listing import NO_MATCHES, RECORDINGS
+from ...market.lock.lockfile import LOCK_NAME
+from ...system.files import read_file
+from ..tools.glob import NO_MATCHES, RECORDINGS
 from ..tools.targets import real, shown, target
 from ..tools.text_files import BOM, LARGEST_FILE
+from ..types.extension import Passage
+from ..types.messages import FileChange, Outcome
+from ..types.tool import Call, Result
 from .copies import keep
 from .course import Course, Spot
 from .openings import opened
@@ -27,7 +27,7 @@ from .uses import note_loaded, outrun
 from .versions import NO_FILE, is_code, is_edit
 
 if TYPE_CHECKING:
-    from ..clearance import Clearance
+    from ..runtime.approval import Clearance
 
 _END_OF_NAME = re.compile(r"[:-]\d+(?=[:-]|$)|$")
 

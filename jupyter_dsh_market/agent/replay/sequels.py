@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..messages import FileChange
+from ..types.messages import FileChange
 from .records import Take, calls_of
 
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from ...errors import DshError
-from ..events import Event, Notice
-from ..messages import Input, Message, Outcome, Part, Reply
+from ..types.events import Event, Notice
+from ..types.messages import Input, Message, Outcome, Part, Reply
 from .course import Course
 from .differences import Comparison, Difference, Inline
 from .effects import Effects

@@ -4,13 +4,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...errors import DshError
-from ...redaction import redact
-from ..messages import FileChange
-from ..results import checksum
-from ..tools.base import Call
-from ..tools.notebooks import notebook_sources
+from ...system.secrets import redact
+from ..tools.notebook import notebook_sources
+from ..tools.results import checksum
 from ..tools.targets import PATH_ARGUMENTS, real, target
 from ..tools.text_files import BOM, LARGEST_FILE, drop_bytecode, read_text
+from ..types.messages import FileChange
+from ..types.tool import Call
 from .places import Places, bare
 
 NO_FILE = "-"

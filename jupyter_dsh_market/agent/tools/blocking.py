@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from pathlib import Path
 
 from ...errors import DshError
-from .base import Call, Result
+from ..types.tool import Call, Result
 from .targets import shown, target
 
 _cancelled: ContextVar[threading.Event] = ContextVar("cancelled")

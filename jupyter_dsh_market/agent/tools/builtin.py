@@ -8,21 +8,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...errors import DshError
-from ..extension import Extension, Passage
 from ..permissions.file_policy import OUTSIDE
 from ..permissions.path_rules import absolute
-from .base import Call, Result, Tool
+from ..types.extension import Extension, Passage
+from ..types.tool import Call, Result, Tool
+from .ask_user import ASK_USER_QUESTION, TODO_WRITE
+from .bash import Shell
 from .blocking import in_thread
-from .dialogue import ASK_USER_QUESTION, TODO_WRITE
-from .edits import EDIT, NOTEBOOK_EDIT, WRITE
+from .edit import EDIT, NOTEBOOK_EDIT, WRITE
+from .glob import GLOB, MOST_FILES
 from .grep import GREP
-from .listing import GLOB, MOST_FILES
-from .reading import READ, read
-from .shell import Shell
+from .read import READ, read
 from .web import WEB_FETCH
 
 if TYPE_CHECKING:
-    from ..scope import Scope
+    from ..runtime.turn_state import Scope
 
 
 class BuiltinTools(Extension):

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
 from ...errors import DshError
-from ...redaction import redact
-from .base import Call, Result, Tool
+from ...system.secrets import redact
+from ..types.tool import Call, Result, Tool
 from .blocking import checkpoint, file_tool
+from .glob import Names, Search
 from .grep_globs import filter_names
-from .listing import Names, Search
 from .schemas import BOOLEAN, COUNT, STRING, field, record
 from .targets import shown
 from .text_files import LARGEST_FILE, is_binary

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...formats.values import words
-from .listing import Names
+from ...formats.text.values import words
+from .glob import Names
 from .targets import shown
 
 

@@ -3,7 +3,7 @@
 import re
 
 from ...errors import DshError
-from .base import Image
+from ..types.tool import Image
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 LARGEST_IMAGE = 3_750_000

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from ..permissions.path_rules import absolute
 
 if TYPE_CHECKING:
-    from .base import Call
+    from ..types.tool import Call
 
 PATH_ARGUMENTS = {
     "Read": "file_path", "Write": "file_path", "Edit": "file_path",

@@ -10,7 +10,7 @@ from importlib.util import cache_from_source
 from pathlib import Path
 
 from ...errors import DshError
-from ...files import replace_file
+from ...system.files import replace_file
 from .blocking import require_file
 from .targets import real, shown
 

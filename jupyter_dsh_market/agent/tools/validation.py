@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from itertools import islice
 from typing import Any
 
-from .base import Tool
+from ..types.tool import Tool
 
 MOST_FAULTS = 5
 

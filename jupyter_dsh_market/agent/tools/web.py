@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from ...errors import DshError
-from .base import Call, Result, Tool
+from ..types.tool import Call, Result, Tool
 from .images import image_of
 from .schemas import STRING, field, record
 from .targets import host_of

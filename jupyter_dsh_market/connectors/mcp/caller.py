@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from .memo import Json
+from .tool_cache import Json
 
 Progress = Callable[[str, float | None], None]
 """Takes a message and the fraction done."""

@@ -18,11 +18,11 @@ from pydantic import BaseModel
 
 from ...version import __version__
 from .caller import Caller
+from .config import Target
+from .errors import ConnectionLostError, ServerError
 from .explain import explain, innermost
-from .failures import ConnectionLostError, ServerError
-from .memo import Json, Listing, Log
 from .settings import McpSettings
-from .target import Target
+from .tool_cache import Json, Listing, Log
 from .transports import open_transport
 from .wire import Wire
 

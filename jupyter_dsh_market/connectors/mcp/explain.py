@@ -7,7 +7,7 @@ from mcp.types import URL_ELICITATION_REQUIRED
 from pydantic import ValidationError
 
 from ...errors import DshError
-from .failures import (
+from .errors import (
     ConnectionLostError,
     LoginRequiredError,
     RefusedError,

@@ -14,9 +14,9 @@ import anyio
 from mcp.shared.message import SessionMessage
 from mcp.types import jsonrpc_message_adapter
 
-from ...guard import kill_tree
+from ...system.orphan_watcher import kill_tree
 from ..process import LINE_LIMIT, spawn
-from .target import Target
+from .config import Target
 from .wire import TOO_LARGE, Wire
 
 Streams = tuple[Any, Any]

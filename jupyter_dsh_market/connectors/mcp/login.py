@@ -11,10 +11,10 @@ from contextlib import closing, contextmanager, suppress
 from mcp.client.oauth import Challenge, OAuthError, PreRegistrationRequiredError
 
 from ...errors import DshError
-from .failures import ServerError, command_line
+from .config import Target
+from .errors import ServerError, command_line
 from .oauth import issuer_key, user_auth
 from .settings import McpSettings
-from .target import Target
 from .tokens import callback_key, deliver_callback, read_value, swap_value
 
 _SESSION = "local"

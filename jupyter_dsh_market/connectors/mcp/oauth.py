@@ -4,8 +4,8 @@ import asyncio
 
 from mcp.client.oauth import OAuthApp, RegisteredClient, ServerSettings, StoreKey, UserAuth
 
+from .config import Target
 from .settings import McpSettings
-from .target import Target
 from .tokens import read_value, swap_value
 
 

@@ -14,16 +14,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...errors import DshError
-from ...formats.mcp import read_servers
+from ...formats.components.mcp import read_servers
 from ...formats.records import Components, Diagnostic, McpServer
-from ...market.active import Active, Loadout, Origin
-from ...market.loadout import resolve
-from ..loop import submit
-from .failures import ServerError, SetupError, UntrustedError
-from .memo import Json, Listing
+from ...market.loadout.build import resolve
+from ...market.loadout.loadout import Active, Loadout, Origin
+from ..event_loop import submit
+from .config import resolve_target
+from .errors import ServerError, SetupError, UntrustedError
 from .server import Server, load_library
 from .settings import McpSettings
-from .target import resolve_target
+from .tool_cache import Json, Listing
 
 if TYPE_CHECKING:
     from ...market.api import Market

@@ -10,18 +10,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from ...errors import DshError
-from ...redaction import redact_json
+from ...system.secrets import redact_json
 from .caller import Caller
-from .failures import (
+from .config import Target
+from .errors import (
     ConnectionLostError,
     LoginRequiredError,
     ServerError,
     SessionExpiredError,
     command_line,
 )
-from .memo import Json, Listing, Log, Memo, load_memo, save_memo
 from .settings import McpSettings
-from .target import Target
+from .tool_cache import Json, Listing, Log, Memo, load_memo, save_memo
 
 if TYPE_CHECKING:
     from .connection import Connection

@@ -7,8 +7,8 @@ from urllib.parse import parse_qs
 
 from ...config import store_root
 from ...errors import DshError
-from ...files import JsonFile
-from ...redaction import register_secret
+from ...system.files import JsonFile
+from ...system.secrets import register_secret
 
 _SECRET_FIELDS = {"access_token", "refresh_token", "id_token", "client_secret", "code_verifier"}
 

@@ -12,11 +12,11 @@ from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
 from ..process import LINE_LIMIT, run_process, shell_command
-from .failures import ServerError
+from .config import Target, register_headers
+from .errors import ServerError
 from .frames import Streams, stdio, websocket
 from .oauth import user_auth
 from .settings import McpSettings
-from .target import Target, register_headers
 from .wire import TOO_LARGE, Wire
 
 HELPER_SECONDS = 10

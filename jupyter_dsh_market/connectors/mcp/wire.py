@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import dataclass, field
 
 from ..process import LINE_LIMIT
-from .memo import Log
+from .tool_cache import Log
 
 TOO_LARGE = f"sent a message larger than the limit of {LINE_LIMIT // 2**20} MiB"
 

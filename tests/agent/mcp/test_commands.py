@@ -20,7 +20,12 @@ def test_the_terminal_shows_state_origin_tools_and_the_end_of_stderr(sample):
     declare(good=sample("--stubborn"), broken=broken)
 
     def run(*words):
-        command = [sys.executable, "-c", "from jupyter_dsh_market.cli import main; main()", *words]
+        command = [
+            sys.executable,
+            "-c",
+            "from jupyter_dsh_market.cli.main import main; main()",
+            *words,
+        ]
         return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
     shown = run("mcp")

@@ -1,26 +1,19 @@
 """The internal names that tests take from the agent layer."""
 
-from jupyter_dsh_market.agent.context.bridge import project_key
-from jupyter_dsh_market.agent.events import (
-    Notice,
-    ReplyEnded,
-    Step,
-    StepChanged,
-    StepProgress,
-    TextDelta,
-    TurnEnded,
-    TurnStarted,
+from jupyter_dsh_market.agent.context.claude_files import project_key
+from jupyter_dsh_market.agent.context.mentions import mentions
+from jupyter_dsh_market.agent.extensions.mcp.content import python_value, tool_result
+from jupyter_dsh_market.agent.extensions.mcp.names import aliases, tool_names
+from jupyter_dsh_market.agent.extensions.skills.rendering import (
+    assemble,
+    plain_text,
+    substitution_for,
+    text_variables,
 )
-from jupyter_dsh_market.agent.extension import Extension
-from jupyter_dsh_market.agent.frontend import Decision, Form, Frontend, Request
-from jupyter_dsh_market.agent.hooks.answer import read_answer
 from jupyter_dsh_market.agent.hooks.handlers import command_line
 from jupyter_dsh_market.agent.hooks.occasion import Handler
+from jupyter_dsh_market.agent.hooks.output import read_answer
 from jupyter_dsh_market.agent.hooks.verdict import combine
-from jupyter_dsh_market.agent.mcp.content import python_value, tool_result
-from jupyter_dsh_market.agent.mcp.names import aliases, tool_names
-from jupyter_dsh_market.agent.mentions import mentions
-from jupyter_dsh_market.agent.messages import Part
 from jupyter_dsh_market.agent.permissions.rules import matches, names_tool, parse_rule
 from jupyter_dsh_market.agent.permissions.shell_rules import covers, is_plain, readings
 from jupyter_dsh_market.agent.permissions.shell_syntax import parse_script
@@ -30,14 +23,22 @@ from jupyter_dsh_market.agent.replay.places import Places
 from jupyter_dsh_market.agent.replay.placing import placed
 from jupyter_dsh_market.agent.replay.recording import LINE, Recording
 from jupyter_dsh_market.agent.session import Session
-from jupyter_dsh_market.agent.skills.rendering import (
-    assemble,
-    plain_text,
-    substitution_for,
-    text_variables,
-)
-from jupyter_dsh_market.agent.tools import functions, grep, web
-from jupyter_dsh_market.agent.tools.base import LOGGED, Call, Image, Result, Tool
+from jupyter_dsh_market.agent.tools import grep, web
 from jupyter_dsh_market.agent.tools.blocking import checkpoint, in_thread
+from jupyter_dsh_market.agent.tools.python_functions import registry as functions
+from jupyter_dsh_market.agent.tools.python_functions.values import json_value
 from jupyter_dsh_market.agent.tools.validation import check_arguments
-from jupyter_dsh_market.agent.tools.values import json_value
+from jupyter_dsh_market.agent.types.events import (
+    Notice,
+    ReplyEnded,
+    Step,
+    StepChanged,
+    StepProgress,
+    TextDelta,
+    TurnEnded,
+    TurnStarted,
+)
+from jupyter_dsh_market.agent.types.extension import Extension
+from jupyter_dsh_market.agent.types.frontend import Decision, Form, Frontend, Request
+from jupyter_dsh_market.agent.types.messages import Part
+from jupyter_dsh_market.agent.types.tool import LOGGED, Call, Image, Result, Tool

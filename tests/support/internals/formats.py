@@ -1,23 +1,14 @@
 """The internal names that tests take from the formats layer."""
 
-from jupyter_dsh_market.formats.catalog import read_catalog
+from jupyter_dsh_market.formats.authoring.lint import lint
 from jupyter_dsh_market.formats.codec import decode, encode
-from jupyter_dsh_market.formats.folders import read_folder, read_skills
-from jupyter_dsh_market.formats.frontmatter import parse_frontmatter
-from jupyter_dsh_market.formats.hooks import EVENTS, read_hooks
-from jupyter_dsh_market.formats.lint import lint
-from jupyter_dsh_market.formats.lsp import read_language_servers
-from jupyter_dsh_market.formats.markdown import read_body, read_document
-from jupyter_dsh_market.formats.mcp import read_servers
-from jupyter_dsh_market.formats.paths import confine
-from jupyter_dsh_market.formats.placeholders import expand, names
-from jupyter_dsh_market.formats.plugin import read_plugin
-from jupyter_dsh_market.formats.quoting import (
-    join_words,
-    quote_after,
-    quote_for_powershell,
-    split_words,
-)
+from jupyter_dsh_market.formats.components.folders import read_folder, read_skills
+from jupyter_dsh_market.formats.components.hooks import EVENTS, read_hooks
+from jupyter_dsh_market.formats.components.lsp import read_language_servers
+from jupyter_dsh_market.formats.components.mcp import read_servers
+from jupyter_dsh_market.formats.plugins.agent_plugins_v1 import SCHEMAS
+from jupyter_dsh_market.formats.plugins.catalog import read_catalog
+from jupyter_dsh_market.formats.plugins.plugin import read_plugin
 from jupyter_dsh_market.formats.records import (
     Catalog,
     Components,
@@ -30,6 +21,15 @@ from jupyter_dsh_market.formats.records import (
     Rule,
     Skill,
 )
-from jupyter_dsh_market.formats.substitution import Substitution, inline_commands
-from jupyter_dsh_market.formats.v1 import SCHEMAS
+from jupyter_dsh_market.formats.templates.placeholders import expand, names
+from jupyter_dsh_market.formats.templates.shell_quoting import (
+    join_words,
+    quote_after,
+    quote_for_powershell,
+    split_words,
+)
+from jupyter_dsh_market.formats.templates.substitution import Substitution, inline_commands
+from jupyter_dsh_market.formats.text.frontmatter import parse_frontmatter
+from jupyter_dsh_market.formats.text.markdown import read_body, read_document
+from jupyter_dsh_market.formats.text.paths import confine
 from jupyter_dsh_market.formats.validation import validator

@@ -3,5 +3,11 @@
 from jupyter_dsh_market.collector import collector_paused
 from jupyter_dsh_market.config import find_project, store_root
 from jupyter_dsh_market.errors import ForbiddenError
-from jupyter_dsh_market.files import preferences
-from jupyter_dsh_market.redaction import MASK, child_environment, redact, redact_code, redact_url
+from jupyter_dsh_market.system.files import preferences
+from jupyter_dsh_market.system.secrets import (
+    MASK,
+    child_environment,
+    redact,
+    redact_code,
+    redact_url,
+)

@@ -1,0 +1,115 @@
+"""Cursor's rules, Kimi's system prompts, and skills that are tied to files by `paths`."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from ...errors import DshError
+from ...formats.records import Rule
+from ...market.loadout.loadout import Active, Origin
+from ..extensions.skills.invocation import render_body
+from ..extensions.skills.rendering import file_of
+from ..permissions.path_rules import PathPattern, absolute
+from ..runtime.turn_state import Scope
+from ..tools.glob import expand_braces
+from ..tools.targets import real, target
+from ..types.extension import Passage
+from ..types.tool import Call
+from .mentions import mentions
+from .passages import entry, sent_names, tagged, with_retractions
+
+DESCRIPTION_CHARACTERS = 250
+
+_FILE_TOOLS = ("Read", "Write", "Edit", "NotebookEdit")
+
+
+def standing(scope: Scope, prompt: str) -> list[Passage]:
+    """What holds from the start of a turn, and word of what has ceased to hold."""
+    loadout, sent = scope.loadout, sent_names(scope, "rule")
+    held = [each for each in loadout.rules.values() if each.component.always or each.name in sent]
+    current = [
+        *(
+            _passage(origin.id, origin.components.system_prompt)
+            for origin in loadout.origins
+            if origin.components.system_prompt and _may_send(scope, origin)
+        ),
+        *_texts(scope, held),
+    ]
+    mentioned = [absolute(name, scope.cwd) for each in mentions(prompt) for name in each.names]
+    return [
+        *with_retractions(scope, "rule", current),
+        *(passage for path in mentioned for passage in _for_file(scope, path)),
+        *_on_request(scope),
+    ]
+
+
+def for_call(call: Call) -> list[Passage]:
+    return _for_file(call.scope, target(call)) if call.tool.name in _FILE_TOOLS else []
+
+
+def named(scope: Scope, name: str) -> Passage | None:
+    """The rule that `@name` asks for."""
+    for active in scope.loadout.rules.values():
+        if name in (active.name, active.component.name):
+            return next(iter(_texts(scope, [active])), None)
+    return None
+
+
+def _may_send(scope: Scope, origin: Origin) -> bool:
+    """A manifest can name any file as its prompt, so rules that restrict Read hold here too."""
+    for name in origin.components.prompt_files:
+        path = origin.root / name
+        if scope.session.gate.policy(scope).restriction("Read", path, real(path)):
+            scope.notice(f"The prompt of {origin.id} is left out: a rule guards {name}.", "warning")
+            return False
+    return True
+
+
+def _for_file(scope: Scope, path: Path) -> list[Passage]:
+    project, rules = scope.loadout.project, scope.loadout.rules.values()
+
+    def covers(name: str, globs: Sequence[str]) -> bool:
+        for glob in globs:
+            try:
+                patterns = [
+                    PathPattern(g, project, project, wide=False) for g in expand_braces(glob)
+                ]
+            except DshError as error:
+                scope.notice(f"A glob of {name} is ignored: {error}", "warning")
+                continue
+            if any(pattern.matches(path, folder=False) for pattern in patterns):
+                return True
+        return False
+
+    passages = _texts(scope, (each for each in rules if covers(each.name, each.component.globs)))
+    for name, active in scope.loadout.skills.items():
+        skill = active.component
+        if skill.paths and skill.model_invocable and covers(name, skill.paths):
+            line = entry(name, skill.description, DESCRIPTION_CHARACTERS)
+            text = tagged("skills", "For the Skill tool, with files like this one:", line)
+            passages.append(Passage("skills", text, f"paths:{name}"))
+    return passages
+
+
+def _on_request(scope: Scope) -> list[Passage]:
+    lines = [
+        entry(str(file_of(each)), each.component.description, DESCRIPTION_CHARACTERS)
+        for each in scope.loadout.rules.values()
+        if each.component.description and not each.component.always
+    ]
+    text = tagged("rules", "Read one of these when it bears on the task:", *lines)
+    listing = [Passage("rule", text, "rules:listed")] if lines else []
+    return with_retractions(scope, "rules", listing)
+
+
+def _texts(scope: Scope, rules: Iterable[Active[Rule]]) -> list[Passage]:
+    passages = []
+    for active in rules:
+        try:
+            passages.append(_passage(active.name, render_body(scope, active)))
+        except DshError as error:  # one lost file must not cost other plugins their rules
+            scope.notice(str(error), "warning")
+    return passages
+
+
+def _passage(name: str, text: str) -> Passage:
+    return Passage("rule", tagged("rule", text, name=name), f"rule:{name}")

@@ -1,0 +1,1 @@
+"""Brings plugins' skills, subagents, MCP servers and language servers into a turn."""

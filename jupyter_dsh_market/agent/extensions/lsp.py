@@ -1,0 +1,211 @@
+"""Plugins' language servers: diagnostics after an edit, and the `LSP` tool."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import shutil
+from collections.abc import Sequence
+from contextlib import AsyncExitStack
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ...connectors.process import process_environment
+from ...errors import DshError
+from ...formats.records import LspServer
+from ...formats.templates.placeholders import expand
+from ...market.loadout.loadout import Active, Loadout
+from ...market.loadout.variables import exported_variables, plugin_variables
+from ...system.secrets import map_strings
+from ..permissions.path_rules import absolute
+from ..runtime.turn_state import Scope
+from ..tools.blocking import require_file
+from ..tools.schemas import STRING, field, record
+from ..tools.targets import real, shown, target
+from ..types.extension import Extension, Passage
+from ..types.tool import Call, Result, Tool
+
+if TYPE_CHECKING:
+    from ...connectors.lsp import Connection
+
+MOST_LINES = 50
+
+_OPERATIONS = ("goToDefinition", "findReferences", "hover", "diagnostics")
+_FROM_ONE = field("integer", "From 1", minimum=1)
+_SCHEMA = record(
+    {"operation": field("string", enum=_OPERATIONS), "filePath": STRING},
+    {"line": _FROM_ONE, "character": _FROM_ONE},
+)
+
+
+class _Server:
+    """One declared server: started on first use, and again after a crash, up to its limit."""
+
+    def __init__(self, active: Active[LspServer], project: Path) -> None:
+        self.active, self.project = active, project
+        self.connection: Connection | None = None
+        self.reported = ""
+        self._starts = 0
+        self._failure = "It keeps exiting."
+        self._lock = asyncio.Lock()
+        self._exits = AsyncExitStack()
+
+    async def showing(self, path: Path, loadout: Loadout) -> Connection:
+        async with self._lock:
+            if not (self.connection and self.connection.alive):
+                await self.close()
+                self.connection = await self._start(loadout)
+        self.connection.show(path, self.active.component.languages[_extension(self.active, path)])
+        return self.connection
+
+    async def close(self) -> None:
+        self.connection = None
+        await self._exits.aclose()
+
+    async def _start(self, loadout: Loadout) -> Connection:
+        name, origin = self.active.name, self.active.origin
+        own = plugin_variables(origin, self.project)
+        # The environment goes only where a trust request shows it.
+        server = _filled(self.active.component, {**os.environ, **own}, "command", "args", "env")
+        server = _filled(server, own, "initialization_options", "settings", "workspace_folder")
+        environment = process_environment(loadout) | exported_variables(origin, self.project)
+        environment |= server.env
+        command = str(origin.root / server.command) if "/" in server.command else server.command
+        if not (program := shutil.which(command, path=environment["PATH"])):
+            raise DshError(
+                f"The language server {name} needs {server.command}, which is not installed.",
+                "Install it where the kernel's PATH finds it; the plugin's README says how.",
+            )
+        if self._starts > server.max_restarts:
+            raise DshError(f"The language server {name} is not started again. {self._failure}")
+        self._starts += 1
+        await asyncio.to_thread(import_module, "...connectors.lsp_queries", __package__)
+        from ...connectors.lsp import connect
+
+        folder = self.project / server.workspace_folder
+        try:
+            starting = connect(replace(server, command=program), folder, environment)
+            return await self._exits.enter_async_context(starting)
+        except DshError as error:
+            self._failure = error.cause
+            raise DshError(f"The language server {name} did not start: {error}") from error
+
+
+class LanguageServers(Extension):
+    def __init__(self) -> None:
+        self._servers: dict[str, _Server] = {}
+
+    async def tools(self, scope: Scope) -> Sequence[Tool]:
+        servers = scope.loadout.lsp_servers.values()
+        if not servers:
+            return ()
+        kinds = " ".join(dict.fromkeys(ext for each in servers for ext in each.component.languages))
+        description = (
+            f"Ask a language server about a file ({kinds}): its diagnostics, or the definition, "
+            "references or type of the symbol at a line and character."
+        )
+        return [Tool("LSP", description, _SCHEMA, self._run, effect="read")]
+
+    async def context(self, scope: Scope, prompt: str) -> Sequence[Passage]:
+        """Stop each server whose plugin has been changed, disabled or untrusted."""
+        for name, server in list(self._servers.items()):
+            wanted = scope.loadout.lsp_servers.get(name), scope.loadout.project
+            if wanted != (server.active, server.project) and not scope.preview:
+                await self._servers.pop(name).close()
+        return ()
+
+    async def after(self, call: Call, result: Result) -> Sequence[Passage]:
+        scope = call.scope
+        if call.tool.name in ("Edit", "Write") and not result.is_error:
+            await self._check(scope, real(target(call)))
+        return [
+            Passage("diagnostics", f"<diagnostics>\n{text}\n</diagnostics>")
+            for server in self._servers.values()
+            if server.connection and server.active.component.diagnostics
+            if (text := _described(server.connection, scope))
+        ]
+
+    async def close(self) -> None:
+        servers, self._servers = self._servers.values(), {}
+        await asyncio.gather(*(server.close() for server in servers))
+
+    def _server_for(self, scope: Scope, path: Path) -> _Server | None:
+        """The first to claim an extension keeps it."""
+        for name, active in scope.loadout.lsp_servers.items():
+            if _extension(active, path):
+                return self._servers.setdefault(name, _Server(active, scope.loadout.project))
+        return None
+
+    async def _check(self, scope: Scope, path: Path) -> None:
+        server = self._server_for(scope, path)
+        if server is None or not server.active.component.diagnostics:
+            return
+        try:
+            await (await server.showing(path, scope.loadout)).check(path)
+        except DshError as error:
+            if server.reported != str(error):
+                scope.notice(str(error), "warning")
+            server.reported = str(error)
+
+    async def _run(self, call: Call) -> Result:
+        scope, arguments = call.scope, call.arguments
+        path = absolute(arguments["filePath"], scope.cwd)
+        policy = scope.session.gate.policy(scope)
+        if (ruling := policy.on_path("Read", path)).behavior != "allow":
+            raise DshError(f"{shown(path, scope.cwd)} may not be read unasked. {ruling.reason}")
+        require_file(path := real(path), scope.cwd)
+        server = self._server_for(scope, path)
+        if server is None:
+            raise DshError(f"No active language server reads {path.name}.")
+        connection = await server.showing(path, scope.loadout)
+        if arguments["operation"] == "diagnostics":
+            checked = await connection.check(path)
+            silence = "No errors or warnings." if checked else "The server has reported nothing."
+            return Result(_described(connection, scope) or silence)
+        if not {"line", "character"} <= arguments.keys():
+            raise DshError(f"{arguments['operation']} needs `line` and `character`.")
+        from ...connectors import lsp_queries
+
+        place = path, arguments["line"], arguments["character"]
+        if arguments["operation"] == "hover":
+            return Result(await lsp_queries.hover(connection, *place) or "Nothing is known here.")
+        is_definition = arguments["operation"] == "goToDefinition"
+        find = lsp_queries.definitions if is_definition else lsp_queries.references
+        lines = [
+            f"{shown(found, scope.cwd)}:{line}:{character}"
+            for found, line, character in await find(connection, *place)
+        ]
+        return Result(_first(lines) or "Nothing was found.")
+
+
+def _extension(active: Active[LspServer], path: Path) -> str:
+    name = path.name.lower()
+    return max(
+        (ext for ext in active.component.languages if name.endswith(ext)), key=len, default=""
+    )
+
+
+def _filled(server: LspServer, values: dict[str, str], *keys: str) -> LspServer:
+    declared: dict[str, Any] = {key: getattr(server, key) for key in keys}
+    return replace(server, **map_strings(declared, lambda t: expand(t, values, defaults=True)[0]))
+
+
+def _described(connection: Connection, scope: Scope) -> str:
+    lines = []
+    for path, diagnostics in connection.take_diagnostics().items():
+        name = shown(path, scope.cwd)
+        lines += [] if diagnostics else [f"{name}: no errors or warnings are left"]
+        for each in sorted(diagnostics, key=lambda each: each.severity or 1):
+            start, level = each.range.start, "warning" if each.severity == 2 else "error"
+            code = f" [{each.code}]" if each.code else ""
+            lines.append(
+                f"{name}:{start.line + 1}:{start.character + 1}: {level}: {each.message}{code}"
+            )
+    return _first(lines)
+
+
+def _first(lines: Sequence[str]) -> str:
+    rest = [f"and {len(lines) - MOST_LINES} more"] if len(lines) > MOST_LINES else []
+    return "\n".join([*lines[:MOST_LINES], *rest])

@@ -1,0 +1,151 @@
+"""What a server returns, as the model is told it and as Python is given it."""
+
+import base64
+import binascii
+import json
+import mimetypes
+import re
+from collections import Counter
+from collections.abc import Iterable
+from hashlib import sha256
+from operator import methodcaller
+from typing import Any
+
+from ....connectors.mcp.tool_cache import Json
+from ....errors import DshError
+from ....system.secrets import MASK, map_strings, secret_values
+from ...tools.results import outputs_folder
+from ...types.tool import Image, Result
+
+SHOWN_IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+LARGEST_IMAGE = 5 * 2**20
+"""Providers refuse a request with a larger one, and it would then be in every later request."""
+LARGEST_DATA = 200_000
+"""Characters of structured content that go to hooks, the display and the recording."""
+
+_WORD = re.compile(r"-?\w+(?:\.\w+)*")
+
+
+class Binary(bytes):
+    """Bytes that know their media type. A notebook shows an image in place."""
+
+    media_type = "application/octet-stream"
+
+    def __repr__(self) -> str:
+        return f"<{self.media_type}, {len(self):,} bytes>"
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        is_image = self.media_type in SHOWN_IMAGES
+        return {self.media_type: base64.b64encode(self).decode()} if is_image else {}
+
+
+def tool_result(answer: Json, *, attach_images: bool = True) -> Result:
+    text, images = for_model(answer["content"], attach_images=attach_images)
+    data = answer.get("structuredContent")
+    dumped = "" if data is None else json.dumps(data, ensure_ascii=False)
+    if dumped and not ((text or images) and _repeats(data, answer["content"])):
+        text = f"{text}\n{dumped}".lstrip()
+    shown = data if len(dumped) <= LARGEST_DATA else None
+    return Result(text, images, is_error=bool(answer.get("isError")), data=shown)
+
+
+def _repeats(data: Any, blocks: list[Json]) -> bool:
+    """Whether the blocks hold the data, as they should. Some servers put only a summary there."""
+    texts = [block["text"] for block in blocks if isinstance(block.get("text"), str)]
+    values = list(map(_json_or_text, texts))
+    forms = (*values, *texts, values, texts, blocks)
+    # Servers wrap what is no object under one key, such as `result` or `content`.
+    wrapped = list(data.values()) if isinstance(data, dict) and len(data) == 1 else []
+    if any(each in forms for each in (data, *wrapped)):
+        return True
+    return _spells_out(data, Counter(_WORD.findall("\n".join(texts))), set())
+
+
+def _spells_out(data: Any, words: Counter[str], keys: set[str]) -> bool:
+    """As CSV or a table does: every key is among the words, and each value uses its own up."""
+    if isinstance(data, dict):
+        new = data.keys() - keys
+        keys |= new
+        named = all(word in words for key in new for word in _WORD.findall(key))
+        return named and _spells_out(list(data.values()), words, keys)
+    if isinstance(data, list):
+        return all(_spells_out(each, words, keys) for each in data)
+    own = [] if data is None else _WORD.findall(str(data))
+    words.subtract(own)
+    return all(words[word] >= 0 for word in own)
+
+
+def _json_or_text(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+
+
+def for_model(
+    blocks: Iterable[Json], *, attach_images: bool = True
+) -> tuple[str, tuple[Image, ...]]:
+    """Text and images. Other bytes go to a file, which the text names."""
+    lines, images = [], []
+    for part in map(_part, blocks):
+        if not isinstance(part, Binary):
+            lines.append(part if isinstance(part, str) else f"[resource {json.dumps(part)}]")
+        elif attach_images and part.media_type in SHOWN_IMAGES and len(part) <= LARGEST_IMAGE:
+            images.append(Image(part.media_type, bytes(part)))
+        else:
+            lines.append(f"[{part.media_type}, {len(part):,} bytes, {_save(part)}]")
+    return "\n".join(lines), tuple(images)
+
+
+def python_value(answer: Json) -> Any:
+    """The structured content, or else each block, with JSON text parsed. One block is no list."""
+    answer = _without_secrets(answer)
+    data = answer.get("structuredContent")
+    if data is not None:
+        # Before 2026 only an object could be structured content, so SDKs wrap everything else.
+        is_wrapped = isinstance(data, dict) and data.keys() == {"result"}
+        return _parsed(data["result"]) if is_wrapped else data
+    values = [_parsed(_part(block)) for block in answer["content"]]
+    return values[0] if len(values) == 1 else values or None
+
+
+def _without_secrets(answer: Json) -> Json:
+    """Only our own are masked. A connection string that a tool returns has to stay usable."""
+    text = str(answer)
+    for secret in secret_values():
+        if repr(secret)[1:-1] in text:
+            answer = map_strings(answer, methodcaller("replace", secret, MASK))
+    return answer
+
+
+def _part(block: Json) -> str | Binary | Json:
+    """Reads a content block, or the contents of a resource."""
+    block = block.get("resource", block)
+    if "text" in block:
+        return str(block["text"])
+    if (encoded := block.get("data", block.get("blob"))) is None:
+        return {key: block[key] for key in ("uri", "name", "description") if key in block}
+    try:
+        binary = Binary(base64.b64decode(encoded))
+    except (binascii.Error, ValueError) as error:
+        raise DshError(f"The MCP server sent data that is not base64: {error}.") from error
+    binary.media_type = block.get("mimeType") or binary.media_type
+    return binary
+
+
+def _parsed(value: Any) -> Any:
+    is_container = isinstance(value, str) and value.lstrip()[:1] in ("[", "{")
+    return _json_or_text(value) if is_container else value
+
+
+def _save(data: Binary) -> str:
+    """Says where. The call has had its effect, so a full disk must not make it look failed."""
+    suffix = mimetypes.guess_extension(data.media_type) or ".bin"
+    path = outputs_folder() / (sha256(data).hexdigest()[:16] + suffix)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch(0o600)
+        path.write_bytes(data)
+    except OSError as error:
+        return f"not saved: {error.strerror}"
+    return f"saved as {path}"

@@ -1,0 +1,38 @@
+"""The servers that a deny rule covers whole. A turn never starts one."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ....connectors.mcp.pool import Entry
+from ....connectors.mcp.server import Server
+from ....connectors.mcp.tool_cache import Json
+from ....errors import DshError
+from ...permissions.rules import PermissionRule
+from .tools import named_tools
+
+if TYPE_CHECKING:
+    from ...runtime.turn_state import Scope
+
+_ANY_TOOL: list[Json] = [{"name": name, "inputSchema": {}} for name in ("a", "b")]
+"""Their names share nothing, so a rule that covers both covers whatever the server may list."""
+
+
+def denied_servers(scope: Scope) -> dict[Server, PermissionRule]:
+    """One that is declared twice is denied under either name, as its tools are."""
+    rules = [rule for rule in scope.session.gate.denials() if not rule.specifier]
+    pool, denied = scope.session.mcp.pool, {}
+    for entry in pool.entries.values() if rules else ():
+        tools = named_tools([(entry, listed) for listed in _ANY_TOOL], pool.settings)
+        covering = (rule for rule in rules if all(rule.concerns(each.tool) for each in tools))
+        if entry.server and (rule := next(covering, None)):
+            denied[entry.server] = rule
+    return denied
+
+
+def refuse_if_denied(scope: Scope, entry: Entry) -> None:
+    if rule := denied_servers(scope).get(entry.ready()):
+        raise DshError(
+            f"The MCP server {entry.name} is denied. The deny rule {rule} applies.",
+            "`%dsh deny` lists the rules, and where each comes from.",
+        )

@@ -1,0 +1,205 @@
+"""The MCP servers of a session: an extension for its turns, and `session.mcp` for its user."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Coroutine, Iterator, Sequence
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, TypeVar
+from weakref import WeakSet
+
+from ....connectors.event_loop import wait_for
+from ....connectors.mcp.caller import Caller, Progress
+from ....connectors.mcp.pool import Entry, Pool
+from ....connectors.mcp.settings import McpSettings
+from ....connectors.mcp.tool_cache import Json
+from ....errors import DshError
+from ...runtime.main_thread import Channel
+from ...types.extension import Extension, Passage
+from ...types.frontend import Answers, Form
+from ...types.tool import Call, Result, Tool
+from . import prompts
+from .content import python_value
+from .denials import denied_servers
+from .notices import Notices
+from .proxy import NoSuchToolError, ServerProxy, identifier
+from .questions import elicitation
+from .tools import ServerTool, agent_tools, read_resource, resource_tools, server_tools
+
+if TYPE_CHECKING:
+    from ...runtime.turn_state import Scope
+    from ...session import Session
+
+T = TypeVar("T")
+
+INSTRUCTIONS_BUDGET = 2048
+"""Characters of servers' instructions sent up front. The rest follow each server's first call."""
+
+
+class McpBridge(Extension):
+    """`session.mcp["server"].tool(**arguments)` calls a tool, with no model."""
+
+    def __init__(self) -> None:
+        self._session: Session
+        self._notices = Notices()
+        self._scopes: WeakSet[Scope] = WeakSet()
+        self._built: object = None
+        self._tools: list[Tool] = []
+        self._by_server: dict[str, dict[str, ServerTool]] = {}
+        self._by_name: dict[str, ServerTool] = {}
+        self._proxies: dict[str, ServerProxy] = {}
+
+    def attach(self, session: Session) -> None:
+        self._session = session
+
+    @cached_property
+    def pool(self) -> Pool:
+        market = self._session.market
+        return Pool(market, McpSettings(config=market.config))
+
+    @property
+    def is_running(self) -> bool:
+        return "pool" in vars(self) and self.pool.is_running
+
+    async def tools(self, scope: Scope) -> Sequence[Tool]:
+        await self._prepare(scope)
+        self._build()
+        return self._tools
+
+    async def expand(self, scope: Scope, name: str, arguments: str) -> Sequence[Passage] | None:
+        await self._prepare(scope)
+        passage = await prompts.expand(scope, self.pool.entries.values(), name, arguments)
+        return [passage] if passage else None
+
+    async def offered_prompts(self, scope: Scope) -> dict[str, tuple[Entry, Json]]:
+        await self._prepare(scope)
+        offering = [each for each in self.pool.entries.values() if each.listing.prompts]
+        return prompts.listed(self._permitted(scope, offering))
+
+    async def mention(self, scope: Scope, name: str) -> Passage | None:
+        await self._prepare(scope)
+        return await prompts.attach(scope, self.pool.entries.values(), name)
+
+    async def context(self, scope: Scope, prompt: str) -> Sequence[Passage]:
+        await self._prepare(scope)
+        passages, left = {}, INSTRUCTIONS_BUDGET
+        instructing = [each for each in self.pool.entries.values() if each.listing.instructions]
+        for entry in self._permitted(scope, instructing):
+            passage = _instructions(entry)
+            if passage and passage.key not in passages and len(passage.text) <= left:
+                passages[passage.key] = passage
+                left -= len(passage.text)
+        return list(passages.values())
+
+    async def after(self, call: Call, result: Result) -> Sequence[Passage]:
+        own = self._by_name.get(call.tool.name)
+        passage = own and _instructions(own.entry)
+        return [passage] if passage else []
+
+    def completions(self, scope: Scope) -> Sequence[str]:
+        self.pool.update(scope.loadout)
+        return list(prompts.completions(self.pool.entries.values()))
+
+    async def close(self) -> None:
+        if "pool" in vars(self):
+            await self.pool.close()
+
+    def __getitem__(self, name: str) -> ServerProxy:
+        name = self.pool.find(name, recent=True).name
+        self.tools_of(name)
+        return self._proxies.setdefault(name, ServerProxy(self, name))
+
+    def __iter__(self) -> Iterator[str]:
+        self.pool.refresh()
+        return iter(self.pool.entries)
+
+    def __repr__(self) -> str:
+        return f"<MCP servers: {', '.join(self) or 'none'}>"
+
+    def _ipython_key_completions_(self) -> list[str]:
+        return list(self)
+
+    def known_functions(self, server: str) -> list[str]:
+        """For completing `mcp["server"].`, which IPython will not evaluate. It starts nothing."""
+        try:
+            return [identifier(tool["name"]) for tool in self.pool.find(server).tools]
+        except DshError:
+            return []
+
+    def tools_of(self, server: str) -> dict[str, ServerTool]:
+        """By the server's own names for them. It is started if they are not yet known."""
+        entry = self.pool.find(server, recent=True)
+        if entry.ready().listing is None:
+            wait_for(entry.ready().connect())
+        self._build()
+        return self._by_server.get(entry.name, {})
+
+    def find_tool(self, server: str, name: str) -> ServerTool:
+        """By the server's name for it, by Python's or by the model's."""
+        tools = self.tools_of(server)
+        if name in tools:
+            return tools[name]
+        for own, each in tools.items():
+            if name in (identifier(own), each.tool.name):
+                return each
+        raise NoSuchToolError(f"tool of {server}", name, map(identifier, tools))
+
+    def call(self, tool: ServerTool, arguments: Json, progress: Progress | None = None) -> Json:
+        """The protocol's own result of one call."""
+        tool.check(arguments)
+        return self._serve(tool.entry, partial(tool.call, arguments), progress)
+
+    def read(self, server: str, uri: str) -> Any:
+        """A resource, as text, parsed JSON or bytes."""
+        entry = self.pool.find(server)
+        return python_value({"content": self._serve(entry, partial(read_resource, entry, uri))})
+
+    def _serve(
+        self,
+        entry: Entry,
+        work: Callable[[Caller], Coroutine[Any, Any, T]],
+        progress: Progress | None = None,
+    ) -> T:
+        channel = Channel(self._session.frontend)
+
+        async def ask(form: Form) -> Answers:
+            answers: Answers = await channel.call(partial(channel.frontend.ask, form))
+            return answers
+
+        return channel.serve(work(Caller(progress, elicitation(entry.name, ask))))
+
+    async def _prepare(self, scope: Scope) -> None:
+        """Once for each agent and turn: follow the loadout, and learn any unknown tools."""
+        if scope not in self._scopes:
+            self.pool.update(scope.loadout)
+            if scope.preview or scope.replaying:
+                return
+            unknown = [e for e in self.pool.entries.values() if e.server and not e.server.listing]
+            if wanted := dict.fromkeys(each.ready() for each in self._permitted(scope, unknown)):
+                await self.pool.discover(*wanted)
+            self._scopes.add(scope)
+            self._notices.tell(scope, self.pool)
+
+    def _permitted(self, scope: Scope, entries: list[Entry]) -> list[Entry]:
+        denied = denied_servers(scope) if entries else {}
+        return [entry for entry in entries if entry.server not in denied]
+
+    def _build(self) -> None:
+        entries = list(self.pool.entries.values())
+        state = [(entry, entry.listing) for entry in entries]
+        if state == self._built:
+            return
+        found = server_tools(entries, self.pool.settings)
+        by_server: dict[str, dict[str, ServerTool]] = {}
+        for each in found:
+            by_server.setdefault(each.entry.name, {})[each.listed["name"]] = each
+        self._tools = agent_tools(found) + resource_tools(entries, self.pool.find)
+        self._by_server, self._by_name = by_server, {each.tool.name: each for each in found}
+        self._built = state
+
+
+def _instructions(entry: Entry) -> Passage | None:
+    if not (entry.server and (text := entry.listing.instructions.strip())):
+        return None
+    name = entry.server.target.name
+    heading = f"The MCP server {name} says this about its tools:"
+    return Passage("mcp", f"{heading}\n{text[:INSTRUCTIONS_BUDGET]}", key=f"server:{name}")

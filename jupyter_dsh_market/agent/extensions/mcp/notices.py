@@ -1,0 +1,47 @@
+"""Tells the user, once, about each server whose tools a turn goes without."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ....connectors.mcp.pool import Pool
+
+if TYPE_CHECKING:
+    from ...runtime.turn_state import Scope
+
+_SUMMARIES = {
+    "needs login": "MCP servers that need a login: {}. Run `%dsh mcp login NAME`.",
+    "needs setup": "MCP servers that need setup: {}. `%dsh mcp` says what to set.",
+    "starting": "MCP servers still starting: {}. Their tools join when they are ready.",
+}
+
+
+class Notices:
+    """A plugin may bring a dozen servers that all need a login, so those share one line."""
+
+    def __init__(self) -> None:
+        self._told: set[object] = set()
+
+    def tell(self, scope: Scope, pool: Pool) -> None:
+        for fault in pool.settings_faults:
+            if self._is_news(fault):
+                scope.notice(f"{fault.path}: {fault.message} {fault.remedy}".strip(), "warning")
+        for state in (*_SUMMARIES, "failed"):
+            entries = [
+                entry
+                for entry in pool.entries.values()
+                if entry.state == state
+                and not (entry.server and entry.server.listing)
+                and self._is_news((entry.name, state, entry.failure and entry.failure.summary))
+            ]
+            if state == "failed" or (len(entries) == 1 and state != "starting"):
+                for entry in entries:
+                    scope.notice(str(entry.failure), "warning")
+            elif entries:
+                names = ", ".join(entry.name for entry in entries)
+                scope.notice(_SUMMARIES[state].format(names), "warning")
+
+    def _is_news(self, fact: object) -> bool:
+        is_new = fact not in self._told
+        self._told.add(fact)
+        return is_new

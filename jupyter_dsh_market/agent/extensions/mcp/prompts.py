@@ -1,0 +1,147 @@
+"""Prompts as `/server:prompt`, and resources as `@server:uri`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from ....connectors.mcp.caller import Caller
+from ....connectors.mcp.errors import RefusedError
+from ....connectors.mcp.pool import Entry
+from ....connectors.mcp.tool_cache import Json
+from ....errors import DshError
+from ....formats.templates.shell_quoting import WORD, split_words
+from ...tools.results import presentable
+from ...types.extension import Passage
+from ...types.messages import Input
+from ...types.tool import Result
+from .content import for_model
+from .denials import refuse_if_denied
+from .names import aliases
+from .questions import elicitation
+from .tools import name_parts, read_resource
+
+if TYPE_CHECKING:
+    from ...runtime.turn_state import Scope
+
+
+def completions(entries: Iterable[Entry]) -> Iterator[str]:
+    for entry in entries:
+        yield from (f"/{word}" for word in listed([entry]))
+        yield from (f"@{_word(entry.name)}:{each['uri']}" for each in entry.listing.resources)
+
+
+async def expand(scope: Scope, entries: Iterable[Entry], word: str, typed: str) -> Passage | None:
+    """A prompt also answers to the name that Claude gives it, `mcp__server__prompt`."""
+    heading = f"The MCP prompt /{word}:\n"
+    if recorded := _recorded(scope, heading):
+        return recorded
+    for entry in entries:
+        for prompt in entry.listing.prompts:
+            name = prompt["name"]
+            own = [_word(server, name) for server in _server_names(entry)]
+            if word in (*own, *aliases(name_parts(entry, name))):
+                refuse_if_denied(scope, entry)
+                arguments = _bind(word, prompt.get("arguments", ()), typed)
+                answer = await fetch(scope, entry, name, arguments)
+                return _passage(heading, _blocks(answer["messages"]))
+    return None
+
+
+def listed(entries: Iterable[Entry]) -> dict[str, tuple[Entry, Json]]:
+    """Each prompt as its server lists it, by `server:prompt`."""
+    return {
+        _word(entry.name, prompt["name"]): (entry, prompt)
+        for entry in entries
+        for prompt in entry.listing.prompts
+    }
+
+
+async def fetch(scope: Scope, entry: Entry, name: str, arguments: Mapping[str, str]) -> Json:
+    params = {"name": name, "arguments": dict(arguments)}
+    return await entry.ready().request("prompts/get", params, _caller(scope, entry))
+
+
+async def attach(scope: Scope, entries: Iterable[Entry], word: str) -> Passage | None:
+    heading = f"The MCP resource @{word}:\n"
+    if recorded := _recorded(scope, heading):
+        return recorded
+    for entry in () if scope.preview or scope.replaying else entries:
+        for server in _server_names(entry):
+            uri = word.removeprefix(f"{_word(server)}:")
+            if uri != word and ":" in uri:
+                refuse_if_denied(scope, entry)
+                contents = await _contents(scope, entry, uri)
+                return None if contents is None else _passage(heading, contents)
+    return None
+
+
+async def _contents(scope: Scope, entry: Entry, uri: str) -> list[Json] | None:
+    """None if there is no such resource. Servers do not agree on the code that says so."""
+    if (listing := entry.ready().listing) and not listing.has_resources:
+        return None
+    try:
+        return await read_resource(entry, uri, _caller(scope, entry))
+    except RefusedError as error:
+        scope.notice(error.summary, "warning")
+        return None
+
+
+def _recorded(scope: Scope, heading: str) -> Passage | None:
+    """In a replay, what the server said at the time stands, as it does for a call."""
+    message = scope.work.tape.peek(scope.thread, len(scope.own))
+    passages = message.passages if isinstance(message, Input) else ()
+    return next((each for each in passages if each.text.startswith(heading)), None)
+
+
+def _passage(heading: str, blocks: Iterable[Json]) -> Passage:
+    result = presentable(Result(*for_model(blocks)))
+    return Passage("mcp", heading + result.text, images=result.images)
+
+
+def _blocks(messages: Iterable[Json]) -> Iterator[Json]:
+    """One passage holds every message, so it says who speaks wherever that changes."""
+    role = "user"
+    for message in messages:
+        if message["role"] != role:
+            role = message["role"]
+            yield {"text": f"[{role}]"}
+        yield message["content"]
+
+
+def _caller(scope: Scope, entry: Entry) -> Caller:
+    return Caller(elicit=elicitation(entry.name, scope.ask))
+
+
+def _server_names(entry: Entry) -> tuple[str, ...]:
+    return (entry.name, entry.active.component.name)
+
+
+def _word(*parts: str) -> str:
+    return ":".join(parts).replace(" ", "_")
+
+
+def _bind(command: str, declared: Sequence[Json], typed: str) -> dict[str, str]:
+    """Words fill the arguments in order, or as `name=value`. The last takes the rest, as typed."""
+    names = [each["name"] for each in declared]
+    bound: dict[str, str] = {}
+
+    def take_named(word: re.Match[str]) -> str:
+        name, equals, value = split_words(word[0])[0].partition("=")
+        if not equals or name not in names or not word[0].startswith(name):
+            return word[0]
+        bound[name] = value
+        return ""
+
+    rest = typed if len(names) == 1 and not typed.startswith(f"{names[0]}=") else ""
+    rest = (rest or WORD.sub(take_named, typed)).strip()
+    free = [name for name in names if name not in bound]
+    for name, word in zip(free, WORD.finditer(rest), strict=False):
+        takes_rest = name == free[-1] and word.end() < len(rest)
+        bound[name] = rest[word.start() :] if takes_rest else split_words(word[0])[0]
+    required = [each["name"] for each in declared if each.get("required")]
+    if missing := [name for name in required if name not in bound]:
+        usage = " ".join(name if name in required else f"[{name}]" for name in names)
+        raise DshError(f"/{command} needs {' and '.join(missing)}.", f"Type /{command} {usage}")
+    return bound

@@ -1,0 +1,106 @@
+"""A server as a Python object, whose attributes are its tools. No model takes part."""
+
+from __future__ import annotations
+
+import keyword
+import re
+from collections.abc import Callable
+from inspect import Parameter, Signature
+from typing import TYPE_CHECKING, Any
+
+from ....connectors.mcp.tool_cache import Json
+from ....errors import DshError, NotFoundError
+from ....system.secrets import redact
+from ...tools.python_functions.values import json_value
+from .content import for_model, python_value
+from .tools import ServerTool
+
+if TYPE_CHECKING:
+    from .extension import McpBridge
+
+_TYPES = {
+    "string": str,
+    "integer": int,
+    "number": float,
+    "boolean": bool,
+    "array": list,
+    "object": dict,
+}
+
+
+class NoSuchToolError(NotFoundError, AttributeError):
+    pass
+
+
+class ServerProxy:
+    """Call a tool as `server.tool_name(**arguments)`, or as `server["tool-name"](...)`."""
+
+    def __init__(self, bridge: McpBridge, name: str) -> None:
+        self._bridge, self._name = bridge, name
+        self._functions: dict[str, Callable[..., Any]] = {}
+
+    def __getitem__(self, name: str) -> Callable[..., Any]:
+        if name not in self._functions:
+            self._functions[name] = self._function(self._bridge.find_tool(self._name, name))
+        return self._functions[name]
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        if name.startswith("_"):  # IPython probes for its display methods
+            raise AttributeError(name)
+        return self[name]
+
+    def __dir__(self) -> list[str]:
+        return [identifier(name) for name in self._bridge.tools_of(self._name)]
+
+    def _ipython_key_completions_(self) -> list[str]:
+        return list(self._bridge.tools_of(self._name))
+
+    def __repr__(self) -> str:
+        return f"<MCP server {self._name}: {', '.join(dir(self))}>"
+
+    def _function(self, tool: ServerTool) -> Callable[..., Any]:
+        name, fields = tool.listed["name"], tool.fields
+        spelling = {identifier(key): key for key in fields} | {key: key for key in fields}
+
+        def function(**arguments: Any) -> Any:
+            given = {spelling.get(key, key): value for key, value in arguments.items()}
+            current = self._bridge.find_tool(self._name, name)
+            answer = self._bridge.call(current, json_value(given))
+            if answer.get("isError"):
+                raise DshError(redact(f"{name} failed: {for_model(answer['content'])[0]}"))
+            return python_value(answer)
+
+        function.__name__ = function.__qualname__ = identifier(name)
+        function.__doc__ = _docstring(tool.tool.description, fields)
+        function.__signature__ = _signature(tool)  # type: ignore[attr-defined]
+        return function
+
+
+def identifier(name: str) -> str:
+    """`get-sum` is `get_sum`, `from` is `from_`, and `3d` is `n3d`."""
+    word = re.sub(r"\W", "_", name, flags=re.ASCII)
+    word = word if word.isidentifier() else f"n{word}"
+    return f"{word}_" if keyword.iskeyword(word) else word
+
+
+def _signature(tool: ServerTool) -> Signature:
+    required = tool.tool.schema.get("required") or ()
+    parameters = {
+        identifier(name): Parameter(
+            identifier(name),
+            Parameter.KEYWORD_ONLY,
+            default=Parameter.empty if name in required else field.get("default", ...),
+            annotation=_TYPES.get(str(field.get("type")), Parameter.empty),
+        )
+        for name, field in tool.fields.items()
+    }
+    return Signature(list(parameters.values()))
+
+
+def _docstring(description: str, fields: dict[str, Json]) -> str:
+    lines = [
+        f"    {identifier(name)}: {field.get('description', '')}"
+        + (f" One of {field['enum']}." if "enum" in field else "")
+        for name, field in fields.items()
+    ]
+    return "\n".join([description, "", "Args:", *lines]) if lines else description

@@ -1,0 +1,171 @@
+"""The agent's tools for a set of servers: theirs, and two that list and read their resources."""
+
+import json
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from ....connectors.mcp.caller import Caller
+from ....connectors.mcp.pool import Entry
+from ....connectors.mcp.settings import McpSettings
+from ....connectors.mcp.tool_cache import Json
+from ....errors import DshError
+from ....system.secrets import redact
+from ...permissions.rules import PermissionRule
+from ...tools.validation import check_arguments
+from ...types.events import StepProgress
+from ...types.tool import Call, Result, Tool
+from .content import for_model, tool_result
+from .names import Parts, aliases, tool_names
+from .questions import elicitation
+
+LONGEST_DESCRIPTION = 2048
+
+_SERVER = {"type": "string", "description": "The MCP server's name"}
+
+
+@dataclass(frozen=True)
+class ServerTool:
+    entry: Entry
+    listed: Json
+    """As the server lists it."""
+    tool: Tool
+
+    @property
+    def fields(self) -> dict[str, Json]:
+        """The schema of each argument. JSON Schema also allows a bare `true` there."""
+        properties = self.tool.schema["properties"]
+        return {name: each if isinstance(each, dict) else {} for name, each in properties.items()}
+
+    def check(self, arguments: Json) -> None:
+        if fault := check_arguments(self.tool, arguments):
+            raise DshError(redact(fault), "It was not called.")
+
+    async def call(self, arguments: Json, caller: Caller) -> Json:
+        return await _send(self.entry, self.listed["name"], arguments, caller)
+
+
+def name_parts(entry: Entry, last: str) -> Parts:
+    plugin, server = entry.active.origin.namespace, entry.active.component.name
+    return (plugin, server, last) if plugin else (server, last)
+
+
+def server_tools(entries: Iterable[Entry], settings: McpSettings) -> list[ServerTool]:
+    return named_tools([(entry, listed) for entry in entries for listed in entry.tools], settings)
+
+
+def named_tools(found: Sequence[tuple[Entry, Json]], settings: McpSettings) -> list[ServerTool]:
+    parts = [name_parts(entry, listed["name"]) for entry, listed in found]
+    names = tool_names(parts, settings.prefix, settings.delimiter)
+    return [
+        ServerTool(entry, listed, _tool(entry, listed, name, aliases(own)))
+        for (entry, listed), own, name in zip(found, parts, names, strict=True)
+    ]
+
+
+def agent_tools(found: Iterable[ServerTool]) -> list[Tool]:
+    """A server that two plugins declare is described once, and answers to both their names."""
+    tools: dict[object, Tool] = {}
+    for each in found:
+        key = (each.entry.server, each.listed["name"])
+        first = tools.get(key)
+        tools[key] = replace(first, aliases=first.aliases + each.tool.names) if first else each.tool
+    return list(tools.values())
+
+
+def resource_tools(entries: Iterable[Entry], find: Callable[[str], Entry]) -> list[Tool]:
+    """They carry Claude's names, which skills and rules mention."""
+    offering = [entry for entry in entries if entry.listing.has_resources]
+    if not offering:
+        return []
+
+    async def list_resources(call: Call) -> Result:
+        name = call.arguments.get("server")
+        asked = [find(name)] if name else offering
+        rows = resource_rows(entry for entry in asked if not _denial(entry, call))
+        return Result("\n".join(json.dumps(row, ensure_ascii=False) for row in rows), data=rows)
+
+    async def read(call: Call) -> Result:
+        entry = find(call.arguments["server"])
+        if rule := _denial(entry, call):
+            raise DshError(f"This call is denied. The deny rule {rule} applies.")
+        contents = await read_resource(entry, call.arguments["uri"], _caller(entry, call))
+        return Result(*for_model(contents))
+
+    servers = ", ".join(entry.name for entry in offering)[:300]
+    return [
+        Tool(
+            "ListMcpResourcesTool",
+            f"List the resources and resource templates of MCP servers ({servers}).",
+            {"type": "object", "properties": {"server": _SERVER}},
+            list_resources,
+            effect="none",
+            deferrable=True,
+        ),
+        Tool(
+            "ReadMcpResourceTool",
+            "Read a resource of an MCP server by its URI.",
+            {
+                "type": "object",
+                "properties": {"server": _SERVER, "uri": {"type": "string"}},
+                "required": ["server", "uri"],
+            },
+            read,
+            effect="remote",
+            deferrable=True,
+            read_only=True,
+        ),
+    ]
+
+
+def resource_rows(entries: Iterable[Entry]) -> list[Json]:
+    keys = ("uri", "uriTemplate", "name", "description", "mimeType")
+    return [
+        {"server": entry.name} | {key: each[key] for key in keys if key in each}
+        for entry in entries
+        for each in (*entry.listing.resources, *entry.listing.templates)
+    ]
+
+
+async def read_resource(entry: Entry, uri: str, caller: Caller) -> list[Json]:
+    answer = await entry.ready().request("resources/read", {"uri": uri}, caller)
+    return list(answer["contents"])
+
+
+def _denial(entry: Entry, call: Call) -> PermissionRule | None:
+    """A rule against a whole server, which covers its resources as it would one more tool."""
+    own = replace(call.tool, aliases=aliases(name_parts(entry, call.tool.name)))
+    return next((rule for rule in call.scope.session.gate.denials() if rule.concerns(own)), None)
+
+
+def _tool(entry: Entry, listed: Json, name: str, others: Sequence[str]) -> Tool:
+    description = listed.get("description") or listed.get("title") or ""
+    schema = listed["inputSchema"]
+    return Tool(
+        name,
+        description[:LONGEST_DESCRIPTION],
+        {**schema, "type": "object", "properties": schema.get("properties") or {}},
+        partial(_run, entry, listed["name"]),
+        effect="remote",
+        plugin=entry.active.origin.namespace,
+        aliases=tuple(other for other in others if other != name),
+        deferrable=not entry.active.component.always_load,
+        read_only=bool(listed.get("annotations", {}).get("readOnlyHint")),
+    )
+
+
+async def _run(entry: Entry, name: str, call: Call) -> Result:
+    return tool_result(await _send(entry, name, dict(call.arguments), _caller(entry, call)))
+
+
+async def _send(entry: Entry, name: str, arguments: Json, caller: Caller) -> Json:
+    return await entry.ready().request("tools/call", {"name": name, "arguments": arguments}, caller)
+
+
+def _caller(entry: Entry, call: Call) -> Caller:
+    def progress(message: str, fraction: float | None) -> None:
+        call.scope.emit(StepProgress(call.id, redact(message), fraction))
+        if relay := call.scope.work.progress:
+            relay(redact(message), fraction)
+
+    return Caller(progress, elicitation(entry.name, call.scope.ask))

@@ -1,0 +1,194 @@
+"""Python packages that add tools, hooks and context, through an entry point to `apply(ctx)`."""
+
+from __future__ import annotations
+
+import asyncio
+import inspect
+import json
+import site
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from importlib import invalidate_caches
+from importlib.metadata import EntryPoint, distributions
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, TypeVar
+
+from traitlets import List, Unicode
+from traitlets.config import Config, Configurable
+
+from ...errors import DshError, NotFoundError
+from ...formats.components.hooks import EVENTS
+from ...formats.records import Components, Hook
+from ...market.loadout.loadout import Origin
+from ...settings import Settings
+from ..hooks.occasion import Handler
+from ..runtime.turn_state import Scope, Work
+from ..tools.python_functions.user_code import masked
+from ..types.extension import Extension, Passage
+from ..types.tool import Tool
+
+GROUP = "jupyter_dsh_market.plugins"
+SECONDS = 30.0
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Own = TypeVar("Own", bound=Configurable)
+
+
+class PythonPluginSettings(Settings):
+    disabled = List(
+        Unicode(), help="The entry-point names of Python plugins that are not to be loaded."
+    ).tag(config=True)
+
+
+class PluginContext:
+    """What `apply(ctx)` is given, once for each session."""
+
+    def __init__(self, name: str, config: Config) -> None:
+        self.name = name
+        self.tools: list[Tool] = []
+        self.handlers: list[Handler] = []
+        self.providers: list[Callable[[str], Any]] = []
+        self._config = config
+
+    def settings(self, kind: type[Own]) -> Own:
+        """An instance of `kind`, with the values that `jupyter_dsh_config` gives its traits."""
+        return kind(config=self._config)
+
+    def tool(self, function: Any = None, /, *, name: str = "", ask: bool = False) -> Any:
+        """Decorate a function to make it a tool. With `ask`, each call needs permission."""
+        if function is None:
+            return partial(self.tool, name=name, ask=ask)
+        from ..tools.python_functions.signatures import function_tool
+
+        self.tools.append(function_tool(function, name=name, ask=ask, plugin=self.name))
+        return function
+
+    def hook(
+        self, event: str, matcher: str = "", *, timeout: float = SECONDS
+    ) -> Callable[[Function], Function]:
+        """Decorate a function that takes a hook's input and returns its output, text or None."""
+        if event not in EVENTS:
+            raise NotFoundError("hook event", str(event), EVENTS)
+
+        def register(function: Function) -> Function:
+            hook = Hook(event, matcher=matcher, timeout=timeout)
+            origin = Origin(self.name, "user", Path(), Components(), trusted=True)
+            self.handlers.append(Handler(hook, origin, function=partial(_call, function)))
+            return function
+
+        return register
+
+    def context(self, function: Function) -> Function:
+        """Decorate a function that takes the prompt and returns text to send with it, or None."""
+        self.providers.append(function)
+        return function
+
+
+class PythonPlugins(Extension):
+    def __init__(self) -> None:
+        self._plugins: dict[EntryPoint, PluginContext | DshError] = {}
+        self._installed: list[int] | None = None
+        self._turn: Work | None = None
+        self._told: set[EntryPoint] = set()
+
+    def load(self, scope: Scope) -> list[PluginContext]:
+        """Those that work. A turn looks for them again if a package was installed or removed."""
+        is_new_turn, self._turn = self._turn is not scope.work, scope.work
+        if is_new_turn and (installed := _installed(scope)) != self._installed:
+            self._installed, config = installed, scope.session.market.config
+            disabled = PythonPluginSettings(config=config).disabled
+            invalidate_caches()
+            self._plugins = {
+                point: self._plugins.get(point) or _apply(point, config, scope)
+                for point in sorted(_entry_points(scope), key=lambda point: point.name)
+                if point.name not in disabled
+            }
+        for point, plugin in self._plugins.items():
+            if isinstance(plugin, DshError) and point not in self._told and not scope.preview:
+                self._told.add(point)
+                scope.notice(str(plugin), "warning")
+        return [plugin for plugin in self._plugins.values() if isinstance(plugin, PluginContext)]
+
+    async def tools(self, scope: Scope) -> Sequence[Tool]:
+        return [tool for plugin in self.load(scope) for tool in plugin.tools]
+
+    async def context(self, scope: Scope, prompt: str) -> Sequence[Passage]:
+        passages = []
+        for plugin in self.load(scope):
+            for number, provider in enumerate(plugin.providers):
+                try:
+                    with masked(scope):
+                        text = await asyncio.wait_for(_call(provider, prompt), SECONDS)
+                except (DshError, TimeoutError) as error:
+                    cause = str(error) or f"it took more than {SECONDS:g} s"
+                    scope.notice(f"The context of {plugin.name} is left out: {cause}", "warning")
+                else:
+                    key = f"python:{plugin.name}:{number}"
+                    passages.append(Passage("plugins", str(text or ""), key))
+        return passages
+
+
+def _installed(scope: Scope) -> list[int]:
+    """Changes when pip does. The working folder is left out, as it changes all the time."""
+    times = []
+    for entry in set(sys.path) - {"", str(scope.cwd)}:
+        with suppress(OSError):
+            times.append(Path(entry).stat().st_mtime_ns)
+    return sorted(times)
+
+
+def _entry_points(scope: Scope) -> list[EntryPoint]:
+    """A kernel has its working folder on `sys.path`, and cloning a project installs nothing."""
+    path = [entry for entry in sys.path if not _is_the_projects(Path(entry), scope)]
+    return [
+        point
+        for each in distributions(path=path)
+        for point in each.entry_points.select(group=GROUP)
+    ]
+
+
+def _is_the_projects(path: Path, scope: Scope) -> bool:
+    """The kernel's environment may lie in the project, and is the user's even there."""
+    real, sites = path.resolve(), (*site.getsitepackages(), site.getusersitepackages())
+    if any(real.is_relative_to(Path(folder).resolve()) for folder in sites):
+        return False
+    return any(real.is_relative_to(top.resolve()) for top in (scope.loadout.project, scope.cwd))
+
+
+def _check_module(point: EntryPoint, scope: Scope) -> None:
+    """Only an editable install may have its module in the project."""
+    spec = find_spec(point.module.partition(".")[0])
+    places = (spec.submodule_search_locations or [spec.origin or ""]) if spec else []
+    source = json.loads((point.dist and point.dist.read_text("direct_url.json")) or "{}")
+    edited = source["url"].rstrip("/") + "/" if source.get("dir_info", {}).get("editable") else ()
+    for place in (Path(each).absolute() for each in places):
+        if _is_the_projects(place, scope) and not place.as_uri().startswith(edited):
+            raise ImportError(f"{place} is not installed, and hides the module of that name")
+
+
+def _apply(point: EntryPoint, config: Config, scope: Scope) -> PluginContext | DshError:
+    context = PluginContext(point.name, config)
+    try:
+        _check_module(point, scope)
+        with masked(scope):
+            target = point.load()
+            getattr(target, "apply", target)(context)
+    except (Exception, SystemExit) as error:  # another package's code can raise anything
+        return DshError(
+            f"The Python plugin {point.name} did not load: {type(error).__name__}: {error}",
+            "Mend or uninstall its package, or list it in PythonPluginSettings.disabled.",
+        )
+    return context
+
+
+async def _call(function: Callable[[Any], Any], argument: Any) -> Any:
+    """A plain function runs on a thread, so that one that hangs can be left behind."""
+    try:
+        if inspect.iscoroutinefunction(function):
+            return await function(argument)
+        return await asyncio.to_thread(function, argument)
+    except (Exception, SystemExit) as error:
+        raise DshError(f"{type(error).__name__}: {error}") from error

@@ -1,0 +1,1 @@
+"""Runs a turn: the loop of model replies, approvals and tool calls."""

@@ -1,0 +1,120 @@
+"""Replaces a long conversation by the model's summary of it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Literal
+
+from ...errors import DshError
+from ..context.system_prompt import SUMMARISE
+from ..hooks.session_start import KEY_PREFIX
+from ..models.request import connect
+from ..replay.tape import ReplayError
+from ..types.extension import Passage
+from ..types.messages import BYTES_PER_TOKEN, Input, Message, Reply, count_tokens, flatten
+from .replies import model_for
+
+if TYPE_CHECKING:
+    from .turn_state import Scope
+
+DEFAULT_WINDOW = 128_000
+FULL = 0.8
+"""The share of the window at which compaction happens by itself."""
+
+
+async def is_due(scope: Scope) -> bool:
+    if scope.replaying:
+        recorded = scope.work.tape.peek(scope.thread, len(scope.own))
+        return isinstance(recorded, Input) and recorded.summary
+    return count_tokens(scope.messages) > FULL * await _window(scope)
+
+
+async def compact(
+    scope: Scope, trigger: Literal["manual", "auto"], focus: str = "", overflowed: bool = False
+) -> bool:
+    """Returns False when there is nothing to summarise or a hook forbids it."""
+    messages = scope.messages
+    if not any(isinstance(message, Reply) for message in messages):
+        return False
+    verdict = await scope.fire("PreCompact", trigger, trigger=trigger, custom_instructions=focus)
+    if verdict.blocked is not None and not scope.replaying:
+        return False
+    room = int(await _window(scope) * BYTES_PER_TOKEN / 2)
+    if overflowed:  # the window is smaller than we took it to be
+        room = min(room, sum(len(flatten(message)) for message in messages) // 2)
+    request = "\n\n".join(filter(None, [SUMMARISE, focus, _transcript(messages, room)]))
+    try:
+        summary = await scope.complete(request)
+    except ReplayError:
+        raise
+    except DshError as error:
+        cause = f"The conversation could not be compacted, and is as it was. {error.cause}"
+        raise DshError(cause, error.remedy) from error
+    started = await _start_again(scope)
+    text = f"<summary>\nThe conversation so far:\n{summary}\n</summary>"
+    opening = next((each for each in scope.own if isinstance(each, Input)), Input())
+    attached = [each for each in opening.passages if each.replay == "compare" and not each.key]
+    passages = [
+        *_standing(scope, room),
+        Passage("summary", text, replay="reuse"),
+        *started,
+        *attached,
+    ]
+    scope.own.append(Input(passages=tuple(passages), prompt=opening.prompt, summary=True))
+    await scope.fire("PostCompact", trigger, trigger=trigger, compact_summary=summary)
+    scope.notice("The conversation was compacted into a summary.")
+    return True
+
+
+async def _start_again(scope: Scope) -> list[Passage]:
+    if scope.agent_id:  # a subagent never had a start
+        return []
+    await scope.fire("SessionStart", "compact", source="compact")
+    return await scope.session.hooks.start_context(scope)
+
+
+async def _window(scope: Scope) -> int:
+    settings = scope.session.settings
+    if settings.context_window or scope.replaying:
+        return settings.context_window or DEFAULT_WINDOW
+    return (await connect(model_for(scope), settings)).context_window or DEFAULT_WINDOW
+
+
+def _transcript(messages: Sequence[Message], room: int) -> str:
+    """Every message, with the longest cut in the middle until all of them fit."""
+    texts = [flatten(_without_standing(message)) for message in messages]
+    most = room
+    while most > 200 and sum(min(len(text), most) for text in texts) > room:
+        most = most * 3 // 4
+    half = most // 2
+    cut = [text if len(text) <= most else f"{text[:half]}\n[…]\n{text[-half:]}" for text in texts]
+    return "\n\n".join(cut)[-room:]
+
+
+def _without_standing(message: Message) -> Message:
+    if isinstance(message, Reply):
+        return message
+    return replace(message, passages=tuple(each for each in message.passages if not each.key))
+
+
+def _standing(scope: Scope, room: int) -> list[Passage]:
+    """What goes on word for word, newest first, and word of what does not fit.
+
+    Instructions and rules may take all of `room`. Listings and loaded skills get up to a third.
+    """
+    keyed = (passage for passage in scope.passages() if passage.key)
+    latest = {each.key: each for each in keyed if not each.key.startswith(KEY_PREFIX)}
+    kept: set[str] = set()
+    for origins, share in ((("instructions",), room), (("rule",), room), ((), room // 3)):
+        for key, passage in reversed(latest.items()):
+            is_next = key not in kept and (not origins or passage.origin in origins)
+            if is_next and len(passage.text) <= min(room, share):
+                room, share = room - len(passage.text), share - len(passage.text)
+                kept.add(key)
+    passages = [passage for key, passage in latest.items() if key in kept]
+    if names := ", ".join(key.replace(":", " ", 1) for key in latest if key not in kept):
+        text = f"Left out of the compacted conversation, for want of room: {names}."
+        scope.notice(f"{text} Shorten them, or use a model with a larger window.", "warning")
+        passages.append(Passage("summary", text))
+    return passages

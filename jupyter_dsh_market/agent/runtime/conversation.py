@@ -1,0 +1,106 @@
+"""The turns of a session, in the order that the model reads them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from itertools import count
+
+from ..replay.records import Take
+from ..types.events import Turn
+from ..types.extension import Passage
+from ..types.messages import Input, Message, since_summary
+
+
+@dataclass
+class Entry:
+    turn: Turn
+    take: Take
+    messages: tuple[Message, ...]
+    loaded: Mapping[str, Passage] = field(default_factory=dict)
+    """The skills that the user loaded for it, which running its cell again keeps."""
+    id: str = ""
+    """Of its take in the recording."""
+    picked_up: bool = False
+    """Whether it was read from the recording, and not asked for in this kernel."""
+    serial: int = 0
+    """Counts the turns that ran in this kernel."""
+
+
+def numbered(cell: str, number: int) -> str:
+    """Names one of the turns that a cell asks for, counting from 0."""
+    return f"{cell}#{number}" if number else cell
+
+
+class Conversation:
+    def __init__(self) -> None:
+        self.entries: list[Entry] = []
+        self.loaded: dict[str, Passage] = {}
+        """Skills that wait for the next turn."""
+        self._serials = count(1)
+
+    @property
+    def ids(self) -> list[str]:
+        return [entry.id for entry in self.entries]
+
+    @property
+    def latest(self) -> Entry | None:
+        """The turn that ran last, which a cell that is run again leaves in an earlier place."""
+        return max(reversed(self.entries), key=lambda entry: entry.serial, default=None)
+
+    def position(self, cell: str) -> int:
+        """Where a turn goes: in place of its last one, else after its cell's others, else last."""
+        cells = [entry.take.cell for entry in self.entries]
+        if cell and cell in cells:
+            return cells.index(cell)
+        own = [index for index, each in enumerate(cells) if _split(each)[0] == _split(cell)[0]]
+        return own[-1] + 1 if cell and own else len(cells)
+
+    def repeat(self, prompt: str, cell: str, position: int) -> int:
+        """How many other turns before this one have its prompt.
+
+        One that broke off is being tried again, and one that was picked up may be this very turn.
+        """
+        return sum(
+            entry.take.prompt == prompt
+            and entry.take.status in ("done", "stopped")
+            and (not entry.picked_up or bool(cell and entry.take.cell))
+            for entry in self.entries[:position]
+        )
+
+    def before(self, position: int) -> list[Message]:
+        entries = self.entries[:position]
+        return since_summary([message for entry in entries for message in entry.messages])
+
+    def skills_for(self, cell: str) -> dict[str, Passage]:
+        replaced = (entry.loaded for entry in self.entries if cell and entry.take.cell == cell)
+        return {**next(replaced, {}), **self.loaded}
+
+    def put(self, position: int, entry: Entry) -> None:
+        cell, entry.serial = entry.take.cell, next(self._serials)
+        replaces = any(each.take.cell == cell for each in self.entries[position : position + 1])
+        self._splice(position, position + replaces, [entry])
+        self.loaded = {}
+
+    def drop(self, entry: Entry) -> None:
+        index = next(index for index, each in enumerate(self.entries) if each is entry)
+        self._splice(index, index + 1, [])
+
+    def trim(self, cell: str, kept: int) -> bool:
+        """Drop a cell's turns past the first `kept`, and say whether it had any."""
+        names = enumerate(_split(entry.take.cell) for entry in self.entries)
+        surplus = [index for index, (name, number) in names if name == cell and number >= kept]
+        for index in reversed(surplus):
+            self._splice(index, index + 1, [])
+        return bool(surplus)
+
+    def _splice(self, start: int, end: int, entries: list[Entry]) -> None:
+        """Later turns stay, but for their summaries, which tell of the turns as they were."""
+        self.entries[start:end] = entries
+        for later in self.entries[start + len(entries) :]:
+            later.messages = tuple(
+                each for each in later.messages if not (isinstance(each, Input) and each.summary)
+            )
+
+
+def _split(name: str) -> tuple[str, int]:
+    cell, _, number = name.rpartition("#")
+    return (cell, int(number)) if cell and number.isdecimal() else (name, 0)

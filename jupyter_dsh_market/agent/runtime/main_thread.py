@@ -1,0 +1,131 @@
+"""Carries events and calls from the background loop to the thread that began the work.
+
+Drawing, prompting and the user's own code all belong on that thread: a kernel files output under
+the cell that it is running, and only its main thread can be interrupted.
+"""
+
+import asyncio
+import inspect
+import time
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
+from functools import partial
+from queue import Empty, SimpleQueue
+from typing import Any, TypeVar
+
+from ...connectors.event_loop import background_loop, submit
+from ..types.events import Event
+from ..types.frontend import Frontend
+
+T = TypeVar("T")
+
+POLL = 0.05
+"""Seconds between looks at the queue. A kernel cannot interrupt one long wait."""
+GRACE = 3
+"""Seconds that interrupted work has to clean up."""
+
+
+class Channel:
+    def __init__(self, frontend: Frontend) -> None:
+        self.frontend = frontend
+        self._jobs: SimpleQueue[Callable[[], object]] = SimpleQueue()
+        self._task: asyncio.Task[Any] | None = None
+        self._caller: asyncio.AbstractEventLoop | None = None
+        self._woken = asyncio.Event()
+        self._interrupted = False
+
+    def emit(self, event: Event) -> None:
+        self._put(partial(self.frontend.show, event))
+
+    async def call(self, function: Callable[[], Any]) -> Any:
+        """Call `function` on the other thread, and wait out any future that it returns."""
+        answer: Future[Any] = Future()
+        self._put(partial(self._answer, function, answer))
+        value = await asyncio.wrap_future(answer)
+        if isinstance(value, Future):
+            return await asyncio.wrap_future(value)
+        return await value if inspect.isawaitable(value) else value
+
+    def serve(self, work: Coroutine[Any, Any, T]) -> T:
+        """Run `work` on the background loop, and do what it asks until it ends."""
+        future = self._start(work)
+        try:
+            while not future.done():
+                self._wait()
+        finally:
+            self._finish(future)
+        return future.result()
+
+    async def serve_async(self, work: Coroutine[Any, Any, T]) -> T:
+        """The same, leaving the caller's loop free to deliver a button's click."""
+        self._caller = asyncio.get_running_loop()
+        future = self._start(work)
+        try:
+            while not future.done():
+                self._woken.clear()
+                self._drain()
+                self.frontend.tick()
+                timer = self._caller.call_later(POLL, self._woken.set)
+                await self._woken.wait()
+                timer.cancel()
+        finally:
+            self._caller = None
+            self._finish(future)
+        return future.result()
+
+    def _start(self, work: Coroutine[Any, Any, T]) -> Future[T]:
+        async def tracked() -> T:
+            self._task = asyncio.current_task()
+            return await work
+
+        future = submit(tracked())
+        future.add_done_callback(lambda _: self._put(lambda: None))
+        return future
+
+    def _finish(self, future: Future[Any]) -> None:
+        """Cancel work that is still going, and show what it says as it ends."""
+        if not future.done():
+            self._interrupted = True
+            background_loop().call_soon_threadsafe(self._cancel, future)
+            deadline = time.monotonic() + GRACE
+            while not future.done() and time.monotonic() < deadline:
+                self._wait()
+        self._drain()
+        self.frontend.tick()
+
+    def _cancel(self, future: Future[Any]) -> None:
+        (self._task or future).cancel()
+
+    def _put(self, job: Callable[[], object]) -> None:
+        self._jobs.put(job)
+        if caller := self._caller:
+            caller.call_soon_threadsafe(self._woken.set)
+
+    def _wait(self) -> None:
+        if self._jobs.empty():
+            self.frontend.tick()
+        try:
+            job = self._jobs.get(timeout=POLL)
+        except Empty:
+            return
+        job()
+
+    def _drain(self) -> None:
+        while not self._jobs.empty():
+            self._jobs.get()()
+
+    def _answer(self, function: Callable[[], Any], answer: Future[Any]) -> None:
+        if self._interrupted:
+            answer.cancel()
+        if answer.cancelled():
+            return
+        with suppress(InvalidStateError):  # the work was cancelled while `function` ran
+            try:
+                value = function()
+            except Exception as error:
+                answer.set_exception(error)
+                return
+            if self._caller and inspect.iscoroutine(value):
+                value = asyncio.run_coroutine_threadsafe(value, self._caller)
+            answer.set_result(value)

@@ -1,0 +1,84 @@
+"""Builds the message that opens a turn: context, what the prompt names, and the prompt."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date
+from difflib import get_close_matches
+from typing import TYPE_CHECKING
+
+from ...errors import NotFoundError
+from ..context.mentions import Mention, mentions
+from ..types.extension import Passage
+from ..types.messages import Input
+
+if TYPE_CHECKING:
+    from .turn_state import Scope
+
+SLASH = re.compile(r"\s*/([^\s/]+)(?:\s+(.*?))?\s*", re.DOTALL)
+MOST_MISSED = 5
+
+
+async def open_with(scope: Scope, prompt: str, given: Sequence[Passage] = ()) -> Input:
+    """`given` comes from hooks and from skills that were loaded beforehand."""
+    named = (
+        []
+        if scope.agent_id
+        else [*await _expansion(scope, prompt), *await _mentions(scope, prompt)]
+    )
+    where = f"<environment>Working folder: {scope.cwd}\nDate: {date.today()}</environment>"
+    context = await scope.gather(lambda each: each.context(scope, prompt))
+    passages = [Passage("environment", where, key="environment"), *context, *given]
+    passages = [_compared(each) if each.origin == "skill" else each for each in passages]
+    return Input(passages=(*passages, *map(_compared, named)), prompt=prompt)
+
+
+async def _expansion(scope: Scope, prompt: str) -> Sequence[Passage]:
+    found = SLASH.fullmatch(prompt)
+    if not found or scope.preview:
+        return ()
+    name, arguments = found[1], found[2] or ""
+    for extension in scope.session.extensions:
+        if (passages := await extension.expand(scope, name, arguments)) is not None:
+            return passages
+    known = [word for word in scope.session.completions() if word.startswith("/")]
+    short = {word: f"/{word[1:].rpartition(':')[2]}" for word in known}
+    near = get_close_matches(f"/{name}", {*known, *short.values()})
+    # An MCP prompt does not answer to its short name, so the full one is what is offered.
+    meant = dict.fromkeys(word for each in near for word in known if each in (word, short[word]))
+    guess = f"Did you mean {' or '.join(list(meant)[:3])}? " if meant else ""
+    raise NotFoundError("skill or command", f"/{name}", remedy=f"{guess}%dsh skill lists them.")
+
+
+async def _mentions(scope: Scope, prompt: str) -> list[Passage]:
+    attached = {mention: await _attach(scope, mention) for mention in mentions(prompt)}
+    missed = [mention for mention, passage in attached.items() if not passage]
+    if missed and not scope.preview:
+        await _report_missed(scope, missed)
+    return list(dict.fromkeys(filter(None, attached.values())))
+
+
+async def _report_missed(scope: Scope, missed: Sequence[Mention]) -> None:
+    known = await scope.on_main(scope.session.completions)
+    for mention in missed[:MOST_MISSED]:
+        name = f"@{mention.label}"
+        near = get_close_matches(name, known, n=1, cutoff=0.8)
+        near = near or [word for word in known if name.startswith(f"{word}.")]
+        guess = f" Did you mean {near[0]}?" if near else ""
+        scope.notice(f"Nothing is attached for {name}.{guess}", "warning" if near else "info")
+
+
+async def _attach(scope: Scope, mention: Mention) -> Passage | None:
+    for name in mention.names:
+        for extension in scope.session.extensions:
+            if passage := await extension.mention(scope, name):
+                if mention.is_guess(name) and not scope.preview:
+                    scope.notice(f"@{mention.label} is read as @{name}.")
+                return passage
+    return None
+
+
+def _compared(passage: Passage) -> Passage:
+    return replace(passage, replay="compare") if passage.replay == "fresh" else passage

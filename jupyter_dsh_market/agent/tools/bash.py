@@ -1,0 +1,169 @@
+"""The Bash tool, in the foreground and in the background."""
+
+from __future__ import annotations
+
+import asyncio
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
+from zlib import crc32
+
+from ...connectors.process import (
+    OUTPUT_LIMIT,
+    process_environment,
+    run_process,
+    shell_command,
+)
+from ...system.files import writing
+from ...system.secrets import redact
+from ..types.tool import NO_OUTPUT, Call, Result, Tool
+from .results import outputs_folder
+from .schemas import BOOLEAN, STRING, field, record
+
+if TYPE_CHECKING:
+    from ..runtime.turn_state import Scope
+
+DEFAULT_TIMEOUT_MS = 120_000
+LONGEST_TIMEOUT_MS = 600_000
+_ENDS_IN_CD = re.compile(r"(?:^|[;&\n])[ \t]*cd [^;&|)\n]*;?\Z")
+_CD_IS_LOST = "[cd does not outlast its call. Start each command with it: cd DIR && …]"
+"""In Claude Code it does, and skills are written for that."""
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+
+
+def shell_environment(scope: Scope) -> dict[str, str]:
+    """What a shell command gets, with the variables that SessionStart hooks exported."""
+    session = scope.session
+    return session.hooks.exported(scope, process_environment(scope.loadout)) | session.environment
+
+
+@dataclass(frozen=True)
+class _Job:
+    pid: int
+    task: asyncio.Task[str]
+
+
+class Shell:
+    """One session's Bash tool. Its background jobs outlast their turn, but not the session."""
+
+    def __init__(self) -> None:
+        self._jobs: dict[str, _Job] = {}
+        self.tool = Tool(
+            "Bash",
+            "Run a bash command in the working folder, with no input. Each call is a new shell. "
+            "For files prefer Read, Edit, Glob and Grep.",
+            record(
+                {"command": STRING},
+                {
+                    "description": field("string", "What it does, in a few words"),
+                    "timeout": field("number", "In ms. Default 120000, at most 600000"),
+                    "run_in_background": BOOLEAN,
+                },
+            ),
+            self._run,
+        )
+
+    def news(self, *, forget: bool = True) -> list[str]:
+        """A line for each background job that has ended since the last were told."""
+        ended = {name: job.task.result() for name, job in self._jobs.items() if job.task.done()}
+        if forget:
+            self._jobs = {name: job for name, job in self._jobs.items() if name not in ended}
+        return [f"{name} {ending}" for name, ending in ended.items()]
+
+    async def close(self) -> None:
+        tasks, self._jobs = [job.task for job in self._jobs.values()], {}
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    def _environment(self, scope: Scope) -> dict[str, str]:
+        """A job is stopped by name: a replayed `kill` with last week's id could hit anything."""
+        running = {name: str(job.pid) for name, job in self._jobs.items() if not job.task.done()}
+        return shell_environment(scope) | running
+
+    async def _run(self, call: Call) -> Result:
+        if call.arguments.get("run_in_background"):
+            return await self._start(call)
+        wanted = call.arguments.get("timeout", 0)
+        seconds = min(wanted if wanted > 0 else DEFAULT_TIMEOUT_MS, LONGEST_TIMEOUT_MS) / 1000
+        finished = await run_process(
+            shell_command(call.arguments["command"]),
+            cwd=call.scope.cwd,
+            env=self._environment(call.scope),
+            timeout=seconds,
+        )
+        stdout, stderr = (_COLOUR.sub("", text) for text in (finished.stdout, finished.stderr))
+        ending = f"Exit status {finished.status}" if finished.status else ""
+        if finished.timed_out:
+            ending = f"Stopped after {seconds:g} s. Raise timeout, or use run_in_background."
+        lost = _CD_IS_LOST if _ENDS_IN_CD.search(call.arguments["command"].strip()) else ""
+        text = "\n".join(filter(None, (stdout.rstrip(), stderr.rstrip(), ending or lost)))
+        data = {"stdout": stdout, "stderr": stderr, "interrupted": finished.timed_out}
+        return Result(text or NO_OUTPUT, is_error=bool(ending), data=data | {"isImage": False})
+
+    async def _start(self, call: Call) -> Result:
+        name = f"JOB_{crc32(call.arguments['command'].encode(errors='replace')):08X}"
+        while name in self._jobs and not self._jobs[name].task.done():
+            name += "_"
+        path = outputs_folder() / f"{call.scope.session.id}.{name}.txt"
+        started: asyncio.Future[int] = asyncio.Future()
+        task = asyncio.create_task(_run_job(call, path, started))
+        either: list[asyncio.Future[Any]] = [started, task]
+        try:
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+        except asyncio.CancelledError:
+            task.cancel()
+            raise
+        if not started.done():
+            await task  # raises why it could not start
+        self._jobs[name] = _Job(started.result(), task)
+        return Result(f"Started {name}. Read its output in {path}\nStop it with: kill -- -${name}")
+
+
+async def _run_job(call: Call, path: Path, started: asyncio.Future[int]) -> str:
+    """Says how it ended."""
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch(0o600)
+    with path.open("wb", buffering=0) as file:
+        log = _Log(file)
+        try:
+            finished = await run_process(
+                shell_command(call.arguments["command"]),
+                cwd=call.scope.cwd,
+                env=shell_environment(call.scope),
+                timeout=None,
+                merge=True,
+                on_start=started.set_result,
+                on_output=log.add,
+            )
+        finally:
+            log.add(b"\n")
+        log.add(f"[exit status {finished.status}]\n".encode())
+    return f"ended with status {finished.status}.{log.fault}"
+
+
+class _Log:
+    """Masks secrets a line at a time, and starts the file afresh when it has grown too long."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._pending = b""
+        self.fault = ""
+
+    def add(self, data: bytes) -> None:
+        if self._file.closed:
+            return
+        data = self._pending + data
+        end = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
+        end = end if len(data) < OUTPUT_LIMIT else len(data)
+        lines, self._pending = data[:end], data[end:]
+        try:
+            if self._file.tell() > 4 * OUTPUT_LIMIT:
+                self._file.seek(0)
+                self._file.truncate()
+                self._file.write(b"[earlier output was dropped]\n")
+            self._file.write(redact(lines.decode("utf-8", "replace")).encode())
+        except OSError as error:  # the job itself goes on
+            self.fault = f" Some of its output could not be kept: {error.strerror}."

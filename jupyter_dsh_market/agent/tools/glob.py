@@ -1,0 +1,143 @@
+"""The Glob tool, and the walk over files that it shares with Grep."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+
+from ...errors import DshError
+from ...market.store.ignores import Ignores, ignores_in, is_ignored, outer_ignores
+from ..types.tool import Call, Result, Tool
+from .blocking import checkpoint, file_tool
+from .results import outputs_folder
+from .schemas import STRING, record
+from .targets import real, shown, split_glob
+
+MOST_FILES = 200
+MOST_ALTERNATIVES = 256
+SKIPPED = {".git", ".hg", ".ipynb_checkpoints", ".venv", "__pycache__", "node_modules"}
+RECORDINGS = (".dsh", "sessions")
+NO_MATCHES = "No matches."
+
+
+class Search:
+    """The files under a call's root that Read would give with no further question."""
+
+    def __init__(self, call: Call, root: Path) -> None:
+        if not root.exists():
+            raise DshError(f"{shown(root, call.scope.cwd)} does not exist.")
+        self._root, self._tool = root, call.tool.name
+        self._real_root = real(root)
+        self._policy = call.scope.session.gate.policy(call.scope)
+        self._approved = self._policy.on_path(self._tool, root).reason
+        self._outputs = real(outputs_folder())
+        self._withheld = 0
+        names = call.arguments.get("pattern" if self._tool == "Glob" else "glob", "")
+        self._wants_recordings = root.name == RECORDINGS[0] or RECORDINGS[0] in names
+
+    def files(self, *wanted: Names, ignored: bool) -> Iterator[Path]:
+        """In the order of their names. `ignored` takes in those that .gitignore lists."""
+        if not self._root.is_dir():
+            return iter([self._root] if self._root.is_file() else [])
+        rules = None if ignored else outer_ignores(self._root)
+        start = len(self._root.as_posix().rstrip("/")) + 1
+        paths = _walk(self._root, wanted[0].depth, rules, self._wants_recordings)
+        found = (path for path in paths if all(path.as_posix()[start:] in each for each in wanted))
+        return filter(self._visible, found)
+
+    def result(self, rows: list[str], more: str = "") -> Result:
+        withheld = f"[{self._withheld} files left out: Read needs permission for them]"
+        notes = filter(None, (more, withheld if self._withheld else ""))
+        return Result("\n".join([*(rows or [NO_MATCHES]), *notes]))
+
+    def _visible(self, path: Path) -> bool:
+        ruling = self._policy.on_path(self._tool, path)
+        # The user has answered the question about the root, and so the same one about its files.
+        answered = ruling.behavior == "ask" and ruling.reason == self._approved
+        visible = ruling.behavior == "allow" or (
+            answered and real(path).is_relative_to(self._real_root)
+        )
+        # Long outputs are from every project. Only a result that names one leads to it.
+        visible = visible and real(path.parent) != self._outputs
+        self._withheld += not visible
+        return visible
+
+
+def _walk(
+    folder: Path, depth: int | None, ignores: Ignores | None, recordings: bool
+) -> Iterator[Path]:
+    """Links to folders are not followed, and a folder that cannot be listed holds nothing."""
+    checkpoint()
+    if not os.access(folder, os.R_OK | os.X_OK):
+        return
+    ignores = None if ignores is None else ignores + ignores_in(folder)
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        path, is_folder = Path(entry.path), entry.is_dir(follow_symlinks=False)
+        if entry.name in SKIPPED or (ignores and is_ignored(path, is_folder, ignores)):
+            continue
+        if is_folder and not recordings and (folder.name, entry.name) == RECORDINGS:
+            continue
+        if is_folder and depth != 0:
+            yield from _walk(path, depth and depth - 1, ignores, recordings)
+        elif os.path.isfile(entry):  # noqa: PTH113 - Path's own raises where it may not look
+            checkpoint()
+            yield path
+
+
+class Names:
+    """Relative paths. `*` stays inside a name, `**` crosses folders, `{a,b}` is either."""
+
+    def __init__(self, wanted: Iterable[str], unwanted: Iterable[str] = ()) -> None:
+        wanted = [each for pattern in wanted for each in expand_braces(pattern)]
+        is_deep = any("**" in each for each in wanted)
+        self.depth = None if is_deep else max(each.count("/") for each in wanted)
+        self._wanted = list(map(_compile, wanted))
+        self._unwanted = [_compile(each) for text in unwanted for each in expand_braces(text)]
+
+    def __contains__(self, name: str) -> bool:
+        marked = f"{name}\0"
+        return any(each.search(marked) for each in self._wanted) and not any(
+            each.search(marked) for each in self._unwanted
+        )
+
+
+def _compile(pattern: str) -> re.Pattern[str]:
+    from pathspec.patterns.gitignore.basic import GitIgnoreBasicPattern
+
+    # In .gitignore a pattern also takes in what is below a match. An end mark prevents that.
+    marked = f"/{pattern}/*\0" if pattern.endswith("**") else f"/{pattern}\0"
+    return GitIgnoreBasicPattern(marked).regex or re.compile("(?!)")
+
+
+def expand_braces(pattern: str) -> list[str]:
+    patterns = [pattern]
+    while len(patterns) <= MOST_ALTERNATIVES:
+        for index, each in enumerate(patterns):
+            if found := re.search(r"\{([^{}]*,[^{}]*)\}", each):
+                head, tail = each[: found.start()], each[found.end() :]
+                patterns[index : index + 1] = [head + part + tail for part in found[1].split(",")]
+                break
+        else:
+            return patterns
+    raise DshError(f"The glob stands for more than {MOST_ALTERNATIVES} patterns.")
+
+
+def _run(call: Call, root: Path) -> Result:
+    search = Search(call, root)
+    wanted = Names([split_glob(call.arguments["pattern"])[1]])
+    found = list(islice(search.files(wanted, ignored=True), MOST_FILES + 1))
+    more = f"[the first {MOST_FILES} only: narrow the pattern]" if len(found) > MOST_FILES else ""
+    return search.result([shown(path, call.scope.cwd) for path in found[:MOST_FILES]], more)
+
+
+GLOB = Tool(
+    "Glob",
+    "List the files under path (default: the working folder) that match a glob such as "
+    "**/*.{py,sql}.",
+    record({"pattern": STRING}, {"path": STRING}),
+    file_tool(_run),
+    effect="read",
+)

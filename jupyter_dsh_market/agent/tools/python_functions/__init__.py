@@ -1,0 +1,1 @@
+"""Turns the user's Python functions into tools."""

@@ -1,0 +1,110 @@
+"""The Read tool: text a page at a time, images, and notebooks."""
+
+from __future__ import annotations
+
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
+from zlib import crc32
+
+from ...errors import DshError
+from ...system.secrets import redact
+from ..types.tool import Call, Result, Tool
+from .blocking import checkpoint, file_tool, require_file
+from .images import IMAGE_SUFFIXES, LARGEST_IMAGE, image_of
+from .notebook import render_notebook
+from .schemas import STRING, field, record
+from .targets import shown
+from .text_files import LARGEST_FILE, is_binary, read_text
+
+if TYPE_CHECKING:
+    from ..runtime.turn_state import Scope
+
+PAGE_LINES = 2000
+PAGE_SIZE = 28_000
+"""In characters. Just under the size at which a result is moved to a file."""
+LINE_WIDTH = 2000
+_UNDECODED = re.compile("[\udc80-\udcff]")
+
+
+def read(path: Path, scope: Scope, offset: int = 1, limit: int = 0, column: int = 1) -> Result:
+    cwd = scope.cwd
+    require_file(path, cwd)
+    name, suffix = shown(path, cwd), path.suffix.lower()
+    if suffix in IMAGE_SUFFIXES:
+        with path.open("rb") as file:
+            image = image_of(file.read(LARGEST_IMAGE + 1), name)
+        # Replay compares text, and has to notice another picture.
+        return Result(f"The image {name}, checksum {crc32(image.data):08x}.", (image,))
+    offset, limit, column = max(offset, 1), limit or PAGE_LINES, max(column, 1)
+    if suffix == ".ipynb":
+        text, images = render_notebook(read_text(path, cwd), name)
+        page, last = _page(io.StringIO(text), offset, limit, column)
+        return Result(page, tuple(image for line, image in images if offset <= line <= last)[:8])
+    if is_binary(path):
+        raise DshError(
+            f"{name} is binary, or text that is not UTF-8 ({path.stat().st_size:,} bytes).",
+            "Open it with Python.",
+        )
+    with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
+        page, lost = _UNDECODED.subn("\ufffd", _page(file, offset, limit, column)[0])
+    if lost:
+        fault = f"{name} is not UTF-8, so some of its characters are read as \ufffd."
+        scope.notice(f"{fault} Save it as UTF-8, or tell the agent its encoding.", "warning")
+        page = f"[{fault} To get them, open it with Python, with its encoding.]\n{page}"
+    return Result(page)
+
+
+def _page(file: TextIO, offset: int, limit: int, column: int) -> tuple[str, int]:
+    """The numbered lines from `offset` on that fit in a page, and the last one's number."""
+    width = PAGE_SIZE if limit == 1 else LINE_WIDTH
+    rows: list[str] = []
+    room = PAGE_SIZE
+    for number, line in islice(enumerate(_lines(file), 1), offset - 1, None):
+        if column > 1 or len(line) > width:
+            line = redact(line)  # cut in two, a secret would no longer be recognised
+        rest = line[column - 1 :]
+        if len(rest) > width:
+            rest = f"{rest[:width]}… [more: offset={number}, limit=1, column={column + width}]"
+        row = f"{number}\t{rest}"
+        room -= len(row) + 1
+        if rows and (room < 0 or len(rows) == limit):
+            return "\n".join([*rows, f"[more: offset={number}]"]), number - 1
+        rows.append(row)
+    nothing = "The file is empty." if offset == 1 else f"The file ends before line {offset}."
+    return "\n".join(rows) or nothing, offset + len(rows) - 1
+
+
+def _lines(file: TextIO) -> Iterator[str]:
+    """Of a line longer than any file that we would load, only the start."""
+    while line := file.readline(LARGEST_FILE):
+        yield line.removesuffix("\n")
+        checkpoint()
+        while line and not line.endswith("\n"):
+            checkpoint()
+            line = file.readline(LARGEST_FILE)
+
+
+def _run(call: Call, path: Path) -> Result:
+    window = (int(call.arguments.get(key, 0)) for key in ("offset", "limit", "column"))
+    return read(path, call.scope, *window)
+
+
+READ = Tool(
+    "Read",
+    "Read a text file as numbered lines, an image, or a notebook with its outputs. "
+    "In all file tools, give paths relative to the working folder where you can.",
+    record(
+        {"file_path": STRING},
+        {
+            "offset": field("integer", "First line, from 1"),
+            "limit": field("integer", "Number of lines", minimum=0),
+            "column": field("integer"),
+        },
+    ),
+    file_tool(_run),
+    effect="read",
+)

@@ -1,0 +1,57 @@
+"""Makes a tool's result fit to pass on: no secrets, and of bounded length."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from hashlib import sha256
+from pathlib import Path
+
+from ...config import store_root
+from ...errors import DshError
+from ...system.files import replace_file
+from ...system.secrets import map_strings, redact, redact_json
+from ..types.tool import Result
+
+OUTPUT_LIMIT = 30_000
+MOST_FIELDS = 8
+
+
+def outputs_folder() -> Path:
+    return store_root() / "outputs"
+
+
+def checksum(text: str) -> str:
+    return sha256(text.encode(errors="replace")).hexdigest()[:16]
+
+
+def presentable(
+    result: Result, limit: int = OUTPUT_LIMIT, comparable: Callable[[str], str] = str
+) -> Result:
+    """What is cut out leaves a checksum, so that replay notices a change in it."""
+    text = redact(result.text)
+    if len(text) <= limit:
+        return replace(result, text=text, data=redact_json(result.data))
+    path = outputs_folder() / f"{checksum(text)}.txt"
+    try:
+        replace_file(path, text, private=True, durable=False)
+        rest = f"Read all of it in {path}"
+    except DshError as error:
+        rest = error.cause
+    whole = comparable(text)
+    note = f"[Cut from {len(whole):,} characters, checksum {checksum(whole)}. {rest} ]"
+
+    def cut(each: str) -> str:
+        head, tail = limit * 2 // 3, limit * 4 // 15
+        return each if len(each) <= limit else f"{each[:head]}\n{note}\n{each[-tail:]}"
+
+    # Hooks rely on the shape of the data. A list is never cut, as it would pass for whole.
+    data = map_strings(redact_json(result.data), cut) if _is_flat(result.data) else None
+    return replace(result, text=cut(text), data=data)
+
+
+def _is_flat(data: object) -> bool:
+    """A few fields, such as a command's two streams, so that cutting each text bounds it."""
+    return (
+        isinstance(data, dict)
+        and len(data) <= MOST_FIELDS
+        and not any(isinstance(each, dict | list | tuple) for each in data.values())
+    )

@@ -1,0 +1,1 @@
+"""The records and protocols that the rest of the agent is written against."""

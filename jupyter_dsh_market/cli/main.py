@@ -1,0 +1,61 @@
+"""`jupyter dsh`."""
+
+import gc
+import os
+import sys
+from collections.abc import Sequence
+from io import TextIOWrapper
+
+from ..commands.parser.grammar import parse
+from ..display.report import Block, Text
+from ..display.text import as_json
+from ..errors import DshError
+from .terminal import TerminalContext, write
+
+INTERRUPTED = 130
+PIPE_CLOSED = 141
+YOUNG_OBJECTS = 100_000
+"""A short command ends before it has made this many, and so never waits for the collector."""
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows is not UTF-8
+    context = TerminalContext()
+    if words is None:
+        gc.set_threshold(YOUNG_OBJECTS)
+    try:
+        return _run(sys.argv[1:] if words is None else words, context)
+    except DshError as error:
+        remedy = [Text(context.reword(error.remedy))] if error.remedy else []
+        context.show([Text(error.cause, "error"), *remedy])
+        return 1
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes stdout again on exit, and would report the closed pipe then.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return PIPE_CLOSED
+    finally:
+        context.close()
+        if words is None and "session" not in vars(context):
+            gc.freeze()  # none of the user's code ran, so exit need not look for garbage
+
+
+def _run(words: Sequence[str], context: TerminalContext) -> int:
+    invocation = parse(words, context)
+    context.as_json = invocation.as_json
+    report = invocation.run()
+    context.end_progress()
+    if invocation.as_json:
+        print(as_json(report), flush=True)
+    else:
+        write([_reworded(block, context) for block in report.blocks], sys.stdout)
+    return int(report.failed)
+
+
+def _reworded(block: Block, context: TerminalContext) -> Block:
+    """Hints and warnings are ours. Plain text may be a plugin's or the model's."""
+    if isinstance(block, Text) and block.tone in ("muted", "warning", "error"):
+        return Text(context.reword(block.text), block.tone)
+    return block

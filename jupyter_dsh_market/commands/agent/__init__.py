@@ -1,0 +1,1 @@
+"""The commands for the model, the conversation and its context."""

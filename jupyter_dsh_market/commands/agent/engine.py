@@ -1,0 +1,126 @@
+"""`engine` and `serve`: the loadout, for agents other than our own."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from ...config import typed_path
+from ...display.report import Block, Code, Report, Text
+from ...errors import DshError
+from ..parser.context import Context
+from ..parser.spec import Argument, Command
+
+if TYPE_CHECKING:
+    from ...interop.engine.native import NativePlugin
+    from ...interop.engine.program import Program
+
+BUILTIN, DSH = "builtin", "dsh"
+_LIMITS = (
+    "Turns are not recorded, since its own tools cannot be replayed.",
+    "Its tokens are not counted, so the limits on requests and cost do not hold.",
+)
+
+
+def engine(
+    context: Context, command: list[str], plugin: list[str], env: list[str], trust: bool
+) -> Report:
+    """Show or choose the agent that takes the turns.
+
+    `builtin` is ours and `dsh` is DeepSeek Harness. Anything else is the command of an agent that
+    speaks the Agent Client Protocol.
+    """
+    if (plugin or trust) and command != [DSH]:
+        raise DshError("Native plugins are for DeepSeek Harness.", "Type: engine dsh --plugin PATH")
+    session = context.session
+    link = session.link
+    if command:
+        session.use_engine(_program(context, command, plugin, env, trust))
+    if session.engine is None:
+        return Report({"engine": BUILTIN, "limits": []}, [Text("The engine is our own.")])
+    program = session.engine.program
+    limits = [*program.limits, *_LIMITS]
+    blocks: list[Block] = [Text(f"The engine is {program.label(session)}.", "success")]
+    blocks += [Text(f"Loaded the plugin {path}") for path in plugin]
+    if link:
+        blocks.append(Text(f"The recording {link.recording.name} ends here.", "warning"))
+    blocks += [Text(limit, "muted") for limit in limits]
+    return Report({"engine": program.name, "limits": limits}, blocks)
+
+
+def serve(context: Context) -> Report:
+    """Offer the loadout to another agent, as one MCP server on stdin and stdout."""
+    from ...interop.mcp_server.stdio import serve_stdio
+
+    serve_stdio(context.market)
+    return Report(None)
+
+
+def untrust_native(context: Context, path: str) -> str | None:
+    """Gives the plugin's full path, if it was trusted. It need not exist any longer."""
+    from ...interop.engine.native import NativePlugin
+
+    plugin = NativePlugin(typed_path(path).resolve(), "", "")
+    if not context.market.withdraw_trust(plugin.trust_key):
+        return None
+    if context.surface == "kernel" and (running := context.session.engine):
+        from ...interop.engine.dsh import Dsh
+
+        loaded = running.program.plugins if isinstance(running.program, Dsh) else ()
+        if any(one.path == plugin.path for one in loaded):
+            context.session.use_engine(None)
+            context.show([Text("The engine that ran it was stopped. Ours takes the turns.")])
+    return str(plugin.path)
+
+
+def _program(
+    context: Context, command: list[str], paths: Sequence[str], env: list[str], trust: bool
+) -> Program | None:
+    from ...interop.engine.dsh import Dsh
+    from ...interop.engine.native import NativePlugin
+    from ...interop.engine.program import Program
+
+    if command[0] not in (BUILTIN, DSH):
+        return Program(command, env)
+    if command[1:]:
+        remedy = "To run a program of that name, give its path."
+        raise DshError(f"`engine {command[0]}` did not expect {command[1]!r}.", remedy)
+    if command[0] == BUILTIN:
+        return None
+    dsh = Dsh([NativePlugin.find(path) for path in paths], env)
+    for plugin in dsh.plugins:
+        _check_trust(context, plugin, trust)
+    return dsh
+
+
+def _check_trust(context: Context, plugin: NativePlugin, trust: bool) -> None:
+    market = context.market
+    market.settings.check_plugin(f"{plugin.path.stem}@{DSH}", str(plugin.path))
+    if market.is_trusted(plugin.trust_key, plugin.digest):
+        return
+    warning = Text("A native plugin runs as you, with the model's key, and no rule confines it.")
+    if not (trust or context.confirm("Trust this plugin?", [warning, Code(str(plugin.path))])):
+        cause = f"The DSH plugin {plugin.path} is not trusted, or has changed since it was."
+        raise DshError(cause, "Read it, then add --trust.")
+    market.grant_trust(plugin.trust_key, plugin.digest)
+
+
+COMMANDS = (
+    Command(
+        "engine",
+        engine,
+        (
+            Argument(
+                "command",
+                "`builtin`, `dsh`, or a command. Put `--` before one that has these options.",
+                "rest",
+                complete=lambda context: (BUILTIN, DSH),
+            ),
+            Argument("--plugin", "A native DSH plugin: a file or a folder.", "repeated", "PATH"),
+            Argument("--env", "A variable to pass on, such as its key.", "repeated", "NAME"),
+            Argument("--trust", "Trust those plugins as they are now, without asking.", "flag"),
+        ),
+        only="kernel",
+    ),
+    Command("serve", serve, only="terminal"),
+)

@@ -1,0 +1,107 @@
+"""`skill`: list the active skills and commands, show one, or put one in the conversation."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from ...agent.extensions.skills.rendering import assemble, file_of, substitution_for, text_variables
+from ...display.report import Block, Code, Report, Table, Text
+from ...errors import DshError
+from ...formats.records import Skill
+from ...market.loadout.build import resolve
+from ...market.loadout.loadout import Active, Loadout
+from ..market.wording import one_line, typed
+from ..parser.context import Context
+from ..parser.spec import Argument, Command
+from ..parser.typed import as_typed, verbatim
+
+
+def skill(
+    context: Context, name: str | None, arguments: Sequence[str], show: bool = False
+) -> Report:
+    """List the active skills and commands, or load one into the conversation.
+
+    Loading calls no model: the skill's text goes with your next prompt. A terminal command has no
+    conversation, so there the text is printed.
+    """
+    loadout = context.market.loadout()
+    if name is None:
+        if show:
+            raise DshError(
+                "--show needs the name of a skill.", f"{typed(context, 'skill')} lists them."
+            )
+        return _listing(context, loadout)
+    active = resolve(loadout.skills, name.removeprefix("/"), "skill")
+    line = as_typed(arguments)
+    if show or context.surface == "terminal":
+        text = assemble(substitution_for(active, text_variables(active, loadout.project), line))
+        blocks: list[Block] = [Text(str(file_of(active)), "muted"), Code(text, "markdown")]
+        return Report(_described(active, loadout) | {"loaded": False, "text": text}, blocks)
+    waiting = context.session.conversation.loaded.get(active.name)
+    text = context.session.load_skill(active.name, line).text
+    message = f"Loaded {active.name} ({len(text):,} characters). It goes with your next prompt."
+    if waiting and waiting.text != text:
+        message += f" It replaces the {active.name} that was waiting."
+    data = _described(active, loadout) | {"loaded": True, "text": text}
+    return Report(data, [Text(message, "success")])
+
+
+def _listing(context: Context, loadout: Loadout) -> Report:
+    hidden = (each for each in loadout.shadowed if isinstance(each.component, Skill))
+    everything = {id(each): each for each in (*loadout.skills.values(), *hidden)}.values()
+    data = [_described(active, loadout) for active in everything]
+    if not data:
+        return Report(
+            data, [Text(f"No skill is active. Find one: {typed(context, 'search WORDS')}")]
+        )
+    rows = [(each["name"], one_line(each["description"]), _remarks(each)) for each in data]
+    return Report(data, [Table(("Skill", "Description", "Notes"), rows)])
+
+
+def _described(active: Active[Skill], loadout: Loadout) -> dict[str, Any]:
+    own = active.component
+    holder = loadout.skills[active.name]
+    winner = loadout.skills.get(own.name) if holder is active else holder
+    return {
+        "name": active.name,
+        "kind": own.kind,
+        "description": own.description,
+        "argument_hint": own.argument_hint,
+        "origin": active.origin.id,
+        "path": str(file_of(active)),
+        "user_invocable": own.user_invocable,
+        "model_invocable": own.model_invocable,
+        "waits_for_trust": not active.origin.trusted
+        and bool(own.inline_shell or own.allowed_tools or own.hooks),
+        "active": holder is active,
+        "shadowed_by": None if winner in (None, active) else str(file_of(winner or active)),
+    }
+
+
+def _remarks(skill: dict[str, Any]) -> Text:
+    shadowed = "bare name taken by" if skill["active"] else f"in {skill['origin']}, shadowed by"
+    remarks = (
+        skill["kind"] == "command" and "command",
+        skill["argument_hint"] and f"takes {one_line(skill['argument_hint'], 60)}",
+        not skill["model_invocable"] and "user only",
+        not skill["user_invocable"] and "model only",
+        skill["waits_for_trust"] and "part of it waits for trust",
+        skill["shadowed_by"] and f"{shadowed} {skill['shadowed_by']}",
+    )
+    return Text("; ".join(remark for remark in remarks if remark), "muted")
+
+
+def _names(context: Context) -> Iterable[str]:
+    return context.market.loadout().skills
+
+
+COMMANDS = (
+    Command(
+        "skill",
+        skill,
+        (
+            Argument("name", "The skill or command.", "optional", complete=_names),
+            Argument("arguments", "What its $ARGUMENTS stands for.", "rest", "ARGS", type=verbatim),
+            Argument("--show", "Show its text, and load and run nothing.", "flag"),
+        ),
+    ),
+)

@@ -1,0 +1,115 @@
+"""`run` and `code`."""
+
+import os
+import stat
+import sys
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from ...agent.types.events import Step, Turn
+from ...agent.types.extension import Passage
+from ...cli.terminal import TerminalContext
+from ...display.report import Report, Text
+from ...errors import DshError
+from ..parser.context import Context
+from ..parser.spec import Argument, Command
+
+LONGEST_PIPED = 200_000
+
+
+def run(context: Context, prompt: Sequence[str], allow: Sequence[str]) -> Report:
+    """Run one turn in the terminal.
+
+    The answer goes to stdout, and the steps to stderr. There is no kernel, so no Python tool.
+    Text that is piped in is attached.
+    """
+    from ...cli.console import Console
+
+    text = sys.stdin.read() if list(prompt) == ["-"] else " ".join(prompt)
+    if not text.strip():
+        raise DshError(
+            "The prompt is empty.", 'Give one: jupyter dsh run "What is in this folder?"'
+        )
+    streamed = isinstance(context, TerminalContext) and not context.as_json and sys.stdout.isatty()
+    session = context.session
+    session.frontend = Console(answers=streamed, reword=context.reword)
+    session.gate.add("allow", allow)
+    if list(prompt) != ["-"] and (piped := _piped(context)):
+        attached = Passage("files", f"<stdin>\n{piped}\n</stdin>")
+        session.conversation.loaded["<stdin>"] = attached
+    turn = session.ask(text)
+    return Report(_data(turn), [] if streamed else [Text(turn.text)], failed=turn.status != "done")
+
+
+def code(context: Context) -> Report:
+    """Put the Python that the last turn ran in a new cell.
+
+    Code that failed or was denied is left out.
+    """
+    latest = context.session.conversation.latest
+    steps = latest.turn.steps if latest else ()
+    ran = [step for step in steps if step.tool == "Python" and step.status == "done"]
+    if not ran:
+        raise DshError("The last turn ran no Python.", "`%dsh history` lists the turns.")
+    source = ran[0].arguments["code"].strip("\n") if len(ran) == 1 else _as_one_cell(ran)
+    if isinstance(context, TerminalContext):
+        context.offer_cell(source)
+    return Report({"code": source})
+
+
+def _as_one_cell(steps: Sequence[Step]) -> str:
+    """Each call was a cell of its own, which a cell magic begins and whose end closes a plot."""
+    from IPython.core.inputtransformer2 import cell_magic
+
+    parts = []
+    for step in steps:
+        source = step.arguments["code"].strip("\n")
+        parts.append("".join(cell_magic(source.splitlines(keepends=True))).rstrip("\n"))
+        has_drawn = step.result and step.result.images and "matplotlib.pyplot" in sys.modules
+        if has_drawn and step is not steps[-1] and not source.endswith("show()"):
+            parts[-1] += "\nimport matplotlib.pyplot as plt\nplt.show()"
+    return "\n\n".join(parts)
+
+
+def _piped(context: Context) -> str:
+    """It is kept out of the prompt, where an `@path` in it would attach that file."""
+    try:
+        mode = os.fstat(sys.stdin.fileno()).st_mode
+    except (AttributeError, OSError):  # closed, or not a file at all
+        return ""
+    if not (stat.S_ISFIFO(mode) or stat.S_ISREG(mode)):
+        return ""
+    context.show([Text("Reading stdin. To attach nothing, add < /dev/null", "muted")])
+    with open(sys.stdin.fileno(), encoding="utf-8-sig", errors="replace", closefd=False) as stream:
+        text = stream.read(LONGEST_PIPED + 1)
+    if len(text) > LONGEST_PIPED or "\0" in text:
+        raise DshError(
+            f"What was piped in is not text of at most {LONGEST_PIPED:,} characters.",
+            "Save it as a file, and name that in the prompt.",
+        )
+    return text.strip("\n")
+
+
+def _data(turn: Turn) -> dict[str, Any]:
+    steps = [
+        {"tool": step.tool, "arguments": dict(step.arguments), "status": step.status}
+        | {"result": step.result and step.result.text}
+        for step in turn.steps
+    ]
+    own = {name: getattr(turn, name) for name in ("text", "status", "model", "seconds", "replayed")}
+    return own | {"steps": steps, "usage": asdict(turn.usage)}
+
+
+COMMANDS = (
+    Command("code", code, only="kernel"),
+    Command(
+        "run",
+        run,
+        (
+            Argument("prompt", "What to ask. `-` reads it from stdin.", "many"),
+            Argument("--allow", "A permission rule for this turn.", "repeated", "RULE"),
+        ),
+        only="terminal",
+    ),
+)

@@ -1,0 +1,1 @@
+"""The commands for sources, plugins and the lock file."""

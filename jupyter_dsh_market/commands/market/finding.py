@@ -1,0 +1,135 @@
+"""`search`, `list` and `info`."""
+
+from collections.abc import Sequence
+
+from ...display.report import Block, Code, Report, Table, Text
+from ...market.results import ComponentView, PluginDetail, PluginView
+from ..parser.context import Context
+from ..parser.spec import Argument, Command
+from .wording import (
+    NOUNS,
+    contents,
+    counted,
+    faults,
+    offered_names,
+    one_line,
+    short,
+    source_ids,
+    status,
+    typed,
+)
+
+LISTED = 300
+"""The most rows that a list draws. `--json` gives them all."""
+
+
+def search(context: Context, words: list[str], limit: int = 20) -> Report:
+    """Search the plugins of every source, and the skills inside them."""
+    found = context.market.search(" ".join(words), max(limit, 0))
+    blocks: list[Block] = [_table(found)]
+    if not found:
+        adding = typed(context, "source add SRC")
+        blocks = [Text(f"No plugin matches. Try other words, or add a source with {adding}.")]
+    return Report([plugin.to_json() for plugin in found], blocks)
+
+
+def list_plugins(context: Context, installed: bool = False, source: str = "") -> Report:
+    """List the plugins that are on offer or installed."""
+    plugins = context.market.plugins(installed=installed, source=source)
+    data = [plugin.to_json() for plugin in plugins]
+    if context.as_json:
+        return Report(data)
+    shown = sorted(plugins, key=lambda plugin: not plugin.installed)[:LISTED]
+    summary = f"{counted(len(plugins), 'plugin')}, {sum(p.installed for p in plugins)} installed."
+    if len(shown) < len(plugins):
+        summary += f" The first {LISTED} are shown: narrow them with --source, or use `search`."
+    if not plugins:
+        summary += f" Find some with {typed(context, 'list' if installed else 'source add SRC')}."
+    blocks: list[Block] = [_installed_table(shown) if installed else _table(shown)] if shown else []
+    blocks += faults(context.market.faults({one.source for one in plugins if not one.installed}))
+    return Report(data, [*blocks, Text(summary, "muted")])
+
+
+def info(context: Context, plugin: str, show: str = "") -> Report:
+    """Show a plugin's components and their cost in tokens. A remote entry is fetched for it."""
+    found = context.market.info(plugin, progress=context.progress)
+    if show:
+        text = context.market.preview(found.id, show)
+        return Report({"id": found.id, "component": show, "text": text}, [Code(text, "markdown")])
+    blocks: list[Block] = [Text(f"{found.id} {found.version}".strip(), "heading")]
+    blocks += [Text(found.description)] if found.description else []
+    blocks.append(Table((), [row for row in _facts(found) if row[1]]))
+    if found.previews:
+        columns = ("Component", "Kind", "Tokens listed", "Loaded", "Description")
+        blocks.append(Table(columns, [_component_row(one) for one in found.previews]))
+    if found.runs and not found.trusted:
+        blocks += [Text("These wait for your trust:", "warning"), Code("\n".join(found.runs))]
+    return Report(found.to_json(), blocks + faults(found.diagnostics))
+
+
+def _table(plugins: Sequence[PluginView]) -> Table:
+    def about(plugin: PluginView) -> str:
+        matches = f"\nMatches: {', '.join(plugin.matches)}" if plugin.matches else ""
+        return one_line(plugin.description) + matches
+
+    sources = {id: Text(id, "muted") for id in {one.source for one in plugins}}
+    rows = [(one.name, sources[one.source], status(one), about(one)) for one in plugins]
+    return Table(("Plugin", "Source", "Status", "Description"), rows)
+
+
+def _installed_table(plugins: Sequence[PluginView]) -> Table:
+    rows = [
+        (one.id, one.version, short(one.commit) or "live", status(one), contents(one.components))
+        for one in plugins
+    ]
+    return Table(("Plugin", "Version", "Pin", "Status", "Components"), rows)
+
+
+def _facts(plugin: PluginDetail) -> list[tuple[str, str | Text]]:
+    cost = plugin.tokens and f"about {counted(plugin.tokens, 'token')} to list its components"
+    return [
+        ("Status", status(plugin) if status(plugin).text else "not installed"),
+        ("From", " ".join(filter(None, (plugin.url, plugin.folder)))),
+        ("Pin" if plugin.installed else "Commit", plugin.commit or ""),
+        ("Dialect", plugin.dialect),
+        ("Category", plugin.category),
+        ("Author", plugin.author),
+        ("Licence", plugin.license),
+        ("Home", plugin.homepage),
+        ("Depends on", ", ".join(plugin.dependencies)),
+        ("Cost", cost or ""),
+    ]
+
+
+def _component_row(component: ComponentView) -> list[str | Text]:
+    name = component.name if component.enabled else Text(f"{component.name} (disabled)", "muted")
+    costs = [f"{count:,}" if count else "" for count in (component.tokens, component.body_tokens)]
+    return [name, NOUNS[component.kind], *costs, one_line(component.description)]
+
+
+COMMANDS = (
+    Command(
+        "search",
+        search,
+        (
+            Argument("words", "What to look for. A word may be only begun.", "many"),
+            Argument("--limit", "How many to show. By default, 20.", metavar="N", type=int),
+        ),
+    ),
+    Command(
+        "list",
+        list_plugins,
+        (
+            Argument("--installed", "Only those that are installed.", "flag"),
+            Argument("--source", "Only those of one source.", metavar="ID", complete=source_ids),
+        ),
+    ),
+    Command(
+        "info",
+        info,
+        (
+            Argument("plugin", "name, name@source or a SRC.", complete=offered_names),
+            Argument("--show", "Print this component's text.", metavar="COMPONENT"),
+        ),
+    ),
+)

@@ -1,0 +1,130 @@
+"""How the market's commands word and complete the same things."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from ...display.report import Block, Code, Table, Text, Tone
+from ...market.results import Outcome, PluginView, Problem, TrustRequest
+from ..parser.context import Context
+from ..parser.spec import Argument
+
+NOUNS = {
+    "skills": "skill",
+    "commands": "command",
+    "agents": "subagent",
+    "rules": "rule",
+    "hooks": "hook",
+    "mcp_servers": "MCP server",
+    "lsp_servers": "LSP server",
+    "grants": "inline shell and grants of",
+    "files": "file",
+}
+_NO_STATUS = Text("")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def short(commit: str | None) -> str:
+    return (commit or "")[:8]
+
+
+def one_line(text: str, width: int = 100) -> str:
+    line = " ".join(text[: 2 * width].split())
+    return line if len(line) <= width else f"{line[: width - 1].rstrip()}…"
+
+
+def typed(context: Context, command: str) -> str:
+    """The command as the user would type it here."""
+    return f"`{'%dsh' if context.surface == 'kernel' else 'jupyter dsh'} {command}`"
+
+
+def contents(components: Mapping[str, Sequence[str]] | None) -> str:
+    if components is None:
+        return "not fetched"
+    return ", ".join(counted(len(names), NOUNS[k]) for k, names in components.items() if names)
+
+
+def status(plugin: PluginView) -> Text:
+    if not plugin.installed:
+        return _NO_STATUS if plugin.installable else Text("unavailable", "error")
+    notes = {
+        "project": plugin.project,
+        "untrusted": plugin.needs_trust and not plugin.trusted,
+        "update": plugin.update_available,
+        "errors": any(fault["severity"] == "error" for fault in plugin.diagnostics),
+    }
+    said = [note for note, holds in notes.items() if holds]
+    tone: Tone = "warning" if set(said) - {"project"} else "success"
+    state = "installed" if plugin.enabled else "disabled"
+    return Text(", ".join([state, *said]), tone if plugin.enabled else "muted")
+
+
+def faults(diagnostics: Iterable[Problem]) -> list[Block]:
+    return [
+        Text(
+            f"{fault['path']}: {fault['message']} {fault['remedy']}".strip(),
+            "error" if fault["severity"] == "error" else "warning",
+        )
+        for fault in diagnostics
+    ]
+
+
+def outcome_table(outcomes: Sequence[Outcome]) -> Table:
+    tones: dict[str, Tone] = {
+        "unchanged": "muted",
+        "failed": "error",
+        "removed": "warning",
+        "left out": "warning",
+    }
+    return Table(
+        ("Name", "Result", "At", ""),
+        [
+            (
+                one.id,
+                Text(one.status, tones.get(one.status, "success")),
+                short(one.commit),
+                one.message,
+            )
+            for one in outcomes
+        ],
+    )
+
+
+def waiting_for_trust(context: Context, request: TrustRequest) -> list[Block]:
+    granting = typed(context, f"trust {request.id}")
+    return [Text(f"These wait for {granting}:", "warning"), Code("\n".join(request.lines))]
+
+
+def still_pinned(context: Context, ids: Iterable[str]) -> list[Text]:
+    unpinning = {id: typed(context, f"uninstall {id} --project") for id in ids}
+    return [
+        Text(f"dsh.lock still pins {id} here. {command} unpins it.", "warning")
+        for id, command in unpinning.items()
+    ]
+
+
+def source_ids(context: Context) -> list[str]:
+    return [source.id for source in context.market.sources()]
+
+
+def offered_names(context: Context) -> list[str]:
+    return _names(context.market.plugins())
+
+
+def installed_names(context: Context) -> list[str]:
+    return _names(context.market.plugins(installed=True))
+
+
+def _names(plugins: Sequence[PluginView]) -> list[str]:
+    """A bare name where it is enough, and the id where it is not."""
+    ids: dict[str, list[str]] = {}
+    for plugin in plugins:
+        ids.setdefault(plugin.name, []).append(plugin.id)
+    return [word for name, own in ids.items() for word in (own if len(own) > 1 else [name])]
+
+
+PLUGIN = Argument("plugin", "An installed plugin.", complete=installed_names)
+PLUGINS = replace(PLUGIN, help="Installed plugins.", count="any")
+PROJECT = Argument("--project", "Change this project's dsh.lock, not your own installs.", "flag")

@@ -1,0 +1,1 @@
+"""Parses a command line into a call, and provides help and completion."""

@@ -1,0 +1,1 @@
+"""Draws reports, steps, forms and Markdown as text or HTML."""

@@ -1,0 +1,180 @@
+"""The fields of a form, read from its JSON Schema, and what may be typed into each."""
+
+import math
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from string import ascii_lowercase
+from typing import Any
+
+from ..agent.types.frontend import Form
+from ..formats.validation import import_jsonschema
+
+_BOOLEANS = {"y": True, "yes": True, "true": True, "n": False, "no": False, "false": False}
+_LIMITS = {
+    "minimum": "is at least {}",
+    "maximum": "is at most {}",
+    "exclusiveMinimum": "is more than {}",
+    "exclusiveMaximum": "is less than {}",
+    "minLength": "needs {} or more characters",
+    "maxLength": "takes {} or fewer characters",
+    "format": "is not a valid {}",
+    "pattern": "has to match {}",
+    "minItems": "needs {} or more items",
+    "maxItems": "takes {} or fewer items",
+}
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    schema: Mapping[str, Any]
+    required: bool
+
+    @property
+    def title(self) -> str:
+        return str(self.schema.get("title") or self.name)
+
+    @property
+    def description(self) -> str:
+        return str(self.schema.get("description", ""))
+
+    @property
+    def kind(self) -> str:
+        return str(self.schema.get("type", "string"))
+
+    @property
+    def hidden(self) -> bool:
+        return bool(self.schema.get("writeOnly"))
+
+    @property
+    def default(self) -> Any:
+        return self.schema.get("default")
+
+    @property
+    def defaults(self) -> list[Any]:
+        """The values that are chosen at first."""
+        if self.default is None:
+            return []
+        return list(self.default) if isinstance(self.default, list | tuple) else [self.default]
+
+    @property
+    def default_text(self) -> str:
+        return "" if self.hidden else ", ".join(map(str, self.defaults))
+
+    @property
+    def choices(self) -> dict[Any, str]:
+        """Each value on offer, with its label."""
+        schema = self._item
+        titled = schema.get("oneOf") or schema.get("anyOf") or ()
+        values = schema.get("enum") or schema.get("examples") or ()
+        return dict(zip(values, map(str, schema.get("enumNames") or values), strict=False)) | {
+            each["const"]: str(each.get("title", each["const"]))
+            for each in titled
+            if "const" in each
+        }
+
+    @property
+    def is_open(self) -> bool:
+        """Whether an answer may be something other than the choices."""
+        alternatives = self._item.get("oneOf") or self._item.get("anyOf")
+        if alternatives:
+            return any("const" not in each for each in alternatives)
+        return "enum" not in self._item
+
+    @property
+    def keys(self) -> dict[str, Any]:
+        """Short names for the choices, where they are typed. None can be taken for an answer."""
+        choices = self.choices
+        if not any(re.search(r"\d", f"{value} {label[:1]}") for value, label in choices.items()):
+            return {str(n): value for n, value in enumerate(choices, 1)}
+        letters = dict(zip(ascii_lowercase, choices, strict=False))
+        return {} if letters.keys() & self._names.keys() else letters
+
+    @property
+    def prompt(self) -> str:
+        hints = {"boolean": " (y/n)", "array": " (separate with commas)"}
+        default = f" [{self.default_text}]" if self.default_text else ""
+        return f"{self.title}{hints.get(self.kind, '')}{default}: "
+
+    def parse(self, text: str, keys: Mapping[str, Any] = {}) -> Any:
+        """The value that `text` stands for, or None for none. A ValueError says what is wrong.
+
+        `keys` are those that the user was shown.
+        """
+        text = text.strip()
+        if not text:
+            return self.check(None) if self.default is None else self.default
+        return self.check(
+            self.items(text, keys) if self.kind == "array" else self._value(text, keys)
+        )
+
+    def items(self, text: str, keys: Mapping[str, Any] = {}) -> list[Any]:
+        parts = [text] if text.strip().lower() in self._names else text.split(",")
+        return [self._value(part.strip(), keys) for part in parts if part.strip()]
+
+    def check(self, value: Any) -> Any:
+        """Give `value` back if it may be sent."""
+        if value is None and self.required:
+            raise ValueError(f"{self.title} needs an answer.")
+        if fault := _fault(self.schema, value):
+            raise ValueError(f"{self.title} {fault}.")
+        for item in value if isinstance(value, list) else ():
+            if fault := _fault(self._item, item):
+                raise ValueError(f"Each of {self.title} {fault}.")
+        return value
+
+    @property
+    def _item(self) -> Mapping[str, Any]:
+        item: Mapping[str, Any] = self.schema.get("items", self.schema)
+        return item
+
+    @property
+    def _names(self) -> dict[str, Any]:
+        """What spells out each choice: its label or its value, in any case unless that matters."""
+        choices = self.choices
+        exact = {label: value for value, label in choices.items()} | {str(v): v for v in choices}
+        return {name.lower(): value for name, value in exact.items()} | exact
+
+    def _value(self, text: str, keys: Mapping[str, Any]) -> Any:
+        known = {**keys, **self._names}
+        for spelling in (text, text.lower()):
+            if spelling in known:
+                return known[spelling]
+        if not self.is_open:
+            raise ValueError(f"{self.title} is one of the choices.")
+        kind = self._item.get("type")
+        if kind == "boolean":
+            if text.lower() not in _BOOLEANS:
+                raise ValueError(f"{self.title} is yes or no.")
+            return _BOOLEANS[text.lower()]
+        return self._number(text, kind == "integer") if kind in ("integer", "number") else text
+
+    def _number(self, text: str, whole: bool) -> float:
+        with suppress(ValueError, OverflowError):
+            if math.isfinite(number := int(text) if whole else float(text)):
+                return number
+        raise ValueError(f"{self.title} is a {'whole ' * whole}number.")
+
+
+def fields(form: Form) -> list[Field]:
+    required = form.schema.get("required", ())
+    properties = form.schema.get("properties", {})
+    return [Field(name, schema, name in required) for name, schema in properties.items()]
+
+
+def _fault(schema: Mapping[str, Any], value: Any) -> str:
+    """The limit that `value` breaks. It is not quoted, since it may be a secret."""
+    for keyword, wording in _LIMITS.items():
+        if keyword in schema and not _keeps(keyword, schema[keyword], value):
+            return wording.format(schema[keyword])
+    return ""
+
+
+def _keeps(keyword: str, limit: Any, value: Any) -> bool:
+    kind = import_jsonschema().Draft202012Validator
+    try:
+        return bool(kind({keyword: limit}, format_checker=kind.FORMAT_CHECKER).is_valid(value))
+    except (TypeError, re.error):  # a limit that Python cannot read is left to whoever set it
+        return True

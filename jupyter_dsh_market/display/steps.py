@@ -1,0 +1,107 @@
+"""How steps, requests and the end of a turn are worded, in a cell and in a terminal alike."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from ..agent.types.events import Step, Turn
+from ..agent.types.frontend import Request
+from .report import Block, Code, Text
+from .text import printable
+
+GIST_LENGTH = 110
+MARKS = {"running": "◌", "done": "✓", "failed": "✗", "denied": "⊘", "interrupted": "■"}
+TODO_MARKS = {"completed": "☑", "in_progress": "▸", "pending": "☐"}
+
+_CODE = {"Python": ("code", "python"), "Bash": ("command", "bash")}
+_GIST_KEYS = ("description", "code", "command", "pattern", "file_path", "notebook_path", "url")
+
+
+def gist(step: Step) -> str:
+    """One line that says what a call is about."""
+    texts = {key: value for key, value in step.arguments.items() if isinstance(value, str)}
+    chosen = next((texts[key] for key in (*_GIST_KEYS, *texts) if texts.get(key)), "")
+    lines = printable(chosen).strip().splitlines()
+    line = next(
+        (each for each in lines if not each.startswith(("import ", "from "))), "".join(lines)
+    )
+    return line[:GIST_LENGTH] + ("…" if len(line) > GIST_LENGTH else "")
+
+
+def short_name(step: Step) -> str:
+    """`server.tool` for an MCP tool."""
+    return ".".join(step.tool.split("__")[-2:]) if step.tool.startswith("mcp__") else step.tool
+
+
+def step_lines(step: Step) -> list[str]:
+    if items := todos(step):
+        return [f"{TODO_MARKS[status]} {printable(text)}" for status, text in items]
+    outcome = "" if step.status in ("running", "done") else f"({step.status})"
+    parts = (MARKS[step.status], printable(step.tool), gist(step), outcome)
+    return [" ".join(filter(None, parts))]
+
+
+def todos(step: Step) -> list[tuple[str, str]]:
+    """The status and text of each item, if the step wrote a to-do list."""
+    if step.tool != "TodoWrite" or step.status != "done":
+        return []
+    return [(item["status"], item["content"]) for item in step.arguments["todos"]]
+
+
+def argument_blocks(tool: str, arguments: Mapping[str, Any]) -> list[Block]:
+    """Every argument, in full: code as code, and the rest as JSON."""
+    key, language = _CODE.get(tool, ("", ""))
+    rest = dict(arguments)
+    blocks: list[Block] = []
+    if key and isinstance(rest.get(key), str):
+        if isinstance(rest.get("description"), str):
+            blocks.append(Text(f"The agent says: {rest.pop('description')}", "muted"))
+        blocks.append(Code(rest.pop(key), language))
+    if rest:
+        indent = None if len(str(rest)) <= GIST_LENGTH else 2
+        blocks.append(Code(json.dumps(rest, indent=indent, ensure_ascii=False), "json"))
+    return blocks
+
+
+def request_title(request: Request) -> str:
+    return f"Allow {request.tool}" + (f" from {request.plugin}?" if request.plugin else "?")
+
+
+def request_blocks(request: Request) -> list[Block]:
+    reason = [Text(request.reason, "muted")] if request.reason else []
+    return [Text(request_title(request), "heading"), *reason, *_exact_call(request)]
+
+
+def always_covers(request: Request) -> str:
+    note = " (/ is the project's folder)" if any("(/*" in rule for rule in request.rules) else ""
+    return f"for {', '.join(request.rules)}{note} until this session ends"
+
+
+def has_footer(turn: Turn) -> bool:
+    """A turn that failed before anything happened shows its error alone."""
+    return turn.status != "failed" or bool(turn.usage.requests or turn.steps or turn.text)
+
+
+def footer(turn: Turn) -> list[str]:
+    usage = turn.usage
+    cached = (
+        f" ({usage.cached_tokens / usage.input_tokens:.0%} cached)" if usage.input_tokens else ""
+    )
+    tokens = f"{usage.input_tokens:,} tokens in{cached}, {usage.output_tokens:,} out"
+    parts = [
+        "" if turn.status == "done" else turn.status,
+        "replayed" if turn.replayed else "",
+        printable(turn.model),
+        tokens if usage.requests else "",
+        "" if usage.cost is None else f"${usage.cost:.4f}",
+        f"{turn.seconds:.1f} s",
+    ]
+    return [part for part in parts if part]
+
+
+def _exact_call(request: Request) -> list[Block]:
+    if not request.diff:
+        return argument_blocks(request.tool, request.arguments)
+    in_diff = ("content", "old_string", "new_string", "new_source")
+    rest = {key: value for key, value in request.arguments.items() if key not in in_diff}
+    return [*argument_blocks(request.tool, rest), Code(request.diff, "diff")]

@@ -1,0 +1,1 @@
+"""Checks and scaffolds plugins for their authors."""

@@ -1,0 +1,1 @@
+"""Reads marketplaces and plugin manifests, in every dialect."""

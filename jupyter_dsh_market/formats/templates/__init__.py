@@ -1,0 +1,1 @@
+"""Fills in the placeholders of a skill's text or of a declared command."""

@@ -1,0 +1,1 @@
+"""Reads other people's files: frontmatter, Markdown, values and paths."""

@@ -1,0 +1,64 @@
+"""Markdown files: their frontmatter and their body."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from ...errors import DshError
+from ..limits import FRONTMATTER_BYTES, MARKDOWN_BYTES
+from .disk import read_bytes
+from .frontmatter import parse_frontmatter, too_large
+
+_OPENING = re.compile(r"\s*+-{3,}[ \t]*\n")
+_CLOSING = re.compile(r"\n-{3,}[ \t]*(?:\n|\Z)")
+
+
+def read_document(path: Path) -> tuple[dict[str, Any], str]:
+    """The frontmatter, whose scalars are all text, and the body."""
+    head, body = _parts(path)
+    with _naming(path):
+        return parse_frontmatter(head)[0] if head else {}, body.lstrip("\n")
+
+
+def read_body(path: Path, limit: int | None = None) -> str:
+    """The body alone, or its first `limit` characters."""
+    return _parts(path)[1].lstrip("\n")[:limit]
+
+
+def read_head(path: Path) -> str:
+    """The frontmatter as it was written."""
+    return _parts(path)[0]
+
+
+def _parts(path: Path) -> tuple[str, str]:
+    with _naming(path):
+        return split(to_text(read_bytes(str(path), MARKDOWN_BYTES)))
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except DshError as error:
+        raise DshError(f"{path}: {error.cause}", error.remedy) from error
+
+
+def to_text(data: bytes) -> str:
+    if b"\0" in data:
+        raise DshError("The file is not UTF-8 text.", "Save it as UTF-8.")
+    text = data.decode(errors="replace").removeprefix("\ufeff")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if b"\r" in data else text
+
+
+def split(text: str) -> tuple[str, str]:
+    """The text of the frontmatter, which is empty where there is none, and the body."""
+    opening = _OPENING.match(text)
+    closing = opening and _CLOSING.search(text, opening.end() - 1)
+    if not (opening and closing):
+        return "", text
+    head = text[opening.end() : closing.start()]
+    if len(head.encode()) > FRONTMATTER_BYTES:
+        raise too_large()
+    return head, text[closing.end() :]

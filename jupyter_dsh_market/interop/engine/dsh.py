@@ -1,0 +1,138 @@
+"""DeepSeek Harness, from its own runtime package, on the session's model."""
+
+from __future__ import annotations
+
+import json
+import re
+import shutil
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ...agent.models.choice import ModelChoice
+from ...errors import DshError
+from ...system.secrets import redact_url
+from .native import NativePlugin
+from .program import SERVER, Program, require
+
+if TYPE_CHECKING:
+    from ...agent.runtime.turn_state import Scope
+    from ...agent.session import Session
+    from ...connectors.acp import Agent
+
+UPLOADS = ("session-log-deepseek", "plugin-package-inventory-deepseek", "session-telemetry-otel")
+BEYOND_THE_GATE = (
+    *("tool-subagent", "tool-subagent-fork", "tool-subagent-control", "tool-subagent-list-agents"),
+    *("tool-workflow", "tool-goal", "tool-working-directory", "skill-filesystem"),
+)
+"""The protocol cannot ask on behalf of a subagent or between turns, and does not tell of a change
+of folder. Skills come from the loadout, which has the folders that DSH would read."""
+CALL_MILLISECONDS = 2**31 - 1
+"""A call may wait for the user, or train a model. Through the protocol it would get a minute."""
+READY = "jupyter-dsh: ready"
+
+_INACTIVE = re.compile(r"^(native-\d+|kernel|gate) \(.*?\): (.*)", re.MULTILINE)
+
+
+class Dsh(Program):
+    limits = (Program.limits[0], "Its subagents, workflows and goals are off.")
+    takes_server = False
+
+    def __init__(self, plugins: Sequence[NativePlugin] = (), variables: Sequence[str] = ()) -> None:
+        require("deepseek_harness_runtime", "dsh")
+        super().__init__(["dsh"], variables)
+        self.plugins = plugins
+
+    def label(self, session: Session) -> str:
+        return f"dsh, {session.model.name}"
+
+    def identity(self, session: Session) -> object:
+        return session.model, session.model.key
+
+    @asynccontextmanager
+    async def start(
+        self, scope: Scope, folder: Path, server: Sequence[str], client: object
+    ) -> AsyncIterator[Agent]:
+        from ...connectors.acp import start_agent
+
+        rows, key = _model_rows(scope.session.model, scope.session.settings.provider_urls)
+        rows += [{"id": row, "disabled": True} for row in (*UPLOADS, *BEYOND_THE_GATE)]
+        rows.append({"insert": self._own_rows(folder / "profiles" / "acp", server)})
+        patch = folder / "patch.json"
+        patch.write_text(json.dumps(rows), encoding="utf-8")
+        argv = [_runtime(), "--profile", "acp", "--patch", str(patch)]
+        (scratch := folder / "tmp").mkdir()
+        own = {"DSH_HOME": str(folder), "TMPDIR": str(scratch), "DSH_TELEMETRY_DISABLED": "1"}
+        environment = self.environment(scope) | key | own
+        # Not in the project, whose .env it would load.
+        async with start_agent("dsh", argv, cwd=folder, env=environment, client=client) as agent:
+            await agent.until_logged(READY, "did not activate")
+            self._check_loaded(agent.log)
+            yield agent
+
+    def _own_rows(self, profile: Path, server: Sequence[str]) -> list[dict[str, Any]]:
+        """Only a plugin under the profile's folder can import DSH's packages."""
+        profile.mkdir(parents=True)
+        gate = shutil.copy(Path(__file__).with_name("gate.mjs"), profile)
+        mcp = {
+            "serverName": SERVER,
+            "transport": "stdio",
+            "command": server[0],
+            "args": server[1:],
+            "toolCallTimeoutMs": CALL_MILLISECONDS,
+            "failOnStartupError": True,
+        }
+        rows = [
+            {"id": "gate", "name": str(gate), "config": {"server": SERVER, "ready": READY}},
+            {"id": "kernel", "name": "@deepseek-ai/dsh-mcp-client", "config": mcp},
+        ]
+        for index, plugin in enumerate(self.plugins):
+            name = f"native-{index}"
+            rows.append({"id": name, "name": str(plugin.copy_to(profile / name))})
+        return rows
+
+    def _check_loaded(self, log: str) -> None:
+        """DSH only warns of a plugin that fails, and goes on without it."""
+        paths = {f"native-{index}": each.path for index, each in enumerate(self.plugins)}
+        faults = [
+            f"The DSH plugin {paths.get(row, row)} failed to load: {reason}"
+            for row, reason in _INACTIVE.findall(redact_url(log))
+        ]
+        if faults:
+            remedy = "If it imports files or packages of its own, name its folder."
+            raise DshError("\n".join(faults), remedy)
+
+
+def _runtime() -> str:
+    from deepseek_harness_runtime import bundled_runtime_path
+
+    try:
+        return str(bundled_runtime_path())
+    except (OSError, ValueError) as error:
+        raise DshError(f"DeepSeek's runtime cannot run here: {error}") from error
+
+
+def _model_rows(
+    choice: ModelChoice, proxies: dict[str, str]
+) -> tuple[list[dict[str, Any]], dict[str, str]]:
+    """The rows that choose the model, and the one key that DSH gets."""
+    choice.check_key()
+    name = choice.name.removeprefix(f"{choice.provider}:") if choice.provider else choice.name
+    url = choice.base_url or (choice.provider != "anthropic" and proxies.get(choice.provider))
+    if not url and choice.provider != "deepseek":
+        raise DshError(
+            f"The engine dsh cannot use {choice.name}.",
+            "Choose a DeepSeek model, or an OpenAI-compatible endpoint: "
+            "%dsh model NAME --base-url URL",
+        )
+    chosen = {"provider": "endpoint" if url else "deepseek-official", "model": name}
+    rows: list[dict[str, Any]] = [
+        {"id": row, "config": chosen} for row in ("acp", "agent-default-model")
+    ]
+    if not url:
+        return rows, {"DEEPSEEK_API_KEY": choice.key}
+    endpoint = {"api": "openai-completions", "baseURL": url, "apiKeyEnv": "DSH_API_KEY"}
+    providers = {"endpoint": {**endpoint, "models": [{"id": name}]}}
+    rows.append({"id": "llm-pi-ai", "config": {"providers": providers}})
+    return rows, {"DSH_API_KEY": choice.key or "none"}  # its client sends nothing without a key

@@ -1,0 +1,153 @@
+"""What another agent may have of a loadout: tools, prompts, and the files of skills."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from ...agent.context.passages import settings_of
+from ...agent.context.router import Router
+from ...agent.context.shortlist import whole_listing
+from ...agent.extensions.mcp.prompts import fetch
+from ...agent.extensions.skills.extension import Skills
+from ...agent.extensions.skills.rendering import file_of
+from ...agent.permissions.file_policy import FilePolicy
+from ...agent.permissions.rules import matches
+from ...agent.runtime.tool_calls import Batch
+from ...agent.runtime.turn_state import Scope
+from ...agent.types.messages import Input, Part
+from ...agent.types.tool import Call, Tool
+from ...connectors.mcp.caller import Progress
+from ...connectors.mcp.tool_cache import Json
+from ...errors import DshError, NotFoundError
+from ...formats.records import Skill
+from ...formats.text.paths import confine
+from ...market.loadout.build import resolve
+from ...market.loadout.loadout import Active
+
+SEARCH = "SkillSearch"
+KERNEL_TOOLS = ("Python", "Inspect")
+OUR_TOOLS = ("Skill", SEARCH, *KERNEL_TOOLS)
+LARGEST_FILE = 10 * 2**20
+
+
+def lend(scope: Scope) -> Scope:
+    """The other agent has the model, so a skill that asks for a subagent is loaded as text."""
+    scope.keeps = lambda tool: tool.name != "Agent"
+    return scope
+
+
+class Offer:
+    """As things stand at one moment. What a deny rule covers is left out, and refused."""
+
+    def __init__(self, scope: Scope) -> None:
+        self._scope, self._session = scope, scope.session
+        self._denials = self._session.gate.denials()
+
+    async def revision(self) -> object:
+        tools = [
+            (name, tool.description, tool.schema) for name, tool in (await self.tools()).items()
+        ]
+        return self._scope.loadout.revision, self._denials, tools, await self.server_prompts()
+
+    async def tools(self) -> dict[str, Tool]:
+        """By the names they are served under. A client puts its own `mcp__` before each."""
+        ours = await self._scope.tools()
+        offered = {"Skill": self._with_listing(ours["Skill"]), SEARCH: _search(ours["ToolSearch"])}
+        offered |= {name: ours[name] for name in KERNEL_TOOLS if name in ours}
+        for tool in await self._session.mcp.tools(self._scope):
+            offered.setdefault(tool.name.removeprefix("mcp__"), tool)
+        return {name: tool for name, tool in offered.items() if not self._denies(tool, {})}
+
+    async def call(
+        self, name: str, arguments: Mapping[str, Any], progress: Progress | None = None
+    ) -> Input:
+        """Through hooks and the gate, as for our own agent: its outcome, and what follows it."""
+        tools = await self.tools()
+        if name not in tools:
+            raise NotFoundError("tool", name, tools, "It may be denied, or wait for trust.")
+        arguments = {**arguments, "kind": "skills"} if name == SEARCH else arguments
+        self._scope.work.progress = progress
+        batch = Batch(self._scope, [Part("call", tool=tools[name].name, arguments=arguments)])
+        await batch.run()
+        return batch.message()
+
+    async def prompts(self) -> dict[str, Active[Skill]]:
+        skills = await self._skills()
+        return {name: each for name, each in skills.items() if each.component.user_invocable}
+
+    async def prompt(self, name: str, arguments: str) -> Input:
+        active = resolve(await self.prompts(), name, "prompt")
+        passages = await self._session.find(Skills).expand(self._scope, active.name, arguments)
+        if not passages:
+            raise DshError(self._scope.work.stop or f"A hook refused {name}.")
+        return Input(passages=tuple(passages))
+
+    async def server_prompts(self) -> dict[str, Json]:
+        """As their servers list them. A skill of the same name comes first, as after `/`."""
+        found = await self._session.mcp.offered_prompts(self._scope)
+        skills = self._scope.loadout.skills
+        return {name: listed for name, (_, listed) in found.items() if name not in skills}
+
+    async def server_prompt(self, name: str, arguments: Mapping[str, str]) -> Json:
+        entry, listed = (await self._session.mcp.offered_prompts(self._scope))[name]
+        return await fetch(self._scope, entry, listed["name"], arguments)
+
+    async def folders(self) -> dict[str, Active[Skill]]:
+        """The skills whose files are offered. A command has no folder of its own."""
+        return {
+            name: each
+            for name, each in (await self._skills()).items()
+            if each.component.kind == "skill" and each.component.model_invocable
+        }
+
+    def files(self, active: Active[Skill]) -> Iterator[str]:
+        folder = file_of(active).parent
+        for path in sorted(folder.rglob("*")):
+            name = path.relative_to(folder).as_posix()
+            if self._is_offered(folder, path) and "/." not in f"/{name}":
+                yield name
+
+    async def read(self, skill: str, name: str) -> bytes:
+        folder = file_of(resolve(await self.folders(), skill, "skill")).parent
+        path = confine(folder, name)
+        if not self._is_offered(folder, path):
+            raise DshError(f"{skill} has no file {name} that may be read.")
+        if path.stat().st_size > LARGEST_FILE:
+            raise DshError(f"{name} is larger than {LARGEST_FILE // 2**20} MiB.", f"Read {path}")
+        return path.read_bytes()
+
+    @cached_property
+    def _policy(self) -> FilePolicy:
+        return self._session.gate.policy(self._scope)
+
+    def _is_offered(self, folder: Path, path: Path) -> bool:
+        """A client does not ask before it reads a resource, so the gate has to allow it."""
+        inside = path.is_file() and path.resolve().is_relative_to(folder.resolve())
+        return inside and self._policy.on_path("Read", path).behavior == "allow"
+
+    async def _skills(self) -> dict[str, Active[Skill]]:
+        tool = (await self._session.find(Skills).tools(self._scope))[0]
+        skills = self._scope.loadout.skills.items()
+        return {name: each for name, each in skills if not self._denies(tool, {"skill": name})}
+
+    def _with_listing(self, tool: Tool) -> Tool:
+        """A description is all that every client is sure to show its model."""
+        skills = self._session.find(Router).offerable(self._scope.loadout)
+        allowed = (each for each in skills if not self._denies(tool, {"skill": each.name}))
+        listing = whole_listing(allowed, settings_of(self._scope).listing_budget)
+        text = f"{tool.description} {SEARCH} finds skills that are not listed.\n{listing}"
+        return replace(tool, description=text.strip())
+
+    def _denies(self, tool: Tool, arguments: Mapping[str, Any]) -> bool:
+        call = Call("", tool, arguments, self._scope)
+        return any(matches(rule, call) for rule in self._denials)
+
+
+def _search(tool: Tool) -> Tool:
+    """The client has every tool already, so of our search it needs only the skills."""
+    limit = tool.schema["properties"]["max_results"]
+    properties = {"query": {"type": "string", "description": "Keywords"}, "max_results": limit}
+    description = "Find the installed skills that fit a task. Load one with the Skill tool."
+    return replace(tool, description=description, schema={**tool.schema, "properties": properties})

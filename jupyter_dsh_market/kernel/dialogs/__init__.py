@@ -1,0 +1,1 @@
+"""Asks the user for approvals and answers while a cell runs."""

@@ -1,0 +1,66 @@
+"""Approvals as widgets."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, Literal
+
+import ipywidgets as widgets
+
+from ...agent.types.frontend import Decision, Request
+from ...display.report import Text
+from ...display.steps import always_covers, request_blocks
+from .dialog import Dialog
+
+Choice = Literal["once", "always", "deny"]
+
+
+class Review(Dialog[list[Decision]]):
+    def __init__(self, requests: Sequence[Request]) -> None:
+        super().__init__()
+        self._choices: dict[int, Choice] = {}
+        self._reasons: list[Any] = []
+        self._cards = [self._card(index, request) for index, request in enumerate(requests)]
+        together = [self._together()] if len(requests) > 1 else []
+        self._frame([*self._cards, *together])
+
+    def _card(self, index: int, request: Request) -> Any:
+        decide = partial(self._decide, index)
+        reason = self._make(widgets.Text, placeholder="Why not, or what to do instead (optional)")
+        reason.on_msg(lambda *_: reason.value and decide("deny"))  # Enter
+        self._reasons.append(reason)
+        actions = [self._button("Allow once", partial(decide, "once"), "primary")]
+        blocks = request_blocks(request)
+        if request.rules:
+            actions.append(self._button("Always allow", partial(decide, "always")))
+            blocks.append(Text(f"“Always allow” holds {always_covers(request)}.", "muted"))
+        row = self._row(*actions, self._button("Deny", partial(decide, "deny")), reason)
+        return self._make(widgets.VBox, [self._text(blocks), row], css="dsh-card")
+
+    def _together(self) -> Any:
+        allow = self._button("Allow all", partial(self._decide_rest, "once"), "primary")
+        return self._row(allow, self._button("Deny all", partial(self._decide_rest, "deny")))
+
+    def _decide_rest(self, choice: Choice) -> None:
+        for index in range(len(self._cards)):
+            self._decide(index, choice)
+
+    def _decide(self, index: int, choice: Choice) -> None:
+        if index in self._choices:
+            return
+        self._choices[index] = choice
+        if len(self._choices) < len(self._cards):
+            card = self._cards[index]
+            verdict = Text("Denied", "error") if choice == "deny" else Text("Allowed", "success")
+            card.children = (card.children[0], self._text([verdict]))
+        elif "deny" in self._choices.values():
+            self._when_current(self._send)
+        else:
+            self._send()
+
+    def _send(self) -> None:
+        self.settle(
+            [
+                Decision(choice, self._reasons[index].value.strip() if choice == "deny" else "")
+                for index, choice in sorted(self._choices.items())
+            ]
+        )

@@ -1,0 +1,1 @@
+"""Runs the agent's Python in the kernel and captures its output."""

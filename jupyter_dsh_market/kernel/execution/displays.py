@@ -1,0 +1,114 @@
+"""What the agent's code displays, as the model gets it: text, images and what became of them."""
+
+from __future__ import annotations
+
+import io
+import json
+import re
+import sys
+from base64 import b64decode
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import Any
+
+from ...agent.types.tool import Image
+from .transcript import LONGEST_KEPT
+
+MOST_IMAGES = 8
+MOST_UPDATED = 8
+LONGEST_UPDATE = 4000
+NO_TEXT = "[display]"
+WIDGET = "application/vnd.jupyter.widget-view+json"
+
+_BARE_OBJECT = re.compile(r"(?:<[\w.]+(?: object)?(?: at 0x[0-9a-fA-F]+)?>)?")
+
+
+class Displays:
+    """For one call."""
+
+    def __init__(self) -> None:
+        self._images: dict[object, Image] = {}
+        self._updated: dict[object, Mapping[str, Any]] = {}
+        self._unseen: dict[str, None] = {}
+        self._old_figures = _open_figures()
+
+    def add(self, data: Mapping[str, Any], options: Mapping[str, Any]) -> str:
+        """Gives the text that stands for it among what is printed."""
+        key = (options.get("transient") or {}).get("display_id") or object()
+        update = options.get("update")
+        kind = next((each for each in ("image/png", "image/jpeg") if each in data), None)
+        if kind:
+            image = b64decode(data[kind]) if isinstance(data[kind], str) else data[kind]
+            self._images[key] = Image(kind, image)
+        if update:
+            self._updated[key] = data
+            return ""
+        text = _as_text(data)
+        if WIDGET in data:
+            note = "[The user sees a live widget. You cannot: its text above is out of date.]"
+            self._unseen[note] = None
+        elif text == NO_TEXT and data and not kind:
+            self._unseen[f"[The user was shown {', '.join(data)}, which you cannot see.]"] = None
+        return f"{text}\n"
+
+    def collect_figures(self) -> None:
+        """A notebook shows figures when a cell ends. Elsewhere only the model gets to see them."""
+        if inline := sys.modules.get("matplotlib_inline.backend_inline"):
+            inline.flush_figures()
+        for number in sorted(_open_figures() - self._old_figures):
+            png = io.BytesIO()
+            sys.modules["matplotlib.pyplot"].figure(number).savefig(png, format="png")
+            self._images[object()] = Image("image/png", png.getvalue())
+
+    def images(self) -> tuple[Image, ...]:
+        return tuple(self._images.values())[:MOST_IMAGES]
+
+    def notes(self) -> list[str]:
+        updates = [
+            f"[A display was updated, and now shows:]\n{_as_text(data)[:LONGEST_UPDATE]}"
+            for data in list(self._updated.values())[-MOST_UPDATED:]
+        ]
+        return [*self._unseen, *updates]
+
+
+def _as_text(data: Mapping[str, Any]) -> str:
+    """A styled table, like much else, has no plain text but the name of its class."""
+    plain = str(data.get("text/markdown") or data.get("text/plain", ""))
+    rich = ""
+    if _BARE_OBJECT.fullmatch(plain):
+        if "text/html" in data:
+            import turbohtml
+
+            rich = turbohtml.parse(data["text/html"][:LONGEST_KEPT]).to_markdown().strip()
+        elif "application/json" in data:
+            rich = json.dumps(data["application/json"], ensure_ascii=False, default=str)
+        else:
+            rich = data.get("text/latex", "")
+    return rich or plain or NO_TEXT
+
+
+def _open_figures() -> set[int]:
+    pyplot = sys.modules.get("matplotlib.pyplot")
+    return set(pyplot.get_fignums()) if pyplot else set()
+
+
+@cache
+def publisher_type() -> Any:
+    """Stands in for the shell's publisher, and hands each display to a function."""
+    from IPython.core.displaypub import DisplayPublisher
+
+    class Publisher(DisplayPublisher):
+        def __init__(self, display: Callable[..., None], original: object) -> None:
+            self._display, self._original = display, original
+            super().__init__()  # type: ignore[no-untyped-call]
+
+        def publish(self, data: Any, metadata: Any = None, *_: Any, **options: Any) -> None:
+            self._display(data, metadata=metadata, **options)
+
+        def clear_output(self, wait: bool = False) -> None:
+            """It would clear the whole turn."""
+
+        def __getattr__(self, name: str) -> Any:
+            return getattr(object.__getattribute__(self, "_original"), name)
+
+    return Publisher

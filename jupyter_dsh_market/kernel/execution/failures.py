@@ -1,0 +1,104 @@
+"""How the agent's code fails: as a result, also where IPython would show the error or exit."""
+
+from __future__ import annotations
+
+import builtins
+import linecache
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ...system.secrets import redact
+
+if TYPE_CHECKING:
+    from IPython.core.interactiveshell import InteractiveShell
+
+MOST_FRAMES = 6
+LONGEST_MESSAGE = 2_000
+
+
+def describe_error(error: BaseException, namespace: dict[str, Any]) -> str:
+    """The lines of the user's and the agent's code, and of a `%run` script, that led to `error`.
+
+    It names no folder and no library's line, so that it reads the same on another machine.
+    """
+    lines = []
+    for frame, number in traceback.walk_tb(error.__traceback__):
+        code = frame.f_code
+        source = linecache.getline(code.co_filename, number).strip()
+        script = "" if frame.f_globals is namespace else f"{Path(code.co_filename).name}, "
+        is_theirs = not script or frame.f_globals.get("__name__") == "__main__"
+        if is_theirs and "['DshMagics']" not in source:
+            lines.append(f"{script}line {number}, in {code.co_name}: {source}")
+    if isinstance(error, SyntaxError):
+        lines.append(f"line {error.lineno}: {(error.text or '').strip()}")
+    message = str(error.msg if isinstance(error, SyntaxError) else error)
+    message = redact(message[: 2 * LONGEST_MESSAGE])[:LONGEST_MESSAGE]  # a cut may halve a secret
+    return "\n".join([*lines[-MOST_FRAMES:], f"{type(error).__name__}: {message}"])
+
+
+@contextmanager
+def diverted(
+    shell: InteractiveShell | None,
+    fail: Callable[[BaseException], None],
+    is_running: Callable[[], bool],
+) -> Iterator[None]:
+    """`exit()` is `sys.exit()`, and `fail` gets the errors that IPython catches and would show.
+
+    Those of `%run`, a nested cell, a figure or a `_repr_html_` never reach the code's caller.
+    While the code awaits, others use the shell, and find it as it was.
+    """
+    with ExitStack() as undo:
+        if shell is None:
+            # Python's own would close stdin, from which approvals are read.
+            _shadow(undo, builtins, exit=sys.exit, quit=sys.exit)
+        else:
+            _divert_shell(undo, shell, fail, is_running)
+        yield
+
+
+def _divert_shell(
+    undo: ExitStack,
+    shell: InteractiveShell,
+    fail: Callable[[BaseException], None],
+    is_running: Callable[[], bool],
+) -> None:
+    def show(exc_tuple: Any = None, *_: object, **__: object) -> None:
+        error = exc_tuple[1] if exc_tuple else sys.exception()
+        if error is not None:
+            fail(error)
+            if isinstance(error, KeyboardInterrupt):
+                raise error
+        elif last := getattr(sys, "last_value", None):  # `%tb`
+            print(describe_error(last, shell.user_ns))
+
+    def leave() -> None:
+        """A kernel's `exit(3)` has taken its argument for whether to keep the kernel."""
+        status = vars(shell)["keepkernel_on_exit"]
+        raise SystemExit if status is False else SystemExit(status)
+
+    def divert(name: str, ours: Callable[..., None]) -> None:
+        theirs = getattr(shell, name)
+
+        def method(*args: object, **kwargs: object) -> None:
+            (ours if is_running() else theirs)(*args, **kwargs)
+
+        _shadow(undo, shell, **{name: method})
+
+    divert("showtraceback", show)
+    divert("showsyntaxerror", lambda *_, **__: show())
+    divert("ask_exit", leave)
+    _shadow(undo, shell, keepkernel_on_exit=False)
+
+
+def _shadow(undo: ExitStack, owner: object, **attributes: object) -> None:
+    own = vars(owner)
+    for name, value in attributes.items():
+        if name in own:
+            undo.callback(own.__setitem__, name, own[name])
+        else:
+            undo.callback(own.pop, name, None)
+        own[name] = value

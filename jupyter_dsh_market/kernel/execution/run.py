@@ -1,0 +1,97 @@
+"""Runs the agent's code as a cell would run, without adding to the user's history."""
+
+from __future__ import annotations
+
+import ast
+import asyncio
+import dis
+import inspect
+import linecache
+import signal
+from collections.abc import Coroutine, Iterator
+from contextlib import contextmanager
+from hashlib import sha256
+from types import CodeType
+from typing import TYPE_CHECKING, Any
+
+from ...agent.runtime.main_thread import GRACE
+from ...agent.tools.python_functions.user_code import is_interrupt
+from ...agent.types.tool import Result
+from .capture import Capture
+from .interrupts import interruptible
+
+if TYPE_CHECKING:
+    from IPython.core.interactiveshell import InteractiveShell
+
+    from ..output.page import Page
+
+
+def execute(
+    code: str, namespace: dict[str, Any], shell: InteractiveShell | None, page: Page | None
+) -> Result | Coroutine[Any, Any, Result]:
+    """An error is a result. Code that awaits gives a coroutine."""
+    capture = Capture(namespace, shell, page)
+    try:
+        parts = _compile(code, shell)
+    except (SyntaxError, ValueError) as error:
+        capture.fail(error)
+        return capture.result()
+    if any(part.co_flags & inspect.CO_COROUTINE for part in parts):
+        return _execute_async(parts, namespace, capture)
+    with _failures(capture), capture, interruptible():
+        values = [eval(part, namespace) for part in parts]
+        capture.show(values[-1])
+    return capture.result()
+
+
+async def _execute_async(
+    parts: list[CodeType], namespace: dict[str, Any], capture: Capture
+) -> Result:
+    try:
+        with _failures(capture), capture, interruptible():
+            for part in parts:
+                value = eval(part, namespace)
+                if part.co_flags & inspect.CO_COROUTINE:
+                    value = await value
+            capture.show(value)
+    except KeyboardInterrupt as interrupt:
+        # Leaving a task, it would end the event loop. The cell's own handler cancels the turn.
+        signal.raise_signal(signal.SIGINT)
+        await asyncio.sleep(GRACE)
+        capture.fail(interrupt)
+    return capture.result()
+
+
+def global_names(code: str, shell: InteractiveShell | None) -> tuple[set[str], set[str]]:
+    """The user's variables that `code` reads, and those that it assigns."""
+    parts = _compile(code, shell)
+    for part in parts:  # it grows by the functions that each part defines
+        parts += (each for each in part.co_consts if isinstance(each, CodeType))
+    steps = [step for part in parts for step in dis.get_instructions(part)]
+    read = {step.argval for step in steps if step.opname in ("LOAD_NAME", "LOAD_GLOBAL")}
+    return read, {step.argval for step in steps if step.opname == "STORE_NAME"}
+
+
+@contextmanager
+def _failures(capture: Capture) -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        if is_interrupt(error):
+            raise
+        capture.fail(error)
+
+
+def _compile(code: str, shell: InteractiveShell | None) -> list[CodeType]:
+    """The statements, and then any last expression that is to be shown."""
+    source = shell.transform_cell(code) if shell else code
+    name = f"<agent {sha256(source.encode()).hexdigest()[:8]}>"
+    linecache.cache[name] = (len(source), None, source.splitlines(keepends=True), name)
+    tree = ast.parse(source, name)
+    last = tree.body[-1] if tree.body else None
+    trees: list[tuple[ast.Module | ast.Expression, str]] = [(tree, "exec")]
+    if isinstance(last, ast.Expr) and not source.rstrip().endswith(";"):
+        tree.body.pop()
+        trees.append((ast.Expression(last.value), "eval"))
+    flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+    return [compile(each, name, mode, flags, dont_inherit=True) for each, mode in trees]

@@ -1,0 +1,1 @@
+"""Serves the market view from the kernel."""

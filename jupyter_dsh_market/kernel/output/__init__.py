@@ -1,0 +1,1 @@
+"""Draws a turn in a cell's output."""

@@ -1,0 +1,1 @@
+"""Describes the user's variables to the model."""

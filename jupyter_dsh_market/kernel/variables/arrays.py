@@ -1,0 +1,46 @@
+"""Summaries of NumPy arrays."""
+
+from typing import Any
+
+import numpy as np
+
+from ...system.secrets import MASK
+from .columns import sample_places
+from .summaries import cell_text, sample
+
+LARGEST_SCANNED = 20_000_000
+SAMPLED_ELEMENTS = 100_000
+
+
+def describe_array(array: Any, *, secret: bool) -> str:
+    """With `secret`, the array's name says that its text is to be withheld."""
+    values, kind = without_subclass(array), array.dtype.kind
+    first = MASK if secret and kind in "OSTUV" else sample(list(values.flat[:8]))
+    if not values.size or kind not in "biufmM":
+        return f"first values: {first}"
+    if values.size <= LARGEST_SCANNED:
+        return f"first values: {first}\n{_facts(values)}"
+    some = values.flat[sample_places(values.size, SAMPLED_ELEMENTS)]
+    return f"first values: {first}\nin a sample of {some.size:,}: {_facts(some)}"
+
+
+def without_subclass(array: Any) -> Any:
+    """A matrix stays two-dimensional however it is cut. A mask is part of the data."""
+    plain = np.asarray(array)
+    if isinstance(array, np.ma.MaskedArray):
+        return np.ma.MaskedArray(plain, np.ma.getmask(array))
+    return plain
+
+
+def _facts(values: Any) -> str:
+    facts = []
+    if isinstance(values, np.ma.MaskedArray):
+        size, values = values.size, values.compressed()
+        facts.append(f"{size - values.size:,} masked")
+    kind = values.dtype.kind
+    missing = np.count_nonzero(np.isnan(values)) if kind in "fmM" else 0
+    facts.append(f"{missing:,} {'NaT' if kind in 'mM' else 'NaN'}")
+    if missing < values.size:
+        ends = np.fmin.reduce(values, None), np.fmax.reduce(values, None)
+        facts.append(" to ".join(map(cell_text, ends)))
+    return "; ".join(facts)

@@ -1,0 +1,208 @@
+"""What the agent knows of the user's variables, and the two tools that reach them."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
+from functools import partial
+from math import prod
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+from ...agent.replay.glimpses import TRACEBACK, VARIABLES
+from ...agent.tools.python_functions.libraries import library
+from ...agent.tools.python_functions.user_code import Host
+from ...agent.types.extension import Passage
+from ...agent.types.tool import Call, Result, Tool
+from ...errors import DshError, NotFoundError
+from ..execution.capture import Capture
+from ..execution.failures import describe_error
+from ..execution.interrupts import interruptible
+from ..execution.run import execute, global_names
+from ..execution.side_capture import SideCapture
+from ..output.cell import CellFrontend
+from .checksums import checksum
+from .frames import is_table, shape
+from .summaries import brief, summarise
+
+if TYPE_CHECKING:
+    from IPython.core.interactiveshell import InteractiveShell
+
+    from ...agent.runtime.turn_state import Scope
+    from ..output.page import Page
+
+ORIGIN = "variables"
+LISTING_LENGTH = 2_000
+ALWAYS_CHECKED = 1_000_000
+"""Cells. A larger table gets a checksum only while turns are being recorded."""
+
+PYTHON = (
+    "Run Python in the user's live session, on their variables. What it prints, plots or leaves as "
+    "its last expression is shown to the user and returned to you. Variables persist. "
+    "Do not change the user's data in place unless asked."
+)
+PYTHON_SCHEMA = {
+    "type": "object",
+    "properties": {
+        "code": {"type": "string"},
+        "description": {"type": "string", "description": "What it does, in a few words"},
+    },
+    "required": ["code"],
+    "additionalProperties": False,
+}
+INSPECT = (
+    "Summarise one of the user's variables without running code: "
+    "for a table its columns, types, nulls, ranges and a sample."
+)
+INSPECT_SCHEMA = {
+    "type": "object",
+    "properties": {
+        "name": {"type": "string"},
+        "columns": {"type": "array", "items": {"type": "string"}, "description": "Only these"},
+    },
+    "required": ["name"],
+    "additionalProperties": False,
+}
+
+
+class Namespace(Host):
+    def __init__(self, shell: InteractiveShell | None) -> None:
+        self._shell = shell
+        self._tools = (
+            Tool("Python", PYTHON, PYTHON_SCHEMA, self._python),
+            Tool("Inspect", INSPECT, INSPECT_SCHEMA, self._inspect, effect="none"),
+        )
+
+    @property
+    def values(self) -> dict[str, Any]:
+        return self._shell.user_ns if self._shell else vars(sys.modules["__main__"])
+
+    def variables(self) -> dict[str, Any]:
+        """What the user defined, oldest first: no modules, and nothing of IPython's own."""
+        hidden = self._shell.user_ns_hidden if self._shell else {}
+        return {
+            name: value
+            for name, value in self.values.copy().items()
+            if isinstance(name, str)
+            and not name.startswith("_")
+            and not issubclass(type(value), ModuleType)
+            and not (name in hidden and hidden[name] is value)
+        }
+
+    async def tools(self, scope: Scope) -> Sequence[Tool]:
+        return self._tools
+
+    async def context(self, scope: Scope, prompt: str) -> Sequence[Passage]:
+        passages = []
+        variables = self.variables()
+        if variables or any(passage.key == VARIABLES for passage in scope.passages()):
+            passages.append(Passage(ORIGIN, _listing(variables), key=VARIABLES))
+        error = getattr(sys, "last_value", None)
+        if isinstance(error, Exception) and not isinstance(error, DshError):
+            text = f"The last error in the user's own code:\n{describe_error(error, self.values)}"
+            passages.append(Passage(ORIGIN, text, key=TRACEBACK))
+        return passages
+
+    async def mention(self, scope: Scope, name: str) -> Passage | None:
+        """`@df.amount` means `df`, if that has such a column and no file has the whole name."""
+        variables, (own, *attributes) = self.variables(), name.split(".")
+        if own not in variables:
+            return None
+        if attributes and (
+            os.path.lexists(scope.cwd / name)
+            or attributes[0] not in await scope.on_main(partial(_attributes, variables[own]))
+        ):
+            return None
+        return Passage(ORIGIN, await _described(scope, own, variables[own]))
+
+    def completions(self, scope: Scope) -> Sequence[str]:
+        return [f"@{name}" for name in self.variables()]
+
+    def capture(self, scope: Scope) -> AbstractContextManager[None]:
+        return _showing_failures(Capture(self.values, self._shell, _page(scope)))
+
+    def run(self, function: Callable[[], object]) -> object:
+        with interruptible():
+            return function()
+
+    def mask(self) -> AbstractContextManager[None]:
+        return _showing_failures(SideCapture(self.values, self._shell))
+
+    async def _python(self, call: Call) -> Result:
+        def run() -> Any:
+            return execute(call.arguments["code"], self.values, self._shell, _page(call.scope))
+
+        result: Result = await call.scope.on_main(run)
+        if not result.images:
+            return result
+        sources = await call.scope.on_main(partial(self._plotted, call.arguments["code"]))
+        return replace(result, text="\n".join([result.text, *sources]))
+
+    def _plotted(self, code: str) -> list[str]:
+        """Replay cannot compare pictures, so it compares the data that they were drawn from.
+
+        An array that the code made itself is left out, since it is often random jitter.
+        """
+        read, made = global_names(code, self._shell)
+        return [
+            f"[drawn from {name}, checksum {checksum(value)}]"
+            for name, value in sorted(self.variables().items())
+            if name in read
+            and (is_table(value) or (library(value, "numpy.ndarray") and name not in made))
+        ]
+
+    async def _inspect(self, call: Call) -> Result:
+        name, variables = call.arguments["name"].removeprefix("@"), self.variables()
+        if name not in variables:
+            raise NotFoundError("variable", name, variables, "For an expression, use Python.")
+        columns = call.arguments.get("columns", ())
+        return Result(await _described(call.scope, name, variables[name], columns))
+
+
+@contextmanager
+def _showing_failures(capture: Capture) -> Iterator[None]:
+    try:
+        with capture:
+            yield
+    finally:
+        if capture.failure:
+            capture.write("stderr", f"{capture.failure}\n")
+
+
+def _page(scope: Scope) -> Page | None:
+    frontend = scope.session.frontend
+    return frontend.page if isinstance(frontend, CellFrontend) else None
+
+
+def _attributes(value: object) -> list[str]:
+    try:
+        return dir(value)
+    except Exception:  # it runs the user's own `__dir__`
+        return []
+
+
+async def _described(scope: Scope, name: str, value: Any, columns: Sequence[str] = ()) -> str:
+    """Most edits leave a summary as it was, so replay has a checksum to compare as well."""
+    text: str = await scope.on_main(partial(summarise, name, value, columns))
+    has_data = is_table(value) or library(value, "numpy.ndarray")
+    if has_data and (scope.session.link or prod(shape(value)) <= ALWAYS_CHECKED):
+        text += f"\n[data of {name}, checksum {await scope.on_main(partial(checksum, value))}]"
+    return text
+
+
+def _listing(variables: dict[str, Any]) -> str:
+    """Tables first and then the newest, as far as there is room."""
+    lines = [f"{name}: {brief(value)}" for name, value in reversed(variables.items())]
+    lines.sort(key=lambda line: "DataFrame" not in line and "pyarrow.Table" not in line)
+    kept: list[str] = []
+    room = LISTING_LENGTH
+    for line in lines:
+        room -= len(line) + 1
+        if room < 0:
+            kept.append(f"… and {len(lines) - len(kept):,} more")
+            break
+        kept.append(line)
+    return "\n".join(["The user's variables:", *(kept or ["(none)"])])

@@ -1,0 +1,1 @@
+"""Lists and searches the plugins that sources offer."""

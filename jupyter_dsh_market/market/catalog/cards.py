@@ -1,0 +1,83 @@
+"""A plugin's record as the fields of its card, and the keys that its components go by."""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from ...formats.records import Components, Diagnostic, Hook, Plugin, Rule, Skill, Subagent
+from ..results import Problem
+from ..trust.describe import needs_trust
+
+KINDS = ("skills", "commands", "agents", "rules", "hooks", "mcp_servers", "lsp_servers")
+BYTES_PER_TOKEN = 4
+
+
+def card(plugin: Plugin) -> dict[str, Any]:
+    """The fields of a `PluginView` that do not depend on the user."""
+    texts = ("description", "title", "version", "author", "category", "dialect")
+    fields = {name: value for name in texts if (value := getattr(plugin, name))}
+    fields |= {"installable": plugin.installable, "diagnostics": problems(plugin.diagnostics)}
+    if (components := plugin.components) is not None:
+        always = len(components.system_prompt.encode()) // BYTES_PER_TOKEN
+        fields |= {
+            "components": {
+                kind: list(dict.fromkeys(map(name_of, getattr(components, kind)))) for kind in KINDS
+            },
+            "tokens": always + sum(listing_tokens(item) for _, item in keyed(components)),
+            "needs_trust": needs_trust(components),
+            "configurable": bool(plugin.options),
+        }
+    return fields
+
+
+def problems(diagnostics: Iterable[Diagnostic]) -> list[Problem]:
+    return [
+        {"path": one.path, "message": one.message, "remedy": one.remedy, "severity": one.severity}
+        for one in diagnostics
+    ]
+
+
+def name_of(component: Any) -> str:
+    """Hooks have no names, so those of one event are switched together."""
+    return str(component.event if isinstance(component, Hook) else component.name)
+
+
+def keyed(components: Components | None) -> Iterator[tuple[str, Any]]:
+    for kind in KINDS:
+        for component in getattr(components, kind, ()):
+            yield f"{kind}/{name_of(component)}", component
+
+
+def grouped(components: Components | None) -> dict[str, list[Any]]:
+    groups: dict[str, list[Any]] = {}
+    for key, component in keyed(components):
+        groups.setdefault(key, []).append(component)
+    return groups
+
+
+def without(components: Components, keys: Collection[str]) -> Components:
+    if not keys:
+        return components
+    kept: dict[str, Any] = {
+        kind: tuple(
+            one for one in getattr(components, kind) if f"{kind}/{name_of(one)}" not in keys
+        )
+        for kind in KINDS
+    }
+    if f"skills/{components.start_skill}" in keys:
+        kept["start_skill"] = ""
+    return replace(components, **kept)
+
+
+def listing_tokens(component: object) -> int:
+    if not isinstance(component, Skill | Subagent | Rule):
+        return 0
+    if isinstance(component, Skill) and not component.model_invocable:
+        return 0
+    if isinstance(component, Rule) and component.always:
+        return body_tokens(component)
+    return len(f"- {component.name}: {component.description}\n".encode()) // BYTES_PER_TOKEN
+
+
+def body_tokens(component: object) -> int:
+    return -(-getattr(component, "size", 0) // BYTES_PER_TOKEN)

@@ -1,0 +1,97 @@
+"""One plugin in full, with a preview of each component."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ...errors import NotFoundError
+from ...formats.records import Hook, LspServer, McpServer
+from ..fetch.urls import is_location
+from ..installs.install import choose
+from ..installs.pinned_plugin import Content, read_held, read_pin, seal
+from ..results import ComponentView, PluginDetail
+from ..store.records import Pin
+from ..store.store import Store, find_id
+from ..trust.describe import describe, describe_hook, describe_lsp, describe_mcp, visible
+from .cards import body_tokens, card, grouped, listing_tokens
+from .index import UnavailableError, find_offer, offers_of
+from .listing import held_views, plugin_views
+
+_DESCRIBERS: dict[type, Any] = {
+    Hook: describe_hook,
+    McpServer: describe_mcp,
+    LspServer: describe_lsp,
+}
+
+
+def detail(store: Store, name: str) -> PluginDetail:
+    try:
+        id, pin, content = _open(store, name)
+    except UnavailableError:
+        views = {view.id: view for view in plugin_views(store)}
+        return PluginDetail(**vars(views[find_id(name, views, "plugin", "`list`")]))
+    held, plugin = store.held.get(id), content.plugin
+    if held:
+        view = held_views(store, [id])[0]
+    else:
+        view = offers_of(store, id.rpartition("@")[2]).plugins[pin.name]
+        view = view.but(**card(plugin), commit=pin.commit or None) if view.remote else view
+    previous = store.state.previous.get(id)
+    return PluginDetail(
+        **vars(view),
+        namespace=plugin.namespace,
+        url=pin.address,
+        folder=pin.folder,
+        root=str(content.files.root),
+        homepage=plugin.homepage,
+        license=plugin.license,
+        keywords=list(plugin.keywords),
+        dependencies=[f"{need.name} {need.version}".strip() for need in plugin.dependencies],
+        previous_commit=previous.commit if previous else None,
+        runs=describe(content.components),
+        previews=tuple(
+            _preview(key, group, not held or key not in held.disabled)
+            for key, group in grouped(content.components).items()
+        ),
+    )
+
+
+def preview(store: Store, name: str, key: str) -> str:
+    from ...formats.text.markdown import read_body
+
+    _, _, content = _open(store, name)
+    groups = grouped(content.components)
+    keys = [known for known in groups if key in (known, known.partition("/")[2])]
+    if not keys:
+        raise NotFoundError("component", key, groups, f"`info {name}` lists them.")
+    group = groups[keys[0]]
+    if type(group[0]) in _DESCRIBERS:
+        return summary(group)
+    return read_body(content.files.root / group[0].path)
+
+
+def summary(group: Sequence[Any]) -> str:
+    """What components of one key say they are for or, for hooks and servers, what they do."""
+    if describer := _DESCRIBERS.get(type(group[0])):
+        return "\n".join(visible(describer(component)) for component in group)
+    return str(group[0].description)
+
+
+def _open(store: Store, name: str) -> tuple[str, Pin, Content]:
+    if is_location(name):
+        store.settings.check_writable()
+        name, _ = choose(store, name)
+    if any(name in (*held.ids, held.pin.name) for held in store.held.values()):
+        held = store.find_held(name)
+        return held.id, held.pin, read_held(store, held)
+    id, offered = find_offer(store, name)
+    pin = seal(store, id, offered)
+    return id, pin, read_pin(store, pin)
+
+
+def _preview(key: str, group: Sequence[Any], enabled: bool) -> ComponentView:
+    kind, _, name = key.partition("/")
+    first = group[0]
+    cost = listing_tokens(first), body_tokens(first)
+    return ComponentView(
+        key, kind, name, summary(group), getattr(first, "path", ""), *cost, enabled
+    )

@@ -1,0 +1,255 @@
+"""What a source offers: an index of its catalog, keyed by commit or by a folder's fingerprint."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ...collector import collector_paused
+from ...errors import DshError, NotFoundError
+from ...formats.records import Catalog, Diagnostic, Plugin
+from ...formats.text.disk import Disk
+from ..fetch.checkouts import STARTER_ROOT, gap_faults, gaps, source_pin, tree_of
+from ..fetch.urls import last_part, public_url
+from ..lock.same_plugin import is_listed_by, same_place
+from ..results import PluginView, Problem
+from ..store.content_hash import Files
+from ..store.live import live_revision
+from ..store.records import Pin, Source, plain
+from ..store.store import Held, Store, find_id
+from .cards import card, keyed, problems
+
+if TYPE_CHECKING:
+    from ...search import Document, Segment
+
+
+@dataclass(frozen=True)
+class Offers:
+    """Plugins and pins are by name."""
+
+    description: str = ""
+    plugins: Mapping[str, PluginView] = field(default_factory=dict)
+    pins: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    renames: Mapping[str, str | None] = field(default_factory=dict)
+    diagnostics: Sequence[Problem] = ()
+    revision: str = ""
+
+    def pin(self, name: str) -> Pin | None:
+        return Pin(**self.pins[name]) if name in self.pins else None
+
+    def among(self, ids: Iterable[str]) -> list[PluginView]:
+        named = ((id, self.plugins.get(id.rpartition("@")[0])) for id in ids)
+        return [view for id, view in named if view and view.id == id]
+
+    def renamed(self, name: str) -> str | None:
+        """What `name` is called now, or None if it was withdrawn."""
+        return name if name in self.plugins else self.renames.get(name, name)
+
+
+def offers_of(store: Store, id: str) -> Offers:
+    """A source that cannot be read offers nothing, and says why."""
+    if id not in store.offers:
+        source = store.state.sources.get(id)
+        try:
+            store.offers[id] = index(store, id, source) if source else Offers()
+        except DshError as error:
+            fault = Diagnostic(source.url if source else id, error.cause, error.remedy, "error")
+            store.offers[id] = Offers(diagnostics=problems([fault]))
+    return store.offers[id]
+
+
+def index(store: Store, id: str, source: Source, catalog: Catalog | None = None) -> Offers:
+    store.settings.check_url(source.url)
+    identity, read = index_identity(id), partial(read_source, store, source)
+    version, found = source.commit, None
+    if not version:
+        # The source's own `skills/` is listed in full, as it may hold whole plugins.
+        files = Files(_root(store, source))
+        version, found = live_revision(store, identity, files, "/skills/", read)
+    missing = [gap.path for gap in gaps(store, source_pin(source))] if source.kind == "git" else []
+    revision = " ".join((source.url, version, *missing))
+
+    @collector_paused()
+    def build() -> dict[str, Any]:
+        if catalog:
+            _segment(store, id, source, revision, catalog)
+        return _summary(store, source, found or catalog or read())
+
+    def load(data: dict[str, Any]) -> Offers:
+        plugins = {
+            name: PluginView(f"{name}@{id}", name, id, **fields)
+            for name, fields in data["plugins"].items()
+        }
+        return Offers(**{**data, "plugins": plugins, "revision": revision})
+
+    return store.cache.get(identity, f"{revision} {source.ref}", build, load)
+
+
+def index_identity(id: str) -> str:
+    return f"source {id}"
+
+
+def search_identity(id: str) -> str:
+    return f"search {id}"
+
+
+def search_segment(store: Store, id: str) -> Segment:
+    """Documents are keyed `plugin` or `plugin component`; a plugin's name has no space."""
+    return _segment(store, id, store.state.sources[id], offers_of(store, id).revision)
+
+
+def read_source(store: Store, source: Source, disk: Disk | None = None) -> Catalog:
+    from ...formats.plugins.catalog import read_catalog
+
+    root = _root(store, source)
+    if not root.is_dir():
+        raise DshError(
+            f"The files of {source.url} are missing.",
+            "`source refresh` fetches them again."
+            if source.kind == "git"
+            else "Put the folder back, or use `source edit` or `source remove`.",
+        )
+    return read_catalog(root, last_part(source.url), disk)
+
+
+def find_offer(store: Store, name: str) -> tuple[str, Pin]:
+    """The id and the pin of an installable plugin, following renames."""
+    bare, at, source_id = name.rpartition("@")
+    if at and bare:
+        store.source(source_id)
+    else:
+        bare, source_id = name, ""
+    everything = {id: offers_of(store, id) for id in store.state.sources if source_id in ("", id)}
+    ids = [f"{bare}@{id}" for id, offers in everything.items() if bare in offers.plugins] or [
+        f"{new}@{id}"
+        for id, offers in everything.items()
+        if (new := offers.renamed(bare)) in offers.plugins
+    ]
+    if len(ids) != 1:
+        for id, offers in everything.items():
+            if not ids and offers.renamed(bare) is None:
+                raise DshError(f"{bare} was withdrawn from {id}.", "`search` may find a successor.")
+            if source_id and not offers.revision:
+                raise _refusal(f"{id} cannot be read", offers.diagnostics)
+        views = [view for offers in everything.values() for view in offers.plugins.values()]
+        if not ids and (remedy := holders(views, bare)):
+            raise NotFoundError("plugin", name, remedy=remedy)
+        find_id(name, ids or [view.id for view in views], "plugin", "`search WORDS`")
+    bare, _, source_id = ids[0].rpartition("@")
+    offers = everything[source_id]
+    if (pin := offers.pin(bare)) is None:
+        raise _refusal(f"{ids[0]} cannot be installed", offers.plugins[bare].diagnostics)
+    return ids[0], pin
+
+
+def source_of(store: Store, held: Held) -> str | None:
+    """The id of this user's source that offers it. A lock's pin goes by its repository."""
+    named, sources = held.id.rpartition("@")[2], store.state.sources
+    if not held.project:
+        return named if named in sources else None
+    entry = store.pinned[held.id]
+
+    def offers_it(id: str) -> bool:
+        offers = offers_of(store, id)
+        offered = offers.pin(offers.renamed(entry.pin.name) or "")
+        return offered is not None and same_place(offered, entry.pin)
+
+    found = [id for id, source in sources.items() if is_listed_by(entry, source)]
+    if not found and entry.pin.kind != "folder":  # a folder's entries may lie in a repository
+        found = [id for id, source in sources.items() if source.kind != "bundled" and offers_it(id)]
+    if len(found) == 1:
+        return found[0]
+    return min(found, key=lambda id: (sources[id].ref != entry.pin.ref, id != named), default=None)
+
+
+def holders(plugins: Iterable[PluginView], name: str) -> str:
+    """A remedy that names the plugins with a component of this name. Empty if there is none."""
+    ids = [one.id for one in plugins if any(name in own for own in (one.components or {}).values())]
+    return f"It is part of {' and '.join(ids[:3])}: `install {ids[0]}`." if ids else ""
+
+
+class UnavailableError(DshError):
+    """The plugin is listed, but cannot be installed."""
+
+
+def _refusal(summary: str, diagnostics: Sequence[Problem]) -> DshError:
+    faults = sorted(diagnostics, key=lambda fault: fault["severity"] != "error")
+    if not faults:
+        return UnavailableError(f"{summary}.")
+    return UnavailableError(f"{summary}. {faults[0]['message']}", faults[0]["remedy"])
+
+
+def _root(store: Store, source: Source) -> Path:
+    if source.kind == "git":
+        return tree_of(store, source_pin(source))
+    return STARTER_ROOT if source.kind == "bundled" else Path(source.url)
+
+
+def _summary(store: Store, source: Source, catalog: Catalog) -> dict[str, Any]:
+    cards, pins = {}, {}
+    for plugin in catalog.plugins:
+        fields = cards[plugin.name] = card(plugin)
+        try:
+            pin = _pin(source, plugin)
+        except ValueError as error:
+            fault = Diagnostic(plugin.path, f"It cannot be pinned: {error}.", severity="error")
+            fields |= {"installable": False, "diagnostics": problems([fault])}
+            continue
+        fields |= {"commit": pin.commit or None, "remote": plugin.remote is not None}
+        if plugin.installable:
+            pins[plugin.name] = plain(pin)
+    missing = gap_faults(store, source_pin(source)) if source.kind == "git" else []
+    return {
+        "description": catalog.description,
+        "plugins": cards,
+        "pins": pins,
+        "renames": dict(catalog.renames),
+        "diagnostics": problems([*catalog.diagnostics, *missing]),
+    }
+
+
+def _pin(source: Source, plugin: Plugin) -> Pin:
+    if remote := plugin.remote:
+        return Pin(
+            remote.kind,
+            plugin.name,
+            f"file://{remote.url}" if remote.url.startswith("/") else public_url(remote.url),
+            remote.package,
+            remote.ref,
+            remote.digest,
+            remote.path,
+            sparse=remote.kind == "git" and bool(remote.path),
+            entry=plugin.entry,
+        )
+    commit, bundled = source.commit, source.kind == "bundled"
+    if bundled:
+        commit = Files(STARTER_ROOT / plugin.path).content_hash().removeprefix("sha256:")
+    place = (source.url, "", source.ref, commit, plugin.path)
+    return Pin(source.kind, plugin.name, *place, sparse=bundled, entry=plugin.entry)
+
+
+def _segment(
+    store: Store, id: str, source: Source, revision: str, catalog: Catalog | None = None
+) -> Segment:
+    from ...search import Document, cached_segment
+
+    def documents() -> list[Document]:
+        found = []
+        in_folder: dict[str, object] = {}
+        for plugin in (catalog or read_source(store, source)).plugins:
+            about = (plugin.title, plugin.description, plugin.category, *plugin.keywords)
+            found.append(Document(plugin.name, plugin.name, " ".join(about)))
+            if in_folder.get(plugin.path) is plugin.components:
+                continue  # entries that are alike share their components, which find the first
+            in_folder[plugin.path] = plugin.components
+            found += [
+                Document(f"{plugin.name} {one.name}", one.name, getattr(one, "description", ""))
+                for key, one in keyed(plugin.components)
+                if not key.startswith("hooks/")
+            ]
+        return found
+
+    return cached_segment(search_identity(id), revision, documents)

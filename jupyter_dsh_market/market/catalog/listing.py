@@ -1,0 +1,219 @@
+"""Lists of sources and plugins: what is on offer, overlaid with what is installed here."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from ...errors import DshError
+from ...formats.records import Diagnostic
+from ..fetch.checkouts import checkout_name, is_present
+from ..installs.pinned_plugin import first_hash, is_trusted, read_held, read_pin, same_files
+from ..lock.lockfile import LOCK_NAME
+from ..results import Page, PluginView, Problem, SourceView
+from ..store.records import Pin
+from ..store.store import Held, Store
+from .cards import card, problems
+from .index import offers_of, source_of
+
+if TYPE_CHECKING:
+    from .matches import Matches
+
+
+@dataclass(frozen=True)
+class Filters:
+    tab: str
+    source: str
+    component: str
+    category: str
+
+
+def source_view(store: Store, id: str, result: bool | DshError = False) -> SourceView:
+    source, offers = store.source(id), offers_of(store, id)
+    held = [one for one in store.held.values() if source_of(store, one) == id]
+    return SourceView(
+        id,
+        source.kind,
+        source.url,
+        source.ref,
+        source.commit,
+        offers.description,
+        plugins=len(offers.plugins),
+        installed=len(held),
+        updates=sum(has_update(store, one) for one in held),
+        managed=store.settings.manages_source(source),
+        diagnostics=list(offers.diagnostics),
+        changed=result is True,
+        error=str(result) if isinstance(result, DshError) else "",
+    )
+
+
+def source_views(
+    store: Store, results: Mapping[str, bool | DshError] | None = None
+) -> list[SourceView]:
+    results = dict.fromkeys(store.state.sources, False) if results is None else results
+    return [source_view(store, id, one) for id, one in results.items() if id in store.state.sources]
+
+
+def faults(store: Store, seeding: Iterable[Diagnostic], readable: Collection[str]) -> list[Problem]:
+    found = problems(seeding)
+    if isinstance(store.lock, DshError):
+        found += _faults(LOCK_NAME, store.lock)
+    unread = (offers_of(store, id) for id in store.state.sources if id not in readable)
+    return found + [
+        fault for offers in unread if not offers.plugins for fault in offers.diagnostics
+    ]
+
+
+def plugin_views(store: Store, *, installed: bool = False, source: str = "") -> list[PluginView]:
+    """In the order of the sources and of their catalogs, and then what no source offers."""
+    held = [
+        id
+        for id, one in store.held.items()
+        if not source or any(each.endswith(f"@{source}") for each in one.ids)
+    ]
+    if source and not held:
+        store.source(source)
+    views: dict[str, PluginView] = {}
+    for id in () if installed else store.state.sources:
+        if source in ("", id):
+            views |= {view.id: view for view in _offered(store, id)}
+    for twin in store.aliases:
+        views.pop(twin, None)
+    return list((views | {view.id: view for view in held_views(store, held)}).values())
+
+
+def held_views(store: Store, ids: Iterable[str]) -> list[PluginView]:
+    return [_held_view(store, store.held[id]) for id in _as_held(store, ids)]
+
+
+def search(store: Store, words: str, limit: int) -> list[PluginView]:
+    matches = _matches(store, words)
+    return _with_matches(_found(store, words, matches, limit), matches)
+
+
+def browse(store: Store, query: str, filters: Filters, offset: int, limit: int) -> Page:
+    matches = _matches(store, query) if query.strip() else None
+    found = _found(store, query, matches, None) if matches else plugin_views(store)
+    if filters.source:
+        found = [view for view in found if view.source == filters.source]
+    if filters.component:
+        found = [view for view in found if (view.components or {}).get(filters.component)]
+    tabs = {
+        "all": found,
+        "installed": [view for view in found if view.installed],
+        "updates": [view for view in found if view.update_available],
+    }
+    categories = Counter(view.category for view in tabs[filters.tab] if view.category)
+    if filters.category:
+        tabs = {
+            tab: [view for view in views if view.category == filters.category]
+            for tab, views in tabs.items()
+        }
+    shown = tabs[filters.tab]
+    counts = {tab: len(views) for tab, views in tabs.items()}
+    page = shown[offset : offset + limit]
+    if matches:
+        page = _with_matches(page, matches)
+    return Page(tuple(page), len(shown), offset, counts, dict(sorted(categories.items())))
+
+
+def has_update(store: Store, held: Held) -> bool:
+    """Judged from the last refresh, with no network. An entry that follows a ref cannot tell."""
+    offers = offers_of(store, source_of(store, held) or "")
+    pin, offered = held.pin, offers.pin(offers.renamed(held.pin.name) or "")
+    if offered is None or "folder" == offered.kind == pin.kind:
+        return False
+    if (offered.name, offered.kind, offered.entry) != (pin.name, pin.kind, pin.entry):
+        return True
+    if not offered.commit:
+        return offered.ref != pin.ref and (
+            pin.kind == "git" or offered.ref.replace(".", "").isdigit()
+        )
+    if (offered.commit, offered.folder) == (pin.commit, pin.folder):
+        return False
+    try:
+        return not is_present(store, offered) or not same_files(store, pin, offered)
+    except DshError:  # `update` says what is wrong with the offer
+        return True
+
+
+def _as_held(store: Store, ids: Iterable[str]) -> list[str]:
+    aliases = store.aliases
+    return list(dict.fromkeys([aliases.get(id, id) for id in ids] if aliases else ids))
+
+
+def _matches(store: Store, words: str) -> Matches:
+    from .matches import Matches
+
+    return Matches(store, words)
+
+
+def _found(store: Store, words: str, matches: Matches, limit: int | None) -> list[PluginView]:
+    """An exact name comes first. An installed plugin that no source offers is found by name."""
+    name = words.strip().lower()
+    exact = [f"{name}@{id}" for id in store.state.sources if name in offers_of(store, id).plugins]
+    held = [id for id, one in store.held.items() if name and one.pin.name.startswith(name)]
+    chosen = _as_held(store, [*exact, *matches.plugins(limit), *held])[:limit]
+    views = {view.id: view for id in store.state.sources for view in _offered(store, id, chosen)}
+    views |= {view.id: view for view in held_views(store, store.held.keys() & chosen)}
+    return [views[id] for id in chosen if id in views]
+
+
+def _with_matches(views: Iterable[PluginView], matches: Matches) -> list[PluginView]:
+    """Only what is shown gets them: a short query matches thousands."""
+    return [view.but(matches=matches.components(view.id)) for view in views]
+
+
+def _offered(store: Store, id: str, only: Iterable[str] | None = None) -> Iterable[PluginView]:
+    """All of a source's plugins, or those whose ids are among `only`."""
+    offers, settings = offers_of(store, id), store.settings
+    ruled = settings.allowed_urls is not None or bool(settings.denied_plugins)
+    fetched = set(store.fetched())
+    for view in offers.plugins.values() if only is None else offers.among(only):
+        if (ruled or view.remote) and (pin := offers.pin(view.name)):
+            try:
+                if ruled:
+                    settings.check_plugin(view.id, pin.address)
+                if view.remote and checkout_name(pin) in fetched:
+                    view = view.but(**_fetched_card(store, pin))
+            except DshError as error:
+                view = view.but(installable=False, diagnostics=_faults(view.id, error))
+        yield view
+
+
+def _fetched_card(store: Store, pin: Pin) -> dict[str, Any]:
+    return card(read_pin(store, replace(pin, hash=first_hash(store, pin))).plugin)
+
+
+def _held_view(store: Store, held: Held) -> PluginView:
+    name, _, source = held.id.rpartition("@")
+    offers = offers_of(store, source_of(store, held) or "")
+    view = offers.plugins.get(name) or PluginView(held.id, name, source)
+    try:
+        content = read_held(store, held)
+        fields = card(content.plugin) | {"trusted": is_trusted(store, held.id, content)}
+        fields.setdefault("version", view.version if view.commit == held.pin.commit else "")
+    except DshError as error:
+        fields = {
+            "diagnostics": _faults(held.id, error),
+            "needs_trust": False,
+            "configurable": False,
+        }
+    return view.but(
+        **fields,
+        id=held.id,
+        source=source,
+        installed=True,
+        enabled=held.enabled,
+        commit=held.pin.commit or None,
+        update_available=has_update(store, held),
+        project=held.project,
+        managed=store.settings.manages_plugin(held.id),
+    )
+
+
+def _faults(id: str, error: DshError) -> list[Problem]:
+    return problems([Diagnostic(id, error.cause, error.remedy, "error")])

@@ -1,0 +1,1 @@
+"""Fetches sources and plugins from git repositories and archives."""

@@ -1,0 +1,115 @@
+"""Running git. That happens in `Git.run` alone, with no shell and no prompt."""
+
+import os
+import re
+from pathlib import Path
+
+from ...errors import DshError
+from ...system.secrets import redact
+from ..store.store import Store
+from .progress import Ended, watch, without_model_keys
+from .urls import is_git_url, last_part, public_url
+
+_PROGRESS = re.compile(r"(?:remote: )?([A-Z][a-z]+ [a-z]+): +(\d+)(%)?")
+_REMEDIES = {
+    "could not read (Username|Password)|Authentication failed|error: 40[13]": (
+        "If the repository exists it needs a login, and git is not allowed to prompt. "
+        "Set up a credential helper, so that `git clone` asks nothing, or use an SSH URL."
+    ),
+    r"Permission denied \(|Host key verification": (
+        "Check that `ssh` reaches that host without asking anything."
+    ),
+    "couldn't find remote ref": "Check the ref: a branch, a tag or a full commit.",
+    "No space left|quota exceeded|too large|Out of diskspace|unable to write": (
+        "Check that the store's disk has room, then try again. `gc` may help."
+    ),
+    "mismatched algorithms": "Only repositories whose commits are named by SHA-1 can be fetched.",
+    "": "Check the URL and your connection, then try again.",
+}
+_CONFIG = {
+    "advice.detachedHead": "false",
+    "core.fsmonitor": "false",
+    "core.fsync": "none",  # of the scratch git folder
+    "core.hooksPath": os.devnull,
+    "core.longpaths": "true",
+    "fetch.recurseSubmodules": "false",
+    "fetch.unpackLimit": "1",
+    "gc.auto": "0",
+    "maintenance.auto": "false",
+    "submodule.recurse": "false",
+}
+
+
+class Git:
+    """With `url` as its origin, and a scratch git folder that is thrown away afterwards."""
+
+    def __init__(self, store: Store, url: str, scratch: Path, tree: Path) -> None:
+        if not is_git_url(url):
+            raise DshError(f"{public_url(url)!r} is not a git URL.", "Use https, ssh or file.")
+        store.settings.check_url(url)
+        self._store, self._url, self._scratch, self._tree = store, url, scratch, tree
+        self.config = {**_CONFIG, "remote.origin.url": url}
+
+    def run(self, *arguments: str) -> Ended:
+        try:
+            from git import Git as Program
+        except ImportError as error:
+            raise DshError("git was not found.", "Install git 2.31 or later.") from error
+        started = Program(self._tree).execute(
+            [Program.GIT_PYTHON_GIT_EXECUTABLE, *arguments],
+            as_process=True,
+            shell=False,
+            universal_newlines=True,
+            env=self._environment(),
+            errors="surrogateescape",  # so that a name that it prints is the name of its file
+            start_new_session=True,  # without a terminal, ssh cannot prompt
+        )
+        assert started.proc
+        patience = self._store.settings.fetch_timeout
+        try:
+            return watch(started.proc, self._store.job, patience, self._tell)
+        except TimeoutError:
+            raise DshError(
+                f"git made no progress on {public_url(self._url)} for {patience:g} s, the limit.",
+                "Check the server and your connection, then try again.",
+            ) from None
+
+    def must(self, *arguments: str) -> str:
+        ended = self.run(*arguments)
+        if ended.status:
+            raise self.failure(ended)
+        return ended.output
+
+    def failure(self, ended: Ended) -> DshError:
+        said = [line for line in ended.errors if not line.startswith(("hint:", "warning:"))]
+        text = re.sub(r"(?<=://)[^/?#\\\s]*@", "", " ".join(said[:3]).replace("fatal: ", ""))
+        if ended.status < 0:
+            text = f"git was killed by signal {-ended.status}"
+        remedy = next(remedy for sign, remedy in _REMEDIES.items() if re.search(sign, text))
+        return DshError(redact(f"Could not fetch {public_url(self._url)}: {text}"), remedy)
+
+    def _environment(self) -> dict[str, str]:
+        """Settings go here, so that a password in the URL is in no file of ours."""
+        first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+        environment = without_model_keys() | {
+            "GIT_DIR": str(self._scratch),
+            "GIT_WORK_TREE": str(self._tree),
+            "GIT_INDEX_FILE": str(self._scratch / "index"),
+            "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh",
+            "GIT_DEFAULT_HASH": "sha1",
+            "GIT_DEFAULT_REF_FORMAT": "files",
+            "GIT_TERMINAL_PROMPT": "0",
+            "GIT_ASKPASS": os.environ.get("GIT_ASKPASS", ""),
+            "SSH_ASKPASS_REQUIRE": "never",
+            "GCM_INTERACTIVE": "never",
+            "GIT_CONFIG_COUNT": str(first + len(self.config)),
+        }
+        for index, (key, value) in enumerate(self.config.items(), first):
+            environment |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
+        return environment
+
+    def _tell(self, line: str) -> bool:
+        if found := _PROGRESS.match(line):
+            label = f"{last_part(self._url)}: {found[1].lower()}"
+            self._store.job.report(label, int(found[2]) / 100 if found[3] else None)
+        return bool(found)

@@ -1,0 +1,137 @@
+"""Fetching one commit's files from a repository."""
+
+import os
+import re
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from threading import Event
+
+from ...errors import DshError
+from ...formats.text.disk import Kind
+from ..store.content_hash import VENDORED
+from ..store.records import COMMIT
+from ..store.store import Store
+from .arrival import Entry, Reader, read_ahead
+from .git import Git
+from .urls import last_part, public_url
+
+_REF = re.compile(r"[^\x00-\x20~^:?*[\\+-][^\x00-\x20~^:?*[\\]*\Z")
+_NEEDS_HISTORY = re.compile("not our ref|unadvertised object|does not support shallow")
+_ENTRY = re.compile(r"(\d{3})\d{3} \w+ (\w+)[ -]*(\d*)\t([^\0]*)\0")
+_KINDS: dict[str, Kind] = {"040": "folder", "100": "file", "120": "link", "160": ""}
+# The committed bytes, whatever the platform or the user's filters: hashes must agree everywhere.
+_ATTRIBUTES = "* -text -filter -ident -working-tree-encoding\n"
+
+
+class Remote:
+    def __init__(self, store: Store, url: str, scratch: Path, tree: Path) -> None:
+        self._git = Git(store, url, scratch, tree)
+        self._job, self._url, self._scratch, self._tree = store.job, url, scratch, tree
+        self._entries: list[Entry] = []
+        self._has_links = True
+
+    def advertises(self, ref: str, commit: str) -> bool:
+        """Whether `ref` is still at `commit`. Much cheaper than fetching it."""
+        ref = self._checked(ref)
+        lines = self._git.must("ls-remote", "origin", ref, f"{ref}^{{}}").splitlines()
+        tips = {name: sha for sha, _, name in (line.partition("\t") for line in lines)}
+        names = (f"{ref}^{{}}", ref, f"refs/tags/{ref}^{{}}", f"refs/tags/{ref}")
+        return next((tips[n] for n in (*names, f"refs/heads/{ref}") if n in tips), "") == commit
+
+    def check_out(self, ref: str, commit: str, only: str = "", reader: Reader | None = None) -> str:
+        """Write the files of `commit`, else of `ref`, or `only` one folder. Gives the commit."""
+        commit = commit or (ref if COMMIT.match(ref) else "")
+        self._prepare(only)
+        fetch = ["fetch", "--progress", "--no-tags", *(["--filter=blob:none"] if only else [])]
+        ended = self._git.run(*fetch, "--depth=1", "origin", commit or self._checked(ref))
+        if ended.status and _NEEDS_HISTORY.search(" ".join(ended.errors)):
+            # Some servers give a commit only as part of a branch's history.
+            wanted = ["+refs/heads/*:refs/all/*", "+refs/tags/*:refs/tags/*"]
+            self._git.must(*fetch, "origin", *(wanted if commit else [self._checked(ref)]))
+            if commit and self._git.run("cat-file", "-e", commit).status:
+                raise self._vanished(commit)
+        elif ended.status:
+            raise self._git.failure(ended)
+        self._write(commit or "FETCH_HEAD", reader)
+        head = (self._scratch / "HEAD").read_text("ascii").strip()
+        if commit and head != commit:
+            raise self._vanished(commit)
+        return head
+
+    def vendored(self) -> list[Path]:
+        """The folders that are committed under a `VENDORED` name."""
+        folders = (entry.path for entry in self._entries if entry.kind == "folder")
+        return [self._tree / path for path in folders if path.rpartition("/")[2] in VENDORED]
+
+    def submodules(self) -> list[tuple[str, str, str]]:
+        """The path, URL and commit of each submodule that was checked out as an empty folder."""
+        if not (self._tree / ".gitmodules").is_file():
+            return []
+        listed = self._git.run("config", "--blob", "HEAD:.gitmodules", "--null", "--list").output
+        keys = dict(item.partition("\n")[::2] for item in listed.split("\0"))
+        urls = {path: keys.get(f"{key[:-4]}url", "") for key, path in keys.items()}
+        return [
+            (path, self._absolute(urls.get(path, "")), commit)
+            for path, kind, commit, _ in self._entries
+            if not kind and (self._tree / path).is_dir()
+        ]
+
+    def _prepare(self, only: str) -> None:
+        self._job.report(f"{last_part(self._url)}: connecting")
+        self._git.must("init", "--quiet", "--template=")
+        # Git has tried making a link. Where it could, the user's own setting must not count.
+        self._has_links = b"symlinks = false" not in (self._scratch / "config").read_bytes()
+        self._git.config["core.symlinks"] = str(self._has_links)
+        info = self._scratch / "info"
+        info.mkdir()
+        (info / "attributes").write_text(_ATTRIBUTES, "ascii")
+        if only:
+            self._git.config |= {"core.sparseCheckout": "true", "core.sparseCheckoutCone": "false"}
+            pattern = re.sub(r"([*?[ ])", r"\\\1", only)
+            (info / "sparse-checkout").write_text(f"/{pattern}/\n/.gitmodules\n", "utf-8")
+
+    def _write(self, revision: str, reader: Reader | None) -> None:
+        cores, written = os.cpu_count() or 1, Event()
+        self._git.config["checkout.workers"] = str(max(1, cores - 1) if reader else cores)
+
+        def read() -> None:
+            self._entries = self._list(revision, with_sizes=bool(reader))
+            kinds = {entry.kind for entry in self._entries}
+            if reader and ("link" not in kinds or self._has_links):
+                read_ahead(reader, self._tree, self._entries, written)
+
+        with ThreadPoolExecutor(1, "dsh-market") as pool:
+            try:
+                reading = pool.submit(read)
+                self._git.must("checkout", "--progress", "--detach", revision, "--")
+            finally:
+                written.set()
+        reading.result()
+
+    def _list(self, revision: str, *, with_sizes: bool) -> list[Entry]:
+        """Asking a sparse checkout for sizes would fetch every file that it leaves out."""
+        listed = self._git.must("ls-tree", "-rtz", *(["--long"] if with_sizes else []), revision)
+        return [
+            Entry(path, _KINDS[mode], sha, int(size or 0))
+            for mode, sha, size, path in _ENTRY.findall(listed)
+        ]
+
+    def _checked(self, ref: str) -> str:
+        if ref and not _REF.match(ref):
+            raise DshError(f"{ref!r} is not a git ref.", "Give a branch, a tag or a full commit.")
+        return ref or "HEAD"
+
+    def _absolute(self, url: str) -> str:
+        if not url.startswith(("./", "../")):
+            return url
+        base = self._url.rstrip("/")
+        for part in url.split("/"):
+            if part != ".":
+                base = base.rpartition("/")[0] if part == ".." else f"{base}/{part}"
+        return base
+
+    def _vanished(self, commit: str) -> DshError:
+        return DshError(
+            f"Commit {commit} is no longer in {public_url(self._url)}.",
+            "Its history was rewritten or the commit is mistyped. Have it pushed again, or update.",
+        )

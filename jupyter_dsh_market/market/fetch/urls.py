@@ -1,0 +1,79 @@
+"""What `SRC` means, and URLs without their credentials."""
+
+import re
+from pathlib import Path
+
+from ...config import typed_path
+from ...errors import DshError
+from ...formats.text.values import slug
+from ..store.records import STARTER, Source
+
+_URL = re.compile(r"(?:https?|ssh|git|file)://[^\x00-\x1f]+\Z", re.IGNORECASE)
+_SCP = re.compile(r"(?:\w[\w.-]*@)?\w[\w.-]+:(?!:|//)[^\s]+\Z")
+_GITHUB = re.compile(r"\w[\w-]*/[\w.-]+\Z")
+_PAGE = re.compile(r"(https://(?:[^/]*@)?github\.com/[^/]+/[^/]+)/(?:tree|blob)/([^/?#]+)")
+_WEB_USER = re.compile(r"\A(https?://)[^/?#\\]*@", re.IGNORECASE)
+_PASSWORD = re.compile(r"\A(\w+://[^/?#\\:@]*):[^/?#\\]*@")
+
+
+def is_git_url(text: str) -> bool:
+    """True of the transports that we allow, none of which runs a command named in the URL."""
+    return bool(_URL.match(text) or _SCP.match(text))
+
+
+def is_location(text: str) -> bool:
+    """Whether a `PLUGIN` argument is a `SRC`, and not a name."""
+    return bool(re.search(r"[/\\:]", text)) or text in (".", "..", "~")
+
+
+def public_url(url: str) -> str:
+    """Over HTTP a user name alone is often the token. Over SSH it is needed, and no secret."""
+    return _PASSWORD.sub(r"\1@", _WEB_USER.sub(r"\1", url))
+
+
+def locate(src: str, ref: str = "") -> Source:
+    """The source that `src` names. Its URL still holds any credentials that were typed."""
+    src = src.strip()
+    if src in ("starter", STARTER.url):
+        return STARTER
+    if page := _PAGE.match(src):
+        raise DshError(
+            f"{public_url(src)} is a page of a repository, and a source is the whole of one.",
+            f"Add {public_url(page[1])}, with `--ref {page[2]}` if that is not its default branch.",
+        )
+    if _URL.match(src):
+        return Source("git", src.rstrip("/"), ref)
+    if src and (folder := _folder(src)):
+        if ref:
+            raise DshError(
+                f"{folder} is a folder, which is read as it is and has no ref.",
+                f"To follow {ref}, add it as {folder.as_uri()}",
+            )
+        return Source("folder", str(folder))
+    if _SCP.match(src):
+        return Source("git", src, ref)
+    if _GITHUB.match(src):
+        return Source("git", f"https://github.com/{src.removesuffix('.git')}.git", ref)
+    raise DshError(
+        f"{public_url(src)!r} is not a git URL, an owner/repo or a folder that exists.",
+        "Give an https, ssh or file URL, a GitHub owner/repo, or the path of a folder.",
+    )
+
+
+def _folder(src: str) -> Path | None:
+    try:
+        folder = typed_path(src)
+        return folder.resolve() if folder.is_dir() else None
+    except (OSError, ValueError, RuntimeError):  # too long, a NUL, or a loop of links
+        return None
+
+
+def repository(url: str) -> str:
+    """One spelling for the URLs that name the same repository."""
+    return public_url(url).rstrip("/").removesuffix(".git").rstrip("/")
+
+
+def last_part(url: str) -> str:
+    from urllib.parse import unquote
+
+    return slug(unquote(re.split(r"[/\\:]", repository(url))[-1])) or "source"

@@ -1,0 +1,1 @@
+"""Installs, updates, configures and removes plugins."""

@@ -1,0 +1,80 @@
+"""`gc`: deleting what no source, pin, known project or running turn uses. Data folders stay."""
+
+import os
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from ...system.files import writing
+from ..catalog.index import index_identity, search_identity
+from ..fetch.checkouts import checkout_name, remove_tree, source_pin
+from ..lock.lockfile import LOCK_NAME
+from ..results import Freed
+from ..store.leases import leased
+from ..store.records import Pin
+from ..store.state import State
+from ..store.store import Store, read_lock
+from .pinned_plugin import record_identity
+
+ABANDONED_AFTER = 3600
+"""Seconds. A younger staging folder may belong to a fetch that is still running."""
+LEFT_AFTER = 7 * 24 * 3600
+"""The same for tools' long outputs, and for the hook transcripts of a kernel that was killed."""
+
+
+def collect(store: Store) -> Freed:
+    """Deletes before it writes anything, so that it makes room on a full disk."""
+    with store.edit() as state, writing(store.root):
+        state.projects = [name for name in state.projects if os.path.exists(Path(name, LOCK_NAME))]  # noqa: PTH110
+        pins = list(_pins(store, state))
+        # Leases are read after pins, as a turn checks its pins after taking its lease.
+        used = {checkout_name(pin) for pin in pins} | leased(store)
+        # Renamed first, so that a kill leaves no half-deleted checkout under its own name.
+        checkouts = [
+            path.rename(path.with_name(f"deleted-{os.urandom(8).hex()}"))
+            for path in _children(store.checkouts)
+            if path.name not in used
+        ]
+        identities = [*map(index_identity, state.sources), *map(record_identity, pins)]
+        identities += map(search_identity, state.sources)
+        kept = set(map(store.cache.path, identities))
+        caches = [path for path in _children(store.cache.folder) if path not in kept]
+        ages = {"staging": ABANDONED_AFTER, "outputs": LEFT_AFTER, "hooks": LEFT_AFTER}
+        left = [p for name in ages for p in _children(store.root / name) if _age(p) > ages[name]]
+        freed = sum(map(_delete, (*checkouts, *left, *filter(Path.is_file, caches))))
+    store.cache.forget()
+    return Freed(len(checkouts), freed)
+
+
+def _pins(store: Store, state: State) -> Iterator[Pin]:
+    yield from map(source_pin, state.sources.values())
+    yield from state.installs.values()
+    yield from state.previous.values()
+    for project in {store.project, *map(Path, state.projects)}:
+        yield from (entry.pin for entry in read_lock(project).values())
+
+
+def _children(folder: Path) -> list[Path]:
+    return list(folder.iterdir()) if folder.is_dir() else []
+
+
+def _age(path: Path) -> float:
+    try:
+        return time.time() - path.stat().st_mtime
+    except FileNotFoundError:  # its fetch or its session has just ended
+        return 0
+
+
+def _delete(path: Path) -> int:
+    """Gives the bytes that it held."""
+    if path.is_dir():
+        files = (Path(folder, name) for folder, _, names in os.walk(path) for name in names)
+        size = sum(file.lstat().st_size for file in files)
+        remove_tree(path)
+        return size
+    try:
+        size = path.stat().st_size
+        path.unlink()
+    except FileNotFoundError:  # another process was writing it, and has renamed it
+        return 0
+    return size

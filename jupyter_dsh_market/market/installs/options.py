@@ -1,0 +1,163 @@
+"""The values that a plugin asks its user for. Sensitive ones go to a file only the user reads."""
+
+import math
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from decimal import Decimal
+from typing import Any
+
+from ...config import typed_path
+from ...errors import DshError, NotFoundError
+from ...formats.records import Option
+from ...system.secrets import register_secret
+from ..lock.same_plugin import is_pin_of
+from ..results import OptionForm
+from ..store.records import typed
+from ..store.state import State
+from ..store.store import Held, Store, read_lock
+from .pinned_plugin import read_held
+
+_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+def values_of(
+    store: Store, held: Held, options: Sequence[Option], *, secrets: bool = True
+) -> dict[str, Any]:
+    """Each option that has a value or a default."""
+    public: dict[str, Any] = {}
+    hidden: dict[str, Any] = {}
+    for id in reversed(held.ids):
+        public |= store.state.choice(id).options
+        if secrets and any(one.sensitive for one in options):
+            hidden |= _secrets(store, id)
+    for value in hidden.values():
+        for secret in value if isinstance(value, list) else [value]:
+            register_secret(str(secret))
+    found = {
+        option.name: (hidden if option.sensitive else public).get(option.name, option.default)
+        for option in options
+    }
+    return {name: value for name, value in found.items() if value is not None}
+
+
+def form(store: Store, name: str) -> OptionForm:
+    held = store.find_held(name)
+    options = read_held(store, held).plugin.options
+    values = values_of(store, held, options)
+    missing = [option.name for option in options if option.required and option.name not in values]
+    properties = {option.name: _schema(option) for option in options}
+    sensitive = {option.name for option in options if option.sensitive}
+    return OptionForm(
+        held.id,
+        {"type": "object", "properties": properties, "required": missing},
+        {name: value for name, value in values.items() if name not in sensitive},
+        sorted(sensitive & values.keys()),
+        missing,
+    )
+
+
+def configure(store: Store, name: str, given: Mapping[str, Any]) -> None:
+    held = store.find_held(name)
+    options = {option.name: option for option in read_held(store, held).plugin.options}
+    public: dict[str, Any] = {}
+    hidden: dict[str, Any] = {}
+    for key, value in given.items():
+        if key not in options:
+            raise NotFoundError(f"option of {held.id}", key, options)
+        (hidden if options[key].sensitive else public)[key] = _converted(options[key], value)
+    with store.edit() as state:
+        for id in held.ids:
+            kept = {key: one for key, one in state.choice(id).options.items() if key not in hidden}
+            state.choose(id, options=_merged(kept, public))
+            if hidden:
+                with store.secrets.edit() as data:
+                    data.setdefault("plugins", {})[id] = _merged(_secrets(store, id), hidden)
+
+
+def hand_over(store: Store, state: State, id: str, new_id: str) -> None:
+    """Give a plugin's choices, secrets and trust to another id of it."""
+    if id in state.choices or new_id in state.installs:
+        state.choices[new_id] = state.choice(id)
+    if id in state.trust:
+        state.grant(new_id, *state.trust[id])
+    if values := _secrets(store, id):
+        with store.secrets.edit() as data:
+            data["plugins"][new_id] = values
+
+
+def forget(store: Store, state: State, id: str) -> None:
+    """Uninstall. Choices, secrets and trust go too, unless a project still runs the plugin."""
+    pin, source = state.installs.pop(id, None), store.source_named_in(id)
+    state.previous.pop(id, None)
+    pinned: set[str] = set()
+    for project in store.projects():
+        with suppress(DshError):
+            for other, entry in read_lock(project).items():
+                if other == id or (pin and is_pin_of(entry, pin, source)):
+                    pinned.add(other)
+    for twin in pinned - {id} - state.installs.keys():
+        hand_over(store, state, id, twin)
+    if id in pinned:
+        return
+    state.choices.pop(id, None)
+    state.trust.pop(id, None)
+    if _secrets(store, id):
+        with store.secrets.edit() as data:
+            data["plugins"].pop(id, None)
+
+
+def _secrets(store: Store, id: str) -> dict[str, Any]:
+    try:
+        plugins = typed(store.secrets.read().get("plugins", {}), dict, "'plugins'")
+        return dict(typed(plugins.get(id, {}), dict, id))
+    except ValueError as error:
+        raise DshError(f"{store.secrets.path} is not valid: {error}.", "Mend it.") from error
+
+
+def _merged(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in {**old, **new}.items() if value is not None}
+
+
+def _schema(option: Option) -> dict[str, Any]:
+    item: dict[str, Any] = {
+        "type": option.type if option.type in ("number", "boolean") else "string"
+    }
+    limits = {"minimum": option.minimum, "maximum": option.maximum}
+    item |= {key: value for key, value in limits.items() if value is not None}
+    schema: dict[str, Any] = {"type": "array", "items": item} if option.multiple else item
+    schema |= {"title": option.title or option.name, "description": option.description}
+    if option.sensitive:
+        schema["writeOnly"] = True
+    elif option.default is not None:
+        schema["default"] = option.default
+    return schema
+
+
+def _converted(option: Option, value: Any) -> Any:
+    """Takes JSON, or text as it is typed. The error never repeats the value: it may be a secret."""
+    if value is None or value == "":
+        return None
+    try:
+        if not option.multiple:
+            return _scalar(option, value)
+        items = value if isinstance(value, list) else map(str.strip, str(value).split(","))
+        return [_scalar(option, item) for item in items]
+    except (ValueError, TypeError, KeyError, OverflowError, RuntimeError):
+        bounds = (("at least", option.minimum), ("at most", option.maximum))
+        wanted = "".join(f", {words} {limit:g}" for words, limit in bounds if limit is not None)
+        raise DshError(f"{option.name} must be a {option.type}{wanted}.") from None
+
+
+def _scalar(option: Option, value: Any) -> Any:
+    if option.type == "boolean":
+        return _BOOLEANS[str(value).lower()]
+    if option.type == "number":
+        number = float(str(value))
+        low = -math.inf if option.minimum is None else option.minimum
+        high = math.inf if option.maximum is None else option.maximum
+        if not (math.isfinite(number) and low <= number <= high):
+            raise ValueError
+        exact = Decimal(str(value))  # an account's number may be too long for a float
+        return int(exact) if exact == exact.to_integral_value() else number
+    text = typed(value, str, option.name)
+    return text if option.type == "string" else str(typed_path(text))

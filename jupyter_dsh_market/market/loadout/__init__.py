@@ -1,0 +1,1 @@
+"""Works out which components are active in a folder."""

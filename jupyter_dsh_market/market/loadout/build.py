@@ -1,0 +1,116 @@
+"""Merges the project's folders, the user's and the enabled plugins into one loadout."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from hashlib import sha256
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ...errors import DshError, NotFoundError
+from ...formats.records import Components, Diagnostic
+from ..store.leases import lease
+from ..store.store import Store
+from .from_folders import local_origins
+from .loadout import Active, Component, Loadout, Origin
+
+if TYPE_CHECKING:
+    from ..api import Market
+
+_latest: dict[Path, Loadout] = {}
+
+
+def build_loadout(market: Market) -> Loadout:
+    """The loadout as the files stand now. It is the same object for as long as nothing changes."""
+    project = market.project
+    local, faults = local_origins(market)
+    plugins, broken = market.survey()
+    origins, diagnostics = (*local, *plugins), (*faults, *broken)
+    latest = _latest.get(project)
+    if latest is None or (latest.origins, latest.diagnostics) != (origins, diagnostics):
+        latest = _latest[project] = _merge(project, origins, diagnostics)
+    return latest
+
+
+@contextmanager
+def lease_loadout(market: Market, store: Store) -> Iterator[Loadout]:
+    while True:
+        revision = store.revision()
+        loadout = build_loadout(market)
+        with lease(store, (origin.root for origin in loadout.origins)):
+            if store.revision() == revision:  # otherwise a `gc` may have come before the lease
+                yield loadout
+                return
+
+
+def resolve(active: Mapping[str, Active[Component]], name: str, kind: str) -> Active[Component]:
+    """The component of that full name, else the only one of that bare name or declared name."""
+    if name in active:
+        return active[name]
+    found = [each for each in active.values() if _bare_name(each) == name]
+    found = found or [each for each in active.values() if name in aliases(each)]
+    if not found:
+        bare = [_bare_name(each) for each in active.values()]
+        raise NotFoundError(kind, name, [*active, *bare])
+    if len(found) > 1:
+        names = ", ".join(each.name for each in found)
+        raise DshError(f"More than one {kind} is named {name!r}.", f"Name one of {names}.")
+    return found[0]
+
+
+def _merge(project: Path, origins: Sequence[Origin], faults: tuple[Diagnostic, ...]) -> Loadout:
+    """`origins` are in order of precedence."""
+    trusted = [origin for origin in origins if origin.trusted]
+    shadowed: list[Active[Any]] = []
+    identity = [(each.id, str(each.root), each.revision, each.trusted) for each in origins]
+    skills = _claim(origins, lambda own: (*own.skills, *own.commands), shadowed)
+    return Loadout(
+        project=project,
+        revision=sha256(repr((identity, list(skills))).encode()).hexdigest()[:24],
+        origins=tuple(origins),
+        skills=skills,
+        agents=_claim(origins, lambda own: own.agents, shadowed),
+        rules=_claim(origins, lambda own: own.rules, shadowed),
+        hooks=tuple(
+            Active(_full_name(origin, hook.event), hook, origin)
+            for origin in trusted
+            for hook in origin.components.hooks
+        ),
+        mcp_servers=_claim(trusted, lambda own: own.mcp_servers, []),
+        lsp_servers=_claim(trusted, lambda own: own.lsp_servers, []),
+        shadowed=tuple(shadowed),
+        diagnostics=faults,
+    )
+
+
+def _claim(
+    origins: Sequence[Origin],
+    select: Callable[[Components], Iterable[Any]],
+    shadowed: list[Active[Any]],
+) -> dict[str, Active[Any]]:
+    """Give each name to its first claimant.
+
+    A plugin's component that loses only its bare name is shadowed, and keeps its full name.
+    """
+    claimed: dict[str, Active[Any]] = {}
+    for origin in origins:
+        for component in select(origin.components):
+            active = Active(_full_name(origin, component.name), component, origin)
+            if active.name in claimed or component.name in claimed:
+                shadowed.append(active)
+            claimed.setdefault(active.name, active)
+    return claimed
+
+
+def _full_name(origin: Origin, name: str) -> str:
+    return f"{origin.namespace}:{name}" if origin.namespace else name
+
+
+def _bare_name(active: Active[Any]) -> str:
+    return active.name.removeprefix(f"{active.origin.namespace}:")
+
+
+def aliases(active: Active[Any]) -> tuple[str, ...]:
+    alias = getattr(active.component, "alias", "")
+    return (alias, _full_name(active.origin, alias)) if alias else ()

@@ -1,0 +1,157 @@
+"""Reads the project's and the user's own files in place, again only when they have changed."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from ...config import store_root
+from ...errors import DshError
+from ...formats.codec import decode, encode
+from ...formats.limits import SCAN_DEPTH
+from ...formats.records import Components, Diagnostic
+from ...formats.text.values import flag
+from ...system.files import JsonFile
+from ..store.cache import cache_in
+from ..store.content_hash import digest
+
+BEHAVIORS = ("allow", "ask", "deny")
+MARKDOWN = (".md", ".mdc", ".markdown")
+
+_NOT_APPLIED = {
+    "env": "Set those variables in the kernel, or export them from a SessionStart hook.",
+    "sandbox": "Commands run unconfined. Limit them with deny rules.",
+}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What one folder or file declares. Its components' paths start from `root`."""
+
+    path: Path
+    root: Path
+    revision: str
+    components: Components = field(default_factory=Components)
+    diagnostics: tuple[Diagnostic, ...] = ()
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+
+_files: dict[Path, Reading] = {}
+
+
+def read_components(folder: Path, project: Path | None) -> Reading | None:
+    """A folder such as `.claude` in `project`, or with no project a folder of the user's skills."""
+    parts = ("skills", "commands", "agents", "rules") if project else ("",)
+    stamps = [stamp for part in parts for stamp in _markdown_stamps(f"{folder}/{part}", set())]
+    if not stamps:
+        return None
+    revision = digest(sorted(stamps))
+
+    def build() -> list[Any]:
+        components, faults = _read_folder(folder, project)
+        located = (replace(fault, path=str(folder / fault.path)) for fault in faults)
+        return [encode(components), *map(encode, located)]
+
+    def load(data: list[Any]) -> Reading:
+        faults = tuple(decode(Diagnostic, each) for each in data[1:])
+        return Reading(folder, folder, revision, decode(Components, data[0]), faults)
+
+    return cache_in(store_root()).get(f"folder {folder} in {project}", revision, build, load)
+
+
+def _read_folder(folder: Path, project: Path | None) -> tuple[Components, tuple[Diagnostic, ...]]:
+    """The user's links may lead anywhere. A project's may lead only to its own text."""
+    from ...formats.components.folders import read_folder, read_skills
+    from ..trust.secret_files import without_strays
+
+    if project is None:
+        return read_skills(folder, Path(folder.anchor))
+    found, faults = read_folder(folder, project)
+    kept, strays = without_strays(found, folder, project)
+    return kept, faults + strays
+
+
+def read_mcp_file(path: Path, root: Path) -> Reading | None:
+    return _read_json(path, root, _with_servers)
+
+
+def read_settings(path: Path, root: Path) -> Reading | None:
+    return _read_json(path, root, _with_settings)
+
+
+def _with_servers(reading: Reading, data: dict[str, Any]) -> Reading:
+    from ...formats.components.mcp import read_servers
+
+    servers, faults = read_servers(data, str(reading.path))
+    return replace(reading, components=Components(mcp_servers=servers), diagnostics=faults)
+
+
+def _with_settings(reading: Reading, data: dict[str, Any]) -> Reading:
+    from ...formats.components.hooks import read_hooks
+
+    permissions = data.get("permissions", {})
+    if not isinstance(permissions, dict) or not all(
+        isinstance(rules, list) and all(isinstance(rule, str) for rule in rules)
+        for rules in (permissions.get(behavior, []) for behavior in BEHAVIORS)
+    ):
+        raise DshError(
+            f"The permissions in {reading.path} are not lists of rules.",
+            'Write them as {"deny": ["Bash(rm *)"]}.',
+        )
+    settings = {behavior: permissions.get(behavior, []) for behavior in BEHAVIORS}
+    if reading.path.parent.name == ".dsh":  # Claude's `model` is an alias that only Claude knows
+        settings |= {key: str(data[key]) for key in ("model", "base_url") if data.get(key)}
+    if data.get("disableAllHooks") is not None:
+        settings["hooks_off"] = flag(data["disableAllHooks"])
+    hooks, faults = read_hooks({"hooks": data.get("hooks", {})}, str(reading.path))
+    faults += tuple(
+        Diagnostic(str(reading.path), f"`{key}` has no effect here.", remedy)
+        for key, remedy in _NOT_APPLIED.items()
+        if data.get(key)
+    )
+    return replace(
+        reading, components=Components(hooks=hooks), diagnostics=faults, settings=settings
+    )
+
+
+def _read_json(
+    path: Path, root: Path, interpret: Callable[[Reading, dict[str, Any]], Reading]
+) -> Reading | None:
+    """These may hold tokens, so they are remembered in memory only."""
+    if not (stamp := _stamp(str(path))):
+        return None
+    if path not in _files or _files[path].revision != stamp:
+        empty = Reading(path, root, stamp)
+        try:
+            _files[path] = interpret(empty, JsonFile(path, version=None).read())
+        except DshError as error:
+            fault = Diagnostic(str(path), error.cause, error.remedy, "error")
+            _files[path] = replace(empty, diagnostics=(fault,))
+    return _files[path]
+
+
+def _stamp(path: str) -> str:
+    try:
+        status = os.stat(path)  # noqa: PTH116 - thousands a turn, and Path would triple the time
+    except OSError:
+        return ""
+    return f"{path} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def _markdown_stamps(folder: str, linked: set[str], depth: int = SCAN_DEPTH) -> Iterator[str]:
+    """One stamp for each Markdown component. Of a skill's other files, only its policy counts."""
+    try:
+        entries = list(os.scandir(folder))
+    except OSError:
+        return
+    for entry in entries:
+        if entry.name.lower().endswith(MARKDOWN):
+            yield _stamp(entry.path)
+        elif stamp := _stamp(f"{entry.path}/SKILL.md"):
+            yield stamp + _stamp(f"{entry.path}/agents/openai.yaml")
+        elif entry.is_symlink() and (target := os.path.realpath(entry)) not in linked:
+            linked.add(target)  # links can make a loop
+            yield from _markdown_stamps(entry.path, linked, min(depth, 1))
+        elif depth and entry.is_dir(follow_symlinks=False):
+            yield from _markdown_stamps(entry.path, linked, depth - 1)

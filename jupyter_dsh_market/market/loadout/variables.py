@@ -1,0 +1,76 @@
+"""What a plugin is told about where it lies and how it is set up."""
+
+import json
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from ...formats.records import Dialect
+from ...system.secrets import register_secret
+from .loadout import Origin
+
+_CLAUDE = ("CLAUDE_PLUGIN_ROOT", "CLAUDE_PLUGIN_DATA", "CLAUDE_PROJECT_DIR")
+_NEUTRAL = ("PLUGIN_ROOT", "PLUGIN_DATA")
+_EXPORTED: dict[Dialect, tuple[str, ...]] = {
+    "claude": _CLAUDE,
+    "cursor": (*_CLAUDE, "CURSOR_PLUGIN_ROOT", "CURSOR_PROJECT_DIR"),
+    "kimi": (*_CLAUDE, "KIMI_PLUGIN_ROOT"),
+}
+"""Scripts tell their host by its variables, so each dialect gets only its own."""
+
+
+def path_variables(origin: Origin, project: Path) -> dict[str, str]:
+    """The root, data and project folders, in every dialect's spelling."""
+    variables = dict.fromkeys(("CLAUDE_PROJECT_DIR", "CURSOR_PROJECT_DIR"), str(project))
+    if origin.kind == "plugin":
+        roots = ("CLAUDE_PLUGIN_ROOT", "CURSOR_PLUGIN_ROOT", "KIMI_PLUGIN_ROOT", "PLUGIN_ROOT")
+        variables |= dict.fromkeys(roots, str(origin.root))
+    if origin.data:
+        with suppress(OSError):  # most never use it, and a guard has to run on a full disk too
+            origin.data.mkdir(parents=True, exist_ok=True)
+        variables |= dict.fromkeys(("CLAUDE_PLUGIN_DATA", "PLUGIN_DATA"), str(origin.data))
+    return variables
+
+
+def skill_variables(file: Path) -> dict[str, str]:
+    return dict.fromkeys(("CLAUDE_SKILL_DIR", "KIMI_SKILL_DIR"), str(file.parent))
+
+
+def option_values(origin: Origin) -> dict[str, str]:
+    """The user's options as text. Sensitive ones are masked in all output from here on."""
+    values = {name: _text(value) for name, value in origin.options.items() if value is not None}
+    for name in origin.sensitive & values.keys():
+        register_secret(values[name])
+    return values
+
+
+def plugin_variables(
+    origin: Origin, project: Path, dialect: Dialect = "claude", *, sensitive: bool = True
+) -> dict[str, str]:
+    """What `${NAME}` stands for in a plugin's files. Text for the model gets no `sensitive`."""
+    paths = path_variables(origin, project)
+    if dialect == "v1":
+        return {name: paths[name] for name in _NEUTRAL if name in paths}
+    return paths | {
+        f"user_config.{name}": value
+        for name, value in option_values(origin).items()
+        if sensitive or name not in origin.sensitive
+    }
+
+
+def exported_variables(
+    origin: Origin, project: Path, dialect: Dialect = "claude"
+) -> dict[str, str]:
+    """What a plugin's own child process is given, beside the environment of every child."""
+    paths = path_variables(origin, project)
+    exported = _EXPORTED.get(dialect, _CLAUDE + _NEUTRAL)
+    return {name: paths[name] for name in exported if name in paths} | {
+        "CLAUDE_PLUGIN_OPTION_" + re.sub(r"\W", "_", name).upper(): value
+        for name, value in option_values(origin).items()
+    }
+
+
+def _text(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return ",".join(map(_text, value))
+    return value if isinstance(value, str) else json.dumps(value)

@@ -1,1 +1,0 @@
-"""The components and settings that a user or a project keeps outside any plugin."""

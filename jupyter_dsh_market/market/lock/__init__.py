@@ -1,0 +1,1 @@
+"""Writes and restores a project's lock file."""

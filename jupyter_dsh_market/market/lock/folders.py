@@ -1,0 +1,76 @@
+"""A plugin folder inside the project: what the lock records of it, and how it differs since."""
+
+from collections.abc import Callable, Mapping
+from functools import cache
+from pathlib import Path, PurePosixPath
+
+from ...formats.plugins.layout import DEFAULTS
+from ..catalog.cards import keyed
+from ..installs.pinned_plugin import Content
+from ..store.content_hash import combined, digest
+from ..store.ignores import Ignores, ignores_in, is_ignored, outer_ignores
+from ..store.store import Store, stamp
+from ..trust.scripts import named_scripts
+from ..trust.secret_files import is_secret
+from .lockfile import LOCK_NAME, Locked
+
+NAMES_SHOWN = 5
+_DECLARING = {path for places in DEFAULTS.values() for paths in places.values() for path in paths}
+"""These say what the plugin runs, so they count although a name like `.mcp.json` is secret."""
+
+
+def file_hashes(store: Store, content: Content) -> dict[str, str]:
+    """Of the files that a clone has too, whichever line ends git gives them."""
+    root = content.files.root
+    is_own = _own_files(content) if root == store.project else lambda _: True
+
+    @cache
+    def ignores(folder: Path) -> Ignores:
+        return (outer_ignores(root) if folder == root else ignores(folder.parent)) + ignores_in(
+            folder
+        )
+
+    def is_wanted(name: str, is_folder: bool) -> bool:
+        path = root / name
+        if not is_folder and name not in _DECLARING and (is_secret(name) or not is_own(name)):
+            return False
+        return not is_ignored(path, is_folder, ignores(path.parent))
+
+    return content.files.text_hashes(is_wanted)
+
+
+def drift(store: Store, entry: Locked, content: Content) -> str:
+    """Says which files differ from the lock's. Empty if none does, nor its entry."""
+    if content.pin.content != entry.pin.content:
+        return f"Its source now lists it otherwise than {LOCK_NAME} does, and it is read as it is."
+    files = content.files
+    ignores = repr(stamp(store.project / ".gitignore"))
+    revision = digest(files.fingerprint(), ignores, entry.pin.content, entry.pin.hash)
+    now = store.cache.get(
+        f"locked {files.root}", revision, lambda: file_hashes(store, content), dict
+    )
+    if combined(now) == entry.pin.hash:
+        return ""
+    text = f"Its folder does not match the hash in {LOCK_NAME}, and is read as it is."
+    return f"{text} {_differences(entry.files, now)}".strip()
+
+
+def _differences(before: Mapping[str, str], now: Mapping[str, str]) -> str:
+    names = [
+        f"{name} ({'added' if name not in before else 'changed' if name in now else 'removed'})"
+        for name in sorted({*before, *now})
+        if before.get(name) != now.get(name)
+    ]
+    if len(names) > NAMES_SHOWN:
+        names[NAMES_SHOWN:] = [f"and {len(names) - NAMES_SHOWN} more"]
+    return f"It differs in {', '.join(names)}." if names else ""
+
+
+def _own_files(content: Content) -> Callable[[str], bool]:
+    """A plugin at the top of a project lies among notebooks and data that are no part of it."""
+    components, root = content.components, content.files.root
+    named = {getattr(one, "path", "") for _, one in keyed(components)}
+    folders = {"hooks", "bin", *(PurePosixPath(path).parent.as_posix() for path in named)}
+    prefixes = tuple(f"{folder}/" for folder in folders)
+    named |= {*components.prompt_files, *named_scripts(components, [root], root)}
+    return lambda name: name in named or name.startswith(prefixes) or name.endswith("plugin.json")

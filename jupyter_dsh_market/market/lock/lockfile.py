@@ -1,0 +1,105 @@
+"""`dsh.lock`: a project's pins, in a form that is the same on every machine."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from os.path import realpath
+from pathlib import Path
+from typing import Any
+
+from ...errors import DshError
+from ...system.secrets import is_secret_name
+from ..fetch.urls import public_url
+from ..store.records import Pin, checked, plain, typed
+
+LOCK_NAME = "dsh.lock"
+_HASH = re.compile(r"sha256:[0-9a-f]{64}\Z")
+
+
+@dataclass(frozen=True)
+class Locked:
+    pin: Pin
+    disabled: tuple[str, ...] = ()
+    """The components that were switched off when it was locked."""
+    source: str = ""
+    """The repository of the marketplace that lists it, where that is not the pin's own."""
+    files: Mapping[str, str] = field(default_factory=dict)
+    """A live folder's hashes, so that a mismatch can name what differs."""
+
+
+def parse_lock(data: Mapping[str, Any], project: Path) -> dict[str, Locked]:
+    """Raises ValueError, naming the plugin whose entry is wrong."""
+    found = {}
+    for id, entry in sorted(typed(data.get("plugins", {}), dict, "'plugins'").items()):
+        try:
+            found[id] = _parse_entry(id, entry, project)
+        except ValueError as error:
+            raise ValueError(f"in {id}, {error}") from error
+    return found
+
+
+def dump_lock(plugins: Mapping[str, Locked]) -> dict[str, Any]:
+    return {id: _dump_entry(plugins[id]) for id in sorted(plugins)}
+
+
+def check_portable(pin: Pin, project: Path) -> None:
+    """Refuse a pin that a colleague could not fetch, or should not see."""
+    from urllib.parse import parse_qsl, unquote, urlsplit
+
+    if pin.kind == "folder":
+        if not Path(pin.url, pin.folder).is_relative_to(project):
+            raise DshError(
+                f"It is read live from {Path(pin.url, pin.folder)}, outside the project, "
+                "so nobody else could restore it.",
+                "Move it into the project, install it from a git URL, or uninstall it.",
+            )
+    elif pin.url.lower().startswith("file:"):
+        if _is_in_home(Path(unquote(urlsplit(pin.url).path))):
+            raise DshError(
+                "It comes from a repository in your home, which nobody else can fetch.",
+                "Push it to a server, then use `source edit` and `update`; or disable it.",
+            )
+    elif any(_is_credential(name) for name, _ in parse_qsl(pin.url.partition("?")[2])):
+        raise DshError("Its URL holds a credential.", "Disable it, then lock again.")
+
+
+def _is_in_home(path: Path) -> bool:
+    """Under either name, where the home or the path is a link."""
+    homes = (Path.home(), Path(realpath(Path.home())))
+    return any(one.is_relative_to(home) for one in (path, Path(realpath(path))) for home in homes)
+
+
+def _is_credential(parameter: str) -> bool:
+    name = parameter.replace("-", "_").lower()
+    return is_secret_name(name) or name.endswith(("sig", "signature"))
+
+
+def _parse_entry(id: str, entry: object, project: Path) -> Locked:
+    values = typed(entry, dict, "the entry")
+    name, _, source = id.rpartition("@")
+    if not name or not source:
+        raise ValueError("the id is not name@source")
+    pin = checked(Pin, {**values, "name": name})
+    if not _HASH.match(pin.hash):
+        raise ValueError("the hash is missing or is not a SHA-256")
+    listed_in = typed(values.get("source", ""), str, "'source'")
+    if any(url != public_url(url) for url in (pin.url, listed_in)):
+        raise ValueError("the URL holds a credential")
+    if pin.kind == "folder":
+        pin = replace(pin, url=str(project), commit="")
+    elif not pin.commit:
+        raise ValueError("the commit is missing")
+    disabled = typed(values.get("disabled", []), list, "'disabled'")
+    keys = tuple(typed(key, str, "'disabled'") for key in disabled)
+    return Locked(pin, keys, listed_in, typed(values.get("files", {}), dict, "'files'"))
+
+
+def _dump_entry(locked: Locked) -> dict[str, Any]:
+    entry = plain(replace(locked.pin, url="") if locked.pin.kind == "folder" else locked.pin)
+    del entry["name"]
+    more = {
+        "source": locked.source,
+        "disabled": sorted(locked.disabled),
+        "files": dict(sorted(locked.files.items())),
+    }
+    return entry | {key: value for key, value in more.items() if value}

@@ -1,0 +1,50 @@
+"""`sync`: restoring a project's pins on another machine."""
+
+from ...errors import DshError
+from ..fetch.checkouts import checkout_name, is_intact, restore
+from ..installs.pinned_plugin import Content, grants_for, is_trusted, live_pin, read_pin
+from ..results import Outcome
+from ..store.jobs import all_of
+from ..store.store import Held, Store, read_lock
+from .lockfile import LOCK_NAME
+
+
+def sync(store: Store, trust: bool) -> list[Outcome]:
+    if not (store.project / LOCK_NAME).exists():
+        raise DshError(f"There is no {LOCK_NAME} in {store.project}.", "`lock` writes one.")
+    entries = read_lock(store.project)
+    pins = {id: entry.pin for id, entry in entries.items()}
+    store.remember_project()  # first, so that `gc` leaves what is being fetched
+    stale = [id for id, pin in pins.items() if pin.kind != "folder" and not is_intact(store, pin)]
+
+    def check(id: str) -> Content:
+        store.settings.check_plugin(id, pins[id].address)
+        if id in stale:
+            restore(store, pins[id])
+        content = read_pin(store, live_pin(store, Held(id, pins[id], project=True)))
+        if pins[id].kind == "folder":
+            from .folders import drift
+
+            if cause := drift(store, entries[id], content):
+                raise DshError(cause, "If the edit is meant, run `lock` again.")
+        return content
+
+    # One plugin of each checkout fetches it, and the others then find it there.
+    leaders = list({checkout_name(pins[id]): id for id in stale}.values())
+    fetched = dict(zip(leaders, store.job.each(check, leaders), strict=True))
+    contents = all_of({id: fetched.get(id) or store.job.attempt(check, id) for id in pins})
+    if trust and not all(is_trusted(store, id, content) for id, content in contents.items()):
+        with store.edit() as state:
+            for id, content in contents.items():
+                state.grant(id, *grants_for(store, content))
+    return [
+        Outcome(id, "restored" if id in stale else "unchanged", pin.commit, _caveat(store, id))
+        for id, pin in pins.items()
+    ]
+
+
+def _caveat(store: Store, id: str) -> str:
+    held = store.find_held(id)
+    if not held.project:
+        return "Your administrator's version is used instead."
+    return "" if held.enabled else "You have disabled it."

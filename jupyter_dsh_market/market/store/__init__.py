@@ -1,0 +1,1 @@
+"""The files that servers and kernels share: the state, caches and leases."""

@@ -1,0 +1,157 @@
+"""Telling whether files changed: quickly by their metadata, or exactly by their content."""
+
+import hashlib
+import json
+import os
+import stat
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...errors import DshError
+
+LITTER = frozenset(
+    {".git", ".dsh", "dsh.lock", "__pycache__", "node_modules", ".venv"}
+    | {".ipynb_checkpoints", ".DS_Store"}
+)
+"""What tools and running plugins leave in a folder. It is no part of the content."""
+VENDORED = frozenset({"node_modules", ".venv"})
+"""Litter that is content where it came with the download."""
+_SHIPPED = ".dsh"
+"""Inside such a folder, it says that it did."""
+
+
+def digest(*values: object) -> str:
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
+
+
+def combined(hashes: Mapping[str, str]) -> str:
+    lines = (f"{value}  {name}\0" for name, value in sorted(hashes.items()))
+    return "sha256:" + hashlib.sha256(os.fsencode("".join(lines))).hexdigest()
+
+
+def mark_shipped(folders: Iterable[Path]) -> None:
+    """Make content of the `VENDORED` among the folders of a new download."""
+    for folder in folders:
+        if folder.name in VENDORED and not folder.is_symlink():
+            with suppress(FileExistsError, FileNotFoundError):
+                (folder / _SHIPPED).mkdir()
+
+
+@dataclass(frozen=True)
+class Files:
+    """The files under `root`, with those that its links lead to elsewhere under `boundary`."""
+
+    root: Path
+    boundary: Path | None = None
+    vendored: bool = False
+    """Whether every `VENDORED` folder is content, marked or not."""
+
+    def fingerprint(self, skim: str = "") -> str:
+        """Differs once any file is added, removed or written. Reads none of them.
+
+        In a folder whose path ends with `skim`, a skill counts by the files that declare it, and
+        is not listed. Most of a live folder is skills, and it is looked over on every turn.
+        """
+        marks = []
+
+        def is_skill(prefix: str, folder: os.DirEntry[str]) -> bool:
+            if skim and prefix.endswith(skim) and (mark := _mark(f"{folder.path}/SKILL.md")):
+                policy = _mark(f"{folder.path}/agents/openai.yaml")
+                marks.append(f"{prefix}{folder.name} {mark} {policy}")
+                return True
+            return False
+
+        files = [f"{name} {_mark(entry.path)}" for name, entry in self._entries(is_skill)]
+        return hashlib.sha256(os.fsencode("\n".join(marks + files))).hexdigest()
+
+    def hashes(self) -> dict[str, str]:
+        """The SHA-256 of each file. A link that is not followed counts as its target's name."""
+        return _hashes(self._entries(), b"")
+
+    def text_hashes(self, is_wanted: Callable[[str, bool], bool]) -> dict[str, str]:
+        """The same without carriage returns. `is_wanted` gets a path, and if it is a folder."""
+        entries = self._entries(lambda prefix, folder: not is_wanted(prefix + folder.name, True))
+        return _hashes((pair for pair in entries if is_wanted(pair[0], False)), b"\r")
+
+    def content_hash(self) -> str:
+        """The same on every machine: it covers names and bytes, and no time or mode."""
+        return combined(self.hashes())
+
+    def programs(self) -> list[str]:
+        """The files that may be executed."""
+        modes = ((name, entry.stat(follow_symlinks=False)) for name, entry in self._entries())
+        return sorted(name for name, found in modes if found.st_mode & stat.S_IXUSR)
+
+    def _entries(
+        self, skip: Callable[[str, os.DirEntry[str]], bool] = lambda *_: False
+    ) -> Iterator[tuple[str, os.DirEntry[str]]]:
+        pending = [("", str(self.root))]
+        followed: set[Path] = set()
+        while pending:
+            prefix, folder = pending.pop()
+            for entry in _listing(folder, self.vendored):
+                if entry.is_symlink() and (target := self._target(entry)):
+                    if target.is_file():
+                        beside = _listing(str(target.parent), self.vendored)
+                        entry_of_target = (one for one in beside if one.name == target.name)
+                        yield prefix + entry.name, next(entry_of_target, entry)
+                        continue
+                    if target not in followed:
+                        followed.add(target)
+                        pending.append((f"{prefix}{entry.name}/", str(target)))
+                        continue
+                if entry.is_dir(follow_symlinks=False):
+                    if not skip(prefix, entry):
+                        pending.append((f"{prefix}{entry.name}/", entry.path))
+                elif entry.is_symlink() or entry.is_file():
+                    yield prefix + entry.name, entry
+
+    def _target(self, link: os.DirEntry[str]) -> Path | None:
+        """Where a link leads, if that is within the boundary and not already under the root."""
+        target, root = Path(os.path.realpath(link)), self.root.resolve()
+        if not self.boundary or not target.is_relative_to(self.boundary.resolve()):
+            return None
+        return None if target.is_relative_to(root) or not os.path.exists(target) else target  # noqa: PTH110
+
+
+def _mark(path: str) -> str:
+    try:
+        found = os.stat(path)  # noqa: PTH116
+    except OSError:
+        return ""
+    return f"{found.st_size} {found.st_mtime_ns} {found.st_ctime_ns}"
+
+
+def _listing(folder: str, vendored: bool) -> list[os.DirEntry[str]]:
+    try:
+        entries = [entry for entry in os.scandir(folder) if _is_content(entry, vendored)]
+    except OSError:  # what cannot be listed cannot be loaded either
+        return []
+    return sorted(entries, key=lambda entry: entry.name)
+
+
+def _is_content(entry: os.DirEntry[str], vendored: bool) -> bool:
+    if entry.name in VENDORED:
+        return vendored or os.path.lexists(f"{entry.path}/{_SHIPPED}")
+    return entry.name not in LITTER
+
+
+def _hashes(entries: Iterable[tuple[str, os.DirEntry[str]]], dropped: bytes) -> dict[str, str]:
+    try:
+        return {name: _hash(entry, dropped) for name, entry in entries}
+    except OSError as error:
+        raise DshError(
+            f"Could not read {error.filename}: {error.strerror}.", "Check its permissions."
+        ) from error
+
+
+def _hash(entry: os.DirEntry[str], dropped: bytes) -> str:
+    if entry.is_symlink():
+        return hashlib.sha256(os.fsencode(Path(entry).readlink().as_posix())).hexdigest()
+    hasher = hashlib.sha256()
+    with open(entry, "rb", buffering=0) as file:  # noqa: PTH123
+        while block := file.read(1 << 16):
+            hasher.update(block.replace(dropped, b"") if dropped else block)
+    return hasher.hexdigest()

@@ -1,0 +1,72 @@
+"""Long work: its progress, its cancellation, and running parts of it side by side."""
+
+from collections.abc import Callable, Mapping, Sequence
+from threading import Event
+from typing import TypeVar
+
+from ...errors import DshError
+
+Progress = Callable[[str, float | None], None]
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+WORKERS = 8
+
+
+class CancelledError(DshError):
+    def __init__(self) -> None:
+        super().__init__("The operation was cancelled.")
+
+
+class Job:
+    def __init__(self, progress: Progress | None = None, cancel: Event | None = None) -> None:
+        self._progress = progress
+        self._cancel = cancel
+        self._abandoned = False
+
+    def report(self, label: str, fraction: float | None = None) -> None:
+        if self._progress:
+            self._progress(label, fraction)
+
+    def check(self) -> None:
+        if self._abandoned or (self._cancel and self._cancel.is_set()):
+            raise CancelledError
+
+    def attempt(self, work: Callable[[Item], Result], item: Item) -> Result | DshError:
+        """The result, or the failure. Only cancellation is raised."""
+        self.check()
+        try:
+            return work(item)
+        except CancelledError:
+            raise
+        except DshError as error:
+            return error
+
+    def each(
+        self, work: Callable[[Item], Result], items: Sequence[Item]
+    ) -> list[Result | DshError]:
+        """Attempt `work` on every item in parallel, so that they fail separately."""
+        if len(items) < 2:
+            return [self.attempt(work, item) for item in items]
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(WORKERS, "dsh-market") as pool:
+            try:
+                return list(pool.map(lambda item: self.attempt(work, item), items))
+            except BaseException:  # an interrupt must stop the other threads' children too
+                self._abandoned = True
+                raise
+
+
+def all_of(results: Mapping[str, Result | DshError]) -> dict[str, Result]:
+    """The results, unless any failed: then one error, with each cause and whom it concerns."""
+    failed = {id: error for id, error in results.items() if isinstance(error, DshError)}
+    if not failed:
+        return {id: one for id, one in results.items() if not isinstance(one, DshError)}
+    causes: dict[str, list[str]] = {}
+    for id, error in failed.items():
+        causes.setdefault(error.cause, []).append(id)
+    raise DshError(
+        "\n".join(f"{', '.join(ids)}: {cause}" for cause, ids in causes.items()),
+        "\n".join(dict.fromkeys(error.remedy for error in failed.values() if error.remedy)),
+    )

@@ -1,0 +1,1 @@
+"""Describes what a plugin would run, and records that the user trusts it."""

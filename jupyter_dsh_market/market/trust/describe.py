@@ -1,0 +1,119 @@
+"""What of a plugin runs or connects, in the words of a trust request."""
+
+import re
+import shlex
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ...formats.codec import encode
+from ...formats.records import Components, Hook, LspServer, McpServer, Skill
+from ...formats.templates.placeholders import names
+from ...system.secrets import MASK, is_secret_name
+from ..fetch.urls import public_url
+from ..store.content_hash import digest
+
+_OURS = re.compile(r"(?:\w+_)?(?:PLUGIN_(?:ROOT|DATA)|PROJECT_DIR|SKILL_DIR)\Z")
+
+
+def describe(components: Components) -> list[str]:
+    """One line for each thing that waits for trust. Empty if nothing does."""
+    lines = [f"hook {hook.event}: {describe_hook(hook)}" for hook in components.hooks]
+    lines += [f"MCP server {one.name}: {describe_mcp(one)}" for one in components.mcp_servers]
+    lines += [f"LSP server {one.name}: {describe_lsp(one)}" for one in components.lsp_servers]
+    for skill in (*components.skills, *components.commands):
+        lines += [f"{skill.kind} {skill.name}: {line}" for line in describe_skill(skill)]
+    if components.programs:
+        lines.append(f"programs: adds {', '.join(components.programs)} to the shell's PATH")
+    return [visible(line) for line in lines]
+
+
+def needs_trust(components: Components) -> bool:
+    servers = components.hooks or components.mcp_servers or components.lsp_servers
+    return bool(servers or components.programs or _acting(components))
+
+
+def declared_digest(components: Components) -> str:
+    """Changes when what `describe` covers does, and not when a text component is edited."""
+    acting = [
+        (s.name, s.inline_shell, s.allowed_tools, s.hooks, s.shell) for s in _acting(components)
+    ]
+    servers = (components.hooks, components.mcp_servers, components.lsp_servers)
+    return digest(encode((servers, components.programs, acting)))
+
+
+def describe_hook(hook: Hook) -> str:
+    when = " ".join(filter(None, (hook.matcher, hook.condition)))
+    prefix = f"on {when}, " if when else ""
+    if hook.type == "prompt":
+        return f"{prefix}asks the model: {hook.prompt}"
+    if hook.type == "http":
+        return prefix + _connects(hook.url, hook.headers, *hook.allowed_env)
+    command = hook.command if hook.args is None else _join(hook.command, *hook.args)
+    windows = f" (on Windows: {hook.command_windows})" if hook.command_windows else ""
+    return prefix + _runs(command + windows, hook.env)
+
+
+def describe_mcp(server: McpServer) -> str:
+    if server.transport == "stdio":
+        place = f" in {server.cwd}" if server.cwd else ""
+        text = _runs(_join(server.command, *server.args) + place, server.env)
+    else:
+        oauth = (name for value in server.oauth.values() for name in names(str(value)))
+        text = _connects(server.url, server.headers, server.bearer_variable, *oauth)
+    if server.headers_helper:
+        text += f"; for headers, {_runs(server.headers_helper, {})}"
+    return text
+
+
+def describe_lsp(server: LspServer) -> str:
+    return _runs(_join(server.command, *server.args), server.env)
+
+
+def describe_skill(skill: Skill) -> Iterator[str]:
+    yield from (f"runs {command}" for command in skill.inline_shell)
+    if skill.allowed_tools:
+        yield f"may use {', '.join(skill.allowed_tools)} without asking"
+    yield from (f"hook {hook.event}: {describe_hook(hook)}" for hook in skill.hooks)
+
+
+def _acting(components: Components) -> list[Skill]:
+    skills = (*components.skills, *components.commands)
+    return [skill for skill in skills if skill.inline_shell or skill.allowed_tools or skill.hooks]
+
+
+def _runs(command: str, env: Mapping[str, str]) -> str:
+    settings = [f"{name}={_shown(value, is_secret_name(name))}" for name, value in env.items()]
+    given = _variables(command, *env.values())
+    return f"runs {command}" + _clause("with", settings) + _clause("is given", given)
+
+
+def _connects(url: str, headers: Mapping[str, str], *variables: str) -> str:
+    shown = [f"{name}: {_shown(value, True)}" for name, value in headers.items()]
+    sent = [*_variables(url, *headers.values()), *(f"${name}" for name in variables if name)]
+    if not url:
+        return "has no URL, so it connects to nothing"
+    # A variable before the `@` can end the host there, so such a URL is shown whole.
+    target = url if "$" in url.rpartition("@")[0] else public_url(url)
+    return f"connects to {target}" + _clause("with", shown) + _clause("sends", sent)
+
+
+def _shown(value: str, secret: bool) -> str:
+    return MASK if secret and value and "$" not in value else value
+
+
+def _variables(*texts: str) -> list[str]:
+    found = (f"${name}" for text in texts for name in names(text) if not _OURS.match(name))
+    return [name.replace("$user_config.", "your option ") for name in found]
+
+
+def _clause(verb: str, items: list[Any]) -> str:
+    return f"; {verb} {', '.join(dict.fromkeys(items))}" if items else ""
+
+
+def _join(*words: str) -> str:
+    return " ".join(shlex.quote(word) if not word or " " in word else word for word in words)
+
+
+def visible(line: str) -> str:
+    """A line break, an escape sequence or a direction mark could hide part of a command."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in line)

@@ -1,0 +1,118 @@
+"""The inverted index of one group of documents, and its cache on disk."""
+
+from array import array
+from base64 import b64decode, b64encode
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, chain
+from math import sqrt
+from typing import Any, NamedTuple
+
+from ..config import store_root
+from ..market.store.cache import cache_in
+from .terms import Vocabulary, phrases
+
+NAME_WEIGHT = 2.0
+BODY_WEIGHT = 0.2
+USUAL_DESCRIPTION = 40
+USUAL_BODY = 200
+"""In terms. Lengths are judged against constants, so no segment depends on another."""
+OPENING = 2_000
+"""In characters. A body says what it is for here; the rest only adds to that."""
+STRENGTH_STEPS = 40
+
+
+class Document(NamedTuple):
+    key: str
+    name: str
+    description: str
+    body: str = ""
+
+
+@dataclass(frozen=True)
+class Segment:
+    """The postings of `terms[i]` are `postings[starts[i]:starts[i + 1]]`.
+
+    A posting is a document's position in `keys`, shifted over a byte of strength.
+    """
+
+    keys: Sequence[str]
+    terms: Sequence[str]
+    starts: "array[int]"
+    headlines: "array[int]"
+    """For each term, how many documents have it in their name or description."""
+    asides: "array[int]"
+    """For each term, how many have it only past the opening of their body."""
+    postings: "array[int]"
+
+    @cached_property
+    def groups(self) -> dict[str, slice]:
+        """Where each run of keys with the same first word lies."""
+        sizes = Counter(key.partition(" ")[0] for key in self.keys)
+        ends = list(accumulate(sizes.values(), initial=0))
+        return dict(zip(sizes, map(slice, ends, ends[1:]), strict=True))
+
+
+def build_segment(documents: Iterable[Document], *, with_phrases: bool = False) -> Segment:
+    """Phrases rank whole sentences better, and double the cost of building."""
+    vocabulary = Vocabulary()
+    keys: list[str] = []
+    postings: defaultdict[str, list[int]] = defaultdict(list)
+    headlines: Counter[str] = Counter()
+    asides: Counter[str] = Counter()
+    for document in documents:
+        position = len(keys) << 8
+        keys.append(document.key)
+        counts: dict[str, float] = {}
+        description = vocabulary.terms(document.description)
+        weight = 1 / (0.7 + 0.3 * len(description) / USUAL_DESCRIPTION)
+        _count(counts, description, weight, with_phrases)
+        _count(counts, vocabulary.name_terms(document.name), NAME_WEIGHT, with_phrases)
+        headlines.update(counts.keys())
+        if opening := vocabulary.terms(document.body[:OPENING]):
+            weight = BODY_WEIGHT / (0.25 + 0.75 * len(opening) / USUAL_BODY)
+            _count(counts, opening, weight, with_phrases)
+        if rest := vocabulary.terms(document.body[OPENING:]):
+            asides.update(set(rest) - counts.keys())
+            _count(counts, rest, BODY_WEIGHT / (1 + len(rest) / USUAL_BODY), with_phrases=False)
+        for term, count in counts.items():
+            strength = int(STRENGTH_STEPS * sqrt(count))
+            postings[term].append(position | (strength if strength < 255 else 255))
+    terms = sorted(postings)
+    lists = [postings[term] for term in terms]
+    return Segment(
+        keys,
+        terms,
+        array("I", accumulate(map(len, lists), initial=0)),
+        array("I", [headlines.get(term, 0) for term in terms]),
+        array("I", [asides.get(term, 0) for term in terms]),
+        array("I", chain.from_iterable(lists)),
+    )
+
+
+def _count(counts: dict[str, float], terms: list[str], weight: float, with_phrases: bool) -> None:
+    for term in terms + phrases(terms) if with_phrases else terms:
+        counts[term] = counts.get(term, 0.0) + weight
+
+
+def cached_segment(
+    identity: str,
+    revision: str,
+    documents: Callable[[], Iterable[Document]],
+    *,
+    with_phrases: bool = False,
+) -> Segment:
+    """From memory, else from the store, else built."""
+
+    def build() -> list[Any]:
+        segment = build_segment(documents(), with_phrases=with_phrases)
+        arrays = (segment.starts, segment.headlines, segment.asides, segment.postings)
+        return [segment.keys, segment.terms, *(b64encode(each).decode() for each in arrays)]
+
+    def load(data: list[Any]) -> Segment:
+        keys, terms, *arrays = data
+        return Segment(keys, terms, *(array("I", b64decode(each)) for each in arrays))
+
+    return cache_in(store_root()).get(identity, revision, build, load)

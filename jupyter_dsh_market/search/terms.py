@@ -1,0 +1,76 @@
+"""Turns text into the terms that ranking matches: English stems, and pairs of CJK characters."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import cache
+from itertools import pairwise
+
+import snowballstemmer
+
+from .stop_words import EVERYDAY, GRAMMAR, NOTEBOOK
+
+EVERYDAY_WEIGHT = 0.7
+NOTEBOOK_WEIGHT = 0.3
+PHRASE_WEIGHT = 0.6
+
+CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_SPACED = rf"[^\W_{CJK}]"
+_WORD = rf"(?=((?<!{_SPACED}){_SPACED}+|[{CJK}]{{1,2}}))"
+"""It looks ahead, because pairs of characters overlap. It is slow to compile, so that waits."""
+_ASCII_WORDS = bytes(n if chr(n).isalnum() else ord(" ") for n in range(256)).lower()
+"""The same for ASCII at a tenth of the cost: a table that folds case and blanks the rest."""
+_CAMEL_HUMP = re.compile(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_GRAMMAR = frozenset(GRAMMAR.split())
+_ENDINGS = ("", "e", "g", "ng", "n", "on", "ion", "tion", "ation", "t", "nt", "y", "ty", "r")
+
+
+class Vocabulary(dict[str, str]):
+    """Remembers each word's term, which is empty for mere grammar. Not for two threads at once."""
+
+    def __init__(self) -> None:
+        stemmer = snowballstemmer.stemmer("english")
+        stemmer.maxCacheSize = 0
+        self._stem = stemmer.stemWord
+
+    def terms(self, text: str) -> list[str]:
+        return list(filter(None, map(self.__getitem__, words(text)))) if text else []
+
+    def name_terms(self, name: str) -> list[str]:
+        """`getPageInfo` is three words in a name. In prose, splitting it only adds noise."""
+        spaced = _CAMEL_HUMP.sub(" ", name)
+        return self.terms(name if spaced == name else f"{spaced} {name}")
+
+    def completions(self, word: str) -> set[str]:
+        """The stems that a half-typed word has already run past: `visualiz` gives `visual`."""
+        return {self._stem(word + ending) for ending in _ENDINGS}
+
+    def __missing__(self, word: str) -> str:
+        term = self[word] = "" if word in _GRAMMAR else self._stem(word)
+        return term
+
+
+def words(text: str) -> list[str]:
+    if text.isascii():
+        return text.encode().translate(_ASCII_WORDS).decode().split()
+    return re.findall(_WORD, unicodedata.normalize("NFKC", text).casefold())
+
+
+def phrases(terms: Sequence[str]) -> list[str]:
+    return list(map(" ".join, pairwise(terms)))
+
+
+def prior(term: str) -> float:
+    """How much a query's term counts before the catalogue is looked at."""
+    if " " in term:
+        return PHRASE_WEIGHT
+    if len(term) == 1 or term.isdigit():
+        return NOTEBOOK_WEIGHT
+    return _commonplace().get(term, 1.0)
+
+
+@cache
+def _commonplace() -> dict[str, float]:
+    terms = Vocabulary().terms
+    everyday = dict.fromkeys(terms(EVERYDAY), EVERYDAY_WEIGHT)
+    return everyday | dict.fromkeys(terms(NOTEBOOK), NOTEBOOK_WEIGHT)

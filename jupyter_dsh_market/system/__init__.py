@@ -1,0 +1,1 @@
+"""Files, child processes, secrets and the log: what every layer needs of the machine."""

@@ -1,0 +1,211 @@
+"""Files that several processes share: lock, re-read, change, replace atomically."""
+
+import errno
+import json
+import os
+import stat
+import sys
+import time
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+from ..config import store_root
+from ..errors import DshError
+
+LARGEST_JSON = 10_000_000
+LOCK_TIMEOUT = 60
+REPLACE_PAUSES = (0.01, 0.05, 0.2, 1) if sys.platform == "win32" else ()
+"""Windows will not replace a file while another process reads it."""
+_NO_WAIT = getattr(os, "O_NONBLOCK", 0)
+
+
+@contextmanager
+def using_files() -> Iterator[None]:
+    """The last resort, around a whole command or turn, for a file that fails unforeseen."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        remedy = "Check that it exists, that you may use it, and that its disk has room."
+        raise DshError(f"A file could not be used: {error}", remedy) from error
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Report a full disk or a read-only folder as a failure to write `path`."""
+    try:
+        yield
+    except OSError as error:
+        raise DshError(
+            f"Could not write {path}: {error.strerror or error}.",
+            "Check the folder's permissions and free space, then try again.",
+        ) from error
+    except UnicodeEncodeError as error:
+        name = (
+            error.object[: error.end].rpartition('"')[2] + error.object[error.end :].split('"')[0]
+        )
+        cause = f"Could not write {path}: the name {name!r} is not UTF-8."
+        raise DshError(cause, "Rename that file or folder.") from error
+
+
+def read_file(path: Path, limit: int = LARGEST_JSON) -> bytes:
+    """A cloned project may have, under a name that we read, a link to a device that never ends."""
+    with open(path, "rb", 0, opener=lambda name, flags: os.open(name, flags | _NO_WAIT)) as file:
+        status = os.fstat(file.fileno())
+        if not stat.S_ISREG(status.st_mode):
+            raise OSError(errno.EINVAL, "it is not a regular file")
+        if status.st_size > limit:
+            raise OSError(errno.EFBIG, f"it is past the limit of {limit // 1_000_000:,} MB")
+        return file.read()
+
+
+def project_file(project: Path, name: str) -> Path:
+    """A file to write. Whoever made the project chose its links, so none may lead out of it."""
+    path = project / name
+    real = Path(os.path.realpath(path))
+    if not real.is_relative_to(project.resolve()) or ".git" in real.parts[len(project.parts) :]:
+        raise DshError(
+            f"{path} is not written, because a link leads from it to {real}.",
+            "Replace the link with a file or folder of the project's own.",
+        )
+    return path
+
+
+def replace_file(path: Path, text: str, *, private: bool = False, durable: bool = True) -> None:
+    """Write `text` so that a reader, or a crash, finds either the old file or the new one.
+
+    A cache need not be `durable`, which spares it the wait for the disk.
+    """
+    path = path.resolve()  # a link into someone's dotfiles stays a link
+    staged = path.with_name(f".{path.name}.{os.urandom(6).hex()}.tmp")
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+        descriptor = os.open(staged, flags, 0o600 if private else 0o666)
+        try:
+            with os.fdopen(descriptor, "w", encoding="utf-8", newline="\n") as file:
+                file.write(text)
+                if durable:
+                    file.flush()
+                    os.fsync(descriptor)
+            _rename_over(staged, path)
+        finally:
+            staged.unlink(missing_ok=True)
+
+
+def _rename_over(staged: Path, path: Path) -> None:
+    for pause in REPLACE_PAUSES:
+        with suppress(PermissionError):
+            staged.replace(path)
+            return
+        time.sleep(pause)
+    staged.replace(path)
+
+
+def save_cache(path: Path, revision: str, data: Any, *, private: bool = False) -> None:
+    """A full or read-only store costs only the time that the cache would have saved."""
+    body = json.dumps(data, separators=(",", ":"))
+    text = f"{_seal(revision, body.encode())}\n{body}"
+    with suppress(DshError):
+        replace_file(path, text, private=private, durable=False)
+
+
+def load_cache(path: Path, revision: str) -> Any:
+    """None if it is missing, damaged or of another revision."""
+    try:
+        seal, _, body = path.read_bytes().partition(b"\n")
+    except OSError:
+        return None
+    return json.loads(body) if seal.decode("latin-1") == _seal(revision, body) else None
+
+
+def _seal(revision: str, body: bytes) -> str:
+    return f"{json.dumps(revision)} {zlib.crc32(body)}"
+
+
+def scratch_file() -> IO[bytes]:
+    """For what a child prints. Where no temporary file can be made, that is dropped."""
+    from tempfile import TemporaryFile
+
+    try:
+        return TemporaryFile()
+    except OSError:
+        return Path(os.devnull).open("r+b")
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Hold the lock on `path`. Lock files lie in the store, so projects stay free of them."""
+    from hashlib import sha256
+
+    from filelock import FileLock, Timeout
+
+    folder = store_root() / "locks"
+    lock = FileLock(folder / sha256(os.fsencode(path.resolve())).hexdigest()[:24])
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire(timeout=LOCK_TIMEOUT, poll_interval=0.005)
+        except Timeout as error:
+            raise DshError(
+                f"Another process has held {path} for {LOCK_TIMEOUT} s.",
+                "Wait for it to finish, or end it, then try again.",
+            ) from error
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@dataclass(frozen=True)
+class JsonFile:
+    """A JSON object on disk. One that does not parse is reported and never overwritten."""
+
+    path: Path
+    version: int | None = 1
+    """The format version that the file carries, or None for a format that is not ours."""
+    private: bool = False
+
+    def read(self) -> dict[str, Any]:
+        try:
+            data = json.loads(read_file(self.path))
+        except FileNotFoundError:
+            return {} if self.version is None else {"version": self.version}
+        except OSError as error:
+            raise self._unreadable(str(error.strerror)) from error
+        except (ValueError, RecursionError) as error:
+            raise self._unreadable(str(error)) from error
+        if not isinstance(data, dict):
+            raise self._unreadable("it does not hold a JSON object")
+        if self.version is not None and data.get("version") != self.version:
+            raise DshError(
+                f"{self.path} has format version {data.get('version')!r}, "
+                f"and this release reads version {self.version}.",
+                "Upgrade jupyter-dsh-market, or mend the file's version.",
+            )
+        return data
+
+    @contextmanager
+    def edit(self) -> Iterator[dict[str, Any]]:
+        """Yield the current content under the lock, and save it unless the block raises."""
+        with locked(self.path):
+            data = self.read()
+            yield data
+            text = json.dumps(data, indent=2, ensure_ascii=False) + "\n"
+            replace_file(self.path, text, private=self.private)
+
+    def _unreadable(self, reason: str) -> DshError:
+        return DshError(
+            f"{self.path} could not be read: {reason}.",
+            "It was left as it is. Mend it, or move it away to start afresh.",
+        )
+
+
+def preferences() -> JsonFile:
+    """What commands save for this user: the model, permission rules, the bridge's switches."""
+    return JsonFile(store_root() / "preferences.json")

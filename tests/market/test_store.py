@@ -24,7 +24,9 @@ import os, sys, traceback
 import filelock, git, yaml
 from jupyter_dsh_market import Market
 from jupyter_dsh_market.formats.plugins import catalog
-from jupyter_dsh_market.market import changes, git, ranking
+from jupyter_dsh_market import search
+from jupyter_dsh_market.market.fetch import git
+from jupyter_dsh_market.market.installs import changes
 
 def fork(work, *arguments):
     if pid := os.fork():

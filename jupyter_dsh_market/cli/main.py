@@ -1,6 +1,5 @@
 """`jupyter dsh`."""
 
-import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -14,16 +13,12 @@ from .terminal import TerminalContext, write
 
 INTERRUPTED = 130
 PIPE_CLOSED = 141
-YOUNG_OBJECTS = 100_000
-"""A short command ends before it has made this many, and so never waits for the collector."""
 
 
 def main(words: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows is not UTF-8
     context = TerminalContext()
-    if words is None:
-        gc.set_threshold(YOUNG_OBJECTS)
     try:
         return _run(sys.argv[1:] if words is None else words, context)
     except DshError as error:
@@ -38,8 +33,6 @@ def main(words: Sequence[str] | None = None) -> int:
         return PIPE_CLOSED
     finally:
         context.close()
-        if words is None and "session" not in vars(context):
-            gc.freeze()  # none of the user's code ran, so exit need not look for garbage
 
 
 def _run(words: Sequence[str], context: TerminalContext) -> int:

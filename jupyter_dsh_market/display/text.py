@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from itertools import islice, zip_longest
 from typing import NamedTuple
 
-from ..commands.compact import compact_json
 from ..system.secrets import redact, redact_code
 from .report import Bar, Block, Code, Report, Table, Text, Tone
 
@@ -16,8 +15,6 @@ GAP = "  "
 INDENT = "    "
 BAR_WIDTH = 30
 NARROWEST_COLUMN = 24
-LONG_ARRAY = 100
-"""In JSON, a longer one is not indented, which would take most of the time."""
 
 _STYLES = {"heading": "1", "muted": "2", "success": "32", "warning": "33", "error": "31"}
 _CELL_END = "\n\0"
@@ -65,8 +62,6 @@ def printable_columns(table: Table, spell: Callable[[str], str] = str) -> list[C
 
 
 def as_json(report: Report) -> str:
-    if isinstance(report.data, list) and len(report.data) > LONG_ARRAY:
-        return redact(compact_json(report.data))
     return redact(json.dumps(report.data, indent=2, default=str))
 
 

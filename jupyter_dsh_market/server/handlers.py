@@ -57,7 +57,6 @@ class ApiHandler(ExtensionHandlerMixin, APIHandler):
 
     def _answer(self) -> tuple[int, str]:
         from ..api.responses import RequestError, refusal
-        from ..commands.compact import compact_json
 
         prefix = url_path_join(self.base_url, "dsh/api/")
         target = f"{self.request.path.removeprefix(prefix)}?{self.request.query}"
@@ -68,7 +67,7 @@ class ApiHandler(ExtensionHandlerMixin, APIHandler):
             answer = router.answer(str(self.request.method), target, self._parsed_body())
         except DshError as error:
             answer = refusal(error)
-        return answer["status"], compact_json(answer["body"])
+        return answer["status"], json.dumps(answer["body"], separators=(",", ":"), default=str)
 
     def _parsed_body(self) -> object:
         try:

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from ...collector import collector_paused
 from ...errors import DshError
 from ..settings import AgentSettings
 from ..types.messages import BYTES_PER_TOKEN, Message, Reply, count_tokens
@@ -49,12 +48,8 @@ class ContextOverflowError(DshError):
 def warm() -> None:
     """Start importing the model library, which takes a second or two."""
     if f"{__package__}.client" not in sys.modules:
-        threading.Thread(target=_import_library, name="dsh-warm", daemon=True).start()
-
-
-@collector_paused()
-def _import_library() -> None:
-    import_module(".client", __package__)
+        client = (".client", __package__)
+        threading.Thread(target=import_module, args=client, name="dsh-warm", daemon=True).start()
 
 
 async def connect(choice: ModelChoice, settings: AgentSettings) -> Client:

@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ...collector import collector_paused
 from ...errors import DshError, NotFoundError
 from ...formats.records import Catalog, Diagnostic, Plugin
 from ...formats.text.disk import Disk
@@ -72,7 +71,6 @@ def index(store: Store, id: str, source: Source, catalog: Catalog | None = None)
     missing = [gap.path for gap in gaps(store, source_pin(source))] if source.kind == "git" else []
     revision = " ".join((source.url, version, *missing))
 
-    @collector_paused()
     def build() -> dict[str, Any]:
         if catalog:
             _segment(store, id, source, revision, catalog)

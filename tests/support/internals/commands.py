@@ -3,7 +3,6 @@
 from jupyter_dsh_market.api.operations import Operations
 from jupyter_dsh_market.cli.main import main
 from jupyter_dsh_market.commands import demo
-from jupyter_dsh_market.commands.compact import compact_json
 from jupyter_dsh_market.commands.demo import copy_demo
 from jupyter_dsh_market.commands.parser import grammar
 from jupyter_dsh_market.commands.parser.context import Context

@@ -1,6 +1,5 @@
 """The internal names that tests take from the system layer."""
 
-from jupyter_dsh_market.collector import collector_paused
 from jupyter_dsh_market.config import find_project, store_root
 from jupyter_dsh_market.errors import ForbiddenError
 from jupyter_dsh_market.system.files import preferences

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.processes import end_leftovers
 from tests.support.repositories import marketplace, write_tree
 
 settings.register_profile(
@@ -21,6 +22,16 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 KEPT_VARIABLES = ("PATH", "LANG", "TMPDIR", "SYSTEMROOT", "PYTEST_", "DSH_TEST_", "PLAYWRIGHT_")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_sessionfinish(session):
+    """Fail the run if a test has left a process behind."""
+    if hasattr(session.config, "workerinput"):  # the main process checks after its workers end
+        return
+    if leftovers := end_leftovers(session.config._tmp_path_factory.getbasetemp()):
+        print("\nThe tests left these processes running:", *leftovers, sep="\n")
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 
 @pytest.fixture(autouse=True)

@@ -1,6 +1,6 @@
 """Install what the tests need into `.venv`, then run every check. Needs only Python and git.
 
-Any arguments go to pytest.
+With `--quick`, the slowest groups of tests are left out. Any other arguments go to pytest.
 """
 
 import os
@@ -14,6 +14,18 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 VENV = ROOT / ".venv"
 SCRIPTS = VENV / ("Scripts" if os.name == "nt" else "bin")
+SLOW_TESTS = [
+    "tests/agent/engine",
+    "tests/agent/mcp",
+    "tests/benchmarks",
+    "tests/browser",
+    "tests/docs",
+    "tests/faults",
+    "tests/notebooks",
+    "tests/server/test_openapi.py",
+    "tests/test_packaging.py",
+    "tests/test_reproducibility.py",
+]
 
 
 def run(program, *arguments, folder="."):
@@ -47,6 +59,13 @@ def install():
     )
 
 
+def pytest_arguments():
+    arguments = [argument for argument in sys.argv[1:] if argument != "--quick"]
+    if "--quick" in sys.argv:
+        arguments += [f"--ignore={path}" for path in SLOW_TESTS]
+    return arguments
+
+
 def check():
     passed = [
         run("ruff", "format", "--check", "."),
@@ -54,7 +73,7 @@ def check():
         run("mypy"),
         run("lint-imports"),
         run("npm", "run", "--silent", "check", folder="labextension"),
-        run("pytest", "--quiet", "--numprocesses=auto", "--maxprocesses=4", *sys.argv[1:]),
+        run("pytest", "--quiet", "--numprocesses=auto", "--maxprocesses=4", *pytest_arguments()),
     ]
     return all(passed)
 

@@ -50,7 +50,7 @@ def test_a_flood_keeps_its_start_and_its_end():
 
 
 def test_a_timeout_keeps_the_output_so_far():
-    finished = wait_for(bash("echo begun; sleep 600", timeout=1))
+    finished = wait_for(bash("echo begun; sleep 600", timeout=4))
     assert (finished.stdout, finished.timed_out) == ("begun\n", True)
 
 

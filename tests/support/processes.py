@@ -1,6 +1,8 @@
 """Process trees that are hard to kill, and waiting for them to go."""
 
 import time
+from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
@@ -35,3 +37,23 @@ def until_gone(processes):
             return True
 
     until(lambda: all(map(gone, processes)))
+
+
+def end_leftovers(scratch):
+    """End the processes that outlived their tests, and return their command lines.
+
+    Every test has a home under `scratch`, so the HOME of a process tells that a test started it.
+    This process's own children are left alone, since they end with it.
+    """
+    ours = psutil.Process().children(recursive=True)
+    strays = [
+        process
+        for process in psutil.process_iter(["environ", "cmdline"])
+        if Path((process.info["environ"] or {}).get("HOME", "")).is_relative_to(scratch)
+        and process not in ours
+    ]
+    _, running = psutil.wait_procs(strays, timeout=15)
+    for process in running:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+    return [" ".join(process.info["cmdline"] or ()) for process in running]

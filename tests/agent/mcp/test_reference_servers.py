@@ -141,10 +141,11 @@ def test_an_interrupt_at_a_form_leaves_the_connection_and_its_time_limit(new_ses
         return form
 
     declare(everything=EVERYTHING)
-    session = new_session(tool_timeout=1)
+    session = new_session()
     session.frontend.answer, server = interrupt, session.mcp["everything"]
     with suppress(KeyboardInterrupt):
         server.trigger_elicitation_request()
     assert "again" in server.echo(message="again")
+    session.mcp.pool.settings.tool_timeout = 1
     with pytest.raises(DshError, match="did not answer within 1 s"):
-        server.trigger_long_running_operation(duration=3, steps=1)
+        server.trigger_long_running_operation(duration=60, steps=1)

@@ -178,8 +178,8 @@ def test_headers_do_not_follow_a_redirect_to_another_origin(dsh, remote, kind):
 
 
 def test_time_spent_on_a_form_does_not_count_against_a_call(session, remote):
-    declare(db=address(remote, "sse") | {"tool_timeout_sec": 1})
-    session.frontend.answer = lambda form: time.sleep(1.2) or {"name": "Ada"}
+    declare(db=address(remote, "sse") | {"tool_timeout_sec": 5})
+    session.frontend.answer = lambda form: time.sleep(5.2) or {"name": "Ada"}
 
     assert session.mcp["db"].greet() == "Hello, Ada"
 

@@ -174,7 +174,7 @@ def test_a_hook_that_fails_costs_a_warning(hooked, session, model, project, hand
 
 def test_a_hook_that_hangs_is_ended_with_its_children(hooked, session, model, project):
     hang = "sleep 120 & echo $! > pid; " + prints(permissionDecision="deny") + "; wait"
-    hooked(PreToolUse={"command": hang, "timeout": 1.5, "statusMessage": "Checking"})
+    hooked(PreToolUse={"command": hang, "timeout": 4, "statusMessage": "Checking"})
     run(session, model, TOUCH)
     assert (project / "ran").exists()
     assert "Checking\nThe PreToolUse hook of guard failed: it was stopped" in notices(session)

@@ -11,12 +11,13 @@ from collections.abc import Mapping
 from contextlib import ExitStack, redirect_stdout
 from contextvars import ContextVar
 from itertools import takewhile
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from ...agent.types.tool import LOGGED, NO_OUTPUT, Result
 from ...connectors.event_loop import THREAD_NAME
 from ...display.text import printable
 from ...system.secrets import redact, secret_values
+from ..compat import is_ipykernel_thread
 from ..request import on_main_thread
 from .displays import Displays, publisher_type
 from .failures import describe_error, diverted
@@ -28,8 +29,6 @@ from .transcript import Transcript
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
-
-    from ..output.page import Page
 
 LONGEST_LOG = 4000
 MOST_FAILURES = 4
@@ -43,14 +42,21 @@ _layering = threading.RLock()
 _running: ContextVar[Capture | None] = ContextVar("capture", default=None)
 
 
+class Destination(Protocol):
+    """The cell in which the user sees what the agent's code prints and displays."""
+
+    def write(self, stream: str, text: str) -> None: ...
+    def display(self, data: Mapping[str, Any], **options: Any) -> None: ...
+
+
 class Capture:
     def __init__(
-        self, namespace: dict[str, Any], shell: InteractiveShell | None, page: Page | None
+        self, namespace: dict[str, Any], shell: InteractiveShell | None, output: Destination | None
     ) -> None:
         self._namespace = namespace
         self._shell = shell
-        self._page = page
-        self._hears_children = page is not None
+        self._output = output
+        self._hears_children = output is not None
         self._failures: list[str] = []
         self._ended = self._interrupted = False
         self._active = False
@@ -192,8 +198,8 @@ class Capture:
     def _pass_on(self, stream: str, text: str) -> None:
         if not text:
             return
-        if self._active and self._page:
-            self._page.write(stream, text)
+        if self._active and self._output:
+            self._output.write(stream, text)
         else:
             self._streams[stream].write(text)
 
@@ -208,8 +214,8 @@ class Capture:
         shown = self._allowance.display(data, update=bool(options.get("update")))
         if shown is None:
             return
-        if self._page:
-            self._page.display(shown, **options)
+        if self._output:
+            self._output.display(shown, **options)
         else:
             self._publish(dict(shown), **options)
 
@@ -235,4 +241,4 @@ def _print_page(data: str | Mapping[str, str], **_: object) -> None:
 
 def _on_service_thread() -> bool:
     thread = threading.current_thread()
-    return thread.name == THREAD_NAME or type(thread).__module__.startswith("ipykernel.")
+    return thread.name == THREAD_NAME or is_ipykernel_thread(thread)

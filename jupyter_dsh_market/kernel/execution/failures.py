@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...system.secrets import redact
+from ..compat import EXIT_ARGUMENT
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
@@ -77,7 +78,7 @@ def _divert_shell(
 
     def leave() -> None:
         """A kernel's `exit(3)` has taken its argument for whether to keep the kernel."""
-        status = vars(shell)["keepkernel_on_exit"]
+        status = vars(shell)[EXIT_ARGUMENT]
         raise SystemExit if status is False else SystemExit(status)
 
     def divert(name: str, ours: Callable[..., None]) -> None:
@@ -91,7 +92,7 @@ def _divert_shell(
     divert("showtraceback", show)
     divert("showsyntaxerror", lambda *_, **__: show())
     divert("ask_exit", leave)
-    _shadow(undo, shell, keepkernel_on_exit=False)
+    _shadow(undo, shell, **{EXIT_ARGUMENT: False})
 
 
 def _shadow(undo: ExitStack, owner: object, **attributes: object) -> None:

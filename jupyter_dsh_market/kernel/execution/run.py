@@ -17,20 +17,18 @@ from typing import TYPE_CHECKING, Any
 from ...agent.runtime.main_thread import GRACE
 from ...agent.tools.python_functions.user_code import is_interrupt
 from ...agent.types.tool import Result
-from .capture import Capture
+from .capture import Capture, Destination
 from .interrupts import interruptible
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
-    from ..output.page import Page
-
 
 def execute(
-    code: str, namespace: dict[str, Any], shell: InteractiveShell | None, page: Page | None
+    code: str, namespace: dict[str, Any], shell: InteractiveShell | None, output: Destination | None
 ) -> Result | Coroutine[Any, Any, Result]:
     """An error is a result. Code that awaits gives a coroutine."""
-    capture = Capture(namespace, shell, page)
+    capture = Capture(namespace, shell, output)
     try:
         parts = _compile(code, shell)
     except (SyntaxError, ValueError) as error:

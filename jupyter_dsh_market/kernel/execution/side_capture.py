@@ -17,7 +17,7 @@ class SideCapture(Capture):
     """The streams are the whole process's, so what the main thread puts out passes untouched."""
 
     def __init__(self, namespace: dict[str, Any], shell: InteractiveShell | None) -> None:
-        super().__init__(namespace, shell, page=None)
+        super().__init__(namespace, shell, output=None)
         # Code that is already running keeps its children's output.
         self._hears_children = in_kernel(shell) and not are_children_heard()
 

@@ -1,0 +1,83 @@
+"""Every use of a private or undocumented API of IPython, ipykernel or ipywidgets.
+
+Look here first when a new release of one of them breaks something. `%load_ext` imports this
+module, so it imports none of those libraries.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Sequence
+from contextvars import copy_context
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from IPython.core.interactiveshell import InteractiveShell
+
+EXIT_ARGUMENT = "keepkernel_on_exit"
+"""The attribute of the shell in which a kernel's `exit()` stores its argument."""
+
+
+def remember_output_target(kernel: Any) -> Callable[[], None]:
+    """Returns a function that directs the kernel's output to the current request again.
+
+    ipykernel gives the output of threads and subprocesses to the latest message on any subshell.
+    The function leaves the caller's own context alone, so its replies still reach their request.
+    """
+    identity, request = kernel._parent_ident["shell"], kernel.get_parent("shell")
+    return lambda: copy_context().run(kernel.set_parent, identity, request)
+
+
+def is_ipykernel_thread(thread: threading.Thread) -> bool:
+    """Whether ipykernel started `thread` for its own work, such as a subshell."""
+    return type(thread).__module__.startswith("ipykernel.")
+
+
+def add_first_transformer(
+    shell: InteractiveShell, transform: Callable[[list[str]], list[str]]
+) -> None:
+    """Makes IPython pass each cell through `transform` before it runs any transformer of its own.
+
+    IPython skips a transformer that has side effects when a console asks whether its input is
+    complete. We need that, because a cell that is rewritten to one line always looks complete.
+    """
+
+    def transformer(lines: list[str]) -> list[str]:
+        return transform(lines)
+
+    transformer.has_side_effects = True  # type: ignore[attr-defined]
+    shell.input_transformers_cleanup.insert(0, transformer)
+
+
+def replace_traceback(error: BaseException, lines: Sequence[str]) -> BaseException:
+    """Makes IPython show `lines` in place of the traceback of `error`, and returns `error`."""
+    error._render_traceback_ = lambda: list(lines)  # type: ignore[attr-defined]
+    return error
+
+
+def observe_view_count(widget: Any, callback: Callable[[int], None]) -> None:
+    """Calls `callback` whenever the number of the widget's views in the browser changes."""
+    widget._view_count = 0  # The front end counts views only if this is not None.
+    widget.observe(lambda change: callback(change.new), "_view_count")
+
+
+def acknowledge_changes(widget: Any) -> None:
+    """Acknowledges each change to `widget`, which ipykernel does not do while a cell awaits.
+
+    A front end holds back a widget's next change until it gets `idle` for the last one. We send
+    `busy` straight after that, because the cell is still running.
+    """
+    kernel = widget.comm.kernel
+
+    def receive(message: dict[str, Any]) -> None:
+        if message["content"]["data"].get("method") == "update":
+            for status in ("idle", "busy"):
+                kernel._publish_status(status, "shell", parent=message)
+        widget._handle_msg(message)
+
+    widget.comm.on_msg(receive)
+
+
+def create_widget(kind: Any, *arguments: Any, classes: Sequence[str], **traits: Any) -> Any:
+    """Creates a widget that has CSS `classes` from its first message on."""
+    return kind(*arguments, _dom_classes=classes, **traits)

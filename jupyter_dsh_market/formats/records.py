@@ -5,7 +5,7 @@ disk until they are used.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import MISSING, dataclass, field, fields, is_dataclass
 from typing import Any, Literal
 
 Dialect = Literal["v1", "universal", "claude", "cursor", "kimi", "codex", "copilot", "skills"]
@@ -43,7 +43,8 @@ class Hook:
     url: str = ""
     headers: Mapping[str, str] = field(default_factory=dict)
     allowed_env: tuple[str, ...] = ()
-    timeout: float = 600
+    timeout: int | float = 600
+    """In seconds. A whole number stays one when it is loaded, as trust hashes its spelling."""
     background: bool = False
     rewake: bool = False
     once: bool = False
@@ -256,3 +257,21 @@ class Catalog:
     plugins: tuple[Plugin, ...] = ()
     renames: Mapping[str, str | None] = field(default_factory=dict)
     diagnostics: tuple[Diagnostic, ...] = ()
+
+
+def without_defaults(value: Any) -> Any:
+    """Turn records into JSON values, leaving out each field that equals its default.
+
+    Trust grants store a hash of this form, so a new field with a default leaves them valid.
+    To save and load records, use `msgspec.to_builtins` and `msgspec.convert`.
+    """
+    if isinstance(value, tuple | list):
+        return [without_defaults(item) for item in value]
+    if not is_dataclass(value):
+        return value
+    return {
+        each.name: without_defaults(item)
+        for each in fields(value)
+        if (item := getattr(value, each.name))
+        != (each.default if each.default_factory is MISSING else each.default_factory())
+    }

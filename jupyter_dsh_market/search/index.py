@@ -11,7 +11,7 @@ from math import sqrt
 from typing import Any, NamedTuple
 
 from ..config import store_root
-from ..market.store.cache import cache_in
+from ..system.cache import cache_in
 from .terms import Vocabulary, phrases
 
 NAME_WEIGHT = 2.0

@@ -6,7 +6,6 @@ import os
 import stat
 import sys
 import time
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -105,27 +104,6 @@ def _rename_over(staged: Path, path: Path) -> None:
             return
         time.sleep(pause)
     staged.replace(path)
-
-
-def save_cache(path: Path, revision: str, data: Any, *, private: bool = False) -> None:
-    """A full or read-only store costs only the time that the cache would have saved."""
-    body = json.dumps(data, separators=(",", ":"))
-    text = f"{_seal(revision, body.encode())}\n{body}"
-    with suppress(DshError):
-        replace_file(path, text, private=private, durable=False)
-
-
-def load_cache(path: Path, revision: str) -> Any:
-    """None if it is missing, damaged or of another revision."""
-    try:
-        seal, _, body = path.read_bytes().partition(b"\n")
-    except OSError:
-        return None
-    return json.loads(body) if seal.decode("latin-1") == _seal(revision, body) else None
-
-
-def _seal(revision: str, body: bytes) -> str:
-    return f"{json.dumps(revision)} {zlib.crc32(body)}"
 
 
 def scratch_file() -> IO[bytes]:

@@ -1,12 +1,13 @@
 import json
 from dataclasses import replace
 
+import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from jupyter_dsh_market import DshError
-from tests.support.internals.formats import Catalog, Remote, confine, decode, encode, read_plugin
+from tests.support.internals.formats import Catalog, Remote, confine, read_plugin, without_defaults
 from tests.support.repositories import marketplace, skill
 
 CLAUDE = ".claude-plugin/marketplace.json"
@@ -253,7 +254,7 @@ V1 = {"$schema": "https://agent-plugins.org/schemas/1.0.0/plugin.schema.json", "
 
 @settings(max_examples=150)
 @given(JSON, JSON, st.sampled_from([MANIFEST, ".cursor-plugin/plugin.json", "kimi.plugin.json"]))
-def test_no_json_makes_a_reader_raise_and_every_catalog_survives_the_codec(catalog_of, a, b, path):
+def test_no_json_makes_a_reader_raise_and_every_catalog_can_be_saved(catalog_of, a, b, path):
     entries = [
         {"name": "p", "source": "./"} | a,
         {"name": "q", "source": b},
@@ -263,14 +264,18 @@ def test_no_json_makes_a_reader_raise_and_every_catalog_survives_the_codec(catal
     files |= {path: b, ".mcp.json": a, "hooks/hooks.json": b, ".lsp.json": a}
     files |= {"v/plugin.json": V1, "v/mcp.json": b, "agents/a.md": f"---\n{json.dumps(a)}\n---\n"}
     catalog = catalog_of(files | {"skills/a/SKILL.md": f"---\n{json.dumps(b)}\n---\n"})
-    assert decode(Catalog, json.loads(json.dumps(encode(catalog)))) == catalog
+    assert msgspec.convert(json.loads(json.dumps(msgspec.to_builtins(catalog))), Catalog) == catalog
 
 
-def test_the_codec_leaves_out_defaults_and_refuses_another_shape():
-    assert encode(Catalog("a")) == {"name": "a"}
-    for value in ({}, {"name": "a", "extra": 1}, {"name": "a", "plugins": [3]}):
-        with pytest.raises(TypeError):
-            decode(Catalog, value)
+def test_a_saved_hook_keeps_the_form_that_stored_trust_grants_hash(catalog_of):
+    written = [{"command": "a"}, {"command": "b", "timeout": 30}, {"command": "c", "timeout": 600}]
+    files = {MANIFEST: {"name": "p"}, "hooks/hooks.json": {"UserPromptSubmit": written}}
+    loaded = msgspec.json.decode(msgspec.json.encode(catalog_of(files)), type=Catalog)
+    assert json.dumps(without_defaults(loaded.plugins[0].components.hooks)) == (
+        '[{"event": "UserPromptSubmit", "command": "a", "timeout": 30}, '
+        '{"event": "UserPromptSubmit", "command": "b", "timeout": 30.0}, '
+        '{"event": "UserPromptSubmit", "command": "c"}]'
+    )
 
 
 def test_entries_that_share_a_root_keep_their_own_names_and_share_its_faults(catalog_of):

@@ -1,8 +1,9 @@
 import json
 
+import msgspec
 import pytest
 
-from tests.support.internals.formats import Catalog, decode, encode, read_catalog, read_plugin
+from tests.support.internals.formats import Catalog, read_catalog, read_plugin
 
 
 @pytest.fixture(scope="module")
@@ -15,7 +16,10 @@ def test_every_marketplace_loads_without_an_error_and_reads_the_same_again(catal
     for name, catalog in catalogs.items():
         assert catalog.plugins
         assert catalog.diagnostics == ()
-        assert decode(Catalog, json.loads(json.dumps(encode(catalog)))) == catalog
+        assert (
+            msgspec.convert(json.loads(json.dumps(msgspec.to_builtins(catalog))), Catalog)
+            == catalog
+        )
         for plugin in catalog.plugins:
             assert plugin.installable
             assert [fault for fault in plugin.diagnostics if fault.severity == "error"] == []

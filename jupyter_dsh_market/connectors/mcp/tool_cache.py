@@ -7,7 +7,8 @@ from typing import Any, Literal
 
 from ...config import store_root
 from ...errors import DshError
-from ...system.files import load_cache, replace_file, save_cache
+from ...system.cache import load_cache, save_cache
+from ...system.files import replace_file
 from ...system.secrets import redact_url
 from ...version import __version__
 

@@ -6,8 +6,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from msgspec import convert, to_builtins
+
 from ...errors import DshError
-from ...formats.codec import decode, encode
 from ...formats.records import Components, Plugin
 from ...formats.text.disk import Disk
 from ..catalog.cards import without
@@ -204,12 +205,12 @@ def _record(store: Store, pin: Pin, disk: Disk | None = None) -> Any:
 
         kept, strays = without_strays(plugin.components, files.root, Path(pin.url))
         plugin = replace(plugin, components=kept, diagnostics=plugin.diagnostics + strays)
-    return encode(replace(plugin, diagnostics=(*plugin.diagnostics, *gap_faults(store, pin))))
+    return to_builtins(replace(plugin, diagnostics=(*plugin.diagnostics, *gap_faults(store, pin))))
 
 
 def _read(store: Store, pin: Pin, revision: str, build: Callable[[], Any]) -> Content:
     def load(data: Any) -> Content:
-        plugin = decode(Plugin, data)
+        plugin = convert(data, Plugin)
         components = plugin.components or Components()
         root = root_of(store, pin)
         bound = pin.content if pin.hash and pin.kind != "folder" else _declared(pin, components)

@@ -6,14 +6,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from msgspec import convert, to_builtins
+
 from ...config import store_root
 from ...errors import DshError
-from ...formats.codec import decode, encode
 from ...formats.limits import SCAN_DEPTH
 from ...formats.records import Components, Diagnostic
 from ...formats.text.values import flag
+from ...system.cache import cache_in
 from ...system.files import JsonFile
-from ..store.cache import cache_in
 from ..store.content_hash import digest
 
 BEHAVIORS = ("allow", "ask", "deny")
@@ -51,11 +52,11 @@ def read_components(folder: Path, project: Path | None) -> Reading | None:
     def build() -> list[Any]:
         components, faults = _read_folder(folder, project)
         located = (replace(fault, path=str(folder / fault.path)) for fault in faults)
-        return [encode(components), *map(encode, located)]
+        return [to_builtins(components), *map(to_builtins, located)]
 
     def load(data: list[Any]) -> Reading:
-        faults = tuple(decode(Diagnostic, each) for each in data[1:])
-        return Reading(folder, folder, revision, decode(Components, data[0]), faults)
+        faults = convert(data[1:], tuple[Diagnostic, ...])
+        return Reading(folder, folder, revision, convert(data[0], Components), faults)
 
     return cache_in(store_root()).get(f"folder {folder} in {project}", revision, build, load)
 

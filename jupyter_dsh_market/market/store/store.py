@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from ...config import find_project, store_root
 from ...errors import DshError, NotFoundError
+from ...system.cache import cache_in
 from ...system.files import JsonFile, project_file, read_file
 from ..lock.lockfile import LOCK_NAME, Locked, dump_lock, parse_lock
 from ..lock.same_plugin import is_pin_of
 from ..policy import Policy
-from .cache import cache_in
 from .content_hash import digest
 from .jobs import Job
 from .records import Pin, Source

@@ -5,8 +5,7 @@ import shlex
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ...formats.codec import encode
-from ...formats.records import Components, Hook, LspServer, McpServer, Skill
+from ...formats.records import Components, Hook, LspServer, McpServer, Skill, without_defaults
 from ...formats.templates.placeholders import names
 from ...system.secrets import MASK, is_secret_name
 from ..fetch.urls import public_url
@@ -38,7 +37,7 @@ def declared_digest(components: Components) -> str:
         (s.name, s.inline_shell, s.allowed_tools, s.hooks, s.shell) for s in _acting(components)
     ]
     servers = (components.hooks, components.mcp_servers, components.lsp_servers)
-    return digest(encode((servers, components.programs, acting)))
+    return digest(without_defaults((servers, components.programs, acting)))
 
 
 def describe_hook(hook: Hook) -> str:

@@ -1,7 +1,6 @@
 """The internal names that tests take from the formats layer."""
 
 from jupyter_dsh_market.formats.authoring.lint import lint
-from jupyter_dsh_market.formats.codec import decode, encode
 from jupyter_dsh_market.formats.components.folders import read_folder, read_skills
 from jupyter_dsh_market.formats.components.hooks import EVENTS, read_hooks
 from jupyter_dsh_market.formats.components.lsp import read_language_servers
@@ -20,6 +19,7 @@ from jupyter_dsh_market.formats.records import (
     Remote,
     Rule,
     Skill,
+    without_defaults,
 )
 from jupyter_dsh_market.formats.templates.placeholders import expand, names
 from jupyter_dsh_market.formats.templates.shell_quoting import (

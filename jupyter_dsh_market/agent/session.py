@@ -19,9 +19,9 @@ from ..market.loadout.build import resolve
 from ..market.loadout.loadout import Loadout
 from ..system.files import using_files
 from . import context
-from .context.router import Match, Router
+from .context.router import Match, SkillRouter
 from .extensions.lsp import LanguageServers
-from .extensions.mcp.extension import McpBridge
+from .extensions.mcp.extension import McpExtension
 from .extensions.python_plugins import PythonPlugins
 from .extensions.skills.extension import Skills
 from .extensions.skills.invocation import invoke
@@ -33,11 +33,11 @@ from .permissions.gate import Gate
 from .replay.places import Places
 from .replay.tape import ReplayError, replay_is_forced
 from .runtime.conversation import Conversation
-from .runtime.main_thread import Channel
+from .runtime.main_thread import MainThread
 from .runtime.opening import open_with
 from .runtime.replies import next_request
-from .runtime.turn import Turning
-from .runtime.turn_state import Scope, Work
+from .runtime.turn import TurnRunner
+from .runtime.turn_state import RunContext, TurnState
 from .settings import AgentSettings
 from .tools.builtin import BuiltinTools
 from .tools.python_functions.registry import Functions
@@ -53,10 +53,10 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 E = TypeVar("E", bound=Extension)
 
-_open: weakref.WeakSet[Session] = weakref.WeakSet()
+_open: weakref.WeakSet[AgentSession] = weakref.WeakSet()
 
 
-class Session:
+class AgentSession:
     def __init__(
         self,
         *,
@@ -70,7 +70,7 @@ class Session:
         self.settings = AgentSettings(config=self.market.config)
         self.gate = Gate(self.market)
         self.hooks = Hooks()
-        self.mcp = McpBridge()
+        self.mcp = McpExtension()
         self.extensions: list[Extension] = [
             *extensions,
             BuiltinTools(),
@@ -103,12 +103,12 @@ class Session:
 
     def ask(self, prompt: str, *, cell: str = "") -> Turn:
         """Run one turn. Asking again with the same `cell` replaces that cell's turn."""
-        with self._turn(prompt, cell) as (channel, turning):
-            return channel.serve(turning.run())
+        with self._turn(prompt, cell) as (main_thread, runner):
+            return main_thread.serve(runner.run())
 
     async def ask_async(self, prompt: str, *, cell: str = "") -> Turn:
-        with self._turn(prompt, cell) as (channel, turning):
-            return await channel.serve_async(turning.run())
+        with self._turn(prompt, cell) as (main_thread, runner):
+            return await main_thread.serve_async(runner.run())
 
     @property
     def turns(self) -> list[Turn]:
@@ -149,11 +149,11 @@ class Session:
             self.link = None
         before, self.engine = self.engine, engine
         if before:
-            Channel(self.frontend).serve(before.close())
+            MainThread(self.frontend).serve(before.close())
 
     def route(self, prompt: str, limit: int = 5, gate: bool = True) -> list[Match]:
         """The skills that fit `prompt`, best first. With `gate`, none for an unrelated one."""
-        router, loadout = self.find(Router), self.market.loadout()
+        router, loadout = self.find(SkillRouter), self.market.loadout()
         matches = router.route(loadout, prompt, limit, gate)
         if not gate:  # skills that share no word with the prompt come last
             found = {match.name for match in matches}
@@ -163,9 +163,9 @@ class Session:
     def load_skill(self, name: str, arguments: str = "") -> Passage:
         """Put a skill in the conversation, ahead of the next prompt."""
 
-        async def load(scope: Scope) -> Passage:
-            skill = resolve(scope.loadout.skills, name, "skill")
-            passage = await invoke(scope, skill, arguments, by="user")
+        async def load(ctx: RunContext) -> Passage:
+            skill = resolve(ctx.loadout.skills, name, "skill")
+            passage = await invoke(ctx, skill, arguments, by="user")
             self.conversation.loaded[skill.name] = passage
             return passage
 
@@ -195,7 +195,7 @@ class Session:
 
     def reset(self) -> None:
         """Start the conversation afresh."""
-        self.perform(lambda scope: self._finish(scope, "clear"))
+        self.perform(lambda ctx: self._finish(ctx, "clear"))
         self.conversation.entries, self.conversation.loaded = [], {}
         self._source = "clear"
         if self.link:
@@ -208,31 +208,31 @@ class Session:
     def preview(self, prompt: str = "") -> ModelRequest:
         """What the next request would hold. No hook runs and no model is called."""
 
-        async def build(scope: Scope) -> ModelRequest:
-            scope.preview = True
-            given = [*await self.hooks.start_context(scope), *self.conversation.loaded.values()]
-            scope.add(await open_with(scope, prompt, given))
-            return await next_request(scope)
+        async def build(ctx: RunContext) -> ModelRequest:
+            ctx.preview = True
+            given = [*await self.hooks.start_context(ctx), *self.conversation.loaded.values()]
+            ctx.add(await open_with(ctx, prompt, given))
+            return await next_request(ctx)
 
         return self.perform(build)
 
     def completions(self) -> list[str]:
-        scope = self.scope()
-        return ["/compact", *(word for each in self.extensions for word in each.completions(scope))]
+        ctx = self.run_context()
+        return ["/compact", *(word for each in self.extensions for word in each.completions(ctx))]
 
     def find(self, kind: type[E]) -> E:
         return next(extension for extension in self.extensions if isinstance(extension, kind))
 
-    def scope(self, channel: Channel | None = None) -> Scope:
+    def run_context(self, main_thread: MainThread | None = None) -> RunContext:
         """A scope outside any turn, at the end of the conversation."""
-        work = Work(self, self.market.loadout(), channel)
-        return Scope(work, self.conversation.before(len(self.conversation.entries)))
+        turn_state = TurnState(self, self.market.loadout(), main_thread)
+        return RunContext(turn_state, self.conversation.before(len(self.conversation.entries)))
 
-    def perform(self, action: Callable[[Scope], Coroutine[Any, Any, T]]) -> T:
+    def perform(self, action: Callable[[RunContext], Coroutine[Any, Any, T]]) -> T:
         """Run `action` outside any turn, showing what it emits and asking what it asks."""
         _open.add(self)
-        channel = Channel(self.frontend)
-        return channel.serve(action(self.scope(channel)))
+        main_thread = MainThread(self.frontend)
+        return main_thread.serve(action(self.run_context(main_thread)))
 
     def close(self) -> None:
         """Run the SessionEnd hooks and stop the session's servers."""
@@ -245,12 +245,12 @@ class Session:
 
         if self in _open:
             try:
-                self.perform(lambda scope: self._finish(scope, "other"))
+                self.perform(lambda ctx: self._finish(ctx, "other"))
             finally:  # the loadout may be unreadable by now
                 _open.discard(self)
-                Channel(self.frontend).serve(close())
+                MainThread(self.frontend).serve(close())
         elif self.mcp.is_running:  # calls from Python start servers with no turn
-            Channel(self.frontend).serve(self.mcp.close())
+            MainThread(self.frontend).serve(self.mcp.close())
 
     def __enter__(self) -> Self:
         return self
@@ -258,14 +258,14 @@ class Session:
     def __exit__(self, *error: object) -> None:
         self.close()
 
-    async def start(self, scope: Scope) -> Sequence[Passage]:
+    async def start(self, ctx: RunContext) -> Sequence[Passage]:
         """What SessionStart hooks said. They run once; it is sent again if its turn is dropped."""
         if not self._started:
             resumed = self._source == "startup" and self.conversation.entries
             source = "resume" if resumed else self._source
-            await scope.fire("SessionStart", source, source=source)
+            await ctx.run_hooks("SessionStart", source, source=source)
             self._started = True
-        return await self.hooks.start_context(scope)
+        return await self.hooks.start_context(ctx)
 
     def unreported(self, diagnostics: Sequence[Diagnostic]) -> list[Diagnostic]:
         """A warning is told once. An error, such as a guard that is off, always."""
@@ -279,24 +279,27 @@ class Session:
             self._places = identity, Places(loadout, self.id)
         return self._places[1]
 
-    async def _finish(self, scope: Scope, reason: str) -> None:
+    async def _finish(self, ctx: RunContext, reason: str) -> None:
         if self._started:
             self._started = False
-            await scope.fire("SessionEnd", reason, reason=reason)
+            await ctx.run_hooks("SessionEnd", reason, reason=reason)
         self.hooks.forget()
         self.environment.clear()
 
     @contextmanager
-    def _turn(self, prompt: str, cell: str) -> Iterator[tuple[Channel, Turning]]:
+    def _turn(self, prompt: str, cell: str) -> Iterator[tuple[MainThread, TurnRunner]]:
         if not prompt.strip():
             raise DshError("The prompt is empty.", "Write what you want done.")
         if not self._busy.acquire(blocking=False):
             raise DshError("This session is in the middle of a turn.", "Use a new Session().")
         try:
             _open.add(self)
-            channel = Channel(self.frontend)
+            main_thread = MainThread(self.frontend)
             with using_files(), self.market.leased_loadout() as self._loadout:
-                yield channel, Turning(Work(self, self._loadout, channel), prompt, cell)
+                yield (
+                    main_thread,
+                    TurnRunner(TurnState(self, self._loadout, main_thread), prompt, cell),
+                )
         finally:
             self._busy.release()
 

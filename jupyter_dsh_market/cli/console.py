@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from ..agent.types import events
-from ..agent.types.frontend import Answers, Decision, Form, Frontend, Request
+from ..agent.types.frontend import Answers, Approval, ApprovalRequest, Form, Frontend
 from ..display import steps as calls
 from ..display.questions import Questions
 from ..display.report import Text, Tone
@@ -45,7 +45,7 @@ class Console(Frontend):
                 if calls.has_footer(event.turn):
                     _note(" · ".join(calls.footer(event.turn)), "muted")
 
-    def review(self, requests: Sequence[Request]) -> list[Decision] | None:
+    def review(self, requests: Sequence[ApprovalRequest]) -> list[Approval] | None:
         return self._questions.review(requests) if attended() else None
 
     def ask(self, form: Form) -> Answers:

@@ -16,7 +16,7 @@ from ..display.text import Plain, printable
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-    from ..agent.session import Session
+    from ..agent.session import AgentSession
     from ..agent.types.frontend import Answers, Form
     from ..display.questions import Questions
 
@@ -52,11 +52,11 @@ class TerminalContext(Context):
     _bar: Progress | None = None
 
     @cached_property
-    def session(self) -> Session:
-        from ..agent.session import Session
+    def session(self) -> AgentSession:
+        from ..agent.session import AgentSession
         from .console import Console
 
-        return Session(market=self.market, frontend=Console(answers=False, reword=self.reword))
+        return AgentSession(market=self.market, frontend=Console(answers=False, reword=self.reword))
 
     def show(self, blocks: Sequence[Block]) -> None:
         self.end_progress()

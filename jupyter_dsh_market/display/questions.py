@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from ..agent.types.frontend import Answers, Decision, Form, Request
+from ..agent.types.frontend import Answers, Approval, ApprovalRequest, Form
 from .forms import Field, fields
 from .report import Block, Text
 from .steps import always_covers, request_blocks
@@ -24,7 +24,7 @@ class Questions:
         self.show(blocks)
         return self._line(f"{question} [y/N] ").lower() in _YES
 
-    def review(self, requests: Sequence[Request]) -> list[Decision]:
+    def review(self, requests: Sequence[ApprovalRequest]) -> list[Approval]:
         self.show([block for request in requests for block in request_blocks(request)])
         if len(requests) == 1:
             return [self._decide(requests[0])]
@@ -41,7 +41,7 @@ class Questions:
             return None
         return {name: value for name, value in answers.items() if value is not None}
 
-    def _decide(self, request: Request, number: str = "") -> Decision:
+    def _decide(self, request: ApprovalRequest, number: str = "") -> Approval:
         always = f" / [a]lways, {always_covers(request)}" if request.rules else ""
         prompt = f"{number}Allow {request.tool}? [y]es{always} / [N]o, or type a reason: "
         return _decision(self._line(prompt), offered_always=bool(always))
@@ -67,10 +67,10 @@ class Questions:
             return ""
 
 
-def _decision(answer: str, *, offered_always: bool) -> Decision:
+def _decision(answer: str, *, offered_always: bool) -> Approval:
     word = answer.lower()
     if word in ("a", "always"):
-        return Decision("always" if offered_always else "once")
+        return Approval("always" if offered_always else "once")
     if word in (*_YES, "once"):
-        return Decision("once")
-    return Decision("deny", "" if word in ("n", "no", "deny") else answer)
+        return Approval("once")
+    return Approval("deny", "" if word in ("n", "no", "deny") else answer)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..agent.types.events import Step, Turn
-from ..agent.types.frontend import Request
+from ..agent.types.frontend import ApprovalRequest
 from .report import Block, Code, Text
 from .text import printable
 
@@ -63,16 +63,16 @@ def argument_blocks(tool: str, arguments: Mapping[str, Any]) -> list[Block]:
     return blocks
 
 
-def request_title(request: Request) -> str:
+def request_title(request: ApprovalRequest) -> str:
     return f"Allow {request.tool}" + (f" from {request.plugin}?" if request.plugin else "?")
 
 
-def request_blocks(request: Request) -> list[Block]:
+def request_blocks(request: ApprovalRequest) -> list[Block]:
     reason = [Text(request.reason, "muted")] if request.reason else []
     return [Text(request_title(request), "heading"), *reason, *_exact_call(request)]
 
 
-def always_covers(request: Request) -> str:
+def always_covers(request: ApprovalRequest) -> str:
     note = " (/ is the project's folder)" if any("(/*" in rule for rule in request.rules) else ""
     return f"for {', '.join(request.rules)}{note} until this session ends"
 
@@ -99,7 +99,7 @@ def footer(turn: Turn) -> list[str]:
     return [part for part in parts if part]
 
 
-def _exact_call(request: Request) -> list[Block]:
+def _exact_call(request: ApprovalRequest) -> list[Block]:
     if not request.diff:
         return argument_blocks(request.tool, request.arguments)
     in_diff = ("content", "old_string", "new_string", "new_source")

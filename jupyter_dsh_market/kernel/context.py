@@ -19,7 +19,7 @@ from .output.page import open_page
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
-    from ..agent.session import Session
+    from ..agent.session import AgentSession
     from ..display.questions import Questions
     from ..market.api import Market
 
@@ -47,7 +47,7 @@ class ShellContext(TerminalContext):
         return shared_market()
 
     @cached_property
-    def session(self) -> Session:
+    def session(self) -> AgentSession:
         from .session import current_session
 
         return current_session()

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from ..agent import session as agent
+from ..agent.session import AgentSession
 from ..cli.console import Console
 from ..commands.remedies import for_script
 from ..errors import DshError
@@ -32,7 +32,7 @@ _lock = threading.Lock()
 _current: Session | None = None
 
 
-class Session(agent.Session):
+class Session(AgentSession):
     """A conversation with the agent.
 
     Its Python runs in IPython's namespace, or in a script's `__main__`. Turns are shown in the

@@ -1,10 +1,12 @@
 import pytest
 
-from tests.support.internals.agent import Decision, Form, Request
+from tests.support.internals.agent import Approval, ApprovalRequest, Form
 from tests.support.internals.commands import Plain, Questions
 
-QUERY = Request("1", "mcp__db__query", {"sql": "drop table t"}, "warehouse", ("mcp__db__query",))
-SHELL = Request("2", "Bash", {"command": "ls | wc", "timeout": 5})
+QUERY = ApprovalRequest(
+    "1", "mcp__db__query", {"sql": "drop table t"}, "warehouse", ("mcp__db__query",)
+)
+SHELL = ApprovalRequest("2", "Bash", {"command": "ls | wc", "timeout": 5})
 
 
 class Typist:
@@ -26,11 +28,11 @@ class Typist:
 @pytest.mark.parametrize(
     ("answers", "decision"),
     [
-        (["Y"], Decision("once")),
-        (["always"], Decision("always")),
-        ([""], Decision("deny")),
-        ([], Decision("deny")),
-        (["yes, but only staging"], Decision("deny", "yes, but only staging")),
+        (["Y"], Approval("once")),
+        (["always"], Approval("always")),
+        ([""], Approval("deny")),
+        ([], Approval("deny")),
+        (["yes, but only staging"], Approval("deny", "yes, but only staging")),
     ],
 )
 def test_only_a_plain_yes_allows(answers, decision):
@@ -39,14 +41,14 @@ def test_only_a_plain_yes_allows(answers, decision):
 
 def test_each_request_shows_its_tool_plugin_arguments_and_what_always_covers():
     typist = Typist("each", "a", "a")
-    assert typist.questions.review([QUERY, SHELL]) == [Decision("always"), Decision("once")]
+    assert typist.questions.review([QUERY, SHELL]) == [Approval("always"), Approval("once")]
     for expected in ("mcp__db__query from warehouse", "drop table t", "ls | wc", '"timeout": 5'):
         assert expected in typist.seen
     assert typist.seen.count("[a]lways, for mcp__db__query") == typist.seen.count("[a]lways") == 1
 
 
 def test_always_is_not_granted_to_several_calls_that_never_showed_what_it_covers():
-    assert Typist("a").questions.review([QUERY, SHELL]) == [Decision("once")] * 2
+    assert Typist("a").questions.review([QUERY, SHELL]) == [Approval("once")] * 2
 
 
 def test_a_form_asks_again_until_each_answer_fits():

@@ -9,7 +9,7 @@ import pytest
 
 from jupyter_dsh_market import DshError, Market
 from tests.support.frontend import Recorder
-from tests.support.internals.agent import Session
+from tests.support.internals.agent import AgentSession
 from tests.support.internals.commands import main
 from tests.support.internals.system import store_root
 from tests.support.mcp_stdio import declare
@@ -38,7 +38,10 @@ def work(session, model):
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_damaged_caches_change_no_result(install, plugin, model, damage):
     install("busy", plugin() | {"skills/write/SKILL.md": skill("write", "Write things down")})
-    with Session(frontend=Recorder("once")) as running, Session(frontend=Recorder("once")) as new:
+    with (
+        AgentSession(frontend=Recorder("once")) as running,
+        AgentSession(frontend=Recorder("once")) as new,
+    ):
         running.record("first")
         expected = work(running, model)
         files = [[p for p in (store_root() / name).rglob("*") if p.is_file()] for name in CACHES]
@@ -79,7 +82,7 @@ def test_a_damaged_record_is_named_and_left_as_it_is(name, content, command, cap
 
 def test_saved_rules_that_cannot_be_read_let_no_call_run_until_they_are_mended(model, project):
     path = store_root() / "preferences.json"
-    with Session(frontend=Recorder("once")) as session:
+    with AgentSession(frontend=Recorder("once")) as session:
         session.gate.add("deny", ["Bash(touch *)"], save=True)
         saved = path.read_text()
 
@@ -99,7 +102,7 @@ def test_saved_rules_that_cannot_be_read_let_no_call_run_until_they_are_mended(m
 def test_a_deny_rule_with_a_slip_of_the_keyboard_still_denies(model, project, rule):
     write_tree(project, {".claude/settings.json": {"permissions": {"deny": [rule]}}})
     model.script(call("Bash", command="touch made"), "Done.")
-    with Session(frontend=Recorder("once")) as session:
+    with AgentSession(frontend=Recorder("once")) as session:
         assert session.ask("Make it.").steps[0].status == "denied"
 
 
@@ -116,7 +119,7 @@ def test_damaged_trust_runs_nothing_and_can_be_given_again(install, plugin, samp
 
 @pytest.mark.skipif(sys.platform == "win32", reason="a working folder cannot be deleted there")
 def test_a_working_folder_that_was_deleted_is_named(model, project, tmp_path, monkeypatch):
-    with Session() as session:
+    with AgentSession() as session:
         project.rmdir()
         with pytest.raises(DshError, match="working folder"):
             session.ask("Hello.")

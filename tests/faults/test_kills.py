@@ -8,7 +8,7 @@ import pytest
 from jupyter_dsh_market import Market
 from tests.support.browser import serve
 from tests.support.frontend import Recorder
-from tests.support.internals.agent import Session
+from tests.support.internals.agent import AgentSession
 from tests.support.kernel import DEADLINE, start_kernel
 from tests.support.mcp_stdio import NODE_PROGRAMS
 from tests.support.model import call
@@ -81,7 +81,7 @@ def test_a_server_killed_in_a_call_is_named_and_the_next_call_starts_another(
         call("mcp__busy__sample__echo", words="again"),
         "Done.",
     )
-    with Session(frontend=frontend) as session:
+    with AgentSession(frontend=frontend) as session:
         assert session.ask("Sleep.").status == "done"
     lost, answered = model.results()
     assert "busy:sample" in lost

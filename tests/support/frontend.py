@@ -1,7 +1,7 @@
 """A front end that keeps what it is shown and answers as it is told."""
 
 from jupyter_dsh_market.agent.types.events import Notice
-from jupyter_dsh_market.agent.types.frontend import Decision, Frontend
+from jupyter_dsh_market.agent.types.frontend import Approval, Frontend
 
 
 class Recorder(Frontend):
@@ -33,7 +33,7 @@ class Recorder(Frontend):
         if self.decide is None:
             return None
         choices = [self.decide(r) if callable(self.decide) else self.decide for r in requests]
-        return [Decision(choice) if isinstance(choice, str) else choice for choice in choices]
+        return [Approval(choice) if isinstance(choice, str) else choice for choice in choices]
 
     def ask(self, form):
         self.forms.append(form)

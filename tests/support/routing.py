@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from jupyter_dsh_market import Market
-from jupyter_dsh_market.agent.context.router import Router, is_related
+from jupyter_dsh_market.agent.context.router import SkillRouter, is_related
 from jupyter_dsh_market.agent.context.tool_search import ToolIndex
 from jupyter_dsh_market.agent.types.tool import Tool
 from jupyter_dsh_market.formats.text.values import slug
@@ -89,7 +89,7 @@ def split(loadout, size):
 
 def measure(loadouts, related, unrelated):
     """Each loadout gets the prompts that are for one of its skills, and every unrelated one."""
-    router, outcomes, silences = Router(), [], []
+    router, outcomes, silences = SkillRouter(), [], []
     for loadout in loadouts:
         for prompt, name in related:
             if name in loadout.skills:

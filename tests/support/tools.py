@@ -2,7 +2,7 @@
 
 import pytest
 
-from jupyter_dsh_market.agent.session import Session
+from jupyter_dsh_market.agent.session import AgentSession
 from jupyter_dsh_market.agent.types.tool import Call
 from tests.support.frontend import Recorder
 
@@ -12,25 +12,25 @@ class Agent:
 
     def __init__(self):
         self.user = Recorder()
-        self.session = Session(frontend=self.user)
+        self.session = AgentSession(frontend=self.user)
 
     def rules(self, **rules):
         for behavior, texts in rules.items():
             self.session.gate.add(behavior, [texts] if isinstance(texts, str) else texts)
 
     def call(self, tool, /, **arguments):
-        return self.session.perform(lambda scope: scope.call(tool, arguments))
+        return self.session.perform(lambda ctx: ctx.call(tool, arguments))
 
-    def ruling(self, tool, /, grants=(), **arguments):
-        async def decide(scope):
-            scope.grants += grants
-            found = (await scope.tools())[tool] if isinstance(tool, str) else tool
-            return self.session.gate.decide(Call("1", found, arguments, scope))
+    def decision(self, tool, /, grants=(), **arguments):
+        async def decide(ctx):
+            ctx.grants += grants
+            found = (await ctx.tools())[tool] if isinstance(tool, str) else tool
+            return self.session.gate.decide(Call("1", found, arguments, ctx))
 
         return self.session.perform(decide)
 
     def behavior(self, tool, /, **arguments):
-        return self.ruling(tool, **arguments).behavior
+        return self.decision(tool, **arguments).behavior
 
 
 @pytest.fixture

@@ -4,11 +4,11 @@ from ..types.extension import Extension
 from .claude_files import Bridge
 from .instructions import Instructions
 from .memory import ProjectMemory
-from .router import Router
+from .router import SkillRouter
 from .shortlist import Shortlist
 from .tool_search import ToolSearch
 
 
 def extensions() -> list[Extension]:
     """From the broadest context to the narrowest, which ends up next to the prompt."""
-    return [Bridge(), Instructions(), ProjectMemory(), Router(), ToolSearch(), Shortlist()]
+    return [Bridge(), Instructions(), ProjectMemory(), SkillRouter(), ToolSearch(), Shortlist()]

@@ -20,7 +20,7 @@ from .passages import settings_of, size, tagged, with_retractions, within
 from .reading import tell_once, warn
 
 if TYPE_CHECKING:
-    from ..runtime.turn_state import Scope
+    from ..runtime.turn_state import RunContext
 
 INDEX = "MEMORY.md"
 INDEX_LINES = 200
@@ -37,19 +37,19 @@ class BridgedMemory:
 class Bridge(Extension):
     """Sends the memory. The loadout takes the skills, and `Instructions` takes CLAUDE.md."""
 
-    async def context(self, scope: Scope, prompt: str) -> Sequence[Passage]:
-        switches, settings, project = bridge_switches(), settings_of(scope), scope.loadout.project
+    async def context(self, ctx: RunContext, prompt: str) -> Sequence[Passage]:
+        switches, settings, project = bridge_switches(), settings_of(ctx), ctx.loadout.project
         if not switches and (found := list(found_parts(settings, project))):
             offer = (
                 f"Found Claude Code's {', '.join(found)}. None of it has been sent. "
                 "`%dsh bridge on` shares it with your model; `%dsh bridge off` hides this line."
             )
-            tell_once(scope, offer, "info")
+            tell_once(ctx, offer, "info")
         memory = read_memory(settings, project) if switches.get("memory") else BridgedMemory()
         for name, error in memory.left_out.items():
-            warn(scope, f"Claude Code's memory {name}", error)
+            warn(ctx, f"Claude Code's memory {name}", error)
         current = [Passage("bridge", memory.text, "bridge:memory")] if memory.text else []
-        return with_retractions(scope, "bridge", current)
+        return with_retractions(ctx, "bridge", current)
 
 
 def locations(settings: ContextSettings, project: Path) -> dict[str, Path]:

@@ -21,7 +21,7 @@ from .passages import sent_names, settings_of, size, tagged, with_retractions, w
 from .reading import check_reach, read_text, warn
 
 if TYPE_CHECKING:
-    from ..runtime.turn_state import Scope
+    from ..runtime.turn_state import RunContext
 
 FILES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.local.md", "CLAUDE.local.md")
 IMPORT_DEPTH = 4
@@ -36,33 +36,33 @@ _UP_TO_SUFFIX = re.compile(r".*?\.[A-Za-z0-9]++(?![./-]\w)", re.ASCII)
 
 
 class Instructions(Extension):
-    async def context(self, scope: Scope, prompt: str) -> Sequence[Passage]:
-        return _passages(scope, scope.cwd)
+    async def context(self, ctx: RunContext, prompt: str) -> Sequence[Passage]:
+        return _passages(ctx, ctx.cwd)
 
     async def after(self, call: Call, result: Result) -> Sequence[Passage]:
         """Another folder's instructions arrive when a tool goes there or touches a file in it."""
-        scope, folder = call.scope, call.scope.cwd
+        ctx, folder = call.ctx, call.ctx.cwd
         if call.tool.name in PATH_ARGUMENTS and not result.is_error:
             path = real(target(call))
             folder = path if path.is_dir() else path.parent
-        elif folder == scope.work.cwd:
+        elif folder == ctx.turn.cwd:
             return ()
-        project = scope.loadout.project
-        reached = {*folders_down_to(folder, project), *folders_down_to(scope.cwd, project)}
-        others = reached - set(folders_down_to(scope.work.cwd, project))
-        return _passages(scope, folder) if any(any(_files_in(each)) for each in others) else ()
+        project = ctx.loadout.project
+        reached = {*folders_down_to(folder, project), *folders_down_to(ctx.cwd, project)}
+        others = reached - set(folders_down_to(ctx.turn.cwd, project))
+        return _passages(ctx, folder) if any(any(_files_in(each)) for each in others) else ()
 
 
-def _passages(scope: Scope, folder: Path) -> list[Passage]:
+def _passages(ctx: RunContext, folder: Path) -> list[Passage]:
     """Broadest first. Past the budget, the broadest are left out."""
-    reader, settings = _Reader(scope), settings_of(scope)
+    reader, settings = _Reader(ctx), settings_of(ctx)
     own = [dsh_home() / "AGENTS.md"]
     if bridge_switches().get("instructions"):
         own.insert(0, settings.claude_folder / "CLAUDE.md")
     files = {short_path(path): path for path in own if os.path.isfile(path)}
     personal = set(files)
-    for path in _project_files(scope, folder):
-        files[path.relative_to(scope.loadout.project).as_posix()] = path
+    for path in _project_files(ctx, folder):
+        files[path.relative_to(ctx.loadout.project).as_posix()] = path
     texts = {
         name: tagged("instructions", text, name=name)
         for name, path in files.items()
@@ -70,23 +70,23 @@ def _passages(scope: Scope, folder: Path) -> list[Passage]:
     }
     kept = within(reversed(texts.values()), settings.instructions_budget)
     for name in (name for name, text in texts.items() if text not in kept):
-        warn(scope, name, _over_budget(settings.instructions_budget))
+        warn(ctx, name, _over_budget(settings.instructions_budget))
     current = [
         Passage("instructions", text, f"instructions:{name}")
         for name, text in texts.items()
         if text in kept
     ]
-    return with_retractions(scope, "instructions", current)
+    return with_retractions(ctx, "instructions", current)
 
 
-def _project_files(scope: Scope, folder: Path) -> list[Path]:
+def _project_files(ctx: RunContext, folder: Path) -> list[Path]:
     """Folders whose instructions were sent before stay in, so that edits to them apply."""
-    project = scope.loadout.project
-    earlier = ((project / name).parent for name in sent_names(scope, "instructions"))
-    ends = (scope.cwd, folder, *earlier)
+    project = ctx.loadout.project
+    earlier = ((project / name).parent for name in sent_names(ctx, "instructions"))
+    ends = (ctx.cwd, folder, *earlier)
     folders = {each for end in ends for each in folders_down_to(end, project)}
     paths = dict.fromkeys(path for each in sorted(folders) for path in _files_in(each))
-    personal = personal_folders(settings_of(scope)) if paths else set()
+    personal = personal_folders(settings_of(ctx)) if paths else set()
     return [path for path in paths if personal.isdisjoint(path.parents)]
 
 
@@ -107,9 +107,9 @@ def _over_budget(budget: int) -> DshError:
 class _Reader:
     """Gives each text once, whether a second file links to it, imports it or is a copy of it."""
 
-    def __init__(self, scope: Scope) -> None:
-        self._scope = scope
-        self._budget = settings_of(scope).instructions_budget
+    def __init__(self, ctx: RunContext) -> None:
+        self._ctx = ctx
+        self._budget = settings_of(ctx).instructions_budget
         self._paths: set[Path] = set()
         self._texts: set[str] = set()
         self._room = 0
@@ -124,7 +124,7 @@ class _Reader:
             return
         try:
             if confined and (depth or location != path):
-                check_reach(self._scope, path)
+                check_reach(self._ctx, path)
             self._paths.add(location)
             text = read_text(path)
             name = self._label(location)
@@ -132,7 +132,7 @@ class _Reader:
             if size(section) + LABEL_BYTES > self._room:
                 raise _over_budget(self._budget)
         except DshError as error:
-            warn(self._scope, self._label(path), error)
+            warn(self._ctx, self._label(path), error)
             return
         if text and text not in self._texts:
             self._texts.add(text)
@@ -143,7 +143,7 @@ class _Reader:
                 yield from self._sections(imported, confined, depth + 1)
 
     def _label(self, path: Path) -> str:
-        project = self._scope.loadout.project
+        project = self._ctx.loadout.project
         return path.relative_to(project).as_posix() if project in path.parents else short_path(path)
 
 

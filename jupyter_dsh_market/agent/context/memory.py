@@ -15,7 +15,7 @@ from .passages import entry, sent_names, settings_of, size, tagged, with_retract
 from .reading import warn
 
 if TYPE_CHECKING:
-    from ..runtime.turn_state import Scope
+    from ..runtime.turn_state import RunContext
 
 RECALLED = 3
 LISTED = 10
@@ -28,30 +28,30 @@ INDEX = "(index)"
 class ProjectMemory(Extension):
     """The tool is in every request, so that a first memory changes no request's beginning."""
 
-    async def tools(self, scope: Scope) -> Sequence[Tool]:
+    async def tools(self, ctx: RunContext) -> Sequence[Tool]:
         return [MEMORY]
 
-    async def context(self, scope: Scope, prompt: str) -> Sequence[Passage]:
-        memories = _readable(scope) if scope.keeps(MEMORY) else {}
+    async def context(self, ctx: RunContext, prompt: str) -> Sequence[Passage]:
+        memories = _readable(ctx) if ctx.allows_tool(MEMORY) else {}
         if not memories:
-            return with_retractions(scope, "memory", [])
-        budget = settings_of(scope).memory_budget
+            return with_retractions(ctx, "memory", [])
+        budget = settings_of(ctx).memory_budget
         texts = {_index(memories, budget // 2): INDEX}
         # What was recalled before is kept current, since the model still has the old text.
-        texts |= {_text(memories[n]): n for n in sent_names(scope, "memory") if n in memories}
+        texts |= {_text(memories[n]): n for n in sent_names(ctx, "memory") if n in memories}
         hits = (hit for hit in _search(memories, prompt, RECALLED) if hit.score >= WEAKEST_RECALL)
         recalled = {_text(memories[hit.key]): hit.key for hit in hits}
         room = budget - size(next(iter(texts)))
         texts |= {text: recalled[text] for text in within(recalled, room)}
         current = [Passage("memory", text, f"memory:{name}") for text, name in texts.items()]
-        return with_retractions(scope, "memory", current)
+        return with_retractions(ctx, "memory", current)
 
 
-def _readable(scope: Scope) -> dict[str, Memory]:
-    memories = MemoryFolder(scope.loadout.project).all()
+def _readable(ctx: RunContext) -> dict[str, Memory]:
+    memories = MemoryFolder(ctx.loadout.project).all()
     for memory in memories.values():
         if memory.problem:
-            warn(scope, f"The memory {memory.name}", DshError(memory.problem))
+            warn(ctx, f"The memory {memory.name}", DshError(memory.problem))
     return {name: memory for name, memory in memories.items() if memory.body}
 
 
@@ -81,20 +81,20 @@ def _segment(memories: tuple[Memory, ...]) -> Segment:
 
 
 async def _run(call: Call) -> Result:
-    scope, arguments = call.scope, call.arguments
-    folder = MemoryFolder(scope.loadout.project)
+    ctx, arguments = call.ctx, call.arguments
+    folder = MemoryFolder(ctx.loadout.project)
     name, text = arguments.get("name", ""), arguments.get("text", "")
     if arguments["action"] == "read":
         memory = folder.get(name)
         return Result(memory.problem or memory.body, is_error=bool(memory.problem))
     if arguments["action"] == "search":
-        memories = _readable(scope)
+        memories = _readable(ctx)
         lines = [_entry(memories[hit.key]) for hit in _search(memories, text or name, LISTED)]
         return Result("\n".join(lines) or "No memory matches.")
     if len(text) > DRAFT_CHARACTERS:  # llama.cpp cannot compile a schema with such a `maxLength`
         return Result(f"A memory holds at most {DRAFT_CHARACTERS:,} characters.", is_error=True)
     draft = folder.write(name, text, arguments.get("description", ""), "draft")
-    scope.notice(
+    ctx.notice(
         f"The agent wants to remember: {draft.description}\nRead it with `%dsh memory show "
         f"{draft.name}`, and keep it with `%dsh memory approve {draft.name}`."
     )

@@ -11,7 +11,7 @@ from ...market.loadout.settings import ContextSettings
 from ..types.extension import Passage
 
 if TYPE_CHECKING:
-    from ..runtime.turn_state import Scope
+    from ..runtime.turn_state import RunContext
 
 SHORTLIST_CHARACTERS = 500
 TALLY_CHARACTERS = 600
@@ -19,8 +19,8 @@ TALLY_CHARACTERS = 600
 _ENTRY = re.compile(r"^- (\S+?)(?:: |$)", re.MULTILINE)
 
 
-def settings_of(scope: Scope) -> ContextSettings:
-    return ContextSettings(config=scope.session.market.config)
+def settings_of(ctx: RunContext) -> ContextSettings:
+    return ContextSettings(config=ctx.session.market.config)
 
 
 def size(text: str) -> int:
@@ -63,16 +63,16 @@ def within(texts: Iterable[str], budget: int) -> list[str]:
     return kept
 
 
-def sent_names(scope: Scope, kind: str) -> list[str]:
+def sent_names(ctx: RunContext, kind: str) -> list[str]:
     """The `name` of each passage in the conversation whose key is `kind:name`."""
-    keys = dict.fromkeys(passage.key for passage in scope.passages())
+    keys = dict.fromkeys(passage.key for passage in ctx.passages())
     return [key.removeprefix(f"{kind}:") for key in keys if key.startswith(f"{kind}:")]
 
 
-def with_retractions(scope: Scope, kind: str, current: Sequence[Passage]) -> list[Passage]:
+def with_retractions(ctx: RunContext, kind: str, current: Sequence[Passage]) -> list[Passage]:
     """History is never edited, so what is gone from `current` is taken back by a new passage."""
     keys = {passage.key for passage in current}
-    gone = (name for name in sent_names(scope, kind) if f"{kind}:{name}" not in keys)
+    gone = (name for name in sent_names(ctx, kind) if f"{kind}:{name}" not in keys)
     note = "Removed. Disregard what it said above."
     return [
         *(Passage(kind, tagged(kind, note, name=name), f"{kind}:{name}") for name in gone),

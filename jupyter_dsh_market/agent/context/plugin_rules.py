@@ -9,7 +9,7 @@ from ...market.loadout.loadout import Active, Origin
 from ..extensions.skills.invocation import render_body
 from ..extensions.skills.rendering import file_of
 from ..permissions.path_rules import PathPattern, absolute
-from ..runtime.turn_state import Scope
+from ..runtime.turn_state import RunContext
 from ..tools.glob import expand_braces
 from ..tools.targets import real, target
 from ..types.extension import Passage
@@ -22,50 +22,50 @@ DESCRIPTION_CHARACTERS = 250
 _FILE_TOOLS = ("Read", "Write", "Edit", "NotebookEdit")
 
 
-def standing(scope: Scope, prompt: str) -> list[Passage]:
+def standing(ctx: RunContext, prompt: str) -> list[Passage]:
     """What holds from the start of a turn, and word of what has ceased to hold."""
-    loadout, sent = scope.loadout, sent_names(scope, "rule")
+    loadout, sent = ctx.loadout, sent_names(ctx, "rule")
     held = [each for each in loadout.rules.values() if each.component.always or each.name in sent]
     current = [
         *(
             _passage(origin.id, origin.components.system_prompt)
             for origin in loadout.origins
-            if origin.components.system_prompt and _may_send(scope, origin)
+            if origin.components.system_prompt and _may_send(ctx, origin)
         ),
-        *_texts(scope, held),
+        *_texts(ctx, held),
     ]
-    mentioned = [absolute(name, scope.cwd) for each in mentions(prompt) for name in each.names]
+    mentioned = [absolute(name, ctx.cwd) for each in mentions(prompt) for name in each.names]
     return [
-        *with_retractions(scope, "rule", current),
-        *(passage for path in mentioned for passage in _for_file(scope, path)),
-        *_on_request(scope),
+        *with_retractions(ctx, "rule", current),
+        *(passage for path in mentioned for passage in _for_file(ctx, path)),
+        *_on_request(ctx),
     ]
 
 
 def for_call(call: Call) -> list[Passage]:
-    return _for_file(call.scope, target(call)) if call.tool.name in _FILE_TOOLS else []
+    return _for_file(call.ctx, target(call)) if call.tool.name in _FILE_TOOLS else []
 
 
-def named(scope: Scope, name: str) -> Passage | None:
+def named(ctx: RunContext, name: str) -> Passage | None:
     """The rule that `@name` asks for."""
-    for active in scope.loadout.rules.values():
+    for active in ctx.loadout.rules.values():
         if name in (active.name, active.component.name):
-            return next(iter(_texts(scope, [active])), None)
+            return next(iter(_texts(ctx, [active])), None)
     return None
 
 
-def _may_send(scope: Scope, origin: Origin) -> bool:
+def _may_send(ctx: RunContext, origin: Origin) -> bool:
     """A manifest can name any file as its prompt, so rules that restrict Read hold here too."""
     for name in origin.components.prompt_files:
         path = origin.root / name
-        if scope.session.gate.policy(scope).restriction("Read", path, real(path)):
-            scope.notice(f"The prompt of {origin.id} is left out: a rule guards {name}.", "warning")
+        if ctx.session.gate.policy(ctx).restriction("Read", path, real(path)):
+            ctx.notice(f"The prompt of {origin.id} is left out: a rule guards {name}.", "warning")
             return False
     return True
 
 
-def _for_file(scope: Scope, path: Path) -> list[Passage]:
-    project, rules = scope.loadout.project, scope.loadout.rules.values()
+def _for_file(ctx: RunContext, path: Path) -> list[Passage]:
+    project, rules = ctx.loadout.project, ctx.loadout.rules.values()
 
     def covers(name: str, globs: Sequence[str]) -> bool:
         for glob in globs:
@@ -74,14 +74,14 @@ def _for_file(scope: Scope, path: Path) -> list[Passage]:
                     PathPattern(g, project, project, wide=False) for g in expand_braces(glob)
                 ]
             except DshError as error:
-                scope.notice(f"A glob of {name} is ignored: {error}", "warning")
+                ctx.notice(f"A glob of {name} is ignored: {error}", "warning")
                 continue
             if any(pattern.matches(path, folder=False) for pattern in patterns):
                 return True
         return False
 
-    passages = _texts(scope, (each for each in rules if covers(each.name, each.component.globs)))
-    for name, active in scope.loadout.skills.items():
+    passages = _texts(ctx, (each for each in rules if covers(each.name, each.component.globs)))
+    for name, active in ctx.loadout.skills.items():
         skill = active.component
         if skill.paths and skill.model_invocable and covers(name, skill.paths):
             line = entry(name, skill.description, DESCRIPTION_CHARACTERS)
@@ -90,24 +90,24 @@ def _for_file(scope: Scope, path: Path) -> list[Passage]:
     return passages
 
 
-def _on_request(scope: Scope) -> list[Passage]:
+def _on_request(ctx: RunContext) -> list[Passage]:
     lines = [
         entry(str(file_of(each)), each.component.description, DESCRIPTION_CHARACTERS)
-        for each in scope.loadout.rules.values()
+        for each in ctx.loadout.rules.values()
         if each.component.description and not each.component.always
     ]
     text = tagged("rules", "Read one of these when it bears on the task:", *lines)
     listing = [Passage("rule", text, "rules:listed")] if lines else []
-    return with_retractions(scope, "rules", listing)
+    return with_retractions(ctx, "rules", listing)
 
 
-def _texts(scope: Scope, rules: Iterable[Active[Rule]]) -> list[Passage]:
+def _texts(ctx: RunContext, rules: Iterable[Active[Rule]]) -> list[Passage]:
     passages = []
     for active in rules:
         try:
-            passages.append(_passage(active.name, render_body(scope, active)))
+            passages.append(_passage(active.name, render_body(ctx, active)))
         except DshError as error:  # one lost file must not cost other plugins their rules
-            scope.notice(str(error), "warning")
+            ctx.notice(str(error), "warning")
     return passages
 
 

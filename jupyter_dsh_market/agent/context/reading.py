@@ -16,7 +16,7 @@ from ..tools.targets import real
 from .passages import settings_of
 
 if TYPE_CHECKING:
-    from ..runtime.turn_state import Scope
+    from ..runtime.turn_state import RunContext
 
 
 def read_text(path: Path) -> str:
@@ -25,23 +25,23 @@ def read_text(path: Path) -> str:
     return to_text(read_bytes(str(path), MARKDOWN_BYTES)).strip()
 
 
-def check_reach(scope: Scope, path: Path) -> None:
+def check_reach(ctx: RunContext, path: Path) -> None:
     """Raise unless a project's import or link may lead to `path`. No trust or rule widens this."""
     target = real(path)
-    personal = personal_folders(settings_of(scope))
-    if not target.is_relative_to(scope.loadout.project) or not personal.isdisjoint(target.parents):
+    personal = personal_folders(settings_of(ctx))
+    if not target.is_relative_to(ctx.loadout.project) or not personal.isdisjoint(target.parents):
         raise DshError(
             "It lies outside the project.", "Your own $DSH_HOME/AGENTS.md may import it."
         )
-    ruling = scope.session.gate.policy(scope).on_path("Read", path)
-    if ruling.behavior != "allow":
-        raise DshError(ruling.reason)
+    decision = ctx.session.gate.policy(ctx).on_path("Read", path)
+    if decision.behavior != "allow":
+        raise DshError(decision.reason)
 
 
-def warn(scope: Scope, name: str, error: DshError) -> None:
-    tell_once(scope, f"{name} was not sent to the model. {error.cause} {error.remedy}".strip())
+def warn(ctx: RunContext, name: str, error: DshError) -> None:
+    tell_once(ctx, f"{name} was not sent to the model. {error.cause} {error.remedy}".strip())
 
 
-def tell_once(scope: Scope, text: str, level: Literal["info", "warning"] = "warning") -> None:
-    if not scope.preview and scope.session.unreported([Diagnostic("", text)]):
-        scope.notice(text, level)
+def tell_once(ctx: RunContext, text: str, level: Literal["info", "warning"] = "warning") -> None:
+    if not ctx.preview and ctx.session.unreported([Diagnostic("", text)]):
+        ctx.notice(text, level)

@@ -40,7 +40,7 @@ class Match:
     """Whether the prompt spells its name."""
 
 
-class Router(Extension):
+class SkillRouter(Extension):
     """Holds the index of the loadout that it last saw."""
 
     def __init__(self) -> None:

@@ -19,30 +19,30 @@ from .passages import (
     tally,
     with_retractions,
 )
-from .router import Match, Router, clear_winner
+from .router import Match, SkillRouter, clear_winner
 
 if TYPE_CHECKING:
-    from ..runtime.turn_state import Scope
+    from ..runtime.turn_state import RunContext
 
 DESCRIPTION_CHARACTERS = 1_536
 
 
 class Shortlist(Extension):
-    async def context(self, scope: Scope, prompt: str) -> Sequence[Passage]:
-        router, settings = scope.session.find(Router), settings_of(scope)
-        skills = router.offerable(scope.loadout)
-        if not skills or "Skill" not in await scope.tools():
-            return with_retractions(scope, "skills", [])
+    async def context(self, ctx: RunContext, prompt: str) -> Sequence[Passage]:
+        router, settings = ctx.session.find(SkillRouter), settings_of(ctx)
+        skills = router.offerable(ctx.loadout)
+        if not skills or "Skill" not in await ctx.tools():
+            return with_retractions(ctx, "skills", [])
         listing = whole_listing(skills, settings.listing_budget)
         overview = Passage("skills", listing or _summary(skills), "skills:available")
         if prompt.lstrip().startswith("/") or not settings.shortlist:
             return [overview]
-        found = router.route(scope.loadout, prompt, max(2, settings.shortlist))
-        matches = [each for each in found if await scope.permits("Skill", {"skill": each.name})]
-        loaded = {*loaded_skills(scope.notes), *scope.session.conversation.loaded}
+        found = router.route(ctx.loadout, prompt, max(2, settings.shortlist))
+        matches = [each for each in found if await ctx.permits("Skill", {"skill": each.name})]
+        loaded = {*loaded_skills(ctx.notes), *ctx.session.conversation.loaded}
         winner = clear_winner(matches) if settings.auto_load else None
-        if winner and winner.name not in loaded and _is_inert(scope.loadout.skills[winner.name]):
-            return [overview, *await _load(scope, winner)]
+        if winner and winner.name not in loaded and _is_inert(ctx.loadout.skills[winner.name]):
+            return [overview, *await _load(ctx, winner)]
         fresh = [match for match in matches[: settings.shortlist] if match.name not in loaded]
         return [overview, _shortlist(fresh, described=bool(listing))] if fresh else [overview]
 
@@ -83,8 +83,8 @@ def _is_inert(active: Active[Skill]) -> bool:
     return not (skill.inline_shell or skill.allowed_tools or skill.hooks or skill.fork)
 
 
-async def _load(scope: Scope, winner: Match) -> list[Passage]:
-    passage = await invoke(scope, scope.loadout.skills[winner.name], "", by="model")
-    if not scope.preview:
-        scope.notice(f"Loaded the skill {winner.name}, which was far ahead of the rest.")
+async def _load(ctx: RunContext, winner: Match) -> list[Passage]:
+    passage = await invoke(ctx, ctx.loadout.skills[winner.name], "", by="model")
+    if not ctx.preview:
+        ctx.notice(f"Loaded the skill {winner.name}, which was far ahead of the rest.")
     return [Passage("shortlist", tagged("shortlist", AUTO_LOADED, f"- {winner.name}")), passage]

@@ -23,10 +23,10 @@ from .passages import (
     tally,
     with_retractions,
 )
-from .router import Match, Router
+from .router import Match, SkillRouter
 
 if TYPE_CHECKING:
-    from ..runtime.turn_state import Scope
+    from ..runtime.turn_state import RunContext
 
 MOST_TOOLS = 128
 """What providers accept in one request."""
@@ -96,24 +96,24 @@ class ToolSearch(Extension):
             recorded=True,
         )
 
-    async def tools(self, scope: Scope) -> Sequence[Tool]:
+    async def tools(self, ctx: RunContext) -> Sequence[Tool]:
         return [self._tool]
 
-    def offer(self, scope: Scope, tools: Sequence[Tool]) -> Sequence[Tool]:
+    def offer(self, ctx: RunContext, tools: Sequence[Tool]) -> Sequence[Tool]:
         fixed = [tool for tool in tools if not tool.deferrable]
-        deferred = self._deferred(scope, tools)
+        deferred = self._deferred(ctx, tools)
         if deferred is None:
             return [*fixed, *(tool for tool in tools if tool.deferrable)]
-        names = (name for name in loaded_tools(scope.notes) if name in deferred.tools)
+        names = (name for name in loaded_tools(ctx.notes) if name in deferred.tools)
         loaded = [deferred.tools[name] for name in names]
         return [*fixed, *loaded[max(0, len(fixed) + len(loaded) - MOST_TOOLS) :]]
 
-    async def context(self, scope: Scope, prompt: str) -> Sequence[Passage]:
-        deferred = self._deferred(scope, list((await scope.tools()).values()))
+    async def context(self, ctx: RunContext, prompt: str) -> Sequence[Passage]:
+        deferred = self._deferred(ctx, list((await ctx.tools()).values()))
         if deferred is None:
-            return with_retractions(scope, "mcp", [])
+            return with_retractions(ctx, "mcp", [])
         summary = Passage("mcp", _summary(deferred), "mcp:deferred")
-        hits, loaded = deferred.search(prompt, HINTS), loaded_tools(scope.notes)
+        hits, loaded = deferred.search(prompt, HINTS), loaded_tools(ctx.notes)
         names = [hit.key for hit in hits if hit.score >= RELATED and hit.key not in loaded]
         if not names:
             return [summary]
@@ -127,24 +127,24 @@ class ToolSearch(Extension):
             self._latest = ToolIndex(deferrable)
         return self._latest
 
-    def _deferred(self, scope: Scope, tools: Sequence[Tool]) -> ToolIndex | None:
+    def _deferred(self, ctx: RunContext, tools: Sequence[Tool]) -> ToolIndex | None:
         """None if all are described: they are few, or this subagent may not search."""
         index = self._index(tools)
-        if not index.tools or not scope.keeps(self._tool):
+        if not index.tools or not ctx.allows_tool(self._tool):
             return None
-        fits = len(tools) <= MOST_TOOLS and index.size <= settings_of(scope).tool_budget
+        fits = len(tools) <= MOST_TOOLS and index.size <= settings_of(ctx).tool_budget
         return None if fits else index
 
     async def _search(self, call: Call) -> Result:
-        scope, arguments = call.scope, call.arguments
+        ctx, arguments = call.ctx, call.arguments
         query, kind = arguments["query"].strip(), arguments.get("kind")
         words, limit = query.removeprefix("select:"), int(arguments.get("max_results", RESULTS))
-        index = self._index((await scope.tools()).values())
+        index = self._index((await ctx.tools()).values())
         names = re.findall(r"[^\s,]+", words)
         named = index.named(names) if words != query or len(names) == 1 else []
         tools = [] if kind == "skills" else named or [hit.key for hit in index.search(words, limit)]
         wants_skills = kind == "skills" or not (kind or named)
-        skills = await _skills(scope, words, limit) if wants_skills else []
+        skills = await _skills(ctx, words, limit) if wants_skills else []
         lines = ["Tools, which you can now call:"] if tools else []
         lines += [index.entry(name) for name in tools]
         lines += ["Skills, for the Skill tool:"] if skills else []
@@ -153,18 +153,18 @@ class ToolSearch(Extension):
         return Result("\n".join(lines) or "Nothing matches. Try other words.", data=data)
 
 
-async def _skills(scope: Scope, words: str, limit: int) -> list[Match]:
+async def _skills(ctx: RunContext, words: str, limit: int) -> list[Match]:
     """The best that no rule denies."""
-    tool = (await scope.tools()).get("Skill")
-    denials = scope.session.gate.denials()
+    tool = (await ctx.tools()).get("Skill")
+    denials = ctx.session.gate.denials()
 
     def is_denied(match: Match) -> bool:
         return tool is not None and any(
-            matches(rule, Call("", tool, {"skill": match.name}, scope)) for rule in denials
+            matches(rule, Call("", tool, {"skill": match.name}, ctx)) for rule in denials
         )
 
     room = limit + (MOST_RESULTS if denials else 0)
-    found = scope.session.find(Router).route(scope.loadout, words, room, gate=False)
+    found = ctx.session.find(SkillRouter).route(ctx.loadout, words, room, gate=False)
     return [match for match in found if not is_denied(match)][:limit]
 
 

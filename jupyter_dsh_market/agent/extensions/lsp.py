@@ -20,7 +20,7 @@ from ...market.loadout.loadout import Active, Loadout
 from ...market.loadout.variables import exported_variables, plugin_variables
 from ...system.secrets import map_strings
 from ..permissions.path_rules import absolute
-from ..runtime.turn_state import Scope
+from ..runtime.turn_state import RunContext
 from ..tools.blocking import require_file
 from ..tools.schemas import STRING, field, record
 from ..tools.targets import real, shown, target
@@ -97,8 +97,8 @@ class LanguageServers(Extension):
     def __init__(self) -> None:
         self._servers: dict[str, _Server] = {}
 
-    async def tools(self, scope: Scope) -> Sequence[Tool]:
-        servers = scope.loadout.lsp_servers.values()
+    async def tools(self, ctx: RunContext) -> Sequence[Tool]:
+        servers = ctx.loadout.lsp_servers.values()
         if not servers:
             return ()
         kinds = " ".join(dict.fromkeys(ext for each in servers for ext in each.component.languages))
@@ -108,62 +108,62 @@ class LanguageServers(Extension):
         )
         return [Tool("LSP", description, _SCHEMA, self._run, effect="read")]
 
-    async def context(self, scope: Scope, prompt: str) -> Sequence[Passage]:
+    async def context(self, ctx: RunContext, prompt: str) -> Sequence[Passage]:
         """Stop each server whose plugin has been changed, disabled or untrusted."""
         for name, server in list(self._servers.items()):
-            wanted = scope.loadout.lsp_servers.get(name), scope.loadout.project
-            if wanted != (server.active, server.project) and not scope.preview:
+            wanted = ctx.loadout.lsp_servers.get(name), ctx.loadout.project
+            if wanted != (server.active, server.project) and not ctx.preview:
                 await self._servers.pop(name).close()
         return ()
 
     async def after(self, call: Call, result: Result) -> Sequence[Passage]:
-        scope = call.scope
+        ctx = call.ctx
         if call.tool.name in ("Edit", "Write") and not result.is_error:
-            await self._check(scope, real(target(call)))
+            await self._check(ctx, real(target(call)))
         return [
             Passage("diagnostics", f"<diagnostics>\n{text}\n</diagnostics>")
             for server in self._servers.values()
             if server.connection and server.active.component.diagnostics
-            if (text := _described(server.connection, scope))
+            if (text := _described(server.connection, ctx))
         ]
 
     async def close(self) -> None:
         servers, self._servers = self._servers.values(), {}
         await asyncio.gather(*(server.close() for server in servers))
 
-    def _server_for(self, scope: Scope, path: Path) -> _Server | None:
+    def _server_for(self, ctx: RunContext, path: Path) -> _Server | None:
         """The first to claim an extension keeps it."""
-        for name, active in scope.loadout.lsp_servers.items():
+        for name, active in ctx.loadout.lsp_servers.items():
             if _extension(active, path):
-                return self._servers.setdefault(name, _Server(active, scope.loadout.project))
+                return self._servers.setdefault(name, _Server(active, ctx.loadout.project))
         return None
 
-    async def _check(self, scope: Scope, path: Path) -> None:
-        server = self._server_for(scope, path)
+    async def _check(self, ctx: RunContext, path: Path) -> None:
+        server = self._server_for(ctx, path)
         if server is None or not server.active.component.diagnostics:
             return
         try:
-            await (await server.showing(path, scope.loadout)).check(path)
+            await (await server.showing(path, ctx.loadout)).check(path)
         except DshError as error:
             if server.reported != str(error):
-                scope.notice(str(error), "warning")
+                ctx.notice(str(error), "warning")
             server.reported = str(error)
 
     async def _run(self, call: Call) -> Result:
-        scope, arguments = call.scope, call.arguments
-        path = absolute(arguments["filePath"], scope.cwd)
-        policy = scope.session.gate.policy(scope)
-        if (ruling := policy.on_path("Read", path)).behavior != "allow":
-            raise DshError(f"{shown(path, scope.cwd)} may not be read unasked. {ruling.reason}")
-        require_file(path := real(path), scope.cwd)
-        server = self._server_for(scope, path)
+        ctx, arguments = call.ctx, call.arguments
+        path = absolute(arguments["filePath"], ctx.cwd)
+        policy = ctx.session.gate.policy(ctx)
+        if (decision := policy.on_path("Read", path)).behavior != "allow":
+            raise DshError(f"{shown(path, ctx.cwd)} may not be read unasked. {decision.reason}")
+        require_file(path := real(path), ctx.cwd)
+        server = self._server_for(ctx, path)
         if server is None:
             raise DshError(f"No active language server reads {path.name}.")
-        connection = await server.showing(path, scope.loadout)
+        connection = await server.showing(path, ctx.loadout)
         if arguments["operation"] == "diagnostics":
             checked = await connection.check(path)
             silence = "No errors or warnings." if checked else "The server has reported nothing."
-            return Result(_described(connection, scope) or silence)
+            return Result(_described(connection, ctx) or silence)
         if not {"line", "character"} <= arguments.keys():
             raise DshError(f"{arguments['operation']} needs `line` and `character`.")
         from ...connectors import lsp_queries
@@ -174,7 +174,7 @@ class LanguageServers(Extension):
         is_definition = arguments["operation"] == "goToDefinition"
         find = lsp_queries.definitions if is_definition else lsp_queries.references
         lines = [
-            f"{shown(found, scope.cwd)}:{line}:{character}"
+            f"{shown(found, ctx.cwd)}:{line}:{character}"
             for found, line, character in await find(connection, *place)
         ]
         return Result(_first(lines) or "Nothing was found.")
@@ -192,10 +192,10 @@ def _filled(server: LspServer, values: dict[str, str], *keys: str) -> LspServer:
     return replace(server, **map_strings(declared, lambda t: expand(t, values, defaults=True)[0]))
 
 
-def _described(connection: Connection, scope: Scope) -> str:
+def _described(connection: Connection, ctx: RunContext) -> str:
     lines = []
     for path, diagnostics in connection.take_diagnostics().items():
-        name = shown(path, scope.cwd)
+        name = shown(path, ctx.cwd)
         lines += [] if diagnostics else [f"{name}: no errors or warnings are left"]
         for each in sorted(diagnostics, key=lambda each: each.severity or 1):
             start, level = each.range.start, "warning" if each.severity == 2 else "error"

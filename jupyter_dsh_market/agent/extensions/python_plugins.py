@@ -24,8 +24,8 @@ from ...formats.components.hooks import EVENTS
 from ...formats.records import Components, Hook
 from ...market.loadout.loadout import Origin
 from ...settings import Settings
-from ..hooks.occasion import Handler
-from ..runtime.turn_state import Scope, Work
+from ..hooks.event import Handler
+from ..runtime.turn_state import RunContext, TurnState
 from ..tools.python_functions.user_code import masked
 from ..types.extension import Extension, Passage
 from ..types.tool import Tool
@@ -91,58 +91,58 @@ class PythonPlugins(Extension):
     def __init__(self) -> None:
         self._plugins: dict[EntryPoint, PluginContext | DshError] = {}
         self._installed: list[int] | None = None
-        self._turn: Work | None = None
+        self._turn: TurnState | None = None
         self._told: set[EntryPoint] = set()
 
-    def load(self, scope: Scope) -> list[PluginContext]:
+    def load(self, ctx: RunContext) -> list[PluginContext]:
         """Those that work. A turn looks for them again if a package was installed or removed."""
-        is_new_turn, self._turn = self._turn is not scope.work, scope.work
-        if is_new_turn and (installed := _installed(scope)) != self._installed:
-            self._installed, config = installed, scope.session.market.config
+        is_new_turn, self._turn = self._turn is not ctx.turn, ctx.turn
+        if is_new_turn and (installed := _installed(ctx)) != self._installed:
+            self._installed, config = installed, ctx.session.market.config
             disabled = PythonPluginSettings(config=config).disabled
             invalidate_caches()
             self._plugins = {
-                point: self._plugins.get(point) or _apply(point, config, scope)
-                for point in sorted(_entry_points(scope), key=lambda point: point.name)
+                point: self._plugins.get(point) or _apply(point, config, ctx)
+                for point in sorted(_entry_points(ctx), key=lambda point: point.name)
                 if point.name not in disabled
             }
         for point, plugin in self._plugins.items():
-            if isinstance(plugin, DshError) and point not in self._told and not scope.preview:
+            if isinstance(plugin, DshError) and point not in self._told and not ctx.preview:
                 self._told.add(point)
-                scope.notice(str(plugin), "warning")
+                ctx.notice(str(plugin), "warning")
         return [plugin for plugin in self._plugins.values() if isinstance(plugin, PluginContext)]
 
-    async def tools(self, scope: Scope) -> Sequence[Tool]:
-        return [tool for plugin in self.load(scope) for tool in plugin.tools]
+    async def tools(self, ctx: RunContext) -> Sequence[Tool]:
+        return [tool for plugin in self.load(ctx) for tool in plugin.tools]
 
-    async def context(self, scope: Scope, prompt: str) -> Sequence[Passage]:
+    async def context(self, ctx: RunContext, prompt: str) -> Sequence[Passage]:
         passages = []
-        for plugin in self.load(scope):
+        for plugin in self.load(ctx):
             for number, provider in enumerate(plugin.providers):
                 try:
-                    with masked(scope):
+                    with masked(ctx):
                         text = await asyncio.wait_for(_call(provider, prompt), SECONDS)
                 except (DshError, TimeoutError) as error:
                     cause = str(error) or f"it took more than {SECONDS:g} s"
-                    scope.notice(f"The context of {plugin.name} is left out: {cause}", "warning")
+                    ctx.notice(f"The context of {plugin.name} is left out: {cause}", "warning")
                 else:
                     key = f"python:{plugin.name}:{number}"
                     passages.append(Passage("plugins", str(text or ""), key))
         return passages
 
 
-def _installed(scope: Scope) -> list[int]:
+def _installed(ctx: RunContext) -> list[int]:
     """Changes when pip does. The working folder is left out, as it changes all the time."""
     times = []
-    for entry in set(sys.path) - {"", str(scope.cwd)}:
+    for entry in set(sys.path) - {"", str(ctx.cwd)}:
         with suppress(OSError):
             times.append(Path(entry).stat().st_mtime_ns)
     return sorted(times)
 
 
-def _entry_points(scope: Scope) -> list[EntryPoint]:
+def _entry_points(ctx: RunContext) -> list[EntryPoint]:
     """A kernel has its working folder on `sys.path`, and cloning a project installs nothing."""
-    path = [entry for entry in sys.path if not _is_the_projects(Path(entry), scope)]
+    path = [entry for entry in sys.path if not _is_the_projects(Path(entry), ctx)]
     return [
         point
         for each in distributions(path=path)
@@ -150,30 +150,30 @@ def _entry_points(scope: Scope) -> list[EntryPoint]:
     ]
 
 
-def _is_the_projects(path: Path, scope: Scope) -> bool:
+def _is_the_projects(path: Path, ctx: RunContext) -> bool:
     """The kernel's environment may lie in the project, and is the user's even there."""
     real, sites = path.resolve(), (*site.getsitepackages(), site.getusersitepackages())
     if any(real.is_relative_to(Path(folder).resolve()) for folder in sites):
         return False
-    return any(real.is_relative_to(top.resolve()) for top in (scope.loadout.project, scope.cwd))
+    return any(real.is_relative_to(top.resolve()) for top in (ctx.loadout.project, ctx.cwd))
 
 
-def _check_module(point: EntryPoint, scope: Scope) -> None:
+def _check_module(point: EntryPoint, ctx: RunContext) -> None:
     """Only an editable install may have its module in the project."""
     spec = find_spec(point.module.partition(".")[0])
     places = (spec.submodule_search_locations or [spec.origin or ""]) if spec else []
     source = json.loads((point.dist and point.dist.read_text("direct_url.json")) or "{}")
     edited = source["url"].rstrip("/") + "/" if source.get("dir_info", {}).get("editable") else ()
     for place in (Path(each).absolute() for each in places):
-        if _is_the_projects(place, scope) and not place.as_uri().startswith(edited):
+        if _is_the_projects(place, ctx) and not place.as_uri().startswith(edited):
             raise ImportError(f"{place} is not installed, and hides the module of that name")
 
 
-def _apply(point: EntryPoint, config: Config, scope: Scope) -> PluginContext | DshError:
+def _apply(point: EntryPoint, config: Config, ctx: RunContext) -> PluginContext | DshError:
     context = PluginContext(point.name, config)
     try:
-        _check_module(point, scope)
-        with masked(scope):
+        _check_module(point, ctx)
+        with masked(ctx):
             target = point.load()
             getattr(target, "apply", target)(context)
     except (Exception, SystemExit) as error:  # another package's code can raise anything

@@ -13,7 +13,7 @@ from ..permissions.tool_lists import lists_tool
 from ..replay.tape import failure_key
 from ..runtime.loop import converse
 from ..runtime.opening import open_with
-from ..runtime.turn_state import Scope
+from ..runtime.turn_state import RunContext
 from ..tools.results import checksum
 from ..types.extension import Extension, Passage
 from ..types.messages import Input
@@ -32,78 +32,78 @@ _BUILT_IN = {
 """Claude Code's own, which plugins call by name."""
 
 
-def _find(scope: Scope, name: str) -> Active[Subagent] | None:
+def _find(ctx: RunContext, name: str) -> Active[Subagent] | None:
     """None for one that is built in."""
-    if name in _BUILT_IN and name not in scope.loadout.agents:
+    if name in _BUILT_IN and name not in ctx.loadout.agents:
         return None
-    return resolve(scope.loadout.agents, name, "subagent")
+    return resolve(ctx.loadout.agents, name, "subagent")
 
 
 async def _run(call: Call) -> Result:
-    parent, arguments = call.scope, call.arguments
+    parent, arguments = call.ctx, call.arguments
     name = arguments.get("subagent_type") or "general-purpose"
     active = _find(parent, name)
     agent = active.component if active else _BUILT_IN[name]
-    scope = Scope(parent.work, agent_id=call.id, agent_type=active.name if active else name)
-    scope.follow()
-    scope.model = arguments.get("model") or agent.model or parent.model
-    scope.effort = agent.effort or parent.effort
-    _limit(scope, parent, _filled(scope, active) if active else agent)
-    scope.system = render_body(scope, active) if active else SUBAGENT
-    verdict = await scope.fire("SubagentStart", scope.agent_type, prompt=arguments["prompt"])
-    if verdict.blocked is not None:
-        return Result(f"A hook blocked this subagent: {verdict.blocked}", is_error=True)
-    given = [*verdict.context]
+    ctx = RunContext(parent.turn, agent_id=call.id, agent_type=active.name if active else name)
+    ctx.follow_cwd()
+    ctx.model = arguments.get("model") or agent.model or parent.model
+    ctx.effort = agent.effort or parent.effort
+    _limit(ctx, parent, _filled(ctx, active) if active else agent)
+    ctx.system = render_body(ctx, active) if active else SUBAGENT
+    hook_result = await ctx.run_hooks("SubagentStart", ctx.agent_type, prompt=arguments["prompt"])
+    if hook_result.blocked is not None:
+        return Result(f"A hook blocked this subagent: {hook_result.blocked}", is_error=True)
+    given = [*hook_result.context]
     for skill in agent.skills:
-        given += await _preload(scope, active.origin.namespace if active else "", skill)
+        given += await _preload(ctx, active.origin.namespace if active else "", skill)
     if active:  # so that replay notices an edit
-        version = checksum(scope.comparable(scope.system))
+        version = checksum(ctx.comparable(ctx.system))
         text = f'<subagent name="{active.name}" version="{version}"/>'
         given.append(Passage("subagent", text, f"subagent:{active.name}", replay="compare"))
-    return await _answer(scope, await open_with(scope, arguments["prompt"], given), agent)
+    return await _answer(ctx, await open_with(ctx, arguments["prompt"], given), agent)
 
 
-async def _answer(scope: Scope, opening: Input, agent: Subagent) -> Result:
+async def _answer(ctx: RunContext, opening: Input, agent: Subagent) -> Result:
     try:
-        answer = await converse(scope, opening, agent.max_turns)
+        answer = await converse(ctx, opening, agent.max_turns)
     except DshError as error:
-        scope.work.completions[failure_key(scope.thread)] = str(error)
+        ctx.turn.completions[failure_key(ctx.thread)] = str(error)
         raise
-    if isinstance(scope.own[-1], Input):
+    if isinstance(ctx.new_messages[-1], Input):
         return Result(
             f"The subagent was stopped before it finished. {answer}".strip(), is_error=True
         )
     return Result(answer or "The subagent ended without an answer.")
 
 
-async def _preload(scope: Scope, namespace: str, name: str) -> list[Passage]:
-    skills = scope.loadout.skills
+async def _preload(ctx: RunContext, namespace: str, name: str) -> list[Passage]:
+    skills = ctx.loadout.skills
     try:
         skill = skills.get(f"{namespace}:{name}") or resolve(skills, name, "skill")
     except DshError as error:
-        scope.notice(f"{scope.agent_type} goes without a skill. {error.cause}", "warning")
+        ctx.notice(f"{ctx.agent_type} goes without a skill. {error.cause}", "warning")
         return []
-    return [await invoke(scope, skill, "", by="model")]
+    return [await invoke(ctx, skill, "", by="model")]
 
 
-def _filled(scope: Scope, active: Active[Subagent]) -> Subagent:
+def _filled(ctx: RunContext, active: Active[Subagent]) -> Subagent:
     agent = active.component
     return replace(
         agent,
-        tools=agent.tools and fill_rules(scope, active, agent.tools),
-        disallowed_tools=fill_rules(scope, active, agent.disallowed_tools),
+        tools=agent.tools and fill_rules(ctx, active, agent.tools),
+        disallowed_tools=fill_rules(ctx, active, agent.disallowed_tools),
     )
 
 
-def _limit(scope: Scope, parent: Scope, agent: Subagent) -> None:
+def _limit(ctx: RunContext, parent: RunContext, agent: Subagent) -> None:
     """A subagent has what its own lists leave of its parent's tools."""
-    depth = scope.agent_id.count(".") + 1
-    scope.keeps = lambda tool: parent.keeps(tool) and _keeps(agent, tool, depth)
-    scope.tool_lists = (*parent.tool_lists, *filter(None, [agent.tools]))
-    scope.grants, scope.withheld = [*parent.grants], [*parent.withheld, *agent.disallowed_tools]
+    depth = ctx.agent_id.count(".") + 1
+    ctx.allows_tool = lambda tool: parent.allows_tool(tool) and _allows_tool(agent, tool, depth)
+    ctx.tool_lists = (*parent.tool_lists, *filter(None, [agent.tools]))
+    ctx.grants, ctx.withheld = [*parent.grants], [*parent.withheld, *agent.disallowed_tools]
 
 
-def _keeps(agent: Subagent, tool: Tool, depth: int) -> bool:
+def _allows_tool(agent: Subagent, tool: Tool, depth: int) -> bool:
     if any(names_tool(pattern, tool) for pattern in agent.disallowed_tools):
         return False
     if agent.tools is None:
@@ -132,27 +132,27 @@ AGENT = Tool(
 
 
 class Subagents(Extension):
-    async def tools(self, scope: Scope) -> Sequence[Tool]:
+    async def tools(self, ctx: RunContext) -> Sequence[Tool]:
         return [AGENT]
 
-    async def context(self, scope: Scope, prompt: str) -> Sequence[Passage]:
-        agents = list(scope.loadout.agents.values())
-        if not agents or not scope.keeps(AGENT):
+    async def context(self, ctx: RunContext, prompt: str) -> Sequence[Passage]:
+        agents = list(ctx.loadout.agents.values())
+        if not agents or not ctx.allows_tool(AGENT):
             return ()
         text = f"<subagents>\nFor the Agent tool:\n{_listing(agents)}\n</subagents>"
         return [Passage("subagents", text, key="subagents")]
 
-    async def expand(self, scope: Scope, name: str, arguments: str) -> Sequence[Passage] | None:
+    async def expand(self, ctx: RunContext, name: str, arguments: str) -> Sequence[Passage] | None:
         if not name.startswith("agent-"):
             return None
         agent = name.removeprefix("agent-")
-        agent = active.name if (active := _find(scope, agent)) else agent
-        answer = await scope.delegate(arguments or "Do your task.", agent)
+        agent = active.name if (active := _find(ctx, agent)) else agent
+        answer = await ctx.delegate(arguments or "Do your task.", agent)
         text = f"The subagent {agent} has done this request. Pass on its answer:\n{answer}"
         return [Passage("subagents", f"<subagent>\n{text}\n</subagent>")]
 
-    def completions(self, scope: Scope) -> Sequence[str]:
-        return [f"/agent-{name}" for name in {**scope.loadout.agents, **_BUILT_IN}]
+    def completions(self, ctx: RunContext) -> Sequence[str]:
+        return [f"/agent-{name}" for name in {**ctx.loadout.agents, **_BUILT_IN}]
 
 
 def _listing(agents: Sequence[Active[Subagent]]) -> str:

@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from typing import Any
 
-from ..runtime.turn_state import Scope
+from ..runtime.turn_state import RunContext
 from ..types.extension import Passage
-from .occasion import Handler
-from .output import Answer, passage
-from .verdict import Verdict
+from .event import Handler
+from .output import HandlerOutput, passage
+from .result import HookResult
 
 LAST_SECONDS = 1.5
 WAKE_SECONDS = 3
@@ -16,13 +16,15 @@ WAKE_SECONDS = 3
 can wake the model, so whatever comes later goes with the next prompt."""
 
 
-class Background:
+class BackgroundHooks:
     def __init__(self) -> None:
-        self._tasks: dict[asyncio.Task[Answer], Handler] = {}
+        self._tasks: dict[asyncio.Task[HandlerOutput], Handler] = {}
 
     async def run(
-        self, handler: Handler, work: Callable[[Callable[[], None]], Coroutine[Any, Any, Answer]]
-    ) -> Answer:
+        self,
+        handler: Handler,
+        work: Callable[[Callable[[], None]], Coroutine[Any, Any, HandlerOutput]],
+    ) -> HandlerOutput:
         """The handler's answer, or none if it is `async`, by its record or by calling `detach`."""
         released = asyncio.Event()
 
@@ -40,28 +42,28 @@ class Background:
         except asyncio.CancelledError:
             task.cancel()
             raise
-        return Answer() if task in self._tasks else task.result()
+        return HandlerOutput() if task in self._tasks else task.result()
 
-    def take(self, scope: Scope, *, urgent: bool = False) -> list[Passage]:
+    def take(self, ctx: RunContext, *, urgent: bool = False) -> list[Passage]:
         """What finished handlers have said. `urgent` is only what is meant to wake the model."""
         said: list[Passage] = []
         for task, handler in list(self._tasks.items()):
             if not task.done():
                 continue
             answer = task.result()
-            wakes = handler.hook.rewake and answer.verdict.blocked
+            wakes = handler.hook.rewake and answer.hook_result.blocked
             if urgent and not wakes:
                 continue
             del self._tasks[task]
             for notice in answer.notices:
-                scope.emit(notice)
-            said += [*answer.verdict.context, *([passage(handler, wakes)] if wakes else ())]
+                ctx.emit(notice)
+            said += [*answer.hook_result.context, *([passage(handler, wakes)] if wakes else ())]
         return said
 
-    async def wake(self, scope: Scope) -> Verdict:
+    async def wake(self, ctx: RunContext) -> HookResult:
         if waking := [task for task, handler in self._tasks.items() if handler.hook.rewake]:
             await asyncio.wait(waking, timeout=WAKE_SECONDS)
-        return Verdict(context=tuple(self.take(scope, urgent=True)))
+        return HookResult(context=tuple(self.take(ctx, urgent=True)))
 
     async def close(self) -> None:
         """Handlers get a last moment, since a SessionEnd one has only just begun."""

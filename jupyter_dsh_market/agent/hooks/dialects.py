@@ -13,7 +13,7 @@ from ...formats.limits import MARKDOWN_BYTES
 from ...formats.records import Hook
 from ...formats.text.values import table
 from ..types.tool import Tool
-from .occasion import Json, Occasion
+from .event import HookEvent, Json
 
 _TOOLS = {
     "codex": {"Edit": "apply_patch", "Write": "apply_patch"},
@@ -52,13 +52,13 @@ def tool_names(hook: Hook, tool: Tool) -> list[str]:
     return [own, *tool.names, *(("Edit", "Write") if own == "apply_patch" else ())]
 
 
-def matcher_subjects(hook: Hook, occasion: Occasion) -> list[str] | None:
+def matcher_subjects(hook: Hook, hook_event: HookEvent) -> list[str] | None:
     """What the matcher is tested on: nothing if it is ignored, None if the hook does not apply."""
-    call, native = occasion.call, hook.native_event
+    call, native = hook_event.call, hook.native_event
     if call is None:
-        if hook.protocol == "kimi" and occasion.event == "UserPromptSubmit":
-            return [occasion.fields.get("prompt", "")]
-        subject = occasion.subject  # Claude's matchers name a plugin's agent or command bare, too
+        if hook.protocol == "kimi" and hook_event.event == "UserPromptSubmit":
+            return [hook_event.fields.get("prompt", "")]
+        subject = hook_event.subject  # Claude's matchers name a plugin's agent or command bare, too
         return list(dict.fromkeys([subject, subject.rpartition(":")[2]])) if subject else []
     if call.tool.name not in _CURSOR_EVENT_TOOLS.get(native, (call.tool.name,)):
         return None
@@ -84,12 +84,12 @@ def answers_in_json(hook: Hook) -> bool:
     return hook.fail_closed and hook.event in ("PreToolUse", "PermissionRequest")
 
 
-def translate_input(hook: Hook, occasion: Occasion, given: Json, loops: int) -> Json:
+def translate_input(hook: Hook, hook_event: HookEvent, given: Json, loops: int) -> Json:
     """`loops` is how often in a row this handler has kept the turn from ending."""
     if hook.protocol == "cursor":
-        return given | _cursor_input(hook, occasion, given, loops)
+        return given | _cursor_input(hook, hook_event, given, loops)
     if hook.protocol == "copilot":
-        return given | _copilot_input(occasion, given)
+        return given | _copilot_input(hook_event, given)
     if given.get("tool_name") == "apply_patch":
         return given | {
             "tool_input": given["tool_input"] | {"command": _patch(given["tool_input"])}
@@ -107,14 +107,14 @@ def translate_output(hook: Hook, output: Json) -> Json:
     return output
 
 
-def _cursor_input(hook: Hook, occasion: Occasion, given: Json, loops: int) -> Json:
-    scope, arguments = occasion.scope, given.get("tool_input", {})
+def _cursor_input(hook: Hook, hook_event: HookEvent, given: Json, loops: int) -> Json:
+    ctx, arguments = hook_event.ctx, given.get("tool_input", {})
     fields = {
         "hook_event_name": hook.native_event or hook.event,
         "conversation_id": given["session_id"],
         "generation_id": given["prompt_id"],
-        "model": given.get("model", scope.model),
-        "workspace_roots": [str(scope.loadout.project)],
+        "model": given.get("model", ctx.model),
+        "workspace_roots": [str(ctx.loadout.project)],
     }
     response = json.dumps(given.get("tool_response"))
     match hook.native_event:
@@ -123,7 +123,7 @@ def _cursor_input(hook: Hook, occasion: Occasion, given: Json, loops: int) -> Js
         case "beforeShellExecution":
             fields["command"] = arguments["command"]
         case "afterShellExecution":
-            fields |= {"command": arguments["command"], "output": occasion.result_text}
+            fields |= {"command": arguments["command"], "output": hook_event.result_text}
         case "beforeMCPExecution" | "afterMCPExecution":
             name = given["tool_name"].removeprefix("MCP:")
             fields |= {"tool_name": name, "tool_input": json.dumps(arguments)}
@@ -170,7 +170,7 @@ def _cursor_output(hook: Hook, output: Json) -> Json:
     }
 
 
-def _copilot_input(occasion: Occasion, given: Json) -> Json:
+def _copilot_input(hook_event: HookEvent, given: Json) -> Json:
     fields = {
         "sessionId": given["session_id"],
         "transcriptPath": given["transcript_path"],
@@ -180,9 +180,9 @@ def _copilot_input(occasion: Occasion, given: Json) -> Json:
         arguments = given["tool_input"]
         path = {"path": arguments["file_path"]} if "file_path" in arguments else {}
         fields |= {"toolName": given["tool_name"], "toolArgs": json.dumps(arguments | path)}
-    if "result" in occasion.fields:
+    if "result" in hook_event.fields:
         kind = "failure" if "error" in given else "success"
-        fields["toolResult"] = {"resultType": kind, "textResultForLlm": occasion.result_text}
+        fields["toolResult"] = {"resultType": kind, "textResultForLlm": hook_event.result_text}
     return fields
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ...connectors.process import process_environment, run_process, shell_command
 from ...errors import DshError
-from ..runtime.turn_state import Scope
+from ..runtime.turn_state import RunContext
 
 SOURCE_SECONDS = 10
 
@@ -23,14 +23,14 @@ class Export:
     """What the variable held when `value` was worked out."""
 
 
-async def read_exports(file: Path, scope: Scope) -> list[Export]:
+async def read_exports(file: Path, ctx: RunContext) -> list[Export]:
     """The file does not see other hooks' exports, which would live on inside its own."""
     if not file.is_file() or not file.stat().st_size:
         return []
-    environment = process_environment(scope.loadout)
+    environment = process_environment(ctx.loadout)
     finished = await run_process(
         shell_command(_BEFORE_AND_AFTER),
-        cwd=scope.cwd,
+        cwd=ctx.cwd,
         env=environment | {"CLAUDE_ENV_FILE": str(file)},
         timeout=SOURCE_SECONDS,
     )

@@ -16,9 +16,9 @@ from ...formats.templates.placeholders import expand
 from ...formats.templates.shell_quoting import quote_after, quote_for_powershell
 from ...market.loadout.variables import exported_variables, plugin_variables, skill_variables
 from ...system.secrets import redact_url
-from ..runtime.turn_state import Scope
+from ..runtime.turn_state import RunContext
 from ..tools.python_functions.user_code import masked
-from .occasion import Function, Handler, Json
+from .event import Function, Handler, Json
 
 Input = Callable[[], Json]
 """Makes a handler's input, which a command is not kept waiting for."""
@@ -36,20 +36,24 @@ _VARIABLE = re.compile(r"\$\{([\w.-]+)\}|\$(\w+)")
 
 
 async def run_handler(
-    handler: Handler, scope: Scope, give: Input, env_file: Path | None, detach: Callable[[], None]
+    handler: Handler,
+    ctx: RunContext,
+    give: Input,
+    env_file: Path | None,
+    detach: Callable[[], None],
 ) -> Finished:
     """Raises DshError if it cannot start or takes too long. Calls `detach` if it turns async."""
     hook = handler.hook
     try:
         async with asyncio.timeout(hook.timeout):
             if handler.function:
-                with masked(scope):
+                with masked(ctx):
                     return await _call(handler.function, give())
             if hook.type == "prompt":
-                return await _judge(handler, scope, give())
+                return await _judge(handler, ctx, give())
             if hook.type == "http":
-                return await _post(handler, scope, give())
-            return await _execute(handler, scope, give, env_file, detach)
+                return await _post(handler, ctx, give())
+            return await _execute(handler, ctx, give, env_file, detach)
     except TimeoutError as error:
         raise DshError(f"it was stopped after {hook.timeout:g} s") from error
 
@@ -78,16 +82,20 @@ def command_line(
 
 
 async def _execute(
-    handler: Handler, scope: Scope, give: Input, env_file: Path | None, detach: Callable[[], None]
+    handler: Handler,
+    ctx: RunContext,
+    give: Input,
+    env_file: Path | None,
+    detach: Callable[[], None],
 ) -> Finished:
-    hook, origin, project = handler.hook, handler.origin, scope.loadout.project
+    hook, origin, project = handler.hook, handler.origin, ctx.loadout.project
     own = skill_variables(handler.skill) if handler.skill else {}
     own |= {"CLAUDE_ENV_FILE": str(env_file)} if env_file else {}
     variables = plugin_variables(origin, project) | own
     exported = exported_variables(origin, project, hook.protocol) | own
     _check_options(handler, variables)
-    environment = process_environment(scope.loadout) | exported
-    environment["CLAUDE_CODE_SESSION_ID"] = scope.session.id
+    environment = process_environment(ctx.loadout) | exported
+    environment["CLAUDE_CODE_SESSION_ID"] = ctx.session.id
     for name, value in hook.env.items():
         environment[name] = expand(value, {**os.environ, **variables}, defaults=True)[0]
     base = origin.root if origin.kind == "plugin" else project
@@ -98,7 +106,7 @@ async def _execute(
 
     return await run_process(
         command_line(hook, variables, exported),
-        cwd=scope.cwd if hook.cwd is None else base / expand(hook.cwd, variables)[0],
+        cwd=ctx.cwd if hook.cwd is None else base / expand(hook.cwd, variables)[0],
         env=environment,
         stdin=lambda: _json(give()).encode(errors="replace") + b"\n",
         timeout=None,
@@ -118,12 +126,12 @@ def _check_options(handler: Handler, variables: Mapping[str, str]) -> None:
                 )
 
 
-async def _judge(handler: Handler, scope: Scope, given: Json) -> Finished:
-    variables = plugin_variables(handler.origin, scope.loadout.project, sensitive=False)
+async def _judge(handler: Handler, ctx: RunContext, given: Json) -> Finished:
+    variables = plugin_variables(handler.origin, ctx.loadout.project, sensitive=False)
     text = expand(handler.hook.prompt, variables)[0]
     text = text if "$ARGUMENTS" in text else f"{text}\n\n$ARGUMENTS"
     prompt = f"{JUDGE}\n\n{text.replace('$ARGUMENTS', _json(given))}"
-    answer = await scope.complete(prompt, model=handler.hook.model)
+    answer = await ctx.complete(prompt, model=handler.hook.model)
     try:
         judgement = json.loads(answer[answer.find("{") : answer.rfind("}") + 1])
     except ValueError:
@@ -136,11 +144,11 @@ async def _judge(handler: Handler, scope: Scope, given: Json) -> Finished:
     raise DshError(f"the model's answer has no `ok`: {answer[:200]}")
 
 
-async def _post(handler: Handler, scope: Scope, given: Json) -> Finished:
+async def _post(handler: Handler, ctx: RunContext, given: Json) -> Finished:
     import httpx2
 
     hook, shown = handler.hook, redact_url(handler.hook.url)
-    values = plugin_variables(handler.origin, scope.loadout.project)
+    values = plugin_variables(handler.origin, ctx.loadout.project)
     values |= {name: os.environ[name] for name in hook.allowed_env if name in os.environ}
     headers = {
         name: _VARIABLE.sub(lambda token: values.get(token[1] or token[2], ""), value)

@@ -6,27 +6,29 @@ from ...formats.records import Hook
 from ...system.secrets import redact_json
 from ..tools.targets import with_absolute_paths
 from .dialects import translate_input
+from .event import HookEvent, Json
 from .matching import tool_name
-from .occasion import Json, Occasion
 
 
-def build_input(hook: Hook, occasion: Occasion, transcript: Path, loops: int, serial: int) -> Json:
+def build_input(
+    hook: Hook, hook_event: HookEvent, transcript: Path, loops: int, serial: int
+) -> Json:
     """No other turn of the session has the same `serial`."""
-    scope, call, fields = occasion.scope, occasion.call, dict(occasion.fields)
+    ctx, call, fields = hook_event.ctx, hook_event.call, dict(hook_event.fields)
     given: Json = {
-        "session_id": scope.session.id,
-        "prompt_id": f"{scope.session.id}-{len(scope.session.turns) + 1}",
+        "session_id": ctx.session.id,
+        "prompt_id": f"{ctx.session.id}-{len(ctx.session.turns) + 1}",
         "transcript_path": str(transcript),
-        "cwd": str(scope.cwd),
+        "cwd": str(ctx.cwd),
         "permission_mode": "default",
-        "hook_event_name": occasion.event,
+        "hook_event_name": hook_event.event,
     }
-    if scope.agent_id:
-        given |= {"agent_id": scope.agent_id, "agent_type": scope.agent_type}
-    if occasion.event == "SubagentStop":
+    if ctx.agent_id:
+        given |= {"agent_id": ctx.agent_id, "agent_type": ctx.agent_type}
+    if hook_event.event == "SubagentStop":
         given["agent_transcript_path"] = str(transcript)
     if result := fields.pop("result", None):
-        if occasion.event == "PostToolUseFailure":
+        if hook_event.event == "PostToolUseFailure":
             fields.setdefault("error", result.text)
         else:
             fields["tool_response"] = result.text if result.data is None else result.data
@@ -34,6 +36,6 @@ def build_input(hook: Hook, occasion: Occasion, transcript: Path, loops: int, se
     if call:
         # The input is not masked: a guard has to see it, and may hand it back changed.
         given["tool_input"] = with_absolute_paths(call)
-        given["tool_name"] = tool_name(hook, occasion)
-        given["tool_use_id"] = f"{scope.session.id}-{serial}-{call.id}"
-    return translate_input(hook, occasion, given, loops)
+        given["tool_name"] = tool_name(hook, hook_event)
+        given["tool_use_id"] = f"{ctx.session.id}-{serial}-{call.id}"
+    return translate_input(hook, hook_event, given, loops)

@@ -7,24 +7,24 @@ from ...formats.components.hooks import matcher_pattern
 from ...formats.records import Hook
 from ..permissions.rules import matches, parse_rule
 from .dialects import matcher_subjects, tool_names
-from .occasion import Occasion
+from .event import HookEvent
 
 _LIST = re.compile(r"[\w\s,|-]+", re.ASCII)
 
 
-def applies(hook: Hook, occasion: Occasion) -> bool:
-    subjects = matcher_subjects(hook, occasion)
+def applies(hook: Hook, hook_event: HookEvent) -> bool:
+    subjects = matcher_subjects(hook, hook_event)
     if subjects is None or (subjects and not any(_selects(hook, each) for each in subjects)):
         return False
     if not hook.condition:
         return True
-    return occasion.call is not None and matches(parse_rule(hook.condition), occasion.call)
+    return hook_event.call is not None and matches(parse_rule(hook.condition), hook_event.call)
 
 
-def tool_name(hook: Hook, occasion: Occasion) -> str:
+def tool_name(hook: Hook, hook_event: HookEvent) -> str:
     """The name that the handler's author knows the called tool by."""
-    assert occasion.call
-    names = tool_names(hook, occasion.call.tool)
+    assert hook_event.call
+    names = tool_names(hook, hook_event.call.tool)
     if names[0].startswith("mcp__"):
         return next((name for name in names if _selects(hook, name)), names[0])
     return names[0]

@@ -15,9 +15,9 @@ from ..types.extension import Passage
 from ..types.tool import Result
 from .dialects import answers_in_json, can_block, translate_output
 from .environment import Export
+from .event import STOP_EVENTS, Handler, Json
 from .handlers import BLOCKING, GOES_ASYNC
-from .occasion import STOP_EVENTS, Handler, Json
-from .verdict import Permission, Verdict
+from .result import HookResult, Permission
 
 LONGEST_OUTPUT = 10_000
 LONGEST_NOTICE = 2000
@@ -30,17 +30,17 @@ _PERMISSIONS: dict[str, Permission] = {
 
 
 @dataclass(frozen=True)
-class Answer:
-    verdict: Verdict = field(default_factory=Verdict)
+class HandlerOutput:
+    hook_result: HookResult = field(default_factory=HookResult)
     notices: tuple[Notice, ...] = ()
     exports: tuple[Export, ...] = ()
     """For later shell calls."""
 
 
-_SILENCE = Answer()
+_SILENCE = HandlerOutput()
 
 
-def read_answer(handler: Handler, finished: Finished) -> Answer:
+def read_output(handler: Handler, finished: Finished) -> HandlerOutput:
     """Raises DshError if the handler failed, and so decides nothing."""
     if not (finished.status or finished.stdout):  # as most do, on most calls
         return _SILENCE
@@ -63,12 +63,12 @@ def read_answer(handler: Handler, finished: Finished) -> Answer:
         return _interpret(handler, {}, replace(finished, status=BLOCKING, stderr=reason))
 
 
-def failure(handler: Handler, error: Exception) -> Answer:
+def failure(handler: Handler, error: Exception) -> HandlerOutput:
     """The action goes ahead with a warning, unless the author asked for the opposite."""
     cause = f"The {handler.label} failed: {error}"
-    answer = Answer(notices=(_notice(cause),))
+    answer = HandlerOutput(notices=(_notice(cause),))
     if handler.hook.fail_closed and handler.hook.event not in STOP_EVENTS:
-        return replace(answer, verdict=_block(handler, Verdict(), redact(cause)))
+        return replace(answer, hook_result=_block(handler, HookResult(), redact(cause)))
     return answer
 
 
@@ -91,7 +91,7 @@ def _refuses(handler: Handler, output: Json) -> bool:
     return is_own and any(choice in ("block", "deny") for choice in choices)
 
 
-def _interpret(handler: Handler, output: Json, finished: Finished) -> Answer:
+def _interpret(handler: Handler, output: Json, finished: Finished) -> HandlerOutput:
     hook = handler.hook
     specific = _field(output, "hookSpecificOutput", dict) or {}
     if (named := specific.get("hookEventName") or hook.event) != hook.event:
@@ -103,22 +103,24 @@ def _interpret(handler: Handler, output: Json, finished: Finished) -> Answer:
     ]
     if message := _field(output, "systemMessage", str):
         notices.append(Notice(f"{handler.label}: {_tail(message)}"))
-    verdict = _decision(handler, output, specific)
-    reason = _objection(verdict, output, finished)
+    hook_result = _decision(handler, output, specific)
+    reason = _objection(hook_result, output, finished)
     context = (
         _field(specific, "additionalContext", str)
         or _field(output, "additionalContext", str)
         or _field(output, "additional_context", str)
     )
     if context:
-        verdict = replace(verdict, context=(passage(handler, context),))
+        hook_result = replace(hook_result, context=(passage(handler, context),))
     if reason is not None:
         reason = _bounded(reason or message or f"The {handler.label} gave no reason.")
-        verdict = _block(handler, verdict, reason)
-        outcome = "objected" if verdict.blocked is None or hook.background else "blocked"
+        hook_result = _block(handler, hook_result, reason)
+        outcome = "objected" if hook_result.blocked is None or hook.background else "blocked"
         said = "." if message and reason == message.strip() else f": {reason}"
         notices.append(_notice(f"The {handler.label} {outcome}{said}"))
-    return Answer(verdict, tuple(notices), _exports(output) if hook.event == "SessionStart" else ())
+    return HandlerOutput(
+        hook_result, tuple(notices), _exports(output) if hook.event == "SessionStart" else ()
+    )
 
 
 def _exports(output: Json) -> tuple[Export, ...]:
@@ -130,7 +132,7 @@ def _exports(output: Json) -> tuple[Export, ...]:
     return exports
 
 
-def _decision(handler: Handler, output: Json, specific: Json) -> Verdict:
+def _decision(handler: Handler, output: Json, specific: Json) -> HookResult:
     """Everything but context, and the reasons for blocking."""
     event, stop = handler.hook.event, None
     if output.get("continue") is False:
@@ -148,23 +150,23 @@ def _decision(handler: Handler, output: Json, specific: Json) -> Verdict:
             stop = redact(reason or f"The {handler.label} ended the turn.")
     else:
         changed = specific.get("updatedToolOutput", specific.get("updatedMCPToolOutput"))
-        return Verdict(stop=stop, output=_as_text(changed) if event == "PostToolUse" else None)
+        return HookResult(stop=stop, output=_as_text(changed) if event == "PostToolUse" else None)
     if choice and choice not in _PERMISSIONS:
         raise DshError(f"{choice!r} is not a permission decision")
     permission = _PERMISSIONS.get(choice or "")
     if handler.hook.protocol == "kimi" and permission != "deny":
         permission = None
-    return Verdict(
+    return HookResult(
         stop=stop, permission=permission, reason=redact(reason or ""), arguments=arguments
     )
 
 
-def _objection(verdict: Verdict, output: Json, finished: Finished) -> str | None:
+def _objection(hook_result: HookResult, output: Json, finished: Finished) -> str | None:
     """Why the handler wants to block, which may be empty; None if it does not."""
     specific = output.get("hookSpecificOutput") or {}
     reason = None
-    if verdict.permission == "deny":
-        reason = verdict.reason
+    if hook_result.permission == "deny":
+        reason = hook_result.reason
     elif specific.get("permissionDecision") == "deny":  # Kimi's way to block any event
         reason = _field(specific, "permissionDecisionReason", str) or ""
     elif output.get("decision") in ("block", "deny"):
@@ -174,11 +176,11 @@ def _objection(verdict: Verdict, output: Json, finished: Finished) -> str | None
     return reason
 
 
-def _block(handler: Handler, verdict: Verdict, reason: str) -> Verdict:
-    if handler.hook.event == "PreToolUse" or verdict.permission == "deny":
-        return replace(verdict, blocked=reason, permission="deny", reason=reason)
+def _block(handler: Handler, hook_result: HookResult, reason: str) -> HookResult:
+    if handler.hook.event == "PreToolUse" or hook_result.permission == "deny":
+        return replace(hook_result, blocked=reason, permission="deny", reason=reason)
     heeded = handler.hook.rewake or can_block(handler.hook)
-    return replace(verdict, blocked=reason) if heeded else verdict
+    return replace(hook_result, blocked=reason) if heeded else hook_result
 
 
 def _parse(stdout: str) -> Json | None:

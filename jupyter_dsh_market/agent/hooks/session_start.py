@@ -6,30 +6,30 @@ from dataclasses import dataclass, replace
 
 from ..types.extension import Passage
 from .environment import Export
-from .occasion import Handler
+from .event import Handler
 
 KEY_PREFIX = "start:"
 
 
 @dataclass
-class Start:
+class StartOutput:
     context: Sequence[Passage] = ()
     exports: Sequence[Export] = ()
     finished: bool = False
     """One that was interrupted is run again."""
 
 
-class Starts:
+class SessionStarts:
     """`handlers` are always the SessionStart handlers that are active now."""
 
     def __init__(self) -> None:
-        self._starts: dict[str, Start] = {}
+        self._starts: dict[str, StartOutput] = {}
 
     def __bool__(self) -> bool:
         return bool(self._starts)
 
-    def of(self, handler: Handler) -> Start:
-        return self._starts.get(handler.key) or Start()
+    def of(self, handler: Handler) -> StartOutput:
+        return self._starts.get(handler.key) or StartOutput()
 
     def admit(self, handlers: Sequence[Handler]) -> list[Handler]:
         """Forget the handlers that are gone, and give those that have not had a start."""

@@ -13,11 +13,11 @@ from ...errors import DshError
 from ...system.files import writing
 from ...system.secrets import redact
 from ..context.reading import tell_once
-from ..runtime.turn_state import Scope
+from ..runtime.turn_state import RunContext
 from ..types.messages import Message, Reply
 
 
-class Workspace:
+class HookFiles:
     """A private folder in the store, made for the first handler and removed with the session.
 
     A handler runs even where its files cannot be written, or a full disk would switch guards off.
@@ -27,15 +27,15 @@ class Workspace:
         self._folder: Path | None = None
         self._transcripts: dict[str, _Transcript] = {}
 
-    def transcript(self, scope: Scope) -> Path:
+    def transcript(self, ctx: RunContext) -> Path:
         """This agent's conversation as it stands."""
-        path = self._path(f"{scope.thread}.jsonl")
-        transcript = self._transcripts.setdefault(scope.thread, _Transcript(path, scope.session.id))
+        path = self._path(f"{ctx.thread}.jsonl")
+        transcript = self._transcripts.setdefault(ctx.thread, _Transcript(path, ctx.session.id))
         try:
             with writing(path):
-                transcript.update(scope.messages)
+                transcript.update(ctx.messages)
         except DshError as error:
-            tell_once(scope, f"Hooks run without the transcript. {error.cause}", "warning")
+            tell_once(ctx, f"Hooks run without the transcript. {error.cause}", "warning")
         return path
 
     def new_file(self) -> Path:

@@ -12,7 +12,7 @@ class Anchor(NamedTuple):
     """Where a pattern that begins with `/` starts."""
 
 
-class Trail:
+class AnchorHistory:
     """The folders that the user has worked in. One that the model moves to is not among them."""
 
     def __init__(self) -> None:
@@ -28,7 +28,7 @@ class Trail:
         self.visited = {**self.visited, here: None}  # other threads may be reading it
         return here
 
-    def lead(self, start: Anchor, folder: Path) -> None:
+    def moved_by_model(self, start: Anchor, folder: Path) -> None:
         """The model's code has run, in a turn anchored at `start`, and ended in `folder`."""
         self._led = {} if folder == start.folder else {folder: start}
 

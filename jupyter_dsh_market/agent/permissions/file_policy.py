@@ -13,12 +13,12 @@ from ...market.trust.secret_files import is_secret
 from ..tools.results import outputs_folder
 from ..tools.targets import is_folder, real
 from .anchors import Anchor
+from .decisions import ActiveRule, Decision
 from .path_rules import PathPattern, is_control_file, specifier_for
 from .rules import FAMILIES
-from .rulings import Entry, Ruling
 
 if TYPE_CHECKING:
-    from ..runtime.turn_state import Scope
+    from ..runtime.turn_state import RunContext
 
 SECRET = "Files of this name usually hold secrets."
 GUARDED = "This file decides what may run."
@@ -29,15 +29,15 @@ class FilePolicy:
     """The rules in force at one moment, in the order in which they are tried."""
 
     def __init__(
-        self, entries: Sequence[Entry], scope: Scope, visited: Iterable[Anchor] = ()
+        self, entries: Sequence[ActiveRule], ctx: RunContext, visited: Iterable[Anchor] = ()
     ) -> None:
         self.entries = entries
-        self.cwd = scope.cwd
-        self._anchor, self._visited = scope.work.anchor, (*scope.anchors, *visited)
-        self._project, self._origins = real(self._anchor.project), scope.loadout.origins
-        self._patterns: dict[Entry, list[PathPattern]] = {}
+        self.cwd = ctx.cwd
+        self._anchor, self._visited = ctx.turn.anchor, (*ctx.anchors, *visited)
+        self._project, self._origins = real(self._anchor.project), ctx.loadout.origins
+        self._patterns: dict[ActiveRule, list[PathPattern]] = {}
 
-    def on_path(self, tool: str, path: Path) -> Ruling:
+    def on_path(self, tool: str, path: Path) -> Decision:
         family, resolved = FAMILIES[tool], real(path)
         folder = is_folder(resolved)
         if restriction := self.restriction(tool, path, resolved):
@@ -48,16 +48,16 @@ class FilePolicy:
         for entry in self.entries:
             named = not entry.restricts and entry.rule.tool in names
             if named and self._allows(entry, resolved, folder, caution):
-                return entry.ruling
+                return entry.decision
         if family == "Read" and not caution and self._readable.holds(resolved):
-            return Ruling("allow")
+            return Decision("allow")
         if family == "Edit" and not caution and resolved.is_relative_to(self._project):
-            return Ruling("ask", rules=("Edit(/**)",))
+            return Decision("ask", rules=("Edit(/**)",))
         specifier = specifier_for(resolved, self._project, folder)
         reason = caution or (OUTSIDE if family == "Read" else "This is outside the project.")
-        return Ruling("ask", reason=reason, rules=(f"{family}({specifier})",))
+        return Decision("ask", reason=reason, rules=(f"{family}({specifier})",))
 
-    def restriction(self, tool: str, path: Path, resolved: Path) -> Ruling | None:
+    def restriction(self, tool: str, path: Path, resolved: Path) -> Decision | None:
         """The first deny or ask rule that applies. A link counts under both of its names."""
         for entry in self.entries:
             rule = entry.rule
@@ -67,7 +67,7 @@ class FilePolicy:
             if not (named and entry.restricts):
                 continue
             if not rule.specifier or self.names(entry, path, resolved, folder=is_folder(resolved)):
-                return entry.ruling
+                return entry.decision
         return None
 
     def caution(self, family: str, path: Path, resolved: Path) -> str:
@@ -81,7 +81,7 @@ class FilePolicy:
         names = (self._readable.inner(each) for each in {path, resolved})
         return SECRET if any(map(is_secret, names)) else ""
 
-    def _allows(self, entry: Entry, resolved: Path, folder: bool, caution: str) -> bool:
+    def _allows(self, entry: ActiveRule, resolved: Path, folder: bool, caution: str) -> bool:
         specifier = entry.rule.specifier
         if not specifier:
             return not caution or (caution == SECRET and entry.origin != "skill")
@@ -89,7 +89,7 @@ class FilePolicy:
             return False
         return self.names(entry, resolved, folder=folder)
 
-    def names(self, entry: Entry, *paths: Path, folder: bool) -> bool:
+    def names(self, entry: ActiveRule, *paths: Path, folder: bool) -> bool:
         """Whether its pattern matches. A change of folder lifts no restriction."""
         if (patterns := self._patterns.get(entry)) is None:
             anchors = entry.anchors or (self._anchor,)

@@ -16,7 +16,8 @@ from ...market.loadout.from_folders import project_settings
 from ...settings import Settings
 from ...system.files import preferences
 from ..tools.targets import host_of, target
-from .anchors import Anchor, Trail, working_folder
+from .anchors import Anchor, AnchorHistory, working_folder
+from .decisions import ActiveRule, Decision
 from .file_policy import FilePolicy
 from .rules import (
     BEHAVIORS,
@@ -27,13 +28,12 @@ from .rules import (
     parse_rule,
     subject_matches,
 )
-from .rulings import Entry, Ruling
-from .saved_rules import Added
+from .saved_rules import AddedRules
 from .shell_policy import decide_line
 from .tool_lists import beyond_lists, withheld_calls
 
 if TYPE_CHECKING:
-    from ..runtime.turn_state import Scope
+    from ..runtime.turn_state import RunContext
     from ..types.tool import Call
 
 
@@ -47,22 +47,22 @@ class Gate:
     def __init__(self, market: Market) -> None:
         self._market = market
         self._settings = PermissionSettings(config=market.config)
-        self._own = Added({})
-        self._trail = Trail()
+        self._own = AddedRules({})
+        self._anchor_history = AnchorHistory()
         self._last: Anchor | None = None
         self.outer: Callable[[], Gate | None] = lambda: None
         """The gate whose rules hold here too. What is added here does not reach it."""
 
     @property
-    def trail(self) -> Trail:
+    def anchor_history(self) -> AnchorHistory:
         """The sessions of one kernel share a working folder."""
-        return (self.outer() or self)._trail
+        return (self.outer() or self)._anchor_history
 
-    def decide(self, call: Call) -> Ruling:
+    def decide(self, call: Call) -> Decision:
         """Deny, then ask, then allow, then the default for the kind of tool."""
         if denial := beyond_lists(call):
             return denial
-        tool, files = call.tool, self.policy(call.scope)
+        tool, files = call.tool, self.policy(call.ctx)
         if tool.name in FAMILIES:
             return files.on_path(tool.name, target(call))
         entries = [entry for entry in files.entries if entry.rule.concerns(tool)]
@@ -70,34 +70,34 @@ class Gate:
             return decide_line(call.arguments["command"], entries, files)
         for entry in entries:
             if subject_matches(entry.rule, call):
-                return entry.ruling
+                return entry.decision
         if tool.effect in ("none", "read"):
-            return Ruling("allow")
+            return Decision("allow")
         if tool.name != "WebFetch":
-            return Ruling("ask", rules=(tool.name,))
+            return Decision("ask", rules=(tool.name,))
         host = host_of(call.arguments["url"])
         plain = re.fullmatch(r"[\w.:-]+", host)
-        return Ruling("ask", rules=(f"WebFetch(domain:{host})",) if plain else ())
+        return Decision("ask", rules=(f"WebFetch(domain:{host})",) if plain else ())
 
     def anchor(self) -> Anchor:
         """Where the user has put this process, whatever the model has done since."""
-        return self.trail.anchor(self._here())
+        return self.anchor_history.anchor(self._here())
 
-    def policy(self, scope: Scope) -> FilePolicy:
+    def policy(self, ctx: RunContext) -> FilePolicy:
         """The rules as they are now, for ruling on many files at once."""
-        grants = _entries({"allow": scope.grants}, "skill")
-        entries = [*withheld_calls(scope.withheld), *self.entries(scope), *grants]
-        return FilePolicy(entries, scope, self.trail.visited)
+        grants = _entries({"allow": ctx.grants}, "skill")
+        entries = [*withheld_calls(ctx.withheld), *self.entries(ctx), *grants]
+        return FilePolicy(entries, ctx, self.anchor_history.visited)
 
-    def entries(self, scope: Scope | None = None) -> list[Entry]:
+    def entries(self, ctx: RunContext | None = None) -> list[ActiveRule]:
         """Every rule but skills' grants. Files are read each time, as other kernels change them."""
         outer = self.outer()
         settings: dict[str, list[str]] = {each: getattr(self._settings, each) for each in BEHAVIORS}
         found = [
             *_entries({"deny": self._market.settings.deny}, "administrator"),
             *_entries(settings, "settings"),
-            *_added(Added(preferences().read()), "saved"),
-            *self._of_projects(scope),
+            *_added(AddedRules(preferences().read()), "saved"),
+            *self._of_projects(ctx),
             *(_added(outer._own, "notebook") if outer and outer is not self else ()),
             *_added(self._own, "kernel"),
         ]
@@ -109,7 +109,7 @@ class Gate:
     def add(self, behavior: Behavior, rules: Iterable[str], save: bool = False) -> None:
         """A saved allow rule is for every project, and so is tied to none."""
         checked, here = [check_rule(text, behavior) for text in rules], self._here()
-        anchors = [here._replace(project=self.trail.anchor(here).project)]
+        anchors = [here._replace(project=self.anchor_history.anchor(here).project)]
         if behavior != "allow":
             anchors.append(here)
         elif save:
@@ -139,21 +139,21 @@ class Gate:
             self._last = Anchor(folder, self._market.project)
         return self._last or Anchor(self._market.project, self._market.project)
 
-    def _of_projects(self, scope: Scope | None) -> Iterator[Entry]:
+    def _of_projects(self, ctx: RunContext | None) -> Iterator[ActiveRule]:
         """The user's project's rules, and the restrictions of one that the model has gone to."""
-        own = scope.work.anchor.project if scope else self.anchor().project
+        own = ctx.turn.anchor.project if ctx else self.anchor().project
         for project in dict.fromkeys([own, self._here().project]):
             settings = project_settings(Market(project, self._market.config))
             entries = _entries(settings["permissions"], "project")
             yield from (each for each in entries if project == own or each.restricts)
 
     @contextmanager
-    def _editing(self, saved: bool) -> Iterator[Added]:
+    def _editing(self, saved: bool) -> Iterator[AddedRules]:
         if not saved:
             yield self._own
             return
         with preferences().edit() as data:
-            yield Added(data)
+            yield AddedRules(data)
 
 
 _REMEDIES = {
@@ -165,13 +165,13 @@ _REMEDIES = {
 }
 
 
-def _added(added: Added, origin: str) -> Iterator[Entry]:
+def _added(added: AddedRules, origin: str) -> Iterator[ActiveRule]:
     for entry in _entries(added.rules, origin):
         anchors = added.anchors(entry.behavior, entry.rule)
         yield replace(entry, anchors=anchors) if anchors else entry
 
 
-def _entries(rules: Mapping[str, Sequence[str]], origin: str) -> Iterator[Entry]:
+def _entries(rules: Mapping[str, Sequence[str]], origin: str) -> Iterator[ActiveRule]:
     """A faulty allow rule allows nothing. A faulty restriction stops every call until mended."""
     for behavior in BEHAVIORS:
         for text in rules.get(behavior, ()):
@@ -183,6 +183,6 @@ def _entries(rules: Mapping[str, Sequence[str]], origin: str) -> Iterator[Entry]
                 cause = f"{error.cause} It is one of the {origin} {behavior} rules."
                 raise DshError(cause, _REMEDIES[origin]) from error
             if not (behavior == "allow" and rule.spans_servers):
-                yield Entry(behavior, rule, origin)
+                yield ActiveRule(behavior, rule, origin)
             if behavior != "allow" and rule.as_meant != rule:
-                yield Entry(behavior, rule.as_meant, origin)
+                yield ActiveRule(behavior, rule.as_meant, origin)

@@ -129,8 +129,8 @@ def matches(rule: PermissionRule, call: Call) -> bool:
         found = readings(call.arguments["command"])
         return found.has(rule.specifier) or found.may_have(rule.specifier)
     if rule.specifier and call.tool.name in PATH_ARGUMENTS:
-        scope, path = call.scope, target(call)
-        patterns = (PathPattern(rule.specifier, *each, wide=True) for each in scope.anchors)
+        ctx, path = call.ctx, target(call)
+        patterns = (PathPattern(rule.specifier, *each, wide=True) for each in ctx.anchors)
         return any(each.matches(path, real(path), folder=is_folder(path)) for each in patterns)
     return subject_matches(rule, call)
 
@@ -154,7 +154,7 @@ def subject_matches(rule: PermissionRule, call: Call) -> bool:
 
 def _names_of_component(call: Call, name: str) -> tuple[str, ...]:
     """It answers to the name of its file and to the one that it declares."""
-    loadout = call.scope.loadout
+    loadout = call.ctx.loadout
     among: Mapping[str, Active[Any]] = (
         loadout.skills if call.tool.name == "Skill" else loadout.agents
     )

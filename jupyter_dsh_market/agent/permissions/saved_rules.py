@@ -12,7 +12,7 @@ from .rules import Behavior, PermissionRule
 _RULES, _ANCHORS = "permissions", "permission_anchors"
 
 
-class Added:
+class AddedRules:
     """A view of plain data, as preferences.json holds it."""
 
     def __init__(self, data: dict[str, Any]) -> None:

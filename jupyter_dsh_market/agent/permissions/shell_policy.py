@@ -4,52 +4,54 @@ import os
 from collections.abc import Iterator, Sequence
 
 from ..tools.targets import real
+from .decisions import ActiveRule, Decision
 from .file_policy import SECRET, FilePolicy
 from .path_rules import absolute
-from .rulings import Entry, Ruling
 from .shell_rules import covers, exactly, is_plain, readings, suggestion
 from .shell_syntax import Script, parse_script
 
 
-def decide_line(line: str, entries: Sequence[Entry], files: FilePolicy) -> Ruling:
+def decide_line(line: str, entries: Sequence[ActiveRule], files: FilePolicy) -> Decision:
     """`entries` are the rules on Bash itself."""
     if any(entry.restricts for entry in files.entries):
         restrictions = [*_on_commands(line, entries), *_on_files(line, files)]
         if restrictions:
-            return min(restrictions, key=lambda ruling: ruling.behavior != "deny")
+            return min(restrictions, key=lambda decision: decision.behavior != "deny")
     allowing = {entry.rule.specifier: entry for entry in entries if not entry.restricts}
     if whole := allowing.get("") or allowing.get(exactly(line)):
-        return whole.ruling
+        return whole.decision
     script = parse_script(line)
     secret = _names_secret(script, files)
     missing = None if secret else _missing(script, [*allowing], files)
     if missing == []:
-        return Ruling("allow", True, "Allow rules cover each of its commands.")
+        return Decision("allow", True, "Allow rules cover each of its commands.")
     rules = tuple(f"Bash({each})" for each in missing or [exactly(line)] if each not in ("", "*"))
-    return Ruling("ask", reason="It names a file that usually holds secrets." * secret, rules=rules)
+    return Decision(
+        "ask", reason="It names a file that usually holds secrets." * secret, rules=rules
+    )
 
 
-def _on_commands(line: str, entries: Sequence[Entry]) -> Iterator[Ruling]:
+def _on_commands(line: str, entries: Sequence[ActiveRule]) -> Iterator[Decision]:
     for entry in entries:
         if not entry.restricts:
             continue
         specifier = entry.rule.specifier
         if not specifier or readings(line).has(specifier):
-            yield entry.ruling
+            yield entry.decision
         elif readings(line).may_have(specifier):
             reason = f"It cannot be told beforehand whether the rule {entry.rule} applies."
-            yield Ruling("ask", True, reason)
+            yield Decision("ask", True, reason)
 
 
-def _on_files(line: str, files: FilePolicy) -> Iterator[Ruling]:
+def _on_files(line: str, files: FilePolicy) -> Iterator[Decision]:
     """Any argument that is the name of a file counts as reading it."""
     script = parse_script(line)
     words = {word for command in readings(line).commands for word in command[1:]}
     names = {w.text for w in words if w.known or os.path.lexists(absolute(w.text, files.cwd))}
     for tool, touched in [("Write", script.writes), ("Read", sorted({*script.reads, *names}))]:
         for path in (absolute(name, files.cwd) for name in touched):
-            if ruling := files.restriction(tool, path, real(path)):
-                yield ruling
+            if decision := files.restriction(tool, path, real(path)):
+                yield decision
 
 
 def _names_secret(script: Script, files: FilePolicy) -> bool:

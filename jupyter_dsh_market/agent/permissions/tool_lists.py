@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 from ...errors import DshError
 from ..tools.targets import PATH_ARGUMENTS, is_folder, real, target
+from .decisions import ActiveRule, Decision
 from .file_policy import FilePolicy
 from .rules import PermissionRule, parse_rule, subject_matches, withheld_rule
-from .rulings import Entry, Ruling
 from .shell_policy import decide_line
 
 if TYPE_CHECKING:
@@ -22,28 +22,28 @@ def lists_tool(listed: Iterable[str], tool: Tool) -> bool:
     return any(rule.names(tool) for rule in _rules(listed))
 
 
-def withheld_calls(withheld: Iterable[str]) -> list[Entry]:
+def withheld_calls(withheld: Iterable[str]) -> list[ActiveRule]:
     """As deny rules, the entries that do more or less than take a tool away.
 
     Without `Edit` or `Write`, a shell's redirection may not write either.
     """
     rules = map(withheld_rule, withheld)
     denied = (rule for rule in rules if rule.is_partial or rule.tool in ("Edit", "Write"))
-    return [Entry("deny", rule, "disallowed tools") for rule in denied]
+    return [ActiveRule("deny", rule, "disallowed tools") for rule in denied]
 
 
-def beyond_lists(call: Call) -> Ruling | None:
+def beyond_lists(call: Call) -> Decision | None:
     """A denial, unless the call is in the list of its subagent and of each one above that."""
-    for listed in call.scope.tool_lists:
-        entries = [Entry("allow", rule, "tools") for rule in _rules(listed)]
+    for listed in call.ctx.tool_lists:
+        entries = [ActiveRule("allow", rule, "tools") for rule in _rules(listed)]
         own = [entry for entry in entries if entry.rule.names(call.tool)]
-        if not _covers(own, call, FilePolicy(entries, call.scope)):
+        if not _covers(own, call, FilePolicy(entries, call.ctx)):
             only = ", ".join(str(entry.rule) for entry in own) or f"no {call.tool.name}"
-            return Ruling("deny", True, f"This subagent is limited to {only}.")
+            return Decision("deny", True, f"This subagent is limited to {only}.")
     return None
 
 
-def _covers(entries: Sequence[Entry], call: Call, files: FilePolicy) -> bool:
+def _covers(entries: Sequence[ActiveRule], call: Call, files: FilePolicy) -> bool:
     if not all(entry.rule.is_partial for entry in entries):
         return True
     if call.tool.name == "Bash":

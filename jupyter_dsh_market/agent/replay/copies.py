@@ -20,9 +20,9 @@ def keep(path: Path, content: bytes, call: Call) -> None:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-    scope = call.scope
-    where = scope.session.places(scope.loadout).shorten(str(copy))
-    scope.notice(
-        f"Replay takes {shown(path, scope.cwd)} back to an earlier version. "
+    ctx = call.ctx
+    where = ctx.session.places(ctx.loadout).shorten(str(copy))
+    ctx.notice(
+        f"Replay takes {shown(path, ctx.cwd)} back to an earlier version. "
         f"What it held is kept as {where} (`%dsh doctor` shows where the store is)."
     )

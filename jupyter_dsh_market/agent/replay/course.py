@@ -63,7 +63,7 @@ class Course:
         """A file that the call would spoil, and why."""
         for change in then.changes:
             now, path = self.versions.of(Path(change.path)), Path(change.path)
-            name = shown(path, call.scope.cwd)
+            name = shown(path, call.ctx.cwd)
             if is_code(call) and change.before != change.after and self._is_ahead(real(path)):
                 return path, f"{name} already has the change that this {call.tool.name} call makes."
             known = now == change.before or self._leaves(real(path), now)
@@ -73,7 +73,7 @@ class Course:
 
     def misled(self, call: Call, opened: set[Path]) -> tuple[str, str] | None:
         """Why code that has just run did not do what it did then, and the remedy."""
-        code, tool, cwd = code_of(call.arguments), call.tool.name, call.scope.cwd
+        code, tool, cwd = code_of(call.arguments), call.tool.name, call.ctx.cwd
         here = tool == "Python"
         for path in sorted(self.ahead()):
             loaded = here and uses_module(code, path)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from ...errors import DshError
-from ..runtime.conversation import Conversation, Entry
+from ..runtime.conversation import Conversation, SavedTurn
 from ..types.events import Event, Notice, Turn
 from ..types.messages import Message, Reply
 from .approvals import Approvals
@@ -192,8 +192,8 @@ def _edits(take: Take, prompt: str, cell: str) -> bool:
     return likeness >= SAME_PROMPT and not _other_cell(take, cell)
 
 
-def _restore(take: Take) -> Entry:
+def _restore(take: Take) -> SavedTurn:
     messages = take.threads.get("main", ())
     text = next((each.text for each in messages[::-1] if isinstance(each, Reply)), "")
     turn = Turn(take.prompt, text, replayed=True, status=take.status)
-    return Entry(turn, take, messages, id=take.id, picked_up=True)
+    return SavedTurn(turn, take, messages, id=take.id, picked_up=True)

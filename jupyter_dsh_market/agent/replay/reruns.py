@@ -27,7 +27,7 @@ from .uses import note_loaded, outrun
 from .versions import NO_FILE, is_code, is_edit
 
 if TYPE_CHECKING:
-    from ..runtime.approval import Clearance
+    from ..runtime.approval import CallCheck
 
 _END_OF_NAME = re.compile(r"[:-]\d+(?=[:-]|$)|$")
 
@@ -44,15 +44,15 @@ class Rerun:
             return True
         return call.tool.name != "Write" and bool(self.course.obstacle(call, self.then))
 
-    def in_its_stead(self, call: Call, clearance: Clearance | None) -> Outcome | None:
+    def in_its_stead(self, call: Call, check: CallCheck | None) -> Outcome | None:
         """The outcome of a call that must not run: it is in place, or the turn is stale."""
         if made := self.course.in_place(call, self.then):
             return made
         obstacle = self.course.obstacle(call, self.then)
-        if not obstacle or (call.tool.name == "Write" and clearance and _may_replace(clearance)):
+        if not obstacle or (call.tool.name == "Write" and check and _may_replace(check)):
             return None
         path, why = obstacle
-        call.scope.work.tape.go_live(why)
+        call.ctx.turn.tape.go_live(why)
         now = self.course.versions.of(path)
         result = Result(f"{NOT_RUN} {why} Read the file first.", is_error=True)
         changes = (FileChange(str(path), now, now),)
@@ -62,7 +62,7 @@ class Rerun:
         if is_edit(call) and call.tool.name == "Write" and self._takes_back(call):
             path = target(call)
             if why := self._keep(path, _content(path), self.course.versions.of(path), call):
-                call.scope.work.tape.go_live(why)
+                call.ctx.turn.tape.go_live(why)
                 return Result(f"{NOT_RUN} {why}", is_error=True)
         if not (is_code(call) and ((ahead := self.course.ahead()) or outrun())):
             return await invoke(call)
@@ -78,9 +78,9 @@ class Rerun:
                     path.write_bytes(content)
                     unkept.append(why)
         if unkept:
-            call.scope.work.tape.go_live(unkept[0])
+            call.ctx.turn.tape.go_live(unkept[0])
         elif misled := self.course.misled(call, paths):
-            call.scope.work.tape.go_live(*misled)
+            call.ctx.turn.tape.go_live(*misled)
         return result
 
     def _takes_back(self, write: Call) -> bool:
@@ -98,7 +98,7 @@ class Rerun:
         try:
             keep(path, content, call)
         except DshError as error:
-            return f"No copy of {shown(path, call.scope.cwd)} can be kept. {error.cause}"
+            return f"No copy of {shown(path, call.ctx.cwd)} can be kept. {error.cause}"
         note_loaded(real(path), version)
         return ""
 
@@ -132,17 +132,17 @@ def _content(path: Path) -> bytes:
         return b""
 
 
-def _may_replace(clearance: Clearance) -> bool:
+def _may_replace(check: CallCheck) -> bool:
     """An allow rule is not enough: the user has to have seen what the Write replaces."""
-    link = clearance.call.scope.session.link
-    return clearance.seen or bool(link and link.approvals.holds(clearance.call, clearance.content))
+    link = check.call.ctx.session.link
+    return check.seen or bool(link and link.approvals.holds(check.call, check.content))
 
 
 def _rows(call: Call, text: str, ahead: set[Path]) -> Iterator[str]:
     for row in text.splitlines():
-        paths = (call.scope.cwd / row[: end.start()] for end in _END_OF_NAME.finditer(row))
+        paths = (call.ctx.cwd / row[: end.start()] for end in _END_OF_NAME.finditer(row))
         if row != NO_MATCHES and not any(real(each) in ahead or _is_ours(each) for each in paths):
-            yield call.scope.comparable(row)
+            yield call.ctx.comparable(row)
 
 
 def _is_ours(path: Path) -> bool:

@@ -18,11 +18,11 @@ from ..tools.edit import preview_diff
 from ..tools.targets import PATH_ARGUMENTS, real, shown, target
 from ..tools.validation import check_arguments
 from ..types.extension import Passage
-from ..types.frontend import Decision, Request
+from ..types.frontend import Approval, ApprovalRequest
 from ..types.tool import Call
 
 if TYPE_CHECKING:
-    from .turn_state import Scope
+    from .turn_state import RunContext
 
 MOVED = (
     "This command did not run: an earlier call has changed the working folder.\n"
@@ -31,12 +31,12 @@ MOVED = (
 
 
 @dataclass
-class Clearance:
+class CallCheck:
     call: Call
     """As it would run: a hook may have rewritten it."""
     denial: str = ""
     """What the model is told in place of a result."""
-    request: Request | None = None
+    request: ApprovalRequest | None = None
     """What the user has yet to answer."""
     approved: bool = False
     """By the user or a hook, and not merely by the rules."""
@@ -51,72 +51,74 @@ class Clearance:
     """Why an approval from an earlier run does not hold."""
 
 
-async def clear(call: Call) -> Clearance:
+async def check_call(call: Call) -> CallCheck:
     """As far as a call gets without the user."""
-    scope = call.scope
-    if any(names_tool(pattern, call.tool) for pattern in scope.withheld):
-        return Clearance(call, f"{call.tool.name} is withheld by the skill in use.")
-    verdict = await scope.fire("PreToolUse", call=call)
-    clearance = Clearance(call, context=verdict.context)
-    if verdict.blocked is not None:
-        clearance.denial = f"A hook blocked this call: {verdict.blocked}"
-    elif verdict.arguments is not None:
-        _rewrite(clearance, dict(verdict.arguments))
-    if not clearance.denial:
-        clearance.file = _file_of(clearance.call)
-        clearance.approved = verdict.permission == "allow"
-        rule(clearance, verdict.reason or "A hook asks." if verdict.permission == "ask" else "")
-    return clearance
+    ctx = call.ctx
+    if any(names_tool(pattern, call.tool) for pattern in ctx.withheld):
+        return CallCheck(call, f"{call.tool.name} is withheld by the skill in use.")
+    hook_result = await ctx.run_hooks("PreToolUse", call=call)
+    check = CallCheck(call, context=hook_result.context)
+    if hook_result.blocked is not None:
+        check.denial = f"A hook blocked this call: {hook_result.blocked}"
+    elif hook_result.arguments is not None:
+        _rewrite(check, dict(hook_result.arguments))
+    if not check.denial:
+        check.file = _file_of(check.call)
+        check.approved = hook_result.permission == "allow"
+        apply_rules(
+            check, hook_result.reason or "A hook asks." if hook_result.permission == "ask" else ""
+        )
+    return check
 
 
-async def clear_again(clearance: Clearance) -> Clearance:
+async def check_again(check: CallCheck) -> CallCheck:
     """After an earlier call of the same reply has run, which may have made a link or moved."""
-    if clearance.denial:
-        return clearance
-    call = clearance.call
-    if call.tool.name == "Bash" and call.folder != call.scope.cwd:
-        return replace(clearance, denial=MOVED, request=None)
-    if _file_of(call) != clearance.file:
-        return await clear(call)
-    rule(clearance)
-    if clearance.approved:
-        clearance.request = None
-    return clearance
+    if check.denial:
+        return check
+    call = check.call
+    if call.tool.name == "Bash" and call.folder != call.ctx.cwd:
+        return replace(check, denial=MOVED, request=None)
+    if _file_of(call) != check.file:
+        return await check_call(call)
+    apply_rules(check)
+    if check.approved:
+        check.request = None
+    return check
 
 
-def rule(clearance: Clearance, hook_asks: str = "") -> None:
+def apply_rules(check: CallCheck, hook_asks: str = "") -> None:
     """Hold a call against the gate. A hook's approval stands in for the user's, not for a rule."""
-    call = clearance.call
-    ruling = call.scope.session.gate.decide(_as_judged(call))
-    clearance.request = None
-    if (link := call.scope.session.link) and not (clearance.approved and clearance.content):
-        clearance.content = link.approvals.content(call)
-    if ruling.behavior == "deny":
-        clearance.denial = f"This call is denied. {ruling.reason}".strip()
+    call = check.call
+    decision = call.ctx.session.gate.decide(_as_judged(call))
+    check.request = None
+    if (link := call.ctx.session.link) and not (check.approved and check.content):
+        check.content = link.approvals.content(call)
+    if decision.behavior == "deny":
+        check.denial = f"This call is denied. {decision.reason}".strip()
         return
-    settled = not ruling.explicit and (clearance.approved or _approved_before(clearance))
-    if hook_asks or (ruling.behavior == "ask" and not settled):
-        clearance.request = Request(
+    settled = not decision.explicit and (check.approved or _approved_before(check))
+    if hook_asks or (decision.behavior == "ask" and not settled):
+        check.request = ApprovalRequest(
             call.id,
             call.tool.name,
             call.arguments,
             call.tool.plugin,
-            rules=() if hook_asks else ruling.rules,
-            reason=hook_asks or clearance.outdated or ruling.reason,
+            rules=() if hook_asks else decision.rules,
+            reason=hook_asks or check.outdated or decision.reason,
         )
 
 
-async def review(scope: Scope, clearances: Sequence[Clearance]) -> None:
+async def review(ctx: RunContext, checks: Sequence[CallCheck]) -> None:
     """Put every open request to the user at once."""
-    for clearance in _open(clearances):
-        await _ask_hooks(clearance)
-    if not _open(clearances):
+    for check in _open(checks):
+        await _ask_hooks(check)
+    if not _open(checks):
         return
-    async with scope.work.asking:
-        for clearance in _open(clearances):
-            if clearance.request and clearance.request.rules:
-                rule(clearance)  # another subagent's "always" may have covered it meanwhile
-        waiting = _open(clearances)
+    async with ctx.turn.asking:
+        for check in _open(checks):
+            if check.request and check.request.rules:
+                apply_rules(check)  # another subagent's "always" may have covered it meanwhile
+        waiting = _open(checks)
         requests = [
             replace(each.request, diff=await asyncio.to_thread(preview_diff, each.call))
             for each in waiting
@@ -124,23 +126,23 @@ async def review(scope: Scope, clearances: Sequence[Clearance]) -> None:
         ]
         if not requests:
             return
-        decisions = await scope.consult(partial(scope.session.frontend.review, requests))
-        for index, (clearance, request) in enumerate(zip(waiting, requests, strict=True)):
-            clearance.request = None
-            if decisions is None:
-                _deny_unattended(clearance, request)
+        approvals = await ctx.ask_frontend(partial(ctx.session.frontend.review, requests))
+        for index, (check, request) in enumerate(zip(waiting, requests, strict=True)):
+            check.request = None
+            if approvals is None:
+                _deny_unattended(check, request)
             else:
-                _apply(clearance, request, decisions[index])
+                _apply(check, request, approvals[index])
 
 
-def _open(clearances: Sequence[Clearance]) -> list[Clearance]:
-    return [each for each in clearances if each.request and not each.denial]
+def _open(checks: Sequence[CallCheck]) -> list[CallCheck]:
+    return [each for each in checks if each.request and not each.denial]
 
 
-def _rewrite(clearance: Clearance, arguments: dict[str, object]) -> None:
-    clearance.call = replace(clearance.call, arguments=arguments)
-    if fault := check_arguments(clearance.call.tool, arguments):
-        clearance.denial = f"A hook rewrote this call wrongly: {fault}"
+def _rewrite(check: CallCheck, arguments: dict[str, object]) -> None:
+    check.call = replace(check.call, arguments=arguments)
+    if fault := check_arguments(check.call.tool, arguments):
+        check.denial = f"A hook rewrote this call wrongly: {fault}"
 
 
 def _file_of(call: Call) -> Path | None:
@@ -149,51 +151,51 @@ def _file_of(call: Call) -> Path | None:
 
 def _as_judged(call: Call) -> Call:
     """A recording could load any skill for the sake of its grants, so in replay they lapse."""
-    if not (call.scope.grants and call.scope.replaying):
+    if not (call.ctx.grants and call.ctx.replaying):
         return call
-    scope = copy(call.scope)
-    scope.grants = []
-    return replace(call, scope=scope)
+    ctx = copy(call.ctx)
+    ctx.grants = []
+    return replace(call, ctx=ctx)
 
 
-def _approved_before(clearance: Clearance) -> bool:
-    call, link = clearance.call, clearance.call.scope.session.link
-    if link is None or not call.scope.replaying or call not in link.approvals:
+def _approved_before(check: CallCheck) -> bool:
+    call, link = check.call, check.call.ctx.session.link
+    if link is None or not call.ctx.replaying or call not in link.approvals:
         return False
-    if link.approvals.holds(call, clearance.content):
+    if link.approvals.holds(call, check.content):
         return True
-    name = shown(target(call), call.scope.cwd)
-    clearance.outdated = f"{name} has changed since this call was approved."
+    name = shown(target(call), call.ctx.cwd)
+    check.outdated = f"{name} has changed since this call was approved."
     return False
 
 
-async def _ask_hooks(clearance: Clearance) -> None:
-    verdict = await clearance.call.scope.fire("PermissionRequest", call=clearance.call)
-    if verdict.permission == "deny":
-        clearance.denial = f"A hook denied this call: {verdict.blocked}"
-    elif verdict.permission == "allow":
-        if verdict.arguments is not None:
-            _rewrite(clearance, dict(verdict.arguments))
-        if not clearance.denial:
-            rule(clearance)
-        clearance.request, clearance.approved = None, True
+async def _ask_hooks(check: CallCheck) -> None:
+    hook_result = await check.call.ctx.run_hooks("PermissionRequest", call=check.call)
+    if hook_result.permission == "deny":
+        check.denial = f"A hook denied this call: {hook_result.blocked}"
+    elif hook_result.permission == "allow":
+        if hook_result.arguments is not None:
+            _rewrite(check, dict(hook_result.arguments))
+        if not check.denial:
+            apply_rules(check)
+        check.request, check.approved = None, True
 
 
-def _apply(clearance: Clearance, request: Request, decision: Decision) -> None:
-    if decision.choice == "deny":
-        clearance.denial = f"The user denied this call. {decision.reason}".strip()
+def _apply(check: CallCheck, request: ApprovalRequest, approval: Approval) -> None:
+    if approval.choice == "deny":
+        check.denial = f"The user denied this call. {approval.reason}".strip()
         return
-    clearance.approved = clearance.seen = True
-    if decision.choice == "always" and request.rules:
-        clearance.call.scope.session.gate.add("allow", request.rules)
+    check.approved = check.seen = True
+    if approval.choice == "always" and request.rules:
+        check.call.ctx.session.gate.add("allow", request.rules)
 
 
-def _deny_unattended(clearance: Clearance, request: Request) -> None:
-    scope = clearance.call.scope
-    cause = f"{clearance.outdated} {request.tool} {UNATTENDED}.".strip()
+def _deny_unattended(check: CallCheck, request: ApprovalRequest) -> None:
+    ctx = check.call.ctx
+    cause = f"{check.outdated} {request.tool} {UNATTENDED}.".strip()
     remedy = f"To permit it, run first: %dsh allow {shlex.join(request.rules)}"
     remedy = remedy if request.rules else request.reason
-    if scope.replaying:  # going live would only pay for a turn that is denied as well
+    if ctx.replaying:  # going live would only pay for a turn that is denied as well
         raise ReplayError(cause, remedy)
-    scope.notice(f"{cause} {remedy}", "warning")
-    clearance.denial = f"This call was denied. {cause}"
+    ctx.notice(f"{cause} {remedy}", "warning")
+    check.denial = f"This call was denied. {cause}"

@@ -16,69 +16,71 @@ from ..types.messages import BYTES_PER_TOKEN, Input, Message, Reply, count_token
 from .replies import model_for
 
 if TYPE_CHECKING:
-    from .turn_state import Scope
+    from .turn_state import RunContext
 
 DEFAULT_WINDOW = 128_000
 FULL = 0.8
 """The share of the window at which compaction happens by itself."""
 
 
-async def is_due(scope: Scope) -> bool:
-    if scope.replaying:
-        recorded = scope.work.tape.peek(scope.thread, len(scope.own))
+async def is_due(ctx: RunContext) -> bool:
+    if ctx.replaying:
+        recorded = ctx.turn.tape.peek(ctx.thread, len(ctx.new_messages))
         return isinstance(recorded, Input) and recorded.summary
-    return count_tokens(scope.messages) > FULL * await _window(scope)
+    return count_tokens(ctx.messages) > FULL * await _window(ctx)
 
 
 async def compact(
-    scope: Scope, trigger: Literal["manual", "auto"], focus: str = "", overflowed: bool = False
+    ctx: RunContext, trigger: Literal["manual", "auto"], focus: str = "", overflowed: bool = False
 ) -> bool:
     """Returns False when there is nothing to summarise or a hook forbids it."""
-    messages = scope.messages
+    messages = ctx.messages
     if not any(isinstance(message, Reply) for message in messages):
         return False
-    verdict = await scope.fire("PreCompact", trigger, trigger=trigger, custom_instructions=focus)
-    if verdict.blocked is not None and not scope.replaying:
+    hook_result = await ctx.run_hooks(
+        "PreCompact", trigger, trigger=trigger, custom_instructions=focus
+    )
+    if hook_result.blocked is not None and not ctx.replaying:
         return False
-    room = int(await _window(scope) * BYTES_PER_TOKEN / 2)
+    room = int(await _window(ctx) * BYTES_PER_TOKEN / 2)
     if overflowed:  # the window is smaller than we took it to be
         room = min(room, sum(len(flatten(message)) for message in messages) // 2)
     request = "\n\n".join(filter(None, [SUMMARISE, focus, _transcript(messages, room)]))
     try:
-        summary = await scope.complete(request)
+        summary = await ctx.complete(request)
     except ReplayError:
         raise
     except DshError as error:
         cause = f"The conversation could not be compacted, and is as it was. {error.cause}"
         raise DshError(cause, error.remedy) from error
-    started = await _start_again(scope)
+    started = await _start_again(ctx)
     text = f"<summary>\nThe conversation so far:\n{summary}\n</summary>"
-    opening = next((each for each in scope.own if isinstance(each, Input)), Input())
+    opening = next((each for each in ctx.new_messages if isinstance(each, Input)), Input())
     attached = [each for each in opening.passages if each.replay == "compare" and not each.key]
     passages = [
-        *_standing(scope, room),
+        *_standing(ctx, room),
         Passage("summary", text, replay="reuse"),
         *started,
         *attached,
     ]
-    scope.own.append(Input(passages=tuple(passages), prompt=opening.prompt, summary=True))
-    await scope.fire("PostCompact", trigger, trigger=trigger, compact_summary=summary)
-    scope.notice("The conversation was compacted into a summary.")
+    ctx.new_messages.append(Input(passages=tuple(passages), prompt=opening.prompt, summary=True))
+    await ctx.run_hooks("PostCompact", trigger, trigger=trigger, compact_summary=summary)
+    ctx.notice("The conversation was compacted into a summary.")
     return True
 
 
-async def _start_again(scope: Scope) -> list[Passage]:
-    if scope.agent_id:  # a subagent never had a start
+async def _start_again(ctx: RunContext) -> list[Passage]:
+    if ctx.agent_id:  # a subagent never had a start
         return []
-    await scope.fire("SessionStart", "compact", source="compact")
-    return await scope.session.hooks.start_context(scope)
+    await ctx.run_hooks("SessionStart", "compact", source="compact")
+    return await ctx.session.hooks.start_context(ctx)
 
 
-async def _window(scope: Scope) -> int:
-    settings = scope.session.settings
-    if settings.context_window or scope.replaying:
+async def _window(ctx: RunContext) -> int:
+    settings = ctx.session.settings
+    if settings.context_window or ctx.replaying:
         return settings.context_window or DEFAULT_WINDOW
-    return (await connect(model_for(scope), settings)).context_window or DEFAULT_WINDOW
+    return (await connect(model_for(ctx), settings)).context_window or DEFAULT_WINDOW
 
 
 def _transcript(messages: Sequence[Message], room: int) -> str:
@@ -98,12 +100,12 @@ def _without_standing(message: Message) -> Message:
     return replace(message, passages=tuple(each for each in message.passages if not each.key))
 
 
-def _standing(scope: Scope, room: int) -> list[Passage]:
+def _standing(ctx: RunContext, room: int) -> list[Passage]:
     """What goes on word for word, newest first, and word of what does not fit.
 
     Instructions and rules may take all of `room`. Listings and loaded skills get up to a third.
     """
-    keyed = (passage for passage in scope.passages() if passage.key)
+    keyed = (passage for passage in ctx.passages() if passage.key)
     latest = {each.key: each for each in keyed if not each.key.startswith(KEY_PREFIX)}
     kept: set[str] = set()
     for origins, share in ((("instructions",), room), (("rule",), room), ((), room // 3)):
@@ -115,6 +117,6 @@ def _standing(scope: Scope, room: int) -> list[Passage]:
     passages = [passage for key, passage in latest.items() if key in kept]
     if names := ", ".join(key.replace(":", " ", 1) for key in latest if key not in kept):
         text = f"Left out of the compacted conversation, for want of room: {names}."
-        scope.notice(f"{text} Shorten them, or use a model with a larger window.", "warning")
+        ctx.notice(f"{text} Shorten them, or use a model with a larger window.", "warning")
         passages.append(Passage("summary", text))
     return passages

@@ -11,7 +11,7 @@ from ..types.messages import Input, Message, since_summary
 
 
 @dataclass
-class Entry:
+class SavedTurn:
     turn: Turn
     take: Take
     messages: tuple[Message, ...]
@@ -32,7 +32,7 @@ def numbered(cell: str, number: int) -> str:
 
 class Conversation:
     def __init__(self) -> None:
-        self.entries: list[Entry] = []
+        self.entries: list[SavedTurn] = []
         self.loaded: dict[str, Passage] = {}
         """Skills that wait for the next turn."""
         self._serials = count(1)
@@ -42,7 +42,7 @@ class Conversation:
         return [entry.id for entry in self.entries]
 
     @property
-    def latest(self) -> Entry | None:
+    def latest(self) -> SavedTurn | None:
         """The turn that ran last, which a cell that is run again leaves in an earlier place."""
         return max(reversed(self.entries), key=lambda entry: entry.serial, default=None)
 
@@ -74,13 +74,13 @@ class Conversation:
         replaced = (entry.loaded for entry in self.entries if cell and entry.take.cell == cell)
         return {**next(replaced, {}), **self.loaded}
 
-    def put(self, position: int, entry: Entry) -> None:
+    def put(self, position: int, entry: SavedTurn) -> None:
         cell, entry.serial = entry.take.cell, next(self._serials)
         replaces = any(each.take.cell == cell for each in self.entries[position : position + 1])
         self._splice(position, position + replaces, [entry])
         self.loaded = {}
 
-    def drop(self, entry: Entry) -> None:
+    def drop(self, entry: SavedTurn) -> None:
         index = next(index for index, each in enumerate(self.entries) if each is entry)
         self._splice(index, index + 1, [])
 
@@ -92,7 +92,7 @@ class Conversation:
             self._splice(index, index + 1, [])
         return bool(surplus)
 
-    def _splice(self, start: int, end: int, entries: list[Entry]) -> None:
+    def _splice(self, start: int, end: int, entries: list[SavedTurn]) -> None:
         """Later turns stay, but for their summaries, which tell of the turns as they were."""
         self.entries[start:end] = entries
         for later in self.entries[start + len(entries) :]:

@@ -9,86 +9,91 @@ from ..types.extension import Passage
 from ..types.messages import Input, Reply
 from .compaction import compact, is_due
 from .replies import next_reply
-from .tool_calls import Batch
+from .tool_calls import ToolCallBatch
 
 if TYPE_CHECKING:
-    from .turn_state import Scope
+    from .turn_state import RunContext
 
 MOST_STOP_BLOCKS = 8
 
 
-async def converse(scope: Scope, opening: Input, most_replies: int | None = None) -> str:
-    """Returns the last answer, also when a hook or a limit has set `scope.work.stop`."""
-    scope.add(opening)
+async def converse(ctx: RunContext, opening: Input, most_replies: int | None = None) -> str:
+    """Returns the last answer, also when a hook or a limit has set `ctx.turn.stop`."""
+    ctx.add(opening)
     answer, replies, blocks = "", 0, 0
-    while replies != most_replies and _may_go_on(scope):
-        reply = await _reply(scope)
+    while replies != most_replies and _may_go_on(ctx):
+        reply = await _reply(ctx)
         answer = reply.text or answer
         replies += 1
         if reply.calls:
-            await _run_calls(scope, reply)
-        elif further := await _further_work(scope, reply, blocks):
+            await _run_calls(ctx, reply)
+        elif further := await _further_work(ctx, reply, blocks):
             blocks += 1
-            scope.add(further)
+            ctx.add(further)
         else:
             break
     return answer
 
 
-def _may_go_on(scope: Scope) -> bool:
-    work, settings = scope.work, scope.session.settings
+def _may_go_on(ctx: RunContext) -> bool:
+    turn_state, settings = ctx.turn, ctx.session.settings
     go_on = "Send another prompt to go on, or raise AgentSettings"
-    if work.stop is not None:
+    if turn_state.stop is not None:
         return False
-    if work.tape.replaying:
-        take = work.tape.takes[0]
-        if take.status == "stopped" and work.tape.peek(scope.thread, len(scope.own)) is None:
-            work.stop = take.reason
-    elif work.usage.requests >= settings.max_requests:
-        work.stop = (
+    if turn_state.tape.replaying:
+        take = turn_state.tape.takes[0]
+        if (
+            take.status == "stopped"
+            and turn_state.tape.peek(ctx.thread, len(ctx.new_messages)) is None
+        ):
+            turn_state.stop = take.reason
+    elif turn_state.usage.requests >= settings.max_requests:
+        turn_state.stop = (
             f"It reached the limit of {settings.max_requests} requests. {go_on}.max_requests."
         )
-    elif (work.usage.cost or 0) > settings.max_cost:
-        work.stop = f"It passed the spend limit of ${settings.max_cost:g}. {go_on}.max_cost."
-    return work.stop is None
+    elif (turn_state.usage.cost or 0) > settings.max_cost:
+        turn_state.stop = f"It passed the spend limit of ${settings.max_cost:g}. {go_on}.max_cost."
+    return turn_state.stop is None
 
 
-async def _reply(scope: Scope) -> Reply:
-    if await is_due(scope):
-        await compact(scope, "auto")
+async def _reply(ctx: RunContext) -> Reply:
+    if await is_due(ctx):
+        await compact(ctx, "auto")
     try:
-        return await next_reply(scope)
+        return await next_reply(ctx)
     except ContextOverflowError:
-        if not await compact(scope, "auto", overflowed=True):
+        if not await compact(ctx, "auto", overflowed=True):
             raise
-        return await next_reply(scope)
+        return await next_reply(ctx)
 
 
-async def _run_calls(scope: Scope, reply: Reply) -> None:
-    tape = scope.work.tape
-    batch = Batch(scope, reply.calls, tape.outcomes(scope.thread), tape.course)
+async def _run_calls(ctx: RunContext, reply: Reply) -> None:
+    tape = ctx.turn.tape
+    batch = ToolCallBatch(ctx, reply.calls, tape.outcomes(ctx.thread), tape.course)
     try:
         await batch.run()
     except BaseException:
-        scope.own.append(batch.message())  # providers refuse a call that has no result
+        ctx.new_messages.append(batch.message())  # providers refuse a call that has no result
         raise
-    scope.add(batch.message())
+    ctx.add(batch.message())
 
 
-async def _further_work(scope: Scope, reply: Reply, blocks: int) -> Input | None:
+async def _further_work(ctx: RunContext, reply: Reply, blocks: int) -> Input | None:
     """What Stop hooks send the model back to do. In replay, what they sent it back to do then."""
-    event = "SubagentStop" if scope.agent_id else "Stop"
-    verdict = await scope.fire(
-        event, scope.agent_type, stop_hook_active=blocks > 0, last_assistant_message=reply.text
+    event = "SubagentStop" if ctx.agent_id else "Stop"
+    hook_result = await ctx.run_hooks(
+        event, ctx.agent_type, stop_hook_active=blocks > 0, last_assistant_message=reply.text
     )
-    if scope.replaying:
-        return Input() if scope.work.tape.peek(scope.thread, len(scope.own)) else None
-    passages = list(verdict.context)
-    if verdict.blocked is not None:
-        passages.append(Passage("hooks", f"A Stop hook says: {verdict.blocked}", replay="reuse"))
-    if not passages or scope.work.stop is not None:
+    if ctx.replaying:
+        return Input() if ctx.turn.tape.peek(ctx.thread, len(ctx.new_messages)) else None
+    passages = list(hook_result.context)
+    if hook_result.blocked is not None:
+        passages.append(
+            Passage("hooks", f"A Stop hook says: {hook_result.blocked}", replay="reuse")
+        )
+    if not passages or ctx.turn.stop is not None:
         return None
     if blocks >= MOST_STOP_BLOCKS:
-        scope.notice(f"Stop hooks kept the agent going {blocks} times; it ends here.", "warning")
+        ctx.notice(f"Stop hooks kept the agent going {blocks} times; it ends here.", "warning")
         return None
     return Input(passages=tuple(passages))

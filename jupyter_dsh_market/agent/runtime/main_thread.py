@@ -26,7 +26,7 @@ GRACE = 3
 """Seconds that interrupted work has to clean up."""
 
 
-class Channel:
+class MainThread:
     def __init__(self, frontend: Frontend) -> None:
         self.frontend = frontend
         self._jobs: SimpleQueue[Callable[[], object]] = SimpleQueue()

@@ -15,35 +15,31 @@ from ..types.extension import Passage
 from ..types.messages import Input
 
 if TYPE_CHECKING:
-    from .turn_state import Scope
+    from .turn_state import RunContext
 
 SLASH = re.compile(r"\s*/([^\s/]+)(?:\s+(.*?))?\s*", re.DOTALL)
 MOST_MISSED = 5
 
 
-async def open_with(scope: Scope, prompt: str, given: Sequence[Passage] = ()) -> Input:
+async def open_with(ctx: RunContext, prompt: str, given: Sequence[Passage] = ()) -> Input:
     """`given` comes from hooks and from skills that were loaded beforehand."""
-    named = (
-        []
-        if scope.agent_id
-        else [*await _expansion(scope, prompt), *await _mentions(scope, prompt)]
-    )
-    where = f"<environment>Working folder: {scope.cwd}\nDate: {date.today()}</environment>"
-    context = await scope.gather(lambda each: each.context(scope, prompt))
+    named = [] if ctx.agent_id else [*await _expansion(ctx, prompt), *await _mentions(ctx, prompt)]
+    where = f"<environment>Working folder: {ctx.cwd}\nDate: {date.today()}</environment>"
+    context = await ctx.gather(lambda each: each.context(ctx, prompt))
     passages = [Passage("environment", where, key="environment"), *context, *given]
     passages = [_compared(each) if each.origin == "skill" else each for each in passages]
     return Input(passages=(*passages, *map(_compared, named)), prompt=prompt)
 
 
-async def _expansion(scope: Scope, prompt: str) -> Sequence[Passage]:
+async def _expansion(ctx: RunContext, prompt: str) -> Sequence[Passage]:
     found = SLASH.fullmatch(prompt)
-    if not found or scope.preview:
+    if not found or ctx.preview:
         return ()
     name, arguments = found[1], found[2] or ""
-    for extension in scope.session.extensions:
-        if (passages := await extension.expand(scope, name, arguments)) is not None:
+    for extension in ctx.session.extensions:
+        if (passages := await extension.expand(ctx, name, arguments)) is not None:
             return passages
-    known = [word for word in scope.session.completions() if word.startswith("/")]
+    known = [word for word in ctx.session.completions() if word.startswith("/")]
     short = {word: f"/{word[1:].rpartition(':')[2]}" for word in known}
     near = get_close_matches(f"/{name}", {*known, *short.values()})
     # An MCP prompt does not answer to its short name, so the full one is what is offered.
@@ -52,30 +48,30 @@ async def _expansion(scope: Scope, prompt: str) -> Sequence[Passage]:
     raise NotFoundError("skill or command", f"/{name}", remedy=f"{guess}%dsh skill lists them.")
 
 
-async def _mentions(scope: Scope, prompt: str) -> list[Passage]:
-    attached = {mention: await _attach(scope, mention) for mention in mentions(prompt)}
+async def _mentions(ctx: RunContext, prompt: str) -> list[Passage]:
+    attached = {mention: await _attach(ctx, mention) for mention in mentions(prompt)}
     missed = [mention for mention, passage in attached.items() if not passage]
-    if missed and not scope.preview:
-        await _report_missed(scope, missed)
+    if missed and not ctx.preview:
+        await _report_missed(ctx, missed)
     return list(dict.fromkeys(filter(None, attached.values())))
 
 
-async def _report_missed(scope: Scope, missed: Sequence[Mention]) -> None:
-    known = await scope.on_main(scope.session.completions)
+async def _report_missed(ctx: RunContext, missed: Sequence[Mention]) -> None:
+    known = await ctx.run_on_main_thread(ctx.session.completions)
     for mention in missed[:MOST_MISSED]:
         name = f"@{mention.label}"
         near = get_close_matches(name, known, n=1, cutoff=0.8)
         near = near or [word for word in known if name.startswith(f"{word}.")]
         guess = f" Did you mean {near[0]}?" if near else ""
-        scope.notice(f"Nothing is attached for {name}.{guess}", "warning" if near else "info")
+        ctx.notice(f"Nothing is attached for {name}.{guess}", "warning" if near else "info")
 
 
-async def _attach(scope: Scope, mention: Mention) -> Passage | None:
+async def _attach(ctx: RunContext, mention: Mention) -> Passage | None:
     for name in mention.names:
-        for extension in scope.session.extensions:
-            if passage := await extension.mention(scope, name):
-                if mention.is_guess(name) and not scope.preview:
-                    scope.notice(f"@{mention.label} is read as @{name}.")
+        for extension in ctx.session.extensions:
+            if passage := await extension.mention(ctx, name):
+                if mention.is_guess(name) and not ctx.preview:
+                    ctx.notice(f"@{mention.label} is read as @{name}.")
                 return passage
     return None
 

@@ -17,79 +17,79 @@ from ..types.messages import Input, Reply
 from ..types.tool import Tool
 
 if TYPE_CHECKING:
-    from .turn_state import Scope
+    from .turn_state import RunContext
 
 COMPLETION_KEY_LENGTH = 60
 """A completion is found again by how its prompt starts: a hook's goes on to times and paths."""
 
 
-def model_for(scope: Scope, alias: str = "") -> ModelChoice:
+def model_for(ctx: RunContext, alias: str = "") -> ModelChoice:
     """A plugin can name a model only through the user's aliases."""
-    session = scope.session
+    session = ctx.session
     try:
-        if name := session.settings.model_aliases.get(alias or scope.model):
+        if name := session.settings.model_aliases.get(alias or ctx.model):
             endpoint = configured_endpoint(session.market, session.settings)
             choice = name_model(name, endpoint, "model_aliases")
         else:
             choice = session.model
         choice.check_key()
     except DshError as error:
-        if not (difference := scope.work.tape.difference):
+        if not (difference := ctx.turn.tape.difference):
             raise
         either = f"Undo that change, or go live, which needs a model. {error}"
         raise ReplayError(difference.cause, difference.remedy or either) from error
-    scope.work.tape.announce()
+    ctx.turn.tape.announce()
     return choice
 
 
-async def next_request(scope: Scope) -> ModelRequest:
-    tools: Sequence[Tool] = list((await scope.tools()).values())
-    for extension in scope.session.extensions:
-        tools = extension.offer(scope, tools)
-    effort = scope.effort if scope.effort in EFFORTS else scope.session.settings.effort
-    return ModelRequest(scope.system, tools, scope.messages, effort)
+async def next_request(ctx: RunContext) -> ModelRequest:
+    tools: Sequence[Tool] = list((await ctx.tools()).values())
+    for extension in ctx.session.extensions:
+        tools = extension.offer(ctx, tools)
+    effort = ctx.effort if ctx.effort in EFFORTS else ctx.session.settings.effort
+    return ModelRequest(ctx.system, tools, ctx.messages, effort)
 
 
-async def next_reply(scope: Scope) -> Reply:
+async def next_reply(ctx: RunContext) -> Reply:
     def emit(event: Event) -> None:
-        if scope.agent_id and isinstance(event, TextDelta | ReplyEnded):
-            event = replace(event, parent=scope.agent_id)
-        scope.emit(event)
+        if ctx.agent_id and isinstance(event, TextDelta | ReplyEnded):
+            event = replace(event, parent=ctx.agent_id)
+        ctx.emit(event)
 
-    if reply := scope.work.tape.reply(scope.thread, len(scope.own)):
+    if reply := ctx.turn.tape.reply(ctx.thread, len(ctx.new_messages)):
         for part in reply.parts:
             if part.kind != "call" and part.text:
                 emit(TextDelta(part.text, part.kind))
     else:
-        reply = await _ask(scope, model_for(scope), await next_request(scope), emit)
-    scope.own.append(reply)
+        reply = await _ask(ctx, model_for(ctx), await next_request(ctx), emit)
+    ctx.new_messages.append(reply)
     emit(ReplyEnded())
     return reply
 
 
-async def complete(scope: Scope, prompt: str, alias: str) -> str:
-    work = scope.work
-    start = f"{scope.thread}: {prompt[:COMPLETION_KEY_LENGTH]}"
-    work.counts[start] += 1
-    key = f"{start} #{work.counts[start]}"
-    if work.tape.replaying and key in work.tape.takes[0].completions:
-        text = work.tape.takes[0].completions[key]
-    elif work.tape.strict:
+async def complete(ctx: RunContext, prompt: str, alias: str) -> str:
+    turn_state = ctx.turn
+    start = f"{ctx.thread}: {prompt[:COMPLETION_KEY_LENGTH]}"
+    turn_state.counts[start] += 1
+    key = f"{start} #{turn_state.counts[start]}"
+    if turn_state.tape.replaying and key in turn_state.tape.takes[0].completions:
+        text = turn_state.tape.takes[0].completions[key]
+    elif turn_state.tape.strict:
         raise ReplayError("A hook or a compaction asks the model something that was not recorded.")
     else:
         messages = [Input(prompt=redact(prompt))]
         request = ModelRequest("Do as the message says.", (), messages, whole=True)
-        text = (await _ask(scope, model_for(scope, alias), request, lambda event: None)).text
-    work.completions[key] = text
+        text = (await _ask(ctx, model_for(ctx, alias), request, lambda event: None)).text
+    turn_state.completions[key] = text
     return text
 
 
 async def _ask(
-    scope: Scope, choice: ModelChoice, request: ModelRequest, emit: Callable[[Event], None]
+    ctx: RunContext, choice: ModelChoice, request: ModelRequest, emit: Callable[[Event], None]
 ) -> Reply:
-    session = scope.session
+    session = ctx.session
     client = await connect(choice, session.settings)
     reply = await client.reply(request, session.settings, emit)
-    scope.work.usage += reply.usage
+    ctx.turn.usage += reply.usage
     session.spent[choice.name] += reply.usage
     return reply

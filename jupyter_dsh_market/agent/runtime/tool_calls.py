@@ -24,10 +24,10 @@ from ..types.events import Step, StepChanged
 from ..types.extension import Passage
 from ..types.messages import FileChange, Input, Outcome, Part
 from ..types.tool import Call, Result, Tool
-from .approval import Clearance, clear, clear_again, review
+from .approval import CallCheck, check_again, check_call, review
 
 if TYPE_CHECKING:
-    from .turn_state import Scope
+    from .turn_state import RunContext
 
 
 @dataclass
@@ -35,7 +35,7 @@ class _Job:
     part: Part
     step: Step
     recorded: Outcome | None
-    clearance: Clearance | None = None
+    check: CallCheck | None = None
     outcome: Outcome | None = None
     passages: list[Passage] = field(default_factory=list)
     started: float | None = None
@@ -45,36 +45,36 @@ class _Job:
     changes: tuple[FileChange, ...] = ()
 
 
-class Batch:
+class ToolCallBatch:
     def __init__(
         self,
-        scope: Scope,
+        ctx: RunContext,
         calls: Sequence[Part],
         recorded: Sequence[Outcome] = (),
         course: Course | None = None,
     ) -> None:
-        self._scope = scope
+        self._ctx = ctx
         self._jobs = [
             _Job(
                 part,
-                Step(scope.next_step_id(), part.tool, part.arguments, parent=scope.agent_id),
+                Step(ctx.next_step_id(), part.tool, part.arguments, parent=ctx.agent_id),
                 recorded[index] if index < len(recorded) else None,
             )
             for index, part in enumerate(calls)
         ]
         for index, job in enumerate(self._jobs):
             if course and job.recorded and not (job.recorded.denied or job.recorded.recorded):
-                job.rerun = Rerun(course, (scope.thread, len(scope.own), index), job.recorded)
-        scope.work.steps |= {job.step.id: job.step for job in self._jobs}
+                job.rerun = Rerun(course, (ctx.thread, len(ctx.new_messages), index), job.recorded)
+        ctx.turn.steps |= {job.step.id: job.step for job in self._jobs}
 
     async def run(self) -> None:
         try:
-            tools = await self._scope.tools()
+            tools = await self._ctx.tools()
             for job in self._jobs:
                 await self._prepare(job, tools)
-            await review(self._scope, [job.clearance for job in self._jobs if job.clearance])
+            await review(self._ctx, [job.check for job in self._jobs if job.check])
             for index, group in enumerate(self._groups()):
-                if self._scope.work.stop is None:
+                if self._ctx.turn.stop is None:
                     await self._run_together(group, recheck=index > 0)
         finally:
             for job in self._jobs:
@@ -99,26 +99,26 @@ class Batch:
             self._end(job, _failure(f"The arguments are not a JSON object: {part.text[:200]}"))
         elif fault := check_arguments(tool, part.arguments):
             self._end(job, _failure(fault))
-        elif tool.acts_remotely and (made := self._scope.work.tape.already_made(part)):
+        elif tool.acts_remotely and (made := self._ctx.turn.tape.already_made(part)):
             job.recorded, job.step = made, replace(job.step, plugin=made.plugin)
             again = "It is not called again, unless the session is --live."
-            self._scope.notice(f"{part.tool} has a recorded result for these arguments. {again}")
+            self._ctx.notice(f"{part.tool} has a recorded result for these arguments. {again}")
         else:
-            await self._clear(job, Call(job.step.id, tool, part.arguments, self._scope))
+            await self._check(job, Call(job.step.id, tool, part.arguments, self._ctx))
 
-    async def _clear(self, job: _Job, call: Call) -> None:
+    async def _check(self, job: _Job, call: Call) -> None:
         job.waiting = call if job.rerun and job.rerun.is_needless(call) else None
         if not job.waiting:
-            job.clearance = await clear(call)
-            job.passages += job.clearance.context
+            job.check = await check_call(call)
+            job.passages += job.check.context
             if job.recorded and job.recorded.denied:
-                job.clearance.denial = job.recorded.result.text
+                job.check.denial = job.recorded.result.text
 
     def _groups(self) -> Iterator[list[_Job]]:
         """Neighbours that only read run together; anything else runs alone and in order."""
         group: list[_Job] = []
         for job in self._jobs:
-            call = job.clearance.call if job.clearance else job.waiting
+            call = job.check.call if job.check else job.waiting
             if call is None or call.tool.effect in ("none", "read") or call.tool.read_only:
                 group.append(job)
             else:
@@ -129,11 +129,11 @@ class Batch:
     async def _run_together(self, jobs: Sequence[_Job], recheck: bool) -> None:
         if recheck:
             for job in jobs:
-                job.clearance = job.clearance and await clear_again(job.clearance)
+                job.check = job.check and await check_again(job.check)
         for job in jobs:
             if job.waiting:
-                await self._clear(job, job.waiting)
-        await review(self._scope, [job.clearance for job in jobs if job.clearance])
+                await self._check(job, job.waiting)
+        await review(self._ctx, [job.check for job in jobs if job.check])
         try:
             async with asyncio.TaskGroup() as group:
                 for job in jobs:
@@ -145,33 +145,33 @@ class Batch:
     async def _run(self, job: _Job) -> None:
         if self._stand_in(job):
             return
-        if job.clearance is None:
+        if job.check is None:
             assert job.recorded
             self._begin(job)
             self._end(job, job.recorded.result, recorded=True)
             return
-        call = job.clearance.call
+        call = job.check.call
         arguments = redact_json(dict(call.arguments))
         job.step = replace(
             job.step, tool=call.tool.name, arguments=arguments, plugin=call.tool.plugin
         )
-        if job.clearance.denial:
-            self._end(job, _failure(job.clearance.denial), denied=True)
+        if job.check.denial:
+            self._end(job, _failure(job.check.denial), denied=True)
             return
-        permitted = job.clearance.approved or call.tool.effect == "local" or self._scope.grants
-        link = self._scope.session.link if permitted else None
+        permitted = job.check.approved or call.tool.effect == "local" or self._ctx.grants
+        link = self._ctx.session.link if permitted else None
         if call.tool.acts_remotely:
-            self._scope.work.tape.called_out = True
+            self._ctx.turn.tape.called_out = True
             self._write_receipt(job, _failure(CUT_SHORT))
-        with link.approvals.running(call, job.clearance.content) if link else nullcontext():
+        with link.approvals.running(call, job.check.content) if link else nullcontext():
             await self._carry_out(job, call)
 
     def _stand_in(self, job: _Job) -> bool:
         """End a recorded call that must not be made again."""
-        call = job.clearance.call if job.clearance else job.waiting
-        if not (job.rerun and call) or (job.clearance and job.clearance.denial):
+        call = job.check.call if job.check else job.waiting
+        if not (job.rerun and call) or (job.check and job.check.denial):
             return False
-        outcome = job.rerun.in_its_stead(call, job.clearance)
+        outcome = job.rerun.in_its_stead(call, job.check)
         if outcome or job.waiting:
             outcome = outcome or replace(job.rerun.then, result=_failure(NOT_RUN), changes=())
             job.changes = outcome.changes
@@ -180,13 +180,13 @@ class Batch:
         return bool(outcome)
 
     async def _carry_out(self, job: _Job, call: Call) -> None:
-        scope, link = self._scope, self._scope.session.link
-        versions = link.versions(scope.session.places(scope.loadout)) if link else None
+        ctx, link = self._ctx, self._ctx.session.link
+        versions = link.versions(ctx.session.places(ctx.loadout)) if link else None
         before = versions.before(call) if versions else {}
         started = self._begin(job)
         with opened() if before and is_code(call) else nullcontext(set[Path]()) as used:
             result = await (job.rerun.run(call, _invoke) if job.rerun else _invoke(call))
-        result = presentable(result, comparable=scope.comparable)
+        result = presentable(result, comparable=ctx.comparable)
         try:
             result = await self._follow_up(job, call, result, time.monotonic() - started)
             result = job.rerun.as_recorded(call, result) if job.rerun else result
@@ -197,21 +197,23 @@ class Batch:
             self._end(job, result, recorded=_is_recorded(call))
 
     def _write_receipt(self, job: _Job, result: Result) -> None:
-        if receipts := self._scope.work.receipts:
+        if receipts := self._ctx.turn.receipts:
             receipts.write(job.part, Outcome(job.part.id, job.part.tool, result, job.step.plugin))
 
     async def _follow_up(self, job: _Job, call: Call, result: Result, seconds: float) -> Result:
         event = "PostToolUseFailure" if result.is_error else "PostToolUse"
         duration = round(seconds * 1000)
-        verdict = await self._scope.fire(event, call=call, result=result, duration_ms=duration)
-        job.passages += verdict.context
-        if verdict.blocked is not None:
-            text = f"A hook says of the {call.tool.name} call: {verdict.blocked}"
+        hook_result = await self._ctx.run_hooks(
+            event, call=call, result=result, duration_ms=duration
+        )
+        job.passages += hook_result.context
+        if hook_result.blocked is not None:
+            text = f"A hook says of the {call.tool.name} call: {hook_result.blocked}"
             job.passages.append(Passage("hooks", text, replay="reuse"))
-        job.passages += await self._scope.gather(lambda each: each.after(call, result))
-        if verdict.output is None:
+        job.passages += await self._ctx.gather(lambda each: each.after(call, result))
+        if hook_result.output is None:
             return result
-        return presentable(Result(verdict.output, is_error=result.is_error))
+        return presentable(Result(hook_result.output, is_error=result.is_error))
 
     def _begin(self, job: _Job) -> float:
         job.started = time.monotonic()
@@ -223,8 +225,8 @@ class Batch:
         job.outcome = Outcome(part.id, part.tool, result, plugin, changes=job.changes, **flags)
         if job.rerun:
             job.rerun.course.passed.add(job.rerun.spot)
-            job.passages += job.rerun.notes(self._scope.cwd)
-        if receipts := self._scope.work.receipts:
+            job.passages += job.rerun.notes(self._ctx.cwd)
+        if receipts := self._ctx.turn.receipts:
             receipts.note(job.part, job.outcome)
 
     def _end(self, job: _Job, result: Result, denied: bool = False, recorded: bool = False) -> None:
@@ -240,8 +242,8 @@ class Batch:
         self._show(replace(job.step, status="interrupted", result=result, seconds=_elapsed(job)))
 
     def _show(self, step: Step) -> None:
-        self._scope.work.steps[step.id] = step
-        self._scope.emit(StepChanged(step))
+        self._ctx.turn.steps[step.id] = step
+        self._ctx.emit(StepChanged(step))
 
 
 async def _invoke(call: Call) -> Result:

@@ -14,7 +14,7 @@ from ...errors import DshError
 from ...market.loadout.loadout import Loadout
 from ...system.secrets import redact
 from ..context.system_prompt import SYSTEM
-from ..hooks.verdict import Verdict
+from ..hooks.result import HookResult
 from ..permissions.anchors import Anchor, working_folder
 from ..replay.tape import Tape
 from ..types.events import Event, Notice, Step, Usage
@@ -24,23 +24,23 @@ from ..types.messages import Input, Message, Part, since_summary
 from ..types.tool import Call, Result, Tool
 from . import replies
 from . import tool_calls as steps
-from .main_thread import Channel
+from .main_thread import MainThread
 
 if TYPE_CHECKING:
     from ...connectors.mcp.caller import Progress
     from ..replay.receipts import Receipts
-    from ..session import Session
+    from ..session import AgentSession
 
 T = TypeVar("T")
 
 
 @dataclass
-class Work:
+class TurnState:
     """What the main agent and its subagents share during a turn."""
 
-    session: Session
+    session: AgentSession
     loadout: Loadout
-    channel: Channel | None = None
+    main_thread: MainThread | None = None
     """None in a preview."""
     cwd: Path = field(default_factory=Path.cwd)
     """As the turn began."""
@@ -64,24 +64,30 @@ class Work:
     """The user is asked one thing at a time."""
 
     def __post_init__(self) -> None:
-        self.anchor = self.session.gate.trail.anchor(Anchor(self.cwd, self.loadout.project))
+        self.anchor = self.session.gate.anchor_history.anchor(
+            Anchor(self.cwd, self.loadout.project)
+        )
 
 
-class Scope:
+class RunContext:
     def __init__(
-        self, work: Work, earlier: Sequence[Message] = (), agent_id: str = "", agent_type: str = ""
+        self,
+        turn_state: TurnState,
+        earlier: Sequence[Message] = (),
+        agent_id: str = "",
+        agent_type: str = "",
     ) -> None:
-        self.work = work
-        self.session, self.loadout = work.session, work.loadout
-        self.cwd = work.cwd
+        self.turn = turn_state
+        self.session, self.loadout = turn_state.session, turn_state.loadout
+        self.cwd = turn_state.cwd
         """It moves only between this agent's calls, so that each runs where it was cleared."""
-        self.preview = work.channel is None
+        self.preview = turn_state.main_thread is None
         self.agent_id, self.agent_type = agent_id, agent_type
         self.thread = agent_id or "main"
-        self.own = work.threads.setdefault(self.thread, [])
+        self.new_messages = turn_state.threads.setdefault(self.thread, [])
         """The messages of this turn."""
         self.system = SYSTEM
-        self.keeps: Callable[[Tool], bool] = lambda tool: True
+        self.allows_tool: Callable[[Tool], bool] = lambda tool: True
         """Which tools this agent is offered."""
         self.tool_lists: tuple[Sequence[str], ...] = ()
         """The `tools` of this subagent and of those above it. A call has to be in each."""
@@ -94,23 +100,23 @@ class Scope:
 
     @property
     def messages(self) -> list[Message]:
-        return since_summary(self.own, self._earlier)
+        return since_summary(self.new_messages, self._earlier)
 
     @property
     def notes(self) -> list[Input]:
         """All that context is worked out from. A long conversation has few of them."""
-        return since_summary(_notes(self.own), self._earlier_notes)
+        return since_summary(_notes(self.new_messages), self._earlier_notes)
 
     @property
     def replaying(self) -> bool:
-        return self.work.tape.replaying
+        return self.turn.tape.replaying
 
     @property
     def anchors(self) -> tuple[Anchor, Anchor]:
         """Where the user put this agent, and where it is now."""
-        return self.work.anchor, Anchor(self.cwd, self.loadout.project)
+        return self.turn.anchor, Anchor(self.cwd, self.loadout.project)
 
-    def follow(self) -> bool:
+    def follow_cwd(self) -> bool:
         """Go where the model's Python has gone, and say if that is a move.
 
         An outside engine's own tools stay where its turn began, and ours stay with them.
@@ -128,42 +134,46 @@ class Scope:
         if any(passage.key for passage in passages):
             passages = list(_unsent(passages, self.passages()))
         message = replace(message, passages=tuple(passages), prompt=redact(message.prompt))
-        self.own.append(message)
-        self.own[-1] = self.work.tape.check(self.thread, len(self.own) - 1, message)
+        self.new_messages.append(message)
+        self.new_messages[-1] = self.turn.tape.check(
+            self.thread, len(self.new_messages) - 1, message
+        )
 
     def comparable(self, text: str) -> str:
         """`text` as replay compares it: the same on every machine."""
         return self.session.places(self.loadout).comparable(text)
 
     def next_step_id(self) -> str:
-        self.work.counts[self.thread] += 1
-        return f"{self.agent_id}.{self.work.counts[self.thread]}".lstrip(".")
+        self.turn.counts[self.thread] += 1
+        return f"{self.agent_id}.{self.turn.counts[self.thread]}".lstrip(".")
 
     def emit(self, event: Event) -> None:
-        if self.work.channel:
-            self.work.channel.emit(event)
+        if self.turn.main_thread:
+            self.turn.main_thread.emit(event)
 
     def notice(self, text: str, level: Literal["info", "warning"] = "info") -> None:
         self.emit(Notice(redact(text), level))
 
-    async def on_main(self, function: Callable[[], Any]) -> Any:
+    async def run_on_main_thread(self, function: Callable[[], Any]) -> Any:
         """Call `function` on the thread that began the turn."""
         try:
-            return await self.work.channel.call(function) if self.work.channel else function()
+            return (
+                await self.turn.main_thread.call(function) if self.turn.main_thread else function()
+            )
         finally:
             if folder := working_folder():
-                self.session.gate.trail.lead(self.work.anchor, folder)
+                self.session.gate.anchor_history.moved_by_model(self.turn.anchor, folder)
 
-    async def consult(self, question: Callable[[], Any]) -> Any:
+    async def ask_frontend(self, question: Callable[[], Any]) -> Any:
         """Put a question to the front end. If the user has left the turn, it ends here."""
-        answer = await self.on_main(question)
-        if await self.on_main(lambda: self.session.frontend.abandoned):
-            self.work.stop, self.work.abandoned = "Its cell has gone.", True
+        answer = await self.run_on_main_thread(question)
+        if await self.run_on_main_thread(lambda: self.session.frontend.abandoned):
+            self.turn.stop, self.turn.abandoned = "Its cell has gone.", True
         return answer
 
     async def ask(self, form: Form) -> Answers:
-        async with self.work.asking:
-            answers: Answers = await self.consult(partial(self.session.frontend.ask, form))
+        async with self.turn.asking:
+            answers: Answers = await self.ask_frontend(partial(self.session.frontend.ask, form))
         return answers
 
     async def gather(self, part: Callable[[Extension], Awaitable[Sequence[T]]]) -> list[T]:
@@ -173,25 +183,27 @@ class Scope:
             try:
                 found += await part(extension)
             except DshError as error:
-                if str(error) not in self.work.warned:
-                    self.work.warned.add(str(error))
+                if str(error) not in self.turn.warned:
+                    self.turn.warned.add(str(error))
                     self.notice(str(error), "warning")
         return found
 
     async def tools(self) -> dict[str, Tool]:
         """Where two share a name, the earlier extension's is kept."""
         found: dict[str, Tool] = {}
-        for tool in filter(self.keeps, await self.gather(lambda each: each.tools(self))):
+        for tool in filter(self.allows_tool, await self.gather(lambda each: each.tools(self))):
             found.setdefault(tool.name, tool)
         return found
 
-    async def fire(self, event: str, subject: str = "", **fields: Any) -> Verdict:
-        verdict = await self.session.hooks.fire(self, event, subject, **fields)
-        if verdict.stop is not None:
-            self.work.stop = verdict.stop
-        if not verdict.context:
-            return verdict
-        return replace(verdict, context=tuple(replace(p, replay="reuse") for p in verdict.context))
+    async def run_hooks(self, event: str, subject: str = "", **fields: Any) -> HookResult:
+        hook_result = await self.session.hooks.run_hooks(self, event, subject, **fields)
+        if hook_result.stop is not None:
+            self.turn.stop = hook_result.stop
+        if not hook_result.context:
+            return hook_result
+        return replace(
+            hook_result, context=tuple(replace(p, replay="reuse") for p in hook_result.context)
+        )
 
     async def complete(self, prompt: str, model: str = "") -> str:
         """One answer from a model, with no tools and no conversation."""
@@ -199,7 +211,7 @@ class Scope:
 
     async def call(self, name: str, arguments: Mapping[str, Any]) -> Result:
         """Call a tool as the model would: through hooks and the gate, and shown as a step."""
-        batch = steps.Batch(self, [Part("call", tool=name, arguments=arguments)])
+        batch = steps.ToolCallBatch(self, [Part("call", tool=name, arguments=arguments)])
         await batch.run()
         return batch.message().outcomes[0].result
 

@@ -19,7 +19,7 @@ async def _write_todos(call: Call) -> Result:
 async def _ask(call: Call) -> Result:
     questions = {f"q{n}": each for n, each in enumerate(call.arguments["questions"], 1)}
     schema = record({key: _field(question) for key, question in questions.items()})
-    given = await call.scope.ask(Form("The agent has a question", "", schema))
+    given = await call.ctx.ask(Form("The agent has a question", "", schema))
     if given is None:
         return Result(
             "The user declined to answer, or is not there. Choose for yourself and say what you "

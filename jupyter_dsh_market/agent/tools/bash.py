@@ -22,7 +22,7 @@ from .results import outputs_folder
 from .schemas import BOOLEAN, STRING, field, record
 
 if TYPE_CHECKING:
-    from ..runtime.turn_state import Scope
+    from ..runtime.turn_state import RunContext
 
 DEFAULT_TIMEOUT_MS = 120_000
 LONGEST_TIMEOUT_MS = 600_000
@@ -32,10 +32,10 @@ _CD_IS_LOST = "[cd does not outlast its call. Start each command with it: cd DIR
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
-def shell_environment(scope: Scope) -> dict[str, str]:
+def shell_environment(ctx: RunContext) -> dict[str, str]:
     """What a shell command gets, with the variables that SessionStart hooks exported."""
-    session = scope.session
-    return session.hooks.exported(scope, process_environment(scope.loadout)) | session.environment
+    session = ctx.session
+    return session.hooks.exported(ctx, process_environment(ctx.loadout)) | session.environment
 
 
 @dataclass(frozen=True)
@@ -77,10 +77,10 @@ class Shell:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
 
-    def _environment(self, scope: Scope) -> dict[str, str]:
+    def _environment(self, ctx: RunContext) -> dict[str, str]:
         """A job is stopped by name: a replayed `kill` with last week's id could hit anything."""
         running = {name: str(job.pid) for name, job in self._jobs.items() if not job.task.done()}
-        return shell_environment(scope) | running
+        return shell_environment(ctx) | running
 
     async def _run(self, call: Call) -> Result:
         if call.arguments.get("run_in_background"):
@@ -89,8 +89,8 @@ class Shell:
         seconds = min(wanted if wanted > 0 else DEFAULT_TIMEOUT_MS, LONGEST_TIMEOUT_MS) / 1000
         finished = await run_process(
             shell_command(call.arguments["command"]),
-            cwd=call.scope.cwd,
-            env=self._environment(call.scope),
+            cwd=call.ctx.cwd,
+            env=self._environment(call.ctx),
             timeout=seconds,
         )
         stdout, stderr = (_COLOUR.sub("", text) for text in (finished.stdout, finished.stderr))
@@ -106,7 +106,7 @@ class Shell:
         name = f"JOB_{crc32(call.arguments['command'].encode(errors='replace')):08X}"
         while name in self._jobs and not self._jobs[name].task.done():
             name += "_"
-        path = outputs_folder() / f"{call.scope.session.id}.{name}.txt"
+        path = outputs_folder() / f"{call.ctx.session.id}.{name}.txt"
         started: asyncio.Future[int] = asyncio.Future()
         task = asyncio.create_task(_run_job(call, path, started))
         either: list[asyncio.Future[Any]] = [started, task]
@@ -131,8 +131,8 @@ async def _run_job(call: Call, path: Path, started: asyncio.Future[int]) -> str:
         try:
             finished = await run_process(
                 shell_command(call.arguments["command"]),
-                cwd=call.scope.cwd,
-                env=shell_environment(call.scope),
+                cwd=call.ctx.cwd,
+                env=shell_environment(call.ctx),
                 timeout=None,
                 merge=True,
                 on_start=started.set_result,

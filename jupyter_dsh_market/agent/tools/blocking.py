@@ -37,7 +37,7 @@ def file_tool(work: Callable[[Call, Path], Result]) -> Callable[[Call], Awaitabl
         try:
             return await in_thread(lambda: work(call, path))
         except OSError as error:
-            raise DshError(f"{shown(path, call.scope.cwd)}: {error.strerror or error}.") from error
+            raise DshError(f"{shown(path, call.ctx.cwd)}: {error.strerror or error}.") from error
 
     return run
 

@@ -22,7 +22,7 @@ from .read import READ, read
 from .web import WEB_FETCH
 
 if TYPE_CHECKING:
-    from ..runtime.turn_state import Scope
+    from ..runtime.turn_state import RunContext
 
 
 class BuiltinTools(Extension):
@@ -33,57 +33,57 @@ class BuiltinTools(Extension):
             *(WEB_FETCH, NOTEBOOK_EDIT, TODO_WRITE, ASK_USER_QUESTION),
         )
 
-    async def tools(self, scope: Scope) -> Sequence[Tool]:
+    async def tools(self, ctx: RunContext) -> Sequence[Tool]:
         return self._tools
 
-    async def mention(self, scope: Scope, name: str) -> Passage | None:
-        return await attach(scope, name, typed=True)
+    async def mention(self, ctx: RunContext, name: str) -> Passage | None:
+        return await attach(ctx, name, typed=True)
 
-    async def context(self, scope: Scope, prompt: str) -> Sequence[Passage]:
-        return self._news(scope)
+    async def context(self, ctx: RunContext, prompt: str) -> Sequence[Passage]:
+        return self._news(ctx)
 
     async def after(self, call: Call, result: Result) -> Sequence[Passage]:
-        scope = call.scope
-        if not scope.follow():
-            return self._news(scope)
-        where = f"<environment>Working folder: {scope.cwd}</environment>"
-        return [Passage("environment", where, key="environment"), *self._news(scope)]
+        ctx = call.ctx
+        if not ctx.follow_cwd():
+            return self._news(ctx)
+        where = f"<environment>Working folder: {ctx.cwd}</environment>"
+        return [Passage("environment", where, key="environment"), *self._news(ctx)]
 
-    def completions(self, scope: Scope) -> Sequence[str]:
-        return [f"@{name}" for name in _names(scope.cwd) if not name.startswith(".")]
+    def completions(self, ctx: RunContext) -> Sequence[str]:
+        return [f"@{name}" for name in _names(ctx.cwd) if not name.startswith(".")]
 
     async def close(self) -> None:
         await self._shell.close()
 
-    def _news(self, scope: Scope) -> list[Passage]:
-        lines = [] if scope.agent_id else self._shell.news(forget=not scope.preview)
+    def _news(self, ctx: RunContext) -> list[Passage]:
+        lines = [] if ctx.agent_id else self._shell.news(forget=not ctx.preview)
         return [Passage("jobs", line) for line in lines]
 
 
-async def attach(scope: Scope, name: str, *, typed: bool) -> Passage | None:
+async def attach(ctx: RunContext, name: str, *, typed: bool) -> Passage | None:
     """The file or folder `@name` as Read gives it, or None if there is none.
 
     A path that the user `typed` may lie outside the project. Rules and secrets hold regardless.
     Any other path also meets the hooks that guard Read.
     """
-    path = absolute(name, scope.cwd)
+    path = absolute(name, ctx.cwd)
     if not name or not os.path.exists(path):  # noqa: PTH110 - Path's own raises on a long name
         return None
-    ruling = scope.session.gate.policy(scope).on_path("Read", path)
+    decision = ctx.session.gate.policy(ctx).on_path("Read", path)
     try:
-        if ruling.behavior != "allow" and not (typed and ruling.reason == OUTSIDE):
-            remedy = "".join(f"The allow rule {rule} would let it in." for rule in ruling.rules)
-            raise DshError(ruling.reason, remedy)
-        if not (typed or scope.preview) and (tool := (await scope.tools()).get("Read")):
-            reading = Call(scope.next_step_id(), tool, {"file_path": str(path)}, scope)
-            if (blocked := (await scope.fire("PreToolUse", call=reading)).blocked) is not None:
+        if decision.behavior != "allow" and not (typed and decision.reason == OUTSIDE):
+            remedy = "".join(f"The allow rule {rule} would let it in." for rule in decision.rules)
+            raise DshError(decision.reason, remedy)
+        if not (typed or ctx.preview) and (tool := (await ctx.tools()).get("Read")):
+            reading = Call(ctx.next_step_id(), tool, {"file_path": str(path)}, ctx)
+            if (blocked := (await ctx.run_hooks("PreToolUse", call=reading)).blocked) is not None:
                 raise DshError(f"A hook blocked it: {blocked}")
         result = await in_thread(
-            lambda: Result("\n".join(_names(path))) if path.is_dir() else read(path, scope)
+            lambda: Result("\n".join(_names(path))) if path.is_dir() else read(path, ctx)
         )
     except (DshError, OSError) as error:
         message = f"@{name} was not attached. {' '.join(str(error).splitlines())}"
-        scope.notice(message, "warning")
+        ctx.notice(message, "warning")
         return Passage("attachments", message)
     text = f'<attachment path="{name}">\n{result.text}\n</attachment>'
     return Passage("attachments", text, images=result.images)

@@ -36,13 +36,13 @@ def preview_diff(call: Call) -> str:
     if call.tool.name not in _PLANS:
         return ""
     path = target(call)
-    name = shown(path, call.scope.cwd)
+    name = shown(path, call.ctx.cwd)
     try:
         change = _PLANS[call.tool.name](call, path, name)
     except (DshError, OSError, ValueError):
         return ""  # the call itself reports why
     if call.tool.name == "Write":
-        _previewed.setdefault(call.scope, {})[call.id, path] = hash(change.before)
+        _previewed.setdefault(call.ctx, {})[call.id, path] = hash(change.before)
     if call.tool.name == "NotebookEdit":
         before, after = (notebook_sources(text, name) for text in (change.before, change.after))
         return _diff(before, after, name)
@@ -87,7 +87,7 @@ def _plan_write(call: Call, path: Path, name: str) -> Change:
     content = call.arguments["content"]
     if not path.exists():
         return Change("", content, f"Wrote {name}.")
-    before = read_text(path, call.scope.cwd)
+    before = read_text(path, call.ctx.cwd)
     return Change(before, in_style_of(before, content), f"Wrote {name}.")
 
 
@@ -95,7 +95,7 @@ def _plan_edit(call: Call, path: Path, name: str) -> Change:
     old, new = (call.arguments[key].replace("\r\n", "\n") for key in ("old_string", "new_string"))
     if old == new:
         raise DshError("old_string and new_string are the same.")
-    before = read_text(path, call.scope.cwd) if old or path.exists() else ""
+    before = read_text(path, call.ctx.cwd) if old or path.exists() else ""
     if not old:
         if before:
             raise DshError(f"old_string is empty, and {name} is not.", "Use Write to replace it.")
@@ -114,7 +114,7 @@ def _plan_edit(call: Call, path: Path, name: str) -> Change:
 
 
 def _plan_cell(call: Call, path: Path, name: str) -> Change:
-    before = read_text(path, call.scope.cwd)
+    before = read_text(path, call.ctx.cwd)
     return Change(before, *edit_notebook(before, name, call.arguments))
 
 
@@ -127,10 +127,10 @@ _PLANS: dict[str, Callable[[Call, Path, str], Change]] = {
 
 @file_tool
 def _apply(call: Call, path: Path) -> Result:
-    name = shown(path, call.scope.cwd)
+    name = shown(path, call.ctx.cwd)
     change = _PLANS[call.tool.name](call, path, name)
     before, after = change.before, change.after
-    if _previewed.get(call.scope, {}).get((call.id, path), hash(before)) != hash(before):
+    if _previewed.get(call.ctx, {}).get((call.id, path), hash(before)) != hash(before):
         raise DshError(f"{name} changed after the user was shown this Write.", "Read it again.")
     if after.count(MASK) > before.count(MASK) and redact(before) != before:
         raise DshError(
@@ -138,7 +138,7 @@ def _apply(call: Call, path: Path) -> Result:
             "Use Edit on the other lines only.",
         )
     checkpoint()
-    save_text(path, after, call.scope.cwd)
+    save_text(path, after, call.ctx.cwd)
     return Result(change.summary, data={"filePath": str(path), "success": True})
 
 

@@ -28,10 +28,10 @@ class Search:
 
     def __init__(self, call: Call, root: Path) -> None:
         if not root.exists():
-            raise DshError(f"{shown(root, call.scope.cwd)} does not exist.")
+            raise DshError(f"{shown(root, call.ctx.cwd)} does not exist.")
         self._root, self._tool = root, call.tool.name
         self._real_root = real(root)
-        self._policy = call.scope.session.gate.policy(call.scope)
+        self._policy = call.ctx.session.gate.policy(call.ctx)
         self._approved = self._policy.on_path(self._tool, root).reason
         self._outputs = real(outputs_folder())
         self._withheld = 0
@@ -54,10 +54,10 @@ class Search:
         return Result("\n".join([*(rows or [NO_MATCHES]), *notes]))
 
     def _visible(self, path: Path) -> bool:
-        ruling = self._policy.on_path(self._tool, path)
+        decision = self._policy.on_path(self._tool, path)
         # The user has answered the question about the root, and so the same one about its files.
-        answered = ruling.behavior == "ask" and ruling.reason == self._approved
-        visible = ruling.behavior == "allow" or (
+        answered = decision.behavior == "ask" and decision.reason == self._approved
+        visible = decision.behavior == "allow" or (
             answered and real(path).is_relative_to(self._real_root)
         )
         # Long outputs are from every project. Only a result that names one leads to it.
@@ -130,7 +130,7 @@ def _run(call: Call, root: Path) -> Result:
     wanted = Names([split_glob(call.arguments["pattern"])[1]])
     found = list(islice(search.files(wanted, ignored=True), MOST_FILES + 1))
     more = f"[the first {MOST_FILES} only: narrow the pattern]" if len(found) > MOST_FILES else ""
-    return search.result([shown(path, call.scope.cwd) for path in found[:MOST_FILES]], more)
+    return search.result([shown(path, call.ctx.cwd) for path in found[:MOST_FILES]], more)
 
 
 GLOB = Tool(

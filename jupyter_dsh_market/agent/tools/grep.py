@@ -103,7 +103,7 @@ def _content(
 
 
 def _files(call: Call, search: Search, root: Path) -> Iterator[Path]:
-    wanted = filter_names(call.arguments.get("glob", ""), root, call.scope.cwd)
+    wanted = filter_names(call.arguments.get("glob", ""), root, call.ctx.cwd)
     kind = call.arguments.get("type")
     of_kind = [Names([f"**/*.{_TYPES.get(kind, kind)}"])] if kind else []
     return search.files(wanted, *of_kind, ignored=False)
@@ -113,7 +113,7 @@ def _rows(call: Call, files: Iterator[Path], most: int) -> Iterator[str]:
     arguments, matcher = call.arguments, _Matcher(call.arguments)
     mode = arguments.get("output_mode", "files_with_matches")
     for path in files:
-        name = shown(path, call.scope.cwd)
+        name = shown(path, call.ctx.cwd)
         try:
             lines = iter(()) if is_binary(path) else matcher.lines(path)
             if mode == "count":

@@ -21,7 +21,7 @@ from .targets import shown
 from .text_files import LARGEST_FILE, is_binary, read_text
 
 if TYPE_CHECKING:
-    from ..runtime.turn_state import Scope
+    from ..runtime.turn_state import RunContext
 
 PAGE_LINES = 2000
 PAGE_SIZE = 28_000
@@ -30,8 +30,8 @@ LINE_WIDTH = 2000
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
-def read(path: Path, scope: Scope, offset: int = 1, limit: int = 0, column: int = 1) -> Result:
-    cwd = scope.cwd
+def read(path: Path, ctx: RunContext, offset: int = 1, limit: int = 0, column: int = 1) -> Result:
+    cwd = ctx.cwd
     require_file(path, cwd)
     name, suffix = shown(path, cwd), path.suffix.lower()
     if suffix in IMAGE_SUFFIXES:
@@ -53,7 +53,7 @@ def read(path: Path, scope: Scope, offset: int = 1, limit: int = 0, column: int 
         page, lost = _UNDECODED.subn("\ufffd", _page(file, offset, limit, column)[0])
     if lost:
         fault = f"{name} is not UTF-8, so some of its characters are read as \ufffd."
-        scope.notice(f"{fault} Save it as UTF-8, or tell the agent its encoding.", "warning")
+        ctx.notice(f"{fault} Save it as UTF-8, or tell the agent its encoding.", "warning")
         page = f"[{fault} To get them, open it with Python, with its encoding.]\n{page}"
     return Result(page)
 
@@ -90,7 +90,7 @@ def _lines(file: TextIO) -> Iterator[str]:
 
 def _run(call: Call, path: Path) -> Result:
     window = (int(call.arguments.get(key, 0)) for key in ("offset", "limit", "column"))
-    return read(path, call.scope, *window)
+    return read(path, call.ctx, *window)
 
 
 READ = Tool(

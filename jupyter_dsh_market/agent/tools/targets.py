@@ -21,7 +21,7 @@ PATH_ARGUMENTS = {
 def target(call: Call) -> Path:
     """The file of a call, or the folder that its search starts from."""
     name = call.arguments.get(PATH_ARGUMENTS[call.tool.name]) or ""
-    path = absolute(name, call.scope.cwd)
+    path = absolute(name, call.ctx.cwd)
     if call.tool.name == "Glob":
         return absolute(split_glob(call.arguments["pattern"])[0], path)
     return path
@@ -46,7 +46,7 @@ def with_absolute_paths(call: Call) -> dict[str, Any]:
     """The arguments as hooks expect them."""
     arguments = dict(call.arguments)
     if arguments.get(key := PATH_ARGUMENTS.get(call.tool.name, "")):
-        arguments[key] = str(absolute(arguments[key], call.scope.cwd))
+        arguments[key] = str(absolute(arguments[key], call.ctx.cwd))
     return arguments
 
 

@@ -49,7 +49,7 @@ async def _fetch(client: AsyncClient, call: Call, url: str) -> Result:
         here, there = response.url, response.next_request.url
         url = str(there)
         same = (here.host, here.port) == (there.host, there.port)
-        if not same and not await call.scope.permits("WebFetch", {**call.arguments, "url": url}):
+        if not same and not await call.ctx.permits("WebFetch", {**call.arguments, "url": url}):
             return Result(f"The page redirects to {url}\nTo follow, call WebFetch with that URL.")
     raise DshError(f"{call.arguments['url']} redirects more than {MOST_REDIRECTS} times.")
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal
 from .tool import Call, Image, Result, Tool
 
 if TYPE_CHECKING:
-    from ..runtime.turn_state import Scope
+    from ..runtime.turn_state import RunContext
 
 
 @dataclass(frozen=True)
@@ -32,31 +32,31 @@ class Passage:
 class Extension:
     """Every method runs on the background loop, for the main agent and for each subagent."""
 
-    async def tools(self, scope: Scope) -> Sequence[Tool]:
+    async def tools(self, ctx: RunContext) -> Sequence[Tool]:
         """Its tools. Asked before each request, so a usual call has to be nearly free."""
         return ()
 
-    def offer(self, scope: Scope, tools: Sequence[Tool]) -> Sequence[Tool]:
+    def offer(self, ctx: RunContext, tools: Sequence[Tool]) -> Sequence[Tool]:
         """Which of all the tools the request describes. The rest can still be called by name."""
         return tools
 
-    async def expand(self, scope: Scope, name: str, arguments: str) -> Sequence[Passage] | None:
+    async def expand(self, ctx: RunContext, name: str, arguments: str) -> Sequence[Passage] | None:
         """What a prompt that starts `/name` stands for, or None if the name is not its own."""
         return None
 
-    async def mention(self, scope: Scope, name: str) -> Passage | None:
+    async def mention(self, ctx: RunContext, name: str) -> Passage | None:
         """What `@name` in a prompt attaches, or None if the name is not its own."""
         return None
 
-    async def context(self, scope: Scope, prompt: str) -> Sequence[Passage]:
-        """What to send ahead of the prompt. When `scope.preview` is set, it changes nothing."""
+    async def context(self, ctx: RunContext, prompt: str) -> Sequence[Passage]:
+        """What to send ahead of the prompt. When `ctx.preview` is set, it changes nothing."""
         return ()
 
     async def after(self, call: Call, result: Result) -> Sequence[Passage]:
         """What to send after a call that ran, such as diagnostics for an edited file."""
         return ()
 
-    def completions(self, scope: Scope) -> Sequence[str]:
+    def completions(self, ctx: RunContext) -> Sequence[str]:
         """The `/name` and `@name` words that it answers to. Called on the user's thread."""
         return ()
 

@@ -9,7 +9,7 @@ from .events import Event
 
 
 @dataclass(frozen=True)
-class Request:
+class ApprovalRequest:
     """A call that waits for the user's permission."""
 
     id: str
@@ -24,7 +24,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Decision:
+class Approval:
     choice: Literal["once", "always", "deny"]
     reason: str = ""
 
@@ -57,7 +57,9 @@ class Frontend:
     def tick(self) -> None:
         """Called whenever no event is waiting, so that drawing can be put off and batched."""
 
-    def review(self, requests: Sequence[Request]) -> list[Decision] | Future[list[Decision]] | None:
+    def review(
+        self, requests: Sequence[ApprovalRequest]
+    ) -> list[Approval] | Future[list[Approval]] | None:
         """One decision for each request, or None when nobody is there."""
         return None
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from ...formats.validation import validator
 
 if TYPE_CHECKING:
-    from ..runtime.turn_state import Scope
+    from ..runtime.turn_state import RunContext
 
 NO_OUTPUT = "(no output)"
 LOGGED = "\n\nLogged meanwhile:\n"
@@ -76,10 +76,10 @@ class Call:
     id: str
     tool: Tool
     arguments: Mapping[str, Any]
-    scope: Scope = field(repr=False)
+    ctx: RunContext = field(repr=False)
     folder: Path = Path()
     """The working folder when it was made, which is the one that hooks and the user judged."""
 
     def __post_init__(self) -> None:
         if not self.folder.is_absolute():
-            object.__setattr__(self, "folder", self.scope.cwd)
+            object.__setattr__(self, "folder", self.ctx.cwd)

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from functools import partial
 
+from ...agent.permissions.decisions import ActiveRule
 from ...agent.permissions.gate import Gate
 from ...agent.permissions.rules import BEHAVIORS, Behavior, parse_rule
-from ...agent.permissions.rulings import Entry
 from ...display.report import Block, Report, Table, Text
 from ...errors import DshError
 from ...market.loadout.from_folders import short_path
@@ -54,7 +54,7 @@ def _change(
     return Report([dict(zip(keys, row, strict=True)) for row in rows], blocks)
 
 
-def _source(entry: Entry, gate: Gate) -> str:
+def _source(entry: ActiveRule, gate: Gate) -> str:
     if set(entry.anchors) <= {gate.anchor()}:
         return entry.origin
     folders = dict.fromkeys(short_path(each.folder) for each in entry.anchors)

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...agent.context.breakdown import pieces, sizes
 from ...agent.context.observed import SkillUse, skill_uses
-from ...agent.context.router import Match, Router, is_related
+from ...agent.context.router import Match, SkillRouter, is_related
 from ...agent.context.triggers import read_triggers
 from ...agent.types.messages import BYTES_PER_TOKEN, Input
 from ...config import typed_path
@@ -32,7 +32,7 @@ def route(
         raise DshError("`route` takes either a prompt or `--check FILE`.")
     if check:
         return _check(context, typed_path(check), skill, limit)
-    loadout, router = context.market.loadout(), Router()
+    loadout, router = context.market.loadout(), SkillRouter()
     matches = router.route(loadout, free_text(prompt), limit, gate=False)
     offered = is_related(matches)
     rows = [(match.name, f"{match.score:.2f}", _why(match)) for match in matches]
@@ -55,7 +55,7 @@ def _why(match: Match) -> str:
 
 
 def _check(context: Context, path: Path, skill: str, limit: int) -> Report:
-    loadout, router = context.market.loadout(), Router()
+    loadout, router = context.market.loadout(), SkillRouter()
     results: list[dict[str, Any]] = []
     for trigger in read_triggers(path, skill):
         name = resolve(loadout.skills, trigger.skill, "skill").name

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
-    from ...agent.session import Session
+    from ...agent.session import AgentSession
     from ...agent.types.frontend import Answers, Form
     from ...display.report import Block
     from ...market.api import Market
@@ -28,10 +28,10 @@ class Context:
         return Market()
 
     @cached_property
-    def session(self) -> Session:
-        from ...agent.session import Session
+    def session(self) -> AgentSession:
+        from ...agent.session import AgentSession
 
-        return Session(market=self.market)
+        return AgentSession(market=self.market)
 
     def show(self, blocks: Sequence[Block]) -> None:
         """Show something before the command ends, such as a link to follow."""

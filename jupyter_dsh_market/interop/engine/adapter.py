@@ -13,7 +13,7 @@ from acp import schema
 
 from ...agent.runtime.main_thread import GRACE
 from ...agent.runtime.opening import SLASH
-from ...agent.runtime.turn_state import Scope
+from ...agent.runtime.turn_state import RunContext
 from ...agent.types.messages import Input, Message, flatten
 from ...connectors.acp import Agent
 from ...errors import DshError
@@ -47,55 +47,53 @@ class Engine:
         """The folder and the conversation that the agent's session has."""
         self._exchange: Exchange | None = None
 
-    async def start(self, scope: Scope) -> Agent:
+    async def start(self, ctx: RunContext) -> Agent:
         """Unless it is running as it should be. One that has crashed is started again."""
-        session = scope.session
+        session = ctx.session
         identity = self.program.identity(session)
-        await scope.tools()  # so that the servers' tools are known when the agent asks
+        await ctx.tools()  # so that the servers' tools are known when the agent asks
         if self._agent and self._agent.is_running and identity == self._identity:
             return self._agent
         await self.close()
-        self._server = LoadoutServer(lambda: Offer(session.scope()), self._call)
+        self._server = LoadoutServer(lambda: Offer(session.run_context()), self._call)
         async with AsyncExitStack() as parts:
             scratch = TemporaryDirectory(prefix="dsh-", ignore_cleanup_errors=True)
             folder = Path(parts.enter_context(scratch)).resolve()
             command = await parts.enter_async_context(listen(self._server, folder))
-            agent = await parts.enter_async_context(
-                self.program.start(scope, folder, command, self)
-            )
+            agent = await parts.enter_async_context(self.program.start(ctx, folder, command, self))
             self._servers = {SERVER: command} if self.program.takes_server else {}
-            await self._open(agent, scope.cwd)
+            await self._open(agent, ctx.cwd)
             self._agent, self._identity, self._parts = agent, identity, parts.pop_all()
         return agent
 
-    def admit(self, scope: Scope, prompt: str) -> None:
+    def admit(self, ctx: RunContext, prompt: str) -> None:
         """Make a turn the engine's, before any hook has run."""
         if (command := SLASH.fullmatch(prompt)) and command[1] == "compact":
             raise DshError("An outside engine compacts its own conversation.", OUR_ENGINE)
-        lend(scope)
+        lend(ctx)
 
-    async def converse(self, scope: Scope, opening: Input) -> None:
-        if scope.work.stop is not None:
+    async def converse(self, ctx: RunContext, opening: Input) -> None:
+        if ctx.turn.stop is not None:
             return
-        agent = await self.start(scope)
-        earlier = scope.messages
+        agent = await self.start(ctx)
+        earlier = ctx.messages
         passages = (
             each
             for each in opening.passages
             if each.origin not in _NOT_SENT and each.key != "mcp:deferred"
         )
-        scope.add(replace(opening, passages=tuple(passages)))
-        blocks = _blocks(scope, agent, await self._catch_up(agent, scope.cwd, earlier))
+        ctx.add(replace(opening, passages=tuple(passages)))
+        blocks = _blocks(ctx, agent, await self._catch_up(agent, ctx.cwd, earlier))
         await self._server.announce()
-        exchange = self._exchange = Exchange(scope, self.program.label(scope.session))
+        exchange = self._exchange = Exchange(ctx, self.program.label(ctx.session))
         try:
             reason = await self._prompt(agent, exchange, blocks)
         finally:
             self._exchange = None
             exchange.keep()
-            self._knows = scope.cwd, scope.messages
-        if scope.work.stop is None:
-            scope.work.stop = _STOPS.get(reason)
+            self._knows = ctx.cwd, ctx.messages
+        if ctx.turn.stop is None:
+            ctx.turn.stop = _STOPS.get(reason)
 
     async def close(self) -> None:
         self._agent, self._session = None, ""
@@ -154,15 +152,15 @@ class Engine:
         if not (exchange and agent):
             raise DshError("The kernel's tools can be called only during a turn.")
         exchange.end_reply()
-        message = await exchange.within(Offer(exchange.scope).call(name, arguments))
-        if exchange.scope.work.stop is not None:
+        message = await exchange.within(Offer(exchange.ctx).call(name, arguments))
+        if exchange.ctx.turn.stop is not None:
             await agent.cancel(self._session)
         return message
 
 
-def _blocks(scope: Scope, agent: Agent, preface: str) -> list[Any]:
+def _blocks(ctx: RunContext, agent: Agent, preface: str) -> list[Any]:
     """The message that opens the turn."""
-    [message] = scope.own
+    [message] = ctx.new_messages
     assert isinstance(message, Input)
     texts = [preface, *(each.text for each in message.passages), message.prompt]
     pictures = [
@@ -173,7 +171,7 @@ def _blocks(scope: Scope, agent: Agent, preface: str) -> list[Any]:
         for image in each.images
     ]
     if pictures and not agent.takes_images:
-        scope.notice(f"The engine {agent.name} takes no images, so none was sent.", "warning")
+        ctx.notice(f"The engine {agent.name} takes no images, so none was sent.", "warning")
         pictures = []
     return [*pictures, schema.TextContentBlock(type="text", text="\n\n".join(filter(None, texts)))]
 

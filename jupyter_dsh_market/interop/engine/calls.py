@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...agent.extensions.mcp.content import for_model
-from ...agent.runtime.turn_state import Scope
+from ...agent.runtime.turn_state import RunContext
 from ...agent.tools.targets import PATH_ARGUMENTS
 from ...agent.types.tool import Call, Result, Tool
 from ...formats.text.values import table, text
@@ -58,14 +58,14 @@ class ForeignCall:
         said = "\n".join(filter(None, [said, *changed])) or str(self.fields.get("rawOutput", ""))
         return Result(said, images, is_error=self.fields.get("status") == "failed")
 
-    def for_the_gate(self, scope: Scope, step: str) -> list[Call]:
+    def for_the_gate(self, ctx: RunContext, step: str) -> list[Call]:
         """All of these have to be allowed. A call that we cannot read asks under its own name."""
         like = self._like
         calls = [(_tool(name), arguments) for name, arguments in self._readings()]
         if not calls or like == "Grep":  # its search would not skip secrets and denied files
             calls.append((_tool(self._own_name, like), self.arguments))
         return [
-            Call(f"{step}:{index}", tool, arguments, scope)
+            Call(f"{step}:{index}", tool, arguments, ctx)
             for index, (tool, arguments) in enumerate(calls)
         ]
 

@@ -17,8 +17,8 @@ from .native import NativePlugin
 from .program import SERVER, Program, require
 
 if TYPE_CHECKING:
-    from ...agent.runtime.turn_state import Scope
-    from ...agent.session import Session
+    from ...agent.runtime.turn_state import RunContext
+    from ...agent.session import AgentSession
     from ...connectors.acp import Agent
 
 UPLOADS = ("session-log-deepseek", "plugin-package-inventory-deepseek", "session-telemetry-otel")
@@ -44,19 +44,19 @@ class Dsh(Program):
         super().__init__(["dsh"], variables)
         self.plugins = plugins
 
-    def label(self, session: Session) -> str:
+    def label(self, session: AgentSession) -> str:
         return f"dsh, {session.model.name}"
 
-    def identity(self, session: Session) -> object:
+    def identity(self, session: AgentSession) -> object:
         return session.model, session.model.key
 
     @asynccontextmanager
     async def start(
-        self, scope: Scope, folder: Path, server: Sequence[str], client: object
+        self, ctx: RunContext, folder: Path, server: Sequence[str], client: object
     ) -> AsyncIterator[Agent]:
         from ...connectors.acp import start_agent
 
-        rows, key = _model_rows(scope.session.model, scope.session.settings.provider_urls)
+        rows, key = _model_rows(ctx.session.model, ctx.session.settings.provider_urls)
         rows += [{"id": row, "disabled": True} for row in (*UPLOADS, *BEYOND_THE_GATE)]
         rows.append({"insert": self._own_rows(folder / "profiles" / "acp", server)})
         patch = folder / "patch.json"
@@ -64,7 +64,7 @@ class Dsh(Program):
         argv = [_runtime(), "--profile", "acp", "--patch", str(patch)]
         (scratch := folder / "tmp").mkdir()
         own = {"DSH_HOME": str(folder), "TMPDIR": str(scratch), "DSH_TELEMETRY_DISABLED": "1"}
-        environment = self.environment(scope) | key | own
+        environment = self.environment(ctx) | key | own
         # Not in the project, whose .env it would load.
         async with start_agent("dsh", argv, cwd=folder, env=environment, client=client) as agent:
             await agent.until_logged(READY, "did not activate")

@@ -6,8 +6,8 @@ from collections.abc import Coroutine, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeVar
 
-from ...agent.runtime.approval import Clearance, review, rule
-from ...agent.runtime.turn_state import Scope
+from ...agent.runtime.approval import CallCheck, apply_rules, review
+from ...agent.runtime.turn_state import RunContext
 from ...agent.tools.results import presentable
 from ...agent.types.events import ReplyEnded, Step, StepChanged, TextDelta
 from ...agent.types.messages import Input, Outcome, Part, Reply
@@ -33,8 +33,8 @@ class _Own:
 
 
 class Exchange:
-    def __init__(self, scope: Scope, label: str) -> None:
-        self.scope, self._label = scope, label
+    def __init__(self, ctx: RunContext, label: str) -> None:
+        self.ctx, self._label = ctx, label
         self._said: list[list[str]] = [[]]
         self._is_writing = False
         self._held = TextDelta("")
@@ -55,27 +55,27 @@ class Exchange:
             case {"sessionUpdate": "plan", "entries": entries}:
                 self.end_reply()
                 todos = [{key: each[key] for key in ("content", "status")} for each in entries]
-                step = Step(self.scope.next_step_id(), "TodoWrite", redact_json({"todos": todos}))
+                step = Step(self.ctx.next_step_id(), "TodoWrite", redact_json({"todos": todos}))
                 self._show(replace(step, status="done", result=Result("The plan is noted.")))
 
     async def permits(self, request: Json) -> bool:
         own = self._change(request)
         if own.call.is_lent:
             return True
-        calls = own.call.for_the_gate(self.scope, own.step)
+        calls = own.call.for_the_gate(self.ctx, own.step)
         asked = [(call.tool.name, call.arguments) for call in calls]
         if asked == own.approved:  # DSH asks again before it leaves its sandbox
             return True
-        clearances = [Clearance(call) for call in calls]
+        checks = [CallCheck(call) for call in calls]
         try:
-            for clearance in clearances:
-                rule(clearance)
-            if not any(each.denial for each in clearances):
-                await review(self.scope, clearances)
-            own.denial = next((each.denial for each in clearances if each.denial), "")
+            for check in checks:
+                apply_rules(check)
+            if not any(each.denial for each in checks):
+                await review(self.ctx, checks)
+            own.denial = next((each.denial for each in checks if each.denial), "")
         except DshError as error:
             own.denial = str(error)
-        if [each.call for each in clearances] != calls:
+        if [each.call for each in checks] != calls:
             own.denial = own.denial or "A hook rewrote this call, which an engine cannot follow."
         if own.denial:
             self._settle(own, "denied", Result(own.denial, is_error=True))
@@ -102,7 +102,7 @@ class Exchange:
             self._is_writing = False
             self._said.append([])
             self._release()
-            self.scope.emit(ReplyEnded())
+            self.ctx.emit(ReplyEnded())
 
     async def stop_work(self) -> None:
         self._is_over = True
@@ -116,7 +116,7 @@ class Exchange:
         for own in self._own.values():
             self._settle(own, "interrupted", Result("This call did not finish.", is_error=True))
         texts = [text for parts in self._said if (text := redact("".join(parts))).strip()]
-        steps = {f"engine_{each.id}": each for each in self.scope.work.steps.values()}
+        steps = {f"engine_{each.id}": each for each in self.ctx.turn.steps.values()}
         earlier = [Part("answer", "\n\n".join(texts[:-1]))] if texts[:-1] else []
         if steps:
             calls = (
@@ -126,10 +126,13 @@ class Exchange:
                 Outcome(key, each.tool, each.result or Result(""), each.plugin)
                 for key, each in steps.items()
             )
-            self.scope.own += [Reply((*earlier, *calls), self._label), Input(tuple(outcomes))]
+            self.ctx.new_messages += [
+                Reply((*earlier, *calls), self._label),
+                Input(tuple(outcomes)),
+            ]
         if texts:
             answer = texts[-1] if steps else "\n\n".join(texts)
-            self.scope.own.append(Reply((Part("answer", answer),), self._label))
+            self.ctx.new_messages.append(Reply((Part("answer", answer),), self._label))
 
     def _write(self, delta: TextDelta) -> None:
         self._is_writing = True
@@ -138,17 +141,17 @@ class Exchange:
         text = redact(self._held.text + delta.text)
         self._held = replace(delta, text=unfinished_secret(text))
         if ready := text.removesuffix(self._held.text):
-            self.scope.emit(replace(delta, text=ready))
+            self.ctx.emit(replace(delta, text=ready))
 
     def _release(self) -> None:
         if self._held.text:
-            self.scope.emit(self._held)
+            self.ctx.emit(self._held)
         self._held = TextDelta("")
 
     def _change(self, update: Json) -> _Own:
         if update["toolCallId"] not in self._own:
             self.end_reply()
-            self._own[update["toolCallId"]] = _Own(self.scope.next_step_id())
+            self._own[update["toolCallId"]] = _Own(self.ctx.next_step_id())
         own = self._own[update["toolCallId"]]
         own.call.fields |= update
         status = own.call.fields.get("status")
@@ -164,7 +167,7 @@ class Exchange:
         status: Literal["running", "done", "failed", "denied", "interrupted"],
         result: Result | None,
     ) -> None:
-        shown = self.scope.work.steps.get(own.step)
+        shown = self.ctx.turn.steps.get(own.step)
         if own.call.is_lent or (shown and shown.status != "running"):
             return
         if status == "failed" and self._is_over:
@@ -176,5 +179,5 @@ class Exchange:
             self._show(step)
 
     def _show(self, step: Step) -> None:
-        self.scope.work.steps[step.id] = step
-        self.scope.emit(StepChanged(step))
+        self.ctx.turn.steps[step.id] = step
+        self.ctx.emit(StepChanged(step))

@@ -14,8 +14,8 @@ from ...connectors.process import process_environment
 from ...errors import DshError
 
 if TYPE_CHECKING:
-    from ...agent.runtime.turn_state import Scope
-    from ...agent.session import Session
+    from ...agent.runtime.turn_state import RunContext
+    from ...agent.session import AgentSession
     from ...connectors.acp import Agent
 
 SERVER = "dsh_kernel"
@@ -46,26 +46,26 @@ class Program:
         self.name = Path(argv[0]).name
         self._argv, self._variables = argv, variables
 
-    def label(self, session: Session) -> str:
+    def label(self, session: AgentSession) -> str:
         """What a turn's footer shows as its model."""
         return self.name
 
-    def identity(self, session: Session) -> object:
+    def identity(self, session: AgentSession) -> object:
         """When this changes, the agent is started anew."""
         return None
 
     def start(
-        self, scope: Scope, folder: Path, server: Sequence[str], client: object
+        self, ctx: RunContext, folder: Path, server: Sequence[str], client: object
     ) -> AbstractAsyncContextManager[Agent]:
         """`folder` is private and lasts as long as the agent. `server` is the command of ours."""
         from ...connectors.acp import start_agent
 
-        environment = self.environment(scope)
-        return start_agent(self.name, self._argv, cwd=scope.cwd, env=environment, client=client)
+        environment = self.environment(ctx)
+        return start_agent(self.name, self._argv, cwd=ctx.cwd, env=environment, client=client)
 
-    def environment(self, scope: Scope) -> dict[str, str]:
+    def environment(self, ctx: RunContext) -> dict[str, str]:
         """What any program needs, and the variables that the user named."""
-        ours = process_environment(scope.loadout).items()
+        ours = process_environment(ctx.loadout).items()
         named = {name: os.environ.get(name, "") for name in self._variables}
         return {name: value for name, value in ours if _ORDINARY.fullmatch(name)} | named
 

@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from ...agent.context.passages import settings_of
-from ...agent.context.router import Router
+from ...agent.context.router import SkillRouter
 from ...agent.context.shortlist import whole_listing
 from ...agent.extensions.mcp.prompts import fetch
 from ...agent.extensions.skills.extension import Skills
 from ...agent.extensions.skills.rendering import file_of
 from ...agent.permissions.file_policy import FilePolicy
 from ...agent.permissions.rules import matches
-from ...agent.runtime.tool_calls import Batch
-from ...agent.runtime.turn_state import Scope
+from ...agent.runtime.tool_calls import ToolCallBatch
+from ...agent.runtime.turn_state import RunContext
 from ...agent.types.messages import Input, Part
 from ...agent.types.tool import Call, Tool
 from ...connectors.mcp.caller import Progress
@@ -32,31 +32,31 @@ OUR_TOOLS = ("Skill", SEARCH, *KERNEL_TOOLS)
 LARGEST_FILE = 10 * 2**20
 
 
-def lend(scope: Scope) -> Scope:
+def lend(ctx: RunContext) -> RunContext:
     """The other agent has the model, so a skill that asks for a subagent is loaded as text."""
-    scope.keeps = lambda tool: tool.name != "Agent"
-    return scope
+    ctx.allows_tool = lambda tool: tool.name != "Agent"
+    return ctx
 
 
 class Offer:
     """As things stand at one moment. What a deny rule covers is left out, and refused."""
 
-    def __init__(self, scope: Scope) -> None:
-        self._scope, self._session = scope, scope.session
+    def __init__(self, ctx: RunContext) -> None:
+        self._ctx, self._session = ctx, ctx.session
         self._denials = self._session.gate.denials()
 
     async def revision(self) -> object:
         tools = [
             (name, tool.description, tool.schema) for name, tool in (await self.tools()).items()
         ]
-        return self._scope.loadout.revision, self._denials, tools, await self.server_prompts()
+        return self._ctx.loadout.revision, self._denials, tools, await self.server_prompts()
 
     async def tools(self) -> dict[str, Tool]:
         """By the names they are served under. A client puts its own `mcp__` before each."""
-        ours = await self._scope.tools()
+        ours = await self._ctx.tools()
         offered = {"Skill": self._with_listing(ours["Skill"]), SEARCH: _search(ours["ToolSearch"])}
         offered |= {name: ours[name] for name in KERNEL_TOOLS if name in ours}
-        for tool in await self._session.mcp.tools(self._scope):
+        for tool in await self._session.mcp.tools(self._ctx):
             offered.setdefault(tool.name.removeprefix("mcp__"), tool)
         return {name: tool for name, tool in offered.items() if not self._denies(tool, {})}
 
@@ -68,8 +68,8 @@ class Offer:
         if name not in tools:
             raise NotFoundError("tool", name, tools, "It may be denied, or wait for trust.")
         arguments = {**arguments, "kind": "skills"} if name == SEARCH else arguments
-        self._scope.work.progress = progress
-        batch = Batch(self._scope, [Part("call", tool=tools[name].name, arguments=arguments)])
+        self._ctx.turn.progress = progress
+        batch = ToolCallBatch(self._ctx, [Part("call", tool=tools[name].name, arguments=arguments)])
         await batch.run()
         return batch.message()
 
@@ -79,20 +79,20 @@ class Offer:
 
     async def prompt(self, name: str, arguments: str) -> Input:
         active = resolve(await self.prompts(), name, "prompt")
-        passages = await self._session.find(Skills).expand(self._scope, active.name, arguments)
+        passages = await self._session.find(Skills).expand(self._ctx, active.name, arguments)
         if not passages:
-            raise DshError(self._scope.work.stop or f"A hook refused {name}.")
+            raise DshError(self._ctx.turn.stop or f"A hook refused {name}.")
         return Input(passages=tuple(passages))
 
     async def server_prompts(self) -> dict[str, Json]:
         """As their servers list them. A skill of the same name comes first, as after `/`."""
-        found = await self._session.mcp.offered_prompts(self._scope)
-        skills = self._scope.loadout.skills
+        found = await self._session.mcp.offered_prompts(self._ctx)
+        skills = self._ctx.loadout.skills
         return {name: listed for name, (_, listed) in found.items() if name not in skills}
 
     async def server_prompt(self, name: str, arguments: Mapping[str, str]) -> Json:
-        entry, listed = (await self._session.mcp.offered_prompts(self._scope))[name]
-        return await fetch(self._scope, entry, listed["name"], arguments)
+        entry, listed = (await self._session.mcp.offered_prompts(self._ctx))[name]
+        return await fetch(self._ctx, entry, listed["name"], arguments)
 
     async def folders(self) -> dict[str, Active[Skill]]:
         """The skills whose files are offered. A command has no folder of its own."""
@@ -120,7 +120,7 @@ class Offer:
 
     @cached_property
     def _policy(self) -> FilePolicy:
-        return self._session.gate.policy(self._scope)
+        return self._session.gate.policy(self._ctx)
 
     def _is_offered(self, folder: Path, path: Path) -> bool:
         """A client does not ask before it reads a resource, so the gate has to allow it."""
@@ -128,20 +128,20 @@ class Offer:
         return inside and self._policy.on_path("Read", path).behavior == "allow"
 
     async def _skills(self) -> dict[str, Active[Skill]]:
-        tool = (await self._session.find(Skills).tools(self._scope))[0]
-        skills = self._scope.loadout.skills.items()
+        tool = (await self._session.find(Skills).tools(self._ctx))[0]
+        skills = self._ctx.loadout.skills.items()
         return {name: each for name, each in skills if not self._denies(tool, {"skill": name})}
 
     def _with_listing(self, tool: Tool) -> Tool:
         """A description is all that every client is sure to show its model."""
-        skills = self._session.find(Router).offerable(self._scope.loadout)
+        skills = self._session.find(SkillRouter).offerable(self._ctx.loadout)
         allowed = (each for each in skills if not self._denies(tool, {"skill": each.name}))
-        listing = whole_listing(allowed, settings_of(self._scope).listing_budget)
+        listing = whole_listing(allowed, settings_of(self._ctx).listing_budget)
         text = f"{tool.description} {SEARCH} finds skills that are not listed.\n{listing}"
         return replace(tool, description=text.strip())
 
     def _denies(self, tool: Tool, arguments: Mapping[str, Any]) -> bool:
-        call = Call("", tool, arguments, self._scope)
+        call = Call("", tool, arguments, self._ctx)
         return any(matches(rule, call) for rule in self._denials)
 
 

@@ -6,10 +6,10 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
-from ...agent.runtime.turn_state import Scope
-from ...agent.session import Session
+from ...agent.runtime.turn_state import RunContext
+from ...agent.session import AgentSession
 from ...agent.types.events import Event, Notice
-from ...agent.types.frontend import Decision, Frontend, Request
+from ...agent.types.frontend import Approval, ApprovalRequest, Frontend
 from ...errors import DshError
 from ...market.api import Market
 from .offer import Offer, lend
@@ -26,20 +26,20 @@ class _Client(Frontend):
         if isinstance(event, Notice):
             print(event.text, file=sys.stderr, flush=True)
 
-    def review(self, requests: Sequence[Request]) -> list[Decision]:
-        return [Decision("once")] * len(requests)
+    def review(self, requests: Sequence[ApprovalRequest]) -> list[Approval]:
+        return [Approval("once")] * len(requests)
 
 
 def serve_stdio(market: Market) -> None:
     if os.environ.get(SERVING):  # a project's .mcp.json may name us, for Claude Code
         raise DshError("The loadout is already being served, and will not serve itself.")
     os.environ[SERVING] = "1"
-    with Session(market=market, frontend=_Client()) as session:
+    with AgentSession(market=market, frontend=_Client()) as session:
         session.perform(_serve)
 
 
-async def _serve(scope: Scope) -> None:
-    server = LoadoutServer(lambda: Offer(lend(scope.session.scope(scope.work.channel))))
+async def _serve(ctx: RunContext) -> None:
+    server = LoadoutServer(lambda: Offer(lend(ctx.session.run_context(ctx.turn.main_thread))))
     watching = asyncio.create_task(_watch(server))
     try:
         await server.serve()

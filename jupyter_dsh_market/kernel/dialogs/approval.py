@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import ipywidgets as widgets
 
-from ...agent.types.frontend import Decision, Request
+from ...agent.types.frontend import Approval, ApprovalRequest
 from ...display.report import Text
 from ...display.steps import always_covers, request_blocks
 from .dialog import Dialog
@@ -14,8 +14,8 @@ from .dialog import Dialog
 Choice = Literal["once", "always", "deny"]
 
 
-class Review(Dialog[list[Decision]]):
-    def __init__(self, requests: Sequence[Request]) -> None:
+class Review(Dialog[list[Approval]]):
+    def __init__(self, requests: Sequence[ApprovalRequest]) -> None:
         super().__init__()
         self._choices: dict[int, Choice] = {}
         self._reasons: list[Any] = []
@@ -23,7 +23,7 @@ class Review(Dialog[list[Decision]]):
         together = [self._together()] if len(requests) > 1 else []
         self._frame([*self._cards, *together])
 
-    def _card(self, index: int, request: Request) -> Any:
+    def _card(self, index: int, request: ApprovalRequest) -> Any:
         decide = partial(self._decide, index)
         reason = self._make(widgets.Text, placeholder="Why not, or what to do instead (optional)")
         reason.on_msg(lambda *_: reason.value and decide("deny"))  # Enter
@@ -60,7 +60,7 @@ class Review(Dialog[list[Decision]]):
     def _send(self) -> None:
         self.settle(
             [
-                Decision(choice, self._reasons[index].value.strip() if choice == "deny" else "")
+                Approval(choice, self._reasons[index].value.strip() if choice == "deny" else "")
                 for index, choice in sorted(self._choices.items())
             ]
         )

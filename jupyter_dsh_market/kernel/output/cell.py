@@ -11,7 +11,7 @@ from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 from ...agent.types.events import Event, TurnEnded, TurnStarted
-from ...agent.types.frontend import Answers, Decision, Form, Frontend, Request
+from ...agent.types.frontend import Answers, Approval, ApprovalRequest, Form, Frontend
 from ...display.html import draw_blocks
 from ...display.questions import Questions
 from ...display.steps import request_title
@@ -37,7 +37,7 @@ REMINDER = 2
 """Seconds between signs that a dialog is open, by which a page that lacks it draws it again."""
 GRACE = 2
 """Seconds that a dialog may be off the page, as it is while its cell is moved."""
-ABANDONED = Decision("deny", "They left the turn before they answered.")
+ABANDONED = Approval("deny", "They left the turn before they answered.")
 
 
 @dataclass
@@ -90,7 +90,9 @@ class CellFrontend(Frontend, threading.local):
         for pending in list(self._pending):
             self._watch(pending, began)
 
-    def review(self, requests: Sequence[Request]) -> list[Decision] | Future[list[Decision]] | None:
+    def review(
+        self, requests: Sequence[ApprovalRequest]
+    ) -> list[Approval] | Future[list[Approval]] | None:
         denials = [ABANDONED] * len(requests)
         if self.abandoned:
             return denials

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...agent.replay.glimpses import TRACEBACK, VARIABLES
 from ...agent.tools.python_functions.libraries import library
-from ...agent.tools.python_functions.user_code import Host
+from ...agent.tools.python_functions.user_code import CodeHost
 from ...agent.types.extension import Passage
 from ...agent.types.tool import Call, Result, Tool
 from ...errors import DshError, NotFoundError
@@ -31,7 +31,7 @@ from .summaries import brief, summarise
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
-    from ...agent.runtime.turn_state import Scope
+    from ...agent.runtime.turn_state import RunContext
     from ..output.page import Page
 
 ORIGIN = "variables"
@@ -68,7 +68,7 @@ INSPECT_SCHEMA = {
 }
 
 
-class Namespace(Host):
+class Namespace(CodeHost):
     def __init__(self, shell: InteractiveShell | None) -> None:
         self._shell = shell
         self._tools = (
@@ -92,13 +92,13 @@ class Namespace(Host):
             and not (name in hidden and hidden[name] is value)
         }
 
-    async def tools(self, scope: Scope) -> Sequence[Tool]:
+    async def tools(self, ctx: RunContext) -> Sequence[Tool]:
         return self._tools
 
-    async def context(self, scope: Scope, prompt: str) -> Sequence[Passage]:
+    async def context(self, ctx: RunContext, prompt: str) -> Sequence[Passage]:
         passages = []
         variables = self.variables()
-        if variables or any(passage.key == VARIABLES for passage in scope.passages()):
+        if variables or any(passage.key == VARIABLES for passage in ctx.passages()):
             passages.append(Passage(ORIGIN, _listing(variables), key=VARIABLES))
         error = getattr(sys, "last_value", None)
         if isinstance(error, Exception) and not isinstance(error, DshError):
@@ -106,23 +106,24 @@ class Namespace(Host):
             passages.append(Passage(ORIGIN, text, key=TRACEBACK))
         return passages
 
-    async def mention(self, scope: Scope, name: str) -> Passage | None:
+    async def mention(self, ctx: RunContext, name: str) -> Passage | None:
         """`@df.amount` means `df`, if that has such a column and no file has the whole name."""
         variables, (own, *attributes) = self.variables(), name.split(".")
         if own not in variables:
             return None
         if attributes and (
-            os.path.lexists(scope.cwd / name)
-            or attributes[0] not in await scope.on_main(partial(_attributes, variables[own]))
+            os.path.lexists(ctx.cwd / name)
+            or attributes[0]
+            not in await ctx.run_on_main_thread(partial(_attributes, variables[own]))
         ):
             return None
-        return Passage(ORIGIN, await _described(scope, own, variables[own]))
+        return Passage(ORIGIN, await _described(ctx, own, variables[own]))
 
-    def completions(self, scope: Scope) -> Sequence[str]:
+    def completions(self, ctx: RunContext) -> Sequence[str]:
         return [f"@{name}" for name in self.variables()]
 
-    def capture(self, scope: Scope) -> AbstractContextManager[None]:
-        return _showing_failures(Capture(self.values, self._shell, _page(scope)))
+    def capture(self, ctx: RunContext) -> AbstractContextManager[None]:
+        return _showing_failures(Capture(self.values, self._shell, _page(ctx)))
 
     def run(self, function: Callable[[], object]) -> object:
         with interruptible():
@@ -133,12 +134,12 @@ class Namespace(Host):
 
     async def _python(self, call: Call) -> Result:
         def run() -> Any:
-            return execute(call.arguments["code"], self.values, self._shell, _page(call.scope))
+            return execute(call.arguments["code"], self.values, self._shell, _page(call.ctx))
 
-        result: Result = await call.scope.on_main(run)
+        result: Result = await call.ctx.run_on_main_thread(run)
         if not result.images:
             return result
-        sources = await call.scope.on_main(partial(self._plotted, call.arguments["code"]))
+        sources = await call.ctx.run_on_main_thread(partial(self._plotted, call.arguments["code"]))
         return replace(result, text="\n".join([result.text, *sources]))
 
     def _plotted(self, code: str) -> list[str]:
@@ -159,7 +160,7 @@ class Namespace(Host):
         if name not in variables:
             raise NotFoundError("variable", name, variables, "For an expression, use Python.")
         columns = call.arguments.get("columns", ())
-        return Result(await _described(call.scope, name, variables[name], columns))
+        return Result(await _described(call.ctx, name, variables[name], columns))
 
 
 @contextmanager
@@ -172,8 +173,8 @@ def _showing_failures(capture: Capture) -> Iterator[None]:
             capture.write("stderr", f"{capture.failure}\n")
 
 
-def _page(scope: Scope) -> Page | None:
-    frontend = scope.session.frontend
+def _page(ctx: RunContext) -> Page | None:
+    frontend = ctx.session.frontend
     return frontend.page if isinstance(frontend, CellFrontend) else None
 
 
@@ -184,12 +185,14 @@ def _attributes(value: object) -> list[str]:
         return []
 
 
-async def _described(scope: Scope, name: str, value: Any, columns: Sequence[str] = ()) -> str:
+async def _described(ctx: RunContext, name: str, value: Any, columns: Sequence[str] = ()) -> str:
     """Most edits leave a summary as it was, so replay has a checksum to compare as well."""
-    text: str = await scope.on_main(partial(summarise, name, value, columns))
+    text: str = await ctx.run_on_main_thread(partial(summarise, name, value, columns))
     has_data = is_table(value) or library(value, "numpy.ndarray")
-    if has_data and (scope.session.link or prod(shape(value)) <= ALWAYS_CHECKED):
-        text += f"\n[data of {name}, checksum {await scope.on_main(partial(checksum, value))}]"
+    if has_data and (ctx.session.link or prod(shape(value)) <= ALWAYS_CHECKED):
+        text += (
+            f"\n[data of {name}, checksum {await ctx.run_on_main_thread(partial(checksum, value))}]"
+        )
     return text
 
 

@@ -128,9 +128,9 @@ def test_an_import_is_found_among_markup_and_punctuation(project, session, ask, 
 
 def test_a_folders_instructions_arrive_in_the_turn_that_moves_there(project, start, ask, model):
     class Mover(Extension):
-        async def tools(self, scope):
+        async def tools(self, ctx):
             async def move(call):
-                await call.scope.on_main(lambda: os.chdir("a"))
+                await call.ctx.run_on_main_thread(lambda: os.chdir("a"))
                 return Result("moved")
 
             return [Tool("Move", "Move", {"type": "object"}, move)]

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.frontend import Recorder
-from tests.support.internals.agent import Extension, Session, Tool
+from tests.support.internals.agent import AgentSession, Extension, Tool
 
 
 class Toolbox(Extension):
@@ -13,7 +13,7 @@ class Toolbox(Extension):
             Tool(name, name, schema, run, effect) for name, (effect, run) in tools.items()
         ]
 
-    async def tools(self, scope):
+    async def tools(self, ctx):
         return self._tools
 
 
@@ -23,7 +23,7 @@ def new_session():
     sessions = []
 
     def new_session(decide=None, **tools):
-        sessions.append(Session(frontend=Recorder(decide), extensions=[Toolbox(tools)]))
+        sessions.append(AgentSession(frontend=Recorder(decide), extensions=[Toolbox(tools)]))
         return sessions[-1]
 
     yield new_session

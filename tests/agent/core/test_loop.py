@@ -7,7 +7,7 @@ import pytest
 
 from jupyter_dsh_market import DshError
 from tests.support.internals.agent import (
-    Decision,
+    Approval,
     ReplyEnded,
     Result,
     TextDelta,
@@ -109,7 +109,7 @@ def test_reads_run_together_and_other_calls_in_order(model, new_session):
 
 def test_pending_calls_are_reviewed_together_and_a_denial_carries_its_reason(model, new_session):
     def decide(request):
-        return "once" if request.arguments["n"] == 1 else Decision("deny", "Not that one.")
+        return "once" if request.arguments["n"] == 1 else Approval("deny", "Not that one.")
 
     model.script([call("Put", n=1), call("Put", n=2)], "done")
     session = new_session(decide, Put=("local", returning("written")))
@@ -244,7 +244,7 @@ def test_code_that_waits_its_turn_does_not_run_after_an_interrupt(model, new_ses
 
     async def run(call):
         asyncio.get_running_loop().call_soon(queued.release)
-        return await call.scope.on_main(code)
+        return await call.ctx.run_on_main_thread(code)
 
     model.script([call("Agent", prompt="a"), call("Agent", prompt="b")], call("Code"), call("Code"))
     with pytest.raises(KeyboardInterrupt):

@@ -4,7 +4,7 @@ import pytest
 
 from jupyter_dsh_market import DshError
 from tests.support.frontend import Recorder
-from tests.support.internals.agent import Session, mentions
+from tests.support.internals.agent import AgentSession, mentions
 from tests.support.internals.kernel import Namespace
 from tests.support.mcp_remote import Remote
 from tests.support.mcp_stdio import declare
@@ -27,7 +27,7 @@ def asked(project, model, monkeypatch):
         session.ask(prompt)
         return re.findall(r'(?:<<|path="(?=data/?"))(.+?)(?:>>|")', model.sent()), user.notices
 
-    with Session(frontend=user, extensions=[namespace]) as session:
+    with AgentSession(frontend=user, extensions=[namespace]) as session:
         yield asked
 
 

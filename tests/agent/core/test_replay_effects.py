@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from jupyter_dsh_market import DshError
-from tests.support.internals.agent import Decision, Result
+from tests.support.internals.agent import Approval, Result
 from tests.support.model import KEY, call, fail
 
 FILE = call("File", n=1)
@@ -199,7 +199,7 @@ def test_a_later_call_does_not_make_a_hand_edit_fit_to_overwrite(model, restart)
 def test_a_turn_that_the_user_left_ends_at_once_and_is_not_replayed(model, new_session):
     def leave(request):
         left.frontend.abandoned = True
-        return Decision("deny")
+        return Approval("deny")
 
     model.script(call("Bash", command="true"), "Asked anew.")
     left = new_session(leave)

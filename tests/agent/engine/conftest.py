@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.support.frontend import Recorder
-from tests.support.internals.agent import Session
+from tests.support.internals.agent import AgentSession
 from tests.support.internals.commands import Context, execute
 
 
@@ -23,5 +23,5 @@ class Notebook(Context):
 @pytest.fixture
 def dsh():
     context = Notebook()
-    with Session(market=context.market, frontend=Recorder("once")) as context.session:
+    with AgentSession(market=context.market, frontend=Recorder("once")) as context.session:
         yield context

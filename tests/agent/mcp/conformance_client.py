@@ -13,7 +13,7 @@ import httpx2
 from traitlets.config import Config
 
 from jupyter_dsh_market import Market
-from tests.support.internals.agent import Frontend, Session
+from tests.support.internals.agent import AgentSession, Frontend
 from tests.support.internals.commands import Context, execute
 from tests.support.internals.connectors import LoginRequiredError
 
@@ -44,7 +44,7 @@ def main(url):
     }
     user = User()
     user.market = Market(config=Config({"McpSettings": settings}))
-    with Session(market=user.market, frontend=user) as user.session:
+    with AgentSession(market=user.market, frontend=user) as user.session:
         for _ in range(LOGINS):
             try:
                 return use_every_tool(user)

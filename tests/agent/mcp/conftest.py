@@ -3,7 +3,7 @@ from traitlets.config import Config
 
 from jupyter_dsh_market import Market
 from tests.support.frontend import Recorder
-from tests.support.internals.agent import Session
+from tests.support.internals.agent import AgentSession
 from tests.support.internals.commands import Context, execute
 from tests.support.mcp_stdio import Sample
 
@@ -25,7 +25,7 @@ def new_session():
 
     def new_session(**settings):
         market = Market(config=Config({"McpSettings": settings}))
-        sessions.append(Session(market=market, frontend=Recorder(decide="once")))
+        sessions.append(AgentSession(market=market, frontend=Recorder(decide="once")))
         return sessions[-1]
 
     yield new_session

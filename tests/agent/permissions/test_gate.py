@@ -31,8 +31,8 @@ def test_by_default_only_reading_the_project_is_allowed(agent):
         ("WebFetch", {"url": "https://Example.org/a"}, "WebFetch(domain:example.org)"),
         (TICKET, {}, TICKET.name),
     ]:
-        ruling = agent.ruling(tool, **arguments)
-        assert (ruling.behavior, ruling.explicit, ruling.rules) == ("ask", False, (rule,))
+        decision = agent.decision(tool, **arguments)
+        assert (decision.behavior, decision.explicit, decision.rules) == ("ask", False, (rule,))
         assert agent.behavior(tool, grants=[rule], **arguments) == "allow"
 
 
@@ -67,7 +67,7 @@ def test_a_secret_needs_a_rule_that_names_it(agent):
     assert agent.behavior("Read", grants=["Read", "Read(**)"], file_path=".env") == "ask"
     agent.rules(allow=["Read(//**)", "Read(~/.aws/**)"])
     assert reads(agent, ".env", "~/.aws/config") == ["ask", "allow"]
-    agent.rules(allow=agent.ruling("Read", file_path=".env").rules)
+    agent.rules(allow=agent.decision("Read", file_path=".env").rules)
     assert reads(agent, ".env", "a/.env") == ["allow", "ask"]
 
 
@@ -209,7 +209,7 @@ def test_a_faulty_deny_rule_stops_calls_and_is_not_skipped(agent, saved):
 
 
 def test_hooks_and_tool_lists_share_the_syntax(agent):
-    scope = agent.session.scope()
+    scope = agent.session.run_context()
     bash = Call("1", replace(TICKET, name="Bash"), {"command": "cd a && git commit -m x"}, scope)
     write = Call("2", replace(TICKET, name="Write"), {"file_path": "src/a.ts"}, scope)
     assert matches(parse_rule("Bash(git commit:*)"), bash)

@@ -97,7 +97,7 @@ def test_a_line_that_might_break_a_deny_rule_asks(agent):
         *('eval "$X"', "echo push | xargs git", "git >/dev/null push", "sudo $X"),
     ]
     assert behaviors(agent, lines) == dict.fromkeys(lines, "ask")
-    assert agent.ruling("Bash", command="$CMD x").explicit
+    assert agent.decision("Bash", command="$CMD x").explicit
 
 
 def test_a_line_too_intricate_to_read_asks_or_is_denied(agent):
@@ -125,8 +125,8 @@ def test_rules_on_files_hold_for_the_files_that_a_line_names(agent, project):
 
 def test_always_offers_subcommands_whole_and_the_rest_exactly(agent):
     agent.rules(allow="Bash(ls *)")
-    ruling = agent.ruling("Bash", command="ls; git status -s && rm *.tmp; uv run x.py")
-    assert ruling.rules == ("Bash(git status *)", r"Bash(rm \*.tmp)", "Bash(uv run x.py)")
+    decision = agent.decision("Bash", command="ls; git status -s && rm *.tmp; uv run x.py")
+    assert decision.rules == ("Bash(git status *)", r"Bash(rm \*.tmp)", "Bash(uv run x.py)")
 
 
 words = st.text("ab *?[]\\'\"$();&|<>:#\n", max_size=12)
@@ -135,9 +135,9 @@ words = st.text("ab *?[]\\'\"$();&|<>:#\n", max_size=12)
 @given(words)
 def test_what_always_offers_allows_the_line_and_no_more(agent, tail):
     line = f"ok {tail}"
-    rules = agent.ruling("Bash", command=line).rules
-    assert agent.ruling("Bash", grants=rules, command=line).behavior == "allow"
-    assert agent.ruling("Bash", grants=rules, command="ok zz").behavior == "ask"
+    rules = agent.decision("Bash", command=line).rules
+    assert agent.decision("Bash", grants=rules, command=line).behavior == "allow"
+    assert agent.decision("Bash", grants=rules, command="ok zz").behavior == "ask"
 
 
 @given(st.sampled_from(["Bash", "Read", "Edit", "WebFetch", "Agent"]), st.text(max_size=8) | words)

@@ -19,7 +19,7 @@ class Mover(Extension):
 
     async def tools(self, scope):
         async def move(call):
-            await call.scope.on_main(lambda: os.chdir(call.arguments["to"]))
+            await call.ctx.run_on_main_thread(lambda: os.chdir(call.arguments["to"]))
             return Result("moved")
 
         return [Tool("Move", "Move", {"type": "object"}, move)]

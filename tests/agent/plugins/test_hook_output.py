@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from jupyter_dsh_market import DshError
 from tests.support.hooks import prints
-from tests.support.internals.agent import Handler, combine, read_answer
+from tests.support.internals.agent import Handler, combine, read_output
 from tests.support.internals.connectors import Finished
 from tests.support.internals.formats import EVENTS, Components, Hook
 from tests.support.internals.market import Origin
@@ -43,11 +43,11 @@ def test_no_output_of_any_dialect_is_more_than_a_failed_hook(output, status):
     for protocol in ("claude", "codex", "cursor", "kimi", "copilot"):
         for event in EVENTS:
             try:
-                answer = read_answer(Handler(Hook(event, protocol=protocol), ORIGIN), finished)
+                answer = read_output(Handler(Hook(event, protocol=protocol), ORIGIN), finished)
             except DshError as error:
                 str(error).encode()
                 continue
-            verdict = combine([answer.verdict])
+            verdict = combine([answer.hook_result])
             texts = [verdict.blocked, verdict.stop, verdict.reason, verdict.output]
             texts += [each.text for each in (*verdict.context, *answer.notices)]
             json.dumps([texts, verdict.arguments], ensure_ascii=False, allow_nan=False).encode()

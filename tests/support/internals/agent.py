@@ -10,10 +10,10 @@ from jupyter_dsh_market.agent.extensions.skills.rendering import (
     substitution_for,
     text_variables,
 )
+from jupyter_dsh_market.agent.hooks.event import Handler
 from jupyter_dsh_market.agent.hooks.handlers import command_line
-from jupyter_dsh_market.agent.hooks.occasion import Handler
-from jupyter_dsh_market.agent.hooks.output import read_answer
-from jupyter_dsh_market.agent.hooks.verdict import combine
+from jupyter_dsh_market.agent.hooks.output import read_output
+from jupyter_dsh_market.agent.hooks.result import combine
 from jupyter_dsh_market.agent.permissions.rules import matches, names_tool, parse_rule
 from jupyter_dsh_market.agent.permissions.shell_rules import covers, is_plain, readings
 from jupyter_dsh_market.agent.permissions.shell_syntax import parse_script
@@ -22,7 +22,7 @@ from jupyter_dsh_market.agent.replay.noise import without_noise
 from jupyter_dsh_market.agent.replay.places import Places
 from jupyter_dsh_market.agent.replay.placing import placed
 from jupyter_dsh_market.agent.replay.recording import LINE, Recording
-from jupyter_dsh_market.agent.session import Session
+from jupyter_dsh_market.agent.session import AgentSession
 from jupyter_dsh_market.agent.tools import grep, web
 from jupyter_dsh_market.agent.tools.blocking import checkpoint, in_thread
 from jupyter_dsh_market.agent.tools.python_functions import registry as functions
@@ -39,6 +39,6 @@ from jupyter_dsh_market.agent.types.events import (
     TurnStarted,
 )
 from jupyter_dsh_market.agent.types.extension import Extension
-from jupyter_dsh_market.agent.types.frontend import Decision, Form, Frontend, Request
+from jupyter_dsh_market.agent.types.frontend import Approval, ApprovalRequest, Form, Frontend
 from jupyter_dsh_market.agent.types.messages import Part
 from jupyter_dsh_market.agent.types.tool import LOGGED, Call, Image, Result, Tool

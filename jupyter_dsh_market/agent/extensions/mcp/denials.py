@@ -12,16 +12,16 @@ from ...permissions.rules import PermissionRule
 from .tools import named_tools
 
 if TYPE_CHECKING:
-    from ...runtime.turn_state import Scope
+    from ...runtime.turn_state import RunContext
 
 _ANY_TOOL: list[Json] = [{"name": name, "inputSchema": {}} for name in ("a", "b")]
 """Their names share nothing, so a rule that covers both covers whatever the server may list."""
 
 
-def denied_servers(scope: Scope) -> dict[Server, PermissionRule]:
+def denied_servers(ctx: RunContext) -> dict[Server, PermissionRule]:
     """One that is declared twice is denied under either name, as its tools are."""
-    rules = [rule for rule in scope.session.gate.denials() if not rule.specifier]
-    pool, denied = scope.session.mcp.pool, {}
+    rules = [rule for rule in ctx.session.gate.denials() if not rule.specifier]
+    pool, denied = ctx.session.mcp.pool, {}
     for entry in pool.entries.values() if rules else ():
         tools = named_tools([(entry, listed) for listed in _ANY_TOOL], pool.settings)
         covering = (rule for rule in rules if all(rule.concerns(each.tool) for each in tools))
@@ -30,8 +30,8 @@ def denied_servers(scope: Scope) -> dict[Server, PermissionRule]:
     return denied
 
 
-def refuse_if_denied(scope: Scope, entry: Entry) -> None:
-    if rule := denied_servers(scope).get(entry.ready()):
+def refuse_if_denied(ctx: RunContext, entry: Entry) -> None:
+    if rule := denied_servers(ctx).get(entry.ready()):
         raise DshError(
             f"The MCP server {entry.name} is denied. The deny rule {rule} applies.",
             "`%dsh deny` lists the rules, and where each comes from.",

@@ -13,7 +13,7 @@ from ....connectors.mcp.pool import Entry, Pool
 from ....connectors.mcp.settings import McpSettings
 from ....connectors.mcp.tool_cache import Json
 from ....errors import DshError
-from ...runtime.main_thread import Channel
+from ...runtime.main_thread import MainThread
 from ...types.extension import Extension, Passage
 from ...types.frontend import Answers, Form
 from ...types.tool import Call, Result, Tool
@@ -26,8 +26,8 @@ from .questions import elicitation
 from .tools import ServerTool, agent_tools, read_resource, resource_tools, server_tools
 
 if TYPE_CHECKING:
-    from ...runtime.turn_state import Scope
-    from ...session import Session
+    from ...runtime.turn_state import RunContext
+    from ...session import AgentSession
 
 T = TypeVar("T")
 
@@ -35,20 +35,20 @@ INSTRUCTIONS_BUDGET = 2048
 """Characters of servers' instructions sent up front. The rest follow each server's first call."""
 
 
-class McpBridge(Extension):
+class McpExtension(Extension):
     """`session.mcp["server"].tool(**arguments)` calls a tool, with no model."""
 
     def __init__(self) -> None:
-        self._session: Session
+        self._session: AgentSession
         self._notices = Notices()
-        self._scopes: WeakSet[Scope] = WeakSet()
+        self._scopes: WeakSet[RunContext] = WeakSet()
         self._built: object = None
         self._tools: list[Tool] = []
         self._by_server: dict[str, dict[str, ServerTool]] = {}
         self._by_name: dict[str, ServerTool] = {}
         self._proxies: dict[str, ServerProxy] = {}
 
-    def attach(self, session: Session) -> None:
+    def attach(self, session: AgentSession) -> None:
         self._session = session
 
     @cached_property
@@ -60,30 +60,30 @@ class McpBridge(Extension):
     def is_running(self) -> bool:
         return "pool" in vars(self) and self.pool.is_running
 
-    async def tools(self, scope: Scope) -> Sequence[Tool]:
-        await self._prepare(scope)
+    async def tools(self, ctx: RunContext) -> Sequence[Tool]:
+        await self._prepare(ctx)
         self._build()
         return self._tools
 
-    async def expand(self, scope: Scope, name: str, arguments: str) -> Sequence[Passage] | None:
-        await self._prepare(scope)
-        passage = await prompts.expand(scope, self.pool.entries.values(), name, arguments)
+    async def expand(self, ctx: RunContext, name: str, arguments: str) -> Sequence[Passage] | None:
+        await self._prepare(ctx)
+        passage = await prompts.expand(ctx, self.pool.entries.values(), name, arguments)
         return [passage] if passage else None
 
-    async def offered_prompts(self, scope: Scope) -> dict[str, tuple[Entry, Json]]:
-        await self._prepare(scope)
+    async def offered_prompts(self, ctx: RunContext) -> dict[str, tuple[Entry, Json]]:
+        await self._prepare(ctx)
         offering = [each for each in self.pool.entries.values() if each.listing.prompts]
-        return prompts.listed(self._permitted(scope, offering))
+        return prompts.listed(self._permitted(ctx, offering))
 
-    async def mention(self, scope: Scope, name: str) -> Passage | None:
-        await self._prepare(scope)
-        return await prompts.attach(scope, self.pool.entries.values(), name)
+    async def mention(self, ctx: RunContext, name: str) -> Passage | None:
+        await self._prepare(ctx)
+        return await prompts.attach(ctx, self.pool.entries.values(), name)
 
-    async def context(self, scope: Scope, prompt: str) -> Sequence[Passage]:
-        await self._prepare(scope)
+    async def context(self, ctx: RunContext, prompt: str) -> Sequence[Passage]:
+        await self._prepare(ctx)
         passages, left = {}, INSTRUCTIONS_BUDGET
         instructing = [each for each in self.pool.entries.values() if each.listing.instructions]
-        for entry in self._permitted(scope, instructing):
+        for entry in self._permitted(ctx, instructing):
             passage = _instructions(entry)
             if passage and passage.key not in passages and len(passage.text) <= left:
                 passages[passage.key] = passage
@@ -95,8 +95,8 @@ class McpBridge(Extension):
         passage = own and _instructions(own.entry)
         return [passage] if passage else []
 
-    def completions(self, scope: Scope) -> Sequence[str]:
-        self.pool.update(scope.loadout)
+    def completions(self, ctx: RunContext) -> Sequence[str]:
+        self.pool.update(ctx.loadout)
         return list(prompts.completions(self.pool.entries.values()))
 
     async def close(self) -> None:
@@ -159,28 +159,28 @@ class McpBridge(Extension):
         work: Callable[[Caller], Coroutine[Any, Any, T]],
         progress: Progress | None = None,
     ) -> T:
-        channel = Channel(self._session.frontend)
+        main_thread = MainThread(self._session.frontend)
 
         async def ask(form: Form) -> Answers:
-            answers: Answers = await channel.call(partial(channel.frontend.ask, form))
+            answers: Answers = await main_thread.call(partial(main_thread.frontend.ask, form))
             return answers
 
-        return channel.serve(work(Caller(progress, elicitation(entry.name, ask))))
+        return main_thread.serve(work(Caller(progress, elicitation(entry.name, ask))))
 
-    async def _prepare(self, scope: Scope) -> None:
+    async def _prepare(self, ctx: RunContext) -> None:
         """Once for each agent and turn: follow the loadout, and learn any unknown tools."""
-        if scope not in self._scopes:
-            self.pool.update(scope.loadout)
-            if scope.preview or scope.replaying:
+        if ctx not in self._scopes:
+            self.pool.update(ctx.loadout)
+            if ctx.preview or ctx.replaying:
                 return
             unknown = [e for e in self.pool.entries.values() if e.server and not e.server.listing]
-            if wanted := dict.fromkeys(each.ready() for each in self._permitted(scope, unknown)):
+            if wanted := dict.fromkeys(each.ready() for each in self._permitted(ctx, unknown)):
                 await self.pool.discover(*wanted)
-            self._scopes.add(scope)
-            self._notices.tell(scope, self.pool)
+            self._scopes.add(ctx)
+            self._notices.tell(ctx, self.pool)
 
-    def _permitted(self, scope: Scope, entries: list[Entry]) -> list[Entry]:
-        denied = denied_servers(scope) if entries else {}
+    def _permitted(self, ctx: RunContext, entries: list[Entry]) -> list[Entry]:
+        denied = denied_servers(ctx) if entries else {}
         return [entry for entry in entries if entry.server not in denied]
 
     def _build(self) -> None:

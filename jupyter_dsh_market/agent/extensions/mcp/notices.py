@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from ....connectors.mcp.pool import Pool
 
 if TYPE_CHECKING:
-    from ...runtime.turn_state import Scope
+    from ...runtime.turn_state import RunContext
 
 _SUMMARIES = {
     "needs login": "MCP servers that need a login: {}. Run `%dsh mcp login NAME`.",
@@ -22,10 +22,10 @@ class Notices:
     def __init__(self) -> None:
         self._told: set[object] = set()
 
-    def tell(self, scope: Scope, pool: Pool) -> None:
+    def tell(self, ctx: RunContext, pool: Pool) -> None:
         for fault in pool.settings_faults:
             if self._is_news(fault):
-                scope.notice(f"{fault.path}: {fault.message} {fault.remedy}".strip(), "warning")
+                ctx.notice(f"{fault.path}: {fault.message} {fault.remedy}".strip(), "warning")
         for state in (*_SUMMARIES, "failed"):
             entries = [
                 entry
@@ -36,10 +36,10 @@ class Notices:
             ]
             if state == "failed" or (len(entries) == 1 and state != "starting"):
                 for entry in entries:
-                    scope.notice(str(entry.failure), "warning")
+                    ctx.notice(str(entry.failure), "warning")
             elif entries:
                 names = ", ".join(entry.name for entry in entries)
-                scope.notice(_SUMMARIES[state].format(names), "warning")
+                ctx.notice(_SUMMARIES[state].format(names), "warning")
 
     def _is_news(self, fact: object) -> bool:
         is_new = fact not in self._told

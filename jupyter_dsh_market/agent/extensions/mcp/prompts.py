@@ -23,7 +23,7 @@ from .questions import elicitation
 from .tools import name_parts, read_resource
 
 if TYPE_CHECKING:
-    from ...runtime.turn_state import Scope
+    from ...runtime.turn_state import RunContext
 
 
 def completions(entries: Iterable[Entry]) -> Iterator[str]:
@@ -32,19 +32,21 @@ def completions(entries: Iterable[Entry]) -> Iterator[str]:
         yield from (f"@{_word(entry.name)}:{each['uri']}" for each in entry.listing.resources)
 
 
-async def expand(scope: Scope, entries: Iterable[Entry], word: str, typed: str) -> Passage | None:
+async def expand(
+    ctx: RunContext, entries: Iterable[Entry], word: str, typed: str
+) -> Passage | None:
     """A prompt also answers to the name that Claude gives it, `mcp__server__prompt`."""
     heading = f"The MCP prompt /{word}:\n"
-    if recorded := _recorded(scope, heading):
+    if recorded := _recorded(ctx, heading):
         return recorded
     for entry in entries:
         for prompt in entry.listing.prompts:
             name = prompt["name"]
             own = [_word(server, name) for server in _server_names(entry)]
             if word in (*own, *aliases(name_parts(entry, name))):
-                refuse_if_denied(scope, entry)
+                refuse_if_denied(ctx, entry)
                 arguments = _bind(word, prompt.get("arguments", ()), typed)
-                answer = await fetch(scope, entry, name, arguments)
+                answer = await fetch(ctx, entry, name, arguments)
                 return _passage(heading, _blocks(answer["messages"]))
     return None
 
@@ -58,39 +60,39 @@ def listed(entries: Iterable[Entry]) -> dict[str, tuple[Entry, Json]]:
     }
 
 
-async def fetch(scope: Scope, entry: Entry, name: str, arguments: Mapping[str, str]) -> Json:
+async def fetch(ctx: RunContext, entry: Entry, name: str, arguments: Mapping[str, str]) -> Json:
     params = {"name": name, "arguments": dict(arguments)}
-    return await entry.ready().request("prompts/get", params, _caller(scope, entry))
+    return await entry.ready().request("prompts/get", params, _caller(ctx, entry))
 
 
-async def attach(scope: Scope, entries: Iterable[Entry], word: str) -> Passage | None:
+async def attach(ctx: RunContext, entries: Iterable[Entry], word: str) -> Passage | None:
     heading = f"The MCP resource @{word}:\n"
-    if recorded := _recorded(scope, heading):
+    if recorded := _recorded(ctx, heading):
         return recorded
-    for entry in () if scope.preview or scope.replaying else entries:
+    for entry in () if ctx.preview or ctx.replaying else entries:
         for server in _server_names(entry):
             uri = word.removeprefix(f"{_word(server)}:")
             if uri != word and ":" in uri:
-                refuse_if_denied(scope, entry)
-                contents = await _contents(scope, entry, uri)
+                refuse_if_denied(ctx, entry)
+                contents = await _contents(ctx, entry, uri)
                 return None if contents is None else _passage(heading, contents)
     return None
 
 
-async def _contents(scope: Scope, entry: Entry, uri: str) -> list[Json] | None:
+async def _contents(ctx: RunContext, entry: Entry, uri: str) -> list[Json] | None:
     """None if there is no such resource. Servers do not agree on the code that says so."""
     if (listing := entry.ready().listing) and not listing.has_resources:
         return None
     try:
-        return await read_resource(entry, uri, _caller(scope, entry))
+        return await read_resource(entry, uri, _caller(ctx, entry))
     except RefusedError as error:
-        scope.notice(error.summary, "warning")
+        ctx.notice(error.summary, "warning")
         return None
 
 
-def _recorded(scope: Scope, heading: str) -> Passage | None:
+def _recorded(ctx: RunContext, heading: str) -> Passage | None:
     """In a replay, what the server said at the time stands, as it does for a call."""
-    message = scope.work.tape.peek(scope.thread, len(scope.own))
+    message = ctx.turn.tape.peek(ctx.thread, len(ctx.new_messages))
     passages = message.passages if isinstance(message, Input) else ()
     return next((each for each in passages if each.text.startswith(heading)), None)
 
@@ -110,8 +112,8 @@ def _blocks(messages: Iterable[Json]) -> Iterator[Json]:
         yield message["content"]
 
 
-def _caller(scope: Scope, entry: Entry) -> Caller:
-    return Caller(elicit=elicitation(entry.name, scope.ask))
+def _caller(ctx: RunContext, entry: Entry) -> Caller:
+    return Caller(elicit=elicitation(entry.name, ctx.ask))
 
 
 def _server_names(entry: Entry) -> tuple[str, ...]:

@@ -16,7 +16,7 @@ from .content import for_model, python_value
 from .tools import ServerTool
 
 if TYPE_CHECKING:
-    from .extension import McpBridge
+    from .extension import McpExtension
 
 _TYPES = {
     "string": str,
@@ -35,7 +35,7 @@ class NoSuchToolError(NotFoundError, AttributeError):
 class ServerProxy:
     """Call a tool as `server.tool_name(**arguments)`, or as `server["tool-name"](...)`."""
 
-    def __init__(self, bridge: McpBridge, name: str) -> None:
+    def __init__(self, bridge: McpExtension, name: str) -> None:
         self._bridge, self._name = bridge, name
         self._functions: dict[str, Callable[..., Any]] = {}
 

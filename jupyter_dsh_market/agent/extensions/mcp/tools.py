@@ -135,7 +135,7 @@ async def read_resource(entry: Entry, uri: str, caller: Caller) -> list[Json]:
 def _denial(entry: Entry, call: Call) -> PermissionRule | None:
     """A rule against a whole server, which covers its resources as it would one more tool."""
     own = replace(call.tool, aliases=aliases(name_parts(entry, call.tool.name)))
-    return next((rule for rule in call.scope.session.gate.denials() if rule.concerns(own)), None)
+    return next((rule for rule in call.ctx.session.gate.denials() if rule.concerns(own)), None)
 
 
 def _tool(entry: Entry, listed: Json, name: str, others: Sequence[str]) -> Tool:
@@ -164,8 +164,8 @@ async def _send(entry: Entry, name: str, arguments: Json, caller: Caller) -> Jso
 
 def _caller(entry: Entry, call: Call) -> Caller:
     def progress(message: str, fraction: float | None) -> None:
-        call.scope.emit(StepProgress(call.id, redact(message), fraction))
-        if relay := call.scope.work.progress:
+        call.ctx.emit(StepProgress(call.id, redact(message), fraction))
+        if relay := call.ctx.turn.progress:
             relay(redact(message), fraction)
 
-    return Caller(progress, elicitation(entry.name, call.scope.ask))
+    return Caller(progress, elicitation(entry.name, call.ctx.ask))

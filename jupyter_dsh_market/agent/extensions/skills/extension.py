@@ -8,7 +8,7 @@ from ....formats.records import Skill
 from ....market.loadout.build import resolve
 from ....market.loadout.loadout import Active, Origin
 from ...context import plugin_rules as rules
-from ...runtime.turn_state import Scope
+from ...runtime.turn_state import RunContext
 from ...tools.results import OUTPUT_LIMIT
 from ...types.extension import Extension, Passage
 from ...types.tool import Call, Result, Tool
@@ -31,16 +31,16 @@ class Skills(Extension):
         self._overlong: dict[str, Passage] = {}
         """By call. A skill that a result would cut short follows the result, whole."""
 
-    async def tools(self, scope: Scope) -> Sequence[Tool]:
+    async def tools(self, ctx: RunContext) -> Sequence[Tool]:
         return [self._tool]  # with no skills too, so that the first install keeps the prefix cache
 
-    async def expand(self, scope: Scope, name: str, arguments: str) -> Sequence[Passage] | None:
+    async def expand(self, ctx: RunContext, name: str, arguments: str) -> Sequence[Passage] | None:
         try:
-            active = resolve(scope.loadout.skills, name, "skill")
+            active = resolve(ctx.loadout.skills, name, "skill")
         except NotFoundError:
             return None
         check_caller(active, "user")
-        verdict = await scope.fire(
+        hook_result = await ctx.run_hooks(
             "UserPromptExpansion",
             active.name,
             expansion_type="slash_command",
@@ -49,66 +49,66 @@ class Skills(Extension):
             command_source=active.origin.kind,
             prompt=f"/{name} {arguments}".strip(),
         )
-        if verdict.blocked is not None:
-            scope.work.stop = f"A hook refused /{name}."
-        if scope.work.stop is not None:
+        if hook_result.blocked is not None:
+            ctx.turn.stop = f"A hook refused /{name}."
+        if ctx.turn.stop is not None:
             return ()
-        if not await _forks(scope, active):
-            return [*verdict.context, await invoke(scope, active, arguments, "user")]
-        answer = await fork(scope, active, arguments)
-        scope.follow()
+        if not await _forks(ctx, active):
+            return [*hook_result.context, await invoke(ctx, active, arguments, "user")]
+        answer = await fork(ctx, active, arguments)
+        ctx.follow_cwd()
         text = f"A subagent has done {active.name}. Pass on its answer:\n{answer}"
-        return [*verdict.context, Passage("skill", f"<subagent>\n{text}\n</subagent>")]
+        return [*hook_result.context, Passage("skill", f"<subagent>\n{text}\n</subagent>")]
 
-    async def mention(self, scope: Scope, name: str) -> Passage | None:
-        return rules.named(scope, name)
+    async def mention(self, ctx: RunContext, name: str) -> Passage | None:
+        return rules.named(ctx, name)
 
-    async def context(self, scope: Scope, prompt: str) -> Sequence[Passage]:
-        passages = rules.standing(scope, prompt)
-        for origin in scope.loadout.origins:
-            if origin.components.start_skill and not scope.agent_id:
+    async def context(self, ctx: RunContext, prompt: str) -> Sequence[Passage]:
+        passages = rules.standing(ctx, prompt)
+        for origin in ctx.loadout.origins:
+            if origin.components.start_skill and not ctx.agent_id:
                 try:
-                    passages += await _start(scope, origin)
+                    passages += await _start(ctx, origin)
                 except DshError as error:  # it must not cost other plugins their rules
-                    scope.notice(str(error), "warning")
+                    ctx.notice(str(error), "warning")
         return passages
 
     async def after(self, call: Call, result: Result) -> Sequence[Passage]:
         overlong = self._overlong.pop(call.id, None)
         return [overlong] if overlong else rules.for_call(call)
 
-    def completions(self, scope: Scope) -> Sequence[str]:
-        skills = (each for each in scope.loadout.skills.values() if each.component.user_invocable)
-        return [*(f"/{each.name}" for each in skills), *map("@{}".format, scope.loadout.rules)]
+    def completions(self, ctx: RunContext) -> Sequence[str]:
+        skills = (each for each in ctx.loadout.skills.values() if each.component.user_invocable)
+        return [*(f"/{each.name}" for each in skills), *map("@{}".format, ctx.loadout.rules)]
 
     async def _run(self, call: Call) -> Result:
-        scope, arguments = call.scope, call.arguments.get("args", "")
-        active = resolve(scope.loadout.skills, call.arguments["skill"].strip().lstrip("/"), "skill")
+        ctx, arguments = call.ctx, call.arguments.get("args", "")
+        active = resolve(ctx.loadout.skills, call.arguments["skill"].strip().lstrip("/"), "skill")
         data = {"skill": active.name}
-        if not scope.agent_id and await _forks(scope, active):
+        if not ctx.agent_id and await _forks(ctx, active):
             check_caller(active, "model")
-            return Result(await fork(scope, active, arguments), data=data)
-        passage = await invoke(scope, active, arguments, "model")
+            return Result(await fork(ctx, active, arguments), data=data)
+        passage = await invoke(ctx, active, arguments, "model")
         if len(passage.text) <= OUTPUT_LIMIT:
             return Result(passage.text, passage.images, data=data)
         self._overlong[call.id] = replace(passage, replay="compare")
         return Result(f"{active.name} is loaded. Its instructions follow.", data=data)
 
 
-async def _forks(scope: Scope, active: Active[Skill]) -> bool:
+async def _forks(ctx: RunContext, active: Active[Skill]) -> bool:
     """Where no subagent can be had, such a skill is loaded like any other."""
-    return active.component.fork and "Agent" in await scope.tools()
+    return active.component.fork and "Agent" in await ctx.tools()
 
 
-async def _start(scope: Scope, origin: Origin) -> list[Passage]:
+async def _start(ctx: RunContext, origin: Origin) -> list[Passage]:
     wanted = origin.components.start_skill
     own: list[Active[Skill]] = [
         each
-        for each in scope.loadout.skills.values()
+        for each in ctx.loadout.skills.values()
         if each.origin is origin and wanted in (each.component.name, each.component.alias)
     ]
-    if not own or any(each.key == f"skill:{own[0].name}" for each in scope.passages()):
+    if not own or any(each.key == f"skill:{own[0].name}" for each in ctx.passages()):
         return []
-    passage = await render(scope, own[0], "")
-    take_effect(scope, own[0])
+    passage = await render(ctx, own[0], "")
+    take_effect(ctx, own[0])
     return [passage]

@@ -9,7 +9,7 @@ from ....errors import DshError
 from ....formats.records import Skill
 from ....formats.templates.substitution import Substitution
 from ....market.loadout.loadout import Active
-from ...runtime.turn_state import Scope
+from ...runtime.turn_state import RunContext
 from ...tools.bash import shell_environment
 from ...tools.results import presentable
 from ...types.tool import Call, Result
@@ -28,7 +28,7 @@ only for a command exactly as the user saw it when they trusted the plugin."""
 
 
 async def run_commands(
-    scope: Scope,
+    ctx: RunContext,
     active: Active[Skill],
     filling: Substitution,
     grants: Sequence[str],
@@ -38,13 +38,13 @@ async def run_commands(
     lines = filling.commands()
     if lines and not active.origin.trusted:
         remedy = trust_line(active)
-        scope.notice(f"The commands in {active.name} wait for trust: {remedy}", "warning")
+        ctx.notice(f"The commands in {active.name} wait for trust: {remedy}", "warning")
         return [f"[not run, because the user has not trusted it: `{line}`]" for line in lines]
     sources = (piece.text for piece in filling.pieces if piece.kind == "command")
     for source, line in zip(sources, lines, strict=True):
         looking = () if filling.takes_arguments(source) else _LOOKING
-        await _check(scope, active, line, [*grants, *(f"Bash({each} *)" for each in looking)])
-    return [await _run(scope, active, line, variables) for line in lines]
+        await _check(ctx, active, line, [*grants, *(f"Bash({each} *)" for each in looking)])
+    return [await _run(ctx, active, line, variables) for line in lines]
 
 
 def trust_line(active: Active[Skill]) -> str:
@@ -53,31 +53,33 @@ def trust_line(active: Active[Skill]) -> str:
     return "" if active.origin.trusted else f"%dsh trust {plugin}".strip()
 
 
-def aside(scope: Scope) -> Scope:
+def aside(ctx: RunContext) -> RunContext:
     """The same agent, with tool rules that can be changed without changing its own."""
-    other = copy(scope)
-    other.grants, other.withheld = [*scope.grants], [*scope.withheld]
+    other = copy(ctx)
+    other.grants, other.withheld = [*ctx.grants], [*ctx.withheld]
     return other
 
 
-async def _check(scope: Scope, active: Active[Skill], line: str, grants: list[str]) -> None:
-    trial = aside(scope)
+async def _check(ctx: RunContext, active: Active[Skill], line: str, grants: list[str]) -> None:
+    trial = aside(ctx)
     trial.grants += grants
     cause = f"{active.name} was not loaded: it runs `{line}`, which is not allowed."
-    bash = (await scope.tools()).get("Bash")
+    bash = (await ctx.tools()).get("Bash")
     if bash is None:
         raise DshError(cause, "This agent has no Bash tool.")
-    ruling = scope.session.gate.decide(Call("", bash, {"command": line}, trial))
-    if ruling.behavior != "allow":
+    decision = ctx.session.gate.decide(Call("", bash, {"command": line}, trial))
+    if decision.behavior != "allow":
         allow = f"To permit it, run first: %dsh allow {shlex.join(ruling.rules)}"
-        raise DshError(cause, allow if ruling.rules else ruling.reason)
+        raise DshError(cause, allow if decision.rules else decision.reason)
 
 
-async def _run(scope: Scope, active: Active[Skill], line: str, variables: Mapping[str, str]) -> str:
+async def _run(
+    ctx: RunContext, active: Active[Skill], line: str, variables: Mapping[str, str]
+) -> str:
     finished = await run_process(
         shell_command(line, active.component.shell),
-        cwd=scope.cwd,
-        env={**shell_environment(scope), **variables},
+        cwd=ctx.cwd,
+        env={**shell_environment(ctx), **variables},
         timeout=SECONDS,
         merge=True,
     )

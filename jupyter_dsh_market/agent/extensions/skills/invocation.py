@@ -8,7 +8,7 @@ from ....formats.records import Skill
 from ....formats.templates.placeholders import expand
 from ....market.loadout.loadout import Active
 from ...replay.differences import GAP, Inline
-from ...runtime.turn_state import Scope
+from ...runtime.turn_state import RunContext
 from ...tools.builtin import attach
 from ...types.extension import Passage
 from .inline import aside, run_commands, trust_line
@@ -22,20 +22,20 @@ _FOR_THE_SHELL = (
 )
 
 
-async def invoke(scope: Scope, active: Active[Skill], arguments: str, by: Caller) -> Passage:
+async def invoke(ctx: RunContext, active: Active[Skill], arguments: str, by: Caller) -> Passage:
     """Load a skill into this agent's conversation. No model is called, even for `context: fork`."""
     check_caller(active, by)
-    passage = await render(scope, active, arguments)
-    take_effect(scope, active)
+    passage = await render(ctx, active, arguments)
+    take_effect(ctx, active)
     return passage
 
 
-async def fork(scope: Scope, active: Active[Skill], arguments: str) -> str:
+async def fork(ctx: RunContext, active: Active[Skill], arguments: str) -> str:
     """Have a subagent do the skill, and return its answer."""
-    skill, passage = active.component, await render(scope, active, arguments)
+    skill, passage = active.component, await render(ctx, active, arguments)
     own_agent = f"{active.origin.namespace}:{skill.agent}"
-    agent = own_agent if own_agent in scope.loadout.agents else skill.agent
-    inner = aside(scope)
+    agent = own_agent if own_agent in ctx.loadout.agents else skill.agent
+    inner = aside(ctx)
     take_effect(inner, active)
     return await inner.delegate(passage.text, agent, skill.model)
 
@@ -47,14 +47,14 @@ def check_caller(active: Active[Skill], by: Caller) -> None:
         raise DshError(f"Only the user may invoke {active.name}.", f"They can type /{active.name}.")
 
 
-async def render(scope: Scope, active: Active[Skill], arguments: str) -> Passage:
+async def render(ctx: RunContext, active: Active[Skill], arguments: str) -> Passage:
     """In a preview, the commands in it are shown and not run."""
-    filling = substitution_for(active, _variables(scope, active), arguments)
+    filling = substitution_for(active, _variables(ctx, active), arguments)
     outputs = None
-    if not scope.preview:
-        grants, environment = _grants(scope, active), _environment(scope, active)
-        outputs = await run_commands(scope, active, filling, grants, environment)
-    attached = await _attach(scope, active, filling.mentions())
+    if not ctx.preview:
+        grants, environment = _grants(ctx, active), _environment(ctx, active)
+        outputs = await run_commands(ctx, active, filling, grants, environment)
+    attached = await _attach(ctx, active, filling.mentions())
     folder = file_of(active).parent
 
     def text(outputs: Sequence[str] | None) -> str:
@@ -68,61 +68,61 @@ async def render(scope: Scope, active: Active[Skill], arguments: str) -> Passage
         )
         return "\n\n".join(filter(None, parts))
 
-    if outputs and scope.replaying:
+    if outputs and ctx.replaying:
         frame = text([GAP] * len(outputs))
         inline = Inline(active.name, frame, filling.commands(), trust_line(active))
-        scope.work.tape.inlines.append(inline)
+        ctx.turn.tape.inlines.append(inline)
     images = tuple(image for each in attached for image in each.images)
     return Passage("skill", text(outputs), f"skill:{active.name}", images)
 
 
-def take_effect(scope: Scope, active: Active[Skill]) -> None:
+def take_effect(ctx: RunContext, active: Active[Skill]) -> None:
     """Tool rules, model and effort hold for this turn; hooks and variables from now on."""
     skill = active.component
-    scope.grants += _grants(scope, active)
-    scope.withheld += fill_rules(scope, active, skill.disallowed_tools)
-    scope.model, scope.effort = skill.model or scope.model, skill.effort or scope.effort
-    if not scope.preview:
-        scope.session.hooks.skills.add(active.name)
-        scope.session.environment |= _environment(scope, active)
+    ctx.grants += _grants(ctx, active)
+    ctx.withheld += fill_rules(ctx, active, skill.disallowed_tools)
+    ctx.model, ctx.effort = skill.model or ctx.model, skill.effort or ctx.effort
+    if not ctx.preview:
+        ctx.session.hooks.skills.add(active.name)
+        ctx.session.environment |= _environment(ctx, active)
 
 
-def render_body(scope: Scope, active: Active[Any]) -> str:
+def render_body(ctx: RunContext, active: Active[Any]) -> str:
     """The text of a subagent or a rule."""
-    return plain_text(active, _variables(scope, active))
+    return plain_text(active, _variables(ctx, active))
 
 
-def fill_rules(scope: Scope, active: Active[Any], rules: Sequence[str]) -> tuple[str, ...]:
+def fill_rules(ctx: RunContext, active: Active[Any], rules: Sequence[str]) -> tuple[str, ...]:
     """A component's tool list, with the paths that it names by variable."""
-    variables = _variables(scope, active) if rules else {}
+    variables = _variables(ctx, active) if rules else {}
     spelled = (rule.replace("{baseDir}", "${CLAUDE_SKILL_DIR}") for rule in rules)
     return tuple(expand(rule, variables)[0] for rule in spelled)
 
 
-def _variables(scope: Scope, active: Active[Any]) -> dict[str, str]:
-    return text_variables(active, scope.loadout.project) | {
-        "CLAUDE_SESSION_ID": scope.session.id,
-        "CLAUDE_CODE_SESSION_ID": scope.session.id,
-        "CLAUDE_EFFORT": scope.effort or scope.session.settings.effort or "default",
+def _variables(ctx: RunContext, active: Active[Any]) -> dict[str, str]:
+    return text_variables(active, ctx.loadout.project) | {
+        "CLAUDE_SESSION_ID": ctx.session.id,
+        "CLAUDE_CODE_SESSION_ID": ctx.session.id,
+        "CLAUDE_EFFORT": ctx.effort or ctx.session.settings.effort or "default",
     }
 
 
-def _environment(scope: Scope, active: Active[Skill]) -> dict[str, str]:
-    variables = _variables(scope, active)
+def _environment(ctx: RunContext, active: Active[Skill]) -> dict[str, str]:
+    variables = _variables(ctx, active)
     return {name: variables[name] for name in _FOR_THE_SHELL if name in variables}
 
 
-def _grants(scope: Scope, active: Active[Skill]) -> tuple[str, ...]:
+def _grants(ctx: RunContext, active: Active[Skill]) -> tuple[str, ...]:
     rules = active.component.allowed_tools if active.origin.trusted else ()
-    return fill_rules(scope, active, rules)
+    return fill_rules(ctx, active, rules)
 
 
-async def _attach(scope: Scope, active: Active[Skill], names: Sequence[str]) -> list[Passage]:
+async def _attach(ctx: RunContext, active: Active[Skill], names: Sequence[str]) -> list[Passage]:
     """The files after `@`. A plugin wrote those names, so each has to pass the gate as a Read."""
     attached = []
     for name in names:
         for place in (name, str(file_of(active).parent / name)):
-            if passage := await attach(scope, place, typed=False):
+            if passage := await attach(ctx, place, typed=False):
                 attached.append(passage)
                 break
     return attached

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, overload
 from ...types.extension import Extension
 
 if TYPE_CHECKING:
-    from ...runtime.turn_state import Scope
+    from ...runtime.turn_state import RunContext
     from ...types.tool import Tool
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -42,5 +42,5 @@ def registered_names() -> list[str]:
 
 
 class Functions(Extension):
-    async def tools(self, scope: Scope) -> Sequence[Tool]:
+    async def tools(self, ctx: RunContext) -> Sequence[Tool]:
         return tuple(_registered.values())

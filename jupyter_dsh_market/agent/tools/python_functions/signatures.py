@@ -14,7 +14,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from ....errors import DshError
 from ...types.tool import Call, Result, Tool
 from .libraries import library
-from .user_code import hosts, is_interrupt
+from .user_code import code_hosts, is_interrupt
 from .values import json_value
 
 RESERVED = {
@@ -52,7 +52,9 @@ def function_tool(
             faults = (f"{each['loc'][0]}: {each['msg']}" for each in error.errors())
             return Result(f"Invalid arguments for {name}. {'; '.join(faults)}", is_error=True)
         args, kwargs = _bind(parameters, given)
-        return _result(await call.scope.on_main(lambda: _call(call, function, args, kwargs)))
+        return _result(
+            await call.ctx.run_on_main_thread(lambda: _call(call, function, args, kwargs))
+        )
 
     description = inspect.getdoc(function) or name
     return Tool(name, description, schema, run, "local" if ask else "none", plugin)
@@ -109,7 +111,7 @@ def _call(
     call: Call, function: Callable[..., Any], args: list[Any], kwargs: dict[str, Any]
 ) -> object:
     run = partial(function, *args, **kwargs)
-    for host in hosts(call.scope):
+    for host in code_hosts(call.ctx):
         run = partial(host.run, run)
     with _hosted(call):
         value = run()
@@ -126,8 +128,8 @@ def _hosted(call: Call) -> Iterator[None]:
     """The function's output is the host's to show, and only an interrupt may end the turn."""
     try:
         with ExitStack() as captures:
-            for host in hosts(call.scope):
-                captures.enter_context(host.capture(call.scope))
+            for host in code_hosts(call.ctx):
+                captures.enter_context(host.capture(call.ctx))
             yield
     except SystemExit as error:
         raise DshError(f"The tool called exit({error.code!r}).") from error

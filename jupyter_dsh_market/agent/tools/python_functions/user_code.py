@@ -10,17 +10,17 @@ from typing import TYPE_CHECKING
 from ...types.extension import Extension
 
 if TYPE_CHECKING:
-    from ...runtime.turn_state import Scope
+    from ...runtime.turn_state import RunContext
 
 
 class EarlyInterruptError(asyncio.CancelledError):
     """The button was pressed before the code began. It ends a task as its cancellation would."""
 
 
-class Host(Extension):
+class CodeHost(Extension):
     """The place where the user's code runs, such as a kernel."""
 
-    def capture(self, scope: Scope) -> AbstractContextManager[None]:
+    def capture(self, ctx: RunContext) -> AbstractContextManager[None]:
         """Within it, what code puts out is masked and bounded. Called on the user's thread."""
         raise NotImplementedError
 
@@ -33,14 +33,14 @@ class Host(Extension):
         raise NotImplementedError
 
 
-def hosts(scope: Scope) -> list[Host]:
-    return [each for each in scope.session.extensions if isinstance(each, Host)]
+def code_hosts(ctx: RunContext) -> list[CodeHost]:
+    return [each for each in ctx.session.extensions if isinstance(each, CodeHost)]
 
 
 @contextmanager
-def masked(scope: Scope) -> Iterator[None]:
+def masked(ctx: RunContext) -> Iterator[None]:
     with ExitStack() as masks:
-        for host in hosts(scope):
+        for host in code_hosts(ctx):
             masks.enter_context(host.mask())
         yield
 

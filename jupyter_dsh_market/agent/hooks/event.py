@@ -14,7 +14,7 @@ from ...system.secrets import redact
 from ..types.tool import Call
 
 if TYPE_CHECKING:
-    from ..runtime.turn_state import Scope
+    from ..runtime.turn_state import RunContext
 
 Json = dict[str, Any]
 Function = Callable[[Json], Awaitable[Any]]
@@ -22,8 +22,8 @@ STOP_EVENTS = ("Stop", "SubagentStop")
 
 
 @dataclass(frozen=True)
-class Occasion:
-    scope: Scope
+class HookEvent:
+    ctx: RunContext
     event: str
     subject: str = ""
     """What matchers are tested on where there is no call. Empty if the event ignores them."""

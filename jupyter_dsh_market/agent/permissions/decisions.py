@@ -7,7 +7,7 @@ from .rules import Behavior, PermissionRule
 
 
 @dataclass(frozen=True)
-class Ruling:
+class Decision:
     behavior: Behavior
     explicit: bool = False
     """Whether a rule said so, and not the default."""
@@ -17,7 +17,7 @@ class Ruling:
 
 
 @dataclass(frozen=True)
-class Entry:
+class ActiveRule:
     behavior: Behavior
     rule: PermissionRule
     origin: str
@@ -30,6 +30,6 @@ class Entry:
         return self.behavior != "allow"
 
     @property
-    def ruling(self) -> Ruling:
+    def decision(self) -> Decision:
         reason = f"The {self.behavior} rule {self.rule} ({self.origin}) applies."
-        return Ruling(self.behavior, True, reason)
+        return Decision(self.behavior, True, reason)

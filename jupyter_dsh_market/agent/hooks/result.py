@@ -11,7 +11,7 @@ STRICTEST_FIRST: tuple[Permission, ...] = ("deny", "ask", "allow")
 
 
 @dataclass(frozen=True)
-class Verdict:
+class HookResult:
     """The default lets everything go ahead."""
 
     blocked: str | None = None
@@ -29,18 +29,18 @@ class Verdict:
     """Replaces the call's result."""
 
 
-def combine(verdicts: Sequence[Verdict]) -> Verdict:
+def combine(hook_results: Sequence[HookResult]) -> HookResult:
     """Every reason and context is kept, the strictest permission wins, and the last rewrite."""
-    given = {verdict.permission for verdict in verdicts}
+    given = {hook_result.permission for hook_result in hook_results}
     permission = next((choice for choice in STRICTEST_FIRST if choice in given), None)
-    return Verdict(
-        blocked=_joined(verdict.blocked for verdict in verdicts),
-        stop=_joined(verdict.stop for verdict in verdicts),
-        context=tuple(passage for verdict in verdicts for passage in verdict.context),
+    return HookResult(
+        blocked=_joined(hook_result.blocked for hook_result in hook_results),
+        stop=_joined(hook_result.stop for hook_result in hook_results),
+        context=tuple(passage for hook_result in hook_results for passage in hook_result.context),
         permission=permission,
-        reason=_joined(v.reason or None for v in verdicts if v.permission == permission) or "",
-        arguments=next((v.arguments for v in verdicts[::-1] if v.arguments is not None), None),
-        output=next((v.output for v in verdicts[::-1] if v.output is not None), None),
+        reason=_joined(v.reason or None for v in hook_results if v.permission == permission) or "",
+        arguments=next((v.arguments for v in hook_results[::-1] if v.arguments is not None), None),
+        output=next((v.output for v in hook_results[::-1] if v.output is not None), None),
     )
 
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 SETTINGS = {
     "AgentSettings": "agent.settings",
-    "ContextSettings": "market.loadout.settings",
+    "ContextSettings": "agent.context.settings",
     "MarketSettings": "market.settings",
     "McpSettings": "connectors.mcp.settings",
     "PermissionSettings": "agent.permissions.gate",

@@ -13,11 +13,12 @@ from ...config import typed_path
 from ...errors import DshError
 from ...formats.text.markdown import read_document
 from ...formats.text.values import table, text
-from ...market.loadout.settings import BRIDGE_PARTS, ContextSettings, bridge_switches
+from ...market.loadout.from_folders import bridge_switches
 from ...system.files import JsonFile
 from ..types.extension import Extension, Passage
 from .passages import settings_of, size, tagged, with_retractions, within
 from .reading import tell_once, warn
+from .settings import BRIDGE_PARTS, ContextSettings
 
 if TYPE_CHECKING:
     from ..runtime.turn_state import RunContext

@@ -12,8 +12,12 @@ from typing import TYPE_CHECKING
 
 from ...config import dsh_home
 from ...errors import DshError
-from ...market.loadout.from_folders import folders_down_to, personal_folders, short_path
-from ...market.loadout.settings import bridge_switches
+from ...market.loadout.from_folders import (
+    bridge_switches,
+    folders_down_to,
+    personal_folders,
+    short_path,
+)
 from ..tools.targets import PATH_ARGUMENTS, real, target
 from ..types.extension import Extension, Passage
 from ..types.tool import Call, Result

@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from ...market.loadout.settings import ContextSettings
 from ..types.extension import Passage
+from .settings import ContextSettings
 
 if TYPE_CHECKING:
     from ..runtime.turn_state import RunContext

@@ -6,12 +6,12 @@ from typing import Any
 
 from ...agent.context.claude_files import found_parts, locations
 from ...agent.context.memory_files import Memory, MemoryFolder, State, first_line
+from ...agent.context.settings import BRIDGE_PARTS, ContextSettings
 from ...agent.types.frontend import Form
 from ...display.report import Block, Code, Report, Table, Text
 from ...errors import DshError, NotFoundError
 from ...formats.text.values import slug
-from ...market.loadout.from_folders import short_path
-from ...market.loadout.settings import BRIDGE_PARTS, ContextSettings, bridge_switches
+from ...market.loadout.from_folders import bridge_switches, short_path
 from ...system.files import preferences
 from ..parser.context import Context
 from ..parser.spec import Argument, Command

@@ -8,13 +8,13 @@ from typing import Any
 from ...agent.context.breakdown import pieces, sizes
 from ...agent.context.observed import SkillUse, skill_uses
 from ...agent.context.router import Match, SkillRouter, is_related
+from ...agent.context.settings import ContextSettings
 from ...agent.context.triggers import read_triggers
 from ...agent.types.messages import BYTES_PER_TOKEN, Input
 from ...config import typed_path
 from ...display.report import Bar, Block, Code, Report, Table, Text
 from ...errors import DshError, NotFoundError
 from ...market.loadout.build import resolve
-from ...market.loadout.settings import ContextSettings
 from ...search import RELATED
 from ..parser.context import Context
 from ..parser.spec import Argument, Command

@@ -5,24 +5,39 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from ...config import dsh_home, typed_path
 from ...errors import DshError
 from ...formats.records import Components, Diagnostic
+from ...formats.text.values import table
+from ...system.files import preferences
 from ..store.content_hash import digest
 from ..trust.describe import declared_digest, needs_trust
 from .folder_files import Reading, read_components, read_mcp_file, read_settings
 from .loadout import Origin
-from .settings import ContextSettings, bridge_switches
 
 if TYPE_CHECKING:
-    from ..api import Market
+    from traitlets.config import Config
+
+    from .settings import UserFolderSettings
 
 PROJECT_FOLDERS = (".dsh", ".agents", ".claude")
 SETTINGS_FILES = (".dsh/settings.json", ".claude/settings.local.json", ".claude/settings.json")
 MCP_FILES = (".dsh/mcp.json", ".mcp.json")
 UNTRUSTED = "Its own hooks, servers, inline commands and allow rules are off until it is trusted."
+
+
+class Workspace(Protocol):
+    """What this module needs to know of a `Market`."""
+
+    @property
+    def project(self) -> Path: ...
+
+    @property
+    def config(self) -> Config: ...
+
+    def is_trusted(self, key: str, digest: str) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -39,9 +54,9 @@ class Declarations:
     """The project's files that its commands start, which the grants cover too."""
 
 
-def local_origins(market: Market) -> tuple[list[Origin], list[Diagnostic]]:
+def local_origins(market: Workspace) -> tuple[list[Origin], list[Diagnostic]]:
     """The project's origins and then the user's, nearest first, with their faults."""
-    project, settings = market.project, ContextSettings(config=market.config)
+    project, settings = market.project, _settings(market)
     origins: list[Origin] = []
     faults: list[Diagnostic] = []
 
@@ -61,8 +76,8 @@ def local_origins(market: Market) -> tuple[list[Origin], list[Diagnostic]]:
     return origins, faults
 
 
-def project_declarations(market: Market) -> Declarations:
-    by_folder = _project_readings(market.project, ContextSettings(config=market.config))
+def project_declarations(market: Workspace) -> Declarations:
+    by_folder = _project_readings(market.project, _settings(market))
     grants: dict[str, str] = {}
     for folder, own in by_folder.items():
         grants |= _grant(market.project, folder, own)
@@ -72,9 +87,9 @@ def project_declarations(market: Market) -> Declarations:
     return Declarations(_joined(readings), _guarded(readings), grants, trusted, scripts)
 
 
-def project_settings(market: Market) -> dict[str, Any]:
+def project_settings(market: Workspace) -> dict[str, Any]:
     """`permissions`, and any `model` and `base_url`. Until trusted, only deny and ask rules."""
-    project, settings = market.project, ContextSettings(config=market.config)
+    project, settings = market.project, _settings(market)
     files = _settings_files(project, settings)
     for each in files:
         if not each.settings:  # carrying on would drop its deny rules
@@ -93,11 +108,16 @@ def folders_down_to(folder: Path, project: Path) -> list[Path]:
     return [project, *reversed(inner)]
 
 
-def personal_folders(settings: ContextSettings) -> set[Path]:
+def personal_folders(settings: UserFolderSettings) -> set[Path]:
     """Not a project's, even when it is the home folder: that would get round the bridge."""
     home = Path.home().resolve()
     own = {settings.claude_folder.resolve(), dsh_home().resolve()}
     return own | {home / ".agents", home / ".claude"}
+
+
+def bridge_switches() -> dict[str, bool]:
+    """Return the parts of the bridge that the user has turned on or off. The others are off."""
+    return {part: on is True for part, on in table(preferences().read().get("bridge")).items()}
 
 
 def short_path(path: Path) -> str:
@@ -105,7 +125,13 @@ def short_path(path: Path) -> str:
     return f"~/{path.relative_to(home).as_posix()}" if home in path.parents else str(path)
 
 
-def _project_readings(project: Path, settings: ContextSettings) -> dict[Path, list[Reading]]:
+def _settings(market: Workspace) -> UserFolderSettings:
+    from .settings import user_folder_settings  # defers traitlets
+
+    return user_folder_settings(market.config)
+
+
+def _project_readings(project: Path, settings: UserFolderSettings) -> dict[Path, list[Reading]]:
     personal = personal_folders(settings)
     found = {}
     for folder in reversed(folders_down_to(Path.cwd(), project)):
@@ -129,12 +155,12 @@ def _without_hooks(reading: Reading) -> Reading:
     return replace(reading, components=components, revision=f"{reading.revision} without hooks")
 
 
-def _settings_files(project: Path, settings: ContextSettings) -> list[Reading]:
+def _settings_files(project: Path, settings: UserFolderSettings) -> list[Reading]:
     files = _present(read_settings(project / name, project) for name in SETTINGS_FILES)
     return [each for each in files if each.path.parent not in personal_folders(settings)]
 
 
-def _user_readings(settings: ContextSettings) -> list[Reading]:
+def _user_readings(settings: UserFolderSettings) -> list[Reading]:
     home = dsh_home()
     folders = [typed_path(folder) for folder in settings.skill_folders]
     folders += [home / "skills", Path.home() / ".agents" / "skills"]
@@ -193,5 +219,5 @@ def _untrusted(folder: Path, own: Components) -> Diagnostic:
     return replace(fault, severity="error") if has_guard else fault
 
 
-def _is_trusted(market: Market, grants: Mapping[str, str]) -> bool:
+def _is_trusted(market: Workspace, grants: Mapping[str, str]) -> bool:
     return all(market.is_trusted(key, value) for key, value in grants.items())

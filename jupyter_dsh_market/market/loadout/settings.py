@@ -1,43 +1,18 @@
-"""Settings for what the model is told: routing, memory, and the bridge to Claude Code's files."""
+"""The settings that say where the user's own skills and Claude Code's files are."""
 
 import os
 from pathlib import Path
 
-from traitlets import Bool, Int, List, Unicode
+from traitlets import List, Unicode
+from traitlets.config import Config
 
 from ...config import typed_path
-from ...formats.text.values import table
 from ...settings import Settings
-from ...system.files import preferences
-
-BRIDGE_PARTS = ("instructions", "skills", "memory")
 
 
-class ContextSettings(Settings):
-    shortlist = Int(5, min=0, help="The most skills that the router offers for one prompt.").tag(
-        config=True
-    )
-    auto_load = Bool(
-        False, help="Load the router's first skill outright when it is far ahead of the second."
-    ).tag(config=True)
-    listing_budget = Int(
-        8000,
-        min=0,
-        help="Skills are listed whole while their list fits in this many bytes. Past it, the "
-        "model reaches them through the shortlist and ToolSearch.",
-    ).tag(config=True)
-    tool_budget = Int(
-        12000,
-        min=0,
-        help="MCP tools are described up front while their definitions fit in this many bytes. "
-        "Past it, the model loads them through ToolSearch.",
-    ).tag(config=True)
-    instructions_budget = Int(
-        65536, min=0, help="The most bytes of AGENTS.md, CLAUDE.md and their imports to send."
-    ).tag(config=True)
-    memory_budget = Int(
-        8192, min=0, help="The most bytes of Claude Code's memory, or of the project's, to send."
-    ).tag(config=True)
+class UserFolderSettings(Settings):
+    """The part of the agent's `ContextSettings` that the loadout depends on."""
+
     claude_home = Unicode(
         "", help="Claude Code's folder. Default: $CLAUDE_CONFIG_DIR, else ~/.claude."
     ).tag(config=True)
@@ -49,6 +24,8 @@ class ContextSettings(Settings):
         return typed_path(folder)
 
 
-def bridge_switches() -> dict[str, bool]:
-    """The parts of the bridge that the user has turned on or off. The rest are off, unasked."""
-    return {part: on is True for part, on in table(preferences().read().get("bridge")).items()}
+def user_folder_settings(config: Config) -> UserFolderSettings:
+    """Read them from `c.ContextSettings`, which is where users set them."""
+    section, names = config.get("ContextSettings", {}), UserFolderSettings.class_own_traits()
+    own = {name: section[name] for name in names if name in section}
+    return UserFolderSettings(Config(UserFolderSettings=Config(own)))

@@ -6,9 +6,9 @@ from functools import cache
 from importlib.metadata import distributions
 
 from ..errors import ForbiddenError
-from ..market.fetch.urls import locate, repository
 from ..market.results import SourceView
 from ..market.settings import MarketSettings
+from ..market.store.urls import locate, repository
 
 PACKAGE = "jupyter-dsh-market"
 WELL_KNOWN = (

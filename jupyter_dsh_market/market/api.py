@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from ..config import config_paths, find_project, load_config, typed_path
 from ..formats.records import Diagnostic
+from . import trust_requests as consent
 from .arguments import text, texts
 from .catalog import details, listing
 from .catalog import sources as source_list
@@ -22,7 +23,6 @@ from .installs import importing, options, switches
 from .installs import install as installing
 from .lock import sync as projects
 from .lock import write as locking
-from .policy import Policy
 from .results import (
     Freed,
     OptionForm,
@@ -37,8 +37,8 @@ from .results import (
 )
 from .seeding import seed
 from .store.jobs import Job, Progress
+from .store.policy import Policy
 from .store.store import Store
-from .trust import grant as consent
 
 if TYPE_CHECKING:
     from contextlib import AbstractContextManager

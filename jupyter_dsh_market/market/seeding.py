@@ -7,8 +7,8 @@ from ..errors import DshError
 from ..formats.records import Diagnostic
 from .catalog import sources
 from .catalog.listing import has_update
+from .catalog.pinned_plugin import is_trusted, read_held
 from .installs.install import install
-from .installs.pinned_plugin import is_trusted, read_held
 from .store.store import Store
 
 _lock = Lock()

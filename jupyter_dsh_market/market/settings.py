@@ -5,7 +5,7 @@ from typing import Any
 from traitlets import Bool, Dict, Float, List, Unicode, Union
 
 from ..settings import Settings
-from .policy import Policy
+from .store.policy import Policy
 
 
 class MarketSettings(Settings, Policy):

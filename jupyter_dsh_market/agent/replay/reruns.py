@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...errors import DshError
-from ...market.lock.lockfile import LOCK_NAME
+from ...market.store.lockfile import LOCK_NAME
 from ...system.files import read_file
 from ..tools.glob import NO_MATCHES, RECORDINGS
 from ..tools.targets import real, shown, target

@@ -5,16 +5,16 @@ from typing import Any
 
 from ...errors import NotFoundError
 from ...formats.records import Hook, LspServer, McpServer
-from ..fetch.urls import is_location
 from ..installs.install import choose
-from ..installs.pinned_plugin import Content, read_held, read_pin, seal
 from ..results import ComponentView, PluginDetail
 from ..store.records import Pin
 from ..store.store import Store, find_id
+from ..store.urls import is_location
 from ..trust.describe import describe, describe_hook, describe_lsp, describe_mcp, visible
 from .cards import body_tokens, card, grouped, listing_tokens
 from .index import UnavailableError, find_offer, offers_of
 from .listing import held_views, plugin_views
+from .pinned_plugin import Content, read_held, read_pin, seal
 
 _DESCRIBERS: dict[type, Any] = {
     Hook: describe_hook,

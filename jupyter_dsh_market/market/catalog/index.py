@@ -12,13 +12,13 @@ from ...errors import DshError, NotFoundError
 from ...formats.records import Catalog, Diagnostic, Plugin
 from ...formats.text.disk import Disk
 from ..fetch.checkouts import STARTER_ROOT, gap_faults, gaps, source_pin, tree_of
-from ..fetch.urls import last_part, public_url
-from ..lock.same_plugin import is_listed_by, same_place
 from ..results import PluginView, Problem
 from ..store.content_hash import Files
 from ..store.live import live_revision
 from ..store.records import Pin, Source, plain
+from ..store.same_plugin import is_listed_by, same_place
 from ..store.store import Held, Store, find_id
+from ..store.urls import last_part, public_url
 from .cards import card, keyed, problems
 
 if TYPE_CHECKING:

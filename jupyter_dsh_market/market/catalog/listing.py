@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 from ...errors import DshError
 from ...formats.records import Diagnostic
 from ..fetch.checkouts import checkout_name, is_present
-from ..installs.pinned_plugin import first_hash, is_trusted, read_held, read_pin, same_files
-from ..lock.lockfile import LOCK_NAME
 from ..results import Page, PluginView, Problem, SourceView
+from ..store.lockfile import LOCK_NAME
 from ..store.records import Pin
 from ..store.store import Held, Store
 from .cards import card, problems
 from .index import offers_of, source_of
+from .pinned_plugin import first_hash, is_trusted, read_held, read_pin, same_files
 
 if TYPE_CHECKING:
     from .matches import Matches

@@ -7,11 +7,11 @@ from itertools import count
 from ...errors import DshError, ForbiddenError
 from ...formats.records import Catalog
 from ..fetch.checkouts import fetch, fill_gaps, has_moved, is_present, source_pin
-from ..fetch.urls import last_part, locate, public_url, repository
 from ..installs.options import forget
 from ..store.records import Source
 from ..store.state import State
 from ..store.store import Store
+from ..store.urls import last_part, locate, public_url, repository
 from .index import index, offers_of, read_source
 
 

@@ -20,6 +20,7 @@ from ...system.files import locked, writing
 from ..store.content_hash import LITTER, Files, digest, mark_shipped
 from ..store.records import Pin, Source
 from ..store.store import Store
+from ..store.urls import repository
 from .submodules import (
     Gap,
     check_out,
@@ -29,7 +30,6 @@ from .submodules import (
     record_of,
     write_gaps,
 )
-from .urls import repository
 
 if TYPE_CHECKING:
     from .arrival import Reader

@@ -7,8 +7,8 @@ from pathlib import Path
 from ...errors import DshError
 from ...system.secrets import redact
 from ..store.store import Store
+from ..store.urls import is_git_url, last_part, public_url
 from .progress import Ended, watch, without_model_keys
-from .urls import is_git_url, last_part, public_url
 
 _PROGRESS = re.compile(r"(?:remote: )?([A-Z][a-z]+ [a-z]+): +(\d+)(%)?")
 _REMEDIES = {

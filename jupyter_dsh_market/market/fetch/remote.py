@@ -11,9 +11,9 @@ from ...formats.text.disk import Kind
 from ..store.content_hash import VENDORED
 from ..store.records import COMMIT
 from ..store.store import Store
+from ..store.urls import last_part, public_url
 from .arrival import Entry, Reader, read_ahead
 from .git import Git
-from .urls import last_part, public_url
 
 _REF = re.compile(r"[^\x00-\x20~^:?*[\\+-][^\x00-\x20~^:?*[\\]*\Z")
 _NEEDS_HISTORY = re.compile("not our ref|unadvertised object|does not support shallow")

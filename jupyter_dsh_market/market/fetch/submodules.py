@@ -11,7 +11,7 @@ from ...system.files import replace_file
 from ..store.content_hash import digest, mark_shipped
 from ..store.records import Pin
 from ..store.store import Store
-from .urls import public_url
+from ..store.urls import public_url
 
 if TYPE_CHECKING:
     from .arrival import Reader

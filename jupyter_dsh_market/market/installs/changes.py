@@ -8,10 +8,10 @@ from typing import Literal
 
 from ..catalog.cards import grouped
 from ..catalog.details import summary
+from ..catalog.pinned_plugin import Content
 from ..results import Change
 from ..store.content_hash import Files
 from ..trust.describe import describe_skill, visible
-from .pinned_plugin import Content
 
 DIFF_LIMIT = 200_000
 """In bytes: of one file, and of the whole diff."""

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from ...system.files import writing
 from ..catalog.index import index_identity, search_identity
+from ..catalog.pinned_plugin import record_identity
 from ..fetch.checkouts import checkout_name, remove_tree, source_pin
-from ..lock.lockfile import LOCK_NAME
 from ..results import Freed
 from ..store.leases import leased
+from ..store.lockfile import LOCK_NAME
 from ..store.records import Pin
 from ..store.state import State
 from ..store.store import Store, read_lock
-from .pinned_plugin import record_identity
 
 ABANDONED_AFTER = 3600
 """Seconds. A younger staging folder may belong to a fetch that is still running."""

@@ -11,10 +11,10 @@ from ...formats.text.values import slug
 from ...system.files import JsonFile
 from ..catalog import sources
 from ..catalog.index import find_offer, offers_of
+from ..catalog.pinned_plugin import read_pin, seal
 from ..results import Outcome
 from ..store.store import Store
 from .install import install
-from .pinned_plugin import read_pin, seal
 from .switches import switch
 
 

@@ -8,15 +8,15 @@ from ...errors import DshError
 from ...formats.records import Dependency
 from ..catalog import sources
 from ..catalog.index import find_offer, offers_of, source_of
+from ..catalog.pinned_plugin import Content, grants_for, live_pin, read_held, read_pin, seal
 from ..fetch.checkouts import is_present, restore
-from ..fetch.urls import is_location
-from ..lock.same_plugin import no_source, same_listing
 from ..lock.write import check_once, entries_for, pinned_as
 from ..store.records import Pin
+from ..store.same_plugin import no_source, same_listing
 from ..store.state import State
 from ..store.store import Held, Store, find_id
+from ..store.urls import is_location
 from .options import forget
-from .pinned_plugin import Content, grants_for, live_pin, read_held, read_pin, seal
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,12 @@ from ...config import typed_path
 from ...errors import DshError, NotFoundError
 from ...formats.records import Option
 from ...system.secrets import register_secret
-from ..lock.same_plugin import is_pin_of
+from ..catalog.pinned_plugin import read_held
 from ..results import OptionForm
 from ..store.records import typed
+from ..store.same_plugin import is_pin_of
 from ..store.state import State
 from ..store.store import Held, Store, read_lock
-from .pinned_plugin import read_held
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 

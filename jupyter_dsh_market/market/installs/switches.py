@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from ...errors import DshError, NotFoundError
 from ..catalog.cards import grouped
+from ..catalog.pinned_plugin import read_held
 from ..store.store import Store
-from .pinned_plugin import read_held
 
 
 def switch(store: Store, names: Sequence[str], on: bool) -> list[str]:

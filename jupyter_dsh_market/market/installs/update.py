@@ -8,18 +8,18 @@ from ...errors import DshError
 from ...system.files import writing
 from ..catalog import sources
 from ..catalog.index import find_offer, source_of
+from ..catalog.pinned_plugin import grants_for, is_trusted, read_held, same_files
 from ..fetch.checkouts import fetch, fill_gaps, restore
 from ..loadout.from_plugins import data_folder
-from ..lock.same_plugin import no_source, same_listing, same_repository
 from ..lock.write import check_once, entries_for, moved
 from ..results import Update
 from ..store.records import Pin
+from ..store.same_plugin import no_source, same_listing, same_repository
 from ..store.state import State
 from ..store.store import Held, Store, find_id, read_lock
 from ..trust.describe import describe, needs_trust
 from .install import Ready, admit, dependencies, prepare
 from .options import forget, hand_over
-from .pinned_plugin import grants_for, is_trusted, read_held, same_files
 
 _RESTORE_LOCK = "To take a project's pin back, restore dsh.lock from version control, then `sync`."
 

@@ -8,10 +8,10 @@ from ...errors import DshError
 from ...formats.records import Diagnostic
 from ...formats.text.values import slug
 from ..catalog.cards import without
+from ..catalog.pinned_plugin import Content, displaced, is_trusted, read_held
 from ..installs.options import values_of
-from ..installs.pinned_plugin import Content, displaced, is_trusted, read_held
-from ..lock.lockfile import LOCK_NAME
 from ..store.content_hash import digest
+from ..store.lockfile import LOCK_NAME
 from ..store.store import Held, Store
 from ..trust.describe import needs_trust
 from .loadout import Origin

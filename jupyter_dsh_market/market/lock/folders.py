@@ -6,13 +6,13 @@ from pathlib import Path, PurePosixPath
 
 from ...formats.plugins.layout import DEFAULTS
 from ..catalog.cards import keyed
-from ..installs.pinned_plugin import Content
+from ..catalog.pinned_plugin import Content
 from ..store.content_hash import combined, digest
 from ..store.ignores import Ignores, ignores_in, is_ignored, outer_ignores
+from ..store.lockfile import LOCK_NAME, Locked
 from ..store.store import Store, stamp
 from ..trust.scripts import named_scripts
 from ..trust.secret_files import is_secret
-from .lockfile import LOCK_NAME, Locked
 
 NAMES_SHOWN = 5
 _DECLARING = {path for places in DEFAULTS.values() for paths in places.values() for path in paths}

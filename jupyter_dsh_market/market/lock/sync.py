@@ -1,12 +1,12 @@
 """`sync`: restoring a project's pins on another machine."""
 
 from ...errors import DshError
+from ..catalog.pinned_plugin import Content, grants_for, is_trusted, live_pin, read_pin
 from ..fetch.checkouts import checkout_name, is_intact, restore
-from ..installs.pinned_plugin import Content, grants_for, is_trusted, live_pin, read_pin
 from ..results import Outcome
 from ..store.jobs import all_of
+from ..store.lockfile import LOCK_NAME
 from ..store.store import Held, Store, read_lock
-from .lockfile import LOCK_NAME
 
 
 def sync(store: Store, trust: bool) -> list[Outcome]:

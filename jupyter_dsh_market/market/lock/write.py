@@ -9,16 +9,16 @@ from pathlib import Path
 from ...config import find_project
 from ...errors import DshError
 from ..catalog.index import offers_of, source_of
+from ..catalog.pinned_plugin import live_pin, read_pin, seal
 from ..fetch.checkouts import gaps, source_pin
 from ..fetch.submodules import incomplete
-from ..installs.pinned_plugin import live_pin, read_pin, seal
 from ..results import Outcome
 from ..store.content_hash import combined
 from ..store.jobs import all_of
+from ..store.lockfile import Locked, check_portable
 from ..store.records import Pin, Source
+from ..store.same_plugin import is_pin_of, same_listing, same_place, same_repository
 from ..store.store import Held, Store, read_lock
-from .lockfile import Locked, check_portable
-from .same_plugin import is_pin_of, same_listing, same_place, same_repository
 
 
 def lock(store: Store) -> list[Outcome]:

@@ -14,12 +14,12 @@ from ...config import find_project, store_root
 from ...errors import DshError, NotFoundError
 from ...system.cache import cache_in
 from ...system.files import JsonFile, project_file, read_file
-from ..lock.lockfile import LOCK_NAME, Locked, dump_lock, parse_lock
-from ..lock.same_plugin import is_pin_of
-from ..policy import Policy
 from .content_hash import digest
 from .jobs import Job
+from .lockfile import LOCK_NAME, Locked, dump_lock, parse_lock
+from .policy import Policy
 from .records import Pin, Source
+from .same_plugin import is_pin_of
 from .state import State
 
 if TYPE_CHECKING:

@@ -8,8 +8,8 @@ from typing import Any
 from ...formats.records import Components, Hook, LspServer, McpServer, Skill, without_defaults
 from ...formats.templates.placeholders import names
 from ...system.secrets import MASK, is_secret_name
-from ..fetch.urls import public_url
 from ..store.content_hash import digest
+from ..store.urls import public_url
 
 _OURS = re.compile(r"(?:\w+_)?(?:PLUGIN_(?:ROOT|DATA)|PROJECT_DIR|SKILL_DIR)\Z")
 

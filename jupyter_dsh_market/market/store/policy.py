@@ -6,9 +6,9 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
 
-from ..errors import DshError, ForbiddenError
-from .fetch.urls import locate, repository
-from .store.records import STARTER, Source
+from ...errors import DshError, ForbiddenError
+from .records import STARTER, Source
+from .urls import locate, repository
 
 _HOST = re.compile(r"\w+://[^/]*|[^/]*:|")
 _DISGUISE = re.compile(r"(?:\A|[/\\:])(?:\.|%2e){2}(?:[/\\]|%2f|\Z)|\A\w+://[^/]*[?#\\]", re.I)

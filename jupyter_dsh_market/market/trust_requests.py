@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from ...errors import DshError
-from ..arguments import text
-from ..installs.pinned_plugin import displaced, grants_for, is_trusted, read_held
-from ..results import TrustRequest
-from ..store.content_hash import digest
-from ..store.store import Store
-from .describe import describe, visible
+from ..errors import DshError
+from .arguments import text
+from .catalog.pinned_plugin import displaced, grants_for, is_trusted, read_held
+from .results import TrustRequest
+from .store.content_hash import digest
+from .store.store import Store
+from .trust.describe import describe, visible
 
 if TYPE_CHECKING:
-    from ..api import Market
-    from ..loadout.from_folders import Declarations
+    from .api import Market
+    from .loadout.from_folders import Declarations
 
 Asked = tuple[TrustRequest, Mapping[str, Sequence[str]]]
 """A request, and the keys and digests that granting it records."""
@@ -32,7 +32,7 @@ def ask(market: Market, store: Store, plugin: str | None) -> Asked:
     """With no plugin, it is about the project's own files."""
     if plugin is not None:
         return for_plugin(store, text(plugin))
-    from ..loadout.from_folders import project_declarations
+    from .loadout.from_folders import project_declarations
 
     return for_project(project_declarations(market))
 

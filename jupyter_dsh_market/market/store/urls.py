@@ -6,7 +6,7 @@ from pathlib import Path
 from ...config import typed_path
 from ...errors import DshError
 from ...formats.text.values import slug
-from ..store.records import STARTER, Source
+from .records import STARTER, Source
 
 _URL = re.compile(r"(?:https?|ssh|git|file)://[^\x00-\x1f]+\Z", re.IGNORECASE)
 _SCP = re.compile(r"(?:\w[\w.-]*@)?\w[\w.-]+:(?!:|//)[^\s]+\Z")

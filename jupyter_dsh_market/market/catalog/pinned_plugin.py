@@ -11,8 +11,6 @@ from msgspec import convert, to_builtins
 from ...errors import DshError
 from ...formats.records import Components, Plugin
 from ...formats.text.disk import Disk
-from ..catalog.cards import without
-from ..catalog.index import offers_of, source_of
 from ..fetch.checkouts import (
     fetch,
     files_of,
@@ -28,6 +26,8 @@ from ..store.live import live_revision
 from ..store.records import Pin
 from ..store.store import Held, Store, stamp
 from ..trust.describe import declared_digest
+from .cards import without
+from .index import offers_of, source_of
 
 
 @dataclass(frozen=True)

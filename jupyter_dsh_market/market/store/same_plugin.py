@@ -5,9 +5,9 @@ from functools import lru_cache
 from pathlib import Path
 
 from ...errors import DshError
-from ..fetch.urls import repository
-from ..store.records import Pin, Source
 from .lockfile import Locked
+from .records import Pin, Source
+from .urls import repository
 
 _TRANSPORT = re.compile(r"\A(?:(?:https?|ssh|git)://(?:[^/@]*@)?|[\w.-]+@)([^/:]+)[/:]", re.I)
 

@@ -9,8 +9,8 @@ from typing import Any
 
 from ...errors import DshError
 from ...system.secrets import is_secret_name
-from ..fetch.urls import public_url
-from ..store.records import Pin, checked, plain, typed
+from .records import Pin, checked, plain, typed
+from .urls import public_url
 
 LOCK_NAME = "dsh.lock"
 _HASH = re.compile(r"sha256:[0-9a-f]{64}\Z")

@@ -71,6 +71,9 @@ def turn(disk, model, prompt, *calls):
 
 def test_a_turn_goes_on_guards_still_guard_and_no_file_is_harmed(disk, model, tmp_path):
     disk.kernel.do("!echo precious > notes.txt; rm -r .dsh/market/index")
+    disk.kernel.do("%dsh memory add churn Sixty days\n%dsh memory edit churn Ninety days")
+    disk.kernel.do("!mkdir .dsh/memory/drafts; echo April > .dsh/memory/drafts/year.md")
+    memories = disk.kernel.do("%dsh memory --json").text
     disk.fail()
     run = turn(
         disk,
@@ -90,6 +93,9 @@ def test_a_turn_goes_on_guards_still_guard_and_no_file_is_harmed(disk, model, tm
     assert disk.cause in written or "read-only" in written
     assert disk.kernel.value("open('notes.txt').read()") == "precious\n"
     assert disk.cause in disk.kernel.run("%dsh deny WebFetch --save").error
+    for name in ("churn", "year"):
+        assert disk.cause in disk.kernel.run(f"%dsh memory edit {name} Changed").error
+    assert disk.kernel.do("%dsh memory --json").text == memories
 
     disk.mend()
     job = CHATTY.format(shlex.quote(str(tmp_path / "go")))

@@ -1,8 +1,10 @@
 """The project's memory: one Markdown file each, with drafts and earlier versions in subfolders."""
 
 import json
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -59,25 +61,28 @@ class MemoryFolder:
         with locked(self.root):
             head = _head(self.all(state).get(safe) or self.all().get(safe), description)
             content = redact(f"---\n{head}\n---\n{body.strip()}\n")
-            if state == "active":
-                self._retire(safe)
-            with writing(path):
-                path.unlink(missing_ok=True)  # it may be a link, which is not written through
-            replace_file(path, content)
+            # The new text is on disk before the old one moves, so a full disk changes nothing.
+            staged = path.with_name(f".{safe}.{os.urandom(6).hex()}.new")
+            replace_file(staged, content)
+            try:
+                retiring = self._retiring(safe) if state == "active" else []
+                _move_all([*retiring, (staged, path)])
+            finally:
+                staged.unlink(missing_ok=True)
         return _read(safe, state, path)
 
     def activate(self, name: str, state: State) -> Memory:
         """Approve a draft, or restore what was forgotten or replaced."""
         with locked(self.root):
             memory = self.get(name, state)
-            self._retire(memory.name)
-            _move(memory.path, self._folder("active") / f"{memory.name}.md")
+            active = self._folder("active") / f"{memory.name}.md"
+            _move_all([*self._retiring(memory.name), (memory.path, active)])
         return self.get(memory.name)
 
     def forget(self, name: str) -> Memory:
         with locked(self.root):
             memory = self.get(name)
-            self._retire(memory.name)
+            _move_all(self._retiring(memory.name))
         return self.get(memory.name, "forgotten")
 
     def reject(self, name: str) -> Memory:
@@ -86,13 +91,15 @@ class MemoryFolder:
             draft.path.unlink()
         return draft
 
-    def _retire(self, name: str) -> None:
-        for _, found, path in list(self._files("active")):
+    def _retiring(self, name: str) -> list[tuple[Path, Path]]:
+        """Return the moves that make the active memory `name` its latest forgotten version."""
+        moves = []
+        for _, found, path in self._files("active"):
             if found.casefold() == name.casefold():
                 versions = [number for number, each, _ in self._files("forgotten") if each == found]
-                _move(
-                    path, self._folder("forgotten") / f"{found}~{max(versions, default=0) + 1}.md"
-                )
+                version = max(versions, default=0) + 1 + len(moves)
+                moves.append((path, self._folder("forgotten") / f"{found}~{version}.md"))
+        return moves
 
     def _folder(self, state: State) -> Path:
         folder = self.root / _FOLDERS[state]
@@ -135,7 +142,12 @@ def first_line(body: str) -> str:
     return one_line(body.lstrip("# \n").partition("\n")[0], DESCRIPTION_CHARACTERS)
 
 
-def _move(source: Path, destination: Path) -> None:
-    with writing(destination):
-        destination.parent.mkdir(parents=True, exist_ok=True)
-        source.replace(destination)
+def _move_all(moves: Sequence[tuple[Path, Path]]) -> None:
+    """Rename each source to its destination. If one fails, move the earlier ones back."""
+    with ExitStack() as rollback:
+        for source, destination in moves:
+            with writing(destination):
+                destination.parent.mkdir(parents=True, exist_ok=True)
+                source.replace(destination)
+            rollback.callback(destination.replace, source)
+        rollback.pop_all()

@@ -15,7 +15,7 @@ from .glob import Names, Search
 from .grep_globs import filter_names
 from .schemas import BOOLEAN, COUNT, STRING, field, record
 from .targets import shown
-from .text_files import LARGEST_FILE, is_binary
+from .text_files import LARGEST_FILE, NonUtf8, non_utf8_content
 
 if TYPE_CHECKING:
     from regex import Pattern
@@ -109,18 +109,25 @@ def _files(call: Call, search: Search, root: Path) -> Iterator[Path]:
     return search.files(wanted, *of_kind, ignored=False)
 
 
-def _rows(call: Call, files: Iterator[Path], most: int) -> Iterator[str]:
+def _rows(call: Call, search: Search, root: Path, most: int) -> Iterator[str]:
     arguments, matcher = call.arguments, _Matcher(call.arguments)
     mode = arguments.get("output_mode", "files_with_matches")
-    for path in files:
+    for path in _files(call, search, root):
         name = shown(path, call.ctx.cwd)
         try:
-            lines = iter(()) if is_binary(path) else matcher.lines(path)
+            if content := non_utf8_content(path):
+                # Pictures and the like are skipped silently, unless the call names one.
+                if content is NonUtf8.WIDE_TEXT or path == root:
+                    yield f"[{name}: not searched, because it is {content.value}. Use Python.]"
+                continue
+            lines, rows = matcher.lines(path), []
             if mode == "count":
-                yield from [f"{name}:{count}"] if (count := sum(1 for _ in lines)) else []
+                rows = [f"{name}:{count}"] if (count := sum(1 for _ in lines)) else []
             elif numbers := list(islice(lines, most if mode == "content" else 1)):
-                yield from _content(path, name, numbers, arguments) if mode == "content" else [name]
-            if path in matcher.unsure:
+                found = _content(path, name, numbers, arguments) if mode == "content" else [name]
+                rows = list(islice(found, most))
+            yield from rows
+            if path in matcher.unsure or any("\ufffd" in row for row in rows):
                 yield f"[{name}: not UTF-8, so letters beyond ASCII may have been missed]"
         except OSError as error:
             yield f"[{name}: {error.strerror}]"
@@ -130,7 +137,7 @@ def _run(call: Call, root: Path) -> Result:
     search = Search(call, root)
     first = int(call.arguments.get("offset", 0))
     end = first + int(call.arguments.get("head_limit") or MOST_ROWS)
-    rows = list(islice(_rows(call, _files(call, search, root), end + 1), first, end + 1))
+    rows = list(islice(_rows(call, search, root, end + 1), first, end + 1))
     more = f"[more: offset={end}]" if first + len(rows) > end else ""
     return search.result(rows[: end - first], more)
 

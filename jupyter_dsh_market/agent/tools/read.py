@@ -18,7 +18,7 @@ from .images import IMAGE_SUFFIXES, LARGEST_IMAGE, image_of
 from .notebook import render_notebook
 from .schemas import STRING, field, record
 from .targets import shown
-from .text_files import LARGEST_FILE, is_binary, read_text
+from .text_files import LARGEST_FILE, non_utf8_content, read_text
 
 if TYPE_CHECKING:
     from ..runtime.turn_state import RunContext
@@ -44,9 +44,9 @@ def read(path: Path, ctx: RunContext, offset: int = 1, limit: int = 0, column: i
         text, images = render_notebook(read_text(path, cwd), name)
         page, last = _page(io.StringIO(text), offset, limit, column)
         return Result(page, tuple(image for line, image in images if offset <= line <= last)[:8])
-    if is_binary(path):
+    if content := non_utf8_content(path):
         raise DshError(
-            f"{name} is binary, or text that is not UTF-8 ({path.stat().st_size:,} bytes).",
+            f"{name} is {content.value} ({path.stat().st_size:,} bytes).",
             "Open it with Python.",
         )
     with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:

@@ -6,6 +6,7 @@ import re
 import stat
 from contextlib import suppress
 from difflib import SequenceMatcher
+from enum import Enum
 from importlib.util import cache_from_source
 from pathlib import Path
 
@@ -16,11 +17,24 @@ from .targets import real, shown
 
 BOM = "\ufeff"
 LARGEST_FILE = 64 * 2**20
+_WIDE_TEXT = re.compile(rb"\xff\xfe|(?:\0\0)?\xfe\xff|\0?(?:[\t\n\r -~]\0){4}")
+"""Matches the start of UTF-16 or UTF-32 text: a byte order mark, or ASCII with zeros between."""
 
 
-def is_binary(path: Path) -> bool:
+class NonUtf8(Enum):
+    """Says what a file holds when none of it can be read as UTF-8. The values go into messages."""
+
+    BINARY = "binary"
+    WIDE_TEXT = "UTF-16 or UTF-32 and not UTF-8"
+
+
+def non_utf8_content(path: Path) -> NonUtf8 | None:
+    """Return what the file holds, judging by its start, or None if it can be read as text."""
     with path.open("rb") as file:
-        return b"\0" in file.read(8192)
+        start = file.read(8192)
+    if _WIDE_TEXT.match(start):
+        return NonUtf8.WIDE_TEXT
+    return NonUtf8.BINARY if b"\0" in start else None
 
 
 def read_text(path: Path, cwd: Path) -> str:

@@ -186,3 +186,15 @@ def test_grep_says_where_an_encoding_may_have_hidden_a_match(agent, project):
     unsure = "[a.csv: not UTF-8, so letters beyond ASCII may have been missed]"
     assert rows(agent, "Grep", pattern="Müller") == [unsure, "b.csv"]
     assert rows(agent, "Grep", pattern="ller") == ["a.csv", "b.csv"]
+    assert rows(agent, "Grep", pattern="ller", path="a.csv", output_mode="content") == [
+        "a.csv:1:M\ufffdller",
+        unsure,
+    ]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+def test_grep_names_the_text_files_that_it_cannot_search(agent, project, encoding):
+    write_tree(project, {"a.csv": "name\nSmith".encode(encoding), "b.bin": b"\x89\0Smith"})
+    (note,) = rows(agent, "Grep", pattern="Smith")
+    assert note.startswith("[a.csv: not searched, because it is UTF-16 or UTF-32 and not UTF-8.")
+    assert "because it is binary" in agent.call("Grep", pattern="Smith", path="b.bin").text

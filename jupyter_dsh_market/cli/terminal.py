@@ -89,9 +89,6 @@ class TerminalContext(Context):
         """Show the market's own view, if this surface can."""
         return False
 
-    def offer_cell(self, code: str) -> None:
-        """Put `code` where the user will type next, if this surface can."""
-
     def close(self) -> None:
         self.end_progress()
         if "session" in vars(self):

@@ -56,9 +56,6 @@ class ShellContext(TerminalContext):
         self.end_progress()
         write(blocks, sys.stdout)
 
-    def offer_cell(self, code: str) -> None:
-        self.shell.set_next_input(code)
-
     def close(self) -> None:
         self.end_progress()
 

@@ -51,11 +51,12 @@ def test_the_agents_code_cannot_clear_the_turn_and_a_logger_outlives_it(kernel, 
     assert kernel.do("log.error('later')").text == "later"
 
 
-def test_code_puts_what_ran_in_a_new_cell(kernel, python):
+def test_code_shows_what_ran_and_adds_no_cell_that_would_run_it_again(kernel, python):
     assert "ran no Python" in kernel.run("%dsh code").error
     python("a = 1", "1 / 0", "b = a + 1")
-    (payload,) = kernel.do("%dsh code").reply["payload"]
-    assert (payload["source"], payload["text"]) == ("set_next_input", "a = 1\n\nb = a + 1")
+    run = kernel.do("%dsh code")
+    assert run.reply["payload"] == []
+    assert "a = 1\n\nb = a + 1" in run.text
 
 
 def test_the_model_knows_names_types_and_shapes_but_no_values(kernel, model):

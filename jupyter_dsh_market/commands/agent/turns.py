@@ -1,4 +1,4 @@
-"""`run` and `code`."""
+"""The commands `run`, which takes a turn in the terminal, and `code`, which shows its Python."""
 
 import os
 import stat
@@ -10,7 +10,7 @@ from typing import Any
 from ...agent.types.events import Step, Turn
 from ...agent.types.extension import Passage
 from ...cli.terminal import TerminalContext
-from ...display.report import Report, Text
+from ...display.report import Code, Report, Text
 from ...errors import DshError
 from ..parser.context import Context
 from ..parser.spec import Argument, Command
@@ -43,9 +43,10 @@ def run(context: Context, prompt: Sequence[str], allow: Sequence[str]) -> Report
 
 
 def code(context: Context) -> Report:
-    """Put the Python that the last turn ran in a new cell.
+    """Show the Python that the last turn ran.
 
-    Code that failed or was denied is left out.
+    Code that failed or was denied is left out. No cell is added, because Run All would then run
+    the code twice: once in the turn and once in the new cell.
     """
     latest = context.session.conversation.latest
     steps = latest.turn.steps if latest else ()
@@ -53,13 +54,12 @@ def code(context: Context) -> Report:
     if not ran:
         raise DshError("The last turn ran no Python.", "`%dsh history` lists the turns.")
     source = ran[0].arguments["code"].strip("\n") if len(ran) == 1 else _as_one_cell(ran)
-    if isinstance(context, TerminalContext):
-        context.offer_cell(source)
-    return Report({"code": source})
+    advice = "To keep this code, paste it over the prompt cell, so that it runs only once."
+    return Report({"code": source}, [Code(source, "python"), Text(advice, "muted")])
 
 
 def _as_one_cell(steps: Sequence[Step]) -> str:
-    """Each call was a cell of its own, which a cell magic begins and whose end closes a plot."""
+    """Join the calls into one cell, in which their cell magics and separate plots still work."""
     from IPython.core.inputtransformer2 import cell_magic
 
     parts = []

@@ -11,9 +11,9 @@ from acp import schema
 from pydantic import ValidationError
 
 from ..errors import DshError
+from ..system.processes import spawn
 from ..system.secrets import redact_url
 from ..version import __version__
-from .process import spawn
 
 T = TypeVar("T")
 

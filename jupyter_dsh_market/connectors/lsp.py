@@ -19,7 +19,7 @@ from pygls.uris import to_fs_path
 from ..errors import DshError
 from ..formats.records import LspServer
 from ..system.files import scratch_file
-from .process import spawn
+from ..system.processes import spawn
 
 REQUEST_SECONDS = 30
 FIRST_CHECK_SECONDS = 20
@@ -40,6 +40,7 @@ _CAPABILITIES = types.ClientCapabilities(
 
 # pygls logs each message and each notification that we ignore, which would land in the user's cell.
 logging.getLogger("pygls").setLevel(logging.CRITICAL)
+Place = tuple[Path, int, int]
 
 
 @dataclass(frozen=True)
@@ -216,3 +217,43 @@ def _section(settings: Any, name: str) -> Any:
         return settings[name]
     first, _, rest = name.partition(".")
     return _section(settings.get(first), rest)
+
+
+async def definitions(connection: Connection, path: Path, line: int, character: int) -> list[Place]:
+    params = types.DefinitionParams(**_at(path, line, character))
+    return _places(await connection.request(types.TEXT_DOCUMENT_DEFINITION, params))
+
+
+async def references(connection: Connection, path: Path, line: int, character: int) -> list[Place]:
+    context = types.ReferenceContext(include_declaration=True)
+    params = types.ReferenceParams(context=context, **_at(path, line, character))
+    return _places(await connection.request(types.TEXT_DOCUMENT_REFERENCES, params))
+
+
+async def hover(connection: Connection, path: Path, line: int, character: int) -> str:
+    params = types.HoverParams(**_at(path, line, character))
+    answer = await connection.request(types.TEXT_DOCUMENT_HOVER, params)
+    contents = answer.contents if answer else []
+    parts = contents if isinstance(contents, list | tuple) else [contents]
+    return "\n".join(part if isinstance(part, str) else part.value for part in parts)
+
+
+def _at(path: Path, line: int, character: int) -> dict[str, Any]:
+    lines = read_source(path).split("\n")
+    if line > len(lines):
+        raise DshError(f"{path.name} has no line {line}.")
+    units = len(lines[line - 1][: character - 1].encode("utf-16-le")) // 2  # as the protocol counts
+    return {
+        "text_document": types.TextDocumentIdentifier(path.as_uri()),
+        "position": types.Position(line - 1, units),
+    }
+
+
+def _places(answer: Any) -> list[Place]:
+    places = []
+    for each in answer if isinstance(answer, list | tuple) else filter(None, [answer]):
+        is_link = isinstance(each, types.LocationLink)
+        start = (each.target_selection_range if is_link else each.range).start
+        path = path_of(each.target_uri if is_link else each.uri)
+        places.append((path, start.line + 1, start.character + 1))
+    return sorted(places)

@@ -15,8 +15,8 @@ import asyncio, queue
 from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 from jupyter_dsh_market import current_session
-from jupyter_dsh_market.connectors.loop import submit, wait_for
-from jupyter_dsh_market.connectors.mcp.caller import Caller
+from jupyter_dsh_market.connectors.event_loop import submit, wait_for
+from jupyter_dsh_market.connectors.mcp.records import Caller
 
 server = current_session().mcp["everything"]
 echo = current_session().mcp.find_tool("everything", "echo")

@@ -28,10 +28,8 @@ def bash(line, **options):
 
 
 def test_a_process_gets_its_input_and_gives_its_status_and_streams():
-    finished = wait_for(
-        bash("cat; printf 'bad \\xff' >&2; exit 3", stdin=lambda: "é".encode() * 100_000)
-    )
-    assert finished == process.Finished(3, "é" * 100_000, "bad \ufffd")
+    finished = wait_for(bash("cat; printf 'bad \\xff' >&2; exit 3", stdin="é".encode() * 100_000))
+    assert finished == process.ProcessResult(3, "é" * 100_000, "bad \ufffd")
 
 
 def test_merged_streams_keep_their_order():
@@ -39,7 +37,7 @@ def test_merged_streams_keep_their_order():
 
 
 def test_input_that_is_never_read_is_no_failure():
-    assert wait_for(bash("echo hi", stdin=lambda: b"x" * 2**22)).stdout == "hi\n"
+    assert wait_for(bash("echo hi", stdin=b"x" * 2**22)).stdout == "hi\n"
 
 
 def test_a_flood_keeps_its_start_and_its_end():
@@ -83,10 +81,10 @@ def test_leaving_a_server_kills_one_that_ignores_the_end_of_its_input(project):
 def test_children_end_when_their_parent_is_killed_even_if_it_has_forked(project, line):
     script = f"""
 import os, time
-from jupyter_dsh_market import guard
-from jupyter_dsh_market.connectors import loop, process
+from jupyter_dsh_market.connectors.event_loop import submit
+from jupyter_dsh_market.system import processes as process
 argv = process.shell_command({line!r})
-loop.submit(process.run_process(argv, cwd=".", env=os.environ, timeout=None))
+submit(process.run_process(argv, cwd=".", env=os.environ, timeout=None))
 input()
 if os.fork():
     print("forked", flush=True)

@@ -12,7 +12,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ...connectors.process import process_environment
+from ...connectors.environment import process_environment
 from ...errors import DshError
 from ...formats.records import LspServer
 from ...formats.templates.placeholders import expand
@@ -81,7 +81,7 @@ class _Server:
         if self._starts > server.max_restarts:
             raise DshError(f"The language server {name} is not started again. {self._failure}")
         self._starts += 1
-        await asyncio.to_thread(import_module, "...connectors.lsp_queries", __package__)
+        await asyncio.to_thread(import_module, "...connectors.lsp", __package__)
         from ...connectors.lsp import connect
 
         folder = self.project / server.workspace_folder
@@ -166,13 +166,13 @@ class LanguageServers(Extension):
             return Result(_described(connection, ctx) or silence)
         if not {"line", "character"} <= arguments.keys():
             raise DshError(f"{arguments['operation']} needs `line` and `character`.")
-        from ...connectors import lsp_queries
+        from ...connectors import lsp
 
         place = path, arguments["line"], arguments["character"]
         if arguments["operation"] == "hover":
-            return Result(await lsp_queries.hover(connection, *place) or "Nothing is known here.")
+            return Result(await lsp.hover(connection, *place) or "Nothing is known here.")
         is_definition = arguments["operation"] == "goToDefinition"
-        find = lsp_queries.definitions if is_definition else lsp_queries.references
+        find = lsp.definitions if is_definition else lsp.references
         lines = [
             f"{shown(found, ctx.cwd)}:{line}:{character}"
             for found, line, character in await find(connection, *place)

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...connectors.process import process_environment, run_process, shell_command
+from ...connectors.environment import process_environment
 from ...errors import DshError
+from ...system.processes import run_process, shell_command
 from ..runtime.turn_state import RunContext
 
 SOURCE_SECONDS = 10

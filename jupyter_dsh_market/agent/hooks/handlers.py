@@ -8,13 +8,14 @@ import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from ...connectors.process import Finished, process_environment, run_process, shell_command
+from ...connectors.environment import process_environment
 from ...errors import DshError
 from ...formats.components.hooks import check_shell_line
 from ...formats.records import Hook
 from ...formats.templates.placeholders import expand
 from ...formats.templates.shell_quoting import quote_after, quote_for_powershell
 from ...market.loadout.variables import exported_variables, plugin_variables, skill_variables
+from ...system.processes import ProcessResult, run_process, shell_command
 from ...system.secrets import redact_url
 from ..runtime.turn_state import RunContext
 from ..tools.python_functions.user_code import masked
@@ -41,7 +42,7 @@ async def run_handler(
     give: Input,
     env_file: Path | None,
     detach: Callable[[], None],
-) -> Finished:
+) -> ProcessResult:
     """Raises DshError if it cannot start or takes too long. Calls `detach` if it turns async."""
     hook = handler.hook
     try:
@@ -87,7 +88,7 @@ async def _execute(
     give: Input,
     env_file: Path | None,
     detach: Callable[[], None],
-) -> Finished:
+) -> ProcessResult:
     hook, origin, project = handler.hook, handler.origin, ctx.loadout.project
     own = skill_variables(handler.skill) if handler.skill else {}
     own |= {"CLAUDE_ENV_FILE": str(env_file)} if env_file else {}
@@ -108,7 +109,7 @@ async def _execute(
         command_line(hook, variables, exported),
         cwd=ctx.cwd if hook.cwd is None else base / expand(hook.cwd, variables)[0],
         env=environment,
-        stdin=lambda: _json(give()).encode(errors="replace") + b"\n",
+        stdin=_json(give()).encode(errors="replace") + b"\n",
         timeout=None,
         on_output=listen,
     )
@@ -126,7 +127,7 @@ def _check_options(handler: Handler, variables: Mapping[str, str]) -> None:
                 )
 
 
-async def _judge(handler: Handler, ctx: RunContext, given: Json) -> Finished:
+async def _judge(handler: Handler, ctx: RunContext, given: Json) -> ProcessResult:
     variables = plugin_variables(handler.origin, ctx.loadout.project, sensitive=False)
     text = expand(handler.hook.prompt, variables)[0]
     text = text if "$ARGUMENTS" in text else f"{text}\n\n$ARGUMENTS"
@@ -138,13 +139,13 @@ async def _judge(handler: Handler, ctx: RunContext, given: Json) -> Finished:
         judgement = None
     match judgement:
         case {"ok": True}:
-            return Finished(0, "", "")
+            return ProcessResult(0, "", "")
         case {"ok": False}:
-            return Finished(BLOCKING, "", str(judgement.get("reason", "")))
+            return ProcessResult(BLOCKING, "", str(judgement.get("reason", "")))
     raise DshError(f"the model's answer has no `ok`: {answer[:200]}")
 
 
-async def _post(handler: Handler, ctx: RunContext, given: Json) -> Finished:
+async def _post(handler: Handler, ctx: RunContext, given: Json) -> ProcessResult:
     import httpx2
 
     hook, shown = handler.hook, redact_url(handler.hook.url)
@@ -162,12 +163,12 @@ async def _post(handler: Handler, ctx: RunContext, given: Json) -> Finished:
         raise DshError(f"{shown} could not be reached ({type(error).__name__})") from error
     if not response.is_success:
         raise DshError(f"{shown} answered with status {response.status_code}")
-    return Finished(0, response.text, "")
+    return ProcessResult(0, response.text, "")
 
 
-async def _call(function: Function, given: Json) -> Finished:
+async def _call(function: Function, given: Json) -> ProcessResult:
     value = await function(json.loads(_json(given)))  # a copy, so that it can change nothing
-    return Finished(0, value if isinstance(value, str) else _json(value or {}), "")
+    return ProcessResult(0, value if isinstance(value, str) else _json(value or {}), "")
 
 
 def _json(value: object) -> str:

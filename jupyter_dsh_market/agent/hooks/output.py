@@ -4,10 +4,10 @@ import json
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ...connectors.process import Finished
 from ...errors import DshError
 from ...formats.text.source_tree import is_too_deep
 from ...formats.text.values import table, text
+from ...system.processes import ProcessResult
 from ...system.secrets import redact
 from ..tools.results import presentable
 from ..types.events import Notice
@@ -40,7 +40,7 @@ class HandlerOutput:
 _SILENCE = HandlerOutput()
 
 
-def read_output(handler: Handler, finished: Finished) -> HandlerOutput:
+def read_output(handler: Handler, finished: ProcessResult) -> HandlerOutput:
     """Raises DshError if the handler failed, and so decides nothing."""
     if not (finished.status or finished.stdout):  # as most do, on most calls
         return _SILENCE
@@ -91,7 +91,7 @@ def _refuses(handler: Handler, output: Json) -> bool:
     return is_own and any(choice in ("block", "deny") for choice in choices)
 
 
-def _interpret(handler: Handler, output: Json, finished: Finished) -> HandlerOutput:
+def _interpret(handler: Handler, output: Json, finished: ProcessResult) -> HandlerOutput:
     hook = handler.hook
     specific = _field(output, "hookSpecificOutput", dict) or {}
     if (named := specific.get("hookEventName") or hook.event) != hook.event:
@@ -161,7 +161,7 @@ def _decision(handler: Handler, output: Json, specific: Json) -> HookResult:
     )
 
 
-def _objection(hook_result: HookResult, output: Json, finished: Finished) -> str | None:
+def _objection(hook_result: HookResult, output: Json, finished: ProcessResult) -> str | None:
     """Why the handler wants to block, which may be empty; None if it does not."""
     specific = output.get("hookSpecificOutput") or {}
     reason = None

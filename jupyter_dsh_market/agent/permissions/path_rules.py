@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path, PurePath
 
-from ...formats.components.globs import matcher
+from ...formats.text.globs import matcher
 
 _CONTROL = re.compile(
     r"""/(?:\.git | \.(?:claude|dsh|agents)/(?:skills|commands) | \.dsh/(?:memory|sessions))(?:/|$)

@@ -27,7 +27,7 @@ from . import tool_calls as steps
 from .main_thread import MainThread
 
 if TYPE_CHECKING:
-    from ...connectors.mcp.caller import Progress
+    from ...connectors.mcp.records import Progress
     from ..replay.receipts import Receipts
     from ..session import AgentSession
 

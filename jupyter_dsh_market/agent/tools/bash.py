@@ -9,13 +9,9 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 from zlib import crc32
 
-from ...connectors.process import (
-    OUTPUT_LIMIT,
-    process_environment,
-    run_process,
-    shell_command,
-)
+from ...connectors.environment import process_environment
 from ...system.files import writing
+from ...system.processes import OUTPUT_LIMIT, run_process, shell_command
 from ...system.secrets import redact
 from ..types.tool import NO_OUTPUT, Call, Result, Tool
 from .results import outputs_folder

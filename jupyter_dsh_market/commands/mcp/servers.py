@@ -12,7 +12,7 @@ from ...agent.tools.results import presentable
 from ...agent.types.frontend import Form
 from ...connectors.event_loop import wait_for
 from ...connectors.mcp.errors import command_line
-from ...connectors.mcp.pool import Entry
+from ...connectors.mcp.pool import ServerEntry
 from ...display.report import Block, Code, Report, Table, Text
 from ...errors import DshError
 from ...system.secrets import redact_json
@@ -121,7 +121,7 @@ def logout(context: Context, server: str) -> Report:
     return Report({"server": entry.name}, [Text(f"Logged out of {entry.name}.", "success")])
 
 
-def _known(context: Context, server: str | None) -> list[Entry]:
+def _known(context: Context, server: str | None) -> list[ServerEntry]:
     """The named server, which has to work, or all that do."""
     bridge = context.session.mcp
     if server:
@@ -171,7 +171,7 @@ def _takes_text(field: dict[str, Any]) -> bool:
     return any("string" in str(each.get("type")) for each in (field, *field.get("anyOf", ())))
 
 
-def _paste_hint(entry: Entry) -> Text:
+def _paste_hint(entry: ServerEntry) -> Text:
     line = command_line("login", entry.name, "--callback", "THAT ADDRESS")
     return Text(f"If the browser ends on a page that does not load, run {line}.", "muted")
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ...connectors.event_loop import wait_for
-from ...connectors.mcp.pool import Entry
+from ...connectors.mcp.pool import ServerEntry
 from ...display.report import Block, Code, Report, Table, Text, Tone
 from ...system.secrets import redact_url
 from ..parser.context import Context
@@ -33,13 +33,13 @@ def status(context: Context, no_start: bool) -> Report:
     return Report(rows, [*_blocks(rows), *faults])
 
 
-def outcome(entry: Entry, *before: Block) -> Report:
+def outcome(entry: ServerEntry, *before: Block) -> Report:
     """The state of one server after a command has tried to start it."""
     row = _describe(entry)
     return Report(row, [*before, *_blocks([row])], failed=entry.failure is not None)
 
 
-def _describe(entry: Entry) -> dict[str, Any]:
+def _describe(entry: ServerEntry) -> dict[str, Any]:
     declared, server, failure = entry.active.component, entry.server, entry.failure
     return {
         "name": entry.name,

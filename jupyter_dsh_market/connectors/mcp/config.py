@@ -17,7 +17,7 @@ from ...formats.templates.placeholders import expand, names
 from ...market.loadout.loadout import Active, Loadout, Origin
 from ...market.loadout.variables import exported_variables, option_values, plugin_variables
 from ...system.secrets import is_secret_name, register_secret
-from ..process import process_environment
+from ..environment import process_environment
 from .errors import SetupError
 
 _EDITOR_INPUT = re.compile(r"\$\{input:[\w.-]+\}")

@@ -17,14 +17,13 @@ from mcp.client.subscriptions import ListenNotSupportedError, SubscriptionLost
 from pydantic import BaseModel
 
 from ...version import __version__
-from .caller import Caller
 from .config import Target
 from .errors import ConnectionLostError, ServerError
-from .explain import explain, innermost
+from .library_errors import explain, innermost
+from .records import Caller, Json, Listing
 from .settings import McpSettings
-from .tool_cache import Json, Listing, Log
+from .transport_state import ServerLog, TransportState
 from .transports import open_transport
-from .wire import Wire
 
 MOST_LISTED = 5000
 """Entries of one list. It also ends a list whose pages never do."""
@@ -48,10 +47,14 @@ logging.getLogger("mcp").addHandler(logging.NullHandler())
 
 class Connection:
     def __init__(
-        self, target: Target, settings: McpSettings, log: Log, on_listing: Callable[[Listing], None]
+        self,
+        target: Target,
+        settings: McpSettings,
+        log: ServerLog,
+        on_listing: Callable[[Listing], None],
     ) -> None:
         self._target, self._settings, self._on_listing = target, settings, on_listing
-        self.wire = Wire(log)
+        self.transport = TransportState(log)
         self._client: Client
         self._changed = asyncio.Event()
         self._callers: dict[asyncio.Timeout, Caller] = {}
@@ -76,8 +79,8 @@ class Connection:
                 yield
         except Exception as error:
             if deadline.expired():
-                self.wire.ending = f"did not answer within {limit:g} s of starting"
-            raise explain(error, self._target.name, self.wire) from error
+                self.transport.ending = f"did not answer within {limit:g} s of starting"
+            raise explain(error, self._target.name, self.transport) from error
 
     async def request(self, method: str, params: Json, caller: Caller) -> Json:
         """Send `tools/call`, `resources/read` or `prompts/get`. Cancelling tells the server."""
@@ -95,10 +98,10 @@ class Connection:
             problem = f"did not answer within {self._patience:g} s"
             remedy = f"{_UNKNOWN_EFFECT}If it needs longer, raise its `timeout`."
             kind = ServerError if await self._responds() else ConnectionLostError
-            raise kind(name, problem, remedy, self.wire.log.tail()) from None
+            raise kind(name, problem, remedy, self.transport.log.tail()) from None
         except Exception as error:
             note = _UNKNOWN_EFFECT if method == "tools/call" else ""
-            raise explain(error, name, self.wire, note) from error
+            raise explain(error, name, self.transport, note) from error
 
     @property
     def _patience(self) -> float:
@@ -141,17 +144,17 @@ class Connection:
             error = innermost(group)
             if not isinstance(error, MCPError) or isinstance(error, ConnectionClosedError):
                 raise
-            if kind == "http" and self.wire.status not in (404, 405):
+            if kind == "http" and self.transport.status not in (404, 405):
                 raise
         # An HTTP server may be an SSE one that does not say so. Any other has refused the
         # handshake, and may speak only a version that has none.
-        self.wire = Wire(self.wire.log)
+        self.transport = TransportState(self.transport.log)
         client = self._new_client("sse" if kind == "http" else kind, probe=kind != "http")
         return await stack.enter_async_context(client)
 
     def _new_client(self, kind: str, *, probe: bool) -> Client:
         return Client(
-            open_transport(kind, self._target, self._settings, self.wire),
+            open_transport(kind, self._target, self._settings, self.transport),
             mode="auto" if probe else "legacy",
             client_info=types.Implementation(name="jupyter-dsh-market", version=__version__),
             elicitation_callback=self._on_question,
@@ -189,7 +192,7 @@ class Connection:
             raise
         except (MCPError, TimeoutError, ValueError) as error:
             if getattr(error, "code", None) != types.METHOD_NOT_FOUND:
-                self.wire.log.note(f"[its {key} could not be listed] {error or 'timed out'}")
+                self.transport.log.note(f"[its {key} could not be listed] {error or 'timed out'}")
             return []
 
     async def _follow_changes(self) -> None:
@@ -198,7 +201,7 @@ class Connection:
             try:
                 self._on_listing(await asyncio.wait_for(self._list(), self._patience))
             except Exception as error:  # the last list stands
-                self.wire.log.note(explain(error, self._target.name, self.wire).summary)
+                self.transport.log.note(explain(error, self._target.name, self.transport).summary)
             await asyncio.sleep(0.1)  # some servers announce a change whenever they are listed
 
     async def _subscribe(self) -> None:
@@ -221,7 +224,7 @@ class Connection:
         if isinstance(message, _LIST_CHANGES):
             self._changed.set()
         elif isinstance(message, types.LoggingMessageNotification):
-            self.wire.log.note(f"[{message.params.level}] {message.params.data}")
+            self.transport.log.note(f"[{message.params.level}] {message.params.data}")
 
     async def _on_question(self, context: object, params: BaseModel) -> types.ElicitResult:
         """The protocol does not say which call a question belongs to, so the latest answers."""

@@ -21,9 +21,9 @@ from ...market.loadout.loadout import Active, Loadout, Origin
 from ..event_loop import submit
 from .config import resolve_target
 from .errors import ServerError, SetupError, UntrustedError
+from .records import Json, Listing
 from .server import Server, load_library
 from .settings import McpSettings
-from .tool_cache import Json, Listing
 
 if TYPE_CHECKING:
     from ...market.api import Market
@@ -36,7 +36,7 @@ _HERE = Path()
 
 
 @dataclass(frozen=True)
-class Entry:
+class ServerEntry:
     """A server under one of its names."""
 
     active: Active[McpServer]
@@ -82,7 +82,7 @@ class Entry:
 class Pool:
     def __init__(self, market: Market, settings: McpSettings) -> None:
         self._market, self.settings = market, settings
-        self.entries: Mapping[str, Entry] = {}
+        self.entries: Mapping[str, ServerEntry] = {}
         self._servers: dict[str, Server] = {}
         self._lock = threading.Lock()
         self._loadout = Loadout(Path())
@@ -98,7 +98,7 @@ class Pool:
         return any(server.is_running for server in self._servers.values())
 
     @property
-    def untrusted(self) -> list[Entry]:
+    def untrusted(self) -> list[ServerEntry]:
         return [
             _waiting_for_trust(server, origin)
             for origin in self._loadout.origins
@@ -128,7 +128,7 @@ class Pool:
         if not seen or any(_version(path) != version for path, version in seen.items()):
             self.refresh()
 
-    def find(self, name: str, *, recent: bool = False) -> Entry:
+    def find(self, name: str, *, recent: bool = False) -> ServerEntry:
         """By its full name, or by its bare one where that is unambiguous.
 
         With `recent`, the last look at the files that declare it will do for a running server.
@@ -219,16 +219,16 @@ class Pool:
 
     def _enter(
         self, active: Active[McpServer], loadout: Loadout, servers: dict[str, Server]
-    ) -> Entry:
+    ) -> ServerEntry:
         if not active.component.enabled:
-            return Entry(active)
+            return ServerEntry(active)
         try:
             target = resolve_target(active, loadout)
         except SetupError as error:
-            return Entry(active, unready=error)
+            return ServerEntry(active, unready=error)
         except DshError as error:  # such as a data folder that cannot be made
             failure = ServerError(active.name, f"failed: {error.cause}", error.remedy)
-            return Entry(active, unready=failure)
+            return ServerEntry(active, unready=failure)
         if target.key not in servers:
             server = self._servers.get(target.key) or Server(
                 target, self.settings, on_start=self._watch, on_request=self.follow_store
@@ -237,7 +237,7 @@ class Pool:
             if server.listing is None and not server.is_running:
                 server.recall()
             servers[target.key] = server
-        return Entry(active, servers[target.key])
+        return ServerEntry(active, servers[target.key])
 
 
 def _version(path: Path) -> tuple[int, ...] | None:
@@ -249,8 +249,8 @@ def _version(path: Path) -> tuple[int, ...] | None:
     return status.st_dev, status.st_ino, status.st_mtime_ns, status.st_size
 
 
-def _waiting_for_trust(server: McpServer, origin: Origin) -> Entry:
+def _waiting_for_trust(server: McpServer, origin: Origin) -> ServerEntry:
     name = ":".join(filter(None, (origin.namespace, server.name)))
     plugin = f" {origin.id}" if origin.kind == "plugin" else ""
     error = UntrustedError(name, "waits for trust", f"Review it with `%dsh trust{plugin}`.")
-    return Entry(Active(name, server, origin), unready=error)
+    return ServerEntry(Active(name, server, origin), unready=error)

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 
 from ...errors import DshError
 from ...system.secrets import redact_json
-from .caller import Caller
 from .config import Target
 from .errors import (
     ConnectionLostError,
@@ -20,8 +19,10 @@ from .errors import (
     SessionExpiredError,
     command_line,
 )
+from .records import Caller, Json, Listing
 from .settings import McpSettings
-from .tool_cache import Json, Listing, Log, Memo, load_memo, save_memo
+from .tool_cache import CachedServer, load_cached_server, save_cached_server
+from .transport_state import ServerLog
 
 if TYPE_CHECKING:
     from .connection import Connection
@@ -49,7 +50,7 @@ class Server:
     ) -> None:
         self.target, self._settings = target, settings
         self._on_start, self._on_request = on_start, on_request
-        self.log = Log(target.key)
+        self.log = ServerLog(target.key)
         self.listing: Listing | None = None
         self.failure: ServerError | None = None
         self.was_slow = False
@@ -81,7 +82,7 @@ class Server:
 
     def recall(self) -> None:
         """Take up what any process has learnt of the server, such as by logging in to it."""
-        memo = load_memo(self.target.key)
+        memo = load_cached_server(self.target.key)
         self.was_slow = memo.obstacle == "slow"
         if memo.listing:
             self.listing, self.failure = memo.listing, None
@@ -90,7 +91,7 @@ class Server:
 
     def note_slowness(self) -> None:
         self.was_slow = True
-        save_memo(self.target.key, Memo(obstacle="slow"))
+        save_cached_server(self.target.key, CachedServer(obstacle="slow"))
 
     def start(self) -> asyncio.Future[None]:
         """Begin to connect. The future ends, without raising, when the attempt does."""
@@ -104,7 +105,7 @@ class Server:
         return self._starting
 
     async def connect(self) -> Connection:
-        if self._connection and not (self._connection.wire.ending or self.is_dropped):
+        if self._connection and not (self._connection.transport.ending or self.is_dropped):
             return self._connection
         pause = 0 if self._starting else self._retry_at - time.monotonic()
         if pause > LONGEST_WAIT and self.failure:
@@ -114,7 +115,7 @@ class Server:
         await asyncio.sleep(max(pause, 0))
         if self.is_dropped:
             raise ServerError(self.target.name, "has been disabled or changed")
-        if self._connection is None or self._connection.wire.ending:
+        if self._connection is None or self._connection.transport.ending:
             await asyncio.shield(self.start())
         if self._connection is None:
             raise self.failure or ServerError(self.target.name, "was stopped while it started")
@@ -146,7 +147,7 @@ class Server:
     ) -> tuple[str, asyncio.Task[None]]:
         """The address to open, and the task that waits for the browser and then connects."""
         await load_library()
-        from .login import Login
+        from .oauth import Login
 
         async def complete() -> None:
             try:
@@ -166,7 +167,7 @@ class Server:
 
     async def finish_login(self, callback: str) -> None:
         await load_library()
-        from .login import Login
+        from .oauth import Login
 
         await Login(self.target, self._settings).finish(callback)
         self._give_up_login()
@@ -174,12 +175,12 @@ class Server:
 
     async def log_out(self) -> None:
         await load_library()
-        from .login import Login
+        from .oauth import Login
 
         await self.close()
         await Login(self.target, self._settings).forget()
         self.listing = self.failure = None
-        save_memo(self.target.key, Memo())
+        save_cached_server(self.target.key, CachedServer())
 
     def _give_up_login(self) -> asyncio.Task[None] | None:
         login, self._login = self._login, None
@@ -227,18 +228,18 @@ class Server:
 
     async def _serve(self, connection: Connection) -> None:
         """Until the connection breaks, or is retired and its last call has returned."""
-        wire, idle = connection.wire, self._settings.idle_timeout
-        while not wire.ended.is_set():
+        transport, idle = connection.transport, self._settings.idle_timeout
+        while not transport.ended.is_set():
             left = self._used_at + idle - time.monotonic()
             if idle and left <= 0 and not connection.is_busy:
                 self._retire(connection)
             with suppress(TimeoutError):
-                await asyncio.wait_for(wire.ended.wait(), max(left, 1) if idle else None)
-        if wire.ending:
+                await asyncio.wait_for(transport.ended.wait(), max(left, 1) if idle else None)
+        if transport.ending:
             remedy = "It starts again when it is next called."
-            error = ServerError(self.target.name, wire.ending, remedy, self.log.tail())
+            error = ServerError(self.target.name, transport.ending, remedy, self.log.tail())
             self._retire(connection, error)
-        while connection.is_busy and not wire.ending:
+        while connection.is_busy and not transport.ending:
             await asyncio.sleep(0.05)
 
     def _settle(self, starting: asyncio.Future[None]) -> None:
@@ -247,7 +248,7 @@ class Server:
             starting.set_result(None)
 
     def _retire(self, connection: Connection, error: ServerError | None = None) -> None:
-        connection.wire.ended.set()
+        connection.transport.ended.set()
         if connection is self._connection:
             self._connection = None
             if error:
@@ -257,7 +258,7 @@ class Server:
         self.failure = error
         if isinstance(error, LoginRequiredError):
             if self.listing is None:
-                save_memo(self.target.key, Memo(obstacle="login"))
+                save_cached_server(self.target.key, CachedServer(obstacle="login"))
             return
         pause = min(FIRST_PAUSE * 2 ** min(self._failures, 10), LONGEST_PAUSE)
         self._failures += 1
@@ -267,4 +268,4 @@ class Server:
         listing = Listing(**redact_json(vars(listing)))
         if listing != self.listing:
             self.listing = listing
-            save_memo(self.target.key, Memo(listing))
+            save_cached_server(self.target.key, CachedServer(listing))

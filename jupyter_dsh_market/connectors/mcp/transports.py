@@ -1,40 +1,50 @@
 """Opens the transport that a server declares, with its headers and credentials."""
 
+import asyncio
 import json
 import os
 import re
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager, suppress
+from itertools import count
 from typing import Any
 
+import anyio
 import httpx2
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.message import SessionMessage
+from mcp.types import jsonrpc_message_adapter
 
-from ..process import LINE_LIMIT, run_process, shell_command
+from ...system.orphan_watcher import kill_tree
+from ...system.processes import LINE_LIMIT, run_process, shell_command, spawn
 from .config import Target, register_headers
 from .errors import ServerError
-from .frames import Streams, stdio, websocket
 from .oauth import user_auth
 from .settings import McpSettings
-from .wire import TOO_LARGE, Wire
+from .transport_state import TOO_LARGE, TransportState
 
 HELPER_SECONDS = 10
+Streams = tuple[Any, Any]
 
 
 @asynccontextmanager
 async def open_transport(
-    kind: str, target: Target, settings: McpSettings, wire: Wire
+    kind: str, target: Target, settings: McpSettings, transport: TransportState
 ) -> AsyncIterator[Streams]:
     url = target.server.url
     headers = {**target.server.headers, **await _helper_headers(target)}
     if kind in ("stdio", "ws"):
-        transport = stdio(target, wire) if kind == "stdio" else websocket(url, headers, wire)
-        async with transport as streams:
+        opening = (
+            stdio(target, transport) if kind == "stdio" else websocket(url, headers, transport)
+        )
+        async with opening as streams:
             yield streams
         return
     has_own = "authorization" in map(str.lower, headers) or httpx2.URL(url).userinfo
-    client = _http_client(headers, None if has_own else user_auth(target, settings), wire, kind)
+    client = _http_client(
+        headers, None if has_own else user_auth(target, settings), transport, kind
+    )
     if kind == "sse":
         async with sse_client(
             url, httpx_client_factory=lambda *_, **__: client, max_sse_event_size=LINE_LIMIT
@@ -51,17 +61,22 @@ async def open_transport(
 
 
 def _http_client(
-    headers: Mapping[str, str], auth: httpx2.Auth | None, wire: Wire, kind: str
+    headers: Mapping[str, str], auth: httpx2.Auth | None, transport: TransportState, kind: str
 ) -> httpx2.AsyncClient:
     async def inspect(response: httpx2.Response) -> None:
         is_post = response.request.method == "POST"
         if is_post or kind == "sse":
-            wire.status = response.status_code if response.is_error else 0
-        if is_post and kind == "sse" and wire.status and not (auth and wire.status in (401, 403)):
-            wire.end(f"answered HTTP {wire.status}")  # the library only stops sending
+            transport.status = response.status_code if response.is_error else 0
+        if (
+            is_post
+            and kind == "sse"
+            and transport.status
+            and not (auth and transport.status in (401, 403))
+        ):
+            transport.end(f"answered HTTP {transport.status}")  # the library only stops sending
         if is_post or (kind == "sse" and response.is_success):
             assert isinstance(response.stream, httpx2.AsyncByteStream)
-            response.stream = _Watched(response.stream, wire, is_answer=is_post)
+            response.stream = _Watched(response.stream, transport, is_answer=is_post)
 
     # Calls are timed by the connection, which knows of progress and of questions to the user.
     timeout = httpx2.Timeout(30, read=None)
@@ -72,8 +87,10 @@ def _http_client(
 class _Watched(httpx2.AsyncByteStream):
     """Bounds the size of a message, and tells when the one stream of the SSE transport ends."""
 
-    def __init__(self, stream: httpx2.AsyncByteStream, wire: Wire, *, is_answer: bool) -> None:
-        self._stream, self._wire, self._is_answer = stream, wire, is_answer
+    def __init__(
+        self, stream: httpx2.AsyncByteStream, transport: TransportState, *, is_answer: bool
+    ) -> None:
+        self._stream, self._wire, self._is_answer = stream, transport, is_answer
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         size = 0
@@ -127,3 +144,137 @@ async def _helper_headers(target: Target) -> dict[str, str]:
         ) from None
     register_headers(headers)
     return headers
+
+
+@asynccontextmanager
+async def stdio(target: Target, transport: TransportState) -> AsyncIterator[Streams]:
+    server, environment = target.server, target.environment()
+    pipe = asyncio.subprocess.PIPE
+    async with spawn(
+        [server.command, *server.args], cwd=server.cwd, env=environment, stderr=pipe
+    ) as child:
+        assert child.stdin
+        stdin = child.stdin
+
+        async def send(text: str) -> None:
+            stdin.write(text.encode() + b"\n")
+            await stdin.drain()
+
+        logging = asyncio.create_task(_copy_stderr(child, transport))
+        watching = asyncio.create_task(_end_orphans(child))
+        try:
+            async with _streams(_lines(child, logging, transport), send, transport) as streams:
+                yield streams
+        finally:
+            logging.cancel()
+            watching.cancel()
+
+
+@asynccontextmanager
+async def websocket(
+    url: str, headers: Mapping[str, str], transport: TransportState
+) -> AsyncIterator[Streams]:
+    from websockets import ConnectionClosed, Subprotocol
+    from websockets.asyncio.client import connect
+
+    class Direct(connect):
+        def process_redirect(self, exc: Exception) -> Exception:
+            """Follow none: the headers are for this server alone."""
+            return exc
+
+    async with Direct(
+        "ws" + url[4:] if url.startswith("http") else url,
+        subprotocols=[Subprotocol("mcp")],
+        additional_headers=headers,
+        max_size=LINE_LIMIT,
+        open_timeout=None,
+        close_timeout=1,
+    ) as socket:
+
+        async def frames() -> AsyncIterator[bytes]:
+            try:
+                while True:
+                    yield await socket.recv(decode=False)
+            except ConnectionClosed as closed:
+                too_large = closed.sent and closed.sent.code == 1009
+                transport.end(TOO_LARGE if too_large else f"closed the connection ({closed})")
+
+        async def send(text: str) -> None:
+            with suppress(ConnectionClosed):  # the reader reports it
+                await socket.send(text)
+
+        async with _streams(frames(), send, transport) as streams:
+            yield streams
+
+
+async def _copy_stderr(child: asyncio.subprocess.Process, transport: TransportState) -> None:
+    assert child.stderr
+    while data := await child.stderr.read(2**20):
+        transport.log.write(data)
+        await asyncio.sleep(0.005)  # a flood must not take the processor from the user's cells
+
+
+async def _end_orphans(child: asyncio.subprocess.Process) -> None:
+    """What a dead server started may hold its pipes open, and so hide that it has gone."""
+    while child.returncode is None:
+        await asyncio.sleep(0.5)
+    kill_tree(child.pid)
+
+
+async def _lines(
+    child: asyncio.subprocess.Process, logging: asyncio.Task[None], transport: TransportState
+) -> AsyncIterator[bytes]:
+    assert child.stdout
+    try:
+        while line := await child.stdout.readline():
+            yield line
+    except ValueError:
+        transport.end(TOO_LARGE)
+        return
+    with suppress(TimeoutError):
+        async with asyncio.timeout(2):
+            await child.wait()
+            await asyncio.shield(logging)
+    match child.returncode:
+        case None:
+            transport.end("closed its stdout")
+        case status if status < 0:
+            transport.end(f"was killed by signal {-status}")
+        case status:
+            transport.end(f"exited with code {status}")
+
+
+@asynccontextmanager
+async def _streams(
+    frames: AsyncIterator[bytes], send: Callable[[str], Awaitable[None]], transport: TransportState
+) -> AsyncIterator[Streams]:
+    """The pair of streams that the library takes. A frame that is no message goes to the log."""
+    deliver, incoming = anyio.create_memory_object_stream[SessionMessage](0)
+    outgoing, pending = anyio.create_memory_object_stream[SessionMessage](16)
+
+    async def read() -> None:
+        junk = count(1)
+        with deliver, suppress(anyio.BrokenResourceError):
+            async for frame in frames:
+                text = frame.decode("utf-8-sig", "replace")
+                try:
+                    message = jsonrpc_message_adapter.validate_json(text, by_name=False)
+                except ValueError:
+                    if text.strip():
+                        transport.log.note(f"[not an MCP message] {text.strip()}")
+                    if next(junk) % 100 == 0:  # buffered frames never yield to other servers
+                        await asyncio.sleep(0.01)
+                else:
+                    await deliver.send(SessionMessage(message))
+
+    async def write() -> None:
+        async for each in pending:
+            with suppress(OSError):  # the reader reports a server that has gone
+                await send(each.message.model_dump_json(by_alias=True, exclude_unset=True))
+
+    with incoming, outgoing, pending:
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(read)
+            tasks.start_soon(write)
+            yield incoming, outgoing
+            tasks.cancel_scope.cancel()

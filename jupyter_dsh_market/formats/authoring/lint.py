@@ -7,13 +7,13 @@ from pathlib import Path
 
 from ...errors import DshError
 from ..components import markdown_components as documents
-from ..components.reader import ComponentReader
 from ..plugins import agent_plugins_v1 as v1
 from ..plugins.catalog import MARKETPLACE_PATHS, read_catalog
+from ..plugins.component_reader import ComponentReader
 from ..plugins.layout import MARKDOWN_KEYS
 from ..plugins.manifests import MANIFEST_PATHS, read_manifests
 from ..records import Catalog, Components, Diagnostic, Plugin
-from ..text.source_tree import Tree
+from ..text.source_tree import SourceTree
 from ..text.values import table, text
 from .lint_commands import check_commands
 
@@ -27,7 +27,7 @@ def lint(path: Path) -> tuple[Catalog, list[Diagnostic]]:
         catalog = read_catalog(root, root.name)
     except DshError as error:
         return Catalog(root.name), [Diagnostic(".", error.cause, error.remedy, "error")]
-    tree = Tree(str(root))
+    tree = SourceTree(str(root))
     tree.report(*catalog.diagnostics)
     _check_marketplaces(tree)
     if not catalog.plugins:
@@ -54,7 +54,7 @@ def _root_of(path: Path) -> Path:
     return path.parents[max((own.count("/") for own in known), default=0)]
 
 
-def _check_marketplaces(tree: Tree) -> None:
+def _check_marketplaces(tree: SourceTree) -> None:
     """Only the first is read here, but each other one has a host that reads it."""
     for dialect, path in MARKETPLACE_PATHS:
         if not path.startswith(".") or tree.kind(path) != "file":
@@ -70,7 +70,7 @@ def _check_marketplaces(tree: Tree) -> None:
             tree.warn(path, "It has no `owner`, which Claude Code needs.", 'Add {"name": "..."}.')
 
 
-def _check_plugin(tree: Tree, plugin: Plugin, found: Components) -> tuple[Diagnostic, ...]:
+def _check_plugin(tree: SourceTree, plugin: Plugin, found: Components) -> tuple[Diagnostic, ...]:
     manifests, _ = read_manifests(tree)
     for manifest in manifests:
         name = text(manifest.data.get("name"))
@@ -91,7 +91,7 @@ def _check_plugin(tree: Tree, plugin: Plugin, found: Components) -> tuple[Diagno
     return tree.diagnostics
 
 
-def _check_skills(tree: Tree, found: Components) -> None:
+def _check_skills(tree: SourceTree, found: Components) -> None:
     for skill in found.skills:
         document = documents.load(tree, skill.path)
         if document and document.is_yaml and (fault := v1.skill_fault(skill.name, document)):

@@ -10,14 +10,14 @@ from ..components.tool_rules import split_rule
 from ..records import Components, Hook, LspServer, McpServer, Plugin
 from ..templates.shell_words import INTERPRETER, SCRIPT, shell_words
 from ..text.paths import normalise
-from ..text.source_tree import Tree
+from ..text.source_tree import SourceTree
 
 _UNDER_ROOT = re.compile(r"\$\{?(?:[A-Z]+_)?PLUGIN_ROOT\}?/([\w./ -]+)")
 _RELATIVE = re.compile(r"(\./[\w./ -]+)")
 _BEFORE_PROGRAM = (";", "&", "|", "(", "\n", "exec")
 
 
-def check_commands(tree: Tree, plugin: Plugin, found: Components) -> None:
+def check_commands(tree: SourceTree, plugin: Plugin, found: Components) -> None:
     skills = (*found.skills, *found.commands)
     hooks = [("", hook) for hook in found.hooks]
     hooks += [(skill.path, hook) for skill in skills for hook in skill.hooks]
@@ -35,7 +35,7 @@ def check_commands(tree: Tree, plugin: Plugin, found: Components) -> None:
         _check_tool_list(tree, agent.path, (*(agent.tools or ()), *agent.disallowed_tools))
 
 
-def _check_hook(tree: Tree, path: str, hook: Hook) -> None:
+def _check_hook(tree: SourceTree, path: str, hook: Hook) -> None:
     try:
         if hook.condition:
             split_rule(hook.condition)
@@ -46,7 +46,7 @@ def _check_hook(tree: Tree, path: str, hook: Hook) -> None:
         tree.fail(path, DshError(cause, error.remedy))
 
 
-def _check_options(tree: Tree, plugin: Plugin, one: Hook | McpServer | LspServer) -> None:
+def _check_options(tree: SourceTree, plugin: Plugin, one: Hook | McpServer | LspServer) -> None:
     declared = {option.name for option in plugin.options}
     for name in re.findall(r"\$\{user_config\.([\w.-]+)\}", repr(one)):
         if name not in declared:
@@ -54,7 +54,7 @@ def _check_options(tree: Tree, plugin: Plugin, one: Hook | McpServer | LspServer
             tree.fail("", DshError(cause, "Declare it in the manifest's `userConfig`."))
 
 
-def _check_tool_list(tree: Tree, path: str, entries: Sequence[str]) -> None:
+def _check_tool_list(tree: SourceTree, path: str, entries: Sequence[str]) -> None:
     """One with no brackets may be another host's tool, such as `github/*`."""
     for entry in entries:
         try:
@@ -82,7 +82,7 @@ def _scripts(words: Sequence[str], runs_in_root: bool) -> Iterator[tuple[str, bo
         before = before if re.match(r"\w+=", word) and is_program else word
 
 
-def _check_script(tree: Tree, path: str, is_program: bool) -> None:
+def _check_script(tree: SourceTree, path: str, is_program: bool) -> None:
     try:
         path = normalise(path)
         if not tree.kind(path):

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from ..records import Components, Diagnostic, Rule, Skill, Subagent
 from ..text.paths import join
-from ..text.source_tree import Tree
+from ..text.source_tree import SourceTree
 from . import markdown_components as documents
 from .markdown_components import Document
 
@@ -21,7 +21,7 @@ _SUFFIX = re.compile(r"(?:\.agent|\.prompt)?\.\w+\Z", re.IGNORECASE)
 
 def read_folder(root: Path, boundary: Path | None = None) -> Found:
     """A folder laid out as `.claude/` is. Its links may lead anywhere under `boundary`."""
-    tree = Tree(str(root), str(boundary or root))
+    tree = SourceTree(str(root), str(boundary or root))
     if not root.is_dir():
         return Components(), ()
     components = Components(
@@ -35,11 +35,11 @@ def read_folder(root: Path, boundary: Path | None = None) -> Found:
 
 def read_skills(folder: Path, boundary: Path | None = None) -> Found:
     """A folder that holds nothing but skills."""
-    tree = Tree(str(folder), str(boundary or folder))
+    tree = SourceTree(str(folder), str(boundary or folder))
     return Components(skills=_own_skills(tree, "") if folder.is_dir() else ()), tree.diagnostics
 
 
-def _own_skills(tree: Tree, folder: str) -> tuple[Skill, ...]:
+def _own_skills(tree: SourceTree, folder: str) -> tuple[Skill, ...]:
     """Outside a plugin, `<name>.md` is a skill too."""
     if tree.kind(folder) != "folder":
         return ()
@@ -49,7 +49,7 @@ def _own_skills(tree: Tree, folder: str) -> tuple[Skill, ...]:
     return unique(tree, skills)
 
 
-def skill_file(tree: Tree, folder: str) -> str:
+def skill_file(tree: SourceTree, folder: str) -> str:
     """The path of the SKILL.md in `folder`, in whatever letter case, or empty."""
     path = join(folder, "SKILL.md")
     if tree.kind(path) == "file":
@@ -59,7 +59,7 @@ def skill_file(tree: Tree, folder: str) -> str:
 
 
 def find_skills(
-    tree: Tree, folder: str, *, below: bool = False, nested: bool = True, depth: int = 0
+    tree: SourceTree, folder: str, *, below: bool = False, nested: bool = True, depth: int = 0
 ) -> Iterator[tuple[str, Document]]:
     """The name and file of the skill that `folder` is, or else of each one under it."""
     if not below and (path := skill_file(tree, folder)):
@@ -77,7 +77,7 @@ def _visible_first(children: Iterable[tuple[str, str, str]]) -> list[tuple[str, 
 
 
 def find_files(
-    tree: Tree,
+    tree: SourceTree,
     path: str,
     build: Callable[[Document, str], Named],
     suffixes: tuple[str, ...] = MARKDOWN,
@@ -104,7 +104,7 @@ def _is_component(name: str, kind: str, suffixes: tuple[str, ...]) -> bool:
     return kind == "folder" or name.lower().endswith(suffixes)
 
 
-def unique(tree: Tree, components: Iterable[Named]) -> tuple[Named, ...]:
+def unique(tree: SourceTree, components: Iterable[Named]) -> tuple[Named, ...]:
     """The first of each name. A later one goes by its declared name if that is free."""
     kept: dict[str, Named] = {}
     paths = set()

@@ -9,11 +9,11 @@ from ..limits import MARKDOWN_BYTES, PROMPT_BYTES
 from ..records import Rule, Skill, Subagent
 from ..templates.substitution import inline_commands
 from ..text.frontmatter import parse_frontmatter
+from ..text.globs import check_pattern
 from ..text.markdown import split, to_text
 from ..text.paths import join
-from ..text.source_tree import Tree
+from ..text.source_tree import SourceTree
 from ..text.values import count, flag, is_flag, keyword, slug, text, words
-from .globs import check_pattern
 from .hooks import read_hooks
 
 _BASIC_KEYS = frozenset({"name", "description", "license", "version", "metadata"})
@@ -40,7 +40,7 @@ _FIRST_PARAGRAPH = re.compile(r"[\s#]*+((?:.++\n?)*)")
 
 @dataclass(slots=True)
 class Document:
-    tree: Tree
+    tree: SourceTree
     path: str
     fields: dict[str, Any]
     body: str
@@ -76,7 +76,7 @@ class Document:
                 self.tree.warn(self.path, f"`{key}` has no effect here.", "It loads without it.")
 
 
-def load(tree: Tree, path: str) -> Document | None:
+def load(tree: SourceTree, path: str) -> Document | None:
     """The file, or None once its fault has been reported."""
     try:
         data = tree.read(path, MARKDOWN_BYTES)

@@ -3,7 +3,7 @@
 import re
 
 from ...errors import DshError
-from .globs import check_pattern
+from ..text.globs import check_pattern
 
 FAMILIES = {
     "Glob": "Read", "Grep": "Read", "Read": "Read",

@@ -13,7 +13,7 @@ from ..components.markdown_components import Document
 from ..components.mcp import Servers, read_server, unusable
 from ..records import Diagnostic, McpServer
 from ..text.paths import normalise, outside
-from ..text.source_tree import Tree
+from ..text.source_tree import SourceTree
 from ..text.values import table, text
 from ..validation import validator
 
@@ -33,7 +33,7 @@ def _validator(name: str) -> Any:
     return validator(json.loads((SCHEMAS / f"{name}.schema.json").read_bytes()))
 
 
-def check_manifest(tree: Tree, path: str, data: Mapping[str, Any]) -> dict[str, Any]:
+def check_manifest(tree: SourceTree, path: str, data: Mapping[str, Any]) -> dict[str, Any]:
     """The keys that count. Raises where the specification rejects the plugin."""
     tree.boundary = tree.root  # unlike in Claude's dialect, a link may not reach the marketplace
     if tree.escapes(path):
@@ -90,7 +90,7 @@ def is_conformant(name: str, document: Document) -> bool:
     return not fault
 
 
-def read_servers(tree: Tree, data: Any, path: str) -> Servers:
+def read_servers(tree: SourceTree, data: Any, path: str) -> Servers:
     """A bad file loses every server, and a bad server only itself."""
     problems: dict[str, str] = {}
     for error in _validator("agent-plugin-mcp").iter_errors(data):
@@ -106,7 +106,7 @@ def read_servers(tree: Tree, data: Any, path: str) -> Servers:
     return tuple(servers), tuple(unusable(server, path) for server in servers if server.problem)
 
 
-def _process_problem(tree: Tree, server: McpServer) -> str:
+def _process_problem(tree: SourceTree, server: McpServer) -> str:
     is_path = server.command.startswith("./")
     if not is_path and re.search(r"[\s/\\]|\$\{", server.command):
         return "its `command` is neither a bare name nor a path that starts with ./"
@@ -120,7 +120,7 @@ def _process_problem(tree: Tree, server: McpServer) -> str:
     return ""
 
 
-def _endpoint_problem(_: Tree, server: McpServer) -> str:
+def _endpoint_problem(_: SourceTree, server: McpServer) -> str:
     from urllib.parse import urlsplit
 
     try:

@@ -10,7 +10,7 @@ from ..limits import PLUGINS
 from ..records import Catalog, Components, Diagnostic, Dialect, Plugin, Remote
 from ..text.disk import Disk
 from ..text.paths import join, normalise, outside
-from ..text.source_tree import Tree
+from ..text.source_tree import SourceTree
 from ..text.values import slug, table, text
 from .entry_sources import read_source
 from .layout import COMPONENT_KEYS
@@ -37,10 +37,10 @@ _METADATA_KEYS = ("displayName", "description", "version", "category")
 
 def read_catalog(root: Path, fallback_name: str, disk: Disk | None = None) -> Catalog:
     """A plugin's fault is a diagnostic. Raises only for a marketplace file that cannot be used."""
-    return catalog_in(Tree(str(root), disk=disk), fallback_name)
+    return catalog_in(SourceTree(str(root), disk=disk), fallback_name)
 
 
-def catalog_in(tree: Tree, fallback_name: str) -> Catalog:
+def catalog_in(tree: SourceTree, fallback_name: str) -> Catalog:
     fallback_name = slug(fallback_name) or "source"
     for dialect, path in MARKETPLACE_PATHS:
         if tree.kind(path) == "file" and (data := _load(tree, path)) is not None:
@@ -51,7 +51,7 @@ def catalog_in(tree: Tree, fallback_name: str) -> Catalog:
     return Catalog(fallback_name, "", plugins, {}, tree.diagnostics)
 
 
-def _load(tree: Tree, path: str) -> Mapping[str, Any] | None:
+def _load(tree: SourceTree, path: str) -> Mapping[str, Any] | None:
     try:
         data = table(tree.json(path))
     except DshError as error:
@@ -71,7 +71,7 @@ def _check_count(plugins: int) -> None:
 
 @dataclass(frozen=True)
 class _Marketplace:
-    tree: Tree
+    tree: SourceTree
     dialect: Dialect
     path: str
     data: Mapping[str, Any]
@@ -204,7 +204,7 @@ def _is_empty(plugin: Plugin) -> bool:
     return plugin.components == Components() and not plugin.diagnostics
 
 
-def _discover(tree: Tree, fallback_name: str) -> tuple[Plugin, ...]:
+def _discover(tree: SourceTree, fallback_name: str) -> tuple[Plugin, ...]:
     """With no marketplace file: the root as one plugin, else each folder with a manifest."""
     if any(manifest_paths(tree)):
         return (plugin_in(tree.below(""), "", {}, default_name=fallback_name),)
@@ -224,7 +224,7 @@ def _discover(tree: Tree, fallback_name: str) -> tuple[Plugin, ...]:
     return tuple(plugins.values())
 
 
-def _manifest_folders(tree: Tree, folder: str, depth: int) -> Iterator[str]:
+def _manifest_folders(tree: SourceTree, folder: str, depth: int) -> Iterator[str]:
     for name, path, kind in tree.children(folder, depth):
         if kind != "folder" or name[0] == ".":
             continue

@@ -8,7 +8,7 @@ from typing import Any
 from ...errors import DshError
 from ..records import Dialect
 from ..text.paths import join, normalise
-from ..text.source_tree import Tree
+from ..text.source_tree import SourceTree
 from ..text.values import listed, table
 from .manifests import Manifest
 
@@ -51,7 +51,9 @@ class Location:
     is_default: bool = False
 
 
-def locate(tree: Tree, manifests: Sequence[Manifest], key: str) -> tuple[Dialect, list[Location]]:
+def locate(
+    tree: SourceTree, manifests: Sequence[Manifest], key: str
+) -> tuple[Dialect, list[Location]]:
     """The first dialect that has any of `key`, and where. Merging two would run a hook twice."""
     if _TOP_NAMES[key].isdisjoint(tree.names("")) and not [m for m in manifests if key in m.data]:
         return "claude", []  # the usual case, so it is kept quick
@@ -72,7 +74,7 @@ def locate(tree: Tree, manifests: Sequence[Manifest], key: str) -> tuple[Dialect
     return "claude", []
 
 
-def declared_in(tree: Tree, manifest: Manifest, key: str) -> Iterator[Location]:
+def declared_in(tree: SourceTree, manifest: Manifest, key: str) -> Iterator[Location]:
     value = manifest.data.get(key)
     if isinstance(table(value).get("paths"), list):
         value = table(value)["paths"]
@@ -90,7 +92,7 @@ def declared_in(tree: Tree, manifest: Manifest, key: str) -> Iterator[Location]:
             tree.fail(manifest.path, DshError(cause, "Give a path, or a list of paths."))
 
 
-def _existing(tree: Tree, manifest: str, key: str, written: str) -> list[str]:
+def _existing(tree: SourceTree, manifest: str, key: str, written: str) -> list[str]:
     try:
         path = normalise(written.removeprefix("${CLAUDE_PLUGIN_ROOT}/"))
     except DshError as error:
@@ -103,7 +105,7 @@ def _existing(tree: Tree, manifest: str, key: str, written: str) -> list[str]:
     return paths
 
 
-def _matching(tree: Tree, pattern: str) -> list[str]:
+def _matching(tree: SourceTree, pattern: str) -> list[str]:
     """Cursor's globs. `**` ends the match, since the folder before it is scanned in depth."""
     paths = [""]
     for part in pattern.partition("**")[0].split("/"):

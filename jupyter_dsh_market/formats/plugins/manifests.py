@@ -6,7 +6,7 @@ from typing import Any
 
 from ...errors import DshError
 from ..records import Dialect
-from ..text.source_tree import Tree
+from ..text.source_tree import SourceTree
 from ..text.values import misshapen
 from . import agent_plugins_v1 as v1
 
@@ -37,14 +37,14 @@ class Manifest:
     data: Mapping[str, Any] = field(default_factory=dict)
 
 
-def manifest_paths(tree: Tree, folder: str = "") -> Iterator[tuple[Dialect, str]]:
+def manifest_paths(tree: SourceTree, folder: str = "") -> Iterator[tuple[Dialect, str]]:
     names, prefix = tree.names(folder), f"{folder}/" if folder else ""
     for top, dialect, path in _BY_TOP:
         if top in names and tree.kind(prefix + path) == "file":
             yield dialect, prefix + path
 
 
-def read_manifests(tree: Tree) -> tuple[list[Manifest], bool]:
+def read_manifests(tree: SourceTree) -> tuple[list[Manifest], bool]:
     """The manifests that load, and whether any did not."""
     found: dict[Dialect, Manifest] = {}
     bare, is_broken = None, False

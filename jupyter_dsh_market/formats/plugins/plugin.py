@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import DshError
-from ..components.reader import ComponentReader
 from ..records import Components, Diagnostic, Dialect, Option, Plugin
 from ..text.disk import Disk
-from ..text.source_tree import Tree
+from ..text.source_tree import SourceTree
 from ..text.values import flag, slug, table, text, words
 from . import options
+from .component_reader import ComponentReader
 from .layout import COMPONENT_KEYS, DEFAULTS, locate
 from .manifests import Manifest, read_manifests
 
@@ -45,11 +45,11 @@ def read_plugin(
     disk: Disk | None = None,
 ) -> Plugin:
     """The plugin in `root`. Its links may lead anywhere under `boundary`, such as its source."""
-    return plugin_in(Tree(str(root), str(boundary or root), disk=disk), name, entry)
+    return plugin_in(SourceTree(str(root), str(boundary or root), disk=disk), name, entry)
 
 
 def plugin_in(
-    tree: Tree,
+    tree: SourceTree,
     name: str,
     entry: Mapping[str, Any],
     listing: Mapping[str, Any] | None = None,
@@ -82,7 +82,7 @@ def plugin_in(
 
 
 def _components(
-    tree: Tree, manifests: Sequence[Manifest], name: str, entry: Mapping[str, Any], seen: Seen
+    tree: SourceTree, manifests: Sequence[Manifest], name: str, entry: Mapping[str, Any], seen: Seen
 ) -> Components:
     if known := seen.get(key := (tree.root, repr(entry))):
         tree.report(*known[1])
@@ -120,7 +120,7 @@ def describe(layers: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
     }
 
 
-def _with_entry(tree: Tree, own: list[Manifest], entry: Mapping[str, Any]) -> list[Manifest]:
+def _with_entry(tree: SourceTree, own: list[Manifest], entry: Mapping[str, Any]) -> list[Manifest]:
     """The manifests, with the entry's own declarations after those of its dialect."""
     dialect: Dialect = next((d for d in DEFAULTS if d == entry.get("dialect")), "claude")
     declared = [key for key in COMPONENT_KEYS if key in entry]
@@ -138,7 +138,7 @@ def _with_entry(tree: Tree, own: list[Manifest], entry: Mapping[str, Any]) -> li
     return [*own, Manifest(dialect, "", entry)]
 
 
-def _options(tree: Tree, manifests: Sequence[Manifest]) -> tuple[Option, ...]:
+def _options(tree: SourceTree, manifests: Sequence[Manifest]) -> tuple[Option, ...]:
     found: dict[str, Option] = {}
     for manifest in manifests:
         declared = list(options.user_config(manifest.data.get("userConfig")))
@@ -153,7 +153,7 @@ def _options(tree: Tree, manifests: Sequence[Manifest]) -> tuple[Option, ...]:
     return tuple(found.values())
 
 
-def _report_unsupported(tree: Tree, manifests: Sequence[Manifest], found: Components) -> None:
+def _report_unsupported(tree: SourceTree, manifests: Sequence[Manifest], found: Components) -> None:
     for manifest in manifests:
         for key in manifest.data:
             if key in _UNSUPPORTED_KEYS and manifest.data[key]:

@@ -20,7 +20,7 @@ NEVER_SCANNED = frozenset(
 )
 
 
-class Tree:
+class SourceTree:
     """The files under `root`. Links are followed as far as `boundary`; faults are collected."""
 
     def __init__(
@@ -42,9 +42,11 @@ class Tree:
     def diagnostics(self) -> tuple[Diagnostic, ...]:
         return tuple(self._diagnostics)
 
-    def below(self, folder: str) -> "Tree":
+    def below(self, folder: str) -> "SourceTree":
         """A tree of its own, with its own diagnostics, for a folder that `kind` has vouched for."""
-        return Tree(join(self.root, folder), self.boundary, join(self.label, folder), self._disk)
+        return SourceTree(
+            join(self.root, folder), self.boundary, join(self.label, folder), self._disk
+        )
 
     def report(self, *diagnostics: Diagnostic) -> None:
         self._diagnostics.update(dict.fromkeys(diagnostics))

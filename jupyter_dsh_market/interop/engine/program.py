@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ...connectors.process import process_environment
+from ...connectors.environment import process_environment
 from ...errors import DshError
 
 if TYPE_CHECKING:

@@ -18,8 +18,7 @@ from ...agent.runtime.tool_calls import ToolCallBatch
 from ...agent.runtime.turn_state import RunContext
 from ...agent.types.messages import Input, Part
 from ...agent.types.tool import Call, Tool
-from ...connectors.mcp.caller import Progress
-from ...connectors.mcp.tool_cache import Json
+from ...connectors.mcp.records import Json, Progress
 from ...errors import DshError, NotFoundError
 from ...formats.records import Skill
 from ...formats.text.paths import confine

@@ -19,7 +19,7 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from ...agent.types.extension import Passage
 from ...agent.types.messages import Input
 from ...agent.types.tool import Image, Tool
-from ...connectors.mcp.caller import Progress
+from ...connectors.mcp.records import Progress
 from ...errors import DshError
 from ...system.secrets import redact, redact_json
 from ...version import __version__

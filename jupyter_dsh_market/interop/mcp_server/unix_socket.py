@@ -6,8 +6,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from ...connectors.process import LINE_LIMIT
 from ...errors import DshError
+from ...system.processes import LINE_LIMIT
 from . import relay
 from .server import LoadoutServer
 

@@ -10,9 +10,9 @@ from unicodedata import normalize
 
 from ...errors import DshError
 from ...formats.text.disk import Disk, Kind
-from ...formats.text.source_tree import Tree
+from ...formats.text.source_tree import SourceTree
 
-Reader = Callable[[Tree], None]
+Reader = Callable[[SourceTree], None]
 
 PAUSE = 0.001
 
@@ -35,7 +35,7 @@ def read_ahead(reader: Reader, root: Path, entries: Sequence[Entry], written: Ev
     if len(spellings) == len(entries):
         top = os.path.realpath(root)
         with suppress(_NeverArrivedError, DshError):
-            reader(Tree(top, disk=_Arriving(top, entries, written)))
+            reader(SourceTree(top, disk=_Arriving(top, entries, written)))
 
 
 class _NeverArrivedError(Exception):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from jupyter_dsh_market import DshError
 from tests.support.hooks import prints
 from tests.support.internals.agent import Handler, combine, read_output
-from tests.support.internals.connectors import Finished
+from tests.support.internals.connectors import ProcessResult
 from tests.support.internals.formats import EVENTS, Components, Hook
 from tests.support.internals.market import Origin
 from tests.support.model import call
@@ -39,7 +39,7 @@ OUTPUTS = OBJECTS | st.builds(lambda a, b: a | {"hookSpecificOutput": b}, OBJECT
 )
 @given(OUTPUTS | LEAVES, st.sampled_from([0, 0, 1, 2]))
 def test_no_output_of_any_dialect_is_more_than_a_failed_hook(output, status):
-    finished = Finished(status, json.dumps(output), "")
+    finished = ProcessResult(status, json.dumps(output), "")
     for protocol in ("claude", "codex", "cursor", "kimi", "copilot"):
         for event in EVENTS:
             try:

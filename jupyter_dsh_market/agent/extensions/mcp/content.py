@@ -11,7 +11,7 @@ from hashlib import sha256
 from operator import methodcaller
 from typing import Any
 
-from ....connectors.mcp.tool_cache import Json
+from ....connectors.mcp.records import Json
 from ....errors import DshError
 from ....system.secrets import MASK, map_strings, secret_values
 from ...tools.results import outputs_folder

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ....connectors.mcp.pool import Entry
+from ....connectors.mcp.pool import ServerEntry
+from ....connectors.mcp.records import Json
 from ....connectors.mcp.server import Server
-from ....connectors.mcp.tool_cache import Json
 from ....errors import DshError
 from ...permissions.rules import PermissionRule
 from .tools import named_tools
@@ -30,7 +30,7 @@ def denied_servers(ctx: RunContext) -> dict[Server, PermissionRule]:
     return denied
 
 
-def refuse_if_denied(ctx: RunContext, entry: Entry) -> None:
+def refuse_if_denied(ctx: RunContext, entry: ServerEntry) -> None:
     if rule := denied_servers(ctx).get(entry.ready()):
         raise DshError(
             f"The MCP server {entry.name} is denied. The deny rule {rule} applies.",

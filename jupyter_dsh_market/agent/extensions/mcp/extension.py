@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import WeakSet
 
 from ....connectors.event_loop import wait_for
-from ....connectors.mcp.caller import Caller, Progress
-from ....connectors.mcp.pool import Entry, Pool
+from ....connectors.mcp.pool import Pool, ServerEntry
+from ....connectors.mcp.records import Caller, Json, Progress
 from ....connectors.mcp.settings import McpSettings
-from ....connectors.mcp.tool_cache import Json
 from ....errors import DshError
 from ...runtime.main_thread import MainThread
 from ...types.extension import Extension, Passage
@@ -70,7 +69,7 @@ class McpExtension(Extension):
         passage = await prompts.expand(ctx, self.pool.entries.values(), name, arguments)
         return [passage] if passage else None
 
-    async def offered_prompts(self, ctx: RunContext) -> dict[str, tuple[Entry, Json]]:
+    async def offered_prompts(self, ctx: RunContext) -> dict[str, tuple[ServerEntry, Json]]:
         await self._prepare(ctx)
         offering = [each for each in self.pool.entries.values() if each.listing.prompts]
         return prompts.listed(self._permitted(ctx, offering))
@@ -155,7 +154,7 @@ class McpExtension(Extension):
 
     def _serve(
         self,
-        entry: Entry,
+        entry: ServerEntry,
         work: Callable[[Caller], Coroutine[Any, Any, T]],
         progress: Progress | None = None,
     ) -> T:
@@ -179,7 +178,7 @@ class McpExtension(Extension):
             self._scopes.add(ctx)
             self._notices.tell(ctx, self.pool)
 
-    def _permitted(self, ctx: RunContext, entries: list[Entry]) -> list[Entry]:
+    def _permitted(self, ctx: RunContext, entries: list[ServerEntry]) -> list[ServerEntry]:
         denied = denied_servers(ctx) if entries else {}
         return [entry for entry in entries if entry.server not in denied]
 
@@ -197,7 +196,7 @@ class McpExtension(Extension):
         self._built = state
 
 
-def _instructions(entry: Entry) -> Passage | None:
+def _instructions(entry: ServerEntry) -> Passage | None:
     if not (entry.server and (text := entry.listing.instructions.strip())):
         return None
     name = entry.server.target.name

@@ -6,10 +6,9 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from ....connectors.mcp.caller import Caller
 from ....connectors.mcp.errors import RefusedError
-from ....connectors.mcp.pool import Entry
-from ....connectors.mcp.tool_cache import Json
+from ....connectors.mcp.pool import ServerEntry
+from ....connectors.mcp.records import Caller, Json
 from ....errors import DshError
 from ....formats.templates.shell_quoting import WORD, split_words
 from ...tools.results import presentable
@@ -26,14 +25,14 @@ if TYPE_CHECKING:
     from ...runtime.turn_state import RunContext
 
 
-def completions(entries: Iterable[Entry]) -> Iterator[str]:
+def completions(entries: Iterable[ServerEntry]) -> Iterator[str]:
     for entry in entries:
         yield from (f"/{word}" for word in listed([entry]))
         yield from (f"@{_word(entry.name)}:{each['uri']}" for each in entry.listing.resources)
 
 
 async def expand(
-    ctx: RunContext, entries: Iterable[Entry], word: str, typed: str
+    ctx: RunContext, entries: Iterable[ServerEntry], word: str, typed: str
 ) -> Passage | None:
     """A prompt also answers to the name that Claude gives it, `mcp__server__prompt`."""
     heading = f"The MCP prompt /{word}:\n"
@@ -51,7 +50,7 @@ async def expand(
     return None
 
 
-def listed(entries: Iterable[Entry]) -> dict[str, tuple[Entry, Json]]:
+def listed(entries: Iterable[ServerEntry]) -> dict[str, tuple[ServerEntry, Json]]:
     """Each prompt as its server lists it, by `server:prompt`."""
     return {
         _word(entry.name, prompt["name"]): (entry, prompt)
@@ -60,12 +59,14 @@ def listed(entries: Iterable[Entry]) -> dict[str, tuple[Entry, Json]]:
     }
 
 
-async def fetch(ctx: RunContext, entry: Entry, name: str, arguments: Mapping[str, str]) -> Json:
+async def fetch(
+    ctx: RunContext, entry: ServerEntry, name: str, arguments: Mapping[str, str]
+) -> Json:
     params = {"name": name, "arguments": dict(arguments)}
     return await entry.ready().request("prompts/get", params, _caller(ctx, entry))
 
 
-async def attach(ctx: RunContext, entries: Iterable[Entry], word: str) -> Passage | None:
+async def attach(ctx: RunContext, entries: Iterable[ServerEntry], word: str) -> Passage | None:
     heading = f"The MCP resource @{word}:\n"
     if recorded := _recorded(ctx, heading):
         return recorded
@@ -79,7 +80,7 @@ async def attach(ctx: RunContext, entries: Iterable[Entry], word: str) -> Passag
     return None
 
 
-async def _contents(ctx: RunContext, entry: Entry, uri: str) -> list[Json] | None:
+async def _contents(ctx: RunContext, entry: ServerEntry, uri: str) -> list[Json] | None:
     """None if there is no such resource. Servers do not agree on the code that says so."""
     if (listing := entry.ready().listing) and not listing.has_resources:
         return None
@@ -112,11 +113,11 @@ def _blocks(messages: Iterable[Json]) -> Iterator[Json]:
         yield message["content"]
 
 
-def _caller(ctx: RunContext, entry: Entry) -> Caller:
+def _caller(ctx: RunContext, entry: ServerEntry) -> Caller:
     return Caller(elicit=elicitation(entry.name, ctx.ask))
 
 
-def _server_names(entry: Entry) -> tuple[str, ...]:
+def _server_names(entry: ServerEntry) -> tuple[str, ...]:
     return (entry.name, entry.active.component.name)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from inspect import Parameter, Signature
 from typing import TYPE_CHECKING, Any
 
-from ....connectors.mcp.tool_cache import Json
+from ....connectors.mcp.records import Json
 from ....errors import DshError, NotFoundError
 from ....system.secrets import redact
 from ...tools.python_functions.values import json_value

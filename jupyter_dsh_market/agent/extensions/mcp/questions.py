@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from ....connectors.mcp.tool_cache import Json
+from ....connectors.mcp.records import Json
 from ...types.frontend import Answers, Form
 
 Ask = Callable[[Form], Awaitable[Answers]]

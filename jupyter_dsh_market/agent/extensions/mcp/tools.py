@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from ....connectors.mcp.caller import Caller
-from ....connectors.mcp.pool import Entry
+from ....connectors.mcp.pool import ServerEntry
+from ....connectors.mcp.records import Caller, Json
 from ....connectors.mcp.settings import McpSettings
-from ....connectors.mcp.tool_cache import Json
 from ....errors import DshError
 from ....system.secrets import redact
 from ...permissions.rules import PermissionRule
@@ -26,7 +25,7 @@ _SERVER = {"type": "string", "description": "The MCP server's name"}
 
 @dataclass(frozen=True)
 class ServerTool:
-    entry: Entry
+    entry: ServerEntry
     listed: Json
     """As the server lists it."""
     tool: Tool
@@ -45,16 +44,18 @@ class ServerTool:
         return await _send(self.entry, self.listed["name"], arguments, caller)
 
 
-def name_parts(entry: Entry, last: str) -> Parts:
+def name_parts(entry: ServerEntry, last: str) -> Parts:
     plugin, server = entry.active.origin.namespace, entry.active.component.name
     return (plugin, server, last) if plugin else (server, last)
 
 
-def server_tools(entries: Iterable[Entry], settings: McpSettings) -> list[ServerTool]:
+def server_tools(entries: Iterable[ServerEntry], settings: McpSettings) -> list[ServerTool]:
     return named_tools([(entry, listed) for entry in entries for listed in entry.tools], settings)
 
 
-def named_tools(found: Sequence[tuple[Entry, Json]], settings: McpSettings) -> list[ServerTool]:
+def named_tools(
+    found: Sequence[tuple[ServerEntry, Json]], settings: McpSettings
+) -> list[ServerTool]:
     parts = [name_parts(entry, listed["name"]) for entry, listed in found]
     names = tool_names(parts, settings.prefix, settings.delimiter)
     return [
@@ -73,7 +74,9 @@ def agent_tools(found: Iterable[ServerTool]) -> list[Tool]:
     return list(tools.values())
 
 
-def resource_tools(entries: Iterable[Entry], find: Callable[[str], Entry]) -> list[Tool]:
+def resource_tools(
+    entries: Iterable[ServerEntry], find: Callable[[str], ServerEntry]
+) -> list[Tool]:
     """They carry Claude's names, which skills and rules mention."""
     offering = [entry for entry in entries if entry.listing.has_resources]
     if not offering:
@@ -118,7 +121,7 @@ def resource_tools(entries: Iterable[Entry], find: Callable[[str], Entry]) -> li
     ]
 
 
-def resource_rows(entries: Iterable[Entry]) -> list[Json]:
+def resource_rows(entries: Iterable[ServerEntry]) -> list[Json]:
     keys = ("uri", "uriTemplate", "name", "description", "mimeType")
     return [
         {"server": entry.name} | {key: each[key] for key in keys if key in each}
@@ -127,18 +130,18 @@ def resource_rows(entries: Iterable[Entry]) -> list[Json]:
     ]
 
 
-async def read_resource(entry: Entry, uri: str, caller: Caller) -> list[Json]:
+async def read_resource(entry: ServerEntry, uri: str, caller: Caller) -> list[Json]:
     answer = await entry.ready().request("resources/read", {"uri": uri}, caller)
     return list(answer["contents"])
 
 
-def _denial(entry: Entry, call: Call) -> PermissionRule | None:
+def _denial(entry: ServerEntry, call: Call) -> PermissionRule | None:
     """A rule against a whole server, which covers its resources as it would one more tool."""
     own = replace(call.tool, aliases=aliases(name_parts(entry, call.tool.name)))
     return next((rule for rule in call.ctx.session.gate.denials() if rule.concerns(own)), None)
 
 
-def _tool(entry: Entry, listed: Json, name: str, others: Sequence[str]) -> Tool:
+def _tool(entry: ServerEntry, listed: Json, name: str, others: Sequence[str]) -> Tool:
     description = listed.get("description") or listed.get("title") or ""
     schema = listed["inputSchema"]
     return Tool(
@@ -154,15 +157,15 @@ def _tool(entry: Entry, listed: Json, name: str, others: Sequence[str]) -> Tool:
     )
 
 
-async def _run(entry: Entry, name: str, call: Call) -> Result:
+async def _run(entry: ServerEntry, name: str, call: Call) -> Result:
     return tool_result(await _send(entry, name, dict(call.arguments), _caller(entry, call)))
 
 
-async def _send(entry: Entry, name: str, arguments: Json, caller: Caller) -> Json:
+async def _send(entry: ServerEntry, name: str, arguments: Json, caller: Caller) -> Json:
     return await entry.ready().request("tools/call", {"name": name, "arguments": arguments}, caller)
 
 
-def _caller(entry: Entry, call: Call) -> Caller:
+def _caller(entry: ServerEntry, call: Call) -> Caller:
     def progress(message: str, fraction: float | None) -> None:
         call.ctx.emit(StepProgress(call.id, redact(message), fraction))
         if relay := call.ctx.turn.progress:

@@ -4,11 +4,11 @@ import shlex
 from collections.abc import Mapping, Sequence
 from copy import copy
 
-from ....connectors.process import run_process, shell_command
 from ....errors import DshError
 from ....formats.records import Skill
 from ....formats.templates.substitution import Substitution
 from ....market.loadout.loadout import Active
+from ....system.processes import run_process, shell_command
 from ...runtime.turn_state import RunContext
 from ...tools.bash import shell_environment
 from ...tools.results import presentable

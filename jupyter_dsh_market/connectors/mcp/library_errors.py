@@ -15,7 +15,7 @@ from .errors import (
     SessionExpiredError,
     command_line,
 )
-from .wire import Wire
+from .transport_state import TransportState
 
 _GAVE_UP = (408, 499)
 """A proxy may answer these after it has passed the request on."""
@@ -27,14 +27,16 @@ def innermost(error: BaseException) -> BaseException:
     return error
 
 
-def explain(error: BaseException, name: str, wire: Wire, note: str = "") -> ServerError:
+def explain(
+    error: BaseException, name: str, transport: TransportState, note: str = ""
+) -> ServerError:
     """`note` is added to the remedy where the server may have acted on the request."""
     error = innermost(error)
-    note = "" if _was_not_taken_up(error, wire) else note
+    note = "" if _was_not_taken_up(error, transport) else note
     again = f"{note}{command_line('restart', name)} tries it again."
 
     def lost(problem: str, remedy: str = again) -> ServerError:
-        return ConnectionLostError(name, problem, remedy, wire.log.tail())
+        return ConnectionLostError(name, problem, remedy, transport.log.tail())
 
     match error:
         case ServerError():
@@ -45,28 +47,28 @@ def explain(error: BaseException, name: str, wire: Wire, note: str = "") -> Serv
             wants_more = challenge is not None and challenge.insufficient_scope
             return LoginRequiredError(name, challenge.scopes if challenge and wants_more else ())
         case OAuthError(__cause__=DshError() as unreadable):
-            return explain(unreadable, name, wire)
+            return explain(unreadable, name, transport)
         case OAuthError():
             remedy = f"Try later, or run {command_line('login', name)}."
             return ServerError(name, f"could not be authorized: {error}", remedy)
         case SessionNotFoundError():
             return SessionExpiredError(name, "has ended our session", again)
-        case _ if wire.ending:
-            return lost(wire.ending)
+        case _ if transport.ending:
+            return lost(transport.ending)
         case ConnectionClosedError():
             return lost(_unreachable(error.__cause__) if error.__cause__ else f"failed: {error}")
         case MCPError() if error.code == URL_ELICITATION_REQUIRED:
             pages = UrlElicitationRequiredError.from_error(error.error).elicitations
             visits = " ".join(f"{page.message} {page.url}" for page in pages)
             return ServerError(name, "wants you to visit a page first", visits)
-        case _ if wire.status in (401, 403):
+        case _ if transport.status in (401, 403):
             remedy = "Check the credentials in its `headers`, `headersHelper` or bearer variable."
-            return lost(f"refused our credentials (HTTP {wire.status})", remedy)
-        case MCPError() | httpx2.HTTPStatusError() if wire.status:
+            return lost(f"refused our credentials (HTTP {transport.status})", remedy)
+        case MCPError() | httpx2.HTTPStatusError() if transport.status:
             detail = f": {error}" if isinstance(error, MCPError) else ""
-            problem = f"answered HTTP {wire.status}{detail}"
+            problem = f"answered HTTP {transport.status}{detail}"
             # 400 is how many servers say that they were restarted and have lost our session.
-            return lost(problem) if wire.status == 400 else ServerError(name, problem, again)
+            return lost(problem) if transport.status == 400 else ServerError(name, problem, again)
         case MCPError():
             return RefusedError(name, f"answered with an error: {error}")
         case ValidationError():
@@ -78,10 +80,10 @@ def explain(error: BaseException, name: str, wire: Wire, note: str = "") -> Serv
     return lost(_unreachable(error))
 
 
-def _was_not_taken_up(error: BaseException, wire: Wire) -> bool:
+def _was_not_taken_up(error: BaseException, transport: TransportState) -> bool:
     if isinstance(cause := error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout):
         return cause.request.method == "POST"  # a GET resumes the answer to one that arrived
-    refused = 400 <= wire.status < 500 and wire.status not in _GAVE_UP
+    refused = 400 <= transport.status < 500 and transport.status not in _GAVE_UP
     return isinstance(error, SessionNotFoundError) or (refused and type(error) is MCPError)
 
 

@@ -4,24 +4,24 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from ...errors import DshError
+from ..components import markdown_components as documents
+from ..components.folders import MARKDOWN, Named, find_files, find_skills, unique
+from ..components.hooks import read_hooks
+from ..components.lsp import read_language_servers
+from ..components.markdown_components import Document
+from ..components.mcp import read_bundle, read_servers
 from ..limits import PROMPT_BYTES, in_words
-from ..plugins import agent_plugins_v1 as v1
-from ..plugins.layout import Location, declared_in, locate
-from ..plugins.manifests import Manifest
 from ..records import Components, Dialect, Hook, LspServer, McpServer, Skill
 from ..text.markdown import to_text
-from ..text.source_tree import Tree
+from ..text.source_tree import SourceTree
 from ..text.values import slug, table, text
-from . import markdown_components as documents
-from .folders import MARKDOWN, Named, find_files, find_skills, unique
-from .hooks import read_hooks
-from .lsp import read_language_servers
-from .markdown_components import Document
-from .mcp import read_bundle, read_servers
+from . import agent_plugins_v1 as v1
+from .layout import Location, declared_in, locate
+from .manifests import Manifest
 
 
 class ComponentReader:
-    def __init__(self, tree: Tree, manifests: Sequence[Manifest], name: str) -> None:
+    def __init__(self, tree: SourceTree, manifests: Sequence[Manifest], name: str) -> None:
         self.tree = tree
         self.manifests = manifests
         self.name = name

@@ -12,9 +12,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from ..errors import DshError
-from ..market.loadout.loadout import Loadout
-from ..system import orphan_watcher as guard
-from ..system.secrets import child_environment
+from . import orphan_watcher
 
 OUTPUT_LIMIT = 4 * 2**20
 """Of each stream, this many bytes are kept from its start and as many from its end."""
@@ -25,24 +23,11 @@ EXIT_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
-class Finished:
+class ProcessResult:
     status: int
     stdout: str
     stderr: str
     timed_out: bool = False
-
-
-def process_environment(loadout: Loadout) -> dict[str, str]:
-    """What every child starts from: no secrets, and the kernel's and plugins' programs on PATH.
-
-    `python` is the kernel's own. Plugins come last, so that none can stand in for `git` or `ls`.
-    """
-    environment = child_environment()
-    folders = [str(Path(sys.executable).parent), *os.get_exec_path(environment)]
-    for origin in loadout.origins:
-        if origin.trusted and origin.components.programs:
-            folders.append(str(origin.root / "bin"))
-    return environment | {"PATH": os.pathsep.join(dict.fromkeys(folders))}
 
 
 def shell_command(line: str, shell: str = "") -> list[str]:
@@ -64,12 +49,12 @@ async def run_process(
     *,
     cwd: Path | str,
     env: Mapping[str, str],
-    stdin: Callable[[], bytes] | None = None,
+    stdin: bytes = b"",
     timeout: float | None,
     merge: bool = False,
     on_start: Callable[[int], None] | None = None,
     on_output: Callable[[bytes], None] | None = None,
-) -> Finished:
+) -> ProcessResult:
     """Run a program to its end. Cancelling, or the timeout, kills it and all that it started.
 
     `stdin` is called while the program starts up.
@@ -87,23 +72,23 @@ async def run_process(
         )
     leader = transport.get_pid()
     try:
-        guard.watch(leader)
+        orphan_watcher.watch(leader)
         if on_start:
             on_start(leader)
         if stdin and isinstance(pipe := transport.get_pipe_transport(0), asyncio.WriteTransport):
-            pipe.write(stdin())
+            pipe.write(stdin)
             pipe.write_eof()
         in_time, _ = await asyncio.wait([child.exited], timeout=timeout)
     finally:
         if not child.exited.done():
-            guard.kill_tree(leader)
+            orphan_watcher.kill_tree(leader)
         child.exited.add_done_callback(lambda _: _release_when_empty(leader))
     for ending, seconds in ((child.exited, EXIT_SECONDS), (child.closed, DRAIN_SECONDS)):
         if not ending.done():
             await asyncio.wait([ending], timeout=seconds)
     status = transport.get_returncode()
     stdout, stderr = (output.text() for output in child.outputs.values())
-    return Finished(-9 if status is None else status, stdout, stderr, timed_out=not in_time)
+    return ProcessResult(-9 if status is None else status, stdout, stderr, timed_out=not in_time)
 
 
 @asynccontextmanager
@@ -127,7 +112,7 @@ async def spawn(
             start_new_session=True,
         )
     assert process.stdin
-    guard.watch(process.pid)
+    orphan_watcher.watch(process.pid)
     life = asyncio.create_task(_attend(process))
     try:
         yield process
@@ -137,15 +122,15 @@ async def spawn(
             await asyncio.wait([life], timeout=EXIT_SECONDS)
         finally:
             if not life.done():
-                guard.kill_tree(process.pid)
+                orphan_watcher.kill_tree(process.pid)
         await asyncio.wait([life], timeout=EXIT_SECONDS)
 
 
 async def _attend(process: asyncio.subprocess.Process) -> None:
     """Clean up as soon as a server exits: later, its id may be another program's."""
     await process.wait()
-    guard.kill_tree(process.pid)
-    guard.release(process.pid)
+    orphan_watcher.kill_tree(process.pid)
+    orphan_watcher.release(process.pid)
 
 
 def _program(name: str, env: Mapping[str, str]) -> str:
@@ -180,11 +165,11 @@ def _starting(argv: Sequence[str], cwd: Path | str) -> Iterator[None]:
 
 
 def _release_when_empty(leader: int) -> None:
-    """What a command left running with `&` stays under the guard."""
-    if guard.has_members(leader):
+    """What a command left running with `&` stays under the orphan_watcher."""
+    if orphan_watcher.has_members(leader):
         asyncio.get_running_loop().call_later(1, _release_when_empty, leader)
     else:
-        guard.release(leader)
+        orphan_watcher.release(leader)
 
 
 class _Output:

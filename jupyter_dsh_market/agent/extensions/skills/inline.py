@@ -69,7 +69,7 @@ async def _check(ctx: RunContext, active: Active[Skill], line: str, grants: list
         raise DshError(cause, "This agent has no Bash tool.")
     decision = ctx.session.gate.decide(Call("", bash, {"command": line}, trial))
     if decision.behavior != "allow":
-        allow = f"To permit it, run first: %dsh allow {shlex.join(ruling.rules)}"
+        allow = f"To permit it, run first: %dsh allow {shlex.join(decision.rules)}"
         raise DshError(cause, allow if decision.rules else decision.reason)
 
 

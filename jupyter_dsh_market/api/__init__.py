@@ -1,1 +1,5 @@
-"""The operations of `openapi.yaml`, which the server offers by HTTP and the widget by its comm."""
+"""The market's REST API, which `openapi.yaml` describes.
+
+The server offers it over HTTP, and the `%dsh market` widget offers it over a kernel comm. To add a
+route, describe it in `openapi.yaml` and add a method named after its `operationId` to `Operations`.
+"""

@@ -1,54 +1,47 @@
-"""Answers requests, and announces changes to the store, for one server or one kernel."""
+"""Passes each request to the operation that serves it."""
 
-from contextlib import suppress
-from threading import Event, Thread
+from threading import Event
 from typing import Any
 
 from ..errors import DshError
 from ..market.api import Market
 from .jobs import Emit, Jobs, RunningJob
 from .operations import Operations
-from .responses import Answer, attempt, refusal
+from .responses import Response, error_response, respond
 from .spec import read_request
-
-WATCH_INTERVAL = 0.5
-"""Polled, because a store on NFS gives no notice of another machine's writes."""
+from .watcher import StoreWatcher
 
 
-class Router:
-    """`emit` is called on other threads, with the events of `server/event.yaml`."""
+class Dispatcher:
+    """Serves the API for one server or one kernel.
+
+    `emit` receives the events that `server/event.yaml` describes. It is called on other threads.
+    """
 
     def __init__(self, market: Market, emit: Emit) -> None:
         self._market = market
-        self._emit = emit
         self._jobs = Jobs(emit)
+        self._watcher = StoreWatcher(market.revision, lambda: emit({"kind": "change"}))
         self._closed = Event()
-        seen = market.revision()
-        Thread(target=self._watch, args=(seen,), name="dsh-watch", daemon=True).start()
 
-    def answer(self, method: str, target: str, body: Any = None) -> Answer:
-        """Blocks until the work is done, unless the request asks for a job."""
+    def dispatch(self, method: str, target: str, body: Any = None) -> Response:
+        """Serve a request. This blocks until the work is done, unless it asks for a job."""
         try:
             name, arguments = read_request(method, target, body)
         except DshError as error:
-            return refusal(error)
+            return error_response(error)
 
         def perform(job: RunningJob | None = None) -> Any:
-            watched = (job.cancel, job.progress) if job else (self._closed, None)
-            return getattr(Operations(self._market, self._jobs, *watched), name)(**arguments)
+            cancel, progress = (job.cancel, job.progress) if job else (self._closed, None)
+            operations = Operations(self._market, self._jobs, self._watcher, cancel, progress)
+            return getattr(operations, name)(**arguments)
 
         if arguments.pop("job", False):
             return {"status": 202, "body": self._jobs.start(perform).to_json()}
-        return attempt(perform)
+        return respond(perform)
 
     def close(self) -> None:
-        """Stop watching, and cancel all work."""
+        """Stop watching the store, and cancel all work."""
         self._closed.set()
+        self._watcher.close()
         self._jobs.cancel_all()
-
-    def _watch(self, seen: str) -> None:
-        while not self._closed.wait(WATCH_INTERVAL):
-            with suppress(DshError, OSError):  # the next request meets it too, and reports it
-                if (revision := self._market.revision()) != seen:
-                    seen = revision
-                    self._emit({"kind": "change"})

@@ -1,4 +1,4 @@
-"""Long work that its caller does not wait for."""
+"""Runs slow operations in the background, where a client can follow or cancel them."""
 
 import time
 from collections.abc import Callable
@@ -8,24 +8,28 @@ from uuid import uuid4
 
 from ..errors import NotFoundError
 from ..system.secrets import redact
-from .responses import Answer, attempt
+from .responses import Response, respond
 
 Emit = Callable[[dict[str, Any]], None]
 
-GRACE = 0.1
-"""Work that ends within this many seconds needs no second request."""
-LAST_WAIT = 5
+QUICK_JOB_SECONDS = 0.1
+"""A job that ends within this time is returned finished, which saves a second request."""
+SHUTDOWN_SECONDS = 5
+"""At shutdown, each job has this long to stop after it is cancelled."""
 PROGRESS_INTERVAL = 0.1
-KEPT = 100
-"""How many finished jobs can still be asked for their answer."""
+"""A job announces its progress at most once in this many seconds."""
+FINISHED_JOBS_KEPT = 100
+"""Clients can still fetch the answers of this many finished jobs."""
 
 
 class RunningJob:
+    """One operation that runs on a thread of its own."""
+
     def __init__(self, work: Callable[["RunningJob"], Any], emit: Emit) -> None:
         self.id = uuid4().hex
         self.label = ""
         self.fraction: float | None = None
-        self.answer: Answer | None = None
+        self.answer: Response | None = None
         self.cancel = Event()
         self.thread = Thread(target=self._run, args=(work,), name="dsh-job", daemon=True)
         self._emit = emit
@@ -40,7 +44,7 @@ class RunningJob:
         return {**self._state(), "answer": self.answer}
 
     def _run(self, work: Callable[["RunningJob"], Any]) -> None:
-        self.answer = attempt(lambda: work(self))
+        self.answer = respond(lambda: work(self))
         self._announce()
 
     def _state(self) -> dict[str, Any]:
@@ -52,6 +56,8 @@ class RunningJob:
 
 
 class Jobs:
+    """The running and recently finished jobs of one server or kernel."""
+
     def __init__(self, emit: Emit) -> None:
         self._emit = emit
         self._jobs: dict[str, RunningJob] = {}
@@ -60,22 +66,22 @@ class Jobs:
     def start(self, work: Callable[[RunningJob], Any]) -> RunningJob:
         job = RunningJob(work, self._emit)
         with self._lock:
-            for old in [each for each in self._jobs.values() if each.answer][:-KEPT]:
+            for old in [each for each in self._jobs.values() if each.answer][:-FINISHED_JOBS_KEPT]:
                 del self._jobs[old.id]
             self._jobs[job.id] = job
             job.thread.start()
-        job.thread.join(GRACE)
+        job.thread.join(QUICK_JOB_SECONDS)
         return job
 
     def find(self, id: str) -> RunningJob:
         if job := self._jobs.get(id):
             return job
-        raise NotFoundError("job", id, remedy="Jobs do not outlive their server or kernel.")
+        raise NotFoundError("job", id, remedy="A job is lost when its server or kernel stops.")
 
     def cancel_all(self) -> None:
-        """Waits for them, because a git that is not ended first would outlive this process."""
+        """Cancel every job and wait for it, so that no git process outlives this one."""
         with self._lock:
             for job in self._jobs.values():
                 job.cancel.set()
             for job in self._jobs.values():
-                job.thread.join(LAST_WAIT)
+                job.thread.join(SHUTDOWN_SECONDS)

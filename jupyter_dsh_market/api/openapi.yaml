@@ -8,7 +8,7 @@ info:
 
     A request is answered when its work is done. With `job=true` the answer is a job instead, whose
     progress is sent on `api/events/subscribe` as events of `urn:jupyter-dsh-market:event`. Changes
-    to the store, by any process, are announced there too.
+    to the store, by any process, are announced there too, while a client has asked with `/watch`.
   license: { name: BSD-3-Clause, identifier: BSD-3-Clause }
 servers:
   - url: "{base_url}dsh/api"
@@ -25,6 +25,33 @@ paths:
           description: The settings.
           content: { application/json: { schema: { $ref: "#/components/schemas/Settings" } } }
         4XX: &error { $ref: "#/components/responses/Error" }
+
+  /watch:
+    get:
+      operationId: watch
+      summary: Announce changes to the store as events, for a limited time.
+      description: >
+        The store is polled only while some client is watching. Ask again before the time is up to
+        go on watching. This is a GET because it needs only the permission to read.
+      parameters:
+        - name: client
+          in: query
+          required: true
+          description: Any name that tells this client from the others.
+          schema: { $ref: "#/components/schemas/Name" }
+        - name: seconds
+          in: query
+          required: true
+          description: How long to watch from now. Zero ends this client's watch.
+          schema: { type: integer, minimum: 0, maximum: 3600 }
+      responses:
+        "200":
+          description: How long the watch lasts.
+          content:
+            application/json:
+              schema:
+                { type: object, required: [seconds], properties: { seconds: { type: integer } } }
+        4XX: *error
 
   /sources:
     get:
@@ -118,12 +145,10 @@ paths:
       summary: One page of the plugins that pass the filters, best match first.
       parameters:
         - { name: query, in: query, schema: *text }
-        - { name: tab, in: query, schema: { enum: [all, installed, updates] } }
+        - { name: tab, in: query, schema: { $ref: "#/components/schemas/Tab" } }
         - { name: source, in: query, schema: *text }
         - { name: category, in: query, schema: *text }
-        - name: component
-          in: query
-          schema: { enum: [skills, commands, agents, rules, hooks, mcp_servers, lsp_servers] }
+        - { name: component, in: query, schema: { $ref: "#/components/schemas/Kind" } }
         - { name: offset, in: query, schema: { type: integer, minimum: 0, maximum: 1000000 } }
         - name: limit
           in: query
@@ -143,7 +168,7 @@ paths:
       responses:
         "200":
           description: The plugin, with each of its components.
-          content: { application/json: { schema: { $ref: "#/components/schemas/Detail" } } }
+          content: { application/json: { schema: { $ref: "#/components/schemas/PluginDetail" } } }
         "202": *accepted
         4XX: *error
 
@@ -264,7 +289,7 @@ paths:
               type: object
               required: [values]
               additionalProperties: false
-              properties: { values: { type: object } }
+              properties: { values: { type: object, additionalProperties: true } }
       responses: *options
 
   /installs/{id}/update:
@@ -293,7 +318,9 @@ paths:
               properties:
                 digest:
                   $ref: "#/components/schemas/Text"
-                  description: Trusts the new content of this digest. Else a trusted plugin is held.
+                  description: >
+                    The hash of the new content that the user agreed to trust. Without it, a
+                    trusted plugin stays at its pin.
       responses: *update
 
   /installs/{id}/rollback:
@@ -351,6 +378,8 @@ components:
   schemas:
     Text: { type: string, maxLength: 2048, pattern: '^[^\x00]*$' }
     Name: { $ref: "#/components/schemas/Text", minLength: 1 }
+    Kind: { enum: [skills, commands, agents, rules, hooks, mcp_servers, lsp_servers] }
+    Tab: { enum: [all, installed, updates] }
     Error:
       type: object
       required: [message]
@@ -363,7 +392,7 @@ components:
         label: *string
         fraction: { type: [number, "null"] }
         answer:
-          description: Null while it runs; then what the request would have answered.
+          description: It is null until the job ends, and then holds the request's response.
           type: [object, "null"]
           required: [status, body]
           properties: { status: &integer { type: integer }, body: {} }
@@ -376,16 +405,16 @@ components:
         suggested_sources: &strings { type: array, items: *string }
         requirement: { type: string, description: What pip needs to install this very release. }
         diagnostics: { $ref: "#/components/schemas/Diagnostics" }
-    Diagnostics:
-      type: array
-      items:
-        type: object
-        required: [path, message]
-        properties:
-          { path: *string, message: *string, remedy: *string, severity: { enum: [error, warning] } }
+    Diagnostics: { type: array, items: { $ref: "#/components/schemas/Diagnostic" } }
+    Diagnostic:
+      type: object
+      required: [path, message]
+      properties:
+        { path: *string, message: *string, remedy: *string, severity: { enum: [error, warning] } }
     Source:
       type: object
-      required: [id, kind, url, ref, commit, plugins, installed, updates, managed]
+      required:
+        [id, kind, url, ref, commit, description, plugins, installed, updates, managed, diagnostics]
       properties:
         id: *string
         kind: { enum: [git, folder, bundled] }
@@ -396,14 +425,15 @@ components:
         plugins: *integer
         installed: *integer
         updates: *integer
-        managed: { type: boolean, description: Seeded by the administrator. }
+        managed: { type: boolean, description: The administrator added it. }
         changed: { type: boolean, description: This request changed what is on offer. }
         diagnostics: { $ref: "#/components/schemas/Diagnostics" }
     Plugin:
       type: object
       required:
-        [id, name, source, description, installable, installed, enabled, trusted, commit,
-         components, diagnostics]
+        [id, name, source, title, description, version, author, category, dialect, installable,
+         installed, enabled, trusted, needs_trust, configurable, update_available, remote, project,
+         managed, commit, tokens, components, matches, diagnostics]
       properties:
         id: *string
         name: *string
@@ -422,42 +452,47 @@ components:
         configurable: *boolean
         update_available: *boolean
         remote: *boolean
-        project: { type: boolean, description: Pinned by `dsh.lock`. }
-        managed: { type: boolean, description: Installed for everyone by the administrator. }
-        commit: { type: [string, "null"], description: "The pin, else what is on offer." }
-        tokens: { type: [integer, "null"], description: What listing it to the model costs. }
+        project: { type: boolean, description: The project's `dsh.lock` pins it. }
+        managed: { type: boolean, description: The administrator installed it for everyone. }
+        commit:
+          description: The pin of an installed plugin, or else the commit that its source offers.
+          type: [string, "null"]
+        tokens: { type: [integer, "null"], description: The cost of listing it to the model. }
         components:
-          description: Names by kind. Null for a remote entry that has not been fetched.
+          description: The names of each kind. It is null for a remote entry that is not fetched.
           type: [object, "null"]
           additionalProperties: *strings
         matches: *strings
         diagnostics: { $ref: "#/components/schemas/Diagnostics" }
-    Detail:
-      $ref: "#/components/schemas/Plugin"
-      required: [previews]
+    PluginDetail:
+      allOf:
+        - $ref: "#/components/schemas/Plugin"
+        - type: object
+          required:
+            [namespace, url, homepage, license, keywords, dependencies, previous_commit, runs,
+             previews]
+          properties:
+            namespace: *string
+            url: *string
+            homepage: *string
+            license: *string
+            keywords: *strings
+            dependencies: *strings
+            previous_commit: { type: [string, "null"] }
+            runs: *strings
+            previews: { type: array, items: { $ref: "#/components/schemas/Component" } }
+    Component:
+      type: object
+      required: [key, kind, name, description, path, tokens, body_tokens, enabled]
       properties:
-        namespace: *string
-        url: *string
-        homepage: *string
-        license: *string
-        keywords: *strings
-        dependencies: *strings
-        previous_commit: { type: [string, "null"] }
-        runs: *strings
-        previews:
-          type: array
-          items:
-            type: object
-            required: [key, kind, name, enabled]
-            properties:
-              key: *string
-              kind: *string
-              name: *string
-              description: *string
-              path: *string
-              tokens: *integer
-              body_tokens: *integer
-              enabled: *boolean
+        key: *string
+        kind: { $ref: "#/components/schemas/Kind" }
+        name: *string
+        description: *string
+        path: *string
+        tokens: *integer
+        body_tokens: *integer
+        enabled: *boolean
     Page:
       type: object
       required: [plugins, total, offset, counts, categories]
@@ -465,8 +500,11 @@ components:
         plugins: { type: array, items: { $ref: "#/components/schemas/Plugin" } }
         total: *integer
         offset: *integer
-        counts: &counts { type: object, additionalProperties: *integer }
-        categories: *counts
+        counts:
+          type: object
+          required: [all, installed, updates]
+          properties: { all: *integer, installed: *integer, updates: *integer }
+        categories: { type: object, additionalProperties: *integer }
     Trust:
       type: object
       required: [id, digest, lines, trusted]
@@ -476,13 +514,34 @@ components:
       required: [id, schema, values, stored, missing]
       properties:
         id: *string
-        schema: { type: object, description: A JSON Schema. Sensitive options are `writeOnly`. }
-        values: { type: object }
+        schema:
+          description: The JSON Schema of a flat object.
+          type: object
+          required: [properties]
+          properties:
+            properties:
+              type: object
+              additionalProperties: { $ref: "#/components/schemas/OptionSchema" }
+            required: *strings
+        values: { type: object, additionalProperties: true }
         stored: *strings
         missing: *strings
+    OptionSchema:
+      type: object
+      required: [type]
+      properties:
+        type: { enum: [string, number, boolean, array] }
+        title: *string
+        description: *string
+        default: {}
+        writeOnly: { type: boolean, description: The option is sensitive. }
+        minimum: { type: number }
+        maximum: { type: number }
     Update:
       type: object
-      required: [id, status, changes, diff, digest]
+      required:
+        [id, status, old_commit, new_commit, old_version, new_version, needs_trust, runs, diff,
+         digest, message, changes]
       properties:
         id: *string
         status: { enum: [current, available, updated, held, failed] }
@@ -499,6 +558,7 @@ components:
           type: array
           items:
             type: object
+            required: [kind, name, change]
             properties:
               kind: *string
               name: *string

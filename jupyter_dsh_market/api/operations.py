@@ -1,26 +1,49 @@
-"""One method for each `operationId`. Its arguments are the parameters and the body's fields."""
+"""The operations of the REST API. Each one is a thin call to `Market`."""
 
+import json
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import distributions
 from threading import Event
 from typing import Any
 
-from ..errors import DshError
+from ..errors import DshError, ForbiddenError
 from ..market.api import Market
-from ..market.results import Update
+from ..market.results import SourceView, Update
+from ..market.settings import MarketSettings
 from ..market.store.jobs import Progress
+from ..market.store.urls import locate, repository
 from .jobs import Jobs
-from .surroundings import requirement, suggested_sources
+from .watcher import StoreWatcher
+
+PACKAGE = "jupyter-dsh-market"
+WELL_KNOWN_SOURCES = (
+    "starter",
+    "anthropics/knowledge-work-plugins",
+    "anthropics/claude-plugins-official",
+    "wshobson/agents",
+    "posit-dev/skills",
+    "duckdb/duckdb-skills",
+    "obra/superpowers",
+)
 
 
 @dataclass(frozen=True)
 class Operations:
+    """Has one method for each `operationId` in `openapi.yaml`.
+
+    A method receives the request's parameters and the fields of its body as keyword arguments.
+    """
+
     market: Market
     jobs: Jobs
+    watcher: StoreWatcher
     cancel: Event
     progress: Progress | None = None
 
     @property
-    def _watched(self) -> dict[str, Any]:
+    def _job_controls(self) -> dict[str, Any]:
         return {"progress": self.progress, "cancel": self.cancel}
 
     def get_settings(self) -> Any:
@@ -29,21 +52,25 @@ class Operations:
             "read_only": settings.read_only,
             "allowed_urls": settings.allowed_urls,
             "suggested_sources": list(suggested_sources(settings, sources)),
-            "requirement": requirement(),
+            "requirement": pip_requirement(),
             "diagnostics": self.market.faults(readable=[source.id for source in sources]),
         }
+
+    def watch(self, client: str, seconds: int) -> Any:
+        self.watcher.watch(client, seconds)
+        return {"seconds": seconds}
 
     def list_sources(self) -> Any:
         return [source.to_json() for source in self.market.sources()]
 
     def add_source(self, url: str, ref: str = "") -> Any:
-        return self.market.add_source(url, ref, **self._watched).to_json()
+        return self.market.add_source(url, ref, **self._job_controls).to_json()
 
     def edit_source(self, id: str, **changes: Any) -> Any:
-        return self.market.edit_source(id, **changes, **self._watched).to_json()
+        return self.market.edit_source(id, **changes, **self._job_controls).to_json()
 
     def refresh_source(self, id: str) -> Any:
-        (source,) = self.market.refresh(id, **self._watched)
+        (source,) = self.market.refresh(id, **self._job_controls)
         if source.error:
             raise DshError(source.error)
         return source.to_json()
@@ -58,13 +85,13 @@ class Operations:
         return self.market.browse(**filters).to_json()
 
     def get_plugin(self, id: str) -> Any:
-        return self.market.info(id, **self._watched).to_json()
+        return self.market.info(id, **self._job_controls).to_json()
 
     def get_preview(self, id: str, key: str) -> Any:
         return {"text": self.market.preview(id, key)}
 
     def install(self, plugins: list[str], **choices: Any) -> Any:
-        installed = self.market.install(*plugins, **choices, **self._watched)
+        installed = self.market.install(*plugins, **choices, **self._job_controls)
         return [plugin.to_json() for plugin in installed]
 
     def uninstall(self, id: str, project: bool = False) -> Any:
@@ -99,7 +126,7 @@ class Operations:
         return self._update(id, project=project, trust=was_shown)
 
     def rollback(self, id: str) -> Any:
-        return self.market.rollback(id, **self._watched).to_json()
+        return self.market.rollback(id, **self._job_controls).to_json()
 
     def get_job(self, id: str) -> Any:
         return self.jobs.find(id).to_json()
@@ -109,4 +136,29 @@ class Operations:
         return self.get_job(id)
 
     def _update(self, id: str, **choices: Any) -> Any:
-        return self.market.update(id, refresh=False, **choices, **self._watched)[0].to_json()
+        return self.market.update(id, refresh=False, **choices, **self._job_controls)[0].to_json()
+
+
+def suggested_sources(settings: MarketSettings, sources: list[SourceView]) -> Iterator[str]:
+    """Yield the well-known sources that are allowed and have not been added yet."""
+    added = {repository(source.url) for source in sources}
+    for src in WELL_KNOWN_SOURCES:
+        url = locate(src).url
+        try:
+            settings.check_url(url)
+        except ForbiddenError:
+            continue
+        if repository(url) not in added:
+            yield src
+
+
+@cache
+def pip_requirement() -> str:
+    """Return what `pip install` needs to get this same release, even if it is not from an index."""
+    installed = next(iter(distributions(name=PACKAGE)), None)
+    if installed is None:
+        return PACKAGE
+    direct_url = json.loads(installed.read_text("direct_url.json") or "{}")
+    if checkout := direct_url.get("vcs_info"):
+        return f"{checkout['vcs']}+{direct_url['url']}@{checkout['commit_id']}"
+    return str(direct_url.get("url", f"{PACKAGE}=={installed.version}"))

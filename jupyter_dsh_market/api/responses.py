@@ -1,4 +1,4 @@
-"""What a request is answered with, whether it worked or not."""
+"""Turns the result of an operation, or its error, into a response with an HTTP status."""
 
 import logging
 from collections.abc import Callable
@@ -11,31 +11,31 @@ from ..system.secrets import redact
 STATUSES = {ForbiddenError: 403, NotFoundError: 404, CancelledError: 409}
 
 
-class Answer(TypedDict):
+class Response(TypedDict):
     status: int
     body: Any
 
 
 class RequestError(DshError):
-    """A request that no operation takes."""
+    """An error that carries its own HTTP status, such as 404 for an unknown route."""
 
     def __init__(self, status: int, cause: str, remedy: str = "") -> None:
         super().__init__(cause, remedy)
         self.status = status
 
 
-def attempt(work: Callable[[], Any]) -> Answer:
-    """Never raises, because someone is waiting for an answer on another thread."""
+def respond(work: Callable[[], Any]) -> Response:
+    """Run `work` and return its response. This never raises, because a client is waiting."""
     try:
         return {"status": 200, "body": work()}
     except DshError as error:
-        return refusal(error)
+        return error_response(error)
     except Exception as error:
-        logging.getLogger(__name__).exception("A request to the market failed")
-        return refusal(RequestError(500, f"The market failed unexpectedly: {error!r}"))
+        logging.getLogger(__name__).exception("A request to the market failed.")
+        return error_response(RequestError(500, f"The market failed unexpectedly: {error!r}"))
 
 
-def refusal(error: DshError) -> Answer:
+def error_response(error: DshError) -> Response:
     known = (status for kind, status in STATUSES.items() if isinstance(error, kind))
     status = error.status if isinstance(error, RequestError) else next(known, 400)
     body = {"message": redact(error.cause), "remedy": redact(error.remedy)}

@@ -23,19 +23,19 @@ LITERAL = re.compile(r"[Tt]rue|[Ff]alse|0|[1-9][0-9]{0,17}")
 class Operation:
     name: str
     parameters: Mapping[str, Any]
-    """The schema of each, by name."""
+    """This maps the name of each parameter to its schema."""
     schema: Mapping[str, Any]
-    """Of an object that holds the `parameters` and the `body`."""
+    """This validates a whole request, given as an object with `parameters` and `body`."""
 
 
 def read_request(method: str, target: str, body: Any) -> tuple[str, dict[str, Any]]:
-    """The name of the operation and its arguments. `target` is a path with its query."""
+    """Return the operation's name and its arguments. `target` is a path with its query string."""
     path, _, query = target.partition("?")
-    operation, from_path = _find(method, path)
+    operation, from_path = _find_operation(method, path)
     given = {
-        name: _typed(text, operation.parameters[name])
+        name: _parse_parameter(text, operation.parameters[name])
         for name, text in parse_qsl(query)
-        if name in operation.parameters  # Jupyter adds its own, such as `token`
+        if name in operation.parameters  # Jupyter adds parameters of its own, such as `token`.
     }
     request = {"parameters": given | from_path, "body": body}
     _validate(request, operation.schema)
@@ -43,7 +43,7 @@ def read_request(method: str, target: str, body: Any) -> tuple[str, dict[str, An
     return operation.name, request["parameters"] | fields
 
 
-def _find(method: str, path: str) -> tuple[Operation, dict[str, str]]:
+def _find_operation(method: str, path: str) -> tuple[Operation, dict[str, str]]:
     for pattern, operations in _routes():
         if match := pattern.fullmatch(f"/{path}"):
             if method not in operations:
@@ -52,7 +52,7 @@ def _find(method: str, path: str) -> tuple[Operation, dict[str, str]]:
     raise RequestError(404, f"There is no route {path!r}.", REMEDY)
 
 
-def _typed(text: str, schema: Mapping[str, Any]) -> Any:
+def _parse_parameter(text: str, schema: Mapping[str, Any]) -> Any:
     is_literal = schema.get("type") in ("integer", "boolean") and LITERAL.fullmatch(text)
     return json.loads(text.lower()) if is_literal else text
 

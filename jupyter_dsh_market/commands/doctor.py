@@ -13,7 +13,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
 
-from ..api.surroundings import requirement
+from ..api.operations import pip_requirement
 from ..config import SETTINGS, config_paths, settings_class, store_root
 from ..display.report import Report, Table, Text, Tone
 from ..errors import DshError
@@ -149,7 +149,7 @@ def _extension() -> Finding:
         missing = "JupyterLab" if has_sidebar else "The sidebar"
         return Finding(
             f"{missing} is not installed in this environment. The magics need no sidebar.",
-            f"Where JupyterLab is installed, run: pip install {shlex.quote(requirement())}",
+            f"Where JupyterLab is installed, run: pip install {shlex.quote(pip_requirement())}",
             "warning",
         )
     enabled = ExtensionConfigManager(

@@ -1,4 +1,4 @@
-"""The server extension. The market itself is imported when it is first needed."""
+"""The server extension. It imports the market on first use, so that the server starts quickly."""
 
 from __future__ import annotations
 
@@ -19,9 +19,10 @@ from .handlers import ApiHandler, LoginHandler
 if TYPE_CHECKING:
     from jupyter_server.serverapp import ServerApp
 
-    from ..api.dispatch import Router
+    from ..api.dispatch import Dispatcher
 
-EVENT = "urn:jupyter-dsh-market:event"
+MAX_THREADS = 32
+EVENT_SCHEMA = "urn:jupyter-dsh-market:event"
 Value = TypeVar("Value")
 
 
@@ -38,34 +39,43 @@ class MarketApp(ExtensionApp):
     def initialize_settings(self) -> None:
         self._events = self.settings["event_logger"]
         self._events.register_event_schema(Path(__file__).with_name("event.yaml"))
-        self.settings.setdefault("page_config_data", {})["dshMarket"] = True
-        # A pool of our own, so that slow clones never hold up the server's other work.
-        self._pool = ThreadPoolExecutor(32, "dsh")
-        self._router: Router | None = None
-        self._router_lock = Lock()
+        self._thread_slots = asyncio.Semaphore(MAX_THREADS)
+        self._dispatcher: Dispatcher | None = None
+        self._dispatcher_lock = Lock()
         self._stopped = Event()
 
     async def _start_jupyter_server_extension(self, serverapp: ServerApp) -> None:
-        await self.off_loop(self._seed)
+        await self.run_in_thread(self._seed)
 
     async def stop_extension(self) -> None:
         self._stopped.set()
-        if self._router:
-            await self.off_loop(self._router.close)
+        if self._dispatcher:
+            await self.run_in_thread(self._dispatcher.close)
 
-    async def off_loop(self, work: Callable[[], Value]) -> Value:
+    async def run_in_thread(self, work: Callable[[], Value]) -> Value:
+        """Run `work` on a thread that ends with it.
+
+        A slow clone would hold up the server's shared pool, and a pool of our own would keep idle
+        threads until the server stops.
+        """
         self._loop = asyncio.get_running_loop()
-        return await self._loop.run_in_executor(self._pool, work)
+        async with self._thread_slots:
+            executor = ThreadPoolExecutor(1, "dsh-request")
+            result = self._loop.run_in_executor(executor, work)
+            executor.shutdown(wait=False)
+            return await result
 
-    def router(self) -> Router:
-        from ..api.dispatch import Router
+    def dispatcher(self) -> Dispatcher:
+        from ..api.dispatch import Dispatcher
         from ..market.api import Market
 
-        with self._router_lock:
-            self._router = self._router or Router(Market(self.serverapp.root_dir), self._emit)
-            return self._router
+        with self._dispatcher_lock:
+            if self._dispatcher is None:
+                self._dispatcher = Dispatcher(Market(self.serverapp.root_dir), self._emit)
+            return self._dispatcher
 
     def _seed(self) -> None:
+        """Add the sources and plugins that the administrator has configured."""
         try:
             config = load_config()
             if "MarketSettings" in config:
@@ -80,5 +90,5 @@ class MarketApp(ExtensionApp):
 
     def _emit(self, event: dict[str, Any]) -> None:
         if not self._stopped.is_set():
-            emit = partial(self._events.emit, schema_id=EVENT, data=event)
+            emit = partial(self._events.emit, schema_id=EVENT_SCHEMA, data=event)
             self._loop.call_soon_threadsafe(emit)

@@ -1,14 +1,14 @@
 $id: urn:jupyter-dsh-market:event
 version: "1"
 title: Plugin market
-description: The store has changed, or a job of the REST API has moved on.
+description: The store has changed, or a job of the REST API has made progress.
 type: object
 required: [kind]
 properties:
   kind:
     enum: [change, job]
   id:
-    description: The job.
+    description: The id of the job.
     type: string
   label:
     description: What the job is doing.

@@ -1,10 +1,10 @@
-"""HTTP: who may ask, and how much they may send. What a route does is in `api`."""
+"""The HTTP handlers check who is asking and how much they send. The routes are in `api`."""
 
 from __future__ import annotations
 
 import json
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from jupyter_server.auth.decorator import authorized
 from jupyter_server.base.handlers import APIHandler, JupyterHandler
@@ -15,64 +15,75 @@ from tornado import web
 from ..errors import DshError
 
 if TYPE_CHECKING:
-    from .app import MarketApp
+    from ..api.dispatch import Dispatcher
 
+Value = TypeVar("Value")
 Method = Callable[[Any], Awaitable[None]]
-Guard = Callable[[Method], Method]
+Decorator = Callable[[Method], Method]
 
 RESOURCE = "dsh"
-READS: Guard = authorized("read")
-WRITES: Guard = authorized("write")
+needs_read_permission: Decorator = authorized("read")
+needs_write_permission: Decorator = authorized("write")
 BODY_LIMIT = 64 * 1024
+
+
+class MarketExtension(Protocol):
+    """The part of the server extension that the handlers use."""
+
+    def dispatcher(self) -> Dispatcher: ...
+
+    async def run_in_thread(self, work: Callable[[], Value]) -> Value: ...
 
 
 @web.stream_request_body
 class ApiHandler(ExtensionHandlerMixin, APIHandler):
+    """Serves every route under `dsh/api/`."""
+
     auth_resource = RESOURCE
-    extensionapp: MarketApp
+    extensionapp: MarketExtension
     _body = b""
 
     def data_received(self, chunk: bytes) -> None:
-        # The excess is read and dropped: a client that is cut off would never see the reason.
+        # We read and drop the excess, because a client that is cut off never sees the error.
         if len(self._body) <= BODY_LIMIT:
             self._body += chunk
 
     @web.authenticated
-    @READS
+    @needs_read_permission
     async def get(self) -> None:
         await self._respond()
 
     @web.authenticated
-    @WRITES
+    @needs_write_permission
     async def post(self) -> None:
         await self._respond()
 
     put = patch = delete = post
 
     async def _respond(self) -> None:
-        status, text = await self.extensionapp.off_loop(self._answer)
+        status, text = await self.extensionapp.run_in_thread(self._dispatch)
         self.set_status(status)
         self.set_header("Cache-Control", "no-store")
         self.finish(text)
 
-    def _answer(self) -> tuple[int, str]:
-        from ..api.responses import RequestError, refusal
+    def _dispatch(self) -> tuple[int, str]:
+        from ..api.responses import RequestError, error_response
 
         prefix = url_path_join(self.base_url, "dsh/api/")
         target = f"{self.request.path.removeprefix(prefix)}?{self.request.query}"
         try:
             if len(self._body) > BODY_LIMIT:
                 raise RequestError(413, "The request's body is above the limit of 64 KiB.")
-            router = self.extensionapp.router()
-            answer = router.answer(str(self.request.method), target, self._parsed_body())
+            dispatcher = self.extensionapp.dispatcher()
+            response = dispatcher.dispatch(str(self.request.method), target, self._parsed_body())
         except DshError as error:
-            answer = refusal(error)
-        return answer["status"], json.dumps(answer["body"], separators=(",", ":"), default=str)
+            response = error_response(error)
+        return response["status"], json.dumps(response["body"], separators=(",", ":"), default=str)
 
     def _parsed_body(self) -> object:
         try:
             body = json.loads(self._body or "null")
-            # JSON can spell NaN and half a surrogate pair, which no file of the store could hold.
+            # The parser accepts NaN and lone surrogates, but the store could not save them.
             json.dumps(body, ensure_ascii=False, allow_nan=False).encode()
         except (ValueError, RecursionError) as error:
             raise DshError(f"The request's body is not JSON: {error}.") from error
@@ -80,16 +91,16 @@ class ApiHandler(ExtensionHandlerMixin, APIHandler):
 
 
 class LoginHandler(ExtensionHandlerMixin, JupyterHandler):
-    """Where an MCP server's login returns to, for a browser that cannot reach the kernel's host."""
+    """Receives the OAuth redirect of an MCP login, since a browser may not reach the kernel."""
 
     auth_resource = RESOURCE
-    extensionapp: MarketApp
+    extensionapp: MarketExtension
 
     @web.authenticated
-    @WRITES
+    @needs_write_permission
     async def get(self) -> None:
         self.set_header("Content-Type", "text/plain; charset=utf-8")
-        if await self.extensionapp.off_loop(self._deliver):
+        if await self.extensionapp.run_in_thread(self._deliver):
             self.finish("Your notebook has the answer. You can close this tab.")
         else:
             self.set_status(404)

@@ -157,8 +157,10 @@ def test_a_change_by_another_process_is_announced(server, shop):
         return server.api("GET", "plugins?installed=true")
 
     with events(server) as wait_for:
+        server.api("GET", "watch?client=test&seconds=600")
         server.terminal("install", "charts")
         assert ids(until(installed_when_announced)) == ["charts@shop"]
+        server.api("GET", "watch?client=test&seconds=0")
 
 
 def test_a_well_known_marketplace_is_suggested_only_until_it_is_added(server):

@@ -63,7 +63,7 @@ def test_two_servers_share_a_store_and_open_one_port_each(server, shop):
             assert states.count(psutil.CONN_LISTEN) == 1
 
 
-def test_broken_settings_are_reported_until_they_are_mended(home):
+def test_broken_settings_are_reported_until_they_are_fixed(home):
     write_tree(home, {".jupyter/jupyter_dsh_config.json": "{"})
     with serve("server") as server:
         status, answer = server.request("GET", "dsh/api/plugins")

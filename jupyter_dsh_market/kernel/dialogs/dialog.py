@@ -16,6 +16,15 @@ from ...display.report import Block
 
 T = TypeVar("T")
 
+KEEP_KEYS_IN_DIALOG = """<style onload="
+    const dialog = this.closest('.dsh-dialog');
+    if (dialog) dialog.tabIndex = -1, dialog.dataset.lmSuppressShortcuts = true;
+"></style>"""
+"""Stops the notebook from taking keys typed in a dialog for its shortcuts, such as `x` for cut.
+
+ipywidgets cannot set these attributes from Python, and our JupyterLab extension may be absent.
+"""
+
 _closed: deque[object] = deque(maxlen=1000)
 """The last comms that we closed. A page's message may cross the closing, which is no fault."""
 logging.getLogger("Comm").addFilter(lambda log: not any(id in _closed for id in log.args or ()))
@@ -69,7 +78,8 @@ class Dialog(Generic[T]):
         return widget
 
     def _frame(self, children: Sequence[Any]) -> None:
-        style = self._make(widgets.HTML, framed("", ("report", "dialog")), css="dsh-unseen")
+        head = framed("", ("report", "dialog")) + KEEP_KEYS_IN_DIALOG
+        style = self._make(widgets.HTML, head, css="dsh-unseen")
         parts = [style, self._probes, *children]
         self.root = self._make(widgets.VBox, parts, css="dsh-dialog", _view_count=0)
         self.root.observe(self._count_views, "_view_count")

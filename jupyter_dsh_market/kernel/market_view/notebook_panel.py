@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from comm.base_comm import BaseComm
 
-    from ...api.responses import Answer
+    from ...api.responses import Response
     from ...commands.parser.context import Context
     from ...market.loadout.loadout import Active, Loadout
 
@@ -40,9 +40,9 @@ class _Panel:
         comm.close(dict(answer_words(message["content"]["data"]["words"])))
 
 
-def answer_words(words: Sequence[str]) -> Answer:
+def answer_words(words: Sequence[str]) -> Response:
     """What the `%dsh` command gives as JSON or, for no words, the notebook's overview."""
-    from ...api.responses import attempt
+    from ...api.responses import respond
     from ...commands.parser.context import Context
     from ...commands.parser.grammar import execute
     from ..session import current_session
@@ -53,7 +53,7 @@ def answer_words(words: Sequence[str]) -> Answer:
         context.market = context.session.market
         return execute(words, context).data if words else _overview(context)
 
-    return attempt(work)
+    return respond(work)
 
 
 def _overview(context: Context) -> dict[str, Any]:

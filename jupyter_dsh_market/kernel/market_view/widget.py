@@ -10,7 +10,7 @@ from weakref import WeakSet
 from anywidget import AnyWidget
 from IPython.display import display
 
-from ...api.dispatch import Router
+from ...api.dispatch import Dispatcher
 from ...commands.parser.context import Context
 from ...market.api import Market
 from .notebook_panel import answer_words
@@ -26,7 +26,7 @@ class MarketWidget(AnyWidget):
 
     def __init__(self, market: Market) -> None:
         super().__init__()
-        self._router = _router(market)
+        self._dispatcher = _dispatcher(market)
         self.on_msg(self._received)
         _widgets.add(self)
 
@@ -44,7 +44,9 @@ class MarketWidget(AnyWidget):
         if "words" in request:
             answer = answer_words(request["words"])
         else:
-            answer = self._router.answer(request["method"], request["target"], request.get("body"))
+            answer = self._dispatcher.dispatch(
+                request["method"], request["target"], request.get("body")
+            )
         self.send({"ticket": request["ticket"], "answer": answer})
 
 
@@ -53,11 +55,11 @@ def show_market(context: Context) -> None:
 
 
 @cache
-def _router(market: Market) -> Router:
+def _dispatcher(market: Market) -> Dispatcher:
     """One for all of a kernel's widgets, however often their cells are run."""
-    router = Router(market, _announce)
-    atexit.register(router.close)
-    return router
+    dispatcher = Dispatcher(market, _announce)
+    atexit.register(dispatcher.close)
+    return dispatcher
 
 
 def _announce(event: dict[str, Any]) -> None:

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from ...errors import DshError
 from ...formats.records import Rule
+from ...formats.text.globs import expand_braces
 from ...market.loadout.loadout import Active, Origin
 from ..extensions.skills.invocation import render_body
 from ..extensions.skills.rendering import file_of
 from ..permissions.path_rules import PathPattern, absolute
 from ..runtime.turn_state import RunContext
-from ..tools.glob import expand_braces
 from ..tools.targets import real, target
 from ..types.extension import Passage
 from ..types.tool import Call

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from ...formats.components.hooks import matcher_pattern
+from ...formats.components.hooks import matcher_finds
 from ...formats.records import Hook
 from ..permissions.rules import matches, parse_rule
 from .dialects import matcher_subjects, tool_names
@@ -42,4 +42,4 @@ def _matches(matcher: str, subject: str, searches: bool) -> bool:
         return True
     if _LIST.fullmatch(matcher) and not searches:
         return subject in map(str.strip, re.split("[|,]", matcher))
-    return bool(matcher_pattern(matcher).search(subject))
+    return matcher_finds(matcher, subject)

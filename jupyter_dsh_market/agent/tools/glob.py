@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
 from ...errors import DshError
-from ...market.store.ignores import Ignores, ignores_in, is_ignored, outer_ignores
+from ...formats.text.gitignore import Ignores, ignores_in, is_ignored, outer_ignores
+from ...formats.text.globs import compile_glob, expand_braces
 from ..types.tool import Call, Result, Tool
 from .blocking import checkpoint, file_tool
 from .results import outputs_folder
@@ -17,7 +17,6 @@ from .schemas import STRING, record
 from .targets import real, shown, split_glob
 
 MOST_FILES = 200
-MOST_ALTERNATIVES = 256
 SKIPPED = {".git", ".hg", ".ipynb_checkpoints", ".venv", "__pycache__", "node_modules"}
 RECORDINGS = (".dsh", "sessions")
 NO_MATCHES = "No matches."
@@ -94,35 +93,13 @@ class Names:
         wanted = [each for pattern in wanted for each in expand_braces(pattern)]
         is_deep = any("**" in each for each in wanted)
         self.depth = None if is_deep else max(each.count("/") for each in wanted)
-        self._wanted = list(map(_compile, wanted))
-        self._unwanted = [_compile(each) for text in unwanted for each in expand_braces(text)]
+        self._wanted = list(map(compile_glob, wanted))
+        self._unwanted = [compile_glob(each) for text in unwanted for each in expand_braces(text)]
 
     def __contains__(self, name: str) -> bool:
-        marked = f"{name}\0"
-        return any(each.search(marked) for each in self._wanted) and not any(
-            each.search(marked) for each in self._unwanted
+        return any(each.fullmatch(name) for each in self._wanted) and not any(
+            each.fullmatch(name) for each in self._unwanted
         )
-
-
-def _compile(pattern: str) -> re.Pattern[str]:
-    from pathspec.patterns.gitignore.basic import GitIgnoreBasicPattern
-
-    # In .gitignore a pattern also takes in what is below a match. An end mark prevents that.
-    marked = f"/{pattern}/*\0" if pattern.endswith("**") else f"/{pattern}\0"
-    return GitIgnoreBasicPattern(marked).regex or re.compile("(?!)")
-
-
-def expand_braces(pattern: str) -> list[str]:
-    patterns = [pattern]
-    while len(patterns) <= MOST_ALTERNATIVES:
-        for index, each in enumerate(patterns):
-            if found := re.search(r"\{([^{}]*,[^{}]*)\}", each):
-                head, tail = each[: found.start()], each[found.end() :]
-                patterns[index : index + 1] = [head + part + tail for part in found[1].split(",")]
-                break
-        else:
-            return patterns
-    raise DshError(f"The glob stands for more than {MOST_ALTERNATIVES} patterns.")
 
 
 def _run(call: Call, root: Path) -> Result:

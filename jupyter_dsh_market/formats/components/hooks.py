@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ...errors import DshError
+from ..limits import MATCHER_SECONDS
 from ..records import Diagnostic, Dialect, Hook
 from ..text.values import count, flag, keyword, listed, seconds, table, text, text_table, texts
 
@@ -55,9 +56,20 @@ def read_hooks(
     return tuple(hooks), tuple(dict.fromkeys(reader.diagnostics))
 
 
-def matcher_pattern(matcher: str) -> re.Pattern[str]:
+def matcher_finds(matcher: str, subject: str) -> bool:
+    """Search `subject` with a hook's matcher. Raises DshError if the search takes too long."""
+    import regex  # unlike `re`, it takes a timeout
+
+    try:
+        return bool(regex.search(matcher, subject, timeout=MATCHER_SECONDS))
+    except (TimeoutError, regex.error) as error:
+        cause = f"The matcher {matcher!r} could not be applied: {error}."
+        raise DshError(cause, "Its author has to simplify it.") from error
+
+
+def _check_matcher(matcher: str) -> None:
     try:  # JavaScript names its groups without the P
-        return re.compile(re.sub(r"\(\?<(?=\w)", "(?P<", matcher))
+        re.compile(re.sub(r"\(\?<(?=\w)", "(?P<", matcher))
     except (re.error, RecursionError, OverflowError) as error:
         cause = f"The matcher {matcher!r} is not a regular expression: {error}."
         raise DshError(cause, 'Write "Bash|Edit", or "mcp__.*".') from error
@@ -159,7 +171,7 @@ class _Reader:
             raise DshError(f"The matcher of a {native} hook is not text.", 'Write "Bash|Edit".')
         matcher = "|".join(texts(matcher))
         if not re.fullmatch(r"[\w\s,|-]*|\*", matcher):
-            matcher_pattern(matcher)
+            _check_matcher(matcher)
         return matcher
 
     def check_keys(self, native: str, event: str, handler: Mapping[str, Any]) -> None:

@@ -5,10 +5,10 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 
 from ...formats.plugins.layout import DEFAULTS
+from ...formats.text.gitignore import Ignores, ignores_in, is_ignored, outer_ignores
 from ..catalog.cards import keyed
 from ..catalog.pinned_plugin import Content
 from ..store.content_hash import combined, digest
-from ..store.ignores import Ignores, ignores_in, is_ignored, outer_ignores
 from ..store.lockfile import LOCK_NAME, Locked
 from ..store.store import Store, stamp
 from ..trust.scripts import named_scripts

@@ -2,7 +2,7 @@
 
 from jupyter_dsh_market.formats.authoring.lint import lint
 from jupyter_dsh_market.formats.components.folders import read_folder, read_skills
-from jupyter_dsh_market.formats.components.hooks import EVENTS, read_hooks
+from jupyter_dsh_market.formats.components.hooks import EVENTS, matcher_finds, read_hooks
 from jupyter_dsh_market.formats.components.lsp import read_language_servers
 from jupyter_dsh_market.formats.components.mcp import read_servers
 from jupyter_dsh_market.formats.plugins.agent_plugins_v1 import SCHEMAS
@@ -30,6 +30,13 @@ from jupyter_dsh_market.formats.templates.shell_quoting import (
 )
 from jupyter_dsh_market.formats.templates.substitution import Substitution, inline_commands
 from jupyter_dsh_market.formats.text.frontmatter import parse_frontmatter
+from jupyter_dsh_market.formats.text.gitignore import ignores_in, is_ignored
+from jupyter_dsh_market.formats.text.globs import (
+    check_pattern,
+    compile_glob,
+    expand_braces,
+    matcher,
+)
 from jupyter_dsh_market.formats.text.markdown import read_body, read_document
 from jupyter_dsh_market.formats.text.paths import confine
 from jupyter_dsh_market.formats.validation import validator

@@ -1,12 +1,11 @@
-"""Writes commands.md from the grammar and settings.md from the traits: `python docs/generate.py`.
+"""Writes commands.md from the command table, and settings.md from the settings classes.
 
-Each page keeps whatever comes before its marker.
+Run it as `python docs/generate.py`. Each page keeps whatever comes before its marker.
 """
 
 from pathlib import Path
 
-from jupyter_dsh_market.commands.parser import grammar
-from jupyter_dsh_market.commands.parser.help import by_area, description
+from jupyter_dsh_market.commands.parser.table import AREAS, commands_in
 from jupyter_dsh_market.config import SETTINGS, settings_class
 
 MARKER = "<!-- The rest is written by docs/generate.py. -->\n"
@@ -20,12 +19,12 @@ def table(columns, rows):
 
 
 def commands():
-    for heading, members in by_area().items():
+    for heading in AREAS:
         yield f"## {heading}"
-        for command in members:
-            yield f"### `{grammar.usage(command)}`"
-            yield description(command) + ONLY[command.only]
-            if rows := [(f"`{grammar.label(each)}`", each.help) for each in command.arguments]:
+        for command in commands_in(heading):
+            yield f"### `{command.usage}`"
+            yield command.description + ONLY[command.only]
+            if rows := [(f"`{each.label}`", each.help) for each in command.arguments]:
                 yield table(["Argument", "Meaning"], rows)
 
 
@@ -41,7 +40,7 @@ def settings():
 
 
 def pages():
-    """Each page's path, and the text that it should hold."""
+    """Yield each page's path, with the text that it should hold."""
     for name, sections in (("commands.md", commands), ("settings.md", settings)):
         path = Path(__file__).with_name(name)
         opening = path.read_text(encoding="utf-8").partition(MARKER)[0]

@@ -11,7 +11,7 @@ from tests.support.model import KEY, call, fail
 from tests.support.repositories import commit
 
 SCRIPT = "import sys; from jupyter_dsh_market.cli.main import main; status = main()"
-HEAVY = {"IPython", "asyncio", "filelock", "git", "jsonschema", "mcp", "pydantic", "rich"}
+HEAVY = {"IPython", "asyncio", "filelock", "git", "jsonschema", "mcp", "pydantic"}
 
 
 @pytest.fixture
@@ -99,7 +99,7 @@ def test_doctor_uses_the_network_only_when_asked_and_never_shows_the_key(dsh, mo
     assert findings(dsh, "--online")[1]["connection"]["status"] == "ok"
 
 
-def test_doctor_says_how_to_mend_each_fault(dsh, monkeypatch, home):
+def test_doctor_says_how_to_fix_each_fault(dsh, monkeypatch, home):
     assert "jupyter dsh model" in findings(dsh)[1]["model"]["remedy"]
     monkeypatch.setenv("DSH_MODEL", "deepseek:deepseek-flash")
     monkeypatch.setenv("PATH", str(home))

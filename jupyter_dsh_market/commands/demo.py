@@ -1,4 +1,4 @@
-"""`demo`."""
+"""`demo` opens JupyterLab on a copy of the demo notebooks."""
 
 import os
 import shutil
@@ -12,14 +12,23 @@ from ..errors import DshError
 from ..system.files import JsonFile, writing
 from ..version import __version__
 from .parser.context import Context
-from .parser.spec import Argument, Command
+from .parser.spec import Argument, command
 
 NOTEBOOK = "tour.ipynb"
 FOLDER = f"jupyter-dsh-demo-{__version__}"
-"""Not in the store, whose files the gate guards. A release's recordings need its own plugins."""
+"""The copy's default folder. It is outside the store, because the gate protects the store's files.
+
+It carries the version, because a release's recordings replay only with that release's plugins.
+"""
 _PACKAGE = Path(__file__).parents[1]
 
 
+@command(
+    "demo",
+    Argument("arguments", "These go to JupyterLab, such as --port 9000.", "rest", "ARGS"),
+    Argument("--folder", "Put the copy here, not in your home folder.", type=Path),
+    only="terminal",
+)
 def demo(context: Context, arguments: Sequence[str], folder: Path | None) -> Report:
     """Open JupyterLab on a copy of the demo, which needs no key and no network.
 
@@ -31,7 +40,8 @@ def demo(context: Context, arguments: Sequence[str], folder: Path | None) -> Rep
         )
     copy = typed_path(folder or Path.home() / FOLDER).resolve()
     shipped = _PACKAGE / "notebooks"
-    copy_demo(shipped if shipped.is_dir() else _PACKAGE.parent / "notebooks", copy)  # a checkout
+    in_checkout = _PACKAGE.parent / "notebooks"
+    copy_demo(shipped if shipped.is_dir() else in_checkout, copy)
     context.show([Text(f"Your copy of the demo is in {copy}.")])
     from jupyterlab.labapp import LabApp
 
@@ -55,16 +65,3 @@ def copy_demo(original: Path, copy: Path) -> None:
         # Otherwise the recording would be looked for in the repository around the copy.
         with JsonFile(copy / "dsh.lock").edit() as lock:
             lock["plugins"] = {}
-
-
-COMMANDS = (
-    Command(
-        "demo",
-        demo,
-        (
-            Argument("arguments", "Passed to JupyterLab, such as --port 9000.", "rest", "ARGS"),
-            Argument("--folder", "Where the copy goes. By default, in your home.", type=Path),
-        ),
-        only="terminal",
-    ),
-)

@@ -1,4 +1,4 @@
-"""`doctor`."""
+"""`doctor` checks the installation and says how to fix what is wrong."""
 
 import os
 import shlex
@@ -19,7 +19,7 @@ from ..display.report import Report, Table, Text, Tone
 from ..errors import DshError
 from ..system.secrets import redact_url
 from .parser.context import Context
-from .parser.spec import Argument, Command
+from .parser.spec import Argument, command
 
 OLDEST_KERNEL = (7, 4)
 _MARKS: dict[str, tuple[str, Tone]] = {
@@ -31,15 +31,18 @@ _MARKS: dict[str, tuple[str, Tone]] = {
 
 @dataclass(frozen=True)
 class Finding:
+    """The result of one check."""
+
     detail: str
     remedy: str = ""
     status: Literal["ok", "warning", "error"] = "ok"
 
 
+@command("doctor", Argument("--online", "Also send the model one short request.", "flag"))
 def doctor(context: Context, online: bool) -> Report:
     """Check the settings, model, key, git, store, kernel and JupyterLab extension.
 
-    Each fault comes with how to mend it. Nothing uses the network without --online.
+    Each problem comes with a way to fix it. Nothing uses the network without --online.
     """
     checks: dict[str, Callable[[], Finding]] = {
         "settings": partial(_settings, context),
@@ -51,7 +54,7 @@ def doctor(context: Context, online: bool) -> Report:
         "kernel": partial(_kernel, context),
         "extension": _extension,
     }
-    findings = {name: _attempt(check, context) for name, check in checks.items()}
+    findings = {name: _run_check(check, context) for name, check in checks.items()}
     rows = [
         (Text(*_MARKS[each.status]), name, "\n".join(filter(None, (each.detail, each.remedy))))
         for name, each in findings.items()
@@ -61,7 +64,7 @@ def doctor(context: Context, online: bool) -> Report:
     return Report(data, [Table((), rows)], failed)
 
 
-def _attempt(check: Callable[[], Finding], context: Context) -> Finding:
+def _run_check(check: Callable[[], Finding], context: Context) -> Finding:
     try:
         return check()
     except DshError as error:
@@ -86,12 +89,16 @@ def _key(context: Context) -> Finding:
         choice = context.session.model
         choice.check_provider()
     except DshError:
-        return Finding("Not checked, with no model.", "Choose a model first.", "warning")
+        return Finding(
+            "The key was not checked, because no model is chosen.",
+            "Choose a model first.",
+            "warning",
+        )
     choice.check_key()
     if choice.provider:
         from ..agent.models.client import Client
 
-        Client(choice, "")  # it fails if the provider's library or key is missing
+        Client(choice, "")  # This fails if the provider's library or key is missing.
     return Finding(choice.key_state)
 
 
@@ -115,7 +122,10 @@ def _store(context: Context) -> Finding:
     root = store_root()
     nearest = next(folder for folder in (root, *root.parents) if folder.exists())
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
-        raise DshError(f"{nearest} is not a folder that you can write to.", "Set DSH_HOME to one.")
+        raise DshError(
+            f"{nearest} is not a folder that you can write to.",
+            "Set DSH_HOME to a writable folder.",
+        )
     context.market.origins()
     return Finding(str(root))
 
@@ -123,7 +133,7 @@ def _store(context: Context) -> Finding:
 def _kernel(context: Context) -> Finding:
     version = metadata.version("ipykernel")
     if tuple(int(part) for part in version.split(".")[:2]) < OLDEST_KERNEL:
-        cause = f"ipykernel {version} cannot hear a button while a cell runs."
+        cause = f"ipykernel {version} cannot receive a button click while a cell runs."
         raise DshError(cause, f"{sys.executable} -m pip install --upgrade ipykernel")
     if context.surface == "terminal" and not _has_own_kernel():
         remedy = f"{sys.executable} -m ipykernel install --user --name dsh"
@@ -159,10 +169,3 @@ def _extension() -> Finding:
         remedy = "Run `jupyter server extension enable jupyter_dsh_market` and restart Jupyter."
         return Finding("The server extension is off, and the sidebar needs it.", remedy, "warning")
     return Finding(f"The sidebar and its server extension are on, for a Jupyter in {sys.prefix}")
-
-
-COMMANDS = (
-    Command(
-        "doctor", doctor, (Argument("--online", "Also send the model one short request.", "flag"),)
-    ),
-)

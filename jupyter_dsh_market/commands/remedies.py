@@ -3,7 +3,8 @@
 import re
 import shlex
 
-from .parser.grammar import MODULES, PROGRAMS, family
+from ..remedies import PROGRAMS
+from .parser.table import command_group
 
 _LINE = re.compile(r"(?<!%)%dsh (\w+)")
 _ALLOW = re.compile(r"run first: %dsh allow ((?: ?(?:'[^']*'|\"'\"|[\w@%+=:,./-]))+)")
@@ -25,7 +26,7 @@ def _options(rules: str) -> str:
 
 def _commands(text: str) -> str:
     def reword(line: re.Match[str]) -> str:
-        works = line[1] in MODULES and any(each.only != "kernel" for each in family(line[1]))
+        works = any(each.only != "kernel" for each in command_group(line[1]))
         return f"{PROGRAMS['terminal']} {line[1]}" if works else line[0]
 
     return _LINE.sub(reword, text)

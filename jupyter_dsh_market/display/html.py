@@ -1,4 +1,4 @@
-"""Reports as HTML. Everything is escaped, and reads well even where styles are stripped."""
+"""Renders reports as HTML. All text is escaped, and stays readable if the styles are removed."""
 
 import re
 from collections.abc import Sequence
@@ -8,17 +8,16 @@ from html import escape
 from pathlib import Path
 
 from .report import Bar, Block, Code, Table, Text
-from .text import Column, Plain, exact, printable, printable_columns
+from .text import TextRenderer, printable, printable_code
 
 LONGEST_HIGHLIGHTED = 20_000
 
-_CELL_TAG = re.compile("(?<=<)td|(?<=</)td")
 _CODE_OR_LINK = re.compile(r"`([^`\n]+)`|(https?://[^\s<>\"`]*[^\s<>\"`.,;:)])")
 
 
 @dataclass(frozen=True)
 class Drawing:
-    """One output, in its rich and its plain form."""
+    """One output of a cell, as HTML and as plain text."""
 
     html: str
     text: str
@@ -28,13 +27,13 @@ class Drawing:
 
 
 def framed(html: str, sheets: Sequence[str] = ()) -> str:
-    """The classes keep MathJax from reading the text between two prices as a formula."""
-    style = f"<style>{''.join(map(_sheet, sheets))}</style>" if sheets else ""
+    """Wrap an output and add its style sheets. MathJax skips it, so `$5 to $10` stays text."""
+    style = f"<style>{''.join(map(_style_sheet, sheets))}</style>" if sheets else ""
     return f'<div class="dsh-out mathjax_ignore tex2jax_ignore">{html}</div>{style}'
 
 
 def draw_blocks(blocks: Sequence[Block]) -> Drawing:
-    return Drawing(blocks_html(blocks), Plain().render(blocks))
+    return Drawing(blocks_html(blocks), TextRenderer().render(blocks))
 
 
 def blocks_html(blocks: Sequence[Block]) -> str:
@@ -51,14 +50,14 @@ def progress_html(label: str, fraction: float | None) -> str:
 
 
 def code_html(text: str, language: str = "") -> str:
-    text = exact(text)
+    text = printable_code(text)
     highlighted = language and len(text) <= LONGEST_HIGHLIGHTED
     return (
         f'<pre class="dsh-code">{_highlight(text, language) if highlighted else escape(text)}</pre>'
     )
 
 
-@lru_cache(maxsize=64)  # a step, or an answer that is being written, is drawn many times
+@lru_cache(maxsize=64)  # Steps and answers are drawn many times.
 def _highlight(text: str, language: str) -> str:
     from pygments import highlight
     from pygments.formatters.html import HtmlFormatter
@@ -75,7 +74,7 @@ def _highlight(text: str, language: str) -> str:
 def _block(block: Block) -> str:
     match block:
         case Text():
-            return f'<p class="dsh-{block.tone}">{_prose(printable(block.text), block.tone)}</p>'
+            return f'<p class="dsh-{block.tone}">{_inline_markup(printable(block.text), block.tone)}</p>'
         case Code():
             return code_html(block.text, block.language)
         case Table():
@@ -84,7 +83,7 @@ def _block(block: Block) -> str:
             return _bar(block)
 
 
-def _prose(text: str, tone: str) -> str:
+def _inline_markup(text: str, tone: str) -> str:
     plain, codes, links = (_CODE_OR_LINK.split(text)[start::3] for start in range(3))
     marked = [
         f"<code>{escape(code)}</code>" if code else link_html(link, escape(link))
@@ -100,18 +99,18 @@ def link_html(url: str, html: str) -> str:
 
 
 def _table(table: Table) -> str:
-    cells = map(_cells, printable_columns(table, escape))
-    rows = [f"<tr>{''.join(row)}</tr>" for row in zip(*cells, strict=True)]
-    head = f"<thead>{_CELL_TAG.sub('th', rows.pop(0))}</thead>" if table.columns else ""
+    head = f"<thead>{_row(table.header(), 'th')}</thead>" if table.columns else ""
+    body = "".join(_row(cells, "td") for cells in table.cells())
     kind = "dsh-table" if table.columns else "dsh-table dsh-pairs"
-    return f'<div class="{kind}"><table>{head}<tbody>{"".join(rows)}</tbody></table></div>'
+    return f'<div class="{kind}"><table>{head}<tbody>{body}</tbody></table></div>'
 
 
-def _cells(column: Column) -> list[str]:
-    return [
-        f"<td>{html}</td>" if tone == "plain" else f'<td class="dsh-{tone}">{html}</td>'
-        for html, tone in zip(*column, strict=True)
-    ]
+def _row(cells: Sequence[Text], tag: str) -> str:
+    def cell_html(cell: Text) -> str:
+        tone = "" if cell.tone == "plain" else f' class="dsh-{cell.tone}"'
+        return f"<{tag}{tone}>{text_html(cell.text)}</{tag}>"
+
+    return f"<tr>{''.join(map(cell_html, cells))}</tr>"
 
 
 def _bar(bar: Bar) -> str:
@@ -125,6 +124,6 @@ def _bar(bar: Bar) -> str:
 
 
 @cache
-def _sheet(name: str) -> str:
+def _style_sheet(name: str) -> str:
     css = (Path(__file__).parent / "styles" / f"{name}.css").read_text(encoding="utf-8")
     return re.sub(r"(?s)/\*.*?\*/\s*|\s+(?=[{}])|(?<=[{};:,])\s+", "", css)

@@ -1,4 +1,4 @@
-"""What a command returns: its data for `--json`, and blocks that each surface draws its own way.
+"""A command returns a report: data for `--json`, and blocks that each surface draws its own way.
 
 Every string in a block is plain text, whoever wrote it.
 """
@@ -18,10 +18,18 @@ class Text:
 
 @dataclass(frozen=True)
 class Table:
-    """With no columns, the rows are label and value pairs."""
+    """A table. If it has no column names, its rows are pairs of a label and a value."""
 
     columns: Sequence[str]
     rows: Sequence[Sequence[str | Text]]
+
+    def header(self) -> list[Text]:
+        return [Text(name, "heading") for name in self.columns]
+
+    def cells(self) -> list[list[Text]]:
+        return [
+            [Text(cell) if isinstance(cell, str) else cell for cell in row] for row in self.rows
+        ]
 
 
 @dataclass(frozen=True)
@@ -32,7 +40,7 @@ class Code:
 
 @dataclass(frozen=True)
 class Bar:
-    """The shares of a whole."""
+    """A bar chart that shows how a total divides into parts."""
 
     parts: Sequence[tuple[str, int]]
     unit: str
@@ -46,4 +54,4 @@ class Report:
     data: Any
     blocks: Sequence[Block] = ()
     failed: bool = False
-    """Shown in full, and then the command exits non-zero or fails the cell."""
+    """A failed report is still shown. Then the command exits with status 1, or fails its cell."""

@@ -24,7 +24,7 @@ def matcher(shell: InteractiveShell) -> Any:
         if _TURN.match(context.full_text) and not begun.startswith("%"):
             words = _prompt_words(begun)
         elif command := _COMMAND.fullmatch(line):
-            from ..commands.parser.words import complete
+            from ..commands.parser.completion import complete
             from .context import ShellContext
 
             words = complete(command[1].removesuffix(begun).split(), begun, ShellContext(shell))

@@ -1,6 +1,5 @@
 import shlex
 from contextlib import suppress
-from importlib import import_module
 
 import pytest
 from hypothesis import given, settings
@@ -15,15 +14,14 @@ from tests.support.internals.commands import (
     Table,
     Text,
     as_json,
-    by_area,
     complete,
-    description,
     grammar,
     split,
+    table,
 )
 
-COMMANDS = [command for commands in by_area().values() for command in commands]
-VOCABULARY = sorted({name for each in COMMANDS for name in grammar.options(each)})
+COMMANDS = table.all_commands()
+VOCABULARY = sorted({name for each in COMMANDS for name in each.options})
 ODD_WORDS = ["--", "-", "-h", "--json", "--ref=", "", " ", "-1", "x@y", "a:b", "\0", "é" * 300]
 odd_words = st.lists(st.sampled_from(VOCABULARY + ODD_WORDS) | st.text(max_size=6), max_size=4)
 
@@ -33,13 +31,12 @@ def bound(line):
 
 
 def test_every_command_is_reachable_and_has_help():
-    for module in set(grammar.MODULES.values()):
-        for command in import_module(f"jupyter_dsh_market.commands.{module}").COMMANDS:
-            assert grammar.find_command(command.name.split()) is command
-            assert description(command)
-            assert all(argument.help for argument in command.arguments)
-            report = grammar.execute([*command.name.split(), "--help"], Context())
-            assert report.data[0]["name"] == command.name
+    for command in COMMANDS:
+        assert table.find_command(command.name.split()) is command
+        assert command.description
+        assert all(argument.help for argument in command.arguments)
+        report = grammar.execute([*command.name.split(), "--help"], Context())
+        assert report.data[0]["name"] == command.name
 
 
 def test_options_are_found_anywhere_before_a_double_dash():
@@ -119,8 +116,8 @@ def test_commands_given_odd_words_report_or_fail_cleanly(name, words):
 
 
 def test_a_plain_table_lines_up_wide_letters_and_wraps_its_last_column():
-    table = Table(["Name", "About"], [["数据", "one two three four five six seven"], ["ab", "x"]])
-    assert Plain(width=32).render([table]).splitlines() == [
+    wide = Table(["Name", "About"], [["数据", "one two three four five six seven"], ["ab", "x"]])
+    assert Plain(width=32).render([wide]).splitlines() == [
         "Name  About",
         "数据  one two three four five",
         "      six seven",
@@ -128,17 +125,11 @@ def test_a_plain_table_lines_up_wide_letters_and_wraps_its_last_column():
     ]
 
 
-def test_a_last_column_with_no_room_goes_under_its_row():
-    table = Table(
-        ["Name", "At", "About"], [["a-long-plugin-name", "x", "one two three four five six"]]
-    )
-    assert Plain(width=28).render([table]).splitlines() == [
-        "Name                At",
-        "    About",
-        "a-long-plugin-name  x",
-        "    one two three four five",
-        "    six",
-    ]
+def test_a_narrow_table_loses_no_text_and_reads_no_markup():
+    row = ["a-long-plugin-name", "[bold]:smile:", "one two three four five six"]
+    lines = Plain(width=28).render([Table([], [row])]).splitlines()
+    assert max(map(len, lines)) <= 28
+    assert sorted("".join(lines).replace(" ", "")) == sorted("".join(row).replace(" ", ""))
 
 
 def test_other_peoples_text_carries_no_escapes_and_no_secrets(monkeypatch):

@@ -6,10 +6,10 @@ from urllib.parse import urlsplit
 import pytest
 
 from tests.docs.pages import NOT_RUN, PAGES, ROOT, examples, inline, sections
-from tests.support.internals.commands import Context, grammar, split
+from tests.support.internals.commands import PROGRAMS, Context, grammar, split, table
 
 TEXT = "\n".join(path.read_text("utf-8") for path in PAGES.values())
-SURFACES = {program: surface for surface, program in grammar.PROGRAMS.items()}
+SURFACES = {PROGRAMS[surface]: surface for surface in ("kernel", "terminal")}
 
 
 def taken_by_tests():
@@ -42,12 +42,12 @@ def test_what_is_not_run_is_still_shown_and_installs_extras_that_exist():
 def test_every_command_in_the_text_parses(page):
     for code in (each.content for each in inline(page) if each.type == "code_inline"):
         program, line = re.fullmatch(r"(?:(%dsh|jupyter dsh) )?(.*)", code).groups()
-        if not program and line.partition(" ")[0] not in grammar.MODULES:
+        if not program and line.partition(" ")[0] not in table.first_words():
             continue
         if page == "commands.md" and not program:  # written from the grammar
             continue
         words = split(re.sub(r"[][…]", "", line))
-        command = grammar.find_command(words)
+        command = table.find_command(words)
         if command is None:
             continue
         context = Context()
@@ -57,7 +57,7 @@ def test_every_command_in_the_text_parses(page):
 
 
 def needed(command):
-    return sum(each.count in ("one", "many") for each in grammar.positionals(command))
+    return sum(each.count in ("one", "many") for each in command.positionals)
 
 
 @pytest.mark.parametrize("page", PAGES)

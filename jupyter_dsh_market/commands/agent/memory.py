@@ -1,7 +1,7 @@
-"""`memory` and `bridge`: what is remembered of this project, by us and by Claude Code."""
+"""`memory` manages the project's memories, and `bridge` shares Claude Code's files."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from ...agent.context.claude_files import found_parts, locations
@@ -14,15 +14,29 @@ from ...formats.text.values import slug
 from ...market.loadout.from_folders import bridge_switches, short_path
 from ...system.files import preferences
 from ..parser.context import Context
-from ..parser.spec import Argument, Command
-from ..parser.typed import free_text, verbatim
+from ..parser.spec import Argument, command
+from ..parser.words import free_text, verbatim
 
 STATES: tuple[State, ...] = ("draft", "active", "forgotten")
 
 
+def _names(*states: State) -> Callable[[Context], Iterable[str]]:
+    return lambda context: [name for state in states for name in _folder(context).all(state)]
+
+
+def _names_argument(state: State) -> Argument:
+    return Argument("names", "The names of the memories.", "many", "NAME", complete=_names(state))
+
+
+NAME = Argument("name", "The memory's name.", complete=_names(*STATES))
+TEXT = Argument("text", "The text to remember.", "many", type=verbatim)
+DESCRIPTION = Argument("--description", "Describe it in the index with this line.", metavar="TEXT")
+
+
+@command("memory")
 def list_memories(context: Context) -> Report:
     """List the project's memories, the drafts that wait for approval, and what was forgotten."""
-    memories = _every(context)
+    memories = _all_memories(context)
     rows = [
         (each.name, each.state, Text(each.problem, "error") if each.problem else each.description)
         for each in memories
@@ -35,9 +49,13 @@ def list_memories(context: Context) -> Report:
     return Report([_data(each) for each in memories], blocks)
 
 
+memory_list = replace(list_memories, name="memory list")
+
+
+@command("memory show", NAME)
 def show(context: Context, name: str) -> Report:
     """Show a memory, with any draft that would replace it and the version before it."""
-    memories = _every(context)
+    memories = _all_memories(context)
     found = [each for each in memories if each.name in (name, slug(name))]
     if not found:
         raise NotFoundError("memory", name, (each.name for each in memories))
@@ -48,44 +66,59 @@ def show(context: Context, name: str) -> Report:
     return Report([_data(each) for each in found], blocks)
 
 
+@command("memory add", NAME, TEXT, DESCRIPTION)
 def add(context: Context, name: str, text: list[str], description: str = "") -> Report:
-    """Remember something, with no draft."""
-    return _done("Remembered", [_folder(context).write(name, free_text(text), description)])
+    """Save a memory at once, without a draft to approve."""
+    return _report("Remembered", [_folder(context).write(name, free_text(text), description)])
 
 
+@command("memory edit", NAME, Argument("text", "The new text.", "any", type=verbatim), DESCRIPTION)
 def edit(context: Context, name: str, text: list[str], description: str = "") -> Report:
-    """Change a memory, or its draft if it has one. Without TEXT, asks for it."""
+    """Change a memory, or its draft if it has one. Without TEXT, a form asks for it."""
     folder = _folder(context)
     drafts = folder.all("draft")
     memory = drafts.get(name) or drafts.get(slug(name)) or folder.get(name)
     body = free_text(text) or (memory.body if description else _ask_text(context, memory))
     if not description and memory.description != first_line(memory.body):
         description = memory.description
-    return _done("Changed", [folder.write(memory.name, body, description, memory.state)])
+    return _report("Changed", [folder.write(memory.name, body, description, memory.state)])
 
 
+@command("memory approve", _names_argument("draft"))
 def approve(context: Context, names: list[str]) -> Report:
     """Keep drafts that the agent wrote."""
-    return _each(context, names, "draft", "Approved", lambda f, name: f.activate(name, "draft"))
+    return _change_each(
+        context, names, "draft", "Approved", lambda f, name: f.activate(name, "draft")
+    )
 
 
+@command("memory reject", _names_argument("draft"))
 def reject(context: Context, names: list[str]) -> Report:
     """Delete drafts that the agent wrote."""
-    return _each(context, names, "draft", "Rejected", MemoryFolder.reject)
+    return _change_each(context, names, "draft", "Rejected", MemoryFolder.reject)
 
 
+@command("memory forget", _names_argument("active"))
 def forget(context: Context, names: list[str]) -> Report:
     """Stop recalling memories. `memory restore` brings them back."""
-    return _each(context, names, "active", "Forgot", MemoryFolder.forget)
+    return _change_each(context, names, "active", "Forgot", MemoryFolder.forget)
 
 
+@command("memory restore", _names_argument("forgotten"))
 def restore(context: Context, names: list[str]) -> Report:
     """Bring back memories that were forgotten, or their version before the last change."""
-    return _each(context, names, "forgotten", "Restored", lambda f, n: f.activate(n, "forgotten"))
+    return _change_each(
+        context, names, "forgotten", "Restored", lambda f, n: f.activate(n, "forgotten")
+    )
 
 
+@command(
+    "bridge",
+    Argument("switch", "Turn sharing on or off.", "optional", choices=("on", "off")),
+    Argument("parts", "Change only these parts.", "any", choices=BRIDGE_PARTS),
+)
 def bridge(context: Context, parts: list[str], switch: str = "") -> Report:
-    """Share Claude Code's instructions, skills and memory with your model, or show what is."""
+    """Share Claude Code's instructions, skills and memory with your model, or show the state."""
     if switch:
         with preferences().edit() as data:
             changed = dict.fromkeys(parts or BRIDGE_PARTS, switch == "on")
@@ -115,7 +148,7 @@ def _folder(context: Context) -> MemoryFolder:
     return MemoryFolder(context.market.project)
 
 
-def _every(context: Context) -> list[Memory]:
+def _all_memories(context: Context) -> list[Memory]:
     return [memory for state in STATES for memory in _folder(context).all(state).values()]
 
 
@@ -128,60 +161,23 @@ def _ask_text(context: Context, memory: Memory) -> str:
     return str(answers["text"])
 
 
-def _each(
+def _change_each(
     context: Context,
     names: list[str],
     state: State,
     verb: str,
     action: Callable[[MemoryFolder, str], Memory],
 ) -> Report:
-    """One wrong name changes nothing."""
+    """Apply `action` to each named memory. If any name is wrong, nothing changes."""
     folder = _folder(context)
     known = dict.fromkeys(folder.get(name, state).name for name in names)
-    return _done(verb, [action(folder, name) for name in known])
+    return _report(verb, [action(folder, name) for name in known])
 
 
-def _done(verb: str, memories: Sequence[Memory]) -> Report:
+def _report(verb: str, memories: Sequence[Memory]) -> Report:
     lines = [Text(f"{verb} {each.name}: {each.description}", "success") for each in memories]
     return Report([_data(each) for each in memories], lines)
 
 
 def _data(memory: Memory) -> dict[str, Any]:
     return {**asdict(memory), "path": str(memory.path)}
-
-
-def _names(*states: State) -> Callable[[Context], Iterable[str]]:
-    return lambda context: [name for state in states for name in _folder(context).all(state)]
-
-
-def _several(state: State) -> tuple[Argument, ...]:
-    return (Argument("names", "Their names.", "many", "NAME", complete=_names(state)),)
-
-
-NAME = Argument("name", "The memory's name.", complete=_names(*STATES))
-TEXT = Argument("text", "What to remember.", "many", type=verbatim)
-DESCRIPTION = Argument("--description", "Its line in the index.", metavar="TEXT")
-
-COMMANDS = (
-    Command("memory", list_memories),
-    Command("memory list", list_memories),
-    Command("memory show", show, (NAME,)),
-    Command("memory add", add, (NAME, TEXT, DESCRIPTION)),
-    Command(
-        "memory edit",
-        edit,
-        (NAME, Argument("text", "Its new text.", "any", type=verbatim), DESCRIPTION),
-    ),
-    Command("memory approve", approve, _several("draft")),
-    Command("memory reject", reject, _several("draft")),
-    Command("memory forget", forget, _several("active")),
-    Command("memory restore", restore, _several("forgotten")),
-    Command(
-        "bridge",
-        bridge,
-        (
-            Argument("switch", "Turn it on or off.", "optional", choices=("on", "off")),
-            Argument("parts", "Only these parts.", "any", choices=BRIDGE_PARTS),
-        ),
-    ),
-)

@@ -1,6 +1,6 @@
-"""`skill`: list the active skills and commands, show one, or put one in the conversation."""
+"""`skill` lists the active skills and commands, shows one, or loads one into the conversation."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from ...agent.extensions.skills.rendering import assemble, file_of, substitution_for, text_variables
@@ -9,12 +9,23 @@ from ...errors import DshError
 from ...formats.records import Skill
 from ...market.loadout.build import resolve
 from ...market.loadout.loadout import Active, Loadout
-from ..market.wording import one_line, typed
 from ..parser.context import Context
-from ..parser.spec import Argument, Command
-from ..parser.typed import as_typed, verbatim
+from ..parser.spec import Argument, command
+from ..parser.words import as_typed, verbatim
+from ..wording import inline_command, one_line
 
 
+@command(
+    "skill",
+    Argument(
+        "name",
+        "The skill or command.",
+        "optional",
+        complete=lambda context: context.market.loadout().skills,
+    ),
+    Argument("arguments", "The value of its $ARGUMENTS.", "rest", "ARGS", type=verbatim),
+    Argument("--show", "Show its text without loading or running it.", "flag"),
+)
 def skill(
     context: Context, name: str | None, arguments: Sequence[str], show: bool = False
 ) -> Report:
@@ -27,37 +38,37 @@ def skill(
     if name is None:
         if show:
             raise DshError(
-                "--show needs the name of a skill.", f"{typed(context, 'skill')} lists them."
+                "--show needs the name of a skill.", f"{inline_command('skill')} lists them."
             )
-        return _listing(context, loadout)
+        return _listing(loadout)
     active = resolve(loadout.skills, name.removeprefix("/"), "skill")
     line = as_typed(arguments)
     if show or context.surface == "terminal":
         text = assemble(substitution_for(active, text_variables(active, loadout.project), line))
         blocks: list[Block] = [Text(str(file_of(active)), "muted"), Code(text, "markdown")]
-        return Report(_described(active, loadout) | {"loaded": False, "text": text}, blocks)
+        return Report(_data(active, loadout) | {"loaded": False, "text": text}, blocks)
     waiting = context.session.conversation.loaded.get(active.name)
     text = context.session.load_skill(active.name, line).text
     message = f"Loaded {active.name} ({len(text):,} characters). It goes with your next prompt."
     if waiting and waiting.text != text:
         message += f" It replaces the {active.name} that was waiting."
-    data = _described(active, loadout) | {"loaded": True, "text": text}
+    data = _data(active, loadout) | {"loaded": True, "text": text}
     return Report(data, [Text(message, "success")])
 
 
-def _listing(context: Context, loadout: Loadout) -> Report:
+def _listing(loadout: Loadout) -> Report:
     hidden = (each for each in loadout.shadowed if isinstance(each.component, Skill))
     everything = {id(each): each for each in (*loadout.skills.values(), *hidden)}.values()
-    data = [_described(active, loadout) for active in everything]
+    data = [_data(active, loadout) for active in everything]
     if not data:
         return Report(
-            data, [Text(f"No skill is active. Find one: {typed(context, 'search WORDS')}")]
+            data, [Text(f"No skill is active. Find one: {inline_command('search WORDS')}")]
         )
-    rows = [(each["name"], one_line(each["description"]), _remarks(each)) for each in data]
+    rows = [(each["name"], one_line(each["description"]), _notes(each)) for each in data]
     return Report(data, [Table(("Skill", "Description", "Notes"), rows)])
 
 
-def _described(active: Active[Skill], loadout: Loadout) -> dict[str, Any]:
+def _data(active: Active[Skill], loadout: Loadout) -> dict[str, Any]:
     own = active.component
     holder = loadout.skills[active.name]
     winner = loadout.skills.get(own.name) if holder is active else holder
@@ -77,7 +88,7 @@ def _described(active: Active[Skill], loadout: Loadout) -> dict[str, Any]:
     }
 
 
-def _remarks(skill: dict[str, Any]) -> Text:
+def _notes(skill: dict[str, Any]) -> Text:
     shadowed = "bare name taken by" if skill["active"] else f"in {skill['origin']}, shadowed by"
     remarks = (
         skill["kind"] == "command" and "command",
@@ -88,20 +99,3 @@ def _remarks(skill: dict[str, Any]) -> Text:
         skill["shadowed_by"] and f"{shadowed} {skill['shadowed_by']}",
     )
     return Text("; ".join(remark for remark in remarks if remark), "muted")
-
-
-def _names(context: Context) -> Iterable[str]:
-    return context.market.loadout().skills
-
-
-COMMANDS = (
-    Command(
-        "skill",
-        skill,
-        (
-            Argument("name", "The skill or command.", "optional", complete=_names),
-            Argument("arguments", "What its $ARGUMENTS stands for.", "rest", "ARGS", type=verbatim),
-            Argument("--show", "Show its text, and load and run nothing.", "flag"),
-        ),
-    ),
-)

@@ -1,4 +1,4 @@
-"""`mcp add` and `mcp remove`, which edit the user's or the project's mcp.json."""
+"""`mcp add` and `mcp remove` edit the user's or the project's mcp.json."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -15,13 +15,29 @@ from ...errors import DshError, NotFoundError
 from ...formats.components.mcp import read_server, server_table
 from ...formats.templates.placeholders import names
 from ...market.loadout.from_folders import project_declarations
+from ...remedies import CommandLine
 from ...system.files import JsonFile, project_file
 from ...system.secrets import SHORTEST_SECRET
 from ..parser.context import Context
-from ..parser.spec import Argument, Command
-from .status import SERVER, outcome
+from ..parser.spec import Argument, command
+from .status import SERVER, server_report
+
+_PROJECT = Argument("--project", "Use the project's .dsh/mcp.json, not your own file.", "flag")
 
 
+@command(
+    "mcp add",
+    Argument("name", "A name for the server."),
+    Argument("target", "Its URL, or its command and arguments.", "rest", "URL|COMMAND"),
+    Argument(
+        "--transport",
+        "Set this only if the URL does not show the transport.",
+        choices=("stdio", "http", "sse", "ws"),
+    ),
+    Argument("--env", "Set an environment variable for the command.", "repeated", "NAME=VALUE"),
+    Argument("--header", "Send this header to the URL.", "repeated", "'NAME: VALUE'"),
+    _PROJECT,
+)
 def add(
     context: Context,
     name: str,
@@ -36,7 +52,7 @@ def add(
     Put `--` before a command that has options of its own. Write a secret as `${NAME}`, in quotes,
     so that it stays in the environment and out of the file and the notebook.
     """
-    if not project:  # in the user's file, `./x` would mean another file in each project
+    if not project:  # In the user's file, `./x` would mean a different file in each project.
         target = [str(Path(w).absolute()) if w.startswith(("./", "../")) else w for w in target]
     declaration = _declaration(target, transport, env, header)
     server = read_server(name, declaration, "claude")
@@ -58,13 +74,14 @@ def add(
     entry = pool.find(name)
     if not project and (origin := entry.active.origin).kind == "project":
         hidden = Text(f"In this project, the {name} of {origin.id} is used instead.", "warning")
-        return replace(outcome(entry, done, hidden), failed=False)
+        return replace(server_report(entry, done, hidden), failed=False)
     if entry.server:
         context.progress(f"Starting {name}")
         wait_for(pool.discover(entry.server, insist=True))
-    return replace(outcome(entry, done), failed=False)
+    return replace(server_report(entry, done), failed=False)
 
 
+@command("mcp remove", SERVER, _PROJECT)
 def remove(context: Context, server: str, project: bool) -> Report:
     """Remove a server that `mcp add` added, and stop it."""
     pool = context.session.mcp.pool
@@ -73,7 +90,7 @@ def remove(context: Context, server: str, project: bool) -> Report:
             origin = pool.find(server).active.origin
             remedy = f"It comes from {origin.id}."
             if origin.kind == "plugin":
-                remedy += " Switch it off with `%dsh disable`."
+                remedy += f" Switch it off with `{CommandLine('disable')}`."
             elif origin.id == ".dsh/mcp.json":
                 remedy += " Add --project."
             raise NotFoundError(f"server in {path}", server, remedy=remedy)
@@ -84,14 +101,14 @@ def remove(context: Context, server: str, project: bool) -> Report:
 
 @contextmanager
 def _editing(context: Context, project: bool) -> Iterator[tuple[Path, dict[str, Any]]]:
-    """The user's own edit costs a project no trust, and earns none for what it held before."""
+    """Edit the servers in an mcp.json. The project stays as trusted or untrusted as it was."""
     market = context.market
     path = project_file(market.project, ".dsh/mcp.json") if project else dsh_home() / "mcp.json"
     was_trusted = project and project_declarations(market).trusted
     with JsonFile(path, version=None, private=not project).edit() as data:
         servers = server_table(data) if data else data.setdefault("mcpServers", {})
         if not isinstance(servers, dict):
-            raise DshError(f"{path} holds no object of servers.", "Mend that file.")
+            raise DshError(f"{path} holds no object of servers.", "Fix that file.")
         yield path, servers
     if was_trusted:
         for key, digest in project_declarations(market).grants.items():
@@ -121,26 +138,3 @@ def _pairs(option: str, separator: str, words: Sequence[str]) -> dict[str, str]:
     if not all(name.strip() and found for name, found, _ in pairs):
         raise DshError(f"{option} takes NAME{separator}VALUE.")
     return {name.strip(): value.strip() for name, _, value in pairs}
-
-
-_PROJECT = Argument("--project", "Use the project's .dsh/mcp.json, not your own file.", "flag")
-
-COMMANDS = (
-    Command(
-        "mcp add",
-        add,
-        (
-            Argument("name", "A name for the server."),
-            Argument("target", "Its URL, or its command and arguments.", "rest", "URL|COMMAND"),
-            Argument(
-                "--transport",
-                "Needed only where the URL does not tell.",
-                choices=("stdio", "http", "sse", "ws"),
-            ),
-            Argument("--env", "A variable for the command.", "repeated", "NAME=VALUE"),
-            Argument("--header", "A header for the URL.", "repeated", "'NAME: VALUE'"),
-            _PROJECT,
-        ),
-    ),
-    Command("mcp remove", remove, (SERVER, _PROJECT)),
-)

@@ -1,4 +1,4 @@
-"""The commands that look into MCP servers, call them, and log in to them."""
+"""The commands that inspect MCP servers, call their tools, and log in to them."""
 
 import asyncio
 import json
@@ -15,14 +15,15 @@ from ...connectors.mcp.errors import command_line
 from ...connectors.mcp.pool import ServerEntry
 from ...display.report import Block, Code, Report, Table, Text
 from ...errors import DshError
+from ...remedies import CommandLine
 from ...system.secrets import redact_json
 from ..parser.context import Context
-from ..parser.spec import Argument, Command
-from . import config_files as mcp_files
-from .status import SERVER, outcome, status
+from ..parser.spec import Argument, command
+from ..wording import one_line
+from .status import SERVER, server_report
 
-REMOTE_SIGNS = ("JUPYTERHUB_SERVICE_PREFIX", "SSH_CONNECTION")
-"""Variables that say that the user's browser is on another machine."""
+REMOTE_VARIABLES = ("JUPYTERHUB_SERVICE_PREFIX", "SSH_CONNECTION")
+"""If one of these environment variables is set, the user's browser is on another machine."""
 
 _PASTE = Form(
     "Finish logging in",
@@ -32,11 +33,17 @@ _PASTE = Form(
 )
 
 
+_ANY_SERVER = Argument("server", "Use only this server.", "optional", complete=SERVER.complete)
+
+
+@command("mcp tools", _ANY_SERVER)
 def tools(context: Context, server: str | None) -> Report:
     """List the tools of one server, or of all."""
-    bridge = context.session.mcp
+    mcp = context.session.mcp
     found = [
-        tool for each in _known(context, server) for tool in bridge.tools_of(each.name).values()
+        tool
+        for each in _working_servers(context, server)
+        for tool in mcp.tools_of(each.name).values()
     ]
     rows = [
         {
@@ -48,26 +55,34 @@ def tools(context: Context, server: str | None) -> Report:
         }
         for each in found
     ]
-    cells = [(each.tool.name, _usage(each), _gist(each.tool.description)) for each in found]
+    cells = [(each.tool.name, _usage(each), _first_line(each.tool.description)) for each in found]
     return _listed(rows, Table(("Tool", "Arguments", "Description"), cells), "tools")
 
 
+@command("mcp resources", _ANY_SERVER)
 def resources(context: Context, server: str | None) -> Report:
     """List the resources of one server, or of all. `@server:URI` attaches one to a prompt."""
-    rows = resource_rows(_known(context, server))
+    rows = resource_rows(_working_servers(context, server))
     cells = [(row["server"], row.get("uri") or row["uriTemplate"], row["name"]) for row in rows]
     return _listed(rows, Table(("Server", "URI", "Name"), cells), "resources")
 
 
+@command(
+    "mcp call",
+    SERVER,
+    Argument("tool", "The tool's name."),
+    Argument("arguments", "The tool's arguments.", "any", "NAME=VALUE"),
+)
 def call(context: Context, server: str, tool: str, arguments: list[str]) -> Report:
-    """Call a tool, with no model. Arguments are NAME=VALUE words, or one JSON object."""
-    bridge = context.session.mcp
-    found = bridge.find_tool(bridge.pool.find(server).name, tool)
-    answer = bridge.call(found, _arguments(found, arguments), context.progress)
+    """Call a tool without a model. Arguments are NAME=VALUE words, or one JSON object."""
+    mcp = context.session.mcp
+    found = mcp.find_tool(mcp.pool.find(server).name, tool)
+    answer = mcp.call(found, _arguments(found, arguments), context.progress)
     result = presentable(tool_result(answer, attach_images=False))
     return Report(redact_json(answer), [Code(result.text)], failed=result.is_error)
 
 
+@command("mcp logs", SERVER)
 def logs(context: Context, server: str) -> Report:
     """Show the end of what a server last wrote to its stderr and its log."""
     entry = context.session.mcp.pool.find(server)
@@ -76,14 +91,24 @@ def logs(context: Context, server: str) -> Report:
     return Report({"server": entry.name, "log": text}, [block])
 
 
+@command("mcp restart", SERVER)
 def restart(context: Context, server: str) -> Report:
-    """Start a server afresh, and list its tools again."""
+    """Restart a server, and list its tools again."""
     entry = context.session.mcp.pool.find(server)
     context.progress(f"Starting {entry.name}")
     wait_for(entry.ready().restart())
-    return outcome(entry)
+    return server_report(entry)
 
 
+@command(
+    "mcp login",
+    SERVER,
+    Argument("--scope", "Ask for this scope too.", "repeated"),
+    Argument("--paste", "Ask for the address that the browser ends on.", "flag"),
+    Argument("--callback", "Finish a login with the address that it ended on.", metavar="URL"),
+    Argument("--no-wait", "Show the link and return. The kernel waits meanwhile.", "flag"),
+    Argument("--redirect-uri", "Send the browser here after the login.", metavar="URI"),
+)
 def login(
     context: Context,
     server: str,
@@ -102,7 +127,7 @@ def login(
         if no_wait:
             return Report({"server": entry.name, "url": url}, [link, _paste_hint(entry)])
         context.show([link])
-        is_remote = any(name in os.environ for name in REMOTE_SIGNS)
+        is_remote = any(name in os.environ for name in REMOTE_VARIABLES)
         if paste or (is_remote and not (redirect_uri or pool.settings.redirect_uri)):
             callback = (context.ask(_PASTE) or {}).get("address")
         if not callback:
@@ -111,9 +136,10 @@ def login(
             wait_for(asyncio.wait([waiting]))
     if callback:
         wait_for(entry.ready().finish_login(callback))
-    return outcome(entry)
+    return server_report(entry)
 
 
+@command("mcp logout", SERVER)
 def logout(context: Context, server: str) -> Report:
     """Delete a server's tokens, and revoke them where that is possible."""
     entry = context.session.mcp.pool.find(server)
@@ -121,20 +147,20 @@ def logout(context: Context, server: str) -> Report:
     return Report({"server": entry.name}, [Text(f"Logged out of {entry.name}.", "success")])
 
 
-def _known(context: Context, server: str | None) -> list[ServerEntry]:
-    """The named server, which has to work, or all that do."""
-    bridge = context.session.mcp
+def _working_servers(context: Context, server: str | None) -> list[ServerEntry]:
+    """Return the named server, and raise if it does not work. With no name, return all that do."""
+    mcp = context.session.mcp
     if server:
-        entry = bridge.pool.find(server)
-        bridge.tools_of(entry.name)
+        entry = mcp.pool.find(server)
+        mcp.tools_of(entry.name)
         return [entry]
-    bridge.pool.refresh()
-    wait_for(bridge.pool.discover())
-    return [each for each in bridge.pool.entries.values() if each.server and each.server.listing]
+    mcp.pool.refresh()
+    wait_for(mcp.pool.discover())
+    return [each for each in mcp.pool.entries.values() if each.server and each.server.listing]
 
 
 def _listed(rows: list[dict[str, Any]], table: Table, kind: str) -> Report:
-    nothing = Text(f"No {kind}. `%dsh mcp` shows the state of each server.", "muted")
+    nothing = Text(f"No {kind}. `{CommandLine('mcp')}` shows the state of each server.", "muted")
     return Report(rows, [table if rows else nothing])
 
 
@@ -143,13 +169,12 @@ def _usage(tool: ServerTool) -> str:
     return " ".join(name if name in required else f"[{name}]" for name in tool.fields)
 
 
-def _gist(description: str) -> str:
-    line = description.strip().partition("\n")[0]
-    return line if len(line) <= 120 else f"{line[:119]}…"
+def _first_line(description: str) -> str:
+    return one_line(description.strip().partition("\n")[0], 120)
 
 
 def _arguments(tool: ServerTool, words: list[str]) -> dict[str, Any]:
-    """A value is read as JSON, unless the tool wants text there."""
+    """Read a tool's arguments. Each value is JSON, unless the tool expects a string there."""
     if words and words[0].startswith("{"):
         try:
             return dict(json.loads(" ".join(words)))
@@ -162,7 +187,7 @@ def _arguments(tool: ServerTool, words: list[str]) -> dict[str, Any]:
             raise DshError(f"{name!r} is not NAME=VALUE.", f"The tool takes: {_usage(tool)}")
         arguments[name] = value
         if not _takes_text(tool.fields.get(name, {})):
-            with suppress(ValueError):
+            with suppress(ValueError):  # What is not JSON stays a string, for the tool to judge.
                 arguments[name] = json.loads(value)
     return arguments
 
@@ -174,41 +199,3 @@ def _takes_text(field: dict[str, Any]) -> bool:
 def _paste_hint(entry: ServerEntry) -> Text:
     line = command_line("login", entry.name, "--callback", "THAT ADDRESS")
     return Text(f"If the browser ends on a page that does not load, run {line}.", "muted")
-
-
-_ANY_SERVER = Argument("server", "Only this server.", "optional", complete=SERVER.complete)
-
-COMMANDS = (
-    Command(
-        "mcp", status, (Argument("--no-start", "Start no server to learn its state.", "flag"),)
-    ),
-    *mcp_files.COMMANDS,
-    Command("mcp tools", tools, (_ANY_SERVER,)),
-    Command("mcp resources", resources, (_ANY_SERVER,)),
-    Command(
-        "mcp call",
-        call,
-        (
-            SERVER,
-            Argument("tool", "The tool's name."),
-            Argument("arguments", "Its arguments.", "any", "NAME=VALUE"),
-        ),
-    ),
-    Command(
-        "mcp login",
-        login,
-        (
-            SERVER,
-            Argument("--scope", "Ask for this scope too.", "repeated"),
-            Argument("--paste", "Ask for the address that the browser ends on.", "flag"),
-            Argument(
-                "--callback", "Finish a login with the address that it ended on.", metavar="URL"
-            ),
-            Argument("--no-wait", "Show the link and return. The kernel waits meanwhile.", "flag"),
-            Argument("--redirect-uri", "Where to send the browser afterwards.", metavar="URI"),
-        ),
-    ),
-    Command("mcp logout", logout, (SERVER,)),
-    Command("mcp logs", logs, (SERVER,)),
-    Command("mcp restart", restart, (SERVER,)),
-)

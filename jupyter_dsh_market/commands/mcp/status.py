@@ -1,13 +1,14 @@
-"""The state of MCP servers, as `mcp` and the commands that change it report it."""
+"""`mcp` reports the state of each server. The commands that start a server use this too."""
 
 from typing import Any
 
 from ...connectors.event_loop import wait_for
 from ...connectors.mcp.pool import ServerEntry
 from ...display.report import Block, Code, Report, Table, Text, Tone
+from ...remedies import CommandLine
 from ...system.secrets import redact_url
 from ..parser.context import Context
-from ..parser.spec import Argument
+from ..parser.spec import Argument, command
 
 SERVER = Argument("server", "The server's name.", complete=lambda context: context.session.mcp)
 
@@ -18,6 +19,7 @@ _TONES: dict[str, Tone] = {
 }
 
 
+@command("mcp", Argument("--no-start", "Do not start servers to learn their state.", "flag"))
 def status(context: Context, no_start: bool) -> Report:
     """Show each MCP server's state, origin and number of tools, and why any has failed."""
     pool = context.session.mcp.pool
@@ -28,13 +30,13 @@ def status(context: Context, no_start: bool) -> Report:
     rows = [_describe(entry) for entry in (*pool.entries.values(), *pool.untrusted)]
     faults = [Text(f"{fault.path}: {fault.message}", "warning") for fault in pool.faults]
     if not rows:
-        hint = "No MCP servers. Install a plugin that has one, or run `%dsh mcp add`."
+        hint = f"No MCP servers. Install a plugin that has one, or run `{CommandLine('mcp add')}`."
         return Report([], [Text(hint, "muted"), *faults])
     return Report(rows, [*_blocks(rows), *faults])
 
 
-def outcome(entry: ServerEntry, *before: Block) -> Report:
-    """The state of one server after a command has tried to start it."""
+def server_report(entry: ServerEntry, *before: Block) -> Report:
+    """Report the state of one server after a command has tried to start it."""
     row = _describe(entry)
     return Report(row, [*before, *_blocks([row])], failed=entry.failure is not None)
 

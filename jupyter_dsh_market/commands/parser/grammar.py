@@ -1,68 +1,36 @@
-"""Turns words into a call of one command. Only the module that defines it is imported."""
+"""Turns the words of a command line into a call of one command."""
 
 import inspect
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from importlib import import_module
 from typing import Any
 
-from ...display.report import Report
+from ...display.report import Report, Text
 from ...errors import DshError, NotFoundError
+from ...remedies import CommandLine, spelled_for
+from ...system.files import using_files
+from ...version import __version__
 from .context import Context
+from .help import HELP, JSON, show_help
 from .spec import Argument, Command
-
-AREAS = {
-    "Sources": {"market.sources": "source"},
-    "Finding": {"market.finding": "search list info", "market.browse": "market"},
-    "Installing": {
-        "market.installing": (
-            "install uninstall enable disable trust untrust update rollback gc configure"
-        )
-    },
-    "Projects": {"market.projects": "lock sync import"},
-    "Skills and context": {
-        "agent.skills": "skill",
-        "agent.routing": "route context",
-        "agent.memory": "memory bridge",
-    },
-    "MCP": {"mcp.servers": "mcp"},
-    "Agent": {
-        "agent.conversation": "model session undo reset compact history cost",
-        "agent.permissions": "allow ask deny",
-        "agent.turns": "code run",
-        "agent.engine": "engine serve",
-    },
-    "Authors": {"market.authors": "validate new"},
-    "Other": {"doctor": "doctor", "demo": "demo", "parser.help": "help"},
-}
-"""Under each heading of the help: the modules, and the first words that each one defines."""
-
-MODULES = {
-    word: module
-    for modules in AREAS.values()
-    for module, words in modules.items()
-    for word in words.split()
-}
-JSON = Argument("--json", "Print the result as JSON.", "flag")
-HELP = Argument("--help", "Show this help.", "flag")
-VERSION = "--version"
-PROGRAMS = {"kernel": "%dsh", "terminal": "jupyter dsh"}
+from .table import command_group, find_command, first_words
 
 
 @dataclass(frozen=True)
 class Invocation:
+    """A command with its arguments bound, which is ready to run."""
+
     call: partial[Report]
     as_json: bool
 
     def run(self) -> Report:
-        from ...system.files import using_files
-
-        with using_files():
+        context: Context = self.call.args[0]
+        with spelled_for(context.surface), using_files():
             try:
                 return self.call()
             except NotFoundError as error:
-                raise _with_plugin(error, self.call.args[0]) from None
+                raise _suggest_plugin(error, context) from None
 
 
 def execute(words: Sequence[str], context: Context) -> Report:
@@ -70,79 +38,28 @@ def execute(words: Sequence[str], context: Context) -> Report:
 
 
 def parse(words: Sequence[str], context: Context) -> Invocation:
+    """Find the command and bind its arguments, or raise a DshError that shows the right usage."""
     words = list(words)
     own = words[: words.index("--")] if "--" in words else words
     as_json, wants_help = JSON.name in own, HELP.name in own or "-h" in own
     words = [word for word in own if word not in (JSON.name, HELP.name, "-h")] + words[len(own) :]
-    if words == [VERSION]:
-        from .help import version
-
-        return Invocation(partial(version, context), as_json)
+    if words == ["--version"]:
+        return Invocation(partial(_version, context), as_json)
     _check_first_word(words, context)
     command = find_command(words)
     if wants_help or command is None:
-        from .help import show_help
-
-        return Invocation(partial(show_help, context, words), as_json)
+        return Invocation(partial(show_help.run, context, words), as_json)
     _check_surface(command, context)
-    remaining = words[len(command.name.split()) :]
-    arguments = _Binder(command, PROGRAMS[context.surface]).bind(remaining)
+    with spelled_for(context.surface):
+        arguments = _Binder(command).bind(words[len(command.name.split()) :])
     return Invocation(partial(command.run, context, **arguments), as_json)
 
 
-def family(word: str) -> list[Command]:
-    """The commands whose name starts with `word`."""
-    if word not in MODULES:
-        raise NotFoundError("command", word, MODULES, "`help` lists the commands.")
-    commands = import_module(f"..{MODULES[word]}", __package__).COMMANDS
-    return [command for command in commands if command.name.split()[0] == word]
+def _version(context: Context) -> Report:
+    return Report({"version": __version__}, [Text(__version__)])
 
 
-def find_command(words: Sequence[str]) -> Command | None:
-    """The command that `words` begin with. None for no words, or a group's name alone."""
-    if not words:
-        return None
-    commands = {command.name: command for command in family(words[0])}
-    pair = " ".join(words[:2])
-    if pair in commands:
-        return commands[pair]
-    alone = commands.get(words[0])
-    if len(words) == 1:
-        return alone
-    if alone and (len(commands) == 1 or positionals(alone) or words[1].startswith("-")):
-        return alone
-    raise NotFoundError("command", pair, commands, f"`help {words[0]}` lists its commands.")
-
-
-def positionals(command: Command) -> list[Argument]:
-    return [argument for argument in command.arguments if not argument.name.startswith("-")]
-
-
-def options(command: Command) -> dict[str, Argument]:
-    return {argument.name: argument for argument in command.arguments if argument.name[0] == "-"}
-
-
-def label(argument: Argument) -> str:
-    """How help and errors name an argument: `PLUGIN`, `--ref REF`."""
-    value = "|".join(argument.choices) or argument.metavar or _keyword(argument).upper()
-    if not argument.name.startswith("-"):
-        return value
-    return argument.name if argument.count == "flag" else f"{argument.name} {value}"
-
-
-def usage(command: Command) -> str:
-    shapes = {"one": "{}", "many": "{}…", "any": "[{}…]", "rest": "[{}…]", "repeated": "[{}]…"}
-    parts = [shapes.get(each.count, "[{}]").format(label(each)) for each in positionals(command)]
-    for option in options(command).values():
-        parts.append(f"[{label(option)}]" + ("…" if option.count == "repeated" else ""))
-    return " ".join([command.name, *parts])
-
-
-def _keyword(argument: Argument) -> str:
-    return argument.name.lstrip("-").replace("-", "_")
-
-
-def _with_plugin(error: NotFoundError, context: Context) -> DshError:
+def _suggest_plugin(error: NotFoundError, context: Context) -> DshError:
     """A skill or a server that is missing may be in a plugin that is not installed yet."""
     if error.kind not in ("skill", "MCP server"):
         return error
@@ -154,15 +71,15 @@ def _with_plugin(error: NotFoundError, context: Context) -> DshError:
 
 
 def _check_first_word(words: Sequence[str], context: Context) -> None:
-    """It may be the second word of a command, or the first of a prompt."""
-    if len(words) < 2 or words[0] in MODULES:
+    """Explain an unknown first word that looks like swapped words, or like a prompt."""
+    if len(words) < 2 or command_group(words[0]):
         return
     swapped = f"{words[1]} {words[0]}"
-    if words[1] in MODULES and any(each.name == swapped for each in family(words[1])):
+    if any(each.name == swapped for each in command_group(words[1])):
         raise NotFoundError("command", " ".join(words[:2]), remedy=f"Did you mean {swapped}?")
     if len(words) > 2 or words[-1].endswith("?"):
         how = "start a cell with %%dsh" if context.surface == "kernel" else "use `jupyter dsh run`"
-        raise NotFoundError("command", words[0], MODULES, f"To ask the agent, {how}.")
+        raise NotFoundError("command", words[0], first_words(), f"To ask the agent, {how}.")
 
 
 def _check_surface(command: Command, context: Context) -> None:
@@ -185,9 +102,9 @@ class _Binder:
     `skill NAME --verbose --show`.
     """
 
-    def __init__(self, command: Command, program: str) -> None:
+    def __init__(self, command: Command) -> None:
         self.command = command
-        self.remedy = f"Usage: {program} {usage(command)}"
+        self.remedy = f"Usage: {CommandLine(command.usage)}"
         self.given: dict[str, list[str]] = {}
 
     def bind(self, words: Sequence[str]) -> dict[str, Any]:
@@ -195,14 +112,14 @@ class _Binder:
         parameters = inspect.signature(self.command.run).parameters
         defaulted = {name for name, each in parameters.items() if each.default is not each.empty}
         return {
-            _keyword(argument): self._value(argument, self.given.get(argument.name, []))
+            argument.keyword: self._value(argument, self.given.get(argument.name, []))
             for argument in self.command.arguments
-            if self.given.get(argument.name) or _keyword(argument) not in defaulted
+            if self.given.get(argument.name) or argument.keyword not in defaulted
         }
 
     def _take_options(self, words: Iterator[str]) -> Iterator[str]:
-        """Note each option, and yield the other words."""
-        known = options(self.command)
+        """Record each option, and yield the other words."""
+        known = self.command.options
         passes_on = any(argument.count == "rest" for argument in self.command.arguments)
         for word in words:
             name, equals, value = word.partition("=")
@@ -222,14 +139,14 @@ class _Binder:
                 raise DshError(f"{option.name} takes no value.", self.remedy)
             return ""
         value = next(words, None) if attached is None else attached
-        if value is None or value in options(self.command):
+        if value is None or value in self.command.options:
             raise DshError(f"{option.name} needs a value.", self.remedy)
         return value
 
     def _take_positionals(self, words: list[str]) -> None:
-        for argument in positionals(self.command):
+        for argument in self.command.positionals:
             if not words and argument.count in ("one", "many"):
-                raise DshError(f"`{self.command.name}` needs {label(argument)}.", self.remedy)
+                raise DshError(f"`{self.command.name}` needs {argument.label}.", self.remedy)
             size = 1 if argument.count in ("one", "optional") else len(words)
             self.given[argument.name], words = words[:size], words[size:]
         if words:
@@ -247,8 +164,8 @@ class _Binder:
         if argument.choices and word not in argument.choices:
             raise NotFoundError("choice", word, argument.choices, self.remedy)
         if "\0" in word:
-            raise DshError(f"{label(argument)} cannot hold a null character.", self.remedy)
+            raise DshError(f"{argument.label} cannot contain a null character.", self.remedy)
         try:
             return argument.type(word)
         except ValueError as error:
-            raise DshError(f"{word!r} is not valid for {label(argument)}.", self.remedy) from error
+            raise DshError(f"{word!r} is not valid for {argument.label}.", self.remedy) from error

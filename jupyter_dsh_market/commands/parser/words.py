@@ -1,24 +1,28 @@
-"""A line of text as the words of a command, and the words that could come next."""
+"""Splits a `%dsh` line into words, and rebuilds free text from them as it was typed."""
 
 import io
 import os
 import re
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from ...errors import DshError
-from . import grammar
-from .context import Context
-from .spec import Argument, Command
-from .typed import Word
+from ...formats.templates.shell_quoting import join_words
 
 _APOSTROPHE = re.compile(r"(?<=\w)'(?=\w)")
 _LETTER = "\ue000"
-"""Stands in for an apostrophe, and means nothing to the lexer."""
+"""This character stands in for an apostrophe, because the lexer takes it for a letter."""
+
+
+class Word(str):
+    """A word of a `%dsh` line. Words from a terminal are plain strings, without their quotes."""
+
+    typed: str
+    """The word as it was typed, with its quotes and the space before it."""
 
 
 def split(line: str) -> list[str]:
-    """As a shell would, expanding nothing. An apostrophe that closes no quote is a letter."""
+    """Split as a shell would, but expand nothing. An unmatched apostrophe counts as a letter."""
     try:
         return _split(line, line)
     except ValueError:
@@ -37,7 +41,7 @@ def _split(typed: str, line: str) -> list[str]:
     lexer = shlex.shlex(stream, posix=True)
     lexer.whitespace_split, lexer.commenters = True, ""
     if os.name == "nt":
-        lexer.escape = ""  # a backslash is part of a path there
+        lexer.escape = ""  # On Windows, a backslash is part of a path.
     words: list[Word] = []
     start = 0
     while not line[start:].lstrip().startswith("#") and (text := lexer.get_token()) is not None:
@@ -45,42 +49,25 @@ def _split(typed: str, line: str) -> list[str]:
         word.typed = typed[max(start - 1, 0) : stream.tell()].rstrip()
         words.append(word)
         start = stream.tell()
-    if words and re.match(r"\s*#\S", line[start:]):  # in free text, #12 is no comment
+    if words and re.match(r"\s*#\S", line[start:]):  # In free text, #12 is not a comment.
         words[-1].typed += typed[start - 1 :]
     return list(words)
 
 
-def complete(words: Sequence[str], begun: str, context: Context) -> list[str]:
-    """The words that start with `begun` and can follow `words`."""
-    try:
-        return sorted(
-            {word for word in _next_words(words, begun, context) if word.startswith(begun)}
-        )
-    except DshError:
-        return []
+def verbatim(word: str) -> str:
+    """Use this as the `type` of an argument that is free text, so that it stays a `Word`."""
+    return word
 
 
-def _next_words(words: Sequence[str], begun: str, context: Context) -> Iterable[str]:
-    if not words:
-        usable = ("", context.surface)
-        firsts = (word for word in grammar.MODULES if word.startswith(begun))
-        yield from (w for w in firsts if any(each.only in usable for each in grammar.family(w)))
-        return
-    if len(words) == 1:
-        yield from (word for each in grammar.family(words[0]) for word in each.name.split()[1:])
-    command = grammar.find_command(words)
-    if command and begun.startswith("-"):
-        yield from (*grammar.options(command), grammar.JSON.name, grammar.HELP.name)
-    elif command and (argument := _expected(command, words[len(command.name.split()) :])):
-        yield from argument.complete(context) if argument.complete else argument.choices
+def as_typed(words: Sequence[str]) -> str:
+    """Join the words with their original quotes and spaces."""
+    typed = (word.typed if isinstance(word, Word) else f" {join_words([word])}" for word in words)
+    return "".join(typed).strip()
 
 
-def _expected(command: Command, words: Sequence[str]) -> Argument | None:
-    valued = {name: each for name, each in grammar.options(command).items() if each.count != "flag"}
-    if words and words[-1] in valued:
-        return valued[words[-1]]
-    given = sum(not word.startswith("-") for word in words) - sum(word in valued for word in words)
-    for position, argument in enumerate(grammar.positionals(command)):
-        if position == given or argument.count not in ("one", "optional"):
-            return argument
-    return None
+def free_text(words: Sequence[str]) -> str:
+    """Join the words as they were typed, but drop any quotes around the whole text."""
+    if not words or not isinstance(words[0], Word):
+        return " ".join(words)
+    text = as_typed(words)
+    return str(words[0]) if len(words) == 1 and text[0] == text[-1] in "'\"" else text

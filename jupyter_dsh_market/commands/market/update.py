@@ -1,19 +1,27 @@
-"""`update`, `rollback` and `gc`."""
+"""`update` and `rollback` move plugins between pins, and `gc` deletes unused files."""
 
 from dataclasses import replace
 
 from ...display.report import Block, Code, Report, Table, Text, Tone
 from ...market.results import Update
 from ..parser.context import Context
-from ..parser.spec import Argument, Command
-from .wording import NOUNS, PLUGIN, PLUGINS, PROJECT, counted, short, typed
+from ..parser.spec import Argument, command
+from ..wording import NOUNS, PLUGIN, PLUGINS, PROJECT, counted, inline_command, short_commit
 
 CHANGES_SHOWN = 12
-"""Of text components and files. Every change to what runs is shown."""
+"""This limits the changed text components and files. Changes to what runs are all shown."""
 
 _TEXT_KINDS = ("skills", "commands", "agents", "rules", "files")
 
 
+@command(
+    "update",
+    replace(PLUGINS, help="The plugins to update. The default is all."),
+    Argument("--dry-run", "Only show what would change.", "flag"),
+    Argument("--trust", "Trust the new content of trusted plugins without asking.", "flag"),
+    PROJECT,
+    Argument("--diff", "Show every changed line.", "flag"),
+)
 def update(
     context: Context, plugin: list[str], dry_run: bool, trust: bool, project: bool, diff: bool
 ) -> Report:
@@ -26,13 +34,13 @@ def update(
     updates = market.update(
         *plugin, dry_run=dry_run, trust=approve, project=project, progress=context.progress
     )
-    blocks = [block for one in updates for block in _update_blocks(context, one, diff, project)]
+    blocks = [block for one in updates for block in _update_blocks(one, diff, project)]
     if current := sum(one.status == "current" for one in updates):
         blocks.append(Text(f"{counted(current, 'plugin')} already up to date.", "muted"))
     if not project and any(
         p.project and p.update_available for p in market.plugins(installed=True)
     ):
-        moving = typed(context, "update --project")
+        moving = inline_command("update --project")
         blocks.append(
             Text(f"In this project dsh.lock keeps its own pins. {moving} moves them.", "warning")
         )
@@ -42,15 +50,19 @@ def update(
     )
 
 
+@command("rollback", PLUGIN)
 def rollback(context: Context, plugin: str) -> Report:
     """Return a plugin to the pin that it had before its last update."""
     view = context.market.rollback(plugin, progress=context.progress)
-    text = f"Rolled {view.id} back to {short(view.commit) or 'its folder'}."
+    text = f"Rolled {view.id} back to {short_commit(view.commit) or 'its folder'}."
     if view.project:
-        text = f"Rolled {view.id} back. In this project, dsh.lock keeps {short(view.commit)}."
+        text = (
+            f"Rolled {view.id} back. In this project, dsh.lock keeps {short_commit(view.commit)}."
+        )
     return Report(view.to_json(), [Text(text, "success")])
 
 
+@command("gc")
 def gc(context: Context) -> Report:
     """Delete the checkouts and caches that no source, pin or project uses."""
     freed = context.market.gc()
@@ -59,13 +71,13 @@ def gc(context: Context) -> Report:
     return Report(freed.to_json(), [Text(text, "success")])
 
 
-def _update_blocks(context: Context, one: Update, diff: bool, project: bool) -> list[Block]:
+def _update_blocks(one: Update, diff: bool, project: bool) -> list[Block]:
     if one.status == "current":
         return []
     if one.status == "failed":
         return [Text(f"{one.id} could not be updated. {one.message}", "error")]
     old, new = (
-        f"{version} {short(commit)}".strip() or "its folder"
+        f"{version} {short_commit(commit)}".strip() or "its folder"
         for version, commit in (
             (one.old_version, one.old_commit),
             (one.new_version, one.new_commit),
@@ -78,16 +90,16 @@ def _update_blocks(context: Context, one: Update, diff: bool, project: bool) -> 
     if one.needs_trust and one.status != "updated":
         command = f"update {one.id} --trust{' --project' if project else ''}"
         blocks.append(
-            Text(f"To take it, {typed(context, command)}. --diff shows every line.", "muted")
+            Text(f"To install it, run {inline_command(command)}. --diff shows every line.", "muted")
         )
     return blocks
 
 
 def _changes(one: Update, diff: bool) -> list[Block]:
-    acting = [change for change in one.changes if change.kind not in _TEXT_KINDS]
+    executable = [change for change in one.changes if change.kind not in _TEXT_KINDS]
     texts = [change for change in one.changes if change.kind in _TEXT_KINDS]
     lines = []
-    for change in acting:
+    for change in executable:
         lines.append(f"  {NOUNS[change.kind]} {change.name}: {change.change}")
         lines += [f"-   {line}" for line in change.before.splitlines()]
         lines += [f"+   {line}" for line in change.after.splitlines()]
@@ -101,20 +113,3 @@ def _changes(one: Update, diff: bool) -> list[Block]:
         rows[CHANGES_SHOWN:] = [("…", "", f"and {len(rows) - CHANGES_SHOWN} more")]
     blocks += [Table((), rows)] if rows else []
     return blocks + ([Code(one.diff, "diff")] if diff and one.diff else [])
-
-
-COMMANDS = (
-    Command(
-        "update",
-        update,
-        (
-            replace(PLUGINS, help="Installed plugins. By default, all."),
-            Argument("--dry-run", "Only show what would change.", "flag"),
-            Argument("--trust", "Trust the new content of trusted plugins, unasked.", "flag"),
-            PROJECT,
-            Argument("--diff", "Show every changed line.", "flag"),
-        ),
-    ),
-    Command("rollback", rollback, (PLUGIN,)),
-    Command("gc", gc),
-)

@@ -1,12 +1,13 @@
-"""How the market's commands word and complete the same things."""
+"""The phrases, tables, arguments and completions that several commands share."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from ...display.report import Block, Code, Table, Text, Tone
-from ...market.results import Outcome, PluginView, Problem, TrustRequest
-from ..parser.context import Context
-from ..parser.spec import Argument
+from ..display.report import Block, Code, Table, Text, Tone
+from ..market.results import Outcome, PluginView, Problem, TrustRequest
+from ..remedies import CommandLine
+from .parser.context import Context
+from .parser.spec import Argument
 
 NOUNS = {
     "skills": "skill",
@@ -26,34 +27,35 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def short(commit: str | None) -> str:
+def short_commit(commit: str | None) -> str:
     return (commit or "")[:8]
 
 
 def one_line(text: str, width: int = 100) -> str:
+    """Put `text` on one line, and shorten it to `width` characters."""
     line = " ".join(text[: 2 * width].split())
     return line if len(line) <= width else f"{line[: width - 1].rstrip()}…"
 
 
-def typed(context: Context, command: str) -> str:
-    """The command as the user would type it here."""
-    return f"`{'%dsh' if context.surface == 'kernel' else 'jupyter dsh'} {command}`"
+def inline_command(command: str) -> str:
+    """Spell a command for this surface, in backticks, to go inside a sentence."""
+    return f"`{CommandLine(command)}`"
 
 
-def contents(components: Mapping[str, Sequence[str]] | None) -> str:
+def component_counts(components: Mapping[str, Sequence[str]] | None) -> str:
     if components is None:
         return "not fetched"
     return ", ".join(counted(len(names), NOUNS[k]) for k, names in components.items() if names)
 
 
-def status(plugin: PluginView) -> Text:
+def plugin_status(plugin: PluginView) -> Text:
     if not plugin.installed:
         return _NO_STATUS if plugin.installable else Text("unavailable", "error")
     notes = {
         "project": plugin.project,
         "untrusted": plugin.needs_trust and not plugin.trusted,
         "update": plugin.update_available,
-        "errors": any(fault["severity"] == "error" for fault in plugin.diagnostics),
+        "errors": any(each["severity"] == "error" for each in plugin.diagnostics),
     }
     said = [note for note, holds in notes.items() if holds]
     tone: Tone = "warning" if set(said) - {"project"} else "success"
@@ -61,13 +63,13 @@ def status(plugin: PluginView) -> Text:
     return Text(", ".join([state, *said]), tone if plugin.enabled else "muted")
 
 
-def faults(diagnostics: Iterable[Problem]) -> list[Block]:
+def diagnostic_lines(diagnostics: Iterable[Problem]) -> list[Block]:
     return [
         Text(
-            f"{fault['path']}: {fault['message']} {fault['remedy']}".strip(),
-            "error" if fault["severity"] == "error" else "warning",
+            f"{each['path']}: {each['message']} {each['remedy']}".strip(),
+            "error" if each["severity"] == "error" else "warning",
         )
-        for fault in diagnostics
+        for each in diagnostics
     ]
 
 
@@ -84,7 +86,7 @@ def outcome_table(outcomes: Sequence[Outcome]) -> Table:
             (
                 one.id,
                 Text(one.status, tones.get(one.status, "success")),
-                short(one.commit),
+                short_commit(one.commit),
                 one.message,
             )
             for one in outcomes
@@ -92,13 +94,13 @@ def outcome_table(outcomes: Sequence[Outcome]) -> Table:
     )
 
 
-def waiting_for_trust(context: Context, request: TrustRequest) -> list[Block]:
-    granting = typed(context, f"trust {request.id}")
+def waiting_for_trust(request: TrustRequest) -> list[Block]:
+    granting = inline_command(f"trust {request.id}")
     return [Text(f"These wait for {granting}:", "warning"), Code("\n".join(request.lines))]
 
 
-def still_pinned(context: Context, ids: Iterable[str]) -> list[Text]:
-    unpinning = {id: typed(context, f"uninstall {id} --project") for id in ids}
+def still_pinned(ids: Iterable[str]) -> list[Text]:
+    unpinning = {id: inline_command(f"uninstall {id} --project") for id in ids}
     return [
         Text(f"dsh.lock still pins {id} here. {command} unpins it.", "warning")
         for id, command in unpinning.items()
@@ -118,13 +120,13 @@ def installed_names(context: Context) -> list[str]:
 
 
 def _names(plugins: Sequence[PluginView]) -> list[str]:
-    """A bare name where it is enough, and the id where it is not."""
+    """Name each plugin by its bare name, or by its id if several plugins share that name."""
     ids: dict[str, list[str]] = {}
     for plugin in plugins:
         ids.setdefault(plugin.name, []).append(plugin.id)
     return [word for name, own in ids.items() for word in (own if len(own) > 1 else [name])]
 
 
-PLUGIN = Argument("plugin", "An installed plugin.", complete=installed_names)
-PLUGINS = replace(PLUGIN, help="Installed plugins.", count="any")
+PLUGIN = Argument("plugin", "The name of an installed plugin.", complete=installed_names)
+PLUGINS = replace(PLUGIN, help="The names of installed plugins.", count="any")
 PROJECT = Argument("--project", "Change this project's dsh.lock, not your own installs.", "flag")

@@ -1,11 +1,12 @@
-"""`lock`, `sync` and `import`."""
+"""`lock`, `sync` and `import` carry a set of plugins between machines and tools."""
 
 from ...display.report import Block, Report, Text
 from ..parser.context import Context
-from ..parser.spec import Argument, Command
-from .wording import counted, outcome_table, typed, waiting_for_trust
+from ..parser.spec import Argument, command
+from ..wording import counted, inline_command, outcome_table, waiting_for_trust
 
 
+@command("lock")
 def lock(context: Context) -> Report:
     """Pin every active plugin in this project's dsh.lock, for `sync` to restore elsewhere."""
     outcomes = context.market.lock()
@@ -16,37 +17,32 @@ def lock(context: Context) -> Report:
     return Report([one.to_json() for one in outcomes], blocks)
 
 
+@command("sync", Argument("--trust", "Also let their hooks and servers run.", "flag"))
 def sync(context: Context, trust: bool) -> Report:
     """Fetch the plugins that dsh.lock pins, and check each against its hash."""
     market = context.market
     outcomes = market.sync(trust=trust, progress=context.progress)
-    # The same words whether or not anything was fetched, so a notebook's output does not vary.
+    # The text does not say whether anything was fetched, so a notebook's output never varies.
     blocks: list[Block] = [
         Text(f"In sync with dsh.lock: {counted(len(outcomes), 'plugin')}.", "success")
     ]
     blocks += [Text(f"{one.id}: {one.message}", "warning") for one in outcomes if one.message]
     for request in market.trust_requests([one.id for one in outcomes]):
         if request.lines and not request.trusted:
-            blocks += waiting_for_trust(context, request)
+            blocks += waiting_for_trust(request)
     return Report([one.to_json() for one in outcomes], blocks)
 
 
+@command("import", Argument("tool", "The tool to import from.", choices=("claude", "dsh")))
 def import_from(context: Context, tool: str) -> Report:
-    """Bring over the sources and installs of Claude Code or the DSH market, reading only."""
+    """Import the sources and installs of Claude Code or the DSH market, without changing them."""
     outcomes = context.market.import_from(tool, progress=context.progress)
     blocks: list[Block] = [outcome_table(outcomes) if outcomes else Text("It has no plugins.")]
     plugins = context.market.plugins(installed=True)
     if waiting := [one.id for one in plugins if one.needs_trust and not one.trusted]:
-        granting = typed(context, f"trust {' '.join(waiting)}")
+        granting = inline_command(f"trust {' '.join(waiting)}")
         blocks.append(
             Text(f"Trust is not imported. Review with `info`, then {granting}.", "warning")
         )
     failed = any(one.status == "failed" for one in outcomes)
     return Report([one.to_json() for one in outcomes], blocks, failed)
-
-
-COMMANDS = (
-    Command("lock", lock),
-    Command("sync", sync, (Argument("--trust", "Also let their hooks and servers run.", "flag"),)),
-    Command("import", import_from, (Argument("tool", "Whose.", choices=("claude", "dsh")),)),
-)

@@ -1,19 +1,19 @@
-"""`engine` and `serve`: the loadout, for agents other than our own."""
+"""`engine` and `serve` let other agents use the loadout."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ...config import typed_path
-from ...display.report import Block, Code, Report, Text
-from ...errors import DshError
-from ..parser.context import Context
-from ..parser.spec import Argument, Command
+from ..config import typed_path
+from ..display.report import Block, Code, Report, Text
+from ..errors import DshError
+from .parser.context import Context
+from .parser.spec import Argument, command
 
 if TYPE_CHECKING:
-    from ...interop.engine.native import NativePlugin
-    from ...interop.engine.program import Program
+    from ..interop.engine.native import NativePlugin
+    from ..interop.engine.program import Program
 
 BUILTIN, DSH = "builtin", "dsh"
 _LIMITS = (
@@ -22,13 +22,26 @@ _LIMITS = (
 )
 
 
+@command(
+    "engine",
+    Argument(
+        "command",
+        "`builtin`, `dsh`, or a command. Put `--` before one that has these options.",
+        "rest",
+        complete=lambda context: (BUILTIN, DSH),
+    ),
+    Argument("--plugin", "Load a native DSH plugin from this file or folder.", "repeated", "PATH"),
+    Argument("--env", "Pass on this environment variable, such as a key.", "repeated", "NAME"),
+    Argument("--trust", "Trust those plugins as they are now, without asking.", "flag"),
+    only="kernel",
+)
 def engine(
     context: Context, command: list[str], plugin: list[str], env: list[str], trust: bool
 ) -> Report:
     """Show or choose the agent that takes the turns.
 
-    `builtin` is ours and `dsh` is DeepSeek Harness. Anything else is the command of an agent that
-    speaks the Agent Client Protocol.
+    `builtin` is this package's own agent, and `dsh` is DeepSeek Harness. Anything else is the
+    command that starts an agent which speaks the Agent Client Protocol.
     """
     if (plugin or trust) and command != [DSH]:
         raise DshError("Native plugins are for DeepSeek Harness.", "Type: engine dsh --plugin PATH")
@@ -48,37 +61,40 @@ def engine(
     return Report({"engine": program.name, "limits": limits}, blocks)
 
 
+@command("serve", only="terminal")
 def serve(context: Context) -> Report:
     """Offer the loadout to another agent, as one MCP server on stdin and stdout."""
-    from ...interop.mcp_server.stdio import serve_stdio
+    from ..interop.mcp_server.stdio import serve_stdio
 
     serve_stdio(context.market)
     return Report(None)
 
 
 def untrust_native(context: Context, path: str) -> str | None:
-    """Gives the plugin's full path, if it was trusted. It need not exist any longer."""
-    from ...interop.engine.native import NativePlugin
+    """Withdraw trust from a native plugin, even a deleted one. Return its path if it had trust."""
+    from ..interop.engine.native import NativePlugin
 
     plugin = NativePlugin(typed_path(path).resolve(), "", "")
     if not context.market.withdraw_trust(plugin.trust_key):
         return None
     if context.surface == "kernel" and (running := context.session.engine):
-        from ...interop.engine.dsh import Dsh
+        from ..interop.engine.dsh import Dsh
 
         loaded = running.program.plugins if isinstance(running.program, Dsh) else ()
         if any(one.path == plugin.path for one in loaded):
             context.session.use_engine(None)
-            context.show([Text("The engine that ran it was stopped. Ours takes the turns.")])
+            context.show(
+                [Text("The engine that ran it was stopped. The built-in engine takes over.")]
+            )
     return str(plugin.path)
 
 
 def _program(
     context: Context, command: list[str], paths: Sequence[str], env: list[str], trust: bool
 ) -> Program | None:
-    from ...interop.engine.dsh import Dsh
-    from ...interop.engine.native import NativePlugin
-    from ...interop.engine.program import Program
+    from ..interop.engine.dsh import Dsh
+    from ..interop.engine.native import NativePlugin
+    from ..interop.engine.program import Program
 
     if command[0] not in (BUILTIN, DSH):
         return Program(command, env)
@@ -103,24 +119,3 @@ def _check_trust(context: Context, plugin: NativePlugin, trust: bool) -> None:
         cause = f"The DSH plugin {plugin.path} is not trusted, or has changed since it was."
         raise DshError(cause, "Read it, then add --trust.")
     market.grant_trust(plugin.trust_key, plugin.digest)
-
-
-COMMANDS = (
-    Command(
-        "engine",
-        engine,
-        (
-            Argument(
-                "command",
-                "`builtin`, `dsh`, or a command. Put `--` before one that has these options.",
-                "rest",
-                complete=lambda context: (BUILTIN, DSH),
-            ),
-            Argument("--plugin", "A native DSH plugin: a file or a folder.", "repeated", "PATH"),
-            Argument("--env", "A variable to pass on, such as its key.", "repeated", "NAME"),
-            Argument("--trust", "Trust those plugins as they are now, without asking.", "flag"),
-        ),
-        only="kernel",
-    ),
-    Command("serve", serve, only="terminal"),
-)

@@ -1,4 +1,4 @@
-"""`validate` and `new`: for people who write plugins."""
+"""`validate` and `new` are the commands for people who write plugins."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -9,10 +9,15 @@ from ...display.report import Block, Code, Report, Text
 from ...formats.authoring.scaffold import PARTS, create_plugin
 from ...formats.templates.shell_quoting import join_words
 from ..parser.context import Context
-from ..parser.spec import Argument, Command
-from .wording import counted, faults, typed
+from ..parser.spec import Argument, command
+from ..wording import counted, diagnostic_lines, inline_command
 
 
+@command(
+    "validate",
+    Argument("path", "The folder or manifest to check. The default is this folder.", "optional"),
+    Argument("--strict", "Fail on warnings too.", "flag"),
+)
 def validate(context: Context, path: str = ".", strict: bool = False) -> Report:
     """Check a marketplace, plugin or skill, and fail if it has errors.
 
@@ -21,21 +26,26 @@ def validate(context: Context, path: str = ".", strict: bool = False) -> Report:
     from ...formats.authoring.lint import lint
 
     catalog, found = lint(typed_path(path))
-    errors = sum(fault.severity == "error" for fault in found)
+    errors = sum(each.severity == "error" for each in found)
     failed = bool(found if strict else errors)
     counts = {"plugin": len(catalog.plugins), "error": errors, "warning": len(found) - errors}
     summary = ", ".join(counted(number, noun) for noun, number in counts.items())
-    diagnostics = [asdict(fault) for fault in found]
+    diagnostics = [asdict(each) for each in found]
     data = {
         "name": catalog.name,
         "valid": not failed,
         "plugins": [plugin.name for plugin in catalog.plugins],
         "diagnostics": diagnostics,
     }
-    verdict = Text(f"{catalog.name}: {summary}.", "error" if failed else "success")
-    return Report(data, [*faults(diagnostics), verdict], failed)
+    conclusion = Text(f"{catalog.name}: {summary}.", "error" if failed else "success")
+    return Report(data, [*diagnostic_lines(diagnostics), conclusion], failed)
 
 
+@command(
+    "new",
+    Argument("name", "The name of the plugin and of its folder."),
+    Argument("--add", "Also add an example of this component.", "repeated", choices=tuple(PARTS)),
+)
 def new(context: Context, name: str, add: Sequence[str] = ()) -> Report:
     """Make a plugin with one skill, in a new folder that is ready to install and to publish."""
     folder = typed_path(name)
@@ -44,26 +54,6 @@ def new(context: Context, name: str, add: Sequence[str] = ()) -> Report:
     blocks: list[Block] = [
         Text(f"Made {folder}:", "success"),
         Code("\n".join(files)),
-        Text(f"Try it with {typed(context, f'install {place}')}; your edits then apply at once."),
+        Text(f"Try it with {inline_command(f'install {place}')}; your edits then apply at once."),
     ]
     return Report({"name": folder.name, "path": str(folder), "files": files}, blocks)
-
-
-COMMANDS = (
-    Command(
-        "validate",
-        validate,
-        (
-            Argument("path", "Its folder, or its manifest. By default, this folder.", "optional"),
-            Argument("--strict", "Fail on warnings too.", "flag"),
-        ),
-    ),
-    Command(
-        "new",
-        new,
-        (
-            Argument("name", "Its name, which is also its folder's."),
-            Argument("--add", "Add an example of this too.", "repeated", choices=tuple(PARTS)),
-        ),
-    ),
-)

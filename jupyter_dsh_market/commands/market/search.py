@@ -1,57 +1,77 @@
-"""`search`, `list` and `info`."""
+"""`search`, `list`, `info` and `market` show which plugins are available."""
 
 from collections.abc import Sequence
 
+from ...cli.terminal import TerminalContext
 from ...display.report import Block, Code, Report, Table, Text
 from ...market.results import ComponentView, PluginDetail, PluginView
 from ..parser.context import Context
-from ..parser.spec import Argument, Command
-from .wording import (
+from ..parser.spec import Argument, command
+from ..wording import (
     NOUNS,
-    contents,
+    component_counts,
     counted,
-    faults,
+    diagnostic_lines,
+    inline_command,
     offered_names,
     one_line,
-    short,
+    plugin_status,
+    short_commit,
     source_ids,
-    status,
-    typed,
 )
 
-LISTED = 300
-"""The most rows that a list draws. `--json` gives them all."""
+MAX_ROWS = 300
+"""A list shows at most this many rows. `--json` gives all of them."""
 
 
+@command(
+    "search",
+    Argument("words", "The words to look for. The start of a word is enough.", "many"),
+    Argument("--limit", "Show at most this many. The default is 20.", metavar="N", type=int),
+)
 def search(context: Context, words: list[str], limit: int = 20) -> Report:
     """Search the plugins of every source, and the skills inside them."""
     found = context.market.search(" ".join(words), max(limit, 0))
     blocks: list[Block] = [_table(found)]
     if not found:
-        adding = typed(context, "source add SRC")
+        adding = inline_command("source add SRC")
         blocks = [Text(f"No plugin matches. Try other words, or add a source with {adding}.")]
     return Report([plugin.to_json() for plugin in found], blocks)
 
 
+@command(
+    "list",
+    Argument("--installed", "List only installed plugins.", "flag"),
+    Argument(
+        "--source", "List only the plugins of this source.", metavar="ID", complete=source_ids
+    ),
+)
 def list_plugins(context: Context, installed: bool = False, source: str = "") -> Report:
-    """List the plugins that are on offer or installed."""
+    """List the plugins that are available or installed."""
     plugins = context.market.plugins(installed=installed, source=source)
     data = [plugin.to_json() for plugin in plugins]
     if context.as_json:
         return Report(data)
-    shown = sorted(plugins, key=lambda plugin: not plugin.installed)[:LISTED]
+    shown = sorted(plugins, key=lambda plugin: not plugin.installed)[:MAX_ROWS]
     summary = f"{counted(len(plugins), 'plugin')}, {sum(p.installed for p in plugins)} installed."
     if len(shown) < len(plugins):
-        summary += f" The first {LISTED} are shown: narrow them with --source, or use `search`."
+        summary += f" The first {MAX_ROWS} are shown: narrow them with --source, or use `search`."
     if not plugins:
-        summary += f" Find some with {typed(context, 'list' if installed else 'source add SRC')}."
+        summary += f" Find some with {inline_command('list' if installed else 'source add SRC')}."
     blocks: list[Block] = [_installed_table(shown) if installed else _table(shown)] if shown else []
-    blocks += faults(context.market.faults({one.source for one in plugins if not one.installed}))
+    blocks += diagnostic_lines(
+        context.market.faults({one.source for one in plugins if not one.installed})
+    )
     return Report(data, [*blocks, Text(summary, "muted")])
 
 
+@command(
+    "info",
+    Argument("plugin", "The plugin, as name, name@source or a SRC.", complete=offered_names),
+    Argument("--show", "Print this component's text.", metavar="COMPONENT"),
+)
 def info(context: Context, plugin: str, show: str = "") -> Report:
-    """Show a plugin's components and their cost in tokens. A remote entry is fetched for it."""
+    """Show a plugin's components and their cost in tokens. This fetches a remote entry."""
     found = context.market.info(plugin, progress=context.progress)
     if show:
         text = context.market.preview(found.id, show)
@@ -64,7 +84,7 @@ def info(context: Context, plugin: str, show: str = "") -> Report:
         blocks.append(Table(columns, [_component_row(one) for one in found.previews]))
     if found.runs and not found.trusted:
         blocks += [Text("These wait for your trust:", "warning"), Code("\n".join(found.runs))]
-    return Report(found.to_json(), blocks + faults(found.diagnostics))
+    return Report(found.to_json(), blocks + diagnostic_lines(found.diagnostics))
 
 
 def _table(plugins: Sequence[PluginView]) -> Table:
@@ -73,13 +93,19 @@ def _table(plugins: Sequence[PluginView]) -> Table:
         return one_line(plugin.description) + matches
 
     sources = {id: Text(id, "muted") for id in {one.source for one in plugins}}
-    rows = [(one.name, sources[one.source], status(one), about(one)) for one in plugins]
+    rows = [(one.name, sources[one.source], plugin_status(one), about(one)) for one in plugins]
     return Table(("Plugin", "Source", "Status", "Description"), rows)
 
 
 def _installed_table(plugins: Sequence[PluginView]) -> Table:
     rows = [
-        (one.id, one.version, short(one.commit) or "live", status(one), contents(one.components))
+        (
+            one.id,
+            one.version,
+            short_commit(one.commit) or "live",
+            plugin_status(one),
+            component_counts(one.components),
+        )
         for one in plugins
     ]
     return Table(("Plugin", "Version", "Pin", "Status", "Components"), rows)
@@ -88,7 +114,7 @@ def _installed_table(plugins: Sequence[PluginView]) -> Table:
 def _facts(plugin: PluginDetail) -> list[tuple[str, str | Text]]:
     cost = plugin.tokens and f"about {counted(plugin.tokens, 'token')} to list its components"
     return [
-        ("Status", status(plugin) if status(plugin).text else "not installed"),
+        ("Status", plugin_status(plugin) if plugin_status(plugin).text else "not installed"),
         ("From", " ".join(filter(None, (plugin.url, plugin.folder)))),
         ("Pin" if plugin.installed else "Commit", plugin.commit or ""),
         ("Dialect", plugin.dialect),
@@ -107,29 +133,12 @@ def _component_row(component: ComponentView) -> list[str | Text]:
     return [name, NOUNS[component.kind], *costs, one_line(component.description)]
 
 
-COMMANDS = (
-    Command(
-        "search",
-        search,
-        (
-            Argument("words", "What to look for. A word may be only begun.", "many"),
-            Argument("--limit", "How many to show. By default, 20.", metavar="N", type=int),
-        ),
-    ),
-    Command(
-        "list",
-        list_plugins,
-        (
-            Argument("--installed", "Only those that are installed.", "flag"),
-            Argument("--source", "Only those of one source.", metavar="ID", complete=source_ids),
-        ),
-    ),
-    Command(
-        "info",
-        info,
-        (
-            Argument("plugin", "name, name@source or a SRC.", complete=offered_names),
-            Argument("--show", "Print this component's text.", metavar="COMPONENT"),
-        ),
-    ),
-)
+@command("market")
+def open_market(context: Context) -> Report:
+    """Browse, search and install plugins in the cell, as in the sidebar.
+
+    Where there is no browser, this lists the plugins.
+    """
+    if isinstance(context, TerminalContext) and not context.as_json and context.open_market():
+        return Report(None)
+    return list_plugins.run(context)

@@ -74,7 +74,9 @@ def _highlight(text: str, language: str) -> str:
 def _block(block: Block) -> str:
     match block:
         case Text():
-            return f'<p class="dsh-{block.tone}">{_inline_markup(printable(block.text), block.tone)}</p>'
+            return (
+                f'<p class="dsh-{block.tone}">{_marked_up(printable(block.text), block.tone)}</p>'
+            )
         case Code():
             return code_html(block.text, block.language)
         case Table():
@@ -83,7 +85,7 @@ def _block(block: Block) -> str:
             return _bar(block)
 
 
-def _inline_markup(text: str, tone: str) -> str:
+def _marked_up(text: str, tone: str) -> str:
     plain, codes, links = (_CODE_OR_LINK.split(text)[start::3] for start in range(3))
     marked = [
         f"<code>{escape(code)}</code>" if code else link_html(link, escape(link))

@@ -17,7 +17,7 @@ from ...market.loadout.from_folders import bridge_switches
 from ...system.files import JsonFile
 from ..types.extension import Extension, Passage
 from .passages import settings_of, size, tagged, with_retractions, within
-from .reading import tell_once, warn
+from .reading import tell_once, warn, with_encoding_note
 from .settings import BRIDGE_PARTS, ContextSettings
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class Bridge(Extension):
                 "`%dsh bridge on` shares it with your model; `%dsh bridge off` hides this line."
             )
             tell_once(ctx, offer, "info")
-        memory = read_memory(settings, project) if switches.get("memory") else BridgedMemory()
+        memory = read_memory(ctx) if switches.get("memory") else BridgedMemory()
         for name, error in memory.left_out.items():
             warn(ctx, f"Claude Code's memory {name}", error)
         current = [Passage("bridge", memory.text, "bridge:memory")] if memory.text else []
@@ -70,15 +70,16 @@ def project_key(folder: Path) -> str:
     return re.sub(r"[^A-Za-z0-9]", "-", str(folder))
 
 
-def read_memory(settings: ContextSettings, project: Path) -> BridgedMemory:
+def read_memory(ctx: RunContext) -> BridgedMemory:
     """The index, then whole entries by type, all within the budget."""
-    memory = BridgedMemory()
+    settings, project, memory = settings_of(ctx), ctx.loadout.project, BridgedMemory()
     entries: list[tuple[int, str, str]] = []
     heading = "Claude Code's memory of this project:"
     room = settings.memory_budget - size(tagged("bridge", heading, name="memory"))
     for path in sorted(locations(settings, project)["memory"].glob("*.[mM][dD]")):
         try:
             fields, body = read_document(path)
+            body = with_encoding_note(ctx, path, path.name, body)
         except DshError as error:
             memory.left_out[path.name] = error
             continue

@@ -22,7 +22,7 @@ from ..tools.targets import PATH_ARGUMENTS, real, target
 from ..types.extension import Extension, Passage
 from ..types.tool import Call, Result
 from .passages import sent_names, settings_of, size, tagged, with_retractions, within
-from .reading import check_reach, read_text, warn
+from .reading import check_reach, read_text, warn, with_encoding_note
 
 if TYPE_CHECKING:
     from ..runtime.turn_state import RunContext
@@ -130,8 +130,8 @@ class _Reader:
             if confined and (depth or location != path):
                 check_reach(self._ctx, path)
             self._paths.add(location)
-            text = read_text(path)
             name = self._label(location)
+            text = with_encoding_note(self._ctx, path, name, read_text(path))
             section = f"Contents of {name}:\n{text}" if depth else text
             if size(section) + LABEL_BYTES > self._room:
                 raise _over_budget(self._budget)

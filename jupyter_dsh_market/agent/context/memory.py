@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,7 @@ from ..types.extension import Extension, Passage
 from ..types.tool import Call, Result, Tool
 from .memory_files import DESCRIPTION_CHARACTERS, Memory, MemoryFolder
 from .passages import entry, sent_names, settings_of, size, tagged, with_retractions, within
-from .reading import warn
+from .reading import warn, with_encoding_note
 
 if TYPE_CHECKING:
     from ..runtime.turn_state import RunContext
@@ -52,7 +53,11 @@ def _readable(ctx: RunContext) -> dict[str, Memory]:
     for memory in memories.values():
         if memory.problem:
             warn(ctx, f"The memory {memory.name}", DshError(memory.problem))
-    return {name: memory for name, memory in memories.items() if memory.body}
+    return {
+        name: replace(memory, body=with_encoding_note(ctx, memory.path, memory.path.name, body))
+        for name, memory in memories.items()
+        if (body := memory.body)
+    }
 
 
 def _index(memories: Mapping[str, Memory], budget: int) -> str:
@@ -86,7 +91,8 @@ async def _run(call: Call) -> Result:
     name, text = arguments.get("name", ""), arguments.get("text", "")
     if arguments["action"] == "read":
         memory = folder.get(name)
-        return Result(memory.problem or memory.body, is_error=bool(memory.problem))
+        body = with_encoding_note(ctx, memory.path, memory.path.name, memory.body)
+        return Result(memory.problem or body, is_error=bool(memory.problem))
     if arguments["action"] == "search":
         memories = _readable(ctx)
         lines = [_entry(memories[hit.key]) for hit in _search(memories, text or name, LISTED)]

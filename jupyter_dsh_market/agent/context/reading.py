@@ -25,6 +25,15 @@ def read_text(path: Path) -> str:
     return to_text(read_bytes(str(path), MARKDOWN_BYTES)).strip()
 
 
+def with_encoding_note(ctx: RunContext, path: Path, name: str, text: str) -> str:
+    """Return the `text` of a file. If the file is not UTF-8, tell both the model and the user."""
+    if "\ufffd" not in text or "\ufffd".encode() in read_bytes(str(path), MARKDOWN_BYTES):
+        return text
+    fault = f"{name} is not UTF-8, so some of its characters are read as \ufffd."
+    tell_once(ctx, f"{fault} Save it as UTF-8.")
+    return f"[{fault}]\n{text}"
+
+
 def check_reach(ctx: RunContext, path: Path) -> None:
     """Raise unless a project's import or link may lead to `path`. No trust or rule widens this."""
     target = real(path)

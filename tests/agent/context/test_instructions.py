@@ -150,3 +150,12 @@ def test_compaction_keeps_instructions_first_and_names_what_it_leaves_out(projec
     assert ("The gist" in sent, "MARK" in sent, "STEPS" in sent) == (True, True, False)
     for text in (sent, "\n".join(session.frontend.notices)):
         assert "for want of room: skill long." in text
+
+
+@pytest.mark.parametrize("name", ["CLAUDE.md", ".dsh/memory/sales.md"])
+def test_model_and_user_are_told_of_context_that_is_not_utf_8(project, session, ask, name):
+    write_tree(project, {name: "Sales in Zürich are in francs.".encode("cp1252")})
+    fault = f"{name.rpartition('/')[2]} is not UTF-8"
+    sent = ask(session, "What were the sales in francs?")
+    assert (fault in sent, "are in francs" in sent) == (True, True)
+    assert sum(fault in notice for notice in session.frontend.notices) == 1

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from ..permissions.rules import names_tool
 from ..replay.records import UNATTENDED
 from ..replay.tape import ReplayError
-from ..tools.edit import preview_diff
+from ..tools.edit import preview_edits
 from ..tools.targets import PATH_ARGUMENTS, real, shown, target
 from ..tools.validation import check_arguments
 from ..types.extension import Passage
@@ -119,13 +119,14 @@ async def review(ctx: RunContext, checks: Sequence[CallCheck]) -> None:
             if check.request and check.request.rules:
                 apply_rules(check)  # another subagent's "always" may have covered it meanwhile
         waiting = _open(checks)
-        requests = [
-            replace(each.request, diff=await asyncio.to_thread(preview_diff, each.call))
-            for each in waiting
-            if each.request
-        ]
-        if not requests:
+        if not waiting:
             return
+        previews = await asyncio.to_thread(preview_edits, [each.call for each in waiting])
+        requests = []
+        for check, preview in zip(waiting, previews, strict=True):
+            assert check.request
+            check.call = replace(check.call, previewed=preview.replaced)
+            requests.append(replace(check.request, diff=preview.diff))
         approvals = await ctx.ask_frontend(partial(ctx.session.frontend.review, requests))
         for index, (check, request) in enumerate(zip(waiting, requests, strict=True)):
             check.request = None

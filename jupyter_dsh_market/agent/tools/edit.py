@@ -1,52 +1,72 @@
 """Write, Edit and NotebookEdit. One function plans each change, for its preview and for its run."""
 
 import re
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import unified_diff
 from functools import cache
 from pathlib import Path
-from weakref import WeakKeyDictionary
+from typing import Any
 
 from ...errors import DshError
+from ...system.hashing import hash_text, hash_values
 from ...system.secrets import MASK, redact, redact_code, secret_values
 from ..types.tool import Call, Result, Tool
 from .blocking import checkpoint, file_tool
-from .notebook import edit_notebook, notebook_sources
+from .notebook import edit_notebook, notebook_sources, replaced_source
 from .schemas import BOOLEAN, STRING, field, record
-from .targets import shown, target
+from .targets import real, shown, target
 from .text_files import in_style_of, read_text, save_text, usual_ending, with_endings_of
 
 LONGEST_DIFF = 5000
 """In lines that differ. Past it, finding the shortest diff takes too long."""
 
-_previewed: WeakKeyDictionary[object, dict[tuple[str, Path], int]] = WeakKeyDictionary()
-"""By scope, call and file, what a Write was shown to replace."""
-
 
 @dataclass(frozen=True)
 class Change:
+    """What a call would do to its file."""
+
     before: str
     after: str
     summary: str
+    replaced: str
+    """A hash of the text that the change replaces. Changes elsewhere in the file leave it as is."""
 
 
-def preview_diff(call: Call) -> str:
-    """What the call would change, as a unified diff. Empty if it would fail, or changes no file."""
-    if call.tool.name not in _PLANS:
-        return ""
+@dataclass(frozen=True)
+class Preview:
+    """What the user is shown of a change. It is empty if the call would fail or edits no file."""
+
+    diff: str = ""
+    replaced: str = ""
+
+
+def preview_edits(calls: Sequence[Call]) -> list[Preview]:
+    """Return a preview of each call, made on the text that the calls before it would leave."""
+    pending: dict[Path, str] = {}
+    return [_preview(call, pending) if call.tool.name in _PLANS else Preview() for call in calls]
+
+
+def _preview(call: Call, pending: dict[Path, str]) -> Preview:
     path = target(call)
     name = shown(path, call.ctx.cwd)
     try:
-        change = _PLANS[call.tool.name](call, path, name)
+        text = pending[real(path)] if real(path) in pending else _current_text(call, path)
+        change = _PLANS[call.tool.name](call.arguments, text, name)
     except (DshError, OSError, ValueError):
-        return ""  # the call itself reports why
-    if call.tool.name == "Write":
-        _previewed.setdefault(call.ctx, {})[call.id, path] = hash(change.before)
+        return Preview()  # The call itself will report the cause.
+    pending[real(path)] = change.after
+    before, after = change.before, change.after
     if call.tool.name == "NotebookEdit":
-        before, after = (notebook_sources(text, name) for text in (change.before, change.after))
-        return _diff(before, after, name)
-    return _diff(change.before, change.after, name)
+        before, after = notebook_sources(before, name), notebook_sources(after, name)
+    return Preview(_diff(before, after, name), change.replaced)
+
+
+def _current_text(call: Call, path: Path) -> str:
+    """Return the file's text. A missing file counts as empty if the call may create it."""
+    creates = call.tool.name == "Write" or call.arguments.get("old_string") == ""
+    return "" if creates and not path.exists() else read_text(path, call.ctx.cwd)
 
 
 def _diff(before: str, after: str, name: str) -> str:
@@ -83,55 +103,68 @@ def _shared(old: list[str], new: list[str]) -> int:
     return next((index for index, (a, b) in pairs if a != b), min(len(old), len(new)))
 
 
-def _plan_write(call: Call, path: Path, name: str) -> Change:
-    content = call.arguments["content"]
-    if not path.exists():
-        return Change("", content, f"Wrote {name}.")
-    before = read_text(path, call.ctx.cwd)
-    return Change(before, in_style_of(before, content), f"Wrote {name}.")
+def _plan_write(arguments: Mapping[str, Any], before: str, name: str) -> Change:
+    content = arguments["content"]
+    after = in_style_of(before, content) if before else content
+    return Change(before, after, f"Wrote {name}.", hash_text(before))
 
 
-def _plan_edit(call: Call, path: Path, name: str) -> Change:
-    old, new = (call.arguments[key].replace("\r\n", "\n") for key in ("old_string", "new_string"))
+def _plan_edit(arguments: Mapping[str, Any], before: str, name: str) -> Change:
+    old, new = (arguments[key].replace("\r\n", "\n") for key in ("old_string", "new_string"))
     if old == new:
         raise DshError("old_string and new_string are the same.")
-    before = read_text(path, call.ctx.cwd) if old or path.exists() else ""
     if not old:
         if before:
             raise DshError(f"old_string is empty, and {name} is not.", "Use Write to replace it.")
-        return Change("", new, f"Wrote {name}.")
+        return _plan_write({"content": new}, before, name)
     pattern = r"\r?\n".join(map(re.escape, old.split("\n")))
     usual = usual_ending(before)
     styled = cache(lambda found: with_endings_of(found, new, usual))
     after, count = re.subn(pattern, lambda found: styled(found[0]), before)
     if not count:
         raise DshError(f"old_string is not in {name}.", "Read it, and copy the text exactly.")
-    if count > 1 and not call.arguments.get("replace_all"):
+    if count > 1 and not arguments.get("replace_all"):
         raise DshError(
             f"old_string is in {name} {count} times.", "Give more of its text, or set replace_all."
         )
-    return Change(before, after, f"Edited {name}" + (f" in {count} places." if count > 1 else "."))
+    summary = f"Edited {name}" + (f" in {count} places." if count > 1 else ".")
+    return Change(before, after, summary, hash_values(count, _removed_lines(before, after)))
 
 
-def _plan_cell(call: Call, path: Path, name: str) -> Change:
-    before = read_text(path, call.ctx.cwd)
-    return Change(before, *edit_notebook(before, name, call.arguments))
+def _plan_cell(arguments: Mapping[str, Any], before: str, name: str) -> Change:
+    after, summary = edit_notebook(before, name, arguments)
+    return Change(before, after, summary, hash_text(replaced_source(before, name, arguments)))
 
 
-_PLANS: dict[str, Callable[[Call, Path, str], Change]] = {
+def _removed_lines(before: str, after: str) -> list[str]:
+    return sorted((Counter(before.splitlines()) - Counter(after.splitlines())).elements())
+
+
+_PLANS: dict[str, Callable[[Mapping[str, Any], str, str], Change]] = {
     "Write": _plan_write,
     "Edit": _plan_edit,
     "NotebookEdit": _plan_cell,
 }
 
 
+def _is_as_approved(call: Call, change: Change) -> bool:
+    """Return whether the change replaces what the user was shown, if the user was asked."""
+    if call.previewed == "":
+        # The user saw only the arguments, which do not tell how far `replace_all` reaches.
+        return not call.arguments.get("replace_all")
+    return call.previewed in (None, change.replaced)
+
+
 @file_tool
 def _apply(call: Call, path: Path) -> Result:
     name = shown(path, call.ctx.cwd)
-    change = _PLANS[call.tool.name](call, path, name)
+    change = _PLANS[call.tool.name](call.arguments, _current_text(call, path), name)
     before, after = change.before, change.after
-    if _previewed.get(call.ctx, {}).get((call.id, path), hash(before)) != hash(before):
-        raise DshError(f"{name} changed after the user was shown this Write.", "Read it again.")
+    if not _is_as_approved(call, change):
+        raise DshError(
+            f"{name} changed after the user was shown this {call.tool.name}, so nothing was done.",
+            "Read it again.",
+        )
     if after.count(MASK) > before.count(MASK) and redact(before) != before:
         raise DshError(
             f"That would put {MASK} in the place of a secret that you were not shown.",

@@ -45,6 +45,14 @@ def notebook_sources(text: str, name: str) -> str:
     return "".join(f"{line}\n" for cell in cells for line in _source_lines(cell.get("id"), cell))
 
 
+def replaced_source(text: str, name: str, arguments: Mapping[str, Any]) -> str:
+    """Return the source that a NotebookEdit would replace or delete."""
+    if arguments.get("edit_mode") == "insert":
+        return ""
+    cells = _parse(text, name)["cells"]
+    return "".join(cells[_find(cells, arguments["cell_id"])].get("source", ""))
+
+
 def has_outputs(text: str, name: str) -> bool:
     return any(cell.get("outputs") for cell in _parse(text, name)["cells"])
 

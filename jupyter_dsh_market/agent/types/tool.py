@@ -79,6 +79,11 @@ class Call:
     ctx: RunContext = field(repr=False)
     folder: Path = Path()
     """The working folder when it was made, which is the one that hooks and the user judged."""
+    previewed: str | None = None
+    """For an edit that the user approved, the hash of what they were shown that it replaces.
+
+    It is empty if no diff could be shown, and None if the user was not asked.
+    """
 
     def __post_init__(self) -> None:
         if not self.folder.is_absolute():

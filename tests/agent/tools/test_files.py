@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from nbformat import v4
 
+from tests.support.model import call
 from tests.support.repositories import write_tree
 
 PNG = base64.b64decode(
@@ -169,6 +170,47 @@ def test_write_does_not_replace_what_was_saved_while_it_waited(agent, project):
     agent.user.decide = save_then_agree
     assert "changed after" in agent.call("Write", file_path="a", content="x").text
     assert (project / "a").read_text() == "the user's work"
+
+
+@pytest.mark.parametrize(
+    ("meanwhile", "after"),
+    [
+        ("x = 1\nx = 2\n", None),
+        ("x = 100\n", None),
+        ("# A note\nx = 1\n", "# A note\ny = 1\n"),
+    ],
+)
+def test_an_approved_edit_changes_only_the_lines_that_were_shown(agent, project, meanwhile, after):
+    def save_then_agree(request):
+        (project / "a").write_text(meanwhile)
+        return "once"
+
+    (project / "a").write_text("x = 1\n")
+    agent.user.decide = save_then_agree
+    result = agent.call("Edit", file_path="a", old_string="x", new_string="y", replace_all=True)
+    assert ("changed after" in result.text) == (after is None)
+    assert (project / "a").read_text() == (after or meanwhile)
+
+
+def test_each_edit_of_one_reply_is_shown_on_top_of_those_before_it(agent, model, project):
+    write = call("Write", file_path="a", content="x\nx\n")
+    edit = call("Edit", file_path="a", old_string="x", new_string="y", replace_all=True)
+    model.script([write, edit], "Done.")
+    agent.user.decide = "once"
+    agent.session.ask("Go.")
+    assert agent.user.requests[1].diff.endswith("-x\n-x\n+y\n+y\n")
+    assert (project / "a").read_text() == "y\ny\n"
+
+
+def test_notebook_edit_does_not_replace_a_cell_that_was_saved_while_it_waited(agent, notebook):
+    def save_then_agree(request):
+        notebook.write_bytes(notebook.read_bytes().replace("标题".encode(), b"My work"))
+        return "once"
+
+    agent.user.decide = save_then_agree
+    result = agent.call("NotebookEdit", notebook_path="a.ipynb", cell_id="top", new_source="x")
+    assert "changed after" in result.text
+    assert b"My work" in notebook.read_bytes()
 
 
 @pytest.fixture

@@ -179,7 +179,7 @@ class AgentSession:
         if self.engine:
             raise ReplayError(NO_REPLAY, OUR_ENGINE)
         recording = Recording(self.market.project, name)
-        self.conversation.entries = []
+        self.conversation.clear()
         self.link = Link(recording, self.conversation, mode)
         return self.link
 
@@ -188,7 +188,7 @@ class AgentSession:
         if (entry := self.conversation.latest) is None:
             raise DshError("There is no turn to undo.")
         self.conversation.drop(entry)
-        if self.link:
+        if self.link and entry.messages:
             self.link.undone.add(entry.id)
             self.link.save_removal()
         return entry.turn
@@ -196,7 +196,8 @@ class AgentSession:
     def reset(self) -> None:
         """Start the conversation afresh."""
         self.perform(lambda ctx: self._finish(ctx, "clear"))
-        self.conversation.entries, self.conversation.loaded = [], {}
+        self.conversation.clear()
+        self.conversation.loaded = {}
         self._source = "clear"
         if self.link:
             self.link.save_removal()

@@ -19,13 +19,13 @@ from pydantic_ai.tools import ToolDefinition
 
 from ...errors import DshError
 from ..settings import AgentSettings
-from ..types.events import Event, Notice, ReplyEnded, TextDelta
+from ..types.events import Event, Notice, ReplyEnded, TextDelta, Usage
 from ..types.messages import Input, Reply
 from ..types.tool import Image
 from . import ollama
 from .chat import ChatModel
 from .choice import HOW_TO_CHOOSE, ModelChoice
-from .convert import to_messages, to_reply
+from .convert import to_messages, to_reply, to_usage
 from .errors import explain, may_be_an_image, retry_delay
 from .request import ContextOverflowError, ModelRequest
 
@@ -50,11 +50,16 @@ class Client:
         """Images by their hashes: one that the model would not take says nothing of the next."""
 
     async def reply(
-        self, request: ModelRequest, settings: AgentSettings, emit: Callable[[Event], None]
+        self,
+        request: ModelRequest,
+        settings: AgentSettings,
+        emit: Callable[[Event], None],
+        count: Callable[[Usage], None],
     ) -> Reply:
+        """Return the model's reply. `count` gets the usage of each request that may be billed."""
         if self._is_cut(request):
             raise self._no_room()
-        reply = await self._insist(request, settings, emit)
+        reply = await self._insist(request, settings, emit, count)
         if self._asks_ollama:
             self._asks_ollama = False
             await self._learn_limit(emit)
@@ -82,13 +87,17 @@ class Client:
         return ContextOverflowError(cause, ollama.REMEDY)
 
     async def _insist(
-        self, request: ModelRequest, settings: AgentSettings, emit: Callable[[Event], None]
+        self,
+        request: ModelRequest,
+        settings: AgentSettings,
+        emit: Callable[[Event], None],
+        count: Callable[[Usage], None],
     ) -> Reply:
         attempt = 0
         withheld: set[int] = set()
         while True:
             try:
-                reply = await self._stream(request, settings, emit, withheld)
+                reply = await self._stream(request, settings, emit, count, withheld)
             except (failures.AgentRunError, failures.UserError) as error:
                 emit(ReplyEnded(discarded=True))
                 sent = {hash(each) for each in _images(request) if self._sees(withheld, each)}
@@ -116,6 +125,7 @@ class Client:
         request: ModelRequest,
         settings: AgentSettings,
         emit: Callable[[Event], None],
+        count: Callable[[Usage], None],
         withheld: set[int],
     ) -> Reply:
         parameters = ModelRequestParameters(
@@ -130,18 +140,28 @@ class Client:
             ],
             instruction_parts=[library.InstructionPart(content=request.system)],
         )
-        async with model_request_stream(
-            self._model,
-            to_messages(request.messages, partial(self._sees, withheld)),
-            model_settings=self._settings(request.effort, settings.timeout),
-            model_request_parameters=parameters,
-            instrument=False,
-        ) as stream:
-            async for event in stream:
-                if delta := _delta(event):
-                    emit(delta)
+        stream = None
+        try:
+            async with model_request_stream(
+                self._model,
+                to_messages(request.messages, partial(self._sees, withheld)),
+                model_settings=self._settings(request.effort, settings.timeout),
+                model_request_parameters=parameters,
+                instrument=False,
+            ) as stream:
+                async for event in stream:
+                    if delta := _delta(event):
+                        emit(delta)
+        except BaseException as error:
+            # A provider bills a request that breaks off, but not one that it refuses.
+            if stream is not None:
+                count(to_usage(stream.get()))
+            elif isinstance(error, asyncio.CancelledError):
+                count(Usage(requests=1))
+            raise
         response = stream.get()
         reply = to_reply(response, self.choice.name)
+        count(reply.usage)
         if response.finish_reason in ("length", "content_filter"):
             reason = {"length": "its limit on output", "content_filter": "its content filter"}
             cut = f"The reply was cut by {reason[response.finish_reason]}."

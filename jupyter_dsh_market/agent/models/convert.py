@@ -28,12 +28,17 @@ def to_messages(messages: Sequence[Message], images: Sees) -> list[library.Model
 
 
 def to_reply(response: library.ModelResponse, model: str) -> Reply:
+    parts = tuple(filter(None, map(_from_part, response.parts)))
+    return Reply(parts, model, response.provider_name or "", to_usage(response))
+
+
+def to_usage(response: library.ModelResponse) -> Usage:
     counted = response.usage
     cost = counted.cost
     if cost is None:
         with suppress(LookupError, ValueError):  # the bundled price list does not know the model
             cost = response.cost().total_price
-    usage = Usage(
+    return Usage(
         requests=1,
         input_tokens=counted.input_tokens,
         cached_tokens=counted.cache_read_tokens
@@ -41,8 +46,6 @@ def to_reply(response: library.ModelResponse, model: str) -> Reply:
         output_tokens=counted.output_tokens,
         cost=None if cost is None else float(cost),
     )
-    parts = tuple(filter(None, map(_from_part, response.parts)))
-    return Reply(parts, model, response.provider_name or "", usage)
 
 
 def _to_request(message: Input, images: Sees) -> library.ModelRequest:

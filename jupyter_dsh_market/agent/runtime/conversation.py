@@ -35,6 +35,8 @@ class Conversation:
         self.entries: list[SavedTurn] = []
         self.loaded: dict[str, Passage] = {}
         """Skills that wait for the next turn."""
+        self._failed: list[SavedTurn] = []
+        """Turns that left nothing for the model to read. Undo takes them in their order too."""
         self._serials = count(1)
 
     @property
@@ -44,7 +46,8 @@ class Conversation:
     @property
     def latest(self) -> SavedTurn | None:
         """The turn that ran last, which a cell that is run again leaves in an earlier place."""
-        return max(reversed(self.entries), key=lambda entry: entry.serial, default=None)
+        turns = [*self._failed, *self.entries]
+        return max(reversed(turns), key=lambda entry: entry.serial, default=None)
 
     def position(self, cell: str) -> int:
         """Where a turn goes: in place of its last one, else after its cell's others, else last."""
@@ -79,10 +82,24 @@ class Conversation:
         replaces = any(each.take.cell == cell for each in self.entries[position : position + 1])
         self._splice(position, position + replaces, [entry])
         self.loaded = {}
+        self._forget_failure(cell)
+
+    def note_failure(self, entry: SavedTurn) -> None:
+        """Remember a turn that adds nothing, so that undoing it spares the turn before it."""
+        self._forget_failure(entry.take.cell)
+        entry.serial = next(self._serials)
+        self._failed.append(entry)
+
+    def _forget_failure(self, cell: str) -> None:
+        self._failed = [each for each in self._failed if not cell or each.take.cell != cell]
+
+    def clear(self) -> None:
+        self.entries, self._failed = [], []
 
     def drop(self, entry: SavedTurn) -> None:
-        index = next(index for index, each in enumerate(self.entries) if each is entry)
-        self._splice(index, index + 1, [])
+        self._failed = [each for each in self._failed if each is not entry]
+        for index in [index for index, each in enumerate(self.entries) if each is entry]:
+            self._splice(index, index + 1, [])
 
     def trim(self, cell: str, kept: int) -> bool:
         """Drop a cell's turns past the first `kept`, and say whether it had any."""

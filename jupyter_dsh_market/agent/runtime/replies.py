@@ -12,7 +12,7 @@ from ..models.choice import ModelChoice, configured_endpoint, name_model
 from ..models.request import ModelRequest, connect
 from ..replay.tape import ReplayError
 from ..settings import EFFORTS
-from ..types.events import Event, ReplyEnded, TextDelta
+from ..types.events import Event, ReplyEnded, TextDelta, Usage
 from ..types.messages import Input, Reply
 from ..types.tool import Tool
 
@@ -89,7 +89,9 @@ async def _ask(
 ) -> Reply:
     session = ctx.session
     client = await connect(choice, session.settings)
-    reply = await client.reply(request, session.settings, emit)
-    ctx.turn.usage += reply.usage
-    session.spent[choice.name] += reply.usage
-    return reply
+
+    def count(usage: Usage) -> None:
+        ctx.turn.usage += usage
+        session.spent[choice.name] += usage
+
+    return await client.reply(request, session.settings, emit, count)

@@ -114,9 +114,14 @@ class TurnRunner:
         acted = turn_state.usage.requests or turn_state.tape.called_out or self._session.engine
         nothing_new = turn.replayed or not acted
         broke_off = nothing_new and status in ("failed", "interrupted")
+        # The prompt of an interrupted turn is kept even without a reply, for "Go on" to refer to.
+        paused = status == "interrupted" and self._ctx.new_messages and not turn.replayed
         try:
-            if (replies or summarised) and not broke_off:
+            if paused or ((replies or summarised) and not broke_off):
                 self._keep(turn)
+            else:
+                take = Take(VERSION, turn.prompt, self._cell, status=status)
+                self._session.conversation.note_failure(SavedTurn(turn, take, ()))
         finally:
             self._ctx.emit(TurnEnded(turn))
         return turn

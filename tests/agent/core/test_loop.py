@@ -14,7 +14,7 @@ from tests.support.internals.agent import (
     TurnEnded,
     TurnStarted,
 )
-from tests.support.model import KEY, Scripted, call, say, stall
+from tests.support.model import KEY, Scripted, call, cut, fail, say, stall
 from tests.support.repositories import skill, write_tree
 
 
@@ -207,14 +207,36 @@ def test_an_interrupt_cancels_the_running_tool_and_the_next_turn_works(model, ne
     assert ["interrupted" in model.results()[0], "did not run" in model.results()[1]] == [True] * 2
 
 
-def test_an_interrupt_ends_a_silent_stream_and_leaves_no_turn(model, new_session):
-    model.script(lambda request: interrupt() or stall("Thinking"), "fine")
+def test_a_turn_that_is_interrupted_before_any_reply_is_kept_and_counted(model, new_session):
+    model.script("good", lambda request: interrupt() or stall("Thinking"), "fine")
     session = new_session()
+    session.ask("good prompt")
     with pytest.raises(KeyboardInterrupt):
-        session.ask("first prompt")
+        session.ask("long task")
+    assert (session.usage.requests, session.turns[-1].usage.requests) == (2, 1)
 
-    assert session.ask("again").text == "fine"
-    assert "first prompt" not in model.sent()
+    assert session.ask("Go on").text == "fine"
+    assert "long task" in model.sent()
+    assert [session.undo().prompt for _ in range(2)] == ["Go on", "long task"]
+    assert [turn.prompt for turn in session.turns] == ["good prompt"]
+
+
+def test_undo_after_a_failed_turn_leaves_the_good_one(model, new_session):
+    model.script("good", fail(400, "refused"), fail(400, "refused"), "fine")
+    session = new_session()
+    session.ask("good prompt", cell="a")
+    for prompt, cell in [("bad prompt", "b"), ("/unknown", "b"), ("bad prompt", "a")]:
+        with pytest.raises(DshError):
+            session.ask(prompt, cell=cell)
+        assert session.undo().prompt == prompt
+
+    session.ask("next")
+    assert ("good prompt" in model.sent(), "bad prompt" in model.sent()) == (True, False)
+
+
+def test_a_request_whose_stream_was_cut_is_counted(model, new_session):
+    model.script(cut("Half"), "Whole")
+    assert new_session().ask("Go").usage.requests == 2
 
 
 def test_an_unknown_slash_command_fails_but_a_path_is_a_prompt(model, new_session):

@@ -6,6 +6,7 @@ Nothing is kept here that another process could make stale: every call looks at 
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import AbstractContextManager
 from functools import cached_property
 from os.path import isfile
 from pathlib import Path
@@ -14,15 +15,14 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from ..config import config_paths, find_project, load_config, typed_path
 from ..formats.records import Diagnostic
-from . import trust_requests as consent
-from .arguments import text, texts
-from .catalog import details, listing
-from .catalog import sources as source_list
-from .installs import gc as cleaning
-from .installs import importing, options, switches
-from .installs import install as installing
-from .lock import sync as projects
-from .lock import write as locking
+from . import trust_requests
+from .arguments import optional_text, text, texts
+from .catalog import details, listing, sources
+from .installs import gc, importing, install, options, switches, update
+from .loadout.build import build_loadout, lease_loadout
+from .loadout.from_plugins import active_origins
+from .loadout.loadout import Loadout, Origin
+from .lock import sync, write
 from .results import (
     Freed,
     OptionForm,
@@ -39,13 +39,11 @@ from .seeding import seed
 from .store.jobs import Job, Progress
 from .store.policy import Policy
 from .store.store import Store
+from .store.urls import is_location
 
 if TYPE_CHECKING:
-    from contextlib import AbstractContextManager
-
     from traitlets.config import Config
 
-    from .loadout.loadout import Loadout, Origin
     from .settings import MarketSettings
 
 
@@ -66,7 +64,7 @@ class Market:
 
     @cached_property
     def settings(self) -> MarketSettings:
-        from .settings import MarketSettings
+        from .settings import MarketSettings  # defers traitlets
 
         return MarketSettings(config=self.config)
 
@@ -104,14 +102,14 @@ class Market:
     ) -> SourceView:
         """Add a git URL, `owner/repo` or folder. Adding one again changes nothing."""
         store = self._editor(progress, cancel)
-        return listing.source_view(store, *source_list.add(store, text(src), ref))
+        return listing.source_view(store, *sources.add(store, text(src), ref))
 
     def refresh(
         self, *ids: str, progress: Progress | None = None, cancel: Event | None = None
     ) -> list[SourceView]:
         """Bring these sources, or all, up to date. One that fails has an `error`."""
         store = self._editor(progress, cancel)
-        return listing.source_views(store, source_list.refresh(store, texts(ids)))
+        return listing.source_views(store, sources.refresh(store, texts(ids)))
 
     def edit_source(
         self,
@@ -124,14 +122,14 @@ class Market:
     ) -> SourceView:
         """Point a source elsewhere. Its id and its installs stay as they are."""
         store = self._editor(progress, cancel)
-        return listing.source_view(store, id, source_list.edit(store, text(id), url, ref))
+        return listing.source_view(store, id, sources.edit(store, text(id), url, ref))
 
     def remove_source(self, id: str) -> list[str]:
         """Remove a source and uninstall its plugins, whose ids are returned."""
-        return source_list.remove(self._editor(), text(id))
+        return sources.remove(self._editor(), text(id))
 
     def plugins(self, *, installed: bool = False, source: str = "") -> list[PluginView]:
-        return listing.plugin_views(self._store(), installed=installed, source=text(source))
+        return listing.plugin_views(self._store(), only_installed=installed, source=text(source))
 
     def installed(self) -> list[str]:
         """The ids of what is installed here, without reading any plugin."""
@@ -160,11 +158,13 @@ class Market:
         self, plugin: str, *, progress: Progress | None = None, cancel: Event | None = None
     ) -> PluginDetail:
         """A plugin with each of its components. A remote entry is fetched for it."""
-        return details.detail(self._store(progress, cancel), text(plugin))
+        store = self._store(progress, cancel)
+        return details.detail(store, _plugin_name(store, text(plugin)))
 
     def preview(self, plugin: str, key: str) -> str:
         """A component's Markdown body or, for a hook or a server, what it runs."""
-        return details.preview(self._store(), text(plugin), text(key))
+        store = self._store()
+        return details.preview(store, _plugin_name(store, text(plugin)), text(key))
 
     def install(
         self,
@@ -176,11 +176,11 @@ class Market:
     ) -> list[PluginView]:
         """Install all of these and what they depend on, or none. `trust` covers the named only."""
         store = self._editor(progress, cancel)
-        return listing.held_views(store, installing.install(store, texts(names), trust, project))
+        return listing.held_views(store, install.install(store, texts(names), trust, project))
 
     def uninstall(self, *names: str, project: bool = False) -> list[str]:
         """Uninstall for this user or, with `project`, take out of `dsh.lock`. Gives the ids."""
-        return installing.uninstall(self._editor(), texts(names), project)
+        return install.uninstall(self._editor(), texts(names), project)
 
     def enable(self, *names: str) -> list[PluginView]:
         """Switch on plugins, or components given as `plugin:name` or `plugin:kind/name`."""
@@ -201,19 +201,21 @@ class Market:
 
     def trust_request(self, plugin: str | None = None) -> TrustRequest:
         """What trusting an installed plugin, or this project's own files, would allow."""
-        return consent.ask(self, self._store(), plugin)[0]
+        return trust_requests.ask(self, self._store(), optional_text(plugin))[0]
 
     def trust_requests(self, plugins: Iterable[str]) -> list[TrustRequest]:
         store = self._store()
-        return [consent.for_plugin(store, plugin)[0] for plugin in texts(plugins)]
+        return [trust_requests.for_plugin(store, plugin)[0] for plugin in texts(plugins)]
 
     def trust(self, plugin: str | None = None, digest: str = "") -> TrustRequest:
         store = self._store()
-        return consent.grant(store, consent.ask(self, store, plugin), digest)
+        return trust_requests.grant(
+            store, trust_requests.ask(self, store, optional_text(plugin)), digest
+        )
 
     def untrust(self, plugin: str | None = None) -> str:
         """Withdraw trust from every version of a plugin, or from this project. Gives the id."""
-        return consent.withdraw(self, self._store(), plugin)
+        return trust_requests.withdraw(self, self._store(), optional_text(plugin))
 
     def is_trusted(self, key: str, digest: str) -> bool:
         """Whether the user trusted this content of something that is not a plugin."""
@@ -242,37 +244,33 @@ class Market:
 
         A trusted plugin moves only if `trust` is true, or is a function that approves its update.
         """
-        from .installs import update as updating
-
         store = self._editor(progress, cancel)
-        plans = updating.plan(store, texts(names), project, refresh)
+        plans = update.plan(store, texts(names), project, refresh)
         if dry_run:
             return [plan.view for plan in plans]
         approve = trust if callable(trust) else lambda _: bool(trust)
-        return [updating.apply(store, plan, approve, project) for plan in plans]
+        return [update.apply(store, plan, approve, project) for plan in plans]
 
     def rollback(
         self, plugin: str, *, progress: Progress | None = None, cancel: Event | None = None
     ) -> PluginView:
         """Return a plugin to the pin that it had before its last update."""
-        from .installs import update as updating
-
         store = self._editor(progress, cancel)
-        return listing.held_views(store, [updating.rollback(store, text(plugin))])[0]
+        return listing.held_views(store, [update.rollback(store, text(plugin))])[0]
 
     def gc(self) -> Freed:
         """Delete the checkouts and caches that nothing refers to."""
-        return cleaning.collect(self._editor())
+        return gc.collect(self._editor())
 
     def lock(self) -> list[Outcome]:
         """Write every active plugin to the project's `dsh.lock`."""
-        return locking.lock(self._store())
+        return write.lock(self._store())
 
     def sync(
         self, *, trust: bool = False, progress: Progress | None = None, cancel: Event | None = None
     ) -> list[Outcome]:
         """Fetch and check what `dsh.lock` pins. Restores all that it can before it raises."""
-        return projects.sync(self._store(progress, cancel), trust)
+        return sync.sync(self._store(progress, cancel), trust)
 
     def import_from(
         self, tool: str, *, progress: Progress | None = None, cancel: Event | None = None
@@ -286,22 +284,16 @@ class Market:
 
     def survey(self) -> tuple[list[Origin], list[Diagnostic]]:
         """`origins()`, and what the user should be told about those that are missing from it."""
-        from .loadout.from_plugins import active_origins
-
         store = self._store()
         origins, diagnostics = active_origins(store)
         return origins, [*seed(store), *diagnostics]
 
     def loadout(self) -> Loadout:
-        from .loadout.build import build_loadout
-
-        return build_loadout(self)
+        return build_loadout(self, *self.survey())
 
     def leased_loadout(self) -> AbstractContextManager[Loadout]:
         """The loadout, whose files no `gc` deletes until the block ends."""
-        from .loadout.build import lease_loadout
-
-        return lease_loadout(self, self._unseeded())
+        return lease_loadout(self._unseeded(), self.loadout)
 
     def _policy(self) -> Policy:
         is_loaded = self._given is not None or "config" in vars(self)
@@ -322,3 +314,11 @@ class Market:
     def _editor(self, progress: Progress | None = None, cancel: Event | None = None) -> Store:
         self._policy().check_writable()
         return self._store(progress, cancel)
+
+
+def _plugin_name(store: Store, plugin: str) -> str:
+    """If `plugin` is a URL or a folder, add it as a source and return the id of its one plugin."""
+    if not is_location(plugin):
+        return plugin
+    store.settings.check_writable()
+    return install.choose(store, plugin)[0]

@@ -22,3 +22,7 @@ def text(value: object) -> str:
 
 def texts(values: Iterable[object]) -> list[str]:
     return list(map(text, values))
+
+
+def optional_text(value: object) -> str | None:
+    return None if value is None else text(value)

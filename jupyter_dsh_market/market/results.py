@@ -2,37 +2,24 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, Literal
+
+from msgspec import to_builtins
 
 Problem = Mapping[str, str]
 """A diagnostic: `path`, `message`, `remedy` and `severity`."""
 
 
 class View:
-    _nested: ClassVar[str] = ""
-    """The field, if any, that holds other views. The rest are JSON already."""
-
-    def __eq__(self, other: object) -> bool:
-        """Here once, since every command would wait for `dataclass` to write it for each view."""
-        return type(other) is type(self) and vars(other) == vars(self)
-
-    def __hash__(self) -> int:
-        return hash(tuple(vars(self).values()))
-
-    def but(self, **changes: Any) -> Self:
-        """`dataclasses.replace` at a tenth of its cost, which tells on thousands of plugins."""
-        changed = object.__new__(type(self))
-        vars(changed).update(vars(self), **changes)
-        return changed
+    """The base of every result. Results are frozen dataclasses."""
 
     def to_json(self) -> dict[str, Any]:
-        data = vars(self).copy()
-        if self._nested:
-            data[self._nested] = [view.to_json() for view in data[self._nested]]
-        return data
+        """Return the result as JSON values, in the shape that `--json` prints."""
+        fields = to_builtins(self).items()
+        return {name: list(value) if isinstance(value, tuple) else value for name, value in fields}
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class SourceView(View):
     id: str
     kind: Literal["git", "folder", "bundled"]
@@ -52,7 +39,7 @@ class SourceView(View):
     """Why it could not be refreshed."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class PluginView(View):
     id: str
     name: str
@@ -87,7 +74,7 @@ class PluginView(View):
     """In a search result, its components that match."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class ComponentView(View):
     key: str
     """`kind/name`. `plugin-id:key` names exactly this component to `enable` and `disable`."""
@@ -102,10 +89,8 @@ class ComponentView(View):
     enabled: bool
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class PluginDetail(PluginView):
-    _nested = "previews"
-
     namespace: str = ""
     """The first part of its components' names."""
     url: str = ""
@@ -123,10 +108,8 @@ class PluginDetail(PluginView):
     previews: tuple[ComponentView, ...] = ()
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Page(View):
-    _nested = "plugins"
-
     plugins: tuple[PluginView, ...]
     total: int
     """How many match, on all pages."""
@@ -137,7 +120,7 @@ class Page(View):
     """Under every filter but the category."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class TrustRequest(View):
     id: str
     """A plugin's id, or `project`."""
@@ -147,7 +130,7 @@ class TrustRequest(View):
     trusted: bool
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class OptionForm(View):
     id: str
     schema: Mapping[str, Any]
@@ -160,7 +143,7 @@ class OptionForm(View):
     """The required options that have none."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Change(View):
     kind: str
     name: str
@@ -169,10 +152,8 @@ class Change(View):
     after: str = ""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Update(View):
-    _nested = "changes"
-
     id: str
     status: Literal["current", "available", "updated", "held", "failed"]
     """`held`: it is trusted and the update was not, so it stays at its pin."""
@@ -191,7 +172,7 @@ class Update(View):
     message: str = ""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Outcome(View):
     """What `lock`, `sync` or `import` did with one plugin or source."""
 
@@ -201,7 +182,7 @@ class Outcome(View):
     message: str = ""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Freed(View):
     checkouts: int
     bytes: int

@@ -8,6 +8,7 @@ from ..formats.records import Diagnostic
 from .catalog import sources
 from .catalog.listing import has_update
 from .catalog.pinned_plugin import is_trusted, read_held
+from .installs import update as updating
 from .installs.install import install
 from .store.store import Store
 
@@ -46,8 +47,6 @@ def _provide(store: Store, name: str) -> None:
     if not _is_ready(store, name, trust):
         install(store, [name], trust, project=False)
     if has_update(store, store.find_held(name)):
-        from .installs import update as updating
-
         [plan] = updating.plan(store, [name], project=False, refresh=False)
         update = updating.apply(store, plan, lambda _: trust, project=False)
         if update.status in ("failed", "held"):

@@ -3,22 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from ..errors import DshError
-from .arguments import text
+from ..system.hashing import hash_values
 from .catalog.pinned_plugin import displaced, grants_for, is_trusted, read_held
+from .loadout.from_folders import Declarations, Workspace, project_declarations
 from .results import TrustRequest
-from .store.content_hash import digest
 from .store.store import Store
 from .trust.describe import describe, visible
 
-if TYPE_CHECKING:
-    from .api import Market
-    from .loadout.from_folders import Declarations
-
 Asked = tuple[TrustRequest, Mapping[str, Sequence[str]]]
-"""A request, and the keys and digests that granting it records."""
+"""A request, and the keys and hashes that granting it records."""
 
 PROJECT = "project"
 _SETTINGS = {
@@ -28,12 +23,10 @@ _SETTINGS = {
 }
 
 
-def ask(market: Market, store: Store, plugin: str | None) -> Asked:
+def ask(market: Workspace, store: Store, plugin: str | None) -> Asked:
     """With no plugin, it is about the project's own files."""
     if plugin is not None:
-        return for_plugin(store, text(plugin))
-    from .loadout.from_folders import project_declarations
-
+        return for_plugin(store, plugin)
     return for_project(project_declarations(market))
 
 
@@ -53,7 +46,7 @@ def for_project(declared: Declarations) -> Asked:
     for key, value in declared.settings.items():
         shown = value if isinstance(value, str) else ", ".join(value)
         lines.append(visible(f"settings: {_SETTINGS.get(key, key)} {shown}"))
-    request = TrustRequest(PROJECT, digest(declared.grants), lines, declared.trusted)
+    request = TrustRequest(PROJECT, hash_values(declared.grants), lines, declared.trusted)
     return request, {key: [value] for key, value in declared.grants.items()}
 
 
@@ -66,16 +59,16 @@ def grant(store: Store, asked: Asked, shown: str) -> TrustRequest:
     if shown and shown != request.digest:
         raise DshError(f"{request.id} has changed since it was shown to you.", "Review it again.")
     with store.edit() as state:
-        for key, digests in grants.items():
-            state.grant(key, *digests)
+        for key, hashes in grants.items():
+            state.grant(key, *hashes)
     return TrustRequest(request.id, request.digest, request.lines, True)
 
 
-def withdraw(market: Market, store: Store, plugin: str | None) -> str:
+def withdraw(market: Workspace, store: Store, plugin: str | None) -> str:
     if plugin is None:
         id, keys = PROJECT, [f"project:{store.project}", *ask(market, store, None)[1]]
     else:
-        held = store.find_held(text(plugin))
+        held = store.find_held(plugin)
         id, keys = held.id, list(held.ids)
     if store.settings.trust_plugins:
         store.settings.check_unmanaged(id)

@@ -120,6 +120,49 @@ def test_a_projects_trust_is_bound_to_its_scripts_and_not_its_data(
 
 
 @pytest.mark.parametrize(
+    ("command", "files", "helper"),
+    [
+        ("python hooks/h.py", {"hooks/h.py": "load_all('checks')"}, "hooks/checks/one.py"),
+        ("python h.py", {"h.py": "import os, a", "a.py": "from b.c import (\n d)"}, "b/c/d.py"),
+        ("python .dsh/h.py", {".dsh/h.py": "from kit import x"}, "src/kit/__init__.py"),
+        ("python a/h.py", {"a/h.py": "sys.path.append(TOP / 'lib')\nimport b"}, "lib/b.py"),
+        ("PYTHONPATH=lib python a/h.py", {"a/h.py": "import b"}, "lib/b.py"),
+        ("python -c 'import b; b.run()'", {}, "b.py"),
+        ("node a/h.js", {"a/h.js": "require('../lib/b')"}, "lib/b/index.js"),
+        ("sh a/h.sh", {"a/h.sh": '. "$(dirname "$0")/../lib/common"'}, "lib/common"),
+        ("Rscript h.R", {"h.R": 'source("my lib/b.R")'}, "my lib/b.R"),
+    ],
+)
+def test_a_projects_trust_covers_the_code_that_its_scripts_load_and_not_everyday_work(
+    market, project, command, files, helper
+):
+    write_tree(project, settings(command) | files | {helper: "first"})
+    assert any(line.startswith(f"script {helper}:") for line in market.trust().lines)
+    everyday = ("analysis.py", "a/work.ipynb", "hooks/log", "hooks/rows.csv", "lib/other.py")
+    installed = ("hooks/__pycache__/h.pyc", "a/node_modules/b/index.js")
+    write_tree(project, dict.fromkeys((*everyday, *installed), "new"))
+    assert hooks(market) == [command]
+    write_tree(project, {helper: "second"})
+    assert hooks(market) == []
+
+
+def test_a_new_module_that_a_hook_would_import_asks_again(market, project):
+    write_tree(project, settings("python h.py") | {"h.py": "import json"})
+    market.trust()
+    write_tree(project, {"json.py": ""})
+    assert hooks(market) == []
+
+
+def test_trust_that_version_0_1_recorded_for_a_project_still_holds(market, project, store):
+    handlers = [{"type": "command", "command": "sh h.sh"}, {"type": "prompt", "prompt": "Done?"}]
+    files = {".claude/settings.json": {"hooks": {"Stop": [{"hooks": handlers}]}}, "h.sh": "true"}
+    write_tree(project, files)
+    recorded = "cd1bacecde39cf405c34afece1e956cf7bad9814e0554973e75a52fabfac3c08"
+    write_tree(store, {"state.json": {"version": 1, "trust": {f"project:{project}": [recorded]}}})
+    assert len(hooks(market)) == 2
+
+
+@pytest.mark.parametrize(
     "files",
     [
         {".mcp.json": {"mcpServers": {"s": {"command": "python", "args": ["s.py"]}}}},

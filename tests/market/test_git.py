@@ -9,7 +9,7 @@ from traitlets.config import Config
 from jupyter_dsh_market import DshError, Market
 from tests.support.internals.market import CancelledError
 from tests.support.remotes import Upstream, catalog, notes
-from tests.support.repositories import commit, git, marketplace, write_tree
+from tests.support.repositories import commit, git, marketplace, skill, write_tree
 
 PASSWORD = "dummy-password-123"
 
@@ -163,3 +163,21 @@ def test_the_users_git_defaults_change_neither_links_nor_hashes(
     monkeypatch.setenv("GIT_DEFAULT_HASH", "sha256")
     market.add_source(root.as_uri())
     assert market.install("notes")[0].components["skills"] == ["write"]
+
+
+def test_links_and_odd_names_are_checked_out_and_read(market, tmp_path):
+    own = {"skills/one/SKILL.md": skill("one", "First"), "commands/empty.md": ""}
+    root = write_tree(tmp_path / "a repo", marketplace("odd", {"zeta": own, "alpha": own}))
+    write_tree(root, {"shared/two/SKILL.md": skill("two", "Second")})
+    write_tree(root, {"plugins/zeta/commands/é 1.md": "Go", "plugins/zeta/commands/a\rb.md": "No"})
+    write_tree(root, {"plugins/zeta/bin/caf\udce9": "#!/bin/sh"})
+    write_tree(tmp_path / "private", {"SKILL.md": skill("private", "Mine")})
+    (root / "plugins/alpha/skills/two").symlink_to("../../../shared/two")
+    (root / "plugins/alpha/skills/out").symlink_to(tmp_path / "private")
+    (root / "plugins/alpha/commands/gone.md").symlink_to("nowhere.md")
+    commit(root)
+    plugins = market.plugins(source=market.add_source(root.as_uri()).id)
+    assert [(one.name, one.components["skills"]) for one in plugins] == [
+        ("zeta", ["one"]),
+        ("alpha", ["one", "two"]),
+    ]

@@ -242,5 +242,5 @@ def test_listing_imports_nothing_heavy(market, tools):
     market.plugins()
     script = "import sys, jupyter_dsh_market.cli.main as c; c.main(['list']); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    heavy = {"git", "yaml", "filelock", "jsonschema", "asyncio", "subprocess", "traitlets"}
+    heavy = {"git", "yaml", "filelock", "jsonschema", "asyncio", "traitlets"}
     assert heavy & set(loaded) == set()

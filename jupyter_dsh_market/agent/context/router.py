@@ -10,8 +10,8 @@ from ...errors import DshError
 from ...formats.records import Skill
 from ...formats.text.markdown import read_body
 from ...market.loadout.loadout import Active, Loadout
-from ...market.store.content_hash import digest
 from ...search import RELATED, Document, Query, Segment, abridge, best, cached_segment
+from ...system.hashing import hash_values
 from ..types.extension import Extension
 
 BODY_CHARACTERS = 20_000
@@ -173,7 +173,7 @@ def _families(active: Active[Skill]) -> tuple[str, str]:
 
 def _revision(skills: Sequence[Active[Skill]]) -> str:
     origins = {active.origin.id: active.origin.revision for active in skills}
-    return digest(origins, [active.name for active in skills])
+    return hash_values(origins, [active.name for active in skills])
 
 
 def _documents(skills: Sequence[Active[Skill]]) -> Iterator[Document]:

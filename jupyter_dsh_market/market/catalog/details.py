@@ -1,15 +1,15 @@
 """One plugin in full, with a preview of each component."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from ...errors import NotFoundError
 from ...formats.records import Hook, LspServer, McpServer
-from ..installs.install import choose
+from ...formats.text.markdown import read_body
 from ..results import ComponentView, PluginDetail
 from ..store.records import Pin
 from ..store.store import Store, find_id
-from ..store.urls import is_location
 from ..trust.describe import describe, describe_hook, describe_lsp, describe_mcp, visible
 from .cards import body_tokens, card, grouped, listing_tokens
 from .index import UnavailableError, find_offer, offers_of
@@ -34,7 +34,8 @@ def detail(store: Store, name: str) -> PluginDetail:
         view = held_views(store, [id])[0]
     else:
         view = offers_of(store, id.rpartition("@")[2]).plugins[pin.name]
-        view = view.but(**card(plugin), commit=pin.commit or None) if view.remote else view
+        if view.remote:
+            view = replace(view, **card(plugin), commit=pin.commit or None)
     previous = store.state.previous.get(id)
     return PluginDetail(
         **vars(view),
@@ -56,8 +57,6 @@ def detail(store: Store, name: str) -> PluginDetail:
 
 
 def preview(store: Store, name: str, key: str) -> str:
-    from ...formats.text.markdown import read_body
-
     _, _, content = _open(store, name)
     groups = grouped(content.components)
     keys = [known for known in groups if key in (known, known.partition("/")[2])]
@@ -77,9 +76,6 @@ def summary(group: Sequence[Any]) -> str:
 
 
 def _open(store: Store, name: str) -> tuple[str, Pin, Content]:
-    if is_location(name):
-        store.settings.check_writable()
-        name, _ = choose(store, name)
     if any(name in (*held.ids, held.pin.name) for held in store.held.values()):
         held = store.find_held(name)
         return held.id, held.pin, read_held(store, held)

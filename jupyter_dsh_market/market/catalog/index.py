@@ -2,50 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import partial
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+from msgspec import to_builtins
 
 from ...errors import DshError, NotFoundError
+from ...formats.plugins.catalog import read_catalog
 from ...formats.records import Catalog, Diagnostic, Plugin
-from ...formats.text.disk import Disk
+from ...search import Document, Segment, cached_segment
 from ..fetch.checkouts import STARTER_ROOT, gap_faults, gaps, source_pin, tree_of
 from ..results import PluginView, Problem
 from ..store.content_hash import Files
-from ..store.live import live_revision
-from ..store.records import Pin, Source, plain
+from ..store.records import Offers, Pin, Source
 from ..store.same_plugin import is_listed_by, same_place
 from ..store.store import Held, Store, find_id
 from ..store.urls import last_part, public_url
 from .cards import card, keyed, problems
-
-if TYPE_CHECKING:
-    from ...search import Document, Segment
-
-
-@dataclass(frozen=True)
-class Offers:
-    """Plugins and pins are by name."""
-
-    description: str = ""
-    plugins: Mapping[str, PluginView] = field(default_factory=dict)
-    pins: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
-    renames: Mapping[str, str | None] = field(default_factory=dict)
-    diagnostics: Sequence[Problem] = ()
-    revision: str = ""
-
-    def pin(self, name: str) -> Pin | None:
-        return Pin(**self.pins[name]) if name in self.pins else None
-
-    def among(self, ids: Iterable[str]) -> list[PluginView]:
-        named = ((id, self.plugins.get(id.rpartition("@")[0])) for id in ids)
-        return [view for id, view in named if view and view.id == id]
-
-    def renamed(self, name: str) -> str | None:
-        """What `name` is called now, or None if it was withdrawn."""
-        return name if name in self.plugins else self.renames.get(name, name)
 
 
 def offers_of(store: Store, id: str) -> Offers:
@@ -62,19 +36,14 @@ def offers_of(store: Store, id: str) -> Offers:
 
 def index(store: Store, id: str, source: Source, catalog: Catalog | None = None) -> Offers:
     store.settings.check_url(source.url)
-    identity, read = index_identity(id), partial(read_source, store, source)
-    version, found = source.commit, None
-    if not version:
-        # The source's own `skills/` is listed in full, as it may hold whole plugins.
-        files = Files(_root(store, source))
-        version, found = live_revision(store, identity, files, "/skills/", read)
+    version = source.commit or Files(_root(store, source)).fingerprint()
     missing = [gap.path for gap in gaps(store, source_pin(source))] if source.kind == "git" else []
     revision = " ".join((source.url, version, *missing))
 
     def build() -> dict[str, Any]:
         if catalog:
             _segment(store, id, source, revision, catalog)
-        return _summary(store, source, found or catalog or read())
+        return _summary(store, source, catalog or read_source(store, source))
 
     def load(data: dict[str, Any]) -> Offers:
         plugins = {
@@ -83,7 +52,7 @@ def index(store: Store, id: str, source: Source, catalog: Catalog | None = None)
         }
         return Offers(**{**data, "plugins": plugins, "revision": revision})
 
-    return store.cache.get(identity, f"{revision} {source.ref}", build, load)
+    return store.cache.get(index_identity(id), f"{revision} {source.ref}", build, load)
 
 
 def index_identity(id: str) -> str:
@@ -99,9 +68,7 @@ def search_segment(store: Store, id: str) -> Segment:
     return _segment(store, id, store.state.sources[id], offers_of(store, id).revision)
 
 
-def read_source(store: Store, source: Source, disk: Disk | None = None) -> Catalog:
-    from ...formats.plugins.catalog import read_catalog
-
+def read_source(store: Store, source: Source) -> Catalog:
     root = _root(store, source)
     if not root.is_dir():
         raise DshError(
@@ -110,7 +77,7 @@ def read_source(store: Store, source: Source, disk: Disk | None = None) -> Catal
             if source.kind == "git"
             else "Put the folder back, or use `source edit` or `source remove`.",
         )
-    return read_catalog(root, last_part(source.url), disk)
+    return read_catalog(root, last_part(source.url))
 
 
 def find_offer(store: Store, name: str) -> tuple[str, Pin]:
@@ -198,7 +165,7 @@ def _summary(store: Store, source: Source, catalog: Catalog) -> dict[str, Any]:
             continue
         fields |= {"commit": pin.commit or None, "remote": plugin.remote is not None}
         if plugin.installable:
-            pins[plugin.name] = plain(pin)
+            pins[plugin.name] = to_builtins(pin)
     missing = gap_faults(store, source_pin(source)) if source.kind == "git" else []
     return {
         "description": catalog.description,
@@ -220,20 +187,18 @@ def _pin(source: Source, plugin: Plugin) -> Pin:
             remote.digest,
             remote.path,
             sparse=remote.kind == "git" and bool(remote.path),
-            entry=plugin.entry,
+            entry=dict(plugin.entry),
         )
     commit, bundled = source.commit, source.kind == "bundled"
     if bundled:
         commit = Files(STARTER_ROOT / plugin.path).content_hash().removeprefix("sha256:")
     place = (source.url, "", source.ref, commit, plugin.path)
-    return Pin(source.kind, plugin.name, *place, sparse=bundled, entry=plugin.entry)
+    return Pin(source.kind, plugin.name, *place, sparse=bundled, entry=dict(plugin.entry))
 
 
 def _segment(
     store: Store, id: str, source: Source, revision: str, catalog: Catalog | None = None
 ) -> Segment:
-    from ...search import Document, cached_segment
-
     def documents() -> list[Document]:
         found = []
         in_folder: dict[str, object] = {}

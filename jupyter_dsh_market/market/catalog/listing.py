@@ -2,24 +2,29 @@
 
 from __future__ import annotations
 
+import logging
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+from msgspec import structs
 
 from ...errors import DshError
 from ...formats.records import Diagnostic
+from ...search import Query, Segment, best
 from ..fetch.checkouts import checkout_name, is_present
 from ..results import Page, PluginView, Problem, SourceView
 from ..store.lockfile import LOCK_NAME
 from ..store.records import Pin
 from ..store.store import Held, Store
 from .cards import card, problems
-from .index import offers_of, source_of
+from .index import offers_of, search_segment, source_of
 from .pinned_plugin import first_hash, is_trusted, read_held, read_pin, same_files
 
-if TYPE_CHECKING:
-    from .matches import Matches
+_log = logging.getLogger(__name__)
+
+COMPONENTS_SHOWN = 5
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,39 @@ class Filters:
     source: str
     component: str
     category: str
+
+
+class Matches:
+    def __init__(self, store: Store, words: str) -> None:
+        self._segments: dict[str, Segment] = {}
+        for id in store.state.sources:
+            try:
+                if offers_of(store, id).plugins:
+                    self._segments[id] = search_segment(store, id)
+            except DshError as error:
+                _log.warning("The source %s was not searched. %s", id, error.cause)
+        scores = Query(list(self._segments.values()), words, prefix=True).scores()
+        self._scores = dict(zip(self._segments, scores, strict=True))
+
+    def plugins(self, limit: int | None) -> list[str]:
+        """Their ids, best first."""
+        segments, found = list(self._segments.items()), dict[str, None]()
+        for number, at in best(list(self._scores.values())):
+            if len(found) == limit:
+                break
+            source, segment = segments[number]
+            found[f"{segment.keys[at].partition(' ')[0]}@{source}"] = None
+        return list(found)
+
+    def components(self, id: str) -> list[str]:
+        """The names of one plugin's components that match, best first."""
+        name, _, source = id.rpartition("@")
+        segment = self._segments.get(source)
+        if segment is None or (own := segment.groups.get(name)) is None:
+            return []
+        keys, scores = segment.keys[own], self._scores[source][own]
+        names = (keys[at].partition(" ")[2] for _, at in best([scores]))
+        return list(dict.fromkeys(filter(None, names)))[:COMPONENTS_SHOWN]
 
 
 def source_view(store: Store, id: str, result: bool | DshError = False) -> SourceView:
@@ -67,7 +105,9 @@ def faults(store: Store, seeding: Iterable[Diagnostic], readable: Collection[str
     ]
 
 
-def plugin_views(store: Store, *, installed: bool = False, source: str = "") -> list[PluginView]:
+def plugin_views(
+    store: Store, *, only_installed: bool = False, source: str = ""
+) -> list[PluginView]:
     """In the order of the sources and of their catalogs, and then what no source offers."""
     held = [
         id
@@ -77,7 +117,7 @@ def plugin_views(store: Store, *, installed: bool = False, source: str = "") -> 
     if source and not held:
         store.source(source)
     views: dict[str, PluginView] = {}
-    for id in () if installed else store.state.sources:
+    for id in () if only_installed else store.state.sources:
         if source in ("", id):
             views |= {view.id: view for view in _offered(store, id)}
     for twin in store.aliases:
@@ -90,12 +130,12 @@ def held_views(store: Store, ids: Iterable[str]) -> list[PluginView]:
 
 
 def search(store: Store, words: str, limit: int) -> list[PluginView]:
-    matches = _matches(store, words)
+    matches = Matches(store, words)
     return _with_matches(_found(store, words, matches, limit), matches)
 
 
 def browse(store: Store, query: str, filters: Filters, offset: int, limit: int) -> Page:
-    matches = _matches(store, query) if query.strip() else None
+    matches = Matches(store, query) if query.strip() else None
     found = _found(store, query, matches, None) if matches else plugin_views(store)
     if filters.source:
         found = [view for view in found if view.source == filters.source]
@@ -145,12 +185,6 @@ def _as_held(store: Store, ids: Iterable[str]) -> list[str]:
     return list(dict.fromkeys([aliases.get(id, id) for id in ids] if aliases else ids))
 
 
-def _matches(store: Store, words: str) -> Matches:
-    from .matches import Matches
-
-    return Matches(store, words)
-
-
 def _found(store: Store, words: str, matches: Matches, limit: int | None) -> list[PluginView]:
     """An exact name comes first. An installed plugin that no source offers is found by name."""
     name = words.strip().lower()
@@ -164,7 +198,7 @@ def _found(store: Store, words: str, matches: Matches, limit: int | None) -> lis
 
 def _with_matches(views: Iterable[PluginView], matches: Matches) -> list[PluginView]:
     """Only what is shown gets them: a short query matches thousands."""
-    return [view.but(matches=matches.components(view.id)) for view in views]
+    return [replace(view, matches=matches.components(view.id)) for view in views]
 
 
 def _offered(store: Store, id: str, only: Iterable[str] | None = None) -> Iterable[PluginView]:
@@ -178,14 +212,14 @@ def _offered(store: Store, id: str, only: Iterable[str] | None = None) -> Iterab
                 if ruled:
                     settings.check_plugin(view.id, pin.address)
                 if view.remote and checkout_name(pin) in fetched:
-                    view = view.but(**_fetched_card(store, pin))
+                    view = replace(view, **_fetched_card(store, pin))
             except DshError as error:
-                view = view.but(installable=False, diagnostics=_faults(view.id, error))
+                view = replace(view, installable=False, diagnostics=_faults(view.id, error))
         yield view
 
 
 def _fetched_card(store: Store, pin: Pin) -> dict[str, Any]:
-    return card(read_pin(store, replace(pin, hash=first_hash(store, pin))).plugin)
+    return card(read_pin(store, structs.replace(pin, hash=first_hash(store, pin))).plugin)
 
 
 def _held_view(store: Store, held: Held) -> PluginView:
@@ -194,7 +228,8 @@ def _held_view(store: Store, held: Held) -> PluginView:
     view = offers.plugins.get(name) or PluginView(held.id, name, source)
     try:
         content = read_held(store, held)
-        fields = card(content.plugin) | {"trusted": is_trusted(store, held.id, content)}
+        fields = card(content.plugin)
+        fields["trusted"] = is_trusted(store, held.id, content)
         fields.setdefault("version", view.version if view.commit == held.pin.commit else "")
     except DshError as error:
         fields = {
@@ -202,7 +237,8 @@ def _held_view(store: Store, held: Held) -> PluginView:
             "needs_trust": False,
             "configurable": False,
         }
-    return view.but(
+    return replace(
+        view,
         **fields,
         id=held.id,
         source=source,

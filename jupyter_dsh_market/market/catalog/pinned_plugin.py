@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-from msgspec import convert, to_builtins
+from msgspec import convert, structs, to_builtins
 
 from ...errors import DshError
+from ...formats.plugins.catalog import MARKETPLACE_PATHS
+from ...formats.plugins.plugin import read_plugin
 from ...formats.records import Components, Plugin
-from ...formats.text.disk import Disk
+from ...system.hashing import hash_values
 from ..fetch.checkouts import (
     fetch,
     files_of,
@@ -21,11 +22,12 @@ from ..fetch.checkouts import (
     root_of,
     tree_of,
 )
-from ..store.content_hash import Files, digest
-from ..store.live import live_revision
+from ..store.content_hash import Files
 from ..store.records import Pin
 from ..store.store import Held, Store, stamp
 from ..trust.describe import declared_digest
+from ..trust.scripts import covered_code
+from ..trust.secret_files import without_strays
 from .cards import without
 from .index import offers_of, source_of
 
@@ -48,8 +50,8 @@ def seal(store: Store, id: str, offered: Pin) -> Pin:
     store.settings.check_plugin(id, offered.address)
     pin = fetch(store, offered)
     if pin.kind == "folder" or gaps(store, pin):
-        return replace(pin, hash="")
-    pin = replace(pin, hash=first_hash(store, pin))
+        return structs.replace(pin, hash="")
+    pin = structs.replace(pin, hash=first_hash(store, pin))
     _read(store, pin, pin.hash, lambda: _record(store, pin))
     return pin
 
@@ -64,7 +66,9 @@ def same_files(store: Store, held: Pin, offered: Pin) -> bool:
         return held.hash == first_hash(store, offered)
     if (held.hash or first_hash(store, held)) != first_hash(store, offered):
         return False
-    modes = (_once(store, pin, "modes", lambda f: digest(f.programs())) for pin in (held, offered))
+    modes = (
+        _once(store, pin, "modes", lambda f: hash_values(f.programs())) for pin in (held, offered)
+    )
     return len(set(modes)) == 1
 
 
@@ -77,9 +81,7 @@ def _once(store: Store, pin: Pin, name: str, measure: Callable[[Files], str]) ->
 
 def read_pin(store: Store, pin: Pin) -> Content:
     if pin.kind == "folder":
-        files, read = files_of(store, pin), partial(_record, store, pin)
-        revision, found = live_revision(store, record_identity(pin), files, "skills/", read)
-        content = _read(store, pin, revision, lambda: found or read())
+        content = _read(store, pin, files_of(store, pin).fingerprint(), lambda: _record(store, pin))
         return content if _is_in_a_source(store, content) else _with_scripts(store, content)
     if not pin.hash:
         revision = f"incomplete {first_hash(store, pin)}"
@@ -124,7 +126,6 @@ def live_pin(store: Store, held: Held) -> Pin:
     pin = held.pin
     if pin.kind != "folder" or not (id := source_of(store, held)):
         return pin
-    from ...formats.plugins.catalog import MARKETPLACE_PATHS
 
     def listed() -> Any:
         now = offers_of(store, id).pin(pin.name)
@@ -141,7 +142,9 @@ def live_pin(store: Store, held: Held) -> Pin:
     url = store.source(id).url
     files = [stamp(Path(url, path)) for _, path in MARKETPLACE_PATHS]
     revision = f"{pin.content} {pin.hash} {url} {[file and file[0] for file in files]}"
-    return store.cache.get(f"entry {held.id}", revision, listed, lambda now: replace(pin, **now))
+    return store.cache.get(
+        f"entry {held.id}", revision, listed, lambda now: structs.replace(pin, **now)
+    )
 
 
 def record_identity(pin: Pin) -> str:
@@ -173,7 +176,7 @@ def grants_for(store: Store, content: Content) -> list[str]:
 
 def _declared(pin: Pin, components: Components) -> str:
     place = str(Path(pin.url, pin.folder)) if pin.kind == "folder" else pin.content
-    return digest(place, declared_digest(components))
+    return hash_values(place, declared_digest(components))
 
 
 def _is_in_a_source(store: Store, content: Content) -> bool:
@@ -185,24 +188,18 @@ def _is_in_a_source(store: Store, content: Content) -> bool:
 def _with_scripts(store: Store, content: Content) -> Content:
     if content.scripts:
         return content
-    from ..trust.scripts import named_scripts
-
     folders = (content.files.root, store.project, Path.cwd())
-    scripts = named_scripts(content.components, folders, store.project)
+    scripts = covered_code(content.components, folders, store.project)
     if not scripts:
         return content
-    bound, revision = digest(content.digest, scripts), digest(content.revision, scripts)
+    bound, revision = hash_values(content.digest, scripts), hash_values(content.revision, scripts)
     return replace(content, digest=bound, revision=revision, scripts=tuple(scripts))
 
 
-def _record(store: Store, pin: Pin, disk: Disk | None = None) -> Any:
-    from ...formats.plugins.plugin import read_plugin
-
+def _record(store: Store, pin: Pin) -> Any:
     files = files_of(store, pin)
-    plugin = read_plugin(files.root, pin.name, pin.entry, boundary=files.boundary, disk=disk)
+    plugin = read_plugin(files.root, pin.name, pin.entry, boundary=files.boundary)
     if pin.kind == "folder" and plugin.components:
-        from ..trust.secret_files import without_strays
-
         kept, strays = without_strays(plugin.components, files.root, Path(pin.url))
         plugin = replace(plugin, components=kept, diagnostics=plugin.diagnostics + strays)
     return to_builtins(replace(plugin, diagnostics=(*plugin.diagnostics, *gap_faults(store, pin))))
@@ -215,6 +212,6 @@ def _read(store: Store, pin: Pin, revision: str, build: Callable[[], Any]) -> Co
         root = root_of(store, pin)
         bound = pin.content if pin.hash and pin.kind != "folder" else _declared(pin, components)
         files = Files(root, tree_of(store, pin))
-        return Content(pin, plugin, components, files, bound, digest(pin.content, revision))
+        return Content(pin, plugin, components, files, bound, hash_values(pin.content, revision))
 
     return store.cache.get(record_identity(pin), revision, build, load)

@@ -1,13 +1,14 @@
 """Adding, refreshing, editing and removing sources."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import count
+
+from msgspec.structs import replace
 
 from ...errors import DshError, ForbiddenError
 from ...formats.records import Catalog
 from ..fetch.checkouts import fetch, fill_gaps, has_moved, is_present, source_pin
-from ..installs.options import forget
+from ..store.plugin_data import forget
 from ..store.records import Source
 from ..store.state import State
 from ..store.store import Store
@@ -138,14 +139,12 @@ def _move(store: Store, id: str, wanted: Source, expected: Source | None = None)
 
 
 def _obtain(store: Store, source: Source) -> tuple[Source, Catalog]:
-    from ...formats.plugins.catalog import catalog_in
-
-    name, early = last_part(source.url), list[Catalog]()
     if source.kind == "git":
-        pin = fetch(store, source_pin(source), lambda tree: early.append(catalog_in(tree, name)))
+        pin = fetch(store, source_pin(source))
         source = replace(source, url=public_url(source.url), commit=pin.commit)
-    store.job.report(f"{name}: reading plugins")
-    catalog = early[0] if early else read_source(store, source)
+    store.job.report(f"{last_part(source.url)}: reading plugins")
+    _check_kept(store, source)
+    catalog = read_source(store, source)
     if not catalog.plugins:
         faults = [f" {fault.path}: {fault.message}" for fault in catalog.diagnostics[:3]]
         remedy = next((fault.remedy for fault in catalog.diagnostics if fault.remedy), "")

@@ -7,20 +7,22 @@ import shutil
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from threading import RLock
-from typing import TYPE_CHECKING
+
+from msgspec import structs
 
 from ...errors import DshError
 from ...formats.records import Diagnostic
 from ...formats.text.paths import confine
 from ...system.files import locked, writing
-from ..store.content_hash import LITTER, Files, digest, mark_shipped
+from ...system.hashing import hash_values
+from ..store.content_hash import LITTER, Files, mark_shipped
 from ..store.records import Pin, Source
 from ..store.store import Store
 from ..store.urls import repository
+from .remote import Remote
 from .submodules import (
     Gap,
     check_out,
@@ -30,9 +32,6 @@ from .submodules import (
     record_of,
     write_gaps,
 )
-
-if TYPE_CHECKING:
-    from .arrival import Reader
 
 STARTER_ROOT = Path(__file__).parents[2] / "starter"
 
@@ -49,7 +48,7 @@ def checkout_name(pin: Pin) -> str:
 
 @lru_cache(maxsize=1024)  # it is asked several times for each plugin that is listed or loaded
 def _name(kind: str, url: str, package: str, commit: str, only: str) -> str:
-    return digest(kind, repository(url), package, commit, only)[:24]
+    return hash_values(kind, repository(url), package, commit, only)[:24]
 
 
 def tree_of(store: Store, pin: Pin) -> Path:
@@ -82,15 +81,12 @@ def _files_in(tree: Path, pin: Pin) -> Files:
     return Files(root, tree)
 
 
-def fetch(store: Store, pin: Pin, reader: Reader | None = None) -> Pin:
-    """Make the pin's checkout present. A pin without a commit gets the one that was fetched.
-
-    Where it can, `reader` goes over a repository's files as they are written.
-    """
+def fetch(store: Store, pin: Pin) -> Pin:
+    """Make the pin's checkout present. A pin without a commit gets the one that was fetched."""
     if pin.kind == "folder":
         return pin
     with _fetching[checkout_name(pin)]:
-        pin = pin if pin.commit and is_present(store, pin) else _download(store, pin, reader)
+        pin = pin if pin.commit and is_present(store, pin) else _download(store, pin)
         fill_gaps(store, pin)
     return pin
 
@@ -123,8 +119,6 @@ def restore(store: Store, pin: Pin) -> None:
 
 
 def has_moved(store: Store, source: Source) -> bool:
-    from .remote import Remote
-
     if source.ref == source.commit:
         return False
     with staging(store) as stage:
@@ -198,7 +192,7 @@ def remove_tree(path: Path) -> None:
         shutil.rmtree(path, ignore_errors=True)
 
 
-def _download(store: Store, pin: Pin, reader: Reader | None = None, repair: bool = False) -> Pin:
+def _download(store: Store, pin: Pin, repair: bool = False) -> Pin:
     store.settings.check_url(pin.address)
     if (place := (checkout_name(pin), pin.ref)) in store.unreachable:
         raise store.unreachable[place]
@@ -207,7 +201,7 @@ def _download(store: Store, pin: Pin, reader: Reader | None = None, repair: bool
         scratch.mkdir()
         tree.mkdir(parents=True)
         try:
-            pin = _fill(store, pin, scratch, tree, reader)
+            pin = _fill(store, pin, scratch, tree)
         except DshError as error:
             store.unreachable[place] = error
             raise
@@ -227,14 +221,14 @@ def _download(store: Store, pin: Pin, reader: Reader | None = None, repair: bool
     return pin
 
 
-def _fill(store: Store, pin: Pin, scratch: Path, tree: Path, reader: Reader | None) -> Pin:
+def _fill(store: Store, pin: Pin, scratch: Path, tree: Path) -> Pin:
     if pin.kind == "git":
-        commit, missing = check_out(store, pin, scratch, tree, reader=reader)
+        commit, missing = check_out(store, pin, scratch, tree)
         write_gaps(tree, missing)
-        return replace(pin, commit=commit)
+        return structs.replace(pin, commit=commit)
     if pin.kind == "bundled":
         return _fill_from_starter(pin, tree)
-    from .archives import fetch_archive, fetch_package
+    from .archives import fetch_archive, fetch_package  # defers urllib, zipfile and tarfile
 
     pin = (fetch_archive if pin.kind == "archive" else fetch_package)(store, pin, scratch, tree)
     mark_shipped([Path(folder) for folder, _, _ in os.walk(tree)])

@@ -2,23 +2,18 @@
 
 import os
 import re
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from threading import Event
 
 from ...errors import DshError
-from ...formats.text.disk import Kind
 from ..store.content_hash import VENDORED
 from ..store.records import COMMIT
 from ..store.store import Store
 from ..store.urls import last_part, public_url
-from .arrival import Entry, Reader, read_ahead
 from .git import Git
 
 _REF = re.compile(r"[^\x00-\x20~^:?*[\\+-][^\x00-\x20~^:?*[\\]*\Z")
 _NEEDS_HISTORY = re.compile("not our ref|unadvertised object|does not support shallow")
-_ENTRY = re.compile(r"(\d{3})\d{3} \w+ (\w+)[ -]*(\d*)\t([^\0]*)\0")
-_KINDS: dict[str, Kind] = {"040": "folder", "100": "file", "120": "link", "160": ""}
+_FOLDER_OR_SUBMODULE = re.compile(r"\d+ (tree|commit) (\w+)\t(.*)", re.DOTALL)
 # The committed bytes, whatever the platform or the user's filters: hashes must agree everywhere.
 _ATTRIBUTES = "* -text -filter -ident -working-tree-encoding\n"
 
@@ -27,8 +22,8 @@ class Remote:
     def __init__(self, store: Store, url: str, scratch: Path, tree: Path) -> None:
         self._git = Git(store, url, scratch, tree)
         self._job, self._url, self._scratch, self._tree = store.job, url, scratch, tree
-        self._entries: list[Entry] = []
-        self._has_links = True
+        self._entries: list[tuple[str, ...]] = []
+        """The type, git object and path of each folder and submodule that was checked out."""
 
     def advertises(self, ref: str, commit: str) -> bool:
         """Whether `ref` is still at `commit`. Much cheaper than fetching it."""
@@ -38,7 +33,7 @@ class Remote:
         names = (f"{ref}^{{}}", ref, f"refs/tags/{ref}^{{}}", f"refs/tags/{ref}")
         return next((tips[n] for n in (*names, f"refs/heads/{ref}") if n in tips), "") == commit
 
-    def check_out(self, ref: str, commit: str, only: str = "", reader: Reader | None = None) -> str:
+    def check_out(self, ref: str, commit: str, only: str = "") -> str:
         """Write the files of `commit`, else of `ref`, or `only` one folder. Gives the commit."""
         commit = commit or (ref if COMMIT.match(ref) else "")
         self._prepare(only)
@@ -52,7 +47,7 @@ class Remote:
                 raise self._vanished(commit)
         elif ended.status:
             raise self._git.failure(ended)
-        self._write(commit or "FETCH_HEAD", reader)
+        self._write(commit or "FETCH_HEAD")
         head = (self._scratch / "HEAD").read_text("ascii").strip()
         if commit and head != commit:
             raise self._vanished(commit)
@@ -60,7 +55,7 @@ class Remote:
 
     def vendored(self) -> list[Path]:
         """The folders that are committed under a `VENDORED` name."""
-        folders = (entry.path for entry in self._entries if entry.kind == "folder")
+        folders = (path for kind, _, path in self._entries if kind == "tree")
         return [self._tree / path for path in folders if path.rpartition("/")[2] in VENDORED]
 
     def submodules(self) -> list[tuple[str, str, str]]:
@@ -72,16 +67,16 @@ class Remote:
         urls = {path: keys.get(f"{key[:-4]}url", "") for key, path in keys.items()}
         return [
             (path, self._absolute(urls.get(path, "")), commit)
-            for path, kind, commit, _ in self._entries
-            if not kind and (self._tree / path).is_dir()
+            for kind, commit, path in self._entries
+            if kind == "commit" and (self._tree / path).is_dir()
         ]
 
     def _prepare(self, only: str) -> None:
         self._job.report(f"{last_part(self._url)}: connecting")
         self._git.must("init", "--quiet", "--template=")
         # Git has tried making a link. Where it could, the user's own setting must not count.
-        self._has_links = b"symlinks = false" not in (self._scratch / "config").read_bytes()
-        self._git.config["core.symlinks"] = str(self._has_links)
+        has_links = b"symlinks = false" not in (self._scratch / "config").read_bytes()
+        self._git.config["core.symlinks"] = str(has_links)
         info = self._scratch / "info"
         info.mkdir()
         (info / "attributes").write_text(_ATTRIBUTES, "ascii")
@@ -90,31 +85,11 @@ class Remote:
             pattern = re.sub(r"([*?[ ])", r"\\\1", only)
             (info / "sparse-checkout").write_text(f"/{pattern}/\n/.gitmodules\n", "utf-8")
 
-    def _write(self, revision: str, reader: Reader | None) -> None:
-        cores, written = os.cpu_count() or 1, Event()
-        self._git.config["checkout.workers"] = str(max(1, cores - 1) if reader else cores)
-
-        def read() -> None:
-            self._entries = self._list(revision, with_sizes=bool(reader))
-            kinds = {entry.kind for entry in self._entries}
-            if reader and ("link" not in kinds or self._has_links):
-                read_ahead(reader, self._tree, self._entries, written)
-
-        with ThreadPoolExecutor(1, "dsh-market") as pool:
-            try:
-                reading = pool.submit(read)
-                self._git.must("checkout", "--progress", "--detach", revision, "--")
-            finally:
-                written.set()
-        reading.result()
-
-    def _list(self, revision: str, *, with_sizes: bool) -> list[Entry]:
-        """Asking a sparse checkout for sizes would fetch every file that it leaves out."""
-        listed = self._git.must("ls-tree", "-rtz", *(["--long"] if with_sizes else []), revision)
-        return [
-            Entry(path, _KINDS[mode], sha, int(size or 0))
-            for mode, sha, size, path in _ENTRY.findall(listed)
-        ]
+    def _write(self, commit: str) -> None:
+        self._git.config["checkout.workers"] = str(os.cpu_count() or 1)
+        self._git.must("checkout", "--progress", "--detach", commit, "--")
+        lines = self._git.must("ls-tree", "-rtz", "HEAD").split("\0")
+        self._entries = [m.groups() for m in map(_FOLDER_OR_SUBMODULE.match, lines) if m]
 
     def _checked(self, ref: str) -> str:
         if ref and not _REF.match(ref):

@@ -4,17 +4,15 @@ import json
 import os
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ...errors import DshError
 from ...system.files import replace_file
-from ..store.content_hash import digest, mark_shipped
+from ...system.hashing import hash_values
+from ..store.content_hash import mark_shipped
 from ..store.records import Pin
 from ..store.store import Store
 from ..store.urls import public_url
-
-if TYPE_CHECKING:
-    from .arrival import Reader
+from .remote import Remote
 
 DEPTH = 3
 
@@ -30,19 +28,11 @@ class Gap:
 
 
 def check_out(
-    store: Store,
-    pin: Pin,
-    scratch: Path,
-    tree: Path,
-    at: str = "",
-    depth: int = 0,
-    reader: "Reader | None" = None,
+    store: Store, pin: Pin, scratch: Path, tree: Path, at: str = "", depth: int = 0
 ) -> tuple[str, list[Gap]]:
     """Write the pin's files at `at` under `tree`. Gives the commit, and what is missing."""
-    from .remote import Remote
-
     remote = Remote(store, pin.url, scratch, tree / at)
-    commit = remote.check_out(pin.ref, pin.commit, pin.folder if pin.sparse else "", reader)
+    commit = remote.check_out(pin.ref, pin.commit, pin.folder if pin.sparse else "")
     mark_shipped(remote.vendored())
     missing = []
     for path, url, sha in remote.submodules() if depth < DEPTH else ():
@@ -56,7 +46,7 @@ def check_out_inner(store: Store, wanted: Gap, scratch: Path, tree: Path) -> lis
     place = public_url(wanted.url), wanted.commit
     if place not in store.unreachable:
         pin = Pin("git", wanted.path, wanted.url, commit=wanted.commit)
-        own = scratch / digest(wanted.path)[:8]
+        own = scratch / hash_values(wanted.path)[:8]
         try:
             return check_out(store, pin, own, tree, wanted.path, wanted.depth)[1]
         except DshError as error:

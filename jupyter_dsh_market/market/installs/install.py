@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+
+from msgspec.structs import replace
 
 from ...errors import DshError
 from ...formats.records import Dependency
@@ -11,12 +13,12 @@ from ..catalog.index import find_offer, offers_of, source_of
 from ..catalog.pinned_plugin import Content, grants_for, live_pin, read_held, read_pin, seal
 from ..fetch.checkouts import is_present, restore
 from ..lock.write import check_once, entries_for, pinned_as
+from ..store.plugin_data import forget
 from ..store.records import Pin
 from ..store.same_plugin import no_source, same_listing
 from ..store.state import State
 from ..store.store import Held, Store, find_id
 from ..store.urls import is_location
-from .options import forget
 
 
 @dataclass(frozen=True)
@@ -229,9 +231,9 @@ def _sibling(store: Store, id: str, name: str) -> str:
 def _check_version(id: str, need: Dependency, version: str) -> None:
     if not need.version:
         return
-    from semantic_version import NpmSpec, Version
+    from semantic_version import NpmSpec, Version  # it is slow to import
 
-    with suppress(ValueError):
+    with suppress(ValueError):  # a version or range that does not parse is not met
         if Version.coerce(version.removeprefix("v") or "0") in NpmSpec(need.version):
             return
     raise DshError(

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from decimal import Decimal
 from typing import Any
+
+from msgspec import convert
 
 from ...config import typed_path
 from ...errors import DshError, NotFoundError
@@ -12,10 +13,9 @@ from ...formats.records import Option
 from ...system.secrets import register_secret
 from ..catalog.pinned_plugin import read_held
 from ..results import OptionForm
-from ..store.records import typed
-from ..store.same_plugin import is_pin_of
-from ..store.state import State
-from ..store.store import Held, Store, read_lock
+from ..store.plugin_data import stored_secrets
+from ..store.records import check_text
+from ..store.store import Held, Store
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
@@ -29,7 +29,7 @@ def values_of(
     for id in reversed(held.ids):
         public |= store.state.choice(id).options
         if secrets and any(one.sensitive for one in options):
-            hidden |= _secrets(store, id)
+            hidden |= stored_secrets(store, id)
     for value in hidden.values():
         for secret in value if isinstance(value, list) else [value]:
             register_secret(str(secret))
@@ -71,47 +71,7 @@ def configure(store: Store, name: str, given: Mapping[str, Any]) -> None:
             state.choose(id, options=_merged(kept, public))
             if hidden:
                 with store.secrets.edit() as data:
-                    data.setdefault("plugins", {})[id] = _merged(_secrets(store, id), hidden)
-
-
-def hand_over(store: Store, state: State, id: str, new_id: str) -> None:
-    """Give a plugin's choices, secrets and trust to another id of it."""
-    if id in state.choices or new_id in state.installs:
-        state.choices[new_id] = state.choice(id)
-    if id in state.trust:
-        state.grant(new_id, *state.trust[id])
-    if values := _secrets(store, id):
-        with store.secrets.edit() as data:
-            data["plugins"][new_id] = values
-
-
-def forget(store: Store, state: State, id: str) -> None:
-    """Uninstall. Choices, secrets and trust go too, unless a project still runs the plugin."""
-    pin, source = state.installs.pop(id, None), store.source_named_in(id)
-    state.previous.pop(id, None)
-    pinned: set[str] = set()
-    for project in store.projects():
-        with suppress(DshError):
-            for other, entry in read_lock(project).items():
-                if other == id or (pin and is_pin_of(entry, pin, source)):
-                    pinned.add(other)
-    for twin in pinned - {id} - state.installs.keys():
-        hand_over(store, state, id, twin)
-    if id in pinned:
-        return
-    state.choices.pop(id, None)
-    state.trust.pop(id, None)
-    if _secrets(store, id):
-        with store.secrets.edit() as data:
-            data["plugins"].pop(id, None)
-
-
-def _secrets(store: Store, id: str) -> dict[str, Any]:
-    try:
-        plugins = typed(store.secrets.read().get("plugins", {}), dict, "'plugins'")
-        return dict(typed(plugins.get(id, {}), dict, id))
-    except ValueError as error:
-        raise DshError(f"{store.secrets.path} is not valid: {error}.", "Mend it.") from error
+                    data.setdefault("plugins", {})[id] = _merged(stored_secrets(store, id), hidden)
 
 
 def _merged(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
@@ -159,5 +119,6 @@ def _scalar(option: Option, value: Any) -> Any:
             raise ValueError
         exact = Decimal(str(value))  # an account's number may be too long for a float
         return int(exact) if exact == exact.to_integral_value() else number
-    text = typed(value, str, option.name)
+    text = convert(value, str)
+    check_text(option.name, text)
     return text if option.type == "string" else str(typed_path(text))

@@ -4,22 +4,24 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from msgspec import structs
+
 from ...errors import DshError
 from ...system.files import writing
 from ..catalog import sources
 from ..catalog.index import find_offer, source_of
 from ..catalog.pinned_plugin import grants_for, is_trusted, read_held, same_files
 from ..fetch.checkouts import fetch, fill_gaps, restore
-from ..loadout.from_plugins import data_folder
 from ..lock.write import check_once, entries_for, moved
 from ..results import Update
+from ..store.plugin_data import data_folder, forget, hand_over
 from ..store.records import Pin
 from ..store.same_plugin import no_source, same_listing, same_repository
 from ..store.state import State
 from ..store.store import Held, Store, find_id, read_lock
 from ..trust.describe import describe, needs_trust
+from .changes import compare
 from .install import Ready, admit, dependencies, prepare
-from .options import forget, hand_over
 
 _RESTORE_LOCK = "To take a project's pin back, restore dsh.lock from version control, then `sync`."
 
@@ -62,7 +64,9 @@ def apply(store: Store, plan: Plan, approve: Callable[[Update], bool], project: 
     if new is None:
         return view
     if view.needs_trust and not approve(view):
-        return view.but(status="held", message="It stays at its pin until you trust the update.")
+        return replace(
+            view, status="held", message="It stays at its pin until you trust the update."
+        )
     try:
         needed = dependencies(store, {plan.old.id if project else plan.new_id: new}, project)
         with store.edit() as state:
@@ -78,8 +82,8 @@ def apply(store: Store, plan: Plan, approve: Callable[[Update], bool], project: 
             _move_in_lock(store, plan, new, needed)
     except DshError as error:
         store.job.check()
-        return view.but(status="failed", message=str(error))
-    return view.but(status="updated")
+        return replace(view, status="failed", message=str(error))
+    return replace(view, status="updated")
 
 
 def rollback(store: Store, name: str) -> str:
@@ -113,8 +117,6 @@ def _named(store: Store, pool: dict[str, Held], name: str, project: bool) -> Hel
 
 
 def _plan(store: Store, held: Held, source: str) -> Plan:
-    from .changes import compare
-
     pin = held.pin
     current = Plan(Update(held.id, "current", pin.commit, pin.commit), held)
     if held.project and pin.kind == "folder":
@@ -164,7 +166,7 @@ def _offer(store: Store, held: Held, source: str) -> tuple[str, Pin]:
     _, offered = find_offer(store, f"{name}@{source}")
     was_edited = store.source(source).former == held.pin.url
     if held.project and not was_edited and same_repository(offered.url, held.pin.url):
-        offered = replace(offered, url=held.pin.url)
+        offered = structs.replace(offered, url=held.pin.url)
     return f"{offered.name}@{label}", offered
 
 
@@ -206,7 +208,7 @@ def _move_in_lock(store: Store, plan: Plan, new: Ready, needed: dict[str, Ready]
                 f"It is now named {plan.new_id}, and dsh.lock has that name from elsewhere.",
                 "Unpin one of them with `uninstall --project`.",
             )
-        plugins[plan.new_id] = replace(entries[plan.new_id], disabled=old.disabled)
+        plugins[plan.new_id] = structs.replace(entries[plan.new_id], disabled=old.disabled)
         for id, entry in entries.items():
             plugins.setdefault(id, entry)
         check_once(store, plugins, entries)

@@ -4,28 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ...errors import DshError, NotFoundError
 from ...formats.records import Components, Diagnostic
+from ...system.hashing import hash_text
 from ..store.leases import lease
 from ..store.store import Store
-from .from_folders import local_origins
+from .from_folders import Workspace, local_origins
 from .loadout import Active, Component, Loadout, Origin
-
-if TYPE_CHECKING:
-    from ..api import Market
 
 _latest: dict[Path, Loadout] = {}
 
 
-def build_loadout(market: Market) -> Loadout:
+def build_loadout(
+    market: Workspace, plugins: Sequence[Origin], broken: Sequence[Diagnostic]
+) -> Loadout:
     """The loadout as the files stand now. It is the same object for as long as nothing changes."""
     project = market.project
     local, faults = local_origins(market)
-    plugins, broken = market.survey()
     origins, diagnostics = (*local, *plugins), (*faults, *broken)
     latest = _latest.get(project)
     if latest is None or (latest.origins, latest.diagnostics) != (origins, diagnostics):
@@ -34,10 +32,10 @@ def build_loadout(market: Market) -> Loadout:
 
 
 @contextmanager
-def lease_loadout(market: Market, store: Store) -> Iterator[Loadout]:
+def lease_loadout(store: Store, build: Callable[[], Loadout]) -> Iterator[Loadout]:
     while True:
         revision = store.revision()
-        loadout = build_loadout(market)
+        loadout = build()
         with lease(store, (origin.root for origin in loadout.origins)):
             if store.revision() == revision:  # otherwise a `gc` may have come before the lease
                 yield loadout
@@ -67,7 +65,7 @@ def _merge(project: Path, origins: Sequence[Origin], faults: tuple[Diagnostic, .
     skills = _claim(origins, lambda own: (*own.skills, *own.commands), shadowed)
     return Loadout(
         project=project,
-        revision=sha256(repr((identity, list(skills))).encode()).hexdigest()[:24],
+        revision=hash_text(repr((identity, list(skills))))[:24],
         origins=tuple(origins),
         skills=skills,
         agents=_claim(origins, lambda own: own.agents, shadowed),

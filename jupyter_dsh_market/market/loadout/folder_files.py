@@ -10,12 +10,16 @@ from msgspec import convert, to_builtins
 
 from ...config import store_root
 from ...errors import DshError
+from ...formats.components.folders import read_folder, read_skills
+from ...formats.components.hooks import read_hooks
+from ...formats.components.mcp import read_servers
 from ...formats.limits import SCAN_DEPTH
 from ...formats.records import Components, Diagnostic
 from ...formats.text.values import flag
 from ...system.cache import cache_in
 from ...system.files import JsonFile
-from ..store.content_hash import digest
+from ...system.hashing import fingerprint, hash_values
+from ..trust.secret_files import without_strays
 
 BEHAVIORS = ("allow", "ask", "deny")
 MARKDOWN = (".md", ".mdc", ".markdown")
@@ -44,10 +48,12 @@ _files: dict[Path, Reading] = {}
 def read_components(folder: Path, project: Path | None) -> Reading | None:
     """A folder such as `.claude` in `project`, or with no project a folder of the user's skills."""
     parts = ("skills", "commands", "agents", "rules") if project else ("",)
-    stamps = [stamp for part in parts for stamp in _markdown_stamps(f"{folder}/{part}", set())]
-    if not stamps:
+    fingerprints = [
+        found for part in parts for found in _markdown_fingerprints(f"{folder}/{part}", set())
+    ]
+    if not fingerprints:
         return None
-    revision = digest(sorted(stamps))
+    revision = hash_values(sorted(fingerprints))
 
     def build() -> list[Any]:
         components, faults = _read_folder(folder, project)
@@ -63,9 +69,6 @@ def read_components(folder: Path, project: Path | None) -> Reading | None:
 
 def _read_folder(folder: Path, project: Path | None) -> tuple[Components, tuple[Diagnostic, ...]]:
     """The user's links may lead anywhere. A project's may lead only to its own text."""
-    from ...formats.components.folders import read_folder, read_skills
-    from ..trust.secret_files import without_strays
-
     if project is None:
         return read_skills(folder, Path(folder.anchor))
     found, faults = read_folder(folder, project)
@@ -82,15 +85,11 @@ def read_settings(path: Path, root: Path) -> Reading | None:
 
 
 def _with_servers(reading: Reading, data: dict[str, Any]) -> Reading:
-    from ...formats.components.mcp import read_servers
-
     servers, faults = read_servers(data, str(reading.path))
     return replace(reading, components=Components(mcp_servers=servers), diagnostics=faults)
 
 
 def _with_settings(reading: Reading, data: dict[str, Any]) -> Reading:
-    from ...formats.components.hooks import read_hooks
-
     permissions = data.get("permissions", {})
     if not isinstance(permissions, dict) or not all(
         isinstance(rules, list) and all(isinstance(rule, str) for rule in rules)
@@ -120,10 +119,10 @@ def _read_json(
     path: Path, root: Path, interpret: Callable[[Reading, dict[str, Any]], Reading]
 ) -> Reading | None:
     """These may hold tokens, so they are remembered in memory only."""
-    if not (stamp := _stamp(str(path))):
+    if not (found := _named_fingerprint(str(path))):
         return None
-    if path not in _files or _files[path].revision != stamp:
-        empty = Reading(path, root, stamp)
+    if path not in _files or _files[path].revision != found:
+        empty = Reading(path, root, found)
         try:
             _files[path] = interpret(empty, JsonFile(path, version=None).read())
         except DshError as error:
@@ -132,27 +131,24 @@ def _read_json(
     return _files[path]
 
 
-def _stamp(path: str) -> str:
-    try:
-        status = os.stat(path)  # noqa: PTH116 - thousands a turn, and Path would triple the time
-    except OSError:
-        return ""
-    return f"{path} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+def _named_fingerprint(path: str) -> str:
+    found = fingerprint(path)
+    return found and f"{path} {found}"
 
 
-def _markdown_stamps(folder: str, linked: set[str], depth: int = SCAN_DEPTH) -> Iterator[str]:
-    """One stamp for each Markdown component. Of a skill's other files, only its policy counts."""
+def _markdown_fingerprints(folder: str, linked: set[str], depth: int = SCAN_DEPTH) -> Iterator[str]:
+    """One found for each Markdown component. Of a skill's other files, only its policy counts."""
     try:
         entries = list(os.scandir(folder))
     except OSError:
         return
     for entry in entries:
         if entry.name.lower().endswith(MARKDOWN):
-            yield _stamp(entry.path)
-        elif stamp := _stamp(f"{entry.path}/SKILL.md"):
-            yield stamp + _stamp(f"{entry.path}/agents/openai.yaml")
+            yield _named_fingerprint(entry.path)
+        elif found := _named_fingerprint(f"{entry.path}/SKILL.md"):
+            yield found + _named_fingerprint(f"{entry.path}/agents/openai.yaml")
         elif entry.is_symlink() and (target := os.path.realpath(entry)) not in linked:
             linked.add(target)  # links can make a loop
-            yield from _markdown_stamps(entry.path, linked, min(depth, 1))
+            yield from _markdown_fingerprints(entry.path, linked, min(depth, 1))
         elif depth and entry.is_dir(follow_symlinks=False):
-            yield from _markdown_stamps(entry.path, linked, depth - 1)
+            yield from _markdown_fingerprints(entry.path, linked, depth - 1)

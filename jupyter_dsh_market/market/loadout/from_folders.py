@@ -12,8 +12,9 @@ from ...errors import DshError
 from ...formats.records import Components, Diagnostic
 from ...formats.text.values import table
 from ...system.files import preferences
-from ..store.content_hash import digest
+from ...system.hashing import hash_values
 from ..trust.describe import declared_digest, needs_trust
+from ..trust.scripts import covered_code
 from .folder_files import Reading, read_components, read_mcp_file, read_settings
 from .loadout import Origin
 
@@ -199,17 +200,15 @@ def _grant(project: Path, folder: Path, readings: Sequence[Reading]) -> dict[str
     components, settings = _joined(readings), _guarded(readings)
     if not (needs_trust(components) or settings):
         return {}
-    bound = digest(declared_digest(components), settings, _scripts(project, readings))
+    bound = hash_values(declared_digest(components), settings, _scripts(project, readings))
     return {f"project:{folder}": bound}
 
 
 def _scripts(project: Path, readings: Sequence[Reading]) -> dict[str, str]:
     """Hooks run in the working folder, and servers in the project."""
-    from ..trust.scripts import named_scripts
-
     found: dict[str, str] = {}
     for each in readings:
-        found |= named_scripts(each.components, {project, each.root, Path.cwd()}, project)
+        found |= covered_code(each.components, {project, each.root, Path.cwd()}, project)
     return found
 
 

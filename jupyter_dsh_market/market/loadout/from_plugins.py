@@ -2,16 +2,16 @@
 
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
-from pathlib import Path
 
 from ...errors import DshError
 from ...formats.records import Diagnostic
-from ...formats.text.values import slug
+from ...system.hashing import hash_values
 from ..catalog.cards import without
 from ..catalog.pinned_plugin import Content, displaced, is_trusted, read_held
 from ..installs.options import values_of
-from ..store.content_hash import digest
+from ..lock.folders import drift
 from ..store.lockfile import LOCK_NAME
+from ..store.plugin_data import data_folder
 from ..store.store import Held, Store
 from ..trust.describe import needs_trust
 from .loadout import Origin
@@ -43,11 +43,6 @@ def active_origins(store: Store) -> tuple[list[Origin], list[Diagnostic]]:
     return origins, diagnostics
 
 
-def data_folder(store: Store, id: str) -> Path:
-    """Ids that differ only in case or punctuation get different folders, on any file system."""
-    return store.root / "data" / f"{slug(id)[:48]}-{digest(id)[:8]}"
-
-
 def _load(store: Store, held: Held, known: tuple[str, Loaded] | None) -> tuple[str, Loaded]:
     if known and known[0] and held.pin.hash and held.pin.kind != "folder":
         return known
@@ -75,7 +70,7 @@ def _origin(store: Store, held: Held, content: Content) -> tuple[Origin, list[Di
         plugin.namespace,
         data_folder(store, held.id),
         trusted,
-        digest(content.revision, sorted(held.disabled), trusted, public),
+        hash_values(content.revision, sorted(held.disabled), trusted, public),
         values,
         sensitive,
     )
@@ -103,11 +98,9 @@ def _against_lock(store: Store, held: Held, content: Content) -> Iterator[Diagno
     for key in sorted(held.kept):
         message = f"{LOCK_NAME} switches off {key}, which stays on because you trusted it yourself."
         yield Diagnostic(held.id, message, f"To agree, `%dsh disable {held.id}:{key}`.")
-    if held.project and held.pin.kind == "folder":
-        from ..lock.folders import drift
-
-        if message := drift(store, store.pinned[held.id], content):
-            yield Diagnostic(held.id, message, "If the edit is meant, run `%dsh lock` again.")
+    is_locked_folder = held.project and held.pin.kind == "folder"
+    if is_locked_folder and (message := drift(store, store.pinned[held.id], content)):
+        yield Diagnostic(held.id, message, "If the edit is meant, run `%dsh lock` again.")
 
 
 def _own_guards(store: Store, held: Held) -> Iterator[Loaded]:

@@ -1,13 +1,15 @@
 """What a plugin is told about where it lies and how it is set up."""
 
 import json
+import logging
 import re
-from contextlib import suppress
 from pathlib import Path
 
 from ...formats.records import Dialect
 from ...system.secrets import register_secret
 from .loadout import Origin
+
+_log = logging.getLogger(__name__)
 
 _CLAUDE = ("CLAUDE_PLUGIN_ROOT", "CLAUDE_PLUGIN_DATA", "CLAUDE_PROJECT_DIR")
 _NEUTRAL = ("PLUGIN_ROOT", "PLUGIN_DATA")
@@ -26,8 +28,10 @@ def path_variables(origin: Origin, project: Path) -> dict[str, str]:
         roots = ("CLAUDE_PLUGIN_ROOT", "CURSOR_PLUGIN_ROOT", "KIMI_PLUGIN_ROOT", "PLUGIN_ROOT")
         variables |= dict.fromkeys(roots, str(origin.root))
     if origin.data:
-        with suppress(OSError):  # most never use it, and a guard has to run on a full disk too
+        try:
             origin.data.mkdir(parents=True, exist_ok=True)
+        except OSError as error:  # few plugins use it, and hooks must run on a full disk too
+            _log.warning("The data folder of %s was not created: %s", origin.id, error)
         variables |= dict.fromkeys(("CLAUDE_PLUGIN_DATA", "PLUGIN_DATA"), str(origin.data))
     return variables
 

@@ -6,9 +6,10 @@ from pathlib import Path, PurePosixPath
 
 from ...formats.plugins.layout import DEFAULTS
 from ...formats.text.gitignore import Ignores, ignores_in, is_ignored, outer_ignores
+from ...system.hashing import hash_values
 from ..catalog.cards import keyed
 from ..catalog.pinned_plugin import Content
-from ..store.content_hash import combined, digest
+from ..store.content_hash import combined
 from ..store.lockfile import LOCK_NAME, Locked
 from ..store.store import Store, stamp
 from ..trust.scripts import named_scripts
@@ -45,7 +46,7 @@ def drift(store: Store, entry: Locked, content: Content) -> str:
         return f"Its source now lists it otherwise than {LOCK_NAME} does, and it is read as it is."
     files = content.files
     ignores = repr(stamp(store.project / ".gitignore"))
-    revision = digest(files.fingerprint(), ignores, entry.pin.content, entry.pin.hash)
+    revision = hash_values(files.fingerprint(), ignores, entry.pin.content, entry.pin.hash)
     now = store.cache.get(
         f"locked {files.root}", revision, lambda: file_hashes(store, content), dict
     )

@@ -7,6 +7,7 @@ from ..results import Outcome
 from ..store.jobs import all_of
 from ..store.lockfile import LOCK_NAME
 from ..store.store import Held, Store, read_lock
+from .folders import drift
 
 
 def sync(store: Store, trust: bool) -> list[Outcome]:
@@ -22,11 +23,8 @@ def sync(store: Store, trust: bool) -> list[Outcome]:
         if id in stale:
             restore(store, pins[id])
         content = read_pin(store, live_pin(store, Held(id, pins[id], project=True)))
-        if pins[id].kind == "folder":
-            from .folders import drift
-
-            if cause := drift(store, entries[id], content):
-                raise DshError(cause, "If the edit is meant, run `lock` again.")
+        if pins[id].kind == "folder" and (cause := drift(store, entries[id], content)):
+            raise DshError(cause, "If the edit is meant, run `lock` again.")
         return content
 
     # One plugin of each checkout fetches it, and the others then find it there.

@@ -2,9 +2,10 @@
 
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from ...config import find_project
 from ...errors import DshError
@@ -19,6 +20,7 @@ from ..store.lockfile import Locked, check_portable
 from ..store.records import Pin, Source
 from ..store.same_plugin import is_pin_of, same_listing, same_place, same_repository
 from ..store.store import Held, Store, read_lock
+from .folders import file_hashes
 
 
 def lock(store: Store) -> list[Outcome]:
@@ -101,8 +103,6 @@ def _entry(store: Store, source: str, item: tuple[str, Pin]) -> Locked:
     id, pin = item
     check_portable(pin, store.project)
     if pin.kind == "folder":
-        from .folders import file_hashes
-
         inside = Path(pin.url, pin.folder).relative_to(store.project)
         pin = replace(pin, url=str(store.project), folder="/".join(inside.parts))
         files = file_hashes(store, read_pin(store, pin))
@@ -137,7 +137,7 @@ def _other_owner(store: Store, held: Held) -> Path | None:
     """The project whose lock pins this live folder, if that is not the present one."""
     root = Path(held.pin.url, held.pin.folder)
     if held.pin.kind == "folder" and not root.is_relative_to(store.project):
-        with suppress(DshError):
+        with suppress(DshError):  # the plugin is then refused as a folder outside the project
             owner = find_project(root)
             if any(same_place(entry.pin, held.pin) for entry in read_lock(owner).values()):
                 return owner

@@ -1,7 +1,6 @@
 """Telling whether files changed: quickly by their metadata, or exactly by their content."""
 
 import hashlib
-import json
 import os
 import stat
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -10,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...errors import DshError
+from ...system.hashing import fingerprint, hash_bytes
 
 LITTER = frozenset(
     {".git", ".dsh", "dsh.lock", "__pycache__", "node_modules", ".venv"}
@@ -22,13 +22,9 @@ _SHIPPED = ".dsh"
 """Inside such a folder, it says that it did."""
 
 
-def digest(*values: object) -> str:
-    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
-
-
 def combined(hashes: Mapping[str, str]) -> str:
     lines = (f"{value}  {name}\0" for name, value in sorted(hashes.items()))
-    return "sha256:" + hashlib.sha256(os.fsencode("".join(lines))).hexdigest()
+    return "sha256:" + hash_bytes(os.fsencode("".join(lines)))
 
 
 def mark_shipped(folders: Iterable[Path]) -> None:
@@ -48,23 +44,10 @@ class Files:
     vendored: bool = False
     """Whether every `VENDORED` folder is content, marked or not."""
 
-    def fingerprint(self, skim: str = "") -> str:
-        """Differs once any file is added, removed or written. Reads none of them.
-
-        In a folder whose path ends with `skim`, a skill counts by the files that declare it, and
-        is not listed. Most of a live folder is skills, and it is looked over on every turn.
-        """
-        marks = []
-
-        def is_skill(prefix: str, folder: os.DirEntry[str]) -> bool:
-            if skim and prefix.endswith(skim) and (mark := _mark(f"{folder.path}/SKILL.md")):
-                policy = _mark(f"{folder.path}/agents/openai.yaml")
-                marks.append(f"{prefix}{folder.name} {mark} {policy}")
-                return True
-            return False
-
-        files = [f"{name} {_mark(entry.path)}" for name, entry in self._entries(is_skill)]
-        return hashlib.sha256(os.fsencode("\n".join(marks + files))).hexdigest()
+    def fingerprint(self) -> str:
+        """Return a value that changes when a file is added, removed or written. No file is read."""
+        lines = (f"{name} {fingerprint(entry.path)}" for name, entry in self._entries())
+        return hash_bytes(os.fsencode("\n".join(lines)))
 
     def hashes(self) -> dict[str, str]:
         """The SHA-256 of each file. A link that is not followed counts as its target's name."""
@@ -116,14 +99,6 @@ class Files:
         return None if target.is_relative_to(root) or not os.path.exists(target) else target  # noqa: PTH110
 
 
-def _mark(path: str) -> str:
-    try:
-        found = os.stat(path)  # noqa: PTH116
-    except OSError:
-        return ""
-    return f"{found.st_size} {found.st_mtime_ns} {found.st_ctime_ns}"
-
-
 def _listing(folder: str, vendored: bool) -> list[os.DirEntry[str]]:
     try:
         entries = [entry for entry in os.scandir(folder) if _is_content(entry, vendored)]
@@ -149,7 +124,7 @@ def _hashes(entries: Iterable[tuple[str, os.DirEntry[str]]], dropped: bytes) -> 
 
 def _hash(entry: os.DirEntry[str], dropped: bytes) -> str:
     if entry.is_symlink():
-        return hashlib.sha256(os.fsencode(Path(entry).readlink().as_posix())).hexdigest()
+        return hash_bytes(os.fsencode(Path(entry).readlink().as_posix()))
     hasher = hashlib.sha256()
     with open(entry, "rb", buffering=0) as file:  # noqa: PTH123
         while block := file.read(1 << 16):

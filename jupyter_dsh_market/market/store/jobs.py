@@ -1,6 +1,7 @@
 """Long work: its progress, its cancellation, and running parts of it side by side."""
 
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 from typing import TypeVar
 
@@ -48,8 +49,6 @@ class Job:
         """Attempt `work` on every item in parallel, so that they fail separately."""
         if len(items) < 2:
             return [self.attempt(work, item) for item in items]
-        from concurrent.futures import ThreadPoolExecutor
-
         with ThreadPoolExecutor(WORKERS, "dsh-market") as pool:
             try:
                 return list(pool.map(lambda item: self.attempt(work, item), items))

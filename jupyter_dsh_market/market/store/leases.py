@@ -1,6 +1,7 @@
 """Leases: which checkouts the running turns use, so that `gc` in any process leaves them."""
 
 import json
+import logging
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -8,25 +9,29 @@ from pathlib import Path
 
 from .store import Store
 
+_log = logging.getLogger(__name__)
+
 
 @contextmanager
 def lease(store: Store, roots: Iterable[Path]) -> Iterator[None]:
     """Its lock ends with the process. On a full or read-only store the turn goes on without."""
     inside = (root for root in roots if root.is_relative_to(store.checkouts))
     names = [root.relative_to(store.checkouts).parts[0] for root in inside]
-    with ExitStack() as held:
+    with ExitStack() as stack:
         if names:
             record = store.root / "leases" / f"{os.urandom(8).hex()}.json"
-            with suppress(OSError):
+            try:
                 record.parent.mkdir(exist_ok=True)
-                held.enter_context(_owning(record))
+                stack.enter_context(_owning(record))
                 record.write_text(json.dumps(names), "ascii")
+            except OSError as error:
+                _log.warning("The turn runs without a lease on its plugins: %s", error)
         yield
 
 
 def leased(store: Store) -> set[str]:
     """The names of the checkouts in use. Clears away the leases of processes that were killed."""
-    from filelock import Timeout
+    from filelock import Timeout  # filelock is slow to import
 
     names: set[str] = set()
     for record in store.root.glob("leases/*.json"):
@@ -42,7 +47,7 @@ def leased(store: Store) -> set[str]:
 @contextmanager
 def _owning(record: Path) -> Iterator[None]:
     """Hold a lease's lock, and then delete the lease."""
-    from filelock import FileLock
+    from filelock import FileLock  # filelock is slow to import
 
     path = record.with_suffix(".lock")
     lock = FileLock(path, thread_local=False)

@@ -2,35 +2,41 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
 from os.path import realpath
 from pathlib import Path
 from typing import Any
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from msgspec import Struct, convert, to_builtins
+from msgspec.structs import astuple, replace
 
 from ...errors import DshError
 from ...system.secrets import is_secret_name
-from .records import Pin, checked, plain, typed
+from .records import Pin, check_text
 from .urls import public_url
 
 LOCK_NAME = "dsh.lock"
 _HASH = re.compile(r"sha256:[0-9a-f]{64}\Z")
 
 
-@dataclass(frozen=True)
-class Locked:
+class Locked(Struct, frozen=True):
     pin: Pin
-    disabled: tuple[str, ...] = ()
-    """The components that were switched off when it was locked."""
     source: str = ""
     """The repository of the marketplace that lists it, where that is not the pin's own."""
-    files: Mapping[str, str] = field(default_factory=dict)
+    disabled: tuple[str, ...] = ()
+    """The components that were switched off when it was locked."""
+    files: dict[str, str] = {}
     """A live folder's hashes, so that a mismatch can name what differs."""
+
+
+class _LockFile(Struct):
+    plugins: dict[str, Any] = {}
 
 
 def parse_lock(data: Mapping[str, Any], project: Path) -> dict[str, Locked]:
     """Raises ValueError, naming the plugin whose entry is wrong."""
     found = {}
-    for id, entry in sorted(typed(data.get("plugins", {}), dict, "'plugins'").items()):
+    for id, entry in sorted(convert(data, _LockFile).plugins.items()):
         try:
             found[id] = _parse_entry(id, entry, project)
         except ValueError as error:
@@ -44,8 +50,6 @@ def dump_lock(plugins: Mapping[str, Locked]) -> dict[str, Any]:
 
 def check_portable(pin: Pin, project: Path) -> None:
     """Refuse a pin that a colleague could not fetch, or should not see."""
-    from urllib.parse import parse_qsl, unquote, urlsplit
-
     if pin.kind == "folder":
         if not Path(pin.url, pin.folder).is_relative_to(project):
             raise DshError(
@@ -75,27 +79,28 @@ def _is_credential(parameter: str) -> bool:
 
 
 def _parse_entry(id: str, entry: object, project: Path) -> Locked:
-    values = typed(entry, dict, "the entry")
+    values = convert(entry, dict[str, Any])
     name, _, source = id.rpartition("@")
     if not name or not source:
         raise ValueError("the id is not name@source")
-    pin = checked(Pin, {**values, "name": name})
+    # The file has the fields of a pin and of its entry side by side.
+    pin = convert(values | {"name": name}, Pin)
+    locked = convert(values | {"pin": pin}, Locked)
+    check_text("the entry", *astuple(pin), locked.source, *locked.disabled)
     if not _HASH.match(pin.hash):
         raise ValueError("the hash is missing or is not a SHA-256")
-    listed_in = typed(values.get("source", ""), str, "'source'")
-    if any(url != public_url(url) for url in (pin.url, listed_in)):
+    if any(url != public_url(url) for url in (pin.url, locked.source)):
         raise ValueError("the URL holds a credential")
     if pin.kind == "folder":
         pin = replace(pin, url=str(project), commit="")
     elif not pin.commit:
         raise ValueError("the commit is missing")
-    disabled = typed(values.get("disabled", []), list, "'disabled'")
-    keys = tuple(typed(key, str, "'disabled'") for key in disabled)
-    return Locked(pin, keys, listed_in, typed(values.get("files", {}), dict, "'files'"))
+    return replace(locked, pin=pin)
 
 
 def _dump_entry(locked: Locked) -> dict[str, Any]:
-    entry = plain(replace(locked.pin, url="") if locked.pin.kind == "folder" else locked.pin)
+    pin = replace(locked.pin, url="") if locked.pin.kind == "folder" else locked.pin
+    entry: dict[str, Any] = to_builtins(pin)
     del entry["name"]
     more = {
         "source": locked.source,

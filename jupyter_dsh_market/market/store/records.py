@@ -1,17 +1,17 @@
 """What the state and the lock file hold. People and merges edit both, so both are checked."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import MISSING, dataclass, field, fields
-from functools import cache, cached_property
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
-from .content_hash import digest
+from msgspec import Struct
 
-Record = TypeVar("Record")
+from ...system.hashing import hash_values
+from ..results import PluginView, Problem
 
 COMMIT = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?\Z")
-_UNWRITABLE = re.compile("[\0\ud800-\udfff]")
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
 def _check_commit(commit: str) -> None:
@@ -19,8 +19,7 @@ def _check_commit(commit: str) -> None:
         raise ValueError(f"{commit!r} is not a full commit")
 
 
-@dataclass(frozen=True)
-class Source:
+class Source(Struct, frozen=True, omit_defaults=True):
     kind: Literal["git", "folder", "bundled"]
     url: str
     ref: str = ""
@@ -35,8 +34,7 @@ class Source:
 STARTER = Source("bundled", "bundled:starter")
 
 
-@dataclass(frozen=True)
-class Pin:
+class Pin(Struct, frozen=True, omit_defaults=True):
     """Where a plugin's files come from. With a commit and a hash, exactly which files."""
 
     kind: Literal["git", "archive", "npm", "bundled", "folder"]
@@ -52,7 +50,7 @@ class Pin:
     """Only `folder` is fetched."""
     hash: str = ""
     """Empty for a live folder, and for a plugin that was installed with a submodule missing."""
-    entry: Mapping[str, Any] = field(default_factory=dict)
+    entry: dict[str, Any] = {}
 
     def __post_init__(self) -> None:
         if re.search(r"\A/|[\\:\x00-\x1f]|(?:\A|/)\.\.(?:/|\Z)|[^/]{256}", self.folder):
@@ -66,65 +64,47 @@ class Pin:
             return self.url
         return f"{self.url.rstrip('/')}/{self.package}" if self.url else f"npm:{self.package}"
 
-    @cached_property
+    @property
     def content(self) -> str:
         """Names all that the plugin can reach in its checkout, whichever mirror served it."""
         place = self.url if self.kind == "folder" else self.commit
-        return digest(self.kind, self.name, place, self.folder, self.sparse, self.entry)
+        return hash_values(self.kind, self.name, place, self.folder, self.sparse, self.entry)
 
 
-@dataclass(frozen=True)
-class Choice:
+class Choice(Struct, frozen=True, omit_defaults=True):
     """What the user decided about a plugin, whichever pin it is at."""
 
     enabled: bool = True
-    components: Mapping[str, bool] = field(default_factory=dict)
-    options: Mapping[str, Any] = field(default_factory=dict)
+    components: dict[str, bool] = {}
+    options: dict[str, Any] = {}
     disabled_in: str = ""
     """The project in which it was disabled. Only there does `lock` drop its pin."""
 
 
-def plain(record: Any) -> dict[str, Any]:
-    """A flat record as JSON, without the fields that have their default."""
-    kind: Any = type(record)
-    own = vars(record)
-    return {name: own[name] for name, usual, _, _ in _fields(kind) if own[name] != usual}
+@dataclass(frozen=True)
+class Offers:
+    """Plugins and pins are by name."""
+
+    description: str = ""
+    plugins: Mapping[str, PluginView] = field(default_factory=dict)
+    pins: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    renames: Mapping[str, str | None] = field(default_factory=dict)
+    diagnostics: Sequence[Problem] = ()
+    revision: str = ""
+
+    def pin(self, name: str) -> Pin | None:
+        return Pin(**self.pins[name]) if name in self.pins else None
+
+    def among(self, ids: Iterable[str]) -> list[PluginView]:
+        named = ((id, self.plugins.get(id.rpartition("@")[0])) for id in ids)
+        return [view for id, view in named if view and view.id == id]
+
+    def renamed(self, name: str) -> str | None:
+        """What `name` is called now, or None if it was withdrawn."""
+        return name if name in self.plugins else self.renames.get(name, name)
 
 
-def checked(kind: type[Record], data: object) -> Record:
-    """The inverse of `plain`. Raises ValueError for any other shape."""
-    values = typed(data, dict, "an entry")
-    known = {}
-    for name, usual, shape, choices in _fields(kind):  # type: ignore[arg-type]
-        if name not in values:
-            if usual is MISSING:
-                raise ValueError(f"an entry has no {name!r}")
-        elif shape is not Literal:
-            known[name] = typed(values[name], shape, repr(name))
-        elif values[name] in choices:
-            known[name] = values[name]
-        else:
-            raise ValueError(f"{values[name]!r} is not a known {name}")
-    return kind(**known)
-
-
-def typed(value: Any, kind: Any, what: str) -> Any:
-    if not isinstance(value, kind):
-        raise ValueError(f"{what} has the wrong type")
-    if kind is str and _UNWRITABLE.search(value):
-        raise ValueError(f"{what} holds a character that is not text")
-    return value
-
-
-@cache
-def _fields(kind: Any) -> list[tuple[str, Any, Any, tuple[Any, ...]]]:
-    """Each field's name, default and type, and the arguments of that type."""
-    return [
-        (
-            spec.name,
-            spec.default if spec.default_factory is MISSING else spec.default_factory(),
-            get_origin(spec.type) or spec.type,
-            get_args(spec.type),
-        )
-        for spec in fields(kind)
-    ]
+def check_text(where: str, *values: object) -> None:
+    """Raise ValueError if a string holds a character that no path or argument can hold."""
+    if any(isinstance(value, str) and _NOT_TEXT.search(value) for value in values):
+        raise ValueError(f"{where} holds a character that is not text")

@@ -2,28 +2,28 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from ...config import find_project, store_root
 from ...errors import DshError, NotFoundError
 from ...system.cache import cache_in
 from ...system.files import JsonFile, project_file, read_file
-from .content_hash import digest
+from ...system.hashing import hash_values
 from .jobs import Job
 from .lockfile import LOCK_NAME, Locked, dump_lock, parse_lock
 from .policy import Policy
-from .records import Pin, Source
+from .records import Offers, Pin, Source
 from .same_plugin import is_pin_of
 from .state import State
 
-if TYPE_CHECKING:
-    from ..catalog.index import Offers
+_log = logging.getLogger(__name__)
 
 Parsed = TypeVar("Parsed")
 
@@ -123,7 +123,7 @@ class Store:
         return self._state_path, self.secrets.path, self.project / LOCK_NAME
 
     def revision(self) -> str:
-        return digest([repr(stamp(path)) for path in self.state_files()], self.fetched())[:16]
+        return hash_values([repr(stamp(path)) for path in self.state_files()], self.fetched())[:16]
 
     def fetched(self) -> list[str]:
         try:
@@ -137,8 +137,11 @@ class Store:
 
     def remember_project(self) -> None:
         if str(self.project) not in self.state.projects:
-            with suppress(DshError), self.edit() as state:  # `gc` cannot touch a read-only store
-                state.remember(self.project)
+            try:
+                with self.edit() as state:
+                    state.remember(self.project)
+            except DshError as error:  # `gc` cannot delete from a read-only store either
+                _log.warning("The project was not recorded in the store. %s", error.cause)
 
     def source(self, id: str) -> Source:
         if id not in self.state.sources:

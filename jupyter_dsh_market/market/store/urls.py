@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from urllib.parse import unquote
 
 from ...config import typed_path
 from ...errors import DshError
@@ -74,6 +75,4 @@ def repository(url: str) -> str:
 
 
 def last_part(url: str) -> str:
-    from urllib.parse import unquote
-
     return slug(unquote(re.split(r"[/\\:]", repository(url))[-1])) or "source"

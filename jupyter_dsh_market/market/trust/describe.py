@@ -7,8 +7,8 @@ from typing import Any
 
 from ...formats.records import Components, Hook, LspServer, McpServer, Skill, without_defaults
 from ...formats.templates.placeholders import names
+from ...system.hashing import hash_values
 from ...system.secrets import MASK, is_secret_name
-from ..store.content_hash import digest
 from ..store.urls import public_url
 
 _OURS = re.compile(r"(?:\w+_)?(?:PLUGIN_(?:ROOT|DATA)|PROJECT_DIR|SKILL_DIR)\Z")
@@ -37,7 +37,7 @@ def declared_digest(components: Components) -> str:
         (s.name, s.inline_shell, s.allowed_tools, s.hooks, s.shell) for s in _acting(components)
     ]
     servers = (components.hooks, components.mcp_servers, components.lsp_servers)
-    return digest(without_defaults((servers, components.programs, acting)))
+    return hash_values(without_defaults((servers, components.programs, acting)))
 
 
 def describe_hook(hook: Hook) -> str:

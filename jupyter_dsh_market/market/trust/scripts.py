@@ -1,23 +1,75 @@
-"""The scripts that declared commands start, so that trust can be bound to them too.
+"""Finds the project's code that declared commands run, so that trust can be bound to it.
 
-Data that a command names, such as a log or a database, is left out: it changes in normal use.
+Trust covers each script that a command names, the code in that script's folder and below (unless
+that is the project's top), and the project's code that any of these import or name. It never covers
+notebooks, data or installed packages, which change in everyday work.
 """
+
+# ruff: noqa: PTH113 - `Path.is_file` raises for a name that is too long, and any word is tried
 
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
-from hashlib import file_digest
+from functools import cache, lru_cache
+from itertools import accumulate
+from os.path import isfile
 from pathlib import Path
 
 from ...formats.records import Components, Hook
 from ...formats.templates.shell_words import INTERPRETER, SCRIPT, shell_words
+from ...system.hashing import fingerprint, hash_file
+from ..store.content_hash import LITTER, VENDORED
 
 Command = tuple[tuple[str, ...], str]
 """Its words, and the folder that it is declared in or asks to run in."""
 
 _BEFORE_PROGRAM = rf"[;&|(`\n]|{INTERPRETER.pattern}|exec|env|run|if|then|else|do"
 _COMPUTED_START = r"\A(?:.*(?:\$\w+|[})])(?:/|\Z)|--?[\w-]+=)"
+_COMPILED = (".pyc", ".pyd", ".so", ".node")
+_MODULE_ENDINGS = (".js", ".cjs", ".mjs", ".ts", ".rb", ".lua", "/index.js", "/index.ts")
+_PYTHON_IMPORT = re.compile(r"\b(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]+(\([^()]*\)|[\w., \t]+)")
+_OTHER_IMPORT = re.compile(r"""\b(?:require\w*|import\w*|from)[ (]{0,3}["']([^"'\s]{1,255})["']""")
+_QUOTED = re.compile(r"""(?<=["'])[^"'\n]{1,255}(?=["'])""")
+_BARE_WORD = re.compile(r"""[^\s"'`(),;=<>|&]{1,255}""")
+_SEARCH_PATH = re.compile(r"sys\.path|PYTHONPATH|NODE_PATH")
+_SHELL = re.compile(r"\b(?:ba|z|da)?sh\b|\A(?![.#])")
+"""Matches a shell script's suffix or first line. With neither, a file is given to the shell."""
+_SCANNED_BYTES = 1_000_000
+"""Only this much of a file is searched for imports. All of it is hashed."""
+
+
+def covered_code(components: Components, folders: Iterable[Path], top: Path) -> dict[str, str]:
+    """Return the hash of each file under `top` that trust covers, by its path from there.
+
+    Commands may run in any of `folders`.
+    """
+    folders = list(folders)
+    scripts = {top / name for name in named_scripts(components, folders, top)}
+    lines = [" ".join(words) for words, _ in _commands(components)]
+    # One script can extend the search path of the next, so all share one.
+    search = {top / "src", *folders}
+    names = {name for line in lines for name in _imports(line)}
+    search_names = {name for line in lines for name in _search_folders(line)}
+    pending = set(scripts)
+    for folder in {script.parent for script in scripts} - {top}:
+        if not _is_installed(folder, top):
+            pending |= _inside(_code_under(folder), top)
+    covered: set[Path] = set()
+    is_file = cache(isfile)
+    while True:
+        for file in pending:
+            if not _is_installed(file.parent, top):
+                own_names, own_folders = _references(file, fingerprint(file))
+                names |= own_names
+                search_names |= own_folders
+                search |= {folder for folder in file.parents if folder.is_relative_to(top)}
+        covered |= pending
+        starts = {f"{folder}/{name}" for folder in search for name in ("", *search_names)}
+        starts = set(map(os.path.normpath, filter(os.path.isdir, starts)))
+        paths = (os.path.join(start, name) for start in starts for name in names)  # noqa: PTH118
+        found = filter(is_file, paths)
+        if not (pending := _inside(found, top) - covered):
+            return {file.relative_to(top).as_posix(): _hash(file) for file in sorted(covered)}
 
 
 def named_scripts(components: Components, folders: Iterable[Path], top: Path) -> dict[str, str]:
@@ -26,7 +78,7 @@ def named_scripts(components: Components, folders: Iterable[Path], top: Path) ->
     # After `$(…)`, a relative name starts with a slash.
     paths = {f"{folder}/{name}" for folder in folders for name in names}
     paths |= set(filter(os.path.isabs, names))
-    files = {Path(path).resolve() for path in paths if os.path.isfile(path)}  # noqa: PTH113
+    files = {Path(path).resolve() for path in paths if isfile(path)}
     return {
         file.relative_to(top).as_posix(): _hash(file)
         for file in sorted(files)
@@ -73,15 +125,85 @@ def _candidates(command: Command) -> frozenset[str]:
     return frozenset(f"{start}/{name}" if start else name for start in folders for name in names)
 
 
-def _hash(file: Path) -> str:
+@lru_cache(maxsize=1024)
+def _references(file: Path, _fingerprint: str) -> tuple[set[str], set[str]]:
+    """Return the relative paths that a file may load, and the folders that it may search."""
     try:
-        status = file.stat()
-        return _hash_of_version(file, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        with file.open("rb") as stream:
+            text = stream.read(_SCANNED_BYTES).decode(errors="replace")
+    except OSError:  # a file that cannot be read cannot run either
+        return set(), set()
+    words = {*_BARE_WORD.findall(text), *_QUOTED.findall(text)}
+    names = {re.sub(_COMPUTED_START, "", word) for word in words if SCRIPT.fullmatch(word)}
+    if _SHELL.search(file.suffix or text.partition("\n")[0]):
+        for line in text.replace("\\\n", " ").splitlines():
+            started = _candidates((shell_words(line), ""))
+            # A data file can start a line of a list, where it looks like a program.
+            names |= {name for name in started if SCRIPT.fullmatch(name) or not Path(name).suffix}
+    return names | _imports(text), _search_folders(text)
+
+
+def _imports(text: str) -> set[str]:
+    """Return the files that the import statements in `text` may mean."""
+    named = _OTHER_IMPORT.findall(text)
+    modules = [name for name in named if "/" not in name]
+    for package, members in _PYTHON_IMPORT.findall(text):
+        modules += [package, *(f"{package}.{name}" for name in re.findall(r"[\w.]+", members))]
+    names = {name + ending for name in named for ending in _MODULE_ENDINGS}
+    for module in modules:
+        for path in accumulate(filter(None, module.split(".")), "{}/{}".format):
+            names |= {f"{path}.py", f"{path}/__init__.py"}
+    return names
+
+
+def _search_folders(text: str) -> set[str]:
+    """Return the words that may be folders, if `text` changes where modules are looked for."""
+    if not _SEARCH_PATH.search(text):
+        return set()
+    words = {*_QUOTED.findall(text), *re.findall(r"(?<=PATH=)\S{1,255}", text)}
+    parts = (part.strip("\"'") for word in words for part in word.split(":"))
+    return {re.sub(_COMPUTED_START, "", part) for part in parts}
+
+
+def _code_under(folder: Path) -> Iterator[str]:
+    for parent, children, files in os.walk(folder):
+        is_environment = "pyvenv.cfg" in files
+        children[:] = [] if is_environment else set(children) - LITTER
+        yield from filter(_is_code, (f"{parent}/{name}" for name in files))
+
+
+def _is_code(path: str) -> bool:
+    """A file is code if its suffix says so, or if it has no suffix and starts with `#!`."""
+    name = path.rpartition("/")[2]
+    if "." in name:
+        return bool(SCRIPT.fullmatch(name) or name.endswith(_COMPILED)) and isfile(path)
+    if not isfile(path):
+        return False
+    try:
+        with Path(path).open("rb") as file:
+            return file.read(2) == b"#!"
+    except OSError:
+        return False
+
+
+def _is_installed(folder: Path, top: Path) -> bool:
+    """Return whether the folder is part of a virtual environment or of `node_modules`."""
+    inside = (each for each in (folder, *folder.parents) if top in each.parents)
+    return any(each.name in VENDORED or isfile(each / "pyvenv.cfg") for each in inside)
+
+
+def _inside(paths: Iterable[str], top: Path) -> set[Path]:
+    files = (Path(os.path.realpath(path)) for path in paths)
+    return {file for file in files if file.is_relative_to(top)}
+
+
+def _hash(file: Path) -> str:
+    return _cached_hash(file, fingerprint(file))
+
+
+@lru_cache(maxsize=1024)
+def _cached_hash(file: Path, _fingerprint: str) -> str:
+    try:
+        return hash_file(file)
     except OSError:
         return ""
-
-
-@lru_cache(maxsize=256)
-def _hash_of_version(file: Path, *_version: int) -> str:
-    with file.open("rb") as stream:
-        return file_digest(stream, "sha256").hexdigest()

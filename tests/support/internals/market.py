@@ -1,6 +1,5 @@
 """The internal names that tests take from the market layer."""
 
-from jupyter_dsh_market.market.fetch.arrival import Entry, read_ahead
 from jupyter_dsh_market.market.fetch.checkouts import STARTER_ROOT
 from jupyter_dsh_market.market.loadout.build import resolve
 from jupyter_dsh_market.market.loadout.from_folders import project_settings

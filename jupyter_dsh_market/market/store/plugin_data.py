@@ -1,0 +1,65 @@
+"""What the store keeps for a plugin besides its pin: choices, secrets, trust and a data folder."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+from msgspec import ValidationError, convert
+
+from ...errors import DshError
+from ...formats.text.values import slug
+from ...system.hashing import hash_values
+from .same_plugin import is_pin_of
+from .state import State
+from .store import Store, read_lock
+
+_log = logging.getLogger(__name__)
+
+
+def data_folder(store: Store, id: str) -> Path:
+    """Ids that differ only in case or punctuation get different folders, on any file system."""
+    return store.root / "data" / f"{slug(id)[:48]}-{hash_values(id)[:8]}"
+
+
+def stored_secrets(store: Store, id: str) -> dict[str, Any]:
+    """Return the values of the plugin's sensitive options."""
+    try:
+        plugins = convert(store.secrets.read().get("plugins", {}), dict[str, Any])
+        return convert(plugins.get(id, {}), dict[str, Any])
+    except ValidationError as error:
+        cause = f"{store.secrets.path} is not valid where it lists plugins: {error}."
+        raise DshError(cause, "Fix it, or delete it and run `configure` again.") from error
+
+
+def hand_over(store: Store, state: State, id: str, new_id: str) -> None:
+    """Give a plugin's choices, secrets and trust to another id of it."""
+    if id in state.choices or new_id in state.installs:
+        state.choices[new_id] = state.choice(id)
+    if id in state.trust:
+        state.grant(new_id, *state.trust[id])
+    if values := stored_secrets(store, id):
+        with store.secrets.edit() as data:
+            data["plugins"][new_id] = values
+
+
+def forget(store: Store, state: State, id: str) -> None:
+    """Uninstall. Choices, secrets and trust go too, unless a project still runs the plugin."""
+    pin, source = state.installs.pop(id, None), store.source_named_in(id)
+    state.previous.pop(id, None)
+    pinned: set[str] = set()
+    for project in store.projects():
+        try:
+            for other, entry in read_lock(project).items():
+                if other == id or (pin and is_pin_of(entry, pin, source)):
+                    pinned.add(other)
+        except DshError as error:
+            _log.warning("The pins of %s were not considered. %s", project, error.cause)
+    for twin in pinned - {id} - state.installs.keys():
+        hand_over(store, state, id, twin)
+    if id in pinned:
+        return
+    state.choices.pop(id, None)
+    state.trust.pop(id, None)
+    if stored_secrets(store, id):
+        with store.secrets.edit() as data:
+            data["plugins"].pop(id, None)

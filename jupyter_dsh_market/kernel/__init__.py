@@ -1,1 +1,1 @@
-"""Magics, widgets, display, and the tools that touch the user's namespace."""
+"""Everything that runs inside IPython: the magics, the public session, output and widgets."""

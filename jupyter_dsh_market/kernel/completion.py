@@ -25,7 +25,7 @@ def matcher(shell: InteractiveShell) -> Any:
             words = _prompt_words(begun)
         elif command := _COMMAND.fullmatch(line):
             from ..commands.parser.completion import complete
-            from .context import ShellContext
+            from .command_context import ShellContext
 
             words = complete(command[1].removesuffix(begun).split(), begun, ShellContext(shell))
         elif server := _SERVER.search(line):

@@ -1,38 +1,44 @@
-"""`%dsh` and `%%dsh`. Loading them imports nothing that they need to run."""
+"""The `%dsh` and `%%dsh` magics.
+
+To keep `%load_ext` fast, each magic imports what it needs when it first runs.
+"""
 
 from __future__ import annotations
 
 import re
+from asyncio import CancelledError
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from IPython.core.magic import Magics, cell_magic, line_magic, magics_class, no_var_expand
 
 from ..errors import DshError
+from .compat import add_first_transformer, replace_traceback
 from .completion import matcher
-from .market_view import notebook_panel as panel
+from .market_view import notebook_panel
 from .request import current_request, in_kernel
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
-WANTS_AGENT = ("model", "session", "skill", "allow")
-"""After one of these commands a turn is likely, so the model library is loaded meanwhile."""
+COMMANDS_BEFORE_A_TURN = ("model", "session", "skill", "allow")
+"""A turn is likely after these commands, so they load the model library in the background."""
 
-_TURN = re.compile(r"\s*%%dsh(?:[ \t]+(?P<line>[^\n]*))?\r?(?:\n(?P<body>.*))?", re.DOTALL)
-_QUESTION = re.compile(r"%dsh (.*\?)\s*")
+_TURN_CELL = re.compile(r"\s*%%dsh(?:[ \t]+(?P<line>[^\n]*))?\r?(?:\n(?P<body>.*))?", re.DOTALL)
+_QUESTION_LINE = re.compile(r"%dsh (.*\?)\s*")
 
 
 def register(shell: InteractiveShell) -> None:
+    """Adds the magics, their tab completion and the sidebar's comm target to `shell`, once."""
     if "DshMagics" in shell.magics_manager.registry:
         return
     magics = DshMagics(shell)
     shell.register_magics(magics)
-    shell.input_transformers_cleanup.insert(0, magics.rewrite)
+    add_first_transformer(shell, magics.rewrite)
     shell.Completer.custom_matchers.append(matcher(shell))
     if in_kernel(shell):
-        panel.register(shell)
+        notebook_panel.register(shell)
 
 
 @magics_class
@@ -46,7 +52,7 @@ class DshMagics(Magics):
         from ..commands.parser.grammar import parse
         from ..commands.parser.words import split
         from ..display.text import as_json
-        from .context import KernelContext, ShellContext
+        from .command_context import KernelContext, ShellContext
 
         context = (KernelContext if in_kernel(self.shell) else ShellContext)(self.shell)
         with _without_traceback(), closing(context):
@@ -60,11 +66,11 @@ class DshMagics(Magics):
             else:
                 context.report(report.blocks)
             if report.failed:
-                raise DshError(f"%dsh {words[0]} did not succeed.", "Its report says what to mend.")
-        if words and words[0] in WANTS_AGENT:
+                raise DshError(f"%dsh {words[0]} did not succeed.", "Its report says what to fix.")
+        if words and words[0] in COMMANDS_BEFORE_A_TURN:
             from ..agent.models.request import warm
 
-            with suppress(DshError):  # with no model, turns can only replay
+            with suppress(DshError):  # Without a model and a key there is nothing to load.
                 context.session.model.check_key()
                 warm()
 
@@ -75,23 +81,24 @@ class DshMagics(Magics):
         from .session import current_session
 
         with _without_traceback():
-            current_session().ask(_prompt(line, body), cell=current_request(self.shell).cell)
+            current_session().ask(_prompt(line, body), cell=current_request(self.shell).cell_id)
 
     async def turn_async(self, line: str, body: str) -> None:
+        """Runs a `%%dsh` cell that `rewrite` has turned into an `await`."""
         from .session import current_session
 
         with _without_traceback():
-            cell = current_request(self.shell).cell
+            cell = current_request(self.shell).cell_id
             await current_session().ask_async(_prompt(line, body), cell=cell)
 
     def rewrite(self, lines: list[str]) -> list[str]:
-        """Run before IPython's own rewriting, which strips `>>>` and takes a last `?` for help.
+        """Rewrites our magics before IPython strips `>>>` or takes a final `?` for a help request.
 
-        A kernel hears buttons only while a cell awaits, and only a whole cell can await: not one
-        nested in `%%time` or `%%capture`.
+        A `%%dsh` cell becomes an `await`, since a kernel gets clicks only while a cell awaits.
+        A turn that is nested in `%%time` or `%%capture` cannot await, so it becomes a plain call.
         """
         cell = "".join(lines)
-        if match := _TURN.fullmatch(cell):
+        if match := _TURN_CELL.fullmatch(cell):
             arguments = f"{match['line'] or ''!r}, {match['body'] or ''!r}"
             if self.shell.autoawait and current_request(self.shell).code.strip() == cell.strip():
                 magics = "get_ipython().magics_manager.registry['DshMagics']"
@@ -101,12 +108,10 @@ class DshMagics(Magics):
             return lines
         return [_keep_question(line) for line in lines]
 
-    # Keeps it out of a console's check for complete input, to which one rewritten line is complete.
-    rewrite.has_side_effects = True  # type: ignore[attr-defined]
-
 
 def _keep_question(line: str) -> str:
-    match = _QUESTION.fullmatch(line)
+    """Rewrites a `%dsh` line that ends in `?`, so that the mark reaches the command."""
+    match = _QUESTION_LINE.fullmatch(line)
     return f"get_ipython().run_line_magic('dsh', {match[1]!r})\n" if match else line
 
 
@@ -119,9 +124,7 @@ def _prompt(line: str, body: str) -> str:
 
 @contextmanager
 def _without_traceback() -> Iterator[None]:
-    """Fail the cell, so that the cells queued behind it do not run, in a line or two."""
-    from asyncio import CancelledError
-
+    """Shows an error or an interrupt briefly. The cell still fails, so queued cells stop."""
     from ..display.text import printable
 
     try:
@@ -130,6 +133,4 @@ def _without_traceback() -> Iterator[None]:
         error.args = (printable(str(error)),)
         raise
     except (KeyboardInterrupt, CancelledError):
-        interrupt: Any = KeyboardInterrupt()
-        interrupt._render_traceback_ = lambda: ["Interrupted."]
-        raise interrupt from None
+        raise replace_traceback(KeyboardInterrupt(), ["Interrupted."]) from None

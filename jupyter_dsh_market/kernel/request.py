@@ -1,4 +1,4 @@
-"""What the front end said when it sent the cell that is running."""
+"""Describes the request with which the front end asked the kernel to run the current cell."""
 
 from __future__ import annotations
 
@@ -12,18 +12,20 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class CellRequest:
+    """The parts of an `execute_request` message that affect how a turn is shown."""
+
     id: str = ""
     code: str = ""
-    cell: str = ""
-    """The cell's id. Notebooks send one; consoles and batch runners do not."""
-    attended: bool = False
-    """Whether `input()` reaches anybody."""
+    cell_id: str = ""
+    """Notebooks send the id of the cell. Consoles and batch runners do not."""
+    accepts_input: bool = False
+    """Whether `input()` reaches a user."""
     keeps_history: bool = False
 
     @property
-    def redraws(self) -> bool:
-        """Whether the front end can replace an output: notebooks and nbclient, but not nbval."""
-        return bool(self.cell) or (self.keeps_history and not self.attended)
+    def can_update_displays(self) -> bool:
+        """Whether the front end can redraw an output. Notebooks and nbclient can; nbval cannot."""
+        return bool(self.cell_id) or (self.keeps_history and not self.accepts_input)
 
 
 def on_main_thread() -> bool:
@@ -31,16 +33,18 @@ def on_main_thread() -> bool:
 
 
 def in_kernel(shell: InteractiveShell | None) -> bool:
+    """Whether `shell` belongs to a Jupyter kernel, and not to IPython in a terminal."""
     return hasattr(shell, "kernel")
 
 
 def current_request(shell: InteractiveShell) -> CellRequest:
+    """Returns the request that is running. Outside a kernel, all of its fields are empty."""
     message = getattr(shell, "parent_header", None) or {}
     content = message.get("content", {})
     return CellRequest(
         id=message.get("header", {}).get("msg_id", ""),
         code=content.get("code", ""),
-        cell=message.get("metadata", {}).get("cellId") or "",
-        attended=bool(content.get("allow_stdin")) and on_main_thread(),
+        cell_id=message.get("metadata", {}).get("cellId") or "",
+        accepts_input=bool(content.get("allow_stdin")) and on_main_thread(),
         keeps_history=bool(content.get("store_history")),
     )

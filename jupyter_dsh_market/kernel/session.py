@@ -1,22 +1,23 @@
-"""A session that works on the user's variables and shows itself wherever it is called from."""
+"""The public `Session`, which works on the user's variables and shows its turns where it runs."""
 
 from __future__ import annotations
 
+import logging
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from ..agent.session import AgentSession
 from ..cli.console import Console
 from ..commands.remedies import for_script
 from ..errors import DshError
-from .asks import Asks
-from .context import shared_market
+from .cell_turns import CellTurns
 from .execution.interrupts import noting_interrupts
-from .output.cell import CellFrontend
+from .frontend import CellFrontend
 from .request import in_kernel
+from .shared_market import shared_market
 from .variables.tools import Namespace
 
 if TYPE_CHECKING:
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
     from ..agent.types.frontend import Frontend
     from ..market.api import Market
 
+log = logging.getLogger(__name__)
+
 _lock = threading.Lock()
 _current: Session | None = None
 
@@ -35,11 +38,24 @@ _current: Session | None = None
 class Session(AgentSession):
     """A conversation with the agent.
 
-    Its Python runs in IPython's namespace, or in a script's `__main__`. Turns are shown in the
-    cell; a script sees their steps on stderr. Pass `frontend=Frontend()` to show nothing.
+    The agent's Python runs in IPython's namespace, or in `__main__` in a script. A notebook shows
+    each turn in the cell that asked for it, and a script prints the steps on stderr.
 
-    Running a notebook's cell again replaces the turns that it asked for.
-    The kernel's permission rules hold for it, and it starts with the kernel's model and effort.
+    A new session starts with the model and effort of `current_session()`, and obeys its permission
+    rules. Close the session, or use it in a `with` block, to stop the servers that it started.
+
+    Args:
+        market: Where the plugins and settings come from. By default, all sessions share one.
+        frontend: What shows the turns and asks for approval. By default, it is the notebook cell
+            or the terminal. Pass `Frontend()` to show nothing.
+        extensions: Further sources of tools and context, beside the built-in ones.
+
+    Example:
+        >>> prices = [3, 4, 8]
+        >>> with Session() as session:
+        ...     session.gate.add("allow", ["Python"])
+        ...     turn = session.ask("What is the mean of prices?")
+        >>> print(turn.text)
     """
 
     def __init__(
@@ -55,7 +71,7 @@ class Session(AgentSession):
             frontend=frontend or _frontend_for(shell, self._turn_places),
             extensions=(Namespace(shell), *extensions),
         )
-        self._asks = Asks(shell, self._trim)
+        self._cell_turns = CellTurns(shell, self._trim)
         self.gate.outer = lambda: _current.gate if _current else None
         if _current:
             self._model, self.settings.effort = _current._model, _current.settings.effort
@@ -64,29 +80,74 @@ class Session(AgentSession):
         return self.places(self._loadout or self.market.loadout())
 
     def _trim(self, cell: str, count: int) -> None:
+        """Drops the turns of `cell` after its first `count`, also from the recording."""
         if self.conversation.trim(cell, count) and self.link:
-            with suppress(DshError):  # the next turn writes the order too, or says why it cannot
+            try:
                 self.link.save_removal()
+            except DshError as error:  # The next turn saves again, and reports any failure.
+                log.warning("Could not remove a cell's old turns from the recording: %s", error)
 
     def ask(self, prompt: str, *, cell: str = "") -> Turn:
-        with _remedies_for_here(), self._asks.next(cell) as name:
+        """Sends `prompt` to the agent, and waits until the turn is over.
+
+        In a notebook, approvals are typed into an input box. Use `ask_async` to get buttons.
+
+        Args:
+            prompt: What to ask. A leading `/name` uses a skill, and `@name` attaches a variable or
+                a file.
+            cell: A name for the turn. Asking again under the same name replaces the turn. It
+                defaults to the notebook cell, so running a cell again replaces its turns.
+
+        Returns:
+            The turn, with the answer in `text`, the tool calls in `steps`, and its `usage`. Its
+            `status` is "stopped" if a hook or a limit ended it. A tool that fails or is denied
+            raises no error here: its step has that status, and the model is told.
+
+        Raises:
+            DshError: The prompt is empty, the session is already in a turn, no model is chosen,
+                the provider fails, or a recording that must replay does not match.
+            KeyboardInterrupt: The user interrupted the turn.
+
+        Example:
+            >>> turn = session.ask("Which columns of @orders have missing values?")
+            >>> [step.tool for step in turn.steps]
+            ['Python']
+        """
+        with _remedies_for_here(), self._cell_turns.next_name(cell) as name:
             return super().ask(prompt, cell=name)
 
     async def ask_async(self, prompt: str, *, cell: str = "") -> Turn:
+        """Runs a turn as `ask` does, without blocking the event loop.
+
+        The arguments, the result and the errors are those of `ask`, except that an interrupt in a
+        notebook cancels the call. In a notebook, approvals are asked for with buttons.
+
+        Example:
+            >>> turn = await session.ask_async("Plot @orders by month.")
+        """
         frontend = self.frontend
         if not isinstance(frontend, CellFrontend):
-            with _remedies_for_here(), self._asks.next(cell) as name:
+            with _remedies_for_here(), self._cell_turns.next_name(cell) as name:
                 return await super().ask_async(prompt, cell=name)
         before, frontend.awaited = frontend.awaited, True
         try:
-            with noting_interrupts(), self._asks.next(cell) as name:
+            with noting_interrupts(), self._cell_turns.next_name(cell) as name:
                 return await super().ask_async(prompt, cell=name)
         finally:
             frontend.awaited = before
 
 
 def current_session() -> Session:
-    """The session that the magics use."""
+    """Returns the session that `%dsh` and `%%dsh` use, and creates it on the first call.
+
+    It lasts as long as the process, so there is no need to close it.
+
+    Raises:
+        DshError: The session has to be created, and the settings cannot be read.
+
+    Example:
+        >>> current_session().turns[-1].text  # The answer to the last `%%dsh` cell.
+    """
     global _current
     with _lock:
         if _current is None:

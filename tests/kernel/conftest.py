@@ -7,11 +7,11 @@ from tests.support.model import call
 
 AFRESH = """
 import os, sys
-from jupyter_dsh_market.kernel import context, session
+from jupyter_dsh_market.kernel import session, shared_market
 if session._current:
     session._current.close()
 session._current = sys.last_value = None
-context.shared_market.cache_clear()
+shared_market.shared_market.cache_clear()
 os.environ.clear()
 os.environ.update({environment!r}, MPLBACKEND="module://matplotlib_inline.backend_inline")
 os.chdir({folder!r})

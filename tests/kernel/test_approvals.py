@@ -125,11 +125,11 @@ def test_once_the_buttons_have_left_the_page_the_turn_ends(kernel, model):
 def test_where_buttons_never_appear_the_question_is_typed(kernel, model):
     model.script(call("Python", code="ran = True"), "Done.")
     kernel.do(
-        "from jupyter_dsh_market.kernel.output import cell\n"
-        "before, cell.PATIENCE = cell.PATIENCE, 0"
+        "from jupyter_dsh_market.kernel import frontend\n"
+        "before, frontend.APPEAR_SECONDS = frontend.APPEAR_SECONDS, 0"
     )
     run = kernel.run("%%dsh\nGo.", by="notebook", answers=["y"])
-    kernel.do("cell.PATIENCE = before")
+    kernel.do("frontend.APPEAR_SECONDS = before")
     assert "Allow Python?" in run.prompts[0]["prompt"]
     assert kernel.value("ran")
 
@@ -137,14 +137,15 @@ def test_where_buttons_never_appear_the_question_is_typed(kernel, model):
 def test_where_the_front_end_refuses_widgets_the_question_is_typed_at_once(kernel, model):
     model.script(call("Python", code="ran = True"), "Done.")
     kernel.do(
-        "import jupyter_dsh_market.kernel.output.cell as c; before, c.PATIENCE = c.PATIENCE, 9999"
+        "import jupyter_dsh_market.kernel.frontend as c\n"
+        "before, c.APPEAR_SECONDS = c.APPEAR_SECONDS, 9999"
     )
     run = wait_for_dialog(kernel)
     for widget in widgets(run):
         closing = kernel.client.session.msg("comm_close", {"comm_id": widget["comm_id"]})
         kernel.client.shell_channel.send(closing)
     kernel.wait(run, answers=["y"])
-    kernel.do("c.PATIENCE = before")
+    kernel.do("c.APPEAR_SECONDS = before")
     assert kernel.value("ran")
 
 

@@ -53,7 +53,7 @@ def test_no_text_of_a_model_a_tool_or_a_plugin_becomes_active_html(text):
         drawings.reasoning(text, finished=True),
         drawings.reasoning(text, finished=False),
         drawings.notice(Notice(text)),
-        drawings.steps(drawings.Branch(step)),
+        drawings.steps(drawings.StepTree(step)),
     ]
     for html in [blocks_html(blocks), *(each.html for each in drawn)]:
         Checker().feed(html)
@@ -189,4 +189,4 @@ def test_bold_needs_no_spaces_in_chinese_or_japanese(text, bold):
 )
 def test_a_structured_mcp_result_is_shown_as_what_it_is(text, expected):
     step = Step("1", "mcp__db__query", {}, status="done", result=Result(text))
-    assert expected in drawings.steps(drawings.Branch(step)).html
+    assert expected in drawings.steps(drawings.StepTree(step)).html

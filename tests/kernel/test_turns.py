@@ -200,10 +200,10 @@ def test_only_a_long_turn_asks_for_attention_when_it_ends(kernel, model):
     quick = kernel.do("%%dsh\nOne", by="notebook")
     kernel.do(
         "from jupyter_dsh_market.kernel.output import turn_view as turn\n"
-        "usual, turn.LONG_TURN = turn.LONG_TURN, 0"
+        "usual, turn.LONG_TURN_SECONDS = turn.LONG_TURN_SECONDS, 0"
     )
     slow = kernel.do("%%dsh\nTwo", by="notebook")
-    kernel.do("turn.LONG_TURN = usual")
+    kernel.do("turn.LONG_TURN_SECONDS = usual")
     assert "The agent has answered" in str(slow.messages)
     assert "dsh_attention" not in str(quick.messages) + str(slow.outputs)
 

@@ -1,4 +1,4 @@
-"""How each part of a turn looks."""
+"""Draws each part of a turn as HTML and as plain text."""
 
 import json
 from collections.abc import Iterator
@@ -15,17 +15,17 @@ from ...display.report import Block, Code, Table, Text, Tone
 from ...display.text import printable
 from ...system.secrets import map_strings
 
-LONGEST_SHOWN = 8_000
-MOST_ROWS = 25
+MAX_CHARACTERS = 8_000
+MAX_ROWS = 25
 WORKING = Drawing('<div class="dsh-working">Working…</div>', "Working…")
 
 
 @dataclass
-class Branch:
-    """A step, with the steps of the subagent that it started."""
+class StepTree:
+    """A step, together with the steps of any subagent that it started."""
 
     step: Step
-    children: list["Branch"] = field(default_factory=list)
+    children: list["StepTree"] = field(default_factory=list)
     progress: StepProgress | None = None
 
 
@@ -34,13 +34,13 @@ def answer(text: str) -> Drawing:
 
 
 def reasoning(text: str, *, finished: bool) -> Drawing:
-    """Folded. While it is being written, its last words show on the fold."""
+    """Draws reasoning folded up. While it streams, the summary line shows its last words."""
     text = printable(text).strip()
     latest = "" if finished else f' <span class="dsh-gist">{escape(text[-90:])}</span>'
     body = f'<div class="dsh-thought">{escape(text)}</div>' if finished else ""
     state = "dsh-reasoning" if finished else "dsh-reasoning dsh-running"
     summary = f'<span class="dsh-mark">{"∴" if finished else "◌"}</span> Reasoning{latest}'
-    return Drawing(_fold(state, summary, body), "∴ Reasoning")
+    return Drawing(_details_html(state, summary, body), "∴ Reasoning")
 
 
 def notice(event: Notice) -> Drawing:
@@ -52,25 +52,25 @@ def notice(event: Notice) -> Drawing:
 
 def footer(turn: Turn) -> Drawing:
     parts = calls.footer(turn)
-    marks = ("replayed", turn.status)
-    html = [f"<b>{part}</b>" if part in marks else escape(part) for part in parts]
+    emphasised = ("replayed", turn.status)
+    html = [f"<b>{part}</b>" if part in emphasised else escape(part) for part in parts]
     return Drawing(
         f'<p class="dsh-footer"><small>{" · ".join(html)}</small></p>', " · ".join(parts)
     )
 
 
-def steps(branch: Branch) -> Drawing:
-    return Drawing(_step_html(branch), "\n".join(_step_lines(branch)))
+def steps(tree: StepTree) -> Drawing:
+    return Drawing(_step_html(tree), "\n".join(_step_lines(tree)))
 
 
-def _step_lines(branch: Branch) -> Iterator[str]:
-    yield from calls.step_lines(branch.step)
-    for child in branch.children:
+def _step_lines(tree: StepTree) -> Iterator[str]:
+    yield from calls.step_lines(tree.step)
+    for child in tree.children:
         yield from (f"  {line}" for line in _step_lines(child))
 
 
-def _step_html(branch: Branch) -> str:
-    step = branch.step
+def _step_html(tree: StepTree) -> str:
+    step = tree.step
     if items := calls.todos(step):
         return f'<ul class="dsh-todos">{"".join(_todo(*item) for item in items)}</ul>'
     tags = [step.plugin, "" if step.status in ("running", "done") else step.status]
@@ -82,19 +82,19 @@ def _step_html(branch: Branch) -> str:
             *(f'<small class="dsh-tag">{text_html(tag)}</small>' for tag in tags if tag),
         ]
     )
-    arguments = map_strings(dict(step.arguments), _clip)
+    arguments = map_strings(dict(step.arguments), _truncate)
     if arguments.get("description") == calls.gist(step):
         del arguments["description"]
     body = blocks_html(calls.argument_blocks(step.tool, arguments)) + _result_html(step)
-    html = _fold(f"dsh-{step.status}", summary, body)
-    if branch.progress and step.status == "running":
-        html += progress_html(branch.progress.message, branch.progress.fraction)
-    if branch.children:
-        html += f'<div class="dsh-nested">{"".join(map(_step_html, branch.children))}</div>'
+    html = _details_html(f"dsh-{step.status}", summary, body)
+    if tree.progress and step.status == "running":
+        html += progress_html(tree.progress.message, tree.progress.fraction)
+    if tree.children:
+        html += f'<div class="dsh-nested">{"".join(map(_step_html, tree.children))}</div>'
     return html
 
 
-def _fold(state: str, summary: str, body: str) -> str:
+def _details_html(state: str, summary: str, body: str) -> str:
     return (
         f'<details class="dsh-step {state}"><summary>{summary}</summary>'
         f'<div class="dsh-body">{body}</div></details>'
@@ -107,19 +107,24 @@ def _todo(status: str, text: str) -> str:
 
 
 def _result_html(step: Step) -> str:
-    """What Python prints and displays is in the cell already."""
+    """Draws a step's result, except for Python, whose output is already in the cell."""
     if not step.result or not step.result.text or (step.tool == "Python" and step.status == "done"):
         return ""
     if step.tool == "Agent" and step.status == "done":
         return answer(step.result.text).html
     structured = _structured(step.result) if step.tool.startswith("mcp__") else None
     return (
-        blocks_html([structured]) if structured else code_html(_clip(printable(step.result.text)))
+        blocks_html([structured])
+        if structured
+        else code_html(_truncate(printable(step.result.text)))
     )
 
 
 def _structured(result: Result) -> Block | None:
-    """Records as a table, and any other JSON indented. Data that only wraps the text is left."""
+    """Returns a table for a list of records, indented text for other JSON, and otherwise None.
+
+    Structured data that holds no records is ignored, because it usually just wraps the text.
+    """
     if records := _records(result.data):
         return _records_table(records)
     try:
@@ -128,11 +133,11 @@ def _structured(result: Result) -> Block | None:
         return None
     if records := _records(value):
         return _records_table(records)
-    return Code(_clip(json.dumps(value, indent=2, ensure_ascii=False)), "json")
+    return Code(_truncate(json.dumps(value, indent=2, ensure_ascii=False)), "json")
 
 
 def _records(value: Any) -> list[dict[str, Any]]:
-    """The rows of a list of objects, of an object that wraps one, or of an object of columns."""
+    """Finds the rows in a list of objects, an object that wraps one, or an object of columns."""
     if isinstance(value, list):
         return value if all(isinstance(each, dict) for each in value) else []
     columns = list(value.values()) if isinstance(value, dict) else []
@@ -143,17 +148,17 @@ def _records(value: Any) -> list[dict[str, Any]]:
 
 
 def _records_table(records: list[dict[str, Any]]) -> Table:
-    shown = records[:MOST_ROWS]
+    shown = records[:MAX_ROWS]
     columns = list({key: None for record in shown for key in record})
-    rows = [[_cell(record.get(key, "")) for key in columns] for record in shown]
-    more = [[f"… {len(records) - MOST_ROWS:,} more"]] if len(records) > MOST_ROWS else []
+    rows = [[_table_cell(record.get(key, "")) for key in columns] for record in shown]
+    more = [[f"… {len(records) - MAX_ROWS:,} more"]] if len(records) > MAX_ROWS else []
     return Table(columns, rows + more)
 
 
-def _cell(value: object) -> str:
+def _table_cell(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def _clip(text: str) -> str:
-    left = len(text) - LONGEST_SHOWN
-    return text if left <= 0 else f"{text[:LONGEST_SHOWN]}\n… {left:,} more characters"
+def _truncate(text: str) -> str:
+    left = len(text) - MAX_CHARACTERS
+    return text if left <= 0 else f"{text[:MAX_CHARACTERS]}\n… {left:,} more characters"

@@ -1,9 +1,10 @@
-"""Lays the events of a turn out on a page."""
+"""Turns the events of a turn into the outputs of a cell."""
 
 from base64 import b64encode
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Literal
 
 from ...agent.types import events
 from ...agent.types.tool import Image
@@ -12,20 +13,20 @@ from ...display.steps import has_footer
 from ...display.text import printable
 from ...system.secrets import map_strings
 from . import drawings
-from .drawings import Branch
-from .page import Page, Slot
+from .area import Output, OutputArea
+from .drawings import StepTree
 
-LONG_TURN = 10
-"""Seconds after which the user may have gone to another tab."""
-SHOWN_IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
-"""Not SVG, which can hold scripts."""
+LONG_TURN_SECONDS = 10
+"""A turn that lasts this many seconds ends with a notification, as the user may have left."""
+SAFE_IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+"""SVG is left out, because it can contain scripts."""
 
 
 @dataclass
-class Writing:
-    """The text that the model is writing."""
+class StreamedText:
+    """The answer or the reasoning that the model is streaming."""
 
-    kind: str
+    kind: Literal["answer", "reasoning"]
     parts: list[str] = field(default_factory=list)
     finished: bool = False
 
@@ -36,24 +37,26 @@ class Writing:
         return drawings.answer(text)
 
 
-def attention(title: str, body: str) -> dict[str, dict[str, str]]:
-    """Asks the JupyterLab extension to notify a user who is looking elsewhere."""
+def notification(title: str, body: str) -> dict[str, dict[str, str]]:
+    """Returns transient data that makes JupyterLab notify a user who is looking elsewhere."""
     return {"dsh_attention": {"title": title, "body": printable(body)[:120]}}
 
 
 class TurnView:
-    def __init__(self, page: Page, shorten: Callable[[str], str] = str) -> None:
-        self.page = page
+    """Shows one turn. `shorten` replaces this machine's paths in the text of each step."""
+
+    def __init__(self, area: OutputArea, shorten: Callable[[str], str] = str) -> None:
+        self.area = area
         self._shorten = shorten
         self._running = False
-        self._reply: list[tuple[Writing, Slot]] = []
-        self._steps: dict[str, tuple[Branch, Slot]] = {}
-        self._open: set[str] = set()
+        self._reply: list[tuple[StreamedText, Output]] = []
+        self._steps: dict[str, tuple[StepTree, Output]] = {}
+        self._running_steps: set[str] = set()
 
     @property
     def waiting(self) -> bool:
-        """Whether the turn is under way with nothing to show for it."""
-        return self._running and not self._reply and not self._open
+        """Whether the turn is running, but neither a reply nor a step is in progress."""
+        return self._running and not self._reply and not self._running_steps
 
     def show(self, event: events.Event) -> None:
         match event:
@@ -65,84 +68,86 @@ class TurnView:
                 self._end_reply(event.discarded)
             case events.StepChanged():
                 self._change_step(self._without_paths(event.step))
-            case events.StepProgress() if event.id in self._open:
-                branch, slot = self._steps[event.id]
-                branch.progress = event
-                self.page.change(slot)
+            case events.StepProgress() if event.id in self._running_steps:
+                tree, output = self._steps[event.id]
+                tree.progress = event
+                self.area.change(output)
             case events.Notice():
-                self.page.add(partial(drawings.notice, event), settled=True)
+                self.area.add(partial(drawings.notice, event), final=True)
             case events.TurnEnded():
                 self._end(event.turn)
         if not self._running:
-            self.page.flush()
+            self.area.flush()
 
     def _write(self, delta: events.TextDelta) -> None:
         if not self._reply or self._reply[-1][0].kind != delta.kind:
             if not delta.text.strip():
                 return
-            self._finish_writing(settled=False)
-            writing = Writing(delta.kind)
-            self._reply.append((writing, self.page.add(writing.draw)))
-        writing, slot = self._reply[-1]
-        writing.parts.append(delta.text)
-        self.page.change(slot)
+            self._finish_streaming(final=False)
+            streamed = StreamedText(delta.kind)
+            self._reply.append((streamed, self.area.add(streamed.draw)))
+        streamed, output = self._reply[-1]
+        streamed.parts.append(delta.text)
+        self.area.change(output)
 
-    def _finish_writing(self, *, settled: bool) -> None:
-        for writing, slot in self._reply:
-            writing.finished = True
-            self.page.change(slot, settled=settled)
+    def _finish_streaming(self, *, final: bool) -> None:
+        for streamed, output in self._reply:
+            streamed.finished = True
+            self.area.change(output, final=final)
 
     def _end_reply(self, discarded: bool) -> None:
         if discarded:
-            for _, slot in self._reply:
-                self.page.remove(slot)
+            for _, output in self._reply:
+                self.area.remove(output)
         else:
-            self._finish_writing(settled=True)
+            self._finish_streaming(final=True)
         self._reply = []
 
     def _without_paths(self, step: events.Step) -> events.Step:
-        """Outputs are saved and shared, and have to match on another machine."""
+        """Shortens paths, because outputs are saved and must match on another machine."""
         result = step.result and replace(step.result, text=self._shorten(step.result.text))
         return replace(
             step, arguments=map_strings(dict(step.arguments), self._shorten), result=result
         )
 
     def _change_step(self, step: events.Step) -> None:
-        if step.id not in self._open:
+        if step.id not in self._running_steps:
             self._steps[step.id] = self._begin_step(step)
-        branch, slot = self._steps[step.id]
-        branch.step = step
-        self.page.change(slot, settled=step.status != "running" and step.parent not in self._open)
+        tree, output = self._steps[step.id]
+        tree.step = step
+        self.area.change(
+            output, final=step.status != "running" and step.parent not in self._running_steps
+        )
         if step.status == "running":
-            self._open.add(step.id)
-            self.page.flush()  # the tool may be about to hold this thread, and to print
+            self._running_steps.add(step.id)
+            self.area.flush()  # The tool may be about to block this thread, or to print.
             return
-        self._open.discard(step.id)
+        self._running_steps.discard(step.id)
         if step.result and step.tool != "Python":
             for image in step.result.images:
                 self._show_image(image)
 
-    def _begin_step(self, step: events.Step) -> tuple[Branch, Slot]:
-        branch = Branch(step)
+    def _begin_step(self, step: events.Step) -> tuple[StepTree, Output]:
+        tree = StepTree(step)
         if step.parent in self._steps:
-            parent, slot = self._steps[step.parent]
-            parent.children.append(branch)
-            return branch, slot
-        return branch, self.page.add(partial(drawings.steps, branch))
+            parent, output = self._steps[step.parent]
+            parent.children.append(tree)
+            return tree, output
+        return tree, self.area.add(partial(drawings.steps, tree))
 
     def _show_image(self, image: Image) -> None:
-        if image.media_type in SHOWN_IMAGES:
+        if image.media_type in SAFE_IMAGE_TYPES:
             data = {image.media_type: b64encode(image.data).decode(), "text/plain": "[image]"}
-            self.page.add_bundle(lambda: data, settled=True)
+            self.area.add_bundle(lambda: data, final=True)
 
     def _end(self, turn: events.Turn) -> None:
         self._running = False
         self._end_reply(discarded=False)
-        for _, slot in self._steps.values():
-            slot.settled = True
+        for _, output in self._steps.values():
+            output.final = True
         if has_footer(turn):
-            slot = self.page.add(partial(drawings.footer, turn), settled=True)
-            if turn.seconds >= LONG_TURN and turn.status != "interrupted":
+            output = self.area.add(partial(drawings.footer, turn), final=True)
+            if turn.seconds >= LONG_TURN_SECONDS and turn.status != "interrupted":
                 title = "The agent has answered" if turn.status == "done" else "The agent stopped"
-                slot.transient = attention(title, turn.prompt)
-        self.page.close()
+                output.transient = notification(title, turn.prompt)
+        self.area.close()

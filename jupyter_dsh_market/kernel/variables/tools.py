@@ -23,7 +23,7 @@ from ..execution.failures import describe_error
 from ..execution.interrupts import interruptible
 from ..execution.run import execute, global_names
 from ..execution.side_capture import SideCapture
-from ..output.cell import CellFrontend
+from ..frontend import CellFrontend
 from .checksums import checksum
 from .frames import is_table, shape
 from .summaries import brief, summarise
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
     from ...agent.runtime.turn_state import RunContext
-    from ..output.page import Page
+    from ..output.area import OutputArea
 
 ORIGIN = "variables"
 LISTING_LENGTH = 2_000
@@ -173,9 +173,9 @@ def _showing_failures(capture: Capture) -> Iterator[None]:
             capture.write("stderr", f"{capture.failure}\n")
 
 
-def _page(ctx: RunContext) -> Page | None:
+def _page(ctx: RunContext) -> OutputArea | None:
     frontend = ctx.session.frontend
-    return frontend.page if isinstance(frontend, CellFrontend) else None
+    return frontend.output_area if isinstance(frontend, CellFrontend) else None
 
 
 def _attributes(value: object) -> list[str]:

@@ -1,41 +1,37 @@
-"""IPython as a surface for commands."""
+"""Lets `%dsh` commands show their reports and ask their questions in IPython.
+
+The agent and the widget libraries are slow to import, so they load only when a command uses them.
+"""
 
 from __future__ import annotations
 
 import sys
 import threading
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cached_property
 from time import monotonic
 from typing import TYPE_CHECKING
 
 from ..cli.terminal import TerminalContext, write
 from ..display.html import Drawing, draw_blocks, progress_html
+from ..display.questions import Questions
 from ..display.report import Block
 from ..display.text import printable
 from .execution.interrupts import read_line
-from .output.page import open_page
+from .output.area import open_output_area
+from .shared_market import shared_market
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
     from ..agent.session import AgentSession
-    from ..display.questions import Questions
     from ..market.api import Market
 
-FRAME = 0.1
-
-
-@cache
-def shared_market() -> Market:
-    """One for the whole kernel, so that what it has read stays read."""
-    from ..market.api import Market
-
-    return Market()
+FRAME_SECONDS = 0.1
 
 
 class ShellContext(TerminalContext):
-    """Terminal IPython, where the session outlives the command."""
+    """Runs a command in IPython's terminal, where the session outlives the command."""
 
     surface = "kernel"
 
@@ -61,11 +57,11 @@ class ShellContext(TerminalContext):
 
 
 class KernelContext(ShellContext):
-    """A cell of a notebook."""
+    """Runs a command in a notebook cell."""
 
     def __init__(self, shell: InteractiveShell) -> None:
         super().__init__(shell)
-        self._page = open_page(shell, ("report",))
+        self._area = open_output_area(shell, ("report",))
         self._lock = threading.Lock()
         self._next_frame = 0.0
 
@@ -75,17 +71,19 @@ class KernelContext(ShellContext):
     def show(self, blocks: Sequence[Block]) -> None:
         if blocks:
             with self._lock:
-                self._page.show_now(draw_blocks(blocks))
+                self._area.show_now(draw_blocks(blocks))
 
     def progress(self, label: str, fraction: float | None = None) -> None:
         with self._lock:
             if monotonic() >= self._next_frame:
-                self._next_frame = monotonic() + FRAME
-                self._page.placeholder(Drawing(progress_html(label, fraction), printable(label)))
+                self._next_frame = monotonic() + FRAME_SECONDS
+                self._area.show_placeholder(
+                    Drawing(progress_html(label, fraction), printable(label))
+                )
 
     def end_progress(self) -> None:
         with self._lock:
-            self._page.close()
+            self._area.close()
 
     def open_market(self) -> bool:
         from .market_view.widget import show_market
@@ -94,6 +92,4 @@ class KernelContext(ShellContext):
         return True
 
     def _questions(self) -> Questions | None:
-        from ..display.questions import Questions
-
-        return Questions(self.show, read_line) if self._page.request.attended else None
+        return Questions(self.show, read_line) if self._area.request.accepts_input else None

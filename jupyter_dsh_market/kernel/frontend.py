@@ -1,0 +1,190 @@
+"""The front end that shows a session's turns, and asks its questions, in a notebook cell."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
+from functools import partial
+from time import monotonic
+from typing import TYPE_CHECKING, Any
+
+from ..agent.types.events import Event, TurnEnded, TurnStarted
+from ..agent.types.frontend import Answers, Approval, ApprovalRequest, Form, Frontend
+from ..display.html import draw_blocks
+from ..display.questions import Questions
+from ..display.steps import request_title
+from .execution.interrupts import read_line
+from .output.area import Output, OutputArea, open_output_area
+from .output.drawings import WORKING
+from .output.turn_view import TurnView, notification
+from .request import current_request
+
+if TYPE_CHECKING:
+    from IPython.core.interactiveshell import InteractiveShell
+
+    from ..agent.replay.places import Places
+    from .dialogs.dialog import Dialog
+
+STYLE_SHEETS = ("report", "turn")
+FRAME_SECONDS = 0.05
+DRAWING_SHARE = 0.1
+"""Drawing takes at most this share of the time, so a long answer is redrawn less often."""
+APPEAR_SECONDS = 15
+"""If a dialog has not appeared after this long, we assume that the front end has no widgets."""
+REMINDER_SECONDS = 2
+"""We signal this often that a dialog is open, so that a reloaded page can draw it again."""
+ABSENCE_SECONDS = 2
+"""A dialog may be off the page for this long, as it is while its cell is being moved."""
+ABANDONED = Approval("deny", "They left the turn before they answered.")
+
+
+@dataclass
+class OpenDialog:
+    """A dialog that is waiting for the user's answer."""
+
+    dialog: Dialog[Any]
+    output: Output
+    ask_by_input: Callable[[], Any]
+    """Asks the same question through `input()`."""
+    default_answer: Any
+    """The answer to use if the cell is run again, cleared or deleted."""
+    deadline: float
+    next_reminder: float
+
+
+class CellFrontend(Frontend, threading.local):
+    """Shows turns in the running cell, and asks with widgets or, failing that, with `input()`.
+
+    Each thread has its own state, because the sidebar can use the session while a cell does.
+    """
+
+    awaited = False
+    """Whether the cell awaits the turn. The kernel receives clicks only if it does."""
+
+    def __init__(self, shell: InteractiveShell, places: Callable[[], Places]) -> None:
+        self._shell = shell
+        self._places = places
+        self._view = TurnView(open_output_area(shell, STYLE_SHEETS))
+        self._pending: list[OpenDialog] = []
+        self._next_frame = 0.0
+
+    @property
+    def output_area(self) -> OutputArea:
+        return self._current_view().area
+
+    def show(self, event: Event) -> None:
+        if isinstance(event, TurnStarted):
+            self._view = TurnView(
+                open_output_area(self._shell, STYLE_SHEETS), self._places().shorten
+            )
+        if isinstance(event, TurnEnded):
+            self.abandoned = False
+            for pending in self._pending:
+                pending.dialog.answer.cancel()
+        self._close_answered()
+        self._current_view().show(event)
+
+    def tick(self) -> None:
+        self._close_answered()
+        began = monotonic()
+        if began >= self._next_frame:
+            self._view.area.flush()
+            if self._view.waiting and not self._pending:
+                self._view.area.show_placeholder(WORKING)
+            self._next_frame = began + max(FRAME_SECONDS, (monotonic() - began) / DRAWING_SHARE)
+        for pending in list(self._pending):
+            self._watch(pending, began)
+
+    def review(
+        self, requests: Sequence[ApprovalRequest]
+    ) -> list[Approval] | Future[list[Approval]] | None:
+        denials = [ABANDONED] * len(requests)
+        if self.abandoned:
+            return denials
+        transient = notification("The agent needs your approval", request_title(requests[0]))
+        ask_by_input = partial(self._questions(transient).review, requests)
+        if not self._can_use_widgets():
+            return ask_by_input() if self.output_area.request.accepts_input else None
+        from .dialogs.approval import Review
+
+        return self._open(Review(requests), ask_by_input, denials, transient)
+
+    def ask(self, form: Form) -> Answers | Future[Answers]:
+        if self.abandoned:
+            return None
+        transient = notification("The agent has a question", form.title)
+        ask_by_input = partial(self._questions(transient).ask, form)
+        if not self._can_use_widgets():
+            return ask_by_input() if self.output_area.request.accepts_input else None
+        from .dialogs.form import Questionnaire
+
+        return self._open(Questionnaire(form), ask_by_input, None, transient)
+
+    def _current_view(self) -> TurnView:
+        """Returns the running cell's view. A command can send events from a cell with no turn."""
+        request = current_request(self._shell)
+        if not self.awaited and request.id != self._view.area.request.id:
+            self._view = TurnView(open_output_area(self._shell, STYLE_SHEETS))
+        return self._view
+
+    def _can_use_widgets(self) -> bool:
+        return (
+            self.awaited
+            and self.output_area.request.accepts_input
+            and bool(self.output_area.request.cell_id)
+        )
+
+    def _questions(self, transient: Any) -> Questions:
+        return Questions(
+            lambda blocks: self.output_area.show_now(draw_blocks(blocks), **transient), read_line
+        )
+
+    def _open(
+        self,
+        dialog: Dialog[Any],
+        ask_by_input: Callable[[], Any],
+        default_answer: Any,
+        transient: Any,
+    ) -> Future[Any]:
+        output = self.output_area.add_bundle(dialog.bundle)
+        output.transient = transient
+        self.output_area.flush()
+        now = monotonic()
+        self._pending.append(
+            OpenDialog(
+                dialog,
+                output,
+                ask_by_input,
+                default_answer,
+                now + APPEAR_SECONDS,
+                now + REMINDER_SECONDS,
+            )
+        )
+        return dialog.answer
+
+    def _watch(self, pending: OpenDialog, now: float) -> None:
+        """Stops waiting for a dialog that nobody can see, or signals that it is still open."""
+        dialog = pending.dialog
+        if dialog.refused or (now > pending.deadline and not dialog.seen):
+            self._close(pending)
+            dialog.settle(pending.ask_by_input())
+        elif dialog.removed_at is not None:
+            if now > dialog.removed_at + ABSENCE_SECONDS:
+                self.abandoned = True
+                dialog.settle(pending.default_answer)
+        elif now > pending.next_reminder:
+            pending.next_reminder = now + REMINDER_SECONDS
+            self._view.area.signal(dsh_waiting=dialog.root.model_id)
+
+    def _close_answered(self) -> None:
+        for pending in list(self._pending):
+            if pending.dialog.answer.done():
+                self._close(pending)
+
+    def _close(self, pending: OpenDialog) -> None:
+        self._pending.remove(pending)
+        self._view.area.remove(pending.output)
+        self._view.area.signal(dsh_waiting="")
+        pending.dialog.close()

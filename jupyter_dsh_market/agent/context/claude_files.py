@@ -14,6 +14,7 @@ from ...errors import DshError
 from ...formats.text.markdown import read_document
 from ...formats.text.values import table, text
 from ...market.loadout.from_folders import bridge_switches
+from ...remedies import CommandLine
 from ...system.files import JsonFile
 from ..types.extension import Extension, Passage
 from .passages import settings_of, size, tagged, with_retractions, within
@@ -43,7 +44,8 @@ class Bridge(Extension):
         if not switches and (found := list(found_parts(settings, project))):
             offer = (
                 f"Found Claude Code's {', '.join(found)}. None of it has been sent. "
-                "`%dsh bridge on` shares it with your model; `%dsh bridge off` hides this line."
+                f"`{CommandLine('bridge on')}` shares it with your model; "
+                f"`{CommandLine('bridge off')}` hides this line."
             )
             tell_once(ctx, offer, "info")
         memory = read_memory(ctx) if switches.get("memory") else BridgedMemory()

@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from ...errors import DshError
+from ...remedies import CommandLine
 from ...search import RELATED, Document, Hit, Segment, build_segment, rank
 from ..types.extension import Extension, Passage
 from ..types.tool import Call, Result, Tool
@@ -101,8 +102,9 @@ async def _run(call: Call) -> Result:
         return Result(f"A memory holds at most {DRAFT_CHARACTERS:,} characters.", is_error=True)
     draft = folder.write(name, text, arguments.get("description", ""), "draft")
     ctx.notice(
-        f"The agent wants to remember: {draft.description}\nRead it with `%dsh memory show "
-        f"{draft.name}`, and keep it with `%dsh memory approve {draft.name}`."
+        f"The agent wants to remember: {draft.description}\n"
+        f"Read it with `{CommandLine('memory show', draft.name)}`, "
+        f"and keep it with `{CommandLine('memory approve', draft.name)}`."
     )
     return Result(f"Saved {draft.name} as a draft. It is remembered once the user approves it.")
 

@@ -15,6 +15,7 @@ from ...formats.records import Hook
 from ...formats.templates.placeholders import expand
 from ...formats.templates.shell_quoting import quote_after, quote_for_powershell
 from ...market.loadout.variables import exported_variables, plugin_variables, skill_variables
+from ...remedies import CommandLine
 from ...system.processes import ProcessResult, run_process, shell_command
 from ...system.secrets import redact_url
 from ..runtime.turn_state import RunContext
@@ -123,7 +124,7 @@ def _check_options(handler: Handler, variables: Mapping[str, str]) -> None:
             if name.startswith("user_config."):
                 raise DshError(
                     f"the option {name.removeprefix('user_config.')} is not set.",
-                    f"Set it with `%dsh configure {handler.origin.id}`.",
+                    f"Set it with `{CommandLine('configure', handler.origin.id)}`.",
                 )
 
 

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from ...errors import DshError, NotFoundError
 from ...market.api import Market
 from ...market.loadout.from_folders import project_settings
+from ...remedies import CommandLine
 from ...system.files import preferences
 from ...system.secrets import redact_url
 from ..settings import AgentSettings
@@ -20,12 +21,15 @@ KEY_VARIABLES = {
     "ollama": "OLLAMA_API_KEY",
 }
 
-HOW_TO_CHOOSE = """Type one of these, with your own key in the environment that starts Jupyter:
-  %dsh model deepseek:deepseek-flash         (DEEPSEEK_API_KEY)
-  %dsh model openai:NAME                     (OPENAI_API_KEY)
-  %dsh model anthropic:NAME                  (ANTHROPIC_API_KEY)
-  %dsh model ollama:NAME                     (no key)
-  %dsh model NAME --base-url https://HOST/v1 (DSH_API_KEY, if it needs one)"""
+
+def how_to_choose() -> str:
+    model = CommandLine("model")
+    return f"""Type one of these, with your own key in the environment that starts Jupyter:
+  {model} deepseek:deepseek-flash         (DEEPSEEK_API_KEY)
+  {model} openai:NAME                     (OPENAI_API_KEY)
+  {model} anthropic:NAME                  (ANTHROPIC_API_KEY)
+  {model} ollama:NAME                     (no key)
+  {model} NAME --base-url https://HOST/v1 (DSH_API_KEY, if it needs one)"""
 
 
 @dataclass(frozen=True)
@@ -38,14 +42,17 @@ class ModelChoice:
     def __post_init__(self) -> None:
         if not self.base_url:
             if not all(self.name.partition(":")):
-                raise DshError(f"The model {self.name!r} names no provider.", HOW_TO_CHOOSE)
+                raise DshError(
+                    f"The model {self.name!r} names no provider.",
+                    how_to_choose(),
+                )
         elif not self.base_url.startswith(("http://", "https://")):
             shown = redact_url(f"://{self.base_url}").removeprefix("://")  # it may have no scheme
             raise DshError(f"The base URL {shown!r} does not start with http:// or https://.")
         elif not self.name:
             raise DshError(
                 "A base URL is set, but no model to ask for there.",
-                "Set DSH_MODEL, or type: %dsh model NAME",
+                f"Set DSH_MODEL, or type: {CommandLine('model NAME')}",
             )
 
     @property
@@ -82,7 +89,7 @@ class ModelChoice:
                     infer_provider_class(self.provider)
             except ValueError:
                 raise NotFoundError(
-                    "provider", self.provider, KEY_VARIABLES, HOW_TO_CHOOSE
+                    "provider", self.provider, KEY_VARIABLES, how_to_choose()
                 ) from None
 
     def check_key(self) -> None:
@@ -107,7 +114,7 @@ def configured_model(market: Market, settings: AgentSettings) -> ModelChoice:
     for name, base_url, origin in _layers(market, settings):
         if name or base_url:
             return ModelChoice(name, base_url, origin)
-    raise DshError("No model is chosen.", HOW_TO_CHOOSE)
+    raise DshError("No model is chosen.", how_to_choose())
 
 
 def _saved_choice() -> tuple[str, str]:

@@ -24,7 +24,7 @@ from ..types.messages import Input, Reply
 from ..types.tool import Image
 from . import ollama
 from .chat import ChatModel
-from .choice import HOW_TO_CHOOSE, ModelChoice
+from .choice import ModelChoice, how_to_choose
 from .convert import to_messages, to_reply, to_usage
 from .errors import explain, may_be_an_image, retry_delay
 from .request import ContextOverflowError, ModelRequest
@@ -40,7 +40,7 @@ class Client:
             cause = f"The library for {choice.provider} is not installed in this kernel."
             raise DshError(cause, f"Type: %{install}") from error
         except (failures.UserError, ValueError) as error:
-            raise DshError(f"{choice.name} cannot be used: {error}", HOW_TO_CHOOSE) from error
+            raise DshError(f"{choice.name} cannot be used: {error}", how_to_choose()) from error
         self.context_window = self._model.context_window
         self._asks_ollama = ollama.serves(choice)
         self._silent_limit: int | None = None

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic_ai import exceptions as failures
 
 from ...errors import DshError
+from ...remedies import CommandLine
 from ...system.secrets import redact_url
 from .choice import ModelChoice
 from .request import ContextOverflowError
@@ -44,7 +45,8 @@ def explain(error: Exception, choice: ModelChoice, url: str) -> DshError:
     if isinstance(error, failures.ModelConnectionError):
         cause = f"The connection to {name} at {redact_url(url)} failed"
         return DshError(f"{cause}: {detail}", "Check the URL, and that its server is up.")
-    remedy = "Check the model's name and URL with %dsh model." if status == 404 else ""
+    check = f"Check the model's name and URL with {CommandLine('model')}."
+    remedy = check if status == 404 else ""
     return DshError(f"{name} failed{f' with HTTP {status}' if status else ''}: {detail}", remedy)
 
 

@@ -5,6 +5,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from ...config import store_root
+from ...remedies import CommandLine
 from ...system.files import writing
 from ..tools.targets import shown
 from ..types.tool import Call
@@ -24,5 +25,5 @@ def keep(path: Path, content: bytes, call: Call) -> None:
     where = ctx.session.places(ctx.loadout).shorten(str(copy))
     ctx.notice(
         f"Replay takes {shown(path, ctx.cwd)} back to an earlier version. "
-        f"What it held is kept as {where} (`%dsh doctor` shows where the store is)."
+        f"What it held is kept as {where} (`{CommandLine('doctor')}` shows where the store is)."
     )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import shlex
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, replace
@@ -11,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ...remedies import HowToAllow
 from ..permissions.rules import names_tool
 from ..replay.records import UNATTENDED
 from ..replay.tape import ReplayError
@@ -194,8 +194,7 @@ def _apply(check: CallCheck, request: ApprovalRequest, approval: Approval) -> No
 def _deny_unattended(check: CallCheck, request: ApprovalRequest) -> None:
     ctx = check.call.ctx
     cause = f"{check.outdated} {request.tool} {UNATTENDED}.".strip()
-    remedy = f"To permit it, run first: %dsh allow {shlex.join(request.rules)}"
-    remedy = remedy if request.rules else request.reason
+    remedy = str(HowToAllow(request.rules)) if request.rules else request.reason
     if ctx.replaying:  # going live would only pay for a turn that is denied as well
         raise ReplayError(cause, remedy)
     ctx.notice(f"{cause} {remedy}", "warning")

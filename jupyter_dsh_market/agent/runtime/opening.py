@@ -10,6 +10,7 @@ from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
 from ...errors import NotFoundError
+from ...remedies import CommandLine
 from ..context.mentions import Mention, mentions
 from ..types.extension import Passage
 from ..types.messages import Input
@@ -45,7 +46,8 @@ async def _expansion(ctx: RunContext, prompt: str) -> Sequence[Passage]:
     # An MCP prompt does not answer to its short name, so the full one is what is offered.
     meant = dict.fromkeys(word for each in near for word in known if each in (word, short[word]))
     guess = f"Did you mean {' or '.join(list(meant)[:3])}? " if meant else ""
-    raise NotFoundError("skill or command", f"/{name}", remedy=f"{guess}%dsh skill lists them.")
+    remedy = f"{guess}{CommandLine('skill')} lists them."
+    raise NotFoundError("skill or command", f"/{name}", remedy=remedy)
 
 
 async def _mentions(ctx: RunContext, prompt: str) -> list[Passage]:

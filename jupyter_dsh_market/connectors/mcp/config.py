@@ -16,6 +16,7 @@ from ...formats.records import McpServer
 from ...formats.templates.placeholders import expand, names
 from ...market.loadout.loadout import Active, Loadout, Origin
 from ...market.loadout.variables import exported_variables, option_values, plugin_variables
+from ...remedies import CommandLine
 from ...system.secrets import is_secret_name, register_secret
 from ..environment import process_environment
 from .errors import SetupError
@@ -178,7 +179,8 @@ def _unset(active: Active[McpServer], missing: list[str]) -> SetupError:
     if variables:
         remedies.append(f"Set {' and '.join(variables)} in the environment.")
     if len(variables) < len(missing):
-        remedies.append(f"Give the plugin its options with `%dsh configure {active.origin.id}`.")
+        configure = CommandLine("configure", active.origin.id)
+        remedies.append(f"Give the plugin its options with `{configure}`.")
     unset = ", ".join(name.removeprefix("user_config.") for name in missing)
     verb = "is" if len(missing) == 1 else "are"
     return SetupError(active.name, f"needs setup: {unset} {verb} not set", " ".join(remedies))
@@ -186,5 +188,5 @@ def _unset(active: Active[McpServer], missing: list[str]) -> SetupError:
 
 def _how_to_declare(active: Active[McpServer]) -> str:
     if active.origin.kind == "plugin":
-        return "Declare a working one of your own with `%dsh mcp add NAME URL`."
+        return f"Declare a working one of your own with `{CommandLine('mcp add NAME URL')}`."
     return f"Mend its entry in {active.origin.id}."

@@ -1,14 +1,14 @@
 """The ways in which a server fails, each with what the user can do about it."""
 
-import shlex
 from collections.abc import Sequence
 
 from ...errors import DshError
+from ...remedies import CommandLine
 from ...system.secrets import redact_url
 
 
 def command_line(action: str, server: str, *options: str) -> str:
-    return f"`%dsh mcp {shlex.join([action, server, *options])}`"
+    return f"`{CommandLine('mcp', action, server, *options)}`"
 
 
 class ServerError(DshError):

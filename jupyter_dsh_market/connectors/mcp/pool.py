@@ -18,6 +18,7 @@ from ...formats.components.mcp import read_servers
 from ...formats.records import Components, Diagnostic, McpServer
 from ...market.loadout.build import resolve
 from ...market.loadout.loadout import Active, Loadout, Origin
+from ...remedies import CommandLine
 from ..event_loop import submit
 from .config import resolve_target
 from .errors import ServerError, SetupError, UntrustedError
@@ -251,6 +252,6 @@ def _version(path: Path) -> tuple[int, ...] | None:
 
 def _waiting_for_trust(server: McpServer, origin: Origin) -> ServerEntry:
     name = ":".join(filter(None, (origin.namespace, server.name)))
-    plugin = f" {origin.id}" if origin.kind == "plugin" else ""
-    error = UntrustedError(name, "waits for trust", f"Review it with `%dsh trust{plugin}`.")
+    trust = CommandLine("trust", origin.id) if origin.kind == "plugin" else CommandLine("trust")
+    error = UntrustedError(name, "waits for trust", f"Review it with `{trust}`.")
     return ServerEntry(Active(name, server, origin), unready=error)

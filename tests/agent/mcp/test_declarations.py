@@ -39,7 +39,7 @@ def test_an_untrusted_plugin_is_shown_and_never_started(session, dsh, sample, in
     (row,) = dsh("mcp").data
 
     assert (row["name"], row["state"]) == ("data:db", "needs trust")
-    assert "%dsh trust data@data-source" in row["remedy"]
+    assert "jupyter dsh trust data@data-source" in row["remedy"]
     assert sample.starts == []
 
 

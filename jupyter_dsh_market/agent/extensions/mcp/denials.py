@@ -8,6 +8,7 @@ from ....connectors.mcp.pool import ServerEntry
 from ....connectors.mcp.records import Json
 from ....connectors.mcp.server import Server
 from ....errors import DshError
+from ....remedies import CommandLine
 from ...permissions.rules import PermissionRule
 from .tools import named_tools
 
@@ -34,5 +35,5 @@ def refuse_if_denied(ctx: RunContext, entry: ServerEntry) -> None:
     if rule := denied_servers(ctx).get(entry.ready()):
         raise DshError(
             f"The MCP server {entry.name} is denied. The deny rule {rule} applies.",
-            "`%dsh deny` lists the rules, and where each comes from.",
+            f"`{CommandLine('deny')}` lists the rules, and where each comes from.",
         )

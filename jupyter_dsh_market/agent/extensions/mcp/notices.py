@@ -5,14 +5,15 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ....connectors.mcp.pool import Pool
+from ....remedies import CommandLine
 
 if TYPE_CHECKING:
     from ...runtime.turn_state import RunContext
 
 _SUMMARIES = {
-    "needs login": "MCP servers that need a login: {}. Run `%dsh mcp login NAME`.",
-    "needs setup": "MCP servers that need setup: {}. `%dsh mcp` says what to set.",
-    "starting": "MCP servers still starting: {}. Their tools join when they are ready.",
+    "needs login": "MCP servers that need a login: {names}. Run `{mcp} login NAME`.",
+    "needs setup": "MCP servers that need setup: {names}. `{mcp}` says what to set.",
+    "starting": "MCP servers still starting: {names}. Their tools join when they are ready.",
 }
 
 
@@ -39,7 +40,7 @@ class Notices:
                     ctx.notice(str(entry.failure), "warning")
             elif entries:
                 names = ", ".join(entry.name for entry in entries)
-                ctx.notice(_SUMMARIES[state].format(names), "warning")
+                ctx.notice(_SUMMARIES[state].format(names=names, mcp=CommandLine("mcp")), "warning")
 
     def _is_news(self, fact: object) -> bool:
         is_new = fact not in self._told

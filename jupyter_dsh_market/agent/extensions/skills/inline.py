@@ -1,6 +1,5 @@
 """The commands in a skill's body. They run after trust, through the gate, and never ask."""
 
-import shlex
 from collections.abc import Mapping, Sequence
 from copy import copy
 
@@ -8,6 +7,7 @@ from ....errors import DshError
 from ....formats.records import Skill
 from ....formats.templates.substitution import Substitution
 from ....market.loadout.loadout import Active
+from ....remedies import CommandLine, HowToAllow
 from ....system.processes import run_process, shell_command
 from ...runtime.turn_state import RunContext
 from ...tools.bash import shell_environment
@@ -49,8 +49,8 @@ async def run_commands(
 
 def trust_line(active: Active[Skill]) -> str:
     """What the user has to run before its commands may, if anything."""
-    plugin = active.origin.id if active.origin.kind == "plugin" else ""
-    return "" if active.origin.trusted else f"%dsh trust {plugin}".strip()
+    plugin = [active.origin.id] if active.origin.kind == "plugin" else []
+    return "" if active.origin.trusted else str(CommandLine("trust", *plugin))
 
 
 def aside(ctx: RunContext) -> RunContext:
@@ -69,7 +69,7 @@ async def _check(ctx: RunContext, active: Active[Skill], line: str, grants: list
         raise DshError(cause, "This agent has no Bash tool.")
     decision = ctx.session.gate.decide(Call("", bash, {"command": line}, trial))
     if decision.behavior != "allow":
-        allow = f"To permit it, run first: %dsh allow {shlex.join(decision.rules)}"
+        allow = str(HowToAllow(decision.rules))
         raise DshError(cause, allow if decision.rules else decision.reason)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 HERE = Path(__file__).parent
-SOURCES = ("src/**/*", "style/*", "*.json", "build.mjs", "../jupyter_dsh_market/display/styles/*")
+SOURCES = ("src/**/*", "style/*", "locale/*", "scripts/*", "*.json", "../jupyter_dsh_market/display/styles/*")
 OUTPUTS = (HERE / "dist/package.json", HERE.parent / "jupyter_dsh_market/static/market.js")
 
 
@@ -23,11 +23,11 @@ def npm(*arguments):
 
 class FrontEndHook(BuildHookInterface):
     def initialize(self, version, build_data):
-        # An sdist carries its outputs, and some installers unpack it without its file times.
+        # An sdist is already built, and some installers lose its file times when they unpack it.
         is_sdist = (HERE.parent / "PKG-INFO").exists()
         if not is_sdist and any(is_stale(output, *SOURCES) for output in OUTPUTS):
             if is_stale(HERE / "node_modules/.package-lock.json", "package-lock.json"):
                 npm("ci", "--ignore-scripts", "--no-audit", "--no-fund")
             npm("run", "build")
-        # Git ignores it, and an sdist that carries it installs without npm's registry.
+        # Git ignores this folder, but an sdist must include it to install without npm's registry.
         build_data["artifacts"].append("/labextension/dist")

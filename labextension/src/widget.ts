@@ -1,10 +1,10 @@
-/** The view as an anywidget module. kernel/widget.py is the other end of its comm. */
+/** Shows the view as an anywidget. kernel/market_view/widget.py is the other end of its comm. */
 import type { Notebook } from './api/notebook';
 import { type Answer, type MarketEvent, type Transport, unwrap } from './api/transport';
-import { setLanguage, t } from './i18n';
+import { setLanguage, trans } from './translation';
 import { mount } from './view/mount';
 
-const PATIENCE_MS = 3000;
+const SLOW_RESPONSE_MS = 3000;
 
 type Incoming = { ticket: string; answer: Answer } | { event: MarketEvent };
 
@@ -19,12 +19,14 @@ function listen(model: Model, listener: (message: Incoming) => void): () => void
   return () => model.off('msg:custom', listener);
 }
 
-/** A kernel answers at once unless a cell is running or it has gone, and then `status` says so. */
-function asker(model: Model, status: HTMLElement) {
+/** Returns a function that sends requests. If the kernel is busy or gone, `status` says so. */
+function createRequester(model: Model, status: HTMLElement) {
   return async (request: object) => {
     const timer = setTimeout(() => {
-      status.textContent = t('Waiting for the kernel. If it was restarted, run this cell again.');
-    }, PATIENCE_MS);
+      status.textContent = trans.__(
+        'Waiting for the kernel. If it was restarted, run this cell again.',
+      );
+    }, SLOW_RESPONSE_MS);
     const answer = await exchange(model, request);
     clearTimeout(timer);
     status.textContent = '';
@@ -47,7 +49,7 @@ function exchange(model: Model, request: object): Promise<Answer> {
 
 function render({ model, el }: { model: Model; el: HTMLElement }) {
   const view = el.appendChild(document.createElement('div'));
-  const ask = asker(
+  const ask = createRequester(
     model,
     el.appendChild(Object.assign(document.createElement('div'), { role: 'status' })),
   );
@@ -68,6 +70,8 @@ function render({ model, el }: { model: Model; el: HTMLElement }) {
   el.classList.add('dshm-widget');
   // Otherwise the notebook would take the arrow keys, Enter and letters for its own commands.
   el.dataset.lmSuppressShortcuts = 'true';
+  // Without this, a click on text or empty space would give the focus, and the keys, to the cell.
+  el.tabIndex = -1;
   return mount(view, { transport, notebook }).dispose;
 }
 

@@ -1,16 +1,12 @@
-import { type Answer, type Progress, type Transport, unwrap } from './transport';
+import type { Job } from './schema';
+import { type Progress, type Transport, unwrap } from './transport';
 
-/** Events can be lost while a connection is down, so a job is also asked after this often. */
+/** Events can be lost while a connection is down, so a running job is also polled. */
 const POLL_MS = 2000;
-
-interface Job extends Progress {
-  id: string;
-  answer: Answer | null;
-}
 
 export type Watcher = (progress: Progress, cancel: () => void) => void;
 
-/** Reports a job's progress until it ends, and gives its answer. */
+/** Reports a job's progress until it ends, and returns its result. */
 export async function follow<T>(transport: Transport, job: Job, watch?: Watcher): Promise<T> {
   if (job.answer) return unwrap(job.answer);
   const target = `jobs/${job.id}`;

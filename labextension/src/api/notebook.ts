@@ -1,4 +1,4 @@
-/** The notebook that the view speaks of. kernel/panel.py answers for it. */
+/** Describes the notebook that the view's Notebook page shows. kernel/market_view/ serves it. */
 
 export interface McpServer {
   name: string;
@@ -15,12 +15,12 @@ export interface Overview {
   turns: number;
   tokens: number;
   cost: number | null;
-  /** For each origin, how many components of each kind are active. */
+  /** This counts the active components of each kind, for each origin. */
   loadout: Record<string, Record<string, number>>;
   servers: McpServer[];
 }
 
-/** Why a notebook cannot be asked. */
+/** The reason why a notebook's overview is not available. */
 export type Obstacle =
   | { obstacle: 'no-notebook' | 'no-kernel' | 'not-python' | 'not-loaded' }
   | { obstacle: 'not-installed'; python: string };
@@ -28,19 +28,19 @@ export type Obstacle =
 export interface Notebook {
   title(): string;
   overview(): Promise<Overview | Obstacle>;
-  /** Runs a `%dsh` command, and gives what `--json` would print. */
+  /** Runs a `%dsh` command, and returns what `--json` would print. */
   command<T>(...words: string[]): Promise<T>;
-  /** Adds a cell. False where there is no way to. */
+  /** Adds a cell, and returns false if this front end cannot do that. */
   insert(code: string): boolean;
-  /** Hears when the overview may have changed. Returns a function that stops listening. */
+  /** Calls `listener` when the overview may have changed. Returns a function that stops this. */
   subscribe(listener: () => void): () => void;
-  /** Where a login can return to, if the server offers such an address. */
+  /** An OAuth login redirects to this address, if the server offers one. */
   redirectUri?: string;
 }
 
 export const LOAD_EXTENSION = '%load_ext jupyter_dsh_market';
 
-/** A word of a `%dsh` line, which is split as a shell would split it. */
+/** Quotes a word for a `%dsh` line, which is split as a shell would split it. */
 export function quote(word: string): string {
   const line = word.replace(/\s+/g, ' ');
   return /^[\w@%+=:,./-]+$/.test(line) ? line : `'${line.replaceAll("'", `'"'"'`)}'`;

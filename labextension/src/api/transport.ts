@@ -1,4 +1,4 @@
-/** How requests reach the market: by HTTP from the sidebar, by a comm from the widget. */
+/** Requests reach the market by HTTP from the sidebar, and by a comm from the widget. */
 
 export interface Answer {
   status: number;
@@ -38,6 +38,7 @@ export class Failure extends Error {
   }
 }
 
+/** Returns the body of a response, or throws its error as a `Failure`. */
 export function unwrap<T>({ status, body }: Answer): T {
   if (status >= 400) throw new Failure(body.message, body.remedy, status);
   return body;

@@ -2,12 +2,12 @@ import type { JupyterFrontEnd, JupyterFrontEndPlugin } from '@jupyterlab/applica
 import { Notification as Toast } from '@jupyterlab/apputils';
 import { INotebookTracker, type NotebookPanel } from '@jupyterlab/notebook';
 
-import { t } from '../i18n';
+import { trans } from '../translation';
 import { watchWaiting } from './waiting';
 
-const MARK = '● ';
+const TITLE_PREFIX = '● ';
 
-/** What a turn sends, in a display's transient data, when it needs approval or ends late. */
+/** A turn sends this in a display's transient data when it needs approval or ends late. */
 interface Attention {
   title: string;
   body: string;
@@ -18,11 +18,11 @@ interface Signals {
   dsh_waiting?: string;
 }
 
-function alert(app: JupyterFrontEnd, panel: NotebookPanel, { title, body }: Attention): void {
+function notify(app: JupyterFrontEnd, panel: NotebookPanel, { title, body }: Attention): void {
   const show = () => app.shell.activateById(panel.id);
   const heading = `${panel.title.label}: ${title}`;
   if (!panel.isVisible) {
-    const actions = [{ label: t('Show'), callback: show }];
+    const actions = [{ label: trans.__('Show'), callback: show }];
     Toast.info(`${heading}\n${body}`, { actions, autoClose: 15_000 });
   }
   if (!document.hidden) return;
@@ -31,16 +31,16 @@ function alert(app: JupyterFrontEnd, panel: NotebookPanel, { title, body }: Atte
       window.focus();
       show();
     };
-  } else if (!document.title.startsWith(MARK)) {
-    document.title = MARK + document.title;
-    const unmark = () => (document.title = document.title.replace(MARK, ''));
-    document.addEventListener('visibilitychange', unmark, { once: true });
+  } else if (!document.title.startsWith(TITLE_PREFIX)) {
+    document.title = TITLE_PREFIX + document.title;
+    const restoreTitle = () => (document.title = document.title.replace(TITLE_PREFIX, ''));
+    document.addEventListener('visibilitychange', restoreTitle, { once: true });
   }
 }
 
 export const attentionPlugin: JupyterFrontEndPlugin<void> = {
   id: 'jupyter-dsh-market:attention',
-  description: 'Says when a turn in a notebook that is out of sight needs you.',
+  description: 'Notifies you when a turn needs you in a notebook that is not visible.',
   autoStart: true,
   requires: [INotebookTracker],
   activate(app, notebooks: INotebookTracker) {
@@ -49,7 +49,7 @@ export const attentionPlugin: JupyterFrontEndPlugin<void> = {
       panel.sessionContext.iopubMessage.connect((_, { content }) => {
         const { transient } = content as { transient?: Signals };
         if (transient?.dsh_waiting !== undefined) waitsOn(transient.dsh_waiting);
-        if (transient?.dsh_attention) alert(app, panel, transient.dsh_attention);
+        if (transient?.dsh_attention) notify(app, panel, transient.dsh_attention);
       });
     });
   },

@@ -5,12 +5,10 @@ import {
   type JupyterFrontEndPlugin,
 } from '@jupyterlab/application';
 import { ICommandPalette, WidgetTracker } from '@jupyterlab/apputils';
-import { PageConfig } from '@jupyterlab/coreutils';
 import { INotebookTracker } from '@jupyterlab/notebook';
 import { ITranslator } from '@jupyterlab/translation';
 
-import { Client } from '../api/client';
-import { type Message, setLanguage, t } from '../i18n';
+import { setLanguage, trans } from '../translation';
 import { promptForSource } from '../view/dialogs/SourceDialog';
 import { refreshAll } from '../view/sources/Sources';
 import { type Host, NO_FILTERS, type Store } from '../view/store';
@@ -20,21 +18,30 @@ import { restTransport } from './rest';
 
 const OPEN_TAB = 'dsh:open-tab';
 
-/** The commands that show the sidebar, and what each then does in it. */
-const COMMANDS: Record<string, [Message, (store: Store) => void]> = {
-  'dsh:search': ['Search Plugins', store => store.filter({})],
-  'dsh:installed': ['Show Installed Plugins', s => s.filter({ ...NO_FILTERS, tab: 'installed' })],
-  'dsh:updates': ['Show Plugin Updates', s => s.filter({ ...NO_FILTERS, tab: 'updates' })],
-  'dsh:notebook': ["Show This Notebook's Plugins", store => store.set({ section: 'notebook' })],
-  'dsh:add-source': ['Add a Plugin Source…', promptForSource],
+/** Each of these commands shows the sidebar. It has a label, and an action to take there. */
+const sidebarCommands = (): Record<string, [string, (store: Store) => void]> => ({
+  'dsh:search': [trans.__('Search Plugins'), store => store.filter({})],
+  'dsh:installed': [
+    trans.__('Show Installed Plugins'),
+    s => s.filter({ ...NO_FILTERS, tab: 'installed' }),
+  ],
+  'dsh:updates': [
+    trans.__('Show Plugin Updates'),
+    s => s.filter({ ...NO_FILTERS, tab: 'updates' }),
+  ],
+  'dsh:notebook': [
+    trans.__("Show This Notebook's Plugins"),
+    store => store.set({ section: 'notebook' }),
+  ],
+  'dsh:add-source': [trans.__('Add a Plugin Source…'), promptForSource],
   'dsh:refresh': [
-    'Refresh Plugin Sources',
+    trans.__('Refresh Plugin Sources'),
     async store => {
       store.set({ section: 'sources' });
       await refreshAll(store);
     },
   ],
-};
+});
 
 function activate(
   app: JupyterFrontEnd,
@@ -49,32 +56,26 @@ function activate(
     transport: restTransport(app.serviceManager),
     notebook: new ActiveNotebook(notebooks, app.serviceManager.serverSettings.baseUrl),
   };
-  const category = t('Plugin Market');
+  const category = trans.__('Plugin Market');
 
   // Notebook 7 has a sidebar, but no room for tabs.
   const openTab = labShell && addTabCommand(app, host, restorer);
   const sidebar = new MarketPanel('dsh-market', {
     ...host,
-    widen: openTab ? place => openTab().store.set(place) : undefined,
+    openInTab: openTab ? place => openTab().store.set(place) : undefined,
   });
   app.shell.add(sidebar, 'left', { rank: 700, type: 'Plugin Market' });
   restorer?.add(sidebar, sidebar.id);
   if (openTab) palette?.addItem({ command: OPEN_TAB, category });
 
-  for (const [command, [label, act]] of Object.entries(COMMANDS)) {
+  for (const [command, [label, act]] of Object.entries(sidebarCommands())) {
     const execute = () => {
       const done = act(sidebar.store);
       app.shell.activateById(sidebar.id);
       return done;
     };
-    app.commands.addCommand(command, { label: t(label), describedBy: { args: {} }, execute });
+    app.commands.addCommand(command, { label, describedBy: { args: {} }, execute });
     palette?.addItem({ command, category });
-  }
-
-  // The server loads the market on its first request. Made now, nobody has to wait for that.
-  if (PageConfig.getOption('dshMarket')) {
-    const search = () => new Client(host.transport).search({ ...NO_FILTERS, query: 'a' }, 0, 1);
-    app.restored.then(search).catch(console.warn);
   }
 
   document.addEventListener('dsh-insert', event => {
@@ -88,7 +89,7 @@ function addTabCommand(app: JupyterFrontEnd, host: Host, restorer: ILayoutRestor
     let tab = tracker.find(() => true);
     if (!tab) {
       tab = new MarketPanel('dsh-market-tab', host);
-      Object.assign(tab.title, { label: t('Plugin Market'), closable: true });
+      Object.assign(tab.title, { label: trans.__('Plugin Market'), closable: true });
       void tracker.add(tab);
       app.shell.add(tab, 'main');
     }
@@ -96,7 +97,7 @@ function addTabCommand(app: JupyterFrontEnd, host: Host, restorer: ILayoutRestor
     return tab;
   };
   app.commands.addCommand(OPEN_TAB, {
-    label: t('Open the Plugin Market in a Tab'),
+    label: trans.__('Open the Plugin Market in a Tab'),
     describedBy: { args: {} },
     execute: open,
   });

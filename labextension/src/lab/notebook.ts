@@ -3,7 +3,7 @@ import { type INotebookTracker, NotebookActions } from '@jupyterlab/notebook';
 
 import { LOAD_EXTENSION, type Notebook, type Obstacle, type Overview } from '../api/notebook';
 import { Failure, unwrap } from '../api/transport';
-import { t } from '../i18n';
+import { trans } from '../translation';
 import { ask, diagnose } from './kernel';
 
 /** Whichever notebook was in front last. */
@@ -48,7 +48,7 @@ export class ActiveNotebook implements Notebook {
 
   async command<T>(...words: string[]): Promise<T> {
     const answer = this.kernel && (await ask(this.kernel, words));
-    if (!answer) throw new Failure(t('This kernel has not loaded the extension.'));
+    if (!answer) throw new Failure(trans.__('This kernel has not loaded the extension.'));
     return unwrap(answer);
   }
 

@@ -1,7 +1,7 @@
 import { LabIcon } from '@jupyterlab/ui-components';
 import { Widget } from '@lumino/widgets';
 
-import { t } from '../i18n';
+import { trans } from '../translation';
 import { mount, type View } from '../view/mount';
 import type { Host, Store } from '../view/store';
 
@@ -14,7 +14,7 @@ export const marketIcon = new LabIcon({
   </svg>`,
 });
 
-/** The view as a sidebar panel or a tab. It is mounted when it is first shown. */
+/** Holds the view in the sidebar or in a tab, and mounts it when it is first shown. */
 export class MarketPanel extends Widget {
   private view?: View;
 
@@ -25,7 +25,7 @@ export class MarketPanel extends Widget {
     super();
     this.id = id;
     this.title.icon = marketIcon;
-    this.title.caption = t('Plugin Market');
+    this.title.caption = trans.__('Plugin Market');
     this.addClass('dshm-panel');
   }
 
@@ -43,10 +43,8 @@ export class MarketPanel extends Widget {
     if (this.isVisible) this.onAfterShow();
   }
 
-  /** A folder source can change with no event, so coming back to the view looks again. */
   protected onAfterShow(): void {
-    if (this.view) void this.view.store.reload();
-    else void this.store;
+    this.view ??= mount(this.node, this.host);
   }
 
   protected onActivateRequest(): void {

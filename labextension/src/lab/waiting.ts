@@ -2,11 +2,11 @@
 import type { NotebookPanel } from '@jupyterlab/notebook';
 import { Panel, Widget } from '@lumino/widgets';
 
-import { t } from '../i18n';
+import { trans } from '../translation';
 
 const WIDGET = 'application/vnd.jupyter.widget-view+json';
 
-/** Gives a function that takes the widget that the kernel waits on, or '' once it is answered. */
+/** Returns a function to call with the id of the waiting widget, or '' once it is answered. */
 export function watchWaiting(panel: NotebookPanel): (modelId: string) => void {
   let shown: Widget | undefined;
   const dismiss = () => {
@@ -36,13 +36,13 @@ function isInCell(panel: NotebookPanel, modelId: string): boolean {
 function draw(panel: NotebookPanel, modelId: string): Widget {
   const box = new Panel();
   box.addClass('dsh-waiting');
-  Object.assign(box.node, { role: 'region', ariaLabel: t('A turn is waiting') });
+  Object.assign(box.node, { role: 'region', ariaLabel: trans.__('A turn is waiting') });
   const heading = new Widget({ node: document.createElement('header') });
   heading.node.append(
-    t('A turn is waiting, and its cell no longer shows it. Answer here, or interrupt it.'),
+    trans.__('A turn is waiting, and its cell no longer shows it. Answer here, or interrupt it.'),
     Object.assign(document.createElement('button'), {
       className: 'jp-mod-styled jp-mod-warn',
-      textContent: t('Interrupt'),
+      textContent: trans.__('Interrupt'),
       onclick: () => void panel.sessionContext.session?.kernel?.interrupt(),
     }),
   );

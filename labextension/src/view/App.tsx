@@ -1,4 +1,4 @@
-import { t } from '../i18n';
+import { trans } from '../translation';
 import { Browse } from './browse/Browse';
 import { Detail } from './detail/Detail';
 import { NotebookPage } from './notebook/NotebookPage';
@@ -13,28 +13,28 @@ export function App() {
   const store = useStore();
   const { section, selected, filters, host } = store;
   return (
-    <section class="dshm-market" aria-label={t('Plugin Market')}>
+    <section class="dshm-market" aria-label={trans.__('Plugin Market')}>
       <div class="dshm-top">
         <Tabs<Section>
-          label={t('Plugin Market')}
+          label={trans.__('Plugin Market')}
           tabs={[
-            { id: 'plugins', label: t('Plugins') },
-            { id: 'sources', label: t('Sources') },
-            { id: 'notebook', label: t('Notebook') },
+            { id: 'plugins', label: trans.__('Plugins') },
+            { id: 'sources', label: trans.__('Sources') },
+            { id: 'notebook', label: trans.__('Notebook') },
           ]}
           current={section}
           onSelect={section => store.set({ section, selected: null })}
         />
-        {host.widen && (
+        {host.openInTab && (
           <IconButton
             icon="widen"
-            label={t('Open in a tab')}
-            onClick={() => host.widen!({ section, selected, filters })}
+            label={trans.__('Open in a tab')}
+            onClick={() => host.openInTab!({ section, selected, filters })}
           />
         )}
       </div>
       <Failures />
-      <Boundary key={section} message={t('This page could not be shown.')}>
+      <Boundary key={section} message={trans.__('This page could not be shown.')}>
         {section === 'notebook' ? <NotebookPage /> : <MarketPage />}
       </Boundary>
       {store.dialog}
@@ -49,7 +49,7 @@ function MarketPage() {
     return (
       <div class="dshm-page">
         <FailureNotice failure={outage}>
-          <Button onClick={() => store.reload()}>{t('Try again')}</Button>
+          <Button onClick={() => store.reload()}>{trans.__('Try again')}</Button>
         </FailureNotice>
       </div>
     );

@@ -2,12 +2,14 @@ import { render } from 'preact';
 
 import { App } from './App';
 import { type Host, Store, StoreContext } from './store';
+import { syncWhileVisible } from './visibility';
 
 export interface View {
   store: Store;
   dispose(): void;
 }
 
+/** Draws the market view inside `element`. */
 export function mount(element: HTMLElement, host: Host): View {
   let mounted = true;
   const store = new Store(host, () => queueMicrotask(draw));
@@ -19,15 +21,12 @@ export function mount(element: HTMLElement, host: Host): View {
     );
     render(mounted && view, element);
   };
-  const unsubscribe = host.transport.subscribe(event => {
-    if (event.kind === 'change') void store.reload();
-  });
-  void store.reload();
+  const stopSyncing = syncWhileVisible(element, store);
   return {
     store,
     dispose() {
       mounted = false;
-      unsubscribe();
+      stopSyncing();
       draw();
     },
   };

@@ -1,18 +1,18 @@
 import { type ComponentChild, createContext } from 'preact';
 import { useContext } from 'preact/hooks';
 
-import { Client } from '../api/client';
+import { Client, type Filters } from '../api/client';
 import type { Watcher } from '../api/jobs';
 import type { Notebook } from '../api/notebook';
-import type { Filters, Plugin, Settings, Source } from '../api/records';
+import type { Plugin, Settings, Source } from '../api/schema';
 import { Failure, type Progress, type Transport } from '../api/transport';
 
-/** What the sidebar, the tab and the widget each supply. */
+/** The sidebar, the tab and the widget each supply these services to the view. */
 export interface Host {
   transport: Transport;
   notebook: Notebook;
-  /** Shows the same thing with more room. */
-  widen?(place: Place): void;
+  /** Opens the same page in a tab. */
+  openInTab?(place: Place): void;
 }
 
 export type Section = 'plugins' | 'sources' | 'notebook';
@@ -45,11 +45,13 @@ export class Store implements Place {
   failures: Failure[] = [];
   settings?: Settings;
   sources?: Source[];
-  /** Why nothing can be shown. */
+  /** Whether the user can see the view. While they cannot, it must not poll. */
+  visible = false;
+  /** This is set when the market cannot be reached, so that nothing can be shown. */
   outage?: Failure;
-  /** Goes up whenever what was fetched may be out of date. */
+  /** This goes up whenever the data that was fetched may be out of date. */
   revision = 0;
-  /** By what they act on, so that one card's work leaves the others free. */
+  /** Tasks are keyed by what they act on, so that work on one card leaves the others usable. */
   readonly tasks = new Map<string, Task>();
 
   constructor(
@@ -88,7 +90,7 @@ export class Store implements Place {
     }
   }
 
-  /** Runs `work` as the task `key`. A failure is shown, and gives undefined. */
+  /** Runs `work` as the task `key`. If it fails, this shows the error and returns undefined. */
   async run<T>(key: string, label: string, work: (watch: Watcher) => Promise<T>) {
     if (this.tasks.has(key)) return;
     const watch = (progress: Progress, cancel?: () => void) => {

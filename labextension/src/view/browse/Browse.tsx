@@ -1,7 +1,8 @@
 import { useLayoutEffect, useRef } from 'preact/hooks';
 
-import type { Page } from '../../api/records';
-import { t } from '../../i18n';
+import type { Page } from '../../api/schema';
+import { trans } from '../../translation';
+import { pluginCount } from '../format';
 import { Button } from '../parts/controls';
 import { Loaded } from '../parts/Progress';
 import { Suggestions } from '../sources/Suggestions';
@@ -21,24 +22,27 @@ export function Browse({ covered }: { covered: boolean }) {
   const grid = useGrid(scroller);
   const offset = Math.floor(grid.first / STEP) * STEP;
   const limit = Math.ceil(Math.max(grid.end, 1) / STEP) * STEP - offset;
-  const asked = JSON.stringify(filters);
+  const filtersKey = JSON.stringify(filters);
   const query = useQuery(
     () => store.client.search(filters, offset, limit),
-    [asked, offset, limit, store.revision],
+    [filtersKey, offset, limit, store.revision],
   );
-  useLayoutEffect(() => grid.rewind(), [asked]);
-  const fresh = asked === JSON.stringify(NO_FILTERS) && sources?.every(s => s.kind === 'bundled');
+  useLayoutEffect(() => grid.scrollToTop(), [filtersKey]);
+  const isFirstVisit =
+    filtersKey === JSON.stringify(NO_FILTERS) && sources?.every(s => s.kind === 'bundled');
   return (
     <div class="dshm-browse" inert={covered}>
       <FilterBar page={query.value} onLeave={() => query.value?.total && grid.focus(0)} />
       <div class="dshm-scroller" ref={scroller}>
         <Loaded query={query}>
-          {page => (page.total ? <Cards page={page} grid={grid} /> : !fresh && <Nothing />)}
+          {page =>
+            page.total ? <Cards page={page} grid={grid} /> : !isFirstVisit && <NoResults />
+          }
         </Loaded>
-        {fresh && query.value && <Welcome />}
+        {isFirstVisit && query.value && <Welcome />}
       </div>
       <span class="dshm-hidden" role="status">
-        {query.value && t('%1 plugin|%1 plugins', query.value.total)}
+        {query.value && pluginCount(query.value.total)}
       </span>
     </div>
   );
@@ -50,7 +54,7 @@ function Cards({ page, grid }: { page: Page; grid: Grid }) {
   return (
     <ul
       class="dshm-cards"
-      aria-label={t('Plugins')}
+      aria-label={trans.__('Plugins')}
       style={{ height: grid.height(page.total) }}
       onKeyDown={event => grid.onKeyDown(event, page.total)}
     >
@@ -68,21 +72,23 @@ function Cards({ page, grid }: { page: Page; grid: Grid }) {
   );
 }
 
-function Nothing() {
+function NoResults() {
   const store = useStore();
   const { tab, ...others } = store.filters;
   if (Object.values(others).some(Boolean)) {
     return (
       <div class="dshm-empty">
-        <p>{t('No plugin matches.')}</p>
-        <Button onClick={() => store.filter({ ...NO_FILTERS, tab })}>{t('Clear filters')}</Button>
+        <p>{trans.__('No plugin matches.')}</p>
+        <Button onClick={() => store.filter({ ...NO_FILTERS, tab })}>
+          {trans.__('Clear filters')}
+        </Button>
       </div>
     );
   }
   const reasons = {
-    all: t('Your sources offer no plugins.'),
-    installed: t('Nothing is installed yet.'),
-    updates: t('No updates. Refresh your sources to look for more.'),
+    all: trans.__('Your sources offer no plugins.'),
+    installed: trans.__('Nothing is installed yet.'),
+    updates: trans.__('No updates. Refresh your sources to look for more.'),
   };
   return <p class="dshm-empty">{reasons[tab]}</p>;
 }
@@ -91,8 +97,10 @@ function Welcome() {
   return (
     <div class="dshm-welcome">
       <Suggestions
-        heading={t('Add a marketplace')}
-        lead={t('Plugins written for Claude Code, Codex, Cursor and Kimi run here unchanged.')}
+        heading={trans.__('Add a marketplace')}
+        lead={trans.__(
+          'Plugins written for Claude Code, Codex, Cursor and Kimi run here unchanged.',
+        )}
       />
     </div>
   );

@@ -1,18 +1,17 @@
-import type { Plugin } from '../../api/records';
-import { t } from '../../i18n';
-import { Icon } from '../parts/Icon';
-import { Monogram } from '../parts/Monogram';
+import type { Plugin } from '../../api/schema';
+import { trans } from '../../translation';
+import { Icon, Monogram } from '../parts/Icon';
 import { PluginActions } from '../PluginActions';
 import { useStore } from '../store';
-import { componentCounts, joined, tokens } from '../words';
+import { componentCounts, joined, tokens } from '../format';
 
 export function Card({ plugin }: { plugin: Plugin }) {
   const store = useStore();
   const { name, description, components, matches } = plugin;
   const counts = components
     ? componentCounts(kind => components[kind].length)
-    : joined(plugin.category, t('Fetched when opened'));
-  const contents = matches.length ? t('Matches %1', matches.join(', ')) : counts;
+    : joined(plugin.category, trans.__('Fetched when opened'));
+  const contents = matches.length ? trans.__('Matches %1', matches.join(', ')) : counts;
   return (
     <article class="dshm-card" aria-label={name} data-off={plugin.installed && !plugin.enabled}>
       <div class="dshm-row">
@@ -44,7 +43,7 @@ function Warnings({ plugin: { diagnostics } }: { plugin: Plugin }) {
     <span
       class="dshm-warnings"
       role="img"
-      aria-label={t('%1 warning|%1 warnings', diagnostics.length)}
+      aria-label={trans._n('%1 warning', '%1 warnings', diagnostics.length)}
       title={diagnostics.map(({ message }) => message).join('\n')}
     >
       <Icon name="warning" />

@@ -1,11 +1,11 @@
-import { KINDS, type Page, type Tab } from '../../api/records';
-import { t } from '../../i18n';
+import type { Page, Tab } from '../../api/schema';
+import { trans } from '../../translation';
 import { promptForSource } from '../dialogs/SourceDialog';
 import { IconButton } from '../parts/controls';
 import { Icon } from '../parts/Icon';
 import { Tabs } from '../parts/Tabs';
 import { useStore } from '../store';
-import { kindHeading } from '../words';
+import { kindHeading, KINDS } from '../format';
 
 /** `onLeave` moves the focus from the search box to the results. */
 export function FilterBar({ page, onLeave }: { page?: Page; onLeave(): void }) {
@@ -23,8 +23,8 @@ export function FilterBar({ page, onLeave }: { page?: Page; onLeave(): void }) {
         <Icon name="search" />
         <input
           type="search"
-          aria-label={t('Search plugins')}
-          placeholder={t('Search plugins')}
+          aria-label={trans.__('Search plugins')}
+          placeholder={trans.__('Search plugins')}
           maxLength={500}
           value={query}
           onInput={event => store.filter({ query: event.currentTarget.value })}
@@ -33,21 +33,21 @@ export function FilterBar({ page, onLeave }: { page?: Page; onLeave(): void }) {
       </div>
       <Choice
         filter="component"
-        label={t('Component')}
+        label={trans.__('Component')}
         choices={KINDS.map(kind => [kind, kindHeading(kind)])}
       />
       <Choice
         filter="category"
-        label={t('Category')}
+        label={trans.__('Category')}
         choices={categories.map(([name, count]) => [name, `${name} (${count})`])}
       />
       <SourceChips />
       <Tabs<Tab>
-        label={t('Which plugins')}
+        label={trans.__('Which plugins')}
         tabs={[
-          { id: 'all', label: t('All'), count: page?.counts.all },
-          { id: 'installed', label: t('Installed'), count: page?.counts.installed },
-          { id: 'updates', label: t('Updates'), count: page?.counts.updates },
+          { id: 'all', label: trans.__('All'), count: page?.counts.all },
+          { id: 'installed', label: trans.__('Installed'), count: page?.counts.installed },
+          { id: 'updates', label: trans.__('Updates'), count: page?.counts.updates },
         ]}
         current={tab}
         onSelect={tab => store.filter({ tab })}
@@ -66,7 +66,7 @@ function Choice(props: { filter: 'component' | 'category'; label: string; choice
       data-chosen={!!value}
       onChange={event => store.filter({ [props.filter]: event.currentTarget.value })}
     >
-      <option value="">{value ? t('All') : props.label}</option>
+      <option value="">{value ? trans.__('All') : props.label}</option>
       {props.choices.map(([id, text]) => (
         <option key={id} value={id}>
           {text}
@@ -80,7 +80,7 @@ function SourceChips() {
   const store = useStore();
   const chosen = store.filters.source;
   return (
-    <div class="dshm-chips" role="group" aria-label={t('Sources')}>
+    <div class="dshm-chips" role="group" aria-label={trans.__('Sources')}>
       {store.sources?.map(({ id, plugins }) => (
         <button
           key={id}
@@ -93,7 +93,11 @@ function SourceChips() {
         </button>
       ))}
       {store.writable && (
-        <IconButton icon="add" label={t('Add a source')} onClick={() => promptForSource(store)} />
+        <IconButton
+          icon="add"
+          label={trans.__('Add a source')}
+          onClick={() => promptForSource(store)}
+        />
       )}
     </div>
   );

@@ -1,14 +1,14 @@
 import type { RefObject } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 
-/** In ems, so that cards grow with the interface's font. */
+/** These sizes are in ems, so that cards grow with the interface's font. */
 const ROW_HEIGHT = { list: 9.8, grid: 11.2 };
 const COLUMN_WIDTH = 23;
 const SPARE_ROWS = 2;
 
 export type Grid = ReturnType<typeof useGrid>;
 
-/** Which cards of a long list are near the screen, where they go, and how keys move among them. */
+/** Lays out only the cards that are near the screen, and lets keys move the focus among them. */
 export function useGrid(scroller: RefObject<HTMLElement | null>) {
   const [{ columns, rowHeight, rows }, setSize] = useState({ columns: 1, rowHeight: 1, rows: 10 });
   const [topRow, setTopRow] = useState(0);
@@ -61,7 +61,7 @@ export function useGrid(scroller: RefObject<HTMLElement | null>) {
       width: `${100 / columns}%`,
       height: `${rowHeight}px`,
     }),
-    rewind() {
+    scrollToTop() {
       scroller.current!.scrollTop = 0;
       setTopRow(0);
     },

@@ -1,41 +1,46 @@
-import type { PluginDetail } from '../../api/records';
-import { t } from '../../i18n';
+import type { PluginDetail } from '../../api/schema';
+import { trans } from '../../translation';
 import { Button, Facts, Link } from '../parts/controls';
 import { useStore } from '../store';
-import { shortCommit, tokens } from '../words';
+import { shortCommit, tokens } from '../format';
 
 export function About({ plugin }: { plugin: PluginDetail }) {
   const store = useStore();
   const { id, commit, previous_commit: previous } = plugin;
-  const rollback = () => store.run(id, t('Rolling back…'), w => store.client.rollback(id, w));
-  const untrust = () => store.run(id, t('Saving…'), () => store.client.untrust(id));
-  const holder = plugin.managed ? t('Your administrator') : plugin.project && 'dsh.lock';
+  const rollback = () =>
+    store.run(id, trans.__('Rolling back…'), w => store.client.rollback(id, w));
+  const untrust = () => store.run(id, trans.__('Saving…'), () => store.client.untrust(id));
+  const holder = plugin.managed ? trans.__('Your administrator') : plugin.project && 'dsh.lock';
   return (
     <div>
-      <h3>{t('About')}</h3>
+      <h3>{trans.__('About')}</h3>
       <Facts
         facts={[
-          [t('Identifier'), <code>{id}</code>],
+          [trans.__('Identifier'), <code>{id}</code>],
           [
-            plugin.installed ? t('Pin') : t('Commit'),
-            commit ? <code title={commit}>{shortCommit(commit)}</code> : t('None: read in place'),
+            plugin.installed ? trans.__('Pin') : trans.__('Commit'),
+            commit ? (
+              <code title={commit}>{shortCommit(commit)}</code>
+            ) : (
+              trans.__('None: read in place')
+            ),
           ],
-          [t('Installed by'), holder],
-          [t('Dialect'), plugin.dialect],
-          [t('Category'), plugin.category],
-          [t('Listing cost'), plugin.tokens && tokens(plugin.tokens)],
-          [t('Needs'), plugin.dependencies.join(', ')],
-          [t('Licence'), plugin.license],
-          [t('Home page'), plugin.homepage && <Link url={plugin.homepage} />],
-          [t('Origin'), plugin.url && <Link url={plugin.url} />],
+          [trans.__('Installed by'), holder],
+          [trans.__('Dialect'), plugin.dialect],
+          [trans.__('Category'), plugin.category],
+          [trans.__('Listing cost'), plugin.tokens && tokens(plugin.tokens)],
+          [trans.__('Needs'), plugin.dependencies.join(', ')],
+          [trans.__('Licence'), plugin.license],
+          [trans.__('Home page'), plugin.homepage && <Link url={plugin.homepage} />],
+          [trans.__('Origin'), plugin.url && <Link url={plugin.url} />],
         ]}
       />
       <div class="dshm-buttons">
         {previous && store.writable && (
-          <Button onClick={rollback}>{t('Roll back to %1', shortCommit(previous)!)}</Button>
+          <Button onClick={rollback}>{trans.__('Roll back to %1', shortCommit(previous)!)}</Button>
         )}
         {plugin.needs_trust && plugin.trusted && !plugin.managed && (
-          <Button onClick={untrust}>{t('Withdraw trust')}</Button>
+          <Button onClick={untrust}>{trans.__('Withdraw trust')}</Button>
         )}
       </div>
     </div>

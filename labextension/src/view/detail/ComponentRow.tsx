@@ -1,8 +1,8 @@
 import { useState } from 'preact/hooks';
 
 import { quote } from '../../api/notebook';
-import type { Component, PluginDetail } from '../../api/records';
-import { t } from '../../i18n';
+import type { Component, PluginDetail } from '../../api/schema';
+import { trans } from '../../translation';
 import { InsertCell } from '../notebook/InsertCell';
 import { Boundary } from '../parts/Boundary';
 import { Code, Switch } from '../parts/controls';
@@ -10,7 +10,7 @@ import { Icon } from '../parts/Icon';
 import { Loaded } from '../parts/Progress';
 import { useStore } from '../store';
 import { useQuery } from '../useQuery';
-import { joined, tokens } from '../words';
+import { joined, tokens } from '../format';
 import { Markdown } from './Markdown';
 
 interface Props {
@@ -37,14 +37,14 @@ export function ComponentRow({ plugin, component }: Props) {
         {usable && (
           <InsertCell
             code={`%dsh skill ${quote(`${plugin.namespace}:${name}`)}`}
-            label={t('Use in notebook: %1', name)}
+            label={trans.__('Use in notebook: %1', name)}
           >
-            {t('Use in notebook')}
+            {trans.__('Use in notebook')}
           </InsertCell>
         )}
         {plugin.installed && (
           <Switch
-            label={t('Enable %1', name)}
+            label={trans.__('Enable %1', name)}
             on={enabled}
             disabled={!store.writable || plugin.managed}
             onChange={flip}
@@ -66,7 +66,7 @@ function Preview({ plugin: { id, commit }, component: { key, kind, path, body_to
     <div class="dshm-preview">
       <Loaded query={query}>
         {({ text }) => (
-          <Boundary message={t('This preview could not be shown.')}>
+          <Boundary message={trans.__('This preview could not be shown.')}>
             {WRITTEN_IN_MARKDOWN.includes(kind) ? <Markdown text={text} /> : <Code>{text}</Code>}
           </Boundary>
         )}

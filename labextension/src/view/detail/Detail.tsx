@@ -1,19 +1,19 @@
 import { useLayoutEffect, useRef } from 'preact/hooks';
 
-import { KINDS, type Plugin, type PluginDetail } from '../../api/records';
-import { t } from '../../i18n';
+import type { Plugin, PluginDetail } from '../../api/schema';
+import { trans } from '../../translation';
 import { Button } from '../parts/controls';
-import { Monogram } from '../parts/Monogram';
+import { Monogram } from '../parts/Icon';
 import { Diagnostics, Notice } from '../parts/Notice';
 import { Loaded } from '../parts/Progress';
 import { PluginActions } from '../PluginActions';
 import { useStore } from '../store';
 import { useQuery } from '../useQuery';
-import { joined, kindHeading } from '../words';
+import { joined, kindHeading, KINDS } from '../format';
 import { About } from './About';
 import { ComponentRow } from './ComponentRow';
 
-/** One plugin's page. What its card knew is shown while the rest is fetched. */
+/** Shows one plugin's page. The data of its card is shown while the rest is fetched. */
 export function Detail({ summary }: { summary: Plugin }) {
   const store = useStore();
   const query = useQuery(watch => store.client.plugin(summary.id, watch), [store.revision]);
@@ -35,7 +35,7 @@ export function Detail({ summary }: { summary: Plugin }) {
       onKeyDown={event => event.key === 'Escape' && back()}
     >
       <Button look="link" icon="back" onClick={back}>
-        {t('Back')}
+        {trans.__('Back')}
       </Button>
       <div class="dshm-heading">
         <Monogram name={plugin.name} />
@@ -44,7 +44,7 @@ export function Detail({ summary }: { summary: Plugin }) {
           <span class="dshm-muted">{joined(plugin.version, plugin.author, plugin.source)}</span>
         </div>
         <p>{plugin.description}</p>
-        <PluginActions plugin={plugin} roomy />
+        <PluginActions plugin={plugin} showLabels />
       </div>
       {query.failure && <Diagnostics diagnostics={summary.diagnostics} />}
       <Loaded query={query}>
@@ -65,7 +65,9 @@ function Contents({ plugin }: { plugin: PluginDetail }) {
     <div>
       {plugin.needs_trust && !plugin.trusted && (
         <Notice>
-          {t('Its text works once installed. What runs or connects waits for trust.')}
+          {trans.__(
+            'Its skills and other text work once it is installed. Anything that runs code or connects needs your trust first.',
+          )}
         </Notice>
       )}
       {groups
@@ -82,7 +84,7 @@ function Contents({ plugin }: { plugin: PluginDetail }) {
             </ul>
           </div>
         ))}
-      {plugin.diagnostics.length > 0 && <h3>{t('Diagnostics')}</h3>}
+      {plugin.diagnostics.length > 0 && <h3>{trans.__('Diagnostics')}</h3>}
       <Diagnostics diagnostics={plugin.diagnostics} />
     </div>
   );

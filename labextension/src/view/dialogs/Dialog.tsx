@@ -3,7 +3,7 @@ import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 
 import type { Watcher } from '../../api/jobs';
 import { Failure } from '../../api/transport';
-import { t } from '../../i18n';
+import { trans } from '../../translation';
 import { Button } from '../parts/controls';
 import { FailureNotice } from '../parts/Notice';
 import { Progress } from '../parts/Progress';
@@ -13,7 +13,7 @@ interface DialogProps {
   title: string;
   children: ComponentChildren;
   wide?: boolean;
-  /** The main button's text. Without it, the dialog can only be closed. */
+  /** This is the main button's text. Without it, the dialog can only be closed. */
   action?: string;
   danger?: boolean;
   /** The dialog closes when this succeeds, and shows the reason when it fails. */
@@ -30,7 +30,7 @@ export function Dialog({ title, children, wide, action, danger, onSubmit }: Dial
   const submit = async (event: SubmitEvent) => {
     event.preventDefault();
     if (task || !onSubmit) return;
-    const working = { label: t('Working…'), fraction: null };
+    const working = { label: trans.__('Working…'), fraction: null };
     setFailure(null);
     setTask(working);
     const watch: Watcher = (progress, cancel) => {
@@ -71,7 +71,7 @@ export function Dialog({ title, children, wide, action, danger, onSubmit }: Dial
         <div class="dshm-row">
           <div class="dshm-grow">{task && <Progress task={{ ...task, cancel: undefined }} />}</div>
           <Button onClick={() => dialog.current!.close()}>
-            {action ? t('Cancel') : t('Close')}
+            {action ? trans.__('Cancel') : trans.__('Close')}
           </Button>
           {action && (
             <Button submit look={danger ? 'danger' : 'primary'} disabled={!onSubmit}>

@@ -1,6 +1,6 @@
 import { useEffect } from 'preact/hooks';
 
-import { t } from '../../i18n';
+import { trans } from '../../translation';
 import { Link } from '../parts/controls';
 import { Loaded } from '../parts/Progress';
 import { useStore } from '../store';
@@ -21,16 +21,22 @@ export function LoginDialog({ name }: { name: string }) {
     if (address) await login(`--callback=${address}`);
   };
   return (
-    <Dialog title={t('Log in to %1', name)} action={t('Done')} onSubmit={query.value && finish}>
+    <Dialog
+      title={trans.__('Log in to %1', name)}
+      action={trans.__('Done')}
+      onSubmit={query.value && finish}
+    >
       <Loaded query={query}>
         {({ url }) => (
           <>
             <p>
-              <Link url={url}>{t('Open the login page at %1', new URL(url).host)}</Link>
+              <Link url={url}>{trans.__('Open the login page at %1', new URL(url).host)}</Link>
             </p>
             <Field
-              label={t('Final address')}
-              hint={t('Only if the login ends on a page that does not load: paste its address.')}
+              label={trans.__('Final address')}
+              hint={trans.__(
+                'If the login ends on a page that does not load, paste its address here.',
+              )}
             >
               <input type="text" name="address" autocomplete="off" />
             </Field>

@@ -1,5 +1,5 @@
-import type { OptionForm, OptionSchema, Plugin } from '../../api/records';
-import { t } from '../../i18n';
+import type { Options, OptionSchema, Plugin } from '../../api/schema';
+import { trans } from '../../translation';
 import { Loaded } from '../parts/Progress';
 import { useStore } from '../store';
 import { useQuery } from '../useQuery';
@@ -11,8 +11,8 @@ export function OptionsDialog({ plugin: { id, name } }: { plugin: Plugin }) {
   const form = query.value;
   return (
     <Dialog
-      title={t('Settings of %1', name)}
-      action={t('Save')}
+      title={trans.__('Settings of %1', name)}
+      action={trans.__('Save')}
       onSubmit={form && (data => client.setOptions(id, valuesOf(form, data)))}
     >
       <Loaded query={query}>
@@ -28,7 +28,7 @@ export function OptionsDialog({ plugin: { id, name } }: { plugin: Plugin }) {
   );
 }
 
-function Input({ name, form }: { name: string; form: OptionForm }) {
+function Input({ name, form }: { name: string; form: Options }) {
   const option = form.schema.properties[name];
   const stored = form.stored.includes(name);
   const value = shown(form, name);
@@ -38,17 +38,18 @@ function Input({ name, form }: { name: string; form: OptionForm }) {
   const shared = {
     name,
     defaultValue: asText(value),
-    placeholder: stored ? t('Saved. Type to replace it.') : asText(option.default),
+    placeholder: stored ? trans.__('Saved. Type to replace it.') : asText(option.default),
     required: form.schema.required?.includes(name),
   };
-  if (option.type === 'array') return <textarea {...shared} title={t('One value on each line')} />;
+  if (option.type === 'array')
+    return <textarea {...shared} title={trans.__('One value on each line')} />;
   if (option.writeOnly) return <input {...shared} type="password" autocomplete="new-password" />;
   if (option.type === 'string') return <input {...shared} type="text" />;
   return <input {...shared} type="number" step="any" min={option.minimum} max={option.maximum} />;
 }
 
 /** A checkbox cannot be blank, so it shows its default. */
-function shown(form: OptionForm, name: string): unknown {
+function shown(form: Options, name: string): unknown {
   const option = form.schema.properties[name];
   return option.type === 'boolean' ? !!(form.values[name] ?? option.default) : form.values[name];
 }
@@ -57,15 +58,15 @@ function asText(value: unknown): string {
   return [value ?? ''].flat().join('\n');
 }
 
-/** Only what was changed, so a blank secret is kept and an untouched option follows its default. */
-function valuesOf(form: OptionForm, data: FormData): object {
+/** Returns only what changed, so a blank secret is kept and other options keep their defaults. */
+function valuesOf(form: Options, data: FormData): Record<string, unknown> {
   const changed = Object.entries(form.schema.properties)
     .map(([name, option]) => [name, parse(option, data.get(name))] as const)
     .filter(([name, value]) => asText(value) !== asText(shown(form, name)));
   return Object.fromEntries(changed);
 }
 
-/** Null clears an option. */
+/** Parses the text of a field. An empty field gives null, which clears the option. */
 function parse(option: OptionSchema, text: FormDataEntryValue | null): unknown {
   if (option.type === 'boolean') return text !== null;
   if (!text) return null;

@@ -1,6 +1,6 @@
 import type { Watcher } from '../../api/jobs';
-import type { Source } from '../../api/records';
-import { t } from '../../i18n';
+import type { Source } from '../../api/schema';
+import { trans } from '../../translation';
 import { Notice } from '../parts/Notice';
 import { NO_FILTERS, type Store, useStore } from '../store';
 import { Dialog, Field } from './Dialog';
@@ -24,18 +24,24 @@ export function SourceDialog({ source }: { source?: Source }) {
   };
   return (
     <Dialog
-      title={source ? t('Edit %1', source.id) : t('Add a source')}
-      action={source ? t('Save') : t('Add')}
+      title={source ? trans.__('Edit %1', source.id) : trans.__('Add a source')}
+      action={source ? trans.__('Save') : trans.__('Add')}
       onSubmit={save}
     >
-      <Field label={t('Location')} hint={t('A git URL, owner/repo on GitHub, or a folder.')}>
+      <Field
+        label={trans.__('Location')}
+        hint={trans.__('A git URL, owner/repo on GitHub, or a folder.')}
+      >
         <input type="text" name="url" required spellcheck={false} defaultValue={source?.url} />
       </Field>
-      <Field label={t('Branch, tag or commit')} hint={t('Leave it empty for the default branch.')}>
+      <Field
+        label={trans.__('Branch, tag or commit')}
+        hint={trans.__('Leave it empty for the default branch.')}
+      >
         <input type="text" name="ref" spellcheck={false} defaultValue={source?.ref} />
       </Field>
       {allowed && (
-        <Notice>{t('Your administrator allows only: %1', allowed.join(', ') || '—')}</Notice>
+        <Notice>{trans.__('Your administrator allows only: %1', allowed.join(', ') || '—')}</Notice>
       )}
     </Dialog>
   );

@@ -1,5 +1,5 @@
-import type { Plugin } from '../../api/records';
-import { t } from '../../i18n';
+import type { Plugin } from '../../api/schema';
+import { trans } from '../../translation';
 import { Loaded } from '../parts/Progress';
 import { useStore } from '../store';
 import { useQuery } from '../useQuery';
@@ -7,18 +7,18 @@ import { Dialog } from './Dialog';
 
 export function TrustDialog({ plugin: { id, name } }: { plugin: Plugin }) {
   const { client } = useStore();
-  // Loaded once: what is trusted must be what was read, even if the store changes meanwhile.
+  // This loads only once, so that the user trusts what they read even if the store changes.
   const query = useQuery(() => client.trustRequest(id), []);
   const request = query.value;
   return (
     <Dialog
-      title={t('Trust %1?', name)}
+      title={trans.__('Trust %1?', name)}
       wide
-      action={t('Trust')}
+      action={trans.__('Trust')}
       onSubmit={request && (() => client.trust(id, request.digest))}
     >
       <Loaded query={query}>{({ lines }) => <Runs lines={lines} />}</Loaded>
-      <p class="dshm-muted">{t('Trust covers this version only, and can be withdrawn.')}</p>
+      <p class="dshm-muted">{trans.__('Trust covers this version only, and can be withdrawn.')}</p>
     </Dialog>
   );
 }
@@ -26,7 +26,7 @@ export function TrustDialog({ plugin: { id, name } }: { plugin: Plugin }) {
 export function Runs({ lines }: { lines: string[] }) {
   return (
     <>
-      <p>{t('It will run these commands and reach these addresses, with your access:')}</p>
+      <p>{trans.__('It will run these commands and reach these addresses, with your access:')}</p>
       <ul class="dshm-list dshm-runs">
         {lines.map(line => (
           <li>

@@ -1,14 +1,14 @@
 import type { Watcher } from '../../api/jobs';
-import type { Plugin, Update } from '../../api/records';
+import type { Plugin, Update } from '../../api/schema';
 import { Failure } from '../../api/transport';
-import { t } from '../../i18n';
+import { trans } from '../../translation';
 import { PinNotice } from '../notebook/Pins';
 import { Code } from '../parts/controls';
 import { Notice } from '../parts/Notice';
 import { Loaded } from '../parts/Progress';
 import { useStore } from '../store';
 import { useQuery } from '../useQuery';
-import { joined, shortCommit } from '../words';
+import { joined, shortCommit } from '../format';
 import { Dialog } from './Dialog';
 import { Runs } from './TrustDialog';
 
@@ -22,9 +22,9 @@ export function UpdateDialog({ plugin }: { plugin: Plugin }) {
   };
   return (
     <Dialog
-      title={t('Update %1', plugin.name)}
+      title={trans.__('Update %1', plugin.name)}
       wide
-      action={update?.needs_trust ? t('Trust and update') : t('Update')}
+      action={update?.needs_trust ? trans.__('Trust and update') : trans.__('Update')}
       onSubmit={update?.status === 'available' ? apply : undefined}
     >
       {update?.status === 'available' && <PinNotice plugin={plugin} />}
@@ -34,8 +34,13 @@ export function UpdateDialog({ plugin }: { plugin: Plugin }) {
 }
 
 function Changes({ update }: { update: Update }) {
+  const labels = {
+    added: trans.__('added'),
+    removed: trans.__('removed'),
+    changed: trans.__('changed'),
+  };
   if (update.status !== 'available') {
-    return <Notice>{update.message || t('It is up to date.')}</Notice>;
+    return <Notice>{update.message || trans.__('It is up to date.')}</Notice>;
   }
   return (
     <>
@@ -48,7 +53,7 @@ function Changes({ update }: { update: Update }) {
       <ul class="dshm-changes">
         {update.changes.map(({ kind, name, change }) => (
           <li>
-            <span data-change={change}>{t(change)}</span> {name}{' '}
+            <span data-change={change}>{labels[change]}</span> {name}{' '}
             <span class="dshm-muted">· {kind}</span>
           </li>
         ))}

@@ -1,4 +1,4 @@
-import { t } from '../../i18n';
+import { trans } from '../../translation';
 import { Dialog } from '../dialogs/Dialog';
 import { Button, Code } from '../parts/controls';
 import { useStore } from '../store';
@@ -7,8 +7,8 @@ import { useStore } from '../store';
 export function InsertCell(props: { code: string; label?: string; children: string }) {
   const store = useStore();
   const forCopying = (
-    <Dialog title={t('Use in notebook')}>
-      <p>{t('Run this in a cell:')}</p>
+    <Dialog title={trans.__('Use in notebook')}>
+      <p>{trans.__('Run this in a cell:')}</p>
       <Code>{props.code}</Code>
     </Dialog>
   );

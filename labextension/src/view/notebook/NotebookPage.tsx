@@ -1,30 +1,30 @@
-import { useEffect, useRef, useState } from 'preact/hooks';
+import { useEffect, useState } from 'preact/hooks';
 
 import { LOAD_EXTENSION, type Obstacle, quote } from '../../api/notebook';
-import { t } from '../../i18n';
+import { trans } from '../../translation';
 import { Code, Facts } from '../parts/controls';
 import { Notice } from '../parts/Notice';
 import { Loaded } from '../parts/Progress';
 import { useStore } from '../store';
 import { useQuery } from '../useQuery';
-import { componentCounts } from '../words';
+import { componentCounts } from '../format';
 import { InsertCell } from './InsertCell';
-import { Pin, type Survey, survey } from './Pins';
+import { Pin, type OverviewWithPins, loadOverview } from './Pins';
 import { ServerRow } from './ServerRow';
 
-const PASSING_STATES = ['starting', 'logging in'];
+const TRANSIENT_STATES = ['starting', 'logging in'];
 const POLL_MS = 1000;
 
 export function NotebookPage() {
-  const { notebook } = useStore().host;
+  const store = useStore();
+  const { notebook } = store.host;
   const [changes, setChanges] = useState(0);
-  const page = useRef<HTMLDivElement>(null);
   // A page that is out of sight leaves the kernel alone, and is reloaded when it is shown.
-  const onChange = () => page.current?.offsetParent && setChanges(count => count + 1);
+  const onChange = () => store.visible && setChanges(count => count + 1);
   useEffect(() => notebook.subscribe(onChange), []);
   const title = notebook.title();
   return (
-    <div class="dshm-page" ref={page}>
+    <div class="dshm-page">
       {title && <h2>{title}</h2>}
       <Kernel key={title} changes={changes} onChange={onChange} />
     </div>
@@ -33,10 +33,10 @@ export function NotebookPage() {
 
 function Kernel({ changes, onChange }: { changes: number; onChange(): void }) {
   const { host, revision } = useStore();
-  const query = useQuery(() => survey(host.notebook), [changes, revision]);
+  const query = useQuery(() => loadOverview(host.notebook), [changes, revision]);
   const servers = query.value && 'servers' in query.value ? query.value.servers : [];
   useEffect(() => {
-    if (!servers.some(({ state }) => PASSING_STATES.includes(state))) return;
+    if (!servers.some(({ state }) => TRANSIENT_STATES.includes(state))) return;
     const timer = setTimeout(onChange, POLL_MS);
     return () => clearTimeout(timer);
   }, [query.value]);
@@ -47,22 +47,25 @@ function Kernel({ changes, onChange }: { changes: number; onChange(): void }) {
   );
 }
 
-function Session({ overview }: { overview: Survey }) {
+function Session({ overview }: { overview: OverviewWithPins }) {
   const { model, turns, tokens, cost, servers, pins } = overview;
   const loadout = Object.entries(overview.loadout);
   return (
     <>
       <Facts
         facts={[
-          [t('Model'), model || <InsertCell code="%dsh model">{t('Choose a model')}</InsertCell>],
-          [t('Turns'), `${turns}`],
-          [t('Tokens'), tokens.toLocaleString()],
-          [t('Cost'), cost === null ? t('No price is known') : `$${cost.toFixed(4)}`],
+          [
+            trans.__('Model'),
+            model || <InsertCell code="%dsh model">{trans.__('Choose a model')}</InsertCell>,
+          ],
+          [trans.__('Turns'), `${turns}`],
+          [trans.__('Tokens'), tokens.toLocaleString()],
+          [trans.__('Cost'), cost === null ? trans.__('No price is known') : `$${cost.toFixed(4)}`],
         ]}
       />
-      <h3>{t('Loadout')}</h3>
-      {!loadout.length && <p class="dshm-muted">{t('Nothing is installed yet.')}</p>}
-      <ul class="dshm-list" aria-label={t('Loadout')}>
+      <h3>{trans.__('Loadout')}</h3>
+      {!loadout.length && <p class="dshm-muted">{trans.__('Nothing is installed yet.')}</p>}
+      <ul class="dshm-list" aria-label={trans.__('Loadout')}>
         {loadout.map(([id, counts]) => (
           <li key={id}>
             <b>{id}</b>
@@ -71,8 +74,8 @@ function Session({ overview }: { overview: Survey }) {
           </li>
         ))}
       </ul>
-      {servers.length > 0 && <h3>{t('MCP servers')}</h3>}
-      <ul class="dshm-list" aria-label={t('MCP servers')}>
+      {servers.length > 0 && <h3>{trans.__('MCP servers')}</h3>}
+      <ul class="dshm-list" aria-label={trans.__('MCP servers')}>
         {servers.map(server => (
           <ServerRow key={server.name} server={server} />
         ))}
@@ -85,19 +88,21 @@ function Advice({ found }: { found: Obstacle }) {
   const requirement = useStore().settings?.requirement ?? '';
   switch (found.obstacle) {
     case 'no-notebook':
-      return <Notice>{t('Open a notebook to see its model, loadout and cost.')}</Notice>;
+      return <Notice>{trans.__('Open a notebook to see its model, loadout and cost.')}</Notice>;
     case 'no-kernel':
-      return <Notice>{t('This notebook has no running kernel.')}</Notice>;
+      return <Notice>{trans.__('This notebook has no running kernel.')}</Notice>;
     case 'not-python':
-      return <Notice>{t('Plugins need a Python kernel.')}</Notice>;
+      return <Notice>{trans.__('Plugins need a Python kernel.')}</Notice>;
     case 'not-loaded':
       return (
-        <Remedy code={LOAD_EXTENSION}>{t('This kernel has not loaded the extension.')}</Remedy>
+        <Remedy code={LOAD_EXTENSION}>
+          {trans.__('This kernel has not loaded the extension.')}
+        </Remedy>
       );
     case 'not-installed':
       return (
         <Remedy code={`%pip install ${quote(requirement)}`}>
-          {t('This kernel lacks jupyter-dsh-market. Install it for %1:', found.python)}
+          {trans.__('This kernel lacks jupyter-dsh-market. Install it for %1:', found.python)}
         </Remedy>
       );
   }
@@ -108,7 +113,7 @@ function Remedy({ code, children }: { code: string; children: string }) {
     <Notice>
       <p>{children}</p>
       <Code>{code}</Code>
-      <InsertCell code={code}>{t('Insert this cell')}</InsertCell>
+      <InsertCell code={code}>{trans.__('Insert this cell')}</InsertCell>
     </Notice>
   );
 }

@@ -1,5 +1,5 @@
 import type { McpServer } from '../../api/notebook';
-import { t, translated } from '../../i18n';
+import { trans } from '../../translation';
 import { Dialog } from '../dialogs/Dialog';
 import { LoginDialog } from '../dialogs/LoginDialog';
 import { Actions } from '../parts/Actions';
@@ -7,7 +7,7 @@ import { Button, Code } from '../parts/controls';
 import { Loaded } from '../parts/Progress';
 import { useStore } from '../store';
 import { useQuery } from '../useQuery';
-import { joined } from '../words';
+import { joined } from '../format';
 
 const CANNOT_START = ['disabled', 'needs trust', 'needs setup'];
 
@@ -16,7 +16,7 @@ export function ServerRow({ server }: { server: McpServer }) {
   const { name, state, tools, cause, remedy } = server;
   const task = `mcp ${name}`;
   const restart = () =>
-    store.run(task, t('Starting…'), () =>
+    store.run(task, trans.__('Starting…'), () =>
       store.host.notebook.command('mcp', 'restart', '--', name),
     );
   return (
@@ -29,9 +29,9 @@ export function ServerRow({ server }: { server: McpServer }) {
       </div>
       <p class="dshm-muted dshm-small">
         {joined(
-          translated(state),
+          stateLabel(state),
           server.transport,
-          tools !== null && t('%1 tool|%1 tools', tools),
+          tools !== null && trans._n('%1 tool', '%1 tools', tools),
         )}
       </p>
       {cause && (
@@ -42,25 +42,46 @@ export function ServerRow({ server }: { server: McpServer }) {
       <Actions task={task}>
         {(state === 'needs login' || state === 'logging in') && (
           <Button look="primary" onClick={() => store.set({ dialog: <LoginDialog name={name} /> })}>
-            {t('Log in')}
+            {trans.__('Log in')}
           </Button>
         )}
         {!CANNOT_START.includes(state) && (
-          <Button onClick={restart}>{state === 'connected' ? t('Restart') : t('Start')}</Button>
+          <Button onClick={restart}>
+            {state === 'connected' ? trans.__('Restart') : trans.__('Start')}
+          </Button>
         )}
-        <Button onClick={() => store.set({ dialog: <Logs name={name} /> })}>{t('Logs')}</Button>
+        <Button onClick={() => store.set({ dialog: <Logs name={name} /> })}>
+          {trans.__('Logs')}
+        </Button>
       </Actions>
     </li>
   );
+}
+
+/** A state that only a newer kernel knows is shown as it is. */
+function stateLabel(state: string): string {
+  const labels: Record<string, string> = {
+    connected: trans.__('connected'),
+    idle: trans.__('idle'),
+    starting: trans.__('starting'),
+    'not started': trans.__('not started'),
+    'needs setup': trans.__('needs setup'),
+    'needs login': trans.__('needs login'),
+    'logging in': trans.__('logging in'),
+    'needs trust': trans.__('needs trust'),
+    failed: trans.__('failed'),
+    disabled: trans.__('disabled'),
+  };
+  return labels[state] ?? state;
 }
 
 function Logs({ name }: { name: string }) {
   const { notebook } = useStore().host;
   const query = useQuery(() => notebook.command<{ log: string }>('mcp', 'logs', '--', name), []);
   return (
-    <Dialog title={t('Logs of %1', name)} wide>
+    <Dialog title={trans.__('Logs of %1', name)} wide>
       <Loaded query={query}>
-        {({ log }) => (log ? <Code>{log}</Code> : <p>{t('It has logged nothing.')}</p>)}
+        {({ log }) => (log ? <Code>{log}</Code> : <p>{trans.__('It has logged nothing.')}</p>)}
       </Loaded>
     </Dialog>
   );

@@ -4,7 +4,7 @@ import { useLayoutEffect, useRef } from 'preact/hooks';
 import { useStore } from '../store';
 import { Progress } from './Progress';
 
-/** A row of buttons that gives way to the progress of `task`, without dropping the focus. */
+/** Shows a row of buttons, or the progress of `task` while it runs. The focus stays in the row. */
 export function Actions({ task, children }: { task: string; children: ComponentChildren }) {
   const running = useStore().tasks.get(task);
   const row = useRef<HTMLDivElement>(null);

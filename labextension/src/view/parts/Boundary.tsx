@@ -3,7 +3,7 @@ import { useErrorBoundary } from 'preact/hooks';
 
 import { Notice } from './Notice';
 
-/** Keeps a fault in drawing its children from taking the rest of the view with it. */
+/** Catches an error in drawing its children, so that the rest of the view still works. */
 export function Boundary({ message, children }: { message: string; children: ComponentChildren }) {
   const [error] = useErrorBoundary();
   if (!error) return <>{children}</>;

@@ -1,8 +1,8 @@
 import type { ComponentChildren } from 'preact';
 
-import type { Diagnostic } from '../../api/records';
+import type { Diagnostic } from '../../api/schema';
 import type { Failure } from '../../api/transport';
-import { t } from '../../i18n';
+import { trans } from '../../translation';
 import { IconButton } from './controls';
 import { Icon } from './Icon';
 
@@ -18,7 +18,7 @@ export function Notice({ tone = 'info', alert, children, onDismiss }: NoticeProp
     <div class="dshm-notice" data-tone={tone} role={alert ? 'alert' : undefined}>
       <Icon name={tone === 'info' ? 'info' : 'warning'} />
       <div>{children}</div>
-      {onDismiss && <IconButton icon="close" label={t('Dismiss')} onClick={onDismiss} />}
+      {onDismiss && <IconButton icon="close" label={trans.__('Dismiss')} onClick={onDismiss} />}
     </div>
   );
 }

@@ -1,6 +1,6 @@
 import type { ComponentChildren } from 'preact';
 
-import { t } from '../../i18n';
+import { trans } from '../../translation';
 import type { Task } from '../store';
 import type { Query } from '../useQuery';
 import { IconButton } from './controls';
@@ -19,7 +19,7 @@ export function Progress({ task }: { task: Task }) {
           <progress aria-label={task.label} value={task.fraction} />
         )}
       </div>
-      {task.cancel && <IconButton icon="close" label={t('Cancel')} onClick={task.cancel} />}
+      {task.cancel && <IconButton icon="close" label={trans.__('Cancel')} onClick={task.cancel} />}
     </div>
   );
 }
@@ -31,7 +31,7 @@ export function Loaded<T>(props: { query: Query<T>; children(value: T): Componen
   if (value !== undefined) return <>{props.children(value)}</>;
   return (
     <div class="dshm-loading">
-      <Progress task={{ fraction: null, ...task, label: task?.label || t('Loading…') }} />
+      <Progress task={{ fraction: null, ...task, label: task?.label || trans.__('Loading…') }} />
     </div>
   );
 }

@@ -7,7 +7,7 @@ interface ButtonProps {
   onClick?(): void;
   look?: 'primary' | 'danger' | 'link';
   icon?: IconName;
-  /** A fuller name, where the same text is on many buttons. */
+  /** This gives a fuller accessible name when many buttons have the same text. */
   label?: string;
   disabled?: boolean;
   submit?: boolean;
@@ -74,7 +74,7 @@ export function Switch({ label, on, disabled, onChange }: SwitchProps) {
   );
 }
 
-/** A link if `url` is one that is safe to follow, and otherwise only its text. */
+/** Shows a link if `url` is safe to follow, and otherwise only its text. */
 export function Link({ url, children = url }: { url: string; children?: ComponentChildren }) {
   if (!/^(https?:\/\/|mailto:)/i.test(url)) return <>{children}</>;
   return (
@@ -84,7 +84,7 @@ export function Link({ url, children = url }: { url: string; children?: Componen
   );
 }
 
-/** It may scroll, so the keyboard must be able to reach it. */
+/** Shows a block of code. It may scroll, so the keyboard must be able to reach it. */
 export function Code({ children }: { children: ComponentChildren }) {
   return (
     <pre class="dshm-code" tabIndex={0}>
@@ -93,7 +93,7 @@ export function Code({ children }: { children: ComponentChildren }) {
   );
 }
 
-/** Label and value pairs. Those without a value are left out. */
+/** Shows pairs of a label and a value, and leaves out those without a value. */
 export function Facts({ facts }: { facts: [string, ComponentChildren][] }) {
   return (
     <dl class="dshm-facts">

@@ -1,12 +1,12 @@
-import type { Source } from '../../api/records';
-import { t } from '../../i18n';
+import type { Source } from '../../api/schema';
+import { trans } from '../../translation';
 import { Confirm } from '../dialogs/Dialog';
 import { promptForSource, SourceDialog } from '../dialogs/SourceDialog';
 import { Actions } from '../parts/Actions';
 import { Button, IconButton } from '../parts/controls';
 import { Diagnostics, Notice } from '../parts/Notice';
 import { NO_FILTERS, type Store, useStore } from '../store';
-import { joined, shortCommit } from '../words';
+import { joined, pluginCount, shortCommit } from '../format';
 import { Suggestions } from './Suggestions';
 
 export async function refreshAll(store: Store): Promise<void> {
@@ -15,7 +15,7 @@ export async function refreshAll(store: Store): Promise<void> {
 }
 
 function refresh(store: Store, { id }: Source) {
-  return store.run(`source ${id}`, t('Refreshing…'), w => store.client.refreshSource(id, w));
+  return store.run(`source ${id}`, trans.__('Refreshing…'), w => store.client.refreshSource(id, w));
 }
 
 export function Sources() {
@@ -25,21 +25,23 @@ export function Sources() {
       {store.writable && (
         <div class="dshm-buttons">
           <Button look="primary" icon="add" onClick={() => promptForSource(store)}>
-            {t('Add a source')}
+            {trans.__('Add a source')}
           </Button>
           <Button icon="refresh" onClick={() => refreshAll(store)}>
-            {t('Refresh all')}
+            {trans.__('Refresh all')}
           </Button>
         </div>
       )}
-      {store.settings?.read_only && <Notice>{t('Your administrator manages this market.')}</Notice>}
+      {store.settings?.read_only && (
+        <Notice>{trans.__('Your administrator manages this market.')}</Notice>
+      )}
       <Diagnostics diagnostics={store.settings?.diagnostics ?? []} />
-      <ul class="dshm-list" aria-label={t('Sources')}>
+      <ul class="dshm-list" aria-label={trans.__('Sources')}>
         {store.sources?.map(source => (
           <SourceRow key={source.id} source={source} />
         ))}
       </ul>
-      <Suggestions heading={t('Well-known marketplaces')} />
+      <Suggestions heading={trans.__('Well-known marketplaces')} />
     </div>
   );
 }
@@ -60,18 +62,18 @@ function SourceRow({ source }: { source: Source }) {
       </div>
       <p class="dshm-description">{source.description}</p>
       <p class="dshm-muted dshm-small">
-        {kind === 'bundled' ? t('Comes with the package') : place}
+        {kind === 'bundled' ? trans.__('Comes with the package') : place}
       </p>
       <p class="dshm-muted dshm-small">
         {joined(
-          t('%1 plugin|%1 plugins', plugins),
-          installed && t('%1 installed', installed),
-          source.managed && t('Added by your administrator'),
+          pluginCount(plugins),
+          installed && trans.__('%1 installed', installed),
+          source.managed && trans.__('Added by your administrator'),
         )}
       </p>
       {diagnostics.length > 0 && (
         <details>
-          <summary>{t('%1 warning|%1 warnings', diagnostics.length)}</summary>
+          <summary>{trans._n('%1 warning', '%1 warnings', diagnostics.length)}</summary>
           <Diagnostics diagnostics={diagnostics} />
         </details>
       )}
@@ -84,12 +86,16 @@ function Manage({ source }: { source: Source }) {
   const { id, installed } = source;
   const bundled = source.kind === 'bundled';
   const remove = () =>
-    store.run(`source ${id}`, t('Removing…'), () => store.client.removeSource(id));
+    store.run(`source ${id}`, trans.__('Removing…'), () => store.client.removeSource(id));
   const confirm = (
-    <Confirm title={t('Remove %1', id)} action={t('Remove')} onConfirm={remove}>
+    <Confirm title={trans.__('Remove %1', id)} action={trans.__('Remove')} onConfirm={remove}>
       {installed
-        ? t('Its installed plugin is uninstalled too.|Its %1 installed plugins go too.', installed)
-        : t('Its plugins will no longer be on offer.')}
+        ? trans._n(
+            'Its installed plugin is uninstalled too.',
+            'Its %1 installed plugins are uninstalled too.',
+            installed,
+          )
+        : trans.__('Its plugins will no longer be listed.')}
     </Confirm>
   );
   const edit = () => store.set({ dialog: <SourceDialog source={source} /> });
@@ -98,17 +104,17 @@ function Manage({ source }: { source: Source }) {
       {!bundled && (
         <IconButton
           icon="refresh"
-          label={t('Refresh %1', id)}
+          label={trans.__('Refresh %1', id)}
           onClick={() => refresh(store, source)}
         />
       )}
       {!bundled && !source.managed && (
-        <IconButton icon="edit" label={t('Edit %1', id)} onClick={edit} />
+        <IconButton icon="edit" label={trans.__('Edit %1', id)} onClick={edit} />
       )}
       {!source.managed && (
         <IconButton
           icon="trash"
-          label={t('Remove %1', id)}
+          label={trans.__('Remove %1', id)}
           onClick={() => store.set({ dialog: confirm })}
         />
       )}

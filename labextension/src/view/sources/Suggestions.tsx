@@ -1,10 +1,10 @@
-import { t } from '../../i18n';
+import { trans } from '../../translation';
 import { promptForSource } from '../dialogs/SourceDialog';
 import { Actions } from '../parts/Actions';
 import { Button } from '../parts/controls';
 import { useStore } from '../store';
 
-/** The well-known marketplaces that have not been added. Nothing is fetched until one is. */
+/** Lists the well-known marketplaces that are not added yet. It fetches none of them. */
 export function Suggestions({ heading, lead }: { heading: string; lead?: string }) {
   const store = useStore();
   const names = store.settings?.suggested_sources ?? [];
@@ -20,7 +20,7 @@ export function Suggestions({ heading, lead }: { heading: string; lead?: string 
       </ul>
       {lead && (
         <Button icon="add" onClick={() => promptForSource(store)}>
-          {t('Add a source')}
+          {trans.__('Add a source')}
         </Button>
       )}
     </div>
@@ -31,18 +31,18 @@ function Suggestion({ name }: { name: string }) {
   const store = useStore();
   const [owner, repository] = name.split('/');
   const task = `add ${name}`;
-  const add = () => store.run(task, t('Adding…'), w => store.client.addSource(name, '', w));
+  const add = () => store.run(task, trans.__('Adding…'), w => store.client.addSource(name, '', w));
   return (
     <li class="dshm-row">
       <div class="dshm-grow">
         <div class="dshm-line">{repository ?? name}</div>
         <div class="dshm-line dshm-muted dshm-small">
-          {repository ? `github.com/${owner}` : t('Comes with the package')}
+          {repository ? `github.com/${owner}` : trans.__('Comes with the package')}
         </div>
       </div>
       <Actions task={task}>
-        <Button label={t('Add %1', name)} onClick={add}>
-          {t('Add')}
+        <Button label={trans.__('Add %1', name)} onClick={add}>
+          {trans.__('Add')}
         </Button>
       </Actions>
     </li>

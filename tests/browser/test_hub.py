@@ -8,12 +8,13 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+import psutil
 import pytest
 from playwright.sync_api import expect
 
 from tests.docs.pages import ROOT, examples
 from tests.support.browser import DEADLINE, OFFLINE, QUIET, TOKEN, Server, Tab
-from tests.support.processes import until
+from tests.support.processes import until, until_gone
 from tests.support.repositories import write_tree
 from tests.support.shop import open_shop
 
@@ -39,7 +40,7 @@ def free_url():
 
 
 def status(server, path):
-    with suppress(OSError, ValueError):  # not listening yet, or a page that says to wait
+    with suppress(OSError, ValueError):  # It is not listening yet, or its page says to wait.
         return server.request("GET", path)[0]
 
 
@@ -65,8 +66,14 @@ def hub(tmp_path):
         until(lambda: status(server, "hub/api/") == 200, DEADLINE)
         yield server
     finally:
+        # The hub stops only its own child, which for the proxy can be a launcher of Node.
+        descendants = psutil.Process(process.pid).children(recursive=True)
         process.terminate()
         process.wait(DEADLINE)
+        for descendant in descendants:
+            with suppress(psutil.NoSuchProcess):
+                descendant.kill()
+        until_gone(descendants)
 
 
 def test_each_user_gets_the_seeded_source_and_keeps_their_own_installs(browser, hub):

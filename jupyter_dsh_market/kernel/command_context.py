@@ -88,7 +88,7 @@ class KernelContext(ShellContext):
     def open_market(self) -> bool:
         from .market_view.widget import show_market
 
-        show_market(self)
+        show_market(self.market)
         return True
 
     def _questions(self) -> Questions | None:

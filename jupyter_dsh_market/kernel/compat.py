@@ -55,12 +55,6 @@ def replace_traceback(error: BaseException, lines: Sequence[str]) -> BaseExcepti
     return error
 
 
-def observe_view_count(widget: Any, callback: Callable[[int], None]) -> None:
-    """Calls `callback` whenever the number of the widget's views in the browser changes."""
-    widget._view_count = 0  # The front end counts views only if this is not None.
-    widget.observe(lambda change: callback(change.new), "_view_count")
-
-
 def acknowledge_changes(widget: Any) -> None:
     """Acknowledges each change to `widget`, which ipykernel does not do while a cell awaits.
 
@@ -78,6 +72,19 @@ def acknowledge_changes(widget: Any) -> None:
     widget.comm.on_msg(receive)
 
 
-def create_widget(kind: Any, *arguments: Any, classes: Sequence[str], **traits: Any) -> Any:
-    """Creates a widget that has CSS `classes` from its first message on."""
-    return kind(*arguments, _dom_classes=classes, **traits)
+def create_widget(
+    kind: Any,
+    *arguments: Any,
+    classes: Sequence[str],
+    on_view_count: Callable[[int], None] | None = None,
+    **traits: Any,
+) -> Any:
+    """Creates a widget with CSS `classes`.
+
+    `on_view_count` is called whenever the number of the widget's views in the browser changes.
+    """
+    if not on_view_count:
+        return kind(*arguments, _dom_classes=classes, **traits)
+    widget = kind(*arguments, _dom_classes=classes, _view_count=0, **traits)
+    widget.observe(lambda change: on_view_count(change.new), "_view_count")
+    return widget

@@ -1,7 +1,11 @@
-"""Tab completion for `%dsh` lines, and for `/name` and `@name` in `%%dsh` cells."""
+"""Tab completion for `%dsh` lines, and for `/name` and `@name` in `%%dsh` cells.
+
+To keep `%load_ext` fast, the commands and the session are imported on the first completion.
+"""
 
 from __future__ import annotations
 
+import logging
 import re
 from typing import TYPE_CHECKING, Any
 
@@ -12,57 +16,68 @@ from ..errors import DshError
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
+log = logging.getLogger(__name__)
+
 _COMMAND = re.compile(r"\s*%dsh\s(.*)")
 _SERVER = re.compile(r"""\bmcp\[["']([^"']+)["']\]\.(\w*)$""")
 _TURN = re.compile(r"\s*%%dsh\s")
 
 
 def matcher(shell: InteractiveShell) -> Any:
+    """Returns the matcher to add to IPython's completer."""
+
     def match(context: CompletionContext) -> Any:
         line = context.text_until_cursor
-        begun = re.split(r"\s", line)[-1]
-        if _TURN.match(context.full_text) and not begun.startswith("%"):
-            words = _prompt_words(begun)
+        prefix = re.split(r"\s", line)[-1]
+        if _TURN.match(context.full_text) and not prefix.startswith("%"):
+            words = _prompt_words(prefix)
         elif command := _COMMAND.fullmatch(line):
             from ..commands.parser.completion import complete
             from .command_context import ShellContext
 
-            words = complete(command[1].removesuffix(begun).split(), begun, ShellContext(shell))
+            words = complete(command[1].removesuffix(prefix).split(), prefix, ShellContext(shell))
         elif server := _SERVER.search(line):
-            begun = server[2]
-            words = [name for name in _server_functions(server[1]) if name.startswith(begun)]
+            prefix = server[2]
+            words = [name for name in _server_functions(server[1]) if name.startswith(prefix)]
         else:
             return {"completions": []}
         completions = [SimpleCompletion(word, type="dsh") for word in words if word.isprintable()]
-        return {"completions": completions, "matched_fragment": begun, "suppress": True}
+        return {"completions": completions, "matched_fragment": prefix, "suppress": True}
 
     return context_matcher(identifier="jupyter_dsh_market", priority=100)(match)
 
 
-def _prompt_words(begun: str) -> list[str]:
+def _prompt_words(prefix: str) -> list[str]:
+    """Completes a word of a prompt. As a turn is likely, it also loads the model library."""
     from ..agent.models.request import warm
     from .session import current_session
 
     warm()
-    if not begun.startswith(("/", "@")):
+    if not prefix.startswith(("/", "@")):
         return []
     try:
         words = current_session().completions()
-    except DshError:
+    except DshError as error:
+        log.debug("There are no completions: %s", error)
         return []
-    return [word for word in words if word.startswith(begun) or _bare(word).startswith(begun)]
+    return [
+        word
+        for word in words
+        if word.startswith(prefix) or _without_plugin(word).startswith(prefix)
+    ]
 
 
 def _server_functions(name: str) -> list[str]:
-    """For `session.mcp["name"].`, which IPython will not evaluate. No server is started."""
+    """Completes `session.mcp["name"].`, which IPython will not evaluate. It starts no server."""
     from .session import current_session
 
     try:
         return list(current_session().mcp.known_functions(name))
-    except DshError:
+    except DshError as error:
+        log.debug("There are no completions: %s", error)
         return []
 
 
-def _bare(word: str) -> str:
-    """`/skill` for `/plugin:skill`."""
+def _without_plugin(word: str) -> str:
+    """Turns `/plugin:skill` into `/skill`."""
     return word[0] + word[1:].rpartition(":")[2]

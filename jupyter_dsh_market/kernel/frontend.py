@@ -1,4 +1,7 @@
-"""The front end that shows a session's turns, and asks its questions, in a notebook cell."""
+"""The front end that shows a session's turns, and asks its questions, in a notebook cell.
+
+ipywidgets is slow to import, so the dialogs load when the first one opens.
+"""
 
 from __future__ import annotations
 
@@ -107,9 +110,9 @@ class CellFrontend(Frontend, threading.local):
         ask_by_input = partial(self._questions(transient).review, requests)
         if not self._can_use_widgets():
             return ask_by_input() if self.output_area.request.accepts_input else None
-        from .dialogs.approval import Review
+        from .dialogs.approval import ApprovalDialog
 
-        return self._open(Review(requests), ask_by_input, denials, transient)
+        return self._open(ApprovalDialog(requests), ask_by_input, denials, transient)
 
     def ask(self, form: Form) -> Answers | Future[Answers]:
         if self.abandoned:
@@ -118,9 +121,9 @@ class CellFrontend(Frontend, threading.local):
         ask_by_input = partial(self._questions(transient).ask, form)
         if not self._can_use_widgets():
             return ask_by_input() if self.output_area.request.accepts_input else None
-        from .dialogs.form import Questionnaire
+        from .dialogs.form import FormDialog
 
-        return self._open(Questionnaire(form), ask_by_input, None, transient)
+        return self._open(FormDialog(form), ask_by_input, None, transient)
 
     def _current_view(self) -> TurnView:
         """Returns the running cell's view. A command can send events from a cell with no turn."""
@@ -169,11 +172,11 @@ class CellFrontend(Frontend, threading.local):
         dialog = pending.dialog
         if dialog.refused or (now > pending.deadline and not dialog.seen):
             self._close(pending)
-            dialog.settle(pending.ask_by_input())
+            dialog.resolve(pending.ask_by_input())
         elif dialog.removed_at is not None:
             if now > dialog.removed_at + ABSENCE_SECONDS:
                 self.abandoned = True
-                dialog.settle(pending.default_answer)
+                dialog.resolve(pending.default_answer)
         elif now > pending.next_reminder:
             pending.next_reminder = now + REMINDER_SECONDS
             self._view.area.signal(dsh_waiting=dialog.root.model_id)

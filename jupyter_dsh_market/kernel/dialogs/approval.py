@@ -1,4 +1,4 @@
-"""Approvals as widgets."""
+"""The dialog in which the user allows or denies tool calls."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -14,19 +14,21 @@ from .dialog import Dialog
 Choice = Literal["once", "always", "deny"]
 
 
-class Review(Dialog[list[Approval]]):
+class ApprovalDialog(Dialog[list[Approval]]):
+    """Shows a card for each request, and answers once the user has decided on all of them."""
+
     def __init__(self, requests: Sequence[ApprovalRequest]) -> None:
         super().__init__()
         self._choices: dict[int, Choice] = {}
         self._reasons: list[Any] = []
         self._cards = [self._card(index, request) for index, request in enumerate(requests)]
-        together = [self._together()] if len(requests) > 1 else []
-        self._frame([*self._cards, *together])
+        for_all = [self._buttons_for_all()] if len(requests) > 1 else []
+        self._set_content([*self._cards, *for_all])
 
     def _card(self, index: int, request: ApprovalRequest) -> Any:
         decide = partial(self._decide, index)
         reason = self._make(widgets.Text, placeholder="Why not, or what to do instead (optional)")
-        reason.on_msg(lambda *_: reason.value and decide("deny"))  # Enter
+        reason.on_msg(lambda *_: reason.value and decide("deny"))  # The user pressed Enter.
         self._reasons.append(reason)
         actions = [self._button("Allow once", partial(decide, "once"), "primary")]
         blocks = request_blocks(request)
@@ -36,7 +38,7 @@ class Review(Dialog[list[Approval]]):
         row = self._row(*actions, self._button("Deny", partial(decide, "deny")), reason)
         return self._make(widgets.VBox, [self._text(blocks), row], css="dsh-card")
 
-    def _together(self) -> Any:
+    def _buttons_for_all(self) -> Any:
         allow = self._button("Allow all", partial(self._decide_rest, "once"), "primary")
         return self._row(allow, self._button("Deny all", partial(self._decide_rest, "deny")))
 
@@ -50,15 +52,15 @@ class Review(Dialog[list[Approval]]):
         self._choices[index] = choice
         if len(self._choices) < len(self._cards):
             card = self._cards[index]
-            verdict = Text("Denied", "error") if choice == "deny" else Text("Allowed", "success")
-            card.children = (card.children[0], self._text([verdict]))
+            outcome = Text("Denied", "error") if choice == "deny" else Text("Allowed", "success")
+            card.children = (card.children[0], self._text([outcome]))
         elif "deny" in self._choices.values():
-            self._when_current(self._send)
+            self._after_sync(self._send)
         else:
             self._send()
 
     def _send(self) -> None:
-        self.settle(
+        self.resolve(
             [
                 Approval(choice, self._reasons[index].value.strip() if choice == "deny" else "")
                 for index, choice in sorted(self._choices.items())

@@ -1,4 +1,4 @@
-"""A form as widgets. What it sends is what it shows, defaults included."""
+"""The dialog in which the user fills in a form for the agent or an MCP server."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -15,19 +15,21 @@ from ...display.text import printable
 from .dialog import Dialog
 
 Inputs = tuple[list[Any], Callable[[], Any]]
-"""A field's widgets, and what reads its answer from them."""
+"""A field's widgets, and a function that reads its answer from them."""
 
 
-class Questionnaire(Dialog[Answers]):
+class FormDialog(Dialog[Answers]):
+    """Shows an input for each field. It submits exactly what it shows, defaults included."""
+
     def __init__(self, form: Form) -> None:
         super().__init__()
         self._readers: dict[str, Callable[[], Any]] = {}
         self._problem = self._text([])
         intro = self._text([Text(form.title, "heading"), Text(form.message)])
         inputs = [each for field in fields(form) for each in self._field(field)]
-        submit = self._button("Submit", partial(self._when_current, self._submit), "primary")
-        actions = self._row(submit, self._button("Decline", lambda: self.settle(None)))
-        self._frame([intro, *inputs, self._problem, actions])
+        submit = self._button("Submit", partial(self._after_sync, self._submit), "primary")
+        actions = self._row(submit, self._button("Decline", lambda: self.resolve(None)))
+        self._set_content([intro, *inputs, self._problem, actions])
 
     def _field(self, field: Field) -> list[Any]:
         note = [Text(field.description, "muted")] if field.description else []
@@ -39,19 +41,23 @@ class Questionnaire(Dialog[Answers]):
             box = self._checkbox("Yes", bool(field.default))
             return [box], lambda: box.value
         if field.choices:
-            return self._any_of(field) if field.kind == "array" else self._one_of(field)
+            return (
+                self._multiple_choice(field)
+                if field.kind == "array"
+                else self._single_choice(field)
+            )
         kind = widgets.Password if field.hidden else widgets.Text
         typed = self._make(kind, placeholder=printable(field.default_text))
         return [typed], lambda: field.parse(typed.value)
 
-    def _one_of(self, field: Field) -> Inputs:
+    def _single_choice(self, field: Field) -> Inputs:
         options = _options(field)
         default = list(options).index(field.defaults[0]) if field.defaults else None
         labelled = [(printable(label), value) for value, label in options.items()]
         radio = self._make(widgets.RadioButtons, options=labelled, index=default)
         if not field.is_open:
             return [radio], lambda: field.check(radio.value)
-        typed = self._other()
+        typed = self._other_answer()
 
         def text_changed(change: Any) -> None:
             if change.new.strip():
@@ -63,19 +69,19 @@ class Questionnaire(Dialog[Answers]):
             if change.new is not None:
                 typed.value = ""
 
+        def read() -> Any:
+            return field.parse(typed.value) if radio.index is None else field.check(radio.value)
+
         typed.observe(text_changed, "value")
         radio.observe(option_changed, "index")
-        return [
-            radio,
-            typed,
-        ], lambda: field.parse(typed.value) if radio.index is None else field.check(radio.value)
+        return [radio, typed], read
 
-    def _any_of(self, field: Field) -> Inputs:
+    def _multiple_choice(self, field: Field) -> Inputs:
         boxes = {
             value: self._checkbox(label, value in field.defaults)
             for value, label in _options(field).items()
         }
-        others = [self._other()] if field.is_open else []
+        others = [self._other_answer()] if field.is_open else []
 
         def read() -> Any:
             values = [value for value, box in boxes.items() if box.value]
@@ -85,11 +91,11 @@ class Questionnaire(Dialog[Answers]):
 
         return [*boxes.values(), *others], read
 
-    def _other(self) -> Any:
+    def _other_answer(self) -> Any:
         return self._make(widgets.Text, placeholder="Something else")
 
     def _checkbox(self, label: str, ticked: bool) -> Any:
-        """Its label is typeset, so the text between two prices would become a formula."""
+        """Keeps MathJax off the label, or the text between two prices would become a formula."""
         box = partial(self._make, widgets.Checkbox, ticked, indent=False)
         if "$" not in label and "\\" not in label:
             return box(description=printable(label))
@@ -103,11 +109,14 @@ class Questionnaire(Dialog[Answers]):
         except ValueError as error:
             self._problem.value = framed(blocks_html([Text(str(error), "error")]))
             return
-        self.settle({name: value for name, value in answers.items() if value is not None})
+        self.resolve({name: value for name, value in answers.items() if value is not None})
 
 
 def _options(field: Field) -> dict[Any, str]:
-    """With any default that is no choice. Radio buttons cannot tell equal labels apart."""
+    """Maps each choice to its label, and adds any default that is not among the choices.
+
+    Equal labels get their values appended, because radio buttons cannot tell them apart.
+    """
     options = field.choices
     options |= {value: str(value) for value in field.defaults if value not in options}
     uses = Counter(options.values())

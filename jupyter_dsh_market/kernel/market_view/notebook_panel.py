@@ -1,14 +1,19 @@
-"""What the market view asks a kernel about its own notebook.
+"""Answers the requests of the market view's Notebook page, which is about this kernel's session.
 
-Each question opens a comm, on a subshell so that a running cell does not hold it up. The answer
-closes the comm. Nothing is imported until a question comes.
+Each request opens a comm on a subshell, so that a running cell does not delay it, and the response
+closes that comm. To keep `%load_ext` fast, the commands are imported when the first request comes.
+The other end is `labextension/src/lab/kernel.ts`.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextvars import copy_context
 from typing import TYPE_CHECKING, Any
+
+from comm import create_comm
+
+from ...errors import DshError
+from ..compat import remember_output_target
 
 if TYPE_CHECKING:
     from comm.base_comm import BaseComm
@@ -21,27 +26,27 @@ TARGET = "jupyter_dsh_market.panel"
 
 
 def register(shell: Any) -> None:
-    panel = _Panel(shell.kernel)
-    shell.events.register("pre_run_cell", panel.note_cell)
-    shell.kernel.comm_manager.register_target(TARGET, panel.opened)
+    """Starts answering the sidebar's requests in the kernel of `shell`."""
+    kernel = shell.kernel
+    restore_output = remember_output_target(kernel)
+
+    def cell_started(_: object) -> None:
+        nonlocal restore_output
+        restore_output = remember_output_target(kernel)
+
+    def answer(comm: BaseComm, message: dict[str, Any]) -> None:
+        restore_output()
+        comm.close(dict(run_command(message["content"]["data"]["words"])))
+
+    shell.events.register("pre_run_cell", cell_started)
+    kernel.comm_manager.register_target(TARGET, answer)
+    # The sidebar looks for this comm to learn that we listen. As it is not primary, it sends no
+    # `comm_open`, which a front end without our extension would refuse.
+    kernel.comm_manager.register_comm(create_comm(target_name=TARGET, primary=False))
 
 
-class _Panel:
-    def __init__(self, kernel: Any) -> None:
-        self._kernel = kernel
-        self.note_cell()
-
-    def note_cell(self, _: object = None) -> None:
-        self._cell = self._kernel._parent_ident["shell"], self._kernel.get_parent("shell")
-
-    def opened(self, comm: BaseComm, message: dict[str, Any]) -> None:
-        # ipykernel gives what other threads print to the latest message, which is now ours.
-        copy_context().run(self._kernel.set_parent, *self._cell)
-        comm.close(dict(answer_words(message["content"]["data"]["words"])))
-
-
-def answer_words(words: Sequence[str]) -> Response:
-    """What the `%dsh` command gives as JSON or, for no words, the notebook's overview."""
+def run_command(words: Sequence[str]) -> Response:
+    """Responds with the data of the `%dsh` command `words`, or with an overview if it is empty."""
     from ...api.responses import respond
     from ...commands.parser.context import Context
     from ...commands.parser.grammar import execute
@@ -57,13 +62,13 @@ def answer_words(words: Sequence[str]) -> Response:
 
 
 def _overview(context: Context) -> dict[str, Any]:
+    """Returns the session's model, its usage, its active components and its MCP servers."""
     from ...commands.parser.grammar import execute
-    from ...errors import DshError
 
     session = context.session
     try:
         model = session.model.name
-    except DshError:  # none is chosen, which the view says in its own words
+    except DshError:  # No model is chosen. The view has its own message for that.
         model = ""
     usage = session.usage
     return {
@@ -71,13 +76,13 @@ def _overview(context: Context) -> dict[str, Any]:
         "turns": len(session.turns),
         "tokens": usage.input_tokens + usage.output_tokens,
         "cost": usage.cost if usage.requests else 0,
-        "loadout": _counts(context.market.loadout()),
+        "loadout": _count_components(context.market.loadout()),
         "servers": execute(["mcp", "--no-start"], context).data,
     }
 
 
-def _counts(loadout: Loadout) -> dict[str, dict[str, int]]:
-    """How many components of each kind are active, for each origin."""
+def _count_components(loadout: Loadout) -> dict[str, dict[str, int]]:
+    """Counts the active components by origin, and then by kind."""
     found: list[tuple[Active[Any], str]]
     found = [(each, f"{each.component.kind}s") for each in loadout.skills.values()]
     found += [(each, "hooks") for each in loadout.hooks]

@@ -1,4 +1,4 @@
-"""`%dsh market`: the sidebar's view in a cell, answered by the kernel and not by the server."""
+"""The widget of `%dsh market`, which shows the sidebar's view in a cell."""
 
 import atexit
 from functools import cache
@@ -11,9 +11,8 @@ from anywidget import AnyWidget
 from IPython.display import display
 
 from ...api.dispatch import Dispatcher
-from ...commands.parser.context import Context
 from ...market.api import Market
-from .notebook_panel import answer_words
+from .notebook_panel import run_command
 
 STATIC = Path(__file__).parents[2] / "static"
 
@@ -21,6 +20,8 @@ _widgets: WeakSet["MarketWidget"] = WeakSet()
 
 
 class MarketWidget(AnyWidget):
+    """The market view, with its requests answered by the kernel instead of the server."""
+
     _esm = (STATIC / "market.js").read_text("utf-8")
     _css = (STATIC / "market.css").read_text("utf-8")
 
@@ -37,12 +38,12 @@ class MarketWidget(AnyWidget):
         )
 
     def _received(self, _: AnyWidget, request: dict[str, Any], buffers: list[bytes]) -> None:
-        """On a thread, so that the user's cells never wait for the market."""
+        """Answers on a thread, so that the user's cells never wait for the market."""
         Thread(target=self._reply, args=(request,), name="dsh-request", daemon=True).start()
 
     def _reply(self, request: dict[str, Any]) -> None:
         if "words" in request:
-            answer = answer_words(request["words"])
+            answer = run_command(request["words"])
         else:
             answer = self._dispatcher.dispatch(
                 request["method"], request["target"], request.get("body")
@@ -50,13 +51,13 @@ class MarketWidget(AnyWidget):
         self.send({"ticket": request["ticket"], "answer": answer})
 
 
-def show_market(context: Context) -> None:
-    display(MarketWidget(context.market))
+def show_market(market: Market) -> None:
+    display(MarketWidget(market))
 
 
 @cache
 def _dispatcher(market: Market) -> Dispatcher:
-    """One for all of a kernel's widgets, however often their cells are run."""
+    """Returns the dispatcher that all of this kernel's market widgets share."""
     dispatcher = Dispatcher(market, _announce)
     atexit.register(dispatcher.close)
     return dispatcher

@@ -1,13 +1,14 @@
-"""The failures that users are told about: a cause and a remedy, never a traceback."""
+"""The errors that users see. Each has a cause and a remedy, and is shown without a traceback."""
 
 from collections.abc import Iterable
+from difflib import get_close_matches
 
 
 class DshError(Exception):
-    """An operation failed. `cause` says why, and `remedy` what to do about it."""
+    """An operation failed. `cause` says why, and `remedy` says what to do about it."""
 
     __context__ = None
-    """Hides Python's own: IPython prints a whole traceback if an exception group is in that."""
+    """This hides Python's context, because IPython prints a traceback for exception groups."""
 
     def __init__(self, cause: str, remedy: str = "") -> None:
         super().__init__(f"{cause}\n{remedy}" if remedy else cause)
@@ -20,11 +21,9 @@ class DshError(Exception):
 
 
 class NotFoundError(DshError):
-    """A name matches nothing. The remedy suggests the nearest of the `known` names."""
+    """A name matches nothing. The remedy suggests the closest of the `known` names."""
 
     def __init__(self, kind: str, name: str, known: Iterable[str] = (), remedy: str = "") -> None:
-        from difflib import get_close_matches
-
         near = get_close_matches(name, set(known))
         suggestion = f"Did you mean {' or '.join(near)}? " if near else ""
         super().__init__(f"There is no {kind} named {name!r}.", (suggestion + remedy).strip())
@@ -32,4 +31,4 @@ class NotFoundError(DshError):
 
 
 class ForbiddenError(DshError):
-    """An administrator's setting rules the operation out."""
+    """An administrator's setting forbids the operation."""

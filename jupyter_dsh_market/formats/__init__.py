@@ -1,1 +1,5 @@
-"""Files on disk become frozen records and diagnostics. No git, state, Jupyter or model."""
+"""Reads plugin files into frozen records and diagnostics.
+
+Nothing here knows of git, the store, Jupyter or models. `plugins` imports `components`, which
+imports `templates` and `text`.
+"""

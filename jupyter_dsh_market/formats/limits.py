@@ -1,4 +1,4 @@
-"""How much of a source is read. Input past a limit is refused, and the limit named."""
+"""Limits on what is read from a source. Input past a limit is refused with a message."""
 
 MANIFEST_BYTES = 10_000_000
 MARKDOWN_BYTES = 2_000_000
@@ -14,4 +14,5 @@ PLUGINS = 20_000
 
 
 def in_words(size: int) -> str:
+    """Format a number of bytes for a message, such as "2 MB"."""
     return f"{size // 1_000_000} MB" if size >= 1_000_000 else f"{size // 1000} kB"

@@ -1,42 +1,43 @@
 """The records that every dialect is read into.
 
-Paths are POSIX and relative, so a record is the same wherever its checkout lies. Bodies stay on
-disk until they are used.
+Paths are POSIX and relative, so a record is the same wherever its checkout is. The text of a skill
+or rule stays on disk until it is used.
 """
 
 from collections.abc import Mapping
 from dataclasses import MISSING, dataclass, field, fields, is_dataclass
 from typing import Any, Literal
 
+Severity = Literal["error", "warning"]
 Dialect = Literal["v1", "universal", "claude", "cursor", "kimi", "codex", "copilot", "skills"]
 
 
 @dataclass(frozen=True)
 class Diagnostic:
-    """A fault in one file. An error loses a component or the plugin; a warning loses neither."""
+    """A fault in one file. An error means that a component or the whole plugin did not load."""
 
     path: str
     message: str
     remedy: str = ""
-    severity: Literal["error", "warning"] = "warning"
+    severity: Severity = "warning"
 
 
 @dataclass(frozen=True)
 class Hook:
-    """One handler, under Claude's name for its event."""
+    """One hook handler. Every dialect's events are translated to Claude Code's names."""
 
     event: str
     type: Literal["command", "prompt", "http"] = "command"
     matcher: str = ""
     condition: str = ""
-    """A permission rule that the tool call must match: the `if` key."""
+    """The tool call must match this permission rule, which is the `if` key."""
     command: str = ""
     command_windows: str = ""
     args: tuple[str, ...] | None = None
-    """With arguments, `command` is a program; without, a line for the shell."""
+    """With arguments, `command` is a program. With None, it is a line for the shell."""
     shell: str = ""
     cwd: str | None = None
-    """Relative to the plugin root. None means the working folder."""
+    """The folder is relative to the plugin root. None means the working folder."""
     env: Mapping[str, str] = field(default_factory=dict)
     prompt: str = ""
     model: str = ""
@@ -44,7 +45,7 @@ class Hook:
     headers: Mapping[str, str] = field(default_factory=dict)
     allowed_env: tuple[str, ...] = ()
     timeout: int | float = 600
-    """In seconds. A whole number stays one when it is loaded, as trust hashes its spelling."""
+    """Seconds. An int must stay an int when it is loaded, because trust grants hash the JSON."""
     background: bool = False
     rewake: bool = False
     once: bool = False
@@ -52,21 +53,21 @@ class Hook:
     loop_limit: int | None = None
     status_message: str = ""
     protocol: Dialect = "claude"
-    """Whose variables, input and output the handler expects."""
+    """The handler expects the variables, input and output of this dialect."""
     native_event: str = ""
-    """The event as its author wrote it, where that is not Claude's name."""
+    """The name that the author gave the event, if that is not Claude's name for it."""
 
 
 @dataclass(frozen=True)
 class Skill:
-    """A skill, or a command, which is a skill in one file."""
+    """A skill, or a command. A command is a skill that consists of one file."""
 
     name: str
     path: str
     description: str = ""
     kind: Literal["skill", "command"] = "skill"
     size: int = 0
-    """Of the body, in bytes."""
+    """The size of the body, in bytes."""
     argument_hint: str = ""
     arguments: tuple[str, ...] = ()
     model_invocable: bool = True
@@ -83,28 +84,32 @@ class Skill:
     inline_shell: tuple[str, ...] = ()
     """The commands that its body runs before the model sees it."""
     alias: str = ""
-    """The name in its frontmatter, where that is not its folder's or file's. It answers to both."""
+    """The name in its frontmatter, if that differs from its file's or folder's. Both work."""
 
 
 @dataclass(frozen=True)
 class Subagent:
+    """An agent definition that the model can delegate a task to."""
+
     name: str
     path: str
     description: str = ""
     size: int = 0
     tools: tuple[str, ...] | None = None
-    """None inherits every tool."""
+    """With None, the subagent has every tool of its parent."""
     disallowed_tools: tuple[str, ...] = ()
     model: str = ""
     effort: str = ""
     skills: tuple[str, ...] = ()
     max_turns: int | None = None
     alias: str = ""
-    """The name in its frontmatter, where that is not its file's. It answers to both."""
+    """The name in its frontmatter, if that differs from its file's. Both names work."""
 
 
 @dataclass(frozen=True)
 class Rule:
+    """Instructions that apply always, to the files that match `globs`, or on request."""
+
     name: str
     path: str
     description: str = ""
@@ -115,7 +120,7 @@ class Rule:
 
 @dataclass(frozen=True)
 class McpServer:
-    """A server as it was declared, with its placeholders unexpanded. Times are in seconds."""
+    """An MCP server as it was declared, with its placeholders unfilled. Times are in seconds."""
 
     name: str
     transport: Literal["stdio", "http", "sse", "ws"] = "stdio"
@@ -128,7 +133,7 @@ class McpServer:
     headers_helper: str = ""
     bearer_variable: str = ""
     oauth: Mapping[str, Any] = field(default_factory=dict)
-    """Any of `client_id`, `client_secret`, `callback_port`, `resource` and `scopes`."""
+    """It may hold `client_id`, `client_secret`, `callback_port`, `resource` and `scopes`."""
     startup_timeout: float | None = None
     timeout: float | None = None
     always_load: bool = False
@@ -138,15 +143,17 @@ class McpServer:
     expansion: Literal["environment", "options", "root"] = "environment"
     """What fills `${NAME}`: the environment, the plugin's options (Cursor), or nothing (v1)."""
     problem: str = ""
-    """Why it cannot be started as declared."""
+    """The reason why it cannot start as it is declared. It is empty if there is none."""
 
 
 @dataclass(frozen=True)
 class LspServer:
+    """A language server as it was declared, with its placeholders unfilled."""
+
     name: str
     command: str
     languages: Mapping[str, str]
-    """File extension to language id."""
+    """Maps each file extension to a language id."""
     args: tuple[str, ...] = ()
     env: Mapping[str, str] = field(default_factory=dict)
     initialization_options: Any = None
@@ -159,7 +166,7 @@ class LspServer:
 
 @dataclass(frozen=True)
 class Components:
-    """What one root holds. Paths are relative to that root."""
+    """The components of one plugin or folder. Their paths are relative to its root."""
 
     skills: tuple[Skill, ...] = ()
     commands: tuple[Skill, ...] = ()
@@ -174,9 +181,9 @@ class Components:
     prompt_files: tuple[str, ...] = ()
     """The files that `system_prompt` was read from."""
     skill_instructions: str = ""
-    """Added to each of these skills when it is loaded."""
+    """This text is added to each of these skills when it is loaded."""
     start_skill: str = ""
-    """Loaded when a session starts."""
+    """The name of the skill that is loaded when a session starts."""
 
 
 @dataclass(frozen=True)
@@ -197,7 +204,7 @@ class Option:
 
 @dataclass(frozen=True)
 class Remote:
-    """Where an entry lies when it is not in its source. `owner/repo` is already a URL here."""
+    """The place to fetch a plugin from, when its marketplace only links to it."""
 
     kind: Literal["git", "archive", "npm"]
     url: str = ""
@@ -212,6 +219,8 @@ class Remote:
 
 @dataclass(frozen=True)
 class Dependency:
+    """Another plugin that a plugin needs. An empty `source` means the plugin's own."""
+
     name: str
     version: str = ""
     source: str = ""
@@ -219,13 +228,13 @@ class Dependency:
 
 @dataclass(frozen=True)
 class Plugin:
-    """One entry of a source."""
+    """One plugin that a source offers."""
 
     name: str
     namespace: str
     """The first part of its components' names: the manifest's name, where there is one."""
     path: str = ""
-    """Its root, from the root of what was read."""
+    """The plugin's folder, relative to the root of its source."""
     dialect: Dialect = "claude"
     title: str = ""
     description: str = ""
@@ -236,10 +245,10 @@ class Plugin:
     category: str = ""
     keywords: tuple[str, ...] = ()
     components: Components | None = None
-    """None for a remote entry that has not been fetched."""
+    """This is None for a remote entry that has not been fetched."""
     remote: Remote | None = None
     entry: Mapping[str, Any] = field(default_factory=dict)
-    """What its marketplace entry says that is needed to read the plugin again without it."""
+    """The keys of its marketplace entry that are needed to read the plugin again."""
     options: tuple[Option, ...] = ()
     dependencies: tuple[Dependency, ...] = ()
     enabled_by_default: bool = True
@@ -252,7 +261,7 @@ class Catalog:
     """Everything that one source offers."""
 
     name: str
-    """The marketplace's name, else the manifest's, else empty."""
+    """The marketplace's name, or else the name in the plugin's manifest. It may be empty."""
     description: str = ""
     plugins: tuple[Plugin, ...] = ()
     renames: Mapping[str, str | None] = field(default_factory=dict)

@@ -1,4 +1,4 @@
-"""The one door to jsonschema, whose import would otherwise cost a second or more."""
+"""Imports jsonschema without its slowest optional part, and makes validators."""
 
 import sys
 from collections.abc import Mapping
@@ -14,9 +14,10 @@ _lock = Lock()
 
 
 def import_jsonschema() -> ModuleType:
-    """Import it without compiling the IRI grammars that Jupyter installs beside it.
+    """Import jsonschema, but put off the IRI grammars that Jupyter installs beside it.
 
-    They load when an IRI is first checked, so the user's own code loses nothing.
+    Compiling them takes over a second. They load when an IRI is first checked, so the user's own
+    code validates as it did before.
     """
     with _lock:
         if "jsonschema" in sys.modules or _GRAMMARS in sys.modules or not find_spec(_GRAMMARS):
@@ -34,7 +35,7 @@ def _is_valid_syntax(term: str, value: str) -> Any:
 
 
 def validator(schema: Mapping[str, Any]) -> Any:
-    """A validator for the draft that `schema` names. It never fetches a `$ref`."""
+    """Make a validator for the draft that `schema` names. It never fetches a `$ref`."""
     jsonschema = import_jsonschema()
     kind = jsonschema.validators.validator_for(schema, jsonschema.Draft202012Validator)
     return kind(schema, registry=_empty_registry())

@@ -1,4 +1,4 @@
-"""The one ranking, behind the router, tool search, memory and market search."""
+"""Ranks documents against a text, for the skill router, tool search, memory and the market."""
 
 from .index import Document, Segment, build_segment, cached_segment
 from .query import RELATED, Hit, Query, abridge, best, rank

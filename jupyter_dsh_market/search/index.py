@@ -1,4 +1,4 @@
-"""The inverted index of one group of documents, and its cache on disk."""
+"""Builds the inverted index of a group of documents, and caches it on disk."""
 
 from array import array
 from base64 import b64decode, b64encode
@@ -18,9 +18,9 @@ NAME_WEIGHT = 2.0
 BODY_WEIGHT = 0.2
 USUAL_DESCRIPTION = 40
 USUAL_BODY = 200
-"""In terms. Lengths are judged against constants, so no segment depends on another."""
+"""Typical lengths, in terms. They are constants so that no segment depends on another."""
 OPENING = 2_000
-"""In characters. A body says what it is for here; the rest only adds to that."""
+"""A body states its purpose in this many characters, so the rest counts for less."""
 STRENGTH_STEPS = 40
 
 
@@ -33,9 +33,10 @@ class Document(NamedTuple):
 
 @dataclass(frozen=True)
 class Segment:
-    """The postings of `terms[i]` are `postings[starts[i]:starts[i + 1]]`.
+    """The index of one group of documents, such as the skills of one source.
 
-    A posting is a document's position in `keys`, shifted over a byte of strength.
+    The postings of `terms[i]` are `postings[starts[i]:starts[i + 1]]`. A posting holds a document's
+    position in `keys` in its upper bits, and the term's strength there in its lowest byte.
     """
 
     keys: Sequence[str]
@@ -49,14 +50,14 @@ class Segment:
 
     @cached_property
     def groups(self) -> dict[str, slice]:
-        """Where each run of keys with the same first word lies."""
+        """Map the first word of the keys to the range of documents whose keys start with it."""
         sizes = Counter(key.partition(" ")[0] for key in self.keys)
         ends = list(accumulate(sizes.values(), initial=0))
         return dict(zip(sizes, map(slice, ends, ends[1:]), strict=True))
 
 
 def build_segment(documents: Iterable[Document], *, with_phrases: bool = False) -> Segment:
-    """Phrases rank whole sentences better, and double the cost of building."""
+    """Index documents. `with_phrases` ranks whole sentences better, and takes twice as long."""
     vocabulary = Vocabulary()
     keys: list[str] = []
     postings: defaultdict[str, list[int]] = defaultdict(list)
@@ -104,7 +105,7 @@ def cached_segment(
     *,
     with_phrases: bool = False,
 ) -> Segment:
-    """From memory, else from the store, else built."""
+    """Return a segment from memory or from the store, and build it if neither has it."""
 
     def build() -> list[Any]:
         segment = build_segment(documents(), with_phrases=with_phrases)

@@ -16,7 +16,7 @@ from .index import STRENGTH_STEPS, Segment
 from .terms import Vocabulary, phrases, prior, words
 
 RELATED = 0.66
-"""The score from which a document is taken to bear on a prompt."""
+"""A document with at least this score counts as relevant to a prompt."""
 SMALLEST_CATALOGUE = 50
 """Rarity means nothing among three documents, so fewer are counted as this many."""
 QUERY_CHARACTERS = 3_000
@@ -24,9 +24,9 @@ ASIDE_SHARE = 0.4
 """Long bodies mention everything, so one that has a term in passing hardly makes it common."""
 COMPLETION_WEIGHT = 0.6
 SHORT_QUERY = 5
-"""Added to a query's length in terms, so that one chance word does not make a strong match."""
+"""This is added to a query's length, so that one chance word does not make a strong match."""
 LONG_QUERY = 40
-"""Terms past this many count for half as much again: chance matches grow faster than a root."""
+"""Each term past this many adds 1.5 to the length, because long texts match more by chance."""
 
 
 class Hit(NamedTuple):
@@ -36,7 +36,7 @@ class Hit(NamedTuple):
 
 
 class Query:
-    """A text weighed against a catalogue. With `prefix`, its words may be half typed."""
+    """A text to score documents against. With `prefix`, its words may be half typed."""
 
     def __init__(self, segments: Sequence[Segment], text: str, *, prefix: bool = False) -> None:
         self._segments = segments
@@ -54,7 +54,7 @@ class Query:
         ]
 
     def scores(self) -> list[list[float]]:
-        """For each segment, the score of each of its documents."""
+        """Return the score of every document, in one list for each segment."""
         totals = [[0.0] * len(segment.keys) for segment in self._segments]
         scale = self._scale()
         for matches in (*self._matches.values(), *self._completions):
@@ -65,7 +65,7 @@ class Query:
         return totals
 
     def explain(self, number: int, position: int) -> dict[str, float]:
-        """What each word or pair of words adds to one document's score, most first."""
+        """Return what each word or pair of words adds to one document's score, largest first."""
         shares = {}
         for term, matches in self._matches.items():
             for _, postings, weight in (match for match in matches if match[0] == number):
@@ -76,7 +76,7 @@ class Query:
         return dict(sorted(shares.items(), key=lambda share: -share[1]))
 
     def _scale(self) -> float:
-        """A long text matches something by chance, so it has to match more."""
+        """Return the factor that lowers the scores of a long text, which matches more by chance."""
         length = SHORT_QUERY + self.length + max(0, self.length - LONG_QUERY) / 2
         return 1 / (STRENGTH_STEPS * sqrt(length))
 
@@ -94,7 +94,7 @@ class Query:
         return [(number, postings, weight) for number, postings in found]
 
     def _complete(self, word: str, vocabulary: Vocabulary) -> list["_Match"]:
-        """The word's completions count as one term, so many of them do not outweigh one."""
+        """Match a word's completions as one term, so that having many gives no advantage."""
         stems = vocabulary.completions(word)
         found = [
             (number, _strongest(segment, _ranges(segment.terms, word, stems)))
@@ -115,20 +115,20 @@ _Match = tuple[int, Sequence[int], float]
 def rank(
     segments: Sequence[Segment], text: str, limit: int | None = None, *, prefix: bool = False
 ) -> list[Hit]:
-    """The documents that match, best first. Equal scores keep the documents' order."""
+    """Return the documents that match, best first. Equal scores keep the documents' order."""
     scores = Query(segments, text, prefix=prefix).scores()
     return [Hit(segments[n].keys[at], scores[n][at], n) for n, at in best(scores, limit)]
 
 
 def abridge(text: str) -> str:
-    """The two ends of a long text. The middle is seldom the request."""
+    """Keep the start and the end of a long text, because the request is seldom in the middle."""
     if len(text) <= QUERY_CHARACTERS:
         return text
     return f"{text[: QUERY_CHARACTERS // 2 - 1]}\n{text[-QUERY_CHARACTERS // 2 :]}"
 
 
 def best(scores: Sequence[Sequence[float]], limit: int | None = None) -> Iterator[tuple[int, int]]:
-    """The segment and position of the highest scores above zero."""
+    """Yield the segment and position of each score above zero, highest first."""
     flat = list(chain.from_iterable(scores))
     starts = list(accumulate(map(len, scores), initial=0))
     ordered = sorted(compress(range(len(flat)), flat), key=flat.__getitem__, reverse=True)
@@ -136,7 +136,10 @@ def best(scores: Sequence[Sequence[float]], limit: int | None = None) -> Iterato
 
 
 def _topicality(headlines: float, holders: float) -> float:
-    """Above 1 for a term that authors put in names and descriptions, below for one in passing."""
+    """Return a factor above 1 for a term that is common in names and descriptions.
+
+    It is below 1 for a term that mostly appears in bodies.
+    """
     usual = 0.3
     return sqrt(sqrt((headlines + usual) / (holders + 1) / usual))
 
@@ -149,7 +152,7 @@ def _ranges(terms: Sequence[str], word: str, stems: Iterable[str]) -> Iterator[t
 
 
 def _strongest(segment: Segment, ranges: Iterable[tuple[int, int]]) -> list[int]:
-    """Each document's strongest posting among those ranges of terms."""
+    """Return each document's strongest posting among those ranges of terms."""
     postings: list[int] = []
     for first, last in ranges:
         postings += segment.postings[segment.starts[first] : segment.starts[last]]

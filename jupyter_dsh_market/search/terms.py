@@ -17,16 +17,16 @@ PHRASE_WEIGHT = 0.6
 CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _SPACED = rf"[^\W_{CJK}]"
 _WORD = rf"(?=((?<!{_SPACED}){_SPACED}+|[{CJK}]{{1,2}}))"
-"""It looks ahead, because pairs of characters overlap. It is slow to compile, so that waits."""
+"""The pattern looks ahead because CJK pairs overlap. It is compiled on first use, which is slow."""
 _ASCII_WORDS = bytes(n if chr(n).isalnum() else ord(" ") for n in range(256)).lower()
-"""The same for ASCII at a tenth of the cost: a table that folds case and blanks the rest."""
+"""This table lowers letters and blanks the rest. It splits ASCII ten times as fast as `_WORD`."""
 _CAMEL_HUMP = re.compile(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _GRAMMAR = frozenset(GRAMMAR.split())
 _ENDINGS = ("", "e", "g", "ng", "n", "on", "ion", "tion", "ation", "t", "nt", "y", "ty", "r")
 
 
 class Vocabulary(dict[str, str]):
-    """Remembers each word's term, which is empty for mere grammar. Not for two threads at once."""
+    """Maps each word to its stem, or to "" for a stop word. It is not thread-safe."""
 
     def __init__(self) -> None:
         stemmer = snowballstemmer.stemmer("english")
@@ -37,12 +37,12 @@ class Vocabulary(dict[str, str]):
         return list(filter(None, map(self.__getitem__, words(text)))) if text else []
 
     def name_terms(self, name: str) -> list[str]:
-        """`getPageInfo` is three words in a name. In prose, splitting it only adds noise."""
+        """Return the terms of a name, in which `getPageInfo` also counts as three words."""
         spaced = _CAMEL_HUMP.sub(" ", name)
         return self.terms(name if spaced == name else f"{spaced} {name}")
 
     def completions(self, word: str) -> set[str]:
-        """The stems that a half-typed word has already run past: `visualiz` gives `visual`."""
+        """Return the stems that a half-typed word may have: `visualiz` gives `visual`."""
         return {self._stem(word + ending) for ending in _ENDINGS}
 
     def __missing__(self, word: str) -> str:
@@ -61,7 +61,7 @@ def phrases(terms: Sequence[str]) -> list[str]:
 
 
 def prior(term: str) -> float:
-    """How much a query's term counts before the catalogue is looked at."""
+    """Return the weight that a query's term has regardless of the catalogue."""
     if " " in term:
         return PHRASE_WEIGHT
     if len(term) == 1 or term.isdigit():

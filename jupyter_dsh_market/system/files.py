@@ -1,4 +1,4 @@
-"""Files that several processes share: lock, re-read, change, replace atomically."""
+"""Reads and writes files that several processes share, with locks and atomic replacement."""
 
 import errno
 import json
@@ -10,10 +10,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import IO, Any
 
 from ..config import store_root
 from ..errors import DshError
+from .hashing import hash_bytes
 
 LARGEST_JSON = 10_000_000
 LOCK_TIMEOUT = 60
@@ -24,7 +26,7 @@ _NO_WAIT = getattr(os, "O_NONBLOCK", 0)
 
 @contextmanager
 def using_files() -> Iterator[None]:
-    """The last resort, around a whole command or turn, for a file that fails unforeseen."""
+    """Turn any OSError into a DshError. This is the last resort around a command or a turn."""
     try:
         yield
     except BrokenPipeError:
@@ -53,7 +55,10 @@ def writing(path: Path) -> Iterator[None]:
 
 
 def read_file(path: Path, limit: int = LARGEST_JSON) -> bytes:
-    """A cloned project may have, under a name that we read, a link to a device that never ends."""
+    """Read a regular file of up to `limit` bytes, or raise OSError.
+
+    A cloned project may hold a link to a device that never ends, under a name that we read.
+    """
     with open(path, "rb", 0, opener=lambda name, flags: os.open(name, flags | _NO_WAIT)) as file:
         status = os.fstat(file.fileno())
         if not stat.S_ISREG(status.st_mode):
@@ -64,7 +69,7 @@ def read_file(path: Path, limit: int = LARGEST_JSON) -> bytes:
 
 
 def project_file(project: Path, name: str) -> Path:
-    """A file to write. Whoever made the project chose its links, so none may lead out of it."""
+    """Return the path of a project file to write. Raises DshError if a link leads outside."""
     path = project / name
     real = Path(os.path.realpath(path))
     if not real.is_relative_to(project.resolve()) or ".git" in real.parts[len(project.parts) :]:
@@ -76,11 +81,12 @@ def project_file(project: Path, name: str) -> Path:
 
 
 def replace_file(path: Path, text: str, *, private: bool = False, durable: bool = True) -> None:
-    """Write `text` so that a reader, or a crash, finds either the old file or the new one.
+    """Write `text` atomically, so that a reader or a crash finds the old file or the new one.
 
-    A cache need not be `durable`, which spares it the wait for the disk.
+    A `private` file can be read only by its owner. A cache need not be `durable`, which saves the
+    wait for the disk.
     """
-    path = path.resolve()  # a link into someone's dotfiles stays a link
+    path = path.resolve()  # write through a link, such as one into the user's dotfiles
     staged = path.with_name(f".{path.name}.{os.urandom(6).hex()}.tmp")
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -99,7 +105,7 @@ def replace_file(path: Path, text: str, *, private: bool = False, durable: bool 
 
 def _rename_over(staged: Path, path: Path) -> None:
     for pause in REPLACE_PAUSES:
-        with suppress(PermissionError):
+        with suppress(PermissionError):  # the last attempt raises it
             staged.replace(path)
             return
         time.sleep(pause)
@@ -107,9 +113,7 @@ def _rename_over(staged: Path, path: Path) -> None:
 
 
 def scratch_file() -> IO[bytes]:
-    """For what a child prints. Where no temporary file can be made, that is dropped."""
-    from tempfile import TemporaryFile
-
+    """Open a temporary file for a child's output. If none can be made, the output is dropped."""
     try:
         return TemporaryFile()
     except OSError:
@@ -118,13 +122,11 @@ def scratch_file() -> IO[bytes]:
 
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """Hold the lock on `path`. Lock files lie in the store, so projects stay free of them."""
-    from hashlib import sha256
-
+    """Hold the lock on `path`. Lock files are kept in the store, so that projects have none."""
     from filelock import FileLock, Timeout
 
     folder = store_root() / "locks"
-    lock = FileLock(folder / sha256(os.fsencode(path.resolve())).hexdigest()[:24])
+    lock = FileLock(folder / hash_bytes(os.fsencode(path.resolve()))[:24])
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
         try:
@@ -164,7 +166,7 @@ class JsonFile:
             raise DshError(
                 f"{self.path} has format version {data.get('version')!r}, "
                 f"and this release reads version {self.version}.",
-                "Upgrade jupyter-dsh-market, or mend the file's version.",
+                "Upgrade jupyter-dsh-market, or fix the file's version.",
             )
         return data
 
@@ -180,10 +182,10 @@ class JsonFile:
     def _unreadable(self, reason: str) -> DshError:
         return DshError(
             f"{self.path} could not be read: {reason}.",
-            "It was left as it is. Mend it, or move it away to start afresh.",
+            "It was left as it is. Fix it, or move it away to start again.",
         )
 
 
 def preferences() -> JsonFile:
-    """What commands save for this user: the model, permission rules, the bridge's switches."""
+    """Return the file that holds the saved model, permission rules and bridge switches."""
     return JsonFile(store_root() / "preferences.json")

@@ -20,20 +20,20 @@ _watcher: subprocess.Popen[bytes] | None = None
 
 
 def watch(leader: int) -> None:
-    """Kill the tree of `leader` if we end before `release` is called."""
+    """Have the tree of `leader` killed if this process ends before `release` is called."""
     with _lock:
         _watched.add(leader)
-        _report()
+        _update_watcher()
 
 
 def release(leader: int) -> None:
     with _lock:
         _watched.discard(leader)
-        _report()
+        _update_watcher()
 
 
 def has_members(leader: int) -> bool:
-    """Whether anything is left of the process group that `leader` began."""
+    """Return whether any process is left in the group that `leader` started."""
     if sys.platform == "win32":
         return False
     try:
@@ -44,7 +44,10 @@ def has_members(leader: int) -> bool:
 
 
 def kill_tree(leader: int) -> None:
-    """Kill `leader`, the orphans of its session, and whatever descends from any of them."""
+    """Kill `leader`, the orphans of its session, and all of their descendants.
+
+    Any of them may end meanwhile, so errors about a missing process are ignored.
+    """
     import psutil
 
     members = {leader}
@@ -53,21 +56,21 @@ def kill_tree(leader: int) -> None:
             with suppress(OSError):
                 if os.getsid(pid) == leader:
                     members.add(pid)
-    doomed: dict[int, psutil.Process] = {}
+    targets: dict[int, psutil.Process] = {}
     for pid in sorted(members):
         with suppress(psutil.Error):
-            if pid not in doomed:
-                doomed[pid] = psutil.Process(pid)
-                doomed |= {child.pid: child for child in doomed[pid].children(recursive=True)}
+            if pid not in targets:
+                targets[pid] = psutil.Process(pid)
+                targets |= {child.pid: child for child in targets[pid].children(recursive=True)}
     if sys.platform != "win32":
         with suppress(OSError):
             os.killpg(leader, signal.SIGKILL)
-    for process in doomed.values():
+    for process in targets.values():
         with suppress(psutil.Error):
             process.kill()
 
 
-def _report() -> None:
+def _update_watcher() -> None:
     global _watcher
     if _watcher is None or _watcher.poll() is not None:
         _watcher = subprocess.Popen(
@@ -83,8 +86,8 @@ def _report() -> None:
     _watcher.stdin.write(" ".join(map(str, _watched)).encode() + b"\n")
 
 
-def _forget() -> None:
-    """A fork, such as a multiprocessing worker, must not hold the pipe open for us."""
+def _reset_after_fork() -> None:
+    """Close the pipe in a fork, such as a multiprocessing worker, which would keep it open."""
     global _lock, _watcher
     if _watcher and _watcher.stdin:
         _watcher.stdin.close()
@@ -103,4 +106,4 @@ def _main() -> None:
 if __name__ == "__main__":
     _main()
 elif sys.platform != "win32":
-    os.register_at_fork(after_in_child=_forget)
+    os.register_at_fork(after_in_child=_reset_after_fork)

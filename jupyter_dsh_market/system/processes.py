@@ -1,4 +1,4 @@
-"""Child processes: what they are given, how they are run, and how they are stopped."""
+"""Starts child processes, collects their output, and stops them with all that they started."""
 
 import asyncio
 import os
@@ -15,7 +15,7 @@ from ..errors import DshError
 from . import orphan_watcher
 
 OUTPUT_LIMIT = 4 * 2**20
-"""Of each stream, this many bytes are kept from its start and as many from its end."""
+"""This many bytes are kept from the start of each stream, and as many from its end."""
 LINE_LIMIT = 64 * 2**20
 DRAIN_SECONDS = 0.1
 """How long output may still arrive after an exit. A daemon left behind holds the pipes open."""
@@ -24,6 +24,8 @@ EXIT_SECONDS = 0.5
 
 @dataclass(frozen=True)
 class ProcessResult:
+    """The exit status and the output of a program that has ended."""
+
     status: int
     stdout: str
     stderr: str
@@ -31,7 +33,7 @@ class ProcessResult:
 
 
 def shell_command(line: str, shell: str = "") -> list[str]:
-    """The arguments that run `line` in bash, or in PowerShell if `shell` says so."""
+    """Return the arguments that run `line` in bash, or in PowerShell if `shell` says so."""
     if shell == "powershell":
         if program := shutil.which("pwsh") or shutil.which("powershell"):
             return [program, "-NoProfile", "-NonInteractive", "-Command", line]
@@ -57,7 +59,8 @@ async def run_process(
 ) -> ProcessResult:
     """Run a program to its end. Cancelling, or the timeout, kills it and all that it started.
 
-    `stdin` is called while the program starts up.
+    With `merge`, stderr goes to stdout. `on_start` receives the process id, and `on_output` each
+    block of output. Raises DshError if the program cannot start.
     """
     with _starting(argv, cwd):
         transport, child = await asyncio.get_running_loop().subprocess_exec(
@@ -95,9 +98,9 @@ async def run_process(
 async def spawn(
     argv: Sequence[str], *, cwd: Path | str, env: Mapping[str, str], stderr: IO[Any] | int
 ) -> AsyncIterator[asyncio.subprocess.Process]:
-    """A server to talk to over its stdin and stdout.
+    """Start a server that is spoken to over its stdin and stdout.
 
-    On leaving, its stdin is closed, it gets a moment to exit, and then its tree is killed.
+    When the block ends, its stdin is closed, it gets a moment to exit, and then its tree is killed.
     """
     with _starting(argv, cwd):
         process = await asyncio.create_subprocess_exec(
@@ -113,7 +116,7 @@ async def spawn(
         )
     assert process.stdin
     orphan_watcher.watch(process.pid)
-    life = asyncio.create_task(_attend(process))
+    life = asyncio.create_task(_clean_up_on_exit(process))
     try:
         yield process
     finally:
@@ -126,24 +129,24 @@ async def spawn(
         await asyncio.wait([life], timeout=EXIT_SECONDS)
 
 
-async def _attend(process: asyncio.subprocess.Process) -> None:
-    """Clean up as soon as a server exits: later, its id may be another program's."""
+async def _clean_up_on_exit(process: asyncio.subprocess.Process) -> None:
+    """Clean up as soon as a server exits, because its id may later belong to another program."""
     await process.wait()
     orphan_watcher.kill_tree(process.pid)
     orphan_watcher.release(process.pid)
 
 
 def _program(name: str, env: Mapping[str, str]) -> str:
-    """Plugins say `python` or `python3`, and an installation may have only one of the two."""
+    """Find the program to run. `python` and `python3` both work, even if only one is installed."""
     if name in ("python", "python3") and not shutil.which(name, path=Path(sys.executable).parent):
         return sys.executable
-    if sys.platform == "win32":  # which searches our PATH, not the child's, and finds no `npx.cmd`
+    if sys.platform == "win32":  # Windows ignores the child's PATH, and misses `npx.cmd`
         return shutil.which(name, path=env.get("PATH")) or name
     return name
 
 
 def _bash() -> str | None:
-    """On Windows, Git's is not on PATH, and the one that is there starts WSL."""
+    """Find bash. On Windows, prefer Git's, because the one on PATH starts WSL."""
     if sys.platform == "win32" and (git := shutil.which("git")):
         folders = [str(folder / "bin") for folder in Path(git).parents[:3]]
         if found := shutil.which("bash", path=os.pathsep.join(folders)):
@@ -165,7 +168,7 @@ def _starting(argv: Sequence[str], cwd: Path | str) -> Iterator[None]:
 
 
 def _release_when_empty(leader: int) -> None:
-    """What a command left running with `&` stays under the orphan_watcher."""
+    """Stop watching a process group once all that it left running with `&` has ended."""
     if orphan_watcher.has_members(leader):
         asyncio.get_running_loop().call_later(1, _release_when_empty, leader)
     else:
@@ -173,7 +176,7 @@ def _release_when_empty(leader: int) -> None:
 
 
 class _Output:
-    """The start and the end of a stream of any length."""
+    """Keeps the start and the end of a stream of any length."""
 
     def __init__(self) -> None:
         self._head = bytearray()
@@ -194,7 +197,7 @@ class _Output:
 
 
 class _Collector(asyncio.SubprocessProtocol):
-    """Unlike `Process.wait`, tells the exit of a process from the closing of its pipes."""
+    """Collects output. Unlike `Process.wait`, it tells an exit from the closing of the pipes."""
 
     def __init__(self, on_output: Callable[[bytes], None] | None) -> None:
         self.outputs = {1: _Output(), 2: _Output()}

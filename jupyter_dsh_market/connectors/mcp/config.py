@@ -189,4 +189,4 @@ def _unset(active: Active[McpServer], missing: list[str]) -> SetupError:
 def _how_to_declare(active: Active[McpServer]) -> str:
     if active.origin.kind == "plugin":
         return f"Declare a working one of your own with `{CommandLine('mcp add NAME URL')}`."
-    return f"Mend its entry in {active.origin.id}."
+    return f"Fix its entry in {active.origin.id}."

@@ -1,4 +1,4 @@
-"""The files of a new plugin, which is also a marketplace of one, so it installs as it is."""
+"""Creates a new plugin. It is also a marketplace of one, so that it can be installed as it is."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""Finds the Markdown components in a folder."""
+"""Finds the skills, commands, subagents and rules in a folder."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -9,8 +9,8 @@ from typing import TypeVar
 from ..records import Components, Diagnostic, Rule, Skill, Subagent
 from ..text.paths import join
 from ..text.source_tree import SourceTree
-from . import markdown_components as documents
-from .markdown_components import Document
+from . import markdown_components as markdown
+from .markdown_components import MarkdownFile
 
 Named = TypeVar("Named", Skill, Subagent, Rule)
 Found = tuple[Components, tuple[Diagnostic, ...]]
@@ -20,37 +20,37 @@ _SUFFIX = re.compile(r"(?:\.agent|\.prompt)?\.\w+\Z", re.IGNORECASE)
 
 
 def read_folder(root: Path, boundary: Path | None = None) -> Found:
-    """A folder laid out as `.claude/` is. Its links may lead anywhere under `boundary`."""
+    """Read a folder that is laid out like `.claude/`. Its links may lead within `boundary`."""
     tree = SourceTree(str(root), str(boundary or root))
     if not root.is_dir():
         return Components(), ()
     components = Components(
         skills=_own_skills(tree, "skills"),
-        commands=unique(tree, find_files(tree, "commands", documents.command)),
-        agents=unique(tree, find_files(tree, "agents", documents.subagent)),
-        rules=unique(tree, find_files(tree, "rules", documents.project_rule)),
+        commands=unique(tree, find_files(tree, "commands", markdown.command)),
+        agents=unique(tree, find_files(tree, "agents", markdown.subagent)),
+        rules=unique(tree, find_files(tree, "rules", markdown.project_rule)),
     )
     return components, tree.diagnostics
 
 
 def read_skills(folder: Path, boundary: Path | None = None) -> Found:
-    """A folder that holds nothing but skills."""
+    """Read a folder that holds nothing but skills."""
     tree = SourceTree(str(folder), str(boundary or folder))
     return Components(skills=_own_skills(tree, "") if folder.is_dir() else ()), tree.diagnostics
 
 
 def _own_skills(tree: SourceTree, folder: str) -> tuple[Skill, ...]:
-    """Outside a plugin, `<name>.md` is a skill too."""
+    """Read skills outside a plugin, where a single `<name>.md` also counts as a skill."""
     if tree.kind(folder) != "folder":
         return ()
     found = find_skills(tree, folder, below=True)
-    skills = [documents.folder_skill(document, name) for name, document in found]
-    skills += find_files(tree, folder, documents.skill, nested=False)
+    skills = [markdown.folder_skill(document, name) for name, document in found]
+    skills += find_files(tree, folder, markdown.skill, nested=False)
     return unique(tree, skills)
 
 
 def skill_file(tree: SourceTree, folder: str) -> str:
-    """The path of the SKILL.md in `folder`, in whatever letter case, or empty."""
+    """Return the path of the SKILL.md in `folder`, in any letter case, or "" if it has none."""
     path = join(folder, "SKILL.md")
     if tree.kind(path) == "file":
         return path
@@ -60,10 +60,14 @@ def skill_file(tree: SourceTree, folder: str) -> str:
 
 def find_skills(
     tree: SourceTree, folder: str, *, below: bool = False, nested: bool = True, depth: int = 0
-) -> Iterator[tuple[str, Document]]:
-    """The name and file of the skill that `folder` is, or else of each one under it."""
+) -> Iterator[tuple[str, MarkdownFile]]:
+    """Yield the name and file of the skill in `folder`, or else of each skill under it.
+
+    With `below`, `folder` itself is never a skill. Without `nested`, only its direct children are
+    looked at.
+    """
     if not below and (path := skill_file(tree, folder)):
-        if document := documents.load(tree, path):
+        if document := markdown.load(tree, path):
             yield "-".join(folder.rpartition("/")[2].split()), document
     elif nested or not depth:
         for _, child, kind in _visible_first(tree.children(folder, depth + 1)):
@@ -72,22 +76,22 @@ def find_skills(
 
 
 def _visible_first(children: Iterable[tuple[str, str, str]]) -> list[tuple[str, str, str]]:
-    """Hidden folders mostly hold copies made for one host or another."""
+    """Sort hidden folders last, because they mostly hold copies made for a particular agent."""
     return sorted(children, key=lambda child: child[0][0] == ".")
 
 
 def find_files(
     tree: SourceTree,
     path: str,
-    build: Callable[[Document, str], Named],
+    build: Callable[[MarkdownFile, str], Named],
     suffixes: tuple[str, ...] = MARKDOWN,
     *,
     nested: bool = True,
 ) -> Iterator[Named]:
-    """The component that `path` is, or each one under it. Subfolders become parts of the name."""
+    """Yield the component at `path`, or each one under it. Subfolders become part of the name."""
 
     def walk(path: str, kind: str, parts: tuple[str, ...]) -> Iterator[Named]:
-        if kind == "file" and (document := documents.load(tree, path)):
+        if kind == "file" and (document := markdown.load(tree, path)):
             name = _SUFFIX.sub("", ":".join(parts) or path.rpartition("/")[2])
             yield build(document, "-".join(name.split()))
         elif kind == "folder" and (nested or not parts):
@@ -105,7 +109,7 @@ def _is_component(name: str, kind: str, suffixes: tuple[str, ...]) -> bool:
 
 
 def unique(tree: SourceTree, components: Iterable[Named]) -> tuple[Named, ...]:
-    """The first of each name. A later one goes by its declared name if that is free."""
+    """Keep the first component of each name. A later one takes its alias if that is free."""
     kept: dict[str, Named] = {}
     paths = set()
     for component in components:

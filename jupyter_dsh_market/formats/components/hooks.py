@@ -1,4 +1,4 @@
-"""Hook files of every dialect become the same records, under Claude's names for the events."""
+"""Reads the hooks of every dialect into the same records, with Claude Code's event names."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -6,7 +6,7 @@ from typing import Any
 
 from ...errors import DshError
 from ..limits import MATCHER_SECONDS
-from ..records import Diagnostic, Dialect, Hook
+from ..records import Diagnostic, Dialect, Hook, Severity
 from ..text.values import count, flag, keyword, listed, seconds, table, text, text_table, texts
 
 EVENTS = (
@@ -45,7 +45,7 @@ _DOES_NOT_RUN = "This hook does not run; the plugin's others do."
 def read_hooks(
     data: Any, path: str, dialect: Dialect = "claude"
 ) -> tuple[tuple[Hook, ...], tuple[Diagnostic, ...]]:
-    """The hooks in parsed JSON. `dialect` settles only what the shape of the data leaves open."""
+    """Read the hooks in parsed JSON. `dialect` is used only where the data's shape is ambiguous."""
     reader = _Reader(path, dialect)
     hooks = []
     for event, handler, is_grouped in reader.handlers(data):
@@ -76,6 +76,7 @@ def _check_matcher(matcher: str) -> None:
 
 
 def check_shell_line(line: str) -> None:
+    """Raise DshError if a shell line uses a plugin option, whose value could inject a command."""
     if found := re.search(r"\$\{user_config\.[^}]*\}", line):
         raise DshError(
             f"{found[0]} cannot go into a shell command.",
@@ -89,11 +90,11 @@ class _Reader:
         self.dialect = dialect
         self.diagnostics: list[Diagnostic] = []
 
-    def report(self, message: str, remedy: str, severity: Any = "warning") -> None:
+    def report(self, message: str, remedy: str, severity: Severity = "warning") -> None:
         self.diagnostics.append(Diagnostic(self.path, message, remedy, severity))
 
     def handlers(self, data: Any) -> Iterator[tuple[str, Mapping[str, Any], bool]]:
-        """Each event with one of its handlers, and whether that stood in a Claude-style group."""
+        """Yield each event, handler, and whether the handler was in a Claude-style group."""
         data = table(data).get("hooks", data)
         if isinstance(data, list):
             pairs = [(text(table(item).get("event")), item) for item in data]
@@ -146,7 +147,7 @@ class _Reader:
         )
 
     def protocol(self, native: str, handler: Mapping[str, Any], is_grouped: bool) -> Dialect:
-        """Cursor and Claude keep different schemas at one path, so the content decides."""
+        """Tell a hook's dialect from its content, because Cursor and Claude use the same path."""
         if handler.keys() & _COPILOT_KEYS or native in ("userPromptSubmitted", "agentStop"):
             return "copilot"
         if native[0].islower() and not is_grouped:

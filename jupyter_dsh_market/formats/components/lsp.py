@@ -1,4 +1,4 @@
-"""Language server configuration."""
+"""Reads language server declarations."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""One Markdown file becomes a skill, command, subagent or rule."""
+"""Turns one Markdown file into a skill, command, subagent or rule."""
 
 import re
 from dataclasses import dataclass, replace
@@ -16,7 +16,6 @@ from ..text.source_tree import SourceTree
 from ..text.values import count, flag, is_flag, keyword, slug, text, words
 from .hooks import read_hooks
 
-_BASIC_KEYS = frozenset({"name", "description", "license", "version", "metadata"})
 _USER_ONLY = ("disable-model-invocation", "disable_model_invocation", "disableModelInvocation")
 _WHEN = ("when_to_use", "when-to-use", "whenToUse")
 _IGNORED_IN_SKILLS = ("background",)
@@ -39,7 +38,9 @@ _FIRST_PARAGRAPH = re.compile(r"[\s#]*+((?:.++\n?)*)")
 
 
 @dataclass(slots=True)
-class Document:
+class MarkdownFile:
+    """A component's file. `fields` is its frontmatter, and faults are reported to `tree`."""
+
     tree: SourceTree
     path: str
     fields: dict[str, Any]
@@ -48,7 +49,7 @@ class Document:
 
     @property
     def size(self) -> int:
-        return len(self.body) if self.body.isascii() else len(self.body.encode())
+        return len(self.body.encode())
 
     @property
     def description(self) -> str:
@@ -58,6 +59,7 @@ class Document:
         return " ".join(paragraph[1].split()) if paragraph else ""
 
     def alias(self, name: str) -> str:
+        """Return the name in the frontmatter, or "" if it is the same as `name`."""
         declared = self.fields.get("name")
         return "" if declared == name or slug(declared) == name else slug(declared)
 
@@ -76,8 +78,8 @@ class Document:
                 self.tree.warn(self.path, f"`{key}` has no effect here.", "It loads without it.")
 
 
-def load(tree: SourceTree, path: str) -> Document | None:
-    """The file, or None once its fault has been reported."""
+def load(tree: SourceTree, path: str) -> MarkdownFile | None:
+    """Read and parse a file. If that fails, report the fault to `tree` and return None."""
     try:
         data = tree.read(path, MARKDOWN_BYTES)
         content = to_text(data)
@@ -98,25 +100,39 @@ def load(tree: SourceTree, path: str) -> Document | None:
         tree.warn(path, "The file is empty.", "Write it, or remove it.")
     elif not head and re.match(r"\s*---\s*\n[\w-]+:", body):
         tree.warn(path, "The frontmatter never ends, so it is read as text.", "Close it with ---.")
-    return Document(tree, path, fields, body, is_yaml)
+    return MarkdownFile(tree, path, fields, body, is_yaml)
 
 
-def skill(document: Document, name: str, **overrides: Any) -> Skill:
-    keys: dict[str, Any] = {"description": document.description}
-    if not document.fields.keys() <= _BASIC_KEYS:
-        keys |= _behaviour(document)
+def skill(document: MarkdownFile, name: str) -> Skill:
+    fields = document.fields
+    document.report_ignored(_IGNORED_IN_SKILLS)
+    hooks, faults = read_hooks(fields.get("hooks") or {}, document.tree.shown(document.path))
+    document.tree.report(*faults)
     return Skill(
         name,
         document.path,
+        description=f"{document.description} {document.text(*_WHEN)}".strip(),
         size=document.size,
-        alias=document.alias(name),
+        argument_hint=document.text("argument-hint"),
+        arguments=words(fields.get("arguments")),
+        model_invocable=not document.flag(*_USER_ONLY) and fields.get("type") != "flow",
+        user_invocable=document.flag("user-invocable", default=True),
+        allowed_tools=words(fields.get("allowed-tools")),
+        disallowed_tools=words(fields.get("disallowed-tools")),
+        model=_model(document),
+        effort=document.text("effort"),
+        fork=keyword(fields.get("context")) == "fork",
+        agent=document.text("agent"),
+        hooks=hooks,
+        paths=_globs(document, "paths"),
+        shell=document.text("shell"),
         inline_shell=inline_commands(document.body),
-        **keys | overrides,
+        alias=document.alias(name),
     )
 
 
-def folder_skill(document: Document, name: str) -> Skill:
-    """A skill in a folder of its own, where Codex's policy file may keep it from the model."""
+def folder_skill(document: MarkdownFile, name: str) -> Skill:
+    """Read a skill with its own folder, where a Codex policy file may hide it from the model."""
     found, tree = skill(document, name), document.tree
     policy = join(document.path.rpartition("/")[0], "agents/openai.yaml")
     try:
@@ -127,38 +143,15 @@ def folder_skill(document: Document, name: str) -> Skill:
     return found
 
 
-def command(document: Document, name: str) -> Skill:
-    return skill(document, name, kind="command")
+def command(document: MarkdownFile, name: str) -> Skill:
+    return replace(skill(document, name), kind="command")
 
 
-def _behaviour(document: Document) -> dict[str, Any]:
-    fields = document.fields
-    document.report_ignored(_IGNORED_IN_SKILLS)
-    hooks, faults = read_hooks(fields.get("hooks") or {}, document.tree.shown(document.path))
-    document.tree.report(*faults)
-    return {
-        "description": f"{document.description} {document.text(*_WHEN)}".strip(),
-        "argument_hint": document.text("argument-hint"),
-        "arguments": words(fields.get("arguments")),
-        "model_invocable": not document.flag(*_USER_ONLY) and fields.get("type") != "flow",
-        "user_invocable": document.flag("user-invocable", default=True),
-        "allowed_tools": words(fields.get("allowed-tools")),
-        "disallowed_tools": words(fields.get("disallowed-tools")),
-        "model": _model(document),
-        "effort": document.text("effort"),
-        "fork": keyword(fields.get("context")) == "fork",
-        "agent": document.text("agent"),
-        "hooks": hooks,
-        "paths": _globs(document, "paths"),
-        "shell": document.text("shell"),
-    }
-
-
-def subagent(document: Document, name: str) -> Subagent:
+def subagent(document: MarkdownFile, name: str) -> Subagent:
     fields = document.fields
     document.report_ignored(_IGNORED_IN_SUBAGENTS)
     named = words(fields.get("tools"))
-    tools = tuple(dict.fromkeys(tool for name in named for tool in _tools_meant(name)))
+    tools = tuple(dict.fromkeys(tool for name in named for tool in _our_tool_names(name)))
     withheld = words(fields.get("disallowedTools") or fields.get("disallowed-tools"))
     return Subagent(
         name,
@@ -175,12 +168,12 @@ def subagent(document: Document, name: str) -> Subagent:
     )
 
 
-def _tools_meant(name: str) -> tuple[str, ...]:
-    """Copilot names a set of tools, or one of a set: `edit`, `edit/editFiles`."""
+def _our_tool_names(name: str) -> tuple[str, ...]:
+    """Translate a Copilot tool name, such as `edit` or `edit/editFiles`. Others stay the same."""
     return _COPILOT_TOOLS.get(name.partition("/")[0], (name,))
 
 
-def rule(document: Document, name: str) -> Rule:
+def rule(document: MarkdownFile, name: str) -> Rule:
     return Rule(
         name,
         document.path,
@@ -191,14 +184,14 @@ def rule(document: Document, name: str) -> Rule:
     )
 
 
-def project_rule(document: Document, name: str) -> Rule:
-    """As in `.claude/rules`, where a rule that names no `paths` always holds."""
+def project_rule(document: MarkdownFile, name: str) -> Rule:
+    """Read a rule in `.claude/rules`, where a rule that names no `paths` always applies."""
     found = rule(document, name)
     globs = found.globs + _globs(document, "paths")
     return replace(found, globs=globs, always=document.flag("alwaysApply", default=not globs))
 
 
-def _globs(document: Document, key: str) -> tuple[str, ...]:
+def _globs(document: MarkdownFile, key: str) -> tuple[str, ...]:
     kept = []
     for glob in words(document.fields.get(key), spaces=False):
         try:
@@ -210,7 +203,7 @@ def _globs(document: Document, key: str) -> tuple[str, ...]:
     return tuple(kept)
 
 
-def _model(document: Document) -> str:
-    """Copilot lists models in order of preference."""
+def _model(document: MarkdownFile) -> str:
+    """Return the model that the file asks for. Copilot lists several, and the first is used."""
     model = next(iter(words(document.fields.get("model"), spaces=False)), "")
     return "" if model == "inherit" else model

@@ -1,10 +1,10 @@
-"""MCP configuration, in each shape that hosts write it."""
+"""Reads MCP server declarations, in every shape that other agents write them."""
 
 import re
 from collections.abc import Mapping
 from typing import Any
 
-from ..records import Diagnostic, Dialect, McpServer
+from ..records import Diagnostic, Dialect, McpServer, Severity
 from ..text.values import (
     count,
     flag,
@@ -29,7 +29,6 @@ _TRANSPORTS: dict[str, Any] = {
     "sse": "sse",
 }
 _SHAPES = {"command": str, "url": str, "args": list, "env": dict, "headers": dict}
-_BLANK_URL = "its `url` is blank"
 _KEYS = frozenset(
     (
         *_SHAPES,
@@ -44,7 +43,7 @@ _KEYS = frozenset(
 
 
 def read_servers(data: Any, path: str, dialect: Dialect = "claude") -> Servers:
-    """The servers in parsed JSON. One that cannot start is kept, with its `problem`."""
+    """Read the servers in parsed JSON. One that cannot start is kept, with its `problem` set."""
     declared = server_table(data)
     if not isinstance(declared, dict):
         remedy = 'Write {"mcpServers": {"name": {...}}}.'
@@ -56,7 +55,10 @@ def read_servers(data: Any, path: str, dialect: Dialect = "claude") -> Servers:
         server = read_server(name, table(config), dialect)
         servers.append(server)
         if server.problem:
-            diagnostics.append(unusable(server, path))
+            # Publishers leave the URL blank on purpose, where each user has their own.
+            is_blank = server.transport != "stdio" and not server.url and "url" in table(config)
+            is_intended = is_blank and not misshapen(config, _SHAPES)
+            diagnostics.append(unusable(server, path, "warning" if is_intended else "error"))
         for key in table(config):
             if key not in _KEYS and not key.startswith(("$", "_", "//")):
                 message = f"The key `{key}` of the MCP server {name!r} is not supported."
@@ -65,13 +67,14 @@ def read_servers(data: Any, path: str, dialect: Dialect = "claude") -> Servers:
 
 
 def read_bundle(place: str, path: str) -> Servers:
+    """Record an MCP bundle (`.mcpb`) as a server that cannot start, so that users learn why."""
     name = slug(place.rpartition("/")[2].partition(".")[0]) or "bundle"
     server = McpServer(name, problem="it is an MCP bundle, which is not supported")
     return (server,), (unusable(server, path),)
 
 
 def server_table(data: Any) -> Any:
-    """The part of a file that maps names to servers."""
+    """Return the part of a file that maps names to servers."""
     for key in _WRAPPERS:
         inner = table(table(data).get(key))
         # A bare map may hold a server that is itself named `servers`.
@@ -80,11 +83,9 @@ def server_table(data: Any) -> Any:
     return data
 
 
-def unusable(server: McpServer, path: str) -> Diagnostic:
+def unusable(server: McpServer, path: str, severity: Severity = "error") -> Diagnostic:
     message = f"The MCP server {server.name!r} cannot be used: {server.problem}."
-    # Publishers leave the URL blank on purpose, where each user has their own.
-    severity: Any = "warning" if server.problem == _BLANK_URL else "error"
-    return Diagnostic(path, message, "Mend it there, or add your own with `mcp add`.", severity)
+    return Diagnostic(path, message, "Fix it there, or add your own with `mcp add`.", severity)
 
 
 def read_server(name: str, config: Mapping[str, Any], dialect: Dialect) -> McpServer:
@@ -92,7 +93,7 @@ def read_server(name: str, config: Mapping[str, Any], dialect: Dialect) -> McpSe
         return next((config[key] for key in keys if config.get(key) is not None), None)
 
     def plain(value: Any) -> str:
-        """Editors write `${env:NAME}` for Claude's `${NAME}`."""
+        """Return text with an editor's `${env:NAME}` rewritten as `${NAME}`."""
         return text(value) if dialect == "v1" else text(value).replace("${env:", "${")
 
     command, url = plain(config.get("command")), plain(first("url", "serverUrl", "httpUrl")).strip()
@@ -154,7 +155,7 @@ def _problem(config: Mapping[str, Any], kind: str, transport: str | None, target
     for fault in misshapen(config, _SHAPES):
         return f"its {fault}"
     if not target.strip() and "url" in config and transport != "stdio":
-        return _BLANK_URL
+        return "its `url` is blank"
     if not target.strip():
         return "it has no `command`" if transport == "stdio" else "it has no `url`"
     if transport != "stdio" and not re.match(r"(?i)(http|ws)s?://|\$\{", target):

@@ -1,15 +1,17 @@
-"""agent-plugins.org 1.0.0, the one dialect with a strict specification."""
+"""Checks plugins against agent-plugins.org 1.0.0, the only dialect with a strict specification."""
 
 import json
 import re
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from ...errors import DshError
-from ..components.markdown_components import Document
+from ..components.markdown_components import MarkdownFile
 from ..components.mcp import Servers, read_server, unusable
 from ..records import Diagnostic, McpServer
 from ..text.paths import normalise, outside
@@ -24,7 +26,7 @@ _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 
 def is_v1(data: Any) -> bool:
-    """Whether the file claims any version of the specification."""
+    """Return whether the file claims to follow any version of the specification."""
     return "agent-plugins.org/" in text(table(data).get("$schema"))
 
 
@@ -34,7 +36,7 @@ def _validator(name: str) -> Any:
 
 
 def check_manifest(tree: SourceTree, path: str, data: Mapping[str, Any]) -> dict[str, Any]:
-    """The keys that count. Raises where the specification rejects the plugin."""
+    """Return the manifest's valid keys. Raises DshError if the specification rejects it."""
     tree.boundary = tree.root  # unlike in Claude's dialect, a link may not reach the marketplace
     if tree.escapes(path):
         raise outside(path)
@@ -48,7 +50,7 @@ def check_manifest(tree: SourceTree, path: str, data: Mapping[str, Any]) -> dict
         else:
             kept[key] = value
     for error in checker.iter_errors(kept):
-        raise DshError(f"The manifest is rejected: {_in_words(error)}.", _REMEDY)
+        raise DshError(f"The manifest is rejected: {_describe_error(error)}.", _REMEDY)
     for name, extension in kept.get("extensions", {}).items():
         if extension.keys() & {"skills", "agents"} and not tree.kind("skills"):
             message = f"Its components are listed under `{name}`, for a build step to copy in."
@@ -56,7 +58,7 @@ def check_manifest(tree: SourceTree, path: str, data: Mapping[str, Any]) -> dict
     return kept
 
 
-def _in_words(error: Any, skip: int = 0) -> str:
+def _describe_error(error: Any, skip: int = 0) -> str:
     place = ".".join(map(str, list(error.path)[skip:]))
     if "propertyNames" in error.schema_path:
         return f"the key `{error.instance}` is not allowed" + (f" in `{place}`" if place else "")
@@ -65,8 +67,8 @@ def _in_words(error: Any, skip: int = 0) -> str:
     return f"in `{place}`, {error.message:.200}" if place else f"{error.message:.200}"
 
 
-def skill_fault(name: str, document: Document) -> str:
-    """How a skill breaks the Agent Skills specification, or empty."""
+def skill_fault(name: str, document: MarkdownFile) -> str:
+    """Describe how a skill breaks the Agent Skills specification. Returns "" if it does not."""
     fields = document.fields
     if not document.is_yaml:
         return "its frontmatter is not valid YAML"
@@ -81,7 +83,7 @@ def skill_fault(name: str, document: Document) -> str:
     return ""
 
 
-def is_conformant(name: str, document: Document) -> bool:
+def is_conformant(name: str, document: MarkdownFile) -> bool:
     fault = skill_fault(name, document)
     if not document.path.endswith("/SKILL.md"):
         fault = "its file is not named exactly SKILL.md"
@@ -91,13 +93,16 @@ def is_conformant(name: str, document: Document) -> bool:
 
 
 def read_servers(tree: SourceTree, data: Any, path: str) -> Servers:
-    """A bad file loses every server, and a bad server only itself."""
+    """Read `mcp.json`.
+
+    A fault in the file rejects all servers, and one in a server only that one.
+    """
     problems: dict[str, str] = {}
     for error in _validator("agent-plugin-mcp").iter_errors(data):
         if len(error.path) < 2:
-            message = f"The MCP file is rejected: {_in_words(error)}."
+            message = f"The MCP file is rejected: {_describe_error(error)}."
             return (), (Diagnostic(path, message, _REMEDY, "error"),)
-        problems.setdefault(error.path[1], _in_words(error, skip=2))
+        problems.setdefault(error.path[1], _describe_error(error, skip=2))
     servers = []
     for name, config in data["mcpServers"].items():
         server = read_server(name, table(config), "v1")
@@ -121,8 +126,6 @@ def _process_problem(tree: SourceTree, server: McpServer) -> str:
 
 
 def _endpoint_problem(_: SourceTree, server: McpServer) -> str:
-    from urllib.parse import urlsplit
-
     try:
         url = urlsplit(server.url)
         host, _port = url.hostname, url.port
@@ -141,8 +144,6 @@ def _endpoint_problem(_: SourceTree, server: McpServer) -> str:
 
 
 def _is_loopback(host: str) -> bool:
-    from ipaddress import ip_address
-
     try:
         return ip_address(host).is_loopback
     except ValueError:

@@ -1,4 +1,4 @@
-"""Everything that one source offers: its marketplace file, or whatever plugins lie in it."""
+"""Reads all plugins of a source, from its marketplace file or by scanning its folders."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -15,7 +15,7 @@ from ..text.values import slug, table, text
 from .entry_sources import read_source
 from .layout import COMPONENT_KEYS
 from .manifests import manifest_paths
-from .plugin import Seen, describe, plugin_in
+from .plugin import ComponentCache, describe, plugin_in
 
 MARKETPLACE_PATHS: tuple[tuple[Dialect, str], ...] = (
     ("claude", ".claude-plugin/marketplace.json"),
@@ -36,7 +36,10 @@ _METADATA_KEYS = ("displayName", "description", "version", "category")
 
 
 def read_catalog(root: Path, fallback_name: str, disk: Disk | None = None) -> Catalog:
-    """A plugin's fault is a diagnostic. Raises only for a marketplace file that cannot be used."""
+    """Read the source in `root`. A fault in a plugin becomes a diagnostic of that plugin.
+
+    Raises DshError if the marketplace file cannot be used, or if there are too many plugins.
+    """
     return catalog_in(SourceTree(str(root), disk=disk), fallback_name)
 
 
@@ -75,7 +78,7 @@ class _Marketplace:
     dialect: Dialect
     path: str
     data: Mapping[str, Any]
-    seen: Seen = field(default_factory=dict)
+    seen: ComponentCache = field(default_factory=dict)
 
     def catalog(self, fallback_name: str) -> Catalog:
         listings: dict[str, Mapping[str, Any]] = {}
@@ -87,10 +90,7 @@ class _Marketplace:
             fault = f"repeats the name {name!r}" if name else "has no `name`"
             error = DshError(f"Entry {position} {fault}.", "Give each entry a name of its own.")
             self.tree.fail(self.path, error)
-        # In the order in which git writes their folders, so that reading can follow close behind.
-        by_folder = sorted(listings, key=lambda name: text(listings[name].get("source")))
-        read = {name: self.plugin(name, listings[name]) for name in by_folder}
-        plugins = {name: read[name] for name in listings}
+        plugins = {name: self.plugin(name, listing) for name, listing in listings.items()}
         for plugin in self.unlisted(plugins):
             plugins.setdefault(plugin.name, plugin)
         _check_count(len(plugins))
@@ -116,18 +116,21 @@ class _Marketplace:
                 return self.local(name, self.folder(source), entry, listing)
         except DshError as error:
             fault = Diagnostic(self.path, error.cause, error.remedy, "error")
-            refused = self.unread(name, None, entry, listing)
+            refused = self.from_listing(name, None, entry, listing)
             return replace(refused, installable=False, diagnostics=(fault,))
-        return self.unread(name, source, entry, listing)
+        return self.from_listing(name, source, entry, listing)
 
     def base(self, source: Any) -> str:
-        """Kimi's paths start at the marketplace file, though some authors start at the root."""
+        """Return the folder that an entry's path starts from.
+
+        Kimi's paths start at the marketplace file, though some authors start them at the root.
+        """
         folder = self.path.rpartition("/")[0]
         is_beside = not folder.startswith(".") or text(source).startswith("../")
         return folder if self.dialect == "kimi" and is_beside else ""
 
     def folder(self, source: str) -> str:
-        """Hosts disagree on when `pluginRoot` applies, so it does wherever the result exists."""
+        """Find an entry's folder, with or without `pluginRoot`, on which other agents disagree."""
         paths = [source]
         if prefix := text(table(self.data.get("metadata")).get("pluginRoot")):
             prefixed = join(normalise(prefix), source)
@@ -151,15 +154,16 @@ class _Marketplace:
             raise _no_plugin(folder, "holds no manifest and no components")
         return replace(plugin, entry=_with_metadata(entry, listing))
 
-    def unread(
+    def from_listing(
         self, name: str, remote: Remote | None, entry: dict[str, Any], listing: Mapping[str, Any]
     ) -> Plugin:
+        """Describe a plugin from its marketplace entry alone, without reading its files."""
         entry = _with_metadata(entry, listing)
         metadata = describe([listing])
         return Plugin(name, name, dialect=self.dialect, remote=remote, entry=entry, **metadata)
 
     def unlisted(self, plugins: Mapping[str, Plugin]) -> Iterator[Plugin]:
-        """The folders with a manifest that lie beside the listed ones, or in the usual places."""
+        """Yield the plugins that the marketplace omits, beside listed ones or in usual places."""
         listed = {plugin.path for plugin in plugins.values() if plugin.components}
         parents = {path.rpartition("/")[0] for path in listed}.union(_PLUGIN_FOLDERS)
         if "" in listed:
@@ -173,7 +177,7 @@ class _Marketplace:
                     yield plugin_in(self.tree.below(path), "", {})
 
     def renames(self) -> dict[str, str | None]:
-        """Each old name with the end of its chain: today's name, or None for a removal."""
+        """Map each former name to the plugin's current name, or to None if it was removed."""
         steps = {
             slug(old): slug(new) or None for old, new in table(self.data.get("renames")).items()
         }
@@ -205,7 +209,7 @@ def _is_empty(plugin: Plugin) -> bool:
 
 
 def _discover(tree: SourceTree, fallback_name: str) -> tuple[Plugin, ...]:
-    """With no marketplace file: the root as one plugin, else each folder with a manifest."""
+    """Find plugins without a marketplace file: the root itself, or each folder with a manifest."""
     if any(manifest_paths(tree)):
         return (plugin_in(tree.below(""), "", {}, default_name=fallback_name),)
     folders = list(_manifest_folders(tree, "", 1))

@@ -1,14 +1,14 @@
-"""Reads each kind of component from the one dialect that supplies it."""
+"""Reads all of a plugin's components, each kind from the one dialect that supplies it."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from ...errors import DshError
-from ..components import markdown_components as documents
+from ..components import markdown_components as markdown
 from ..components.folders import MARKDOWN, Named, find_files, find_skills, unique
 from ..components.hooks import read_hooks
 from ..components.lsp import read_language_servers
-from ..components.markdown_components import Document
+from ..components.markdown_components import MarkdownFile
 from ..components.mcp import read_bundle, read_servers
 from ..limits import PROMPT_BYTES, in_words
 from ..records import Components, Dialect, Hook, LspServer, McpServer, Skill
@@ -30,9 +30,9 @@ class ComponentReader:
     def read(self, *, only_listed_skills: bool) -> Components:
         return Components(
             skills=unique(self.tree, self.skills(only_listed_skills)),
-            commands=self.files("commands", documents.command),
-            agents=self.files("agents", documents.subagent),
-            rules=self.files("rules", documents.rule),
+            commands=self.files("commands", markdown.command),
+            agents=self.files("agents", markdown.subagent),
+            rules=self.files("rules", markdown.rule),
             hooks=self.hooks(),
             mcp_servers=_first_of_each_name(self.mcp_servers()),
             lsp_servers=_first_of_each_name(self.lsp_servers()),
@@ -68,24 +68,27 @@ class ComponentReader:
         return None
 
     def is_root_scanned(self) -> bool:
-        """With no `skills/`, the root may be one skill, or a collection that has no manifest."""
+        """Return whether to look for skills in the root of a plugin that has no `skills/`.
+
+        The root may be a single skill, or a collection of skills that has no manifest.
+        """
         if any(one.dialect == "v1" or "skills" in one.data for one in self.manifests):
             return False
         return not self.has_manifest or "skill.md" in map(str.lower, self.tree.names(""))
 
-    def skill(self, name: str, document: Document) -> Skill:
+    def skill(self, name: str, document: MarkdownFile) -> Skill:
         # The root folder's own name is an accident of where it was checked out.
         name = name or slug(document.fields.get("name")) or self.name
-        return documents.folder_skill(document, name)
+        return markdown.folder_skill(document, name)
 
-    def files(self, key: str, build: Callable[[Document, str], Named]) -> tuple[Named, ...]:
+    def files(self, key: str, build: Callable[[MarkdownFile, str], Named]) -> tuple[Named, ...]:
         dialect, places = locate(self.tree, self.manifests, key)
         suffixes = (*MARKDOWN, ".txt") if (dialect, key) == ("cursor", "commands") else MARKDOWN
         found = (one for at in places for one in find_files(self.tree, at.path, build, suffixes))
         return unique(self.tree, found) if places else ()
 
     def configs(self, key: str) -> Iterator[tuple[Any, str, Dialect]]:
-        """The JSON at each place of `key`, with the path that its diagnostics carry."""
+        """Yield each JSON value that declares `key`, with its path and its dialect."""
         dialect, places = locate(self.tree, self.manifests, key)
         seen = set()
         for place in places:
@@ -135,7 +138,11 @@ class ComponentReader:
         return tuple(name for name in files if name[0] != ".")
 
     def kimi_prompts(self) -> dict[str, Any]:
-        """Beside a Claude manifest these only restate its hooks, in the names of Kimi's tools."""
+        """Read the prompts of a Kimi manifest.
+
+        They are left out if there is also a Claude manifest, because they then only repeat its
+        hooks.
+        """
         kimi = next((m for m in self.manifests if m.dialect == "kimi"), None)
         if not kimi or any(m.dialect == "claude" and m.path for m in self.manifests):
             return {}

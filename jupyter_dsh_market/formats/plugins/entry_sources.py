@@ -1,4 +1,4 @@
-"""The `source` of a marketplace entry: a folder of this source, or a place to fetch from."""
+"""Reads the `source` key of a marketplace entry, which says where the plugin's files are."""
 
 import re
 from collections.abc import Mapping
@@ -21,7 +21,7 @@ _FORMS = "Use a ./path, or a `source` of local, url, github, git-subdir, archive
 
 
 def read_source(source: Any, base: str = "") -> str | Remote:
-    """A normalised path, or a remote. Raises where no plugin can be installed from it."""
+    """Return a normalised path, or a place to fetch from. Raises DshError if it is neither."""
     if isinstance(source, str) and source.strip():
         return _from_url(source) if _URL.fullmatch(source) else normalise(join(base, source))
     if not isinstance(source, dict):
@@ -68,7 +68,7 @@ def _git(url: str, source: Mapping[str, Any]) -> Remote:
         url,
         path=normalise(text(source.get("path"))),
         ref=_checked(source, "ref", _REF, "a branch or tag"),
-        digest=_digest(source, "sha", 40),
+        digest=_hash(source, "sha", 40),
     )
 
 
@@ -78,7 +78,7 @@ def _archive(url: str, source: Mapping[str, Any]) -> Remote:
             f"{redact_url(url)!r:.200} is not the URL of an archive.", "Give an https:// URL."
         )
     path = normalise(text(source.get("path")))
-    return Remote("archive", url, path=path, digest=_digest(source, "sha256", 64))
+    return Remote("archive", url, path=path, digest=_hash(source, "sha256", 64))
 
 
 def _npm(source: Mapping[str, Any]) -> Remote:
@@ -87,7 +87,7 @@ def _npm(source: Mapping[str, Any]) -> Remote:
     return Remote("npm", registry, ref=text(source.get("version")), package=package)
 
 
-def _digest(source: Mapping[str, Any], key: str, length: int) -> str:
+def _hash(source: Mapping[str, Any], key: str, length: int) -> str:
     pattern = f"([0-9a-fA-F]{{{length}}})?"
     return _checked(source, key, pattern, f"{length} hexadecimal digits").lower()
 
@@ -95,5 +95,5 @@ def _digest(source: Mapping[str, Any], key: str, length: int) -> str:
 def _checked(source: Mapping[str, Any], key: str, form: str | re.Pattern[str], what: str) -> str:
     value = text(source.get(key)).strip()
     if not re.fullmatch(form, value):
-        raise DshError(f"The source's `{key}`, {value!r:.200}, is not {what}.", "Mend the entry.")
+        raise DshError(f"The source's `{key}`, {value!r:.200}, is not {what}.", "Fix the entry.")
     return value

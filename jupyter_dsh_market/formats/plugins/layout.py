@@ -1,4 +1,4 @@
-"""Where each dialect keeps each kind of component, and which dialect supplies it."""
+"""Knows where each dialect keeps each kind of component, and which dialect takes precedence."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -34,11 +34,7 @@ DEFAULTS: dict[Dialect, dict[str, tuple[str, ...]]] = {
     "codex": _WITH_ROOT_HOOKS,
     "copilot": _WITH_ROOT_HOOKS | {"mcpServers": (".mcp.json", ".github/mcp.json")},
 }
-"""Dialects in the order in which they get to supply components. Of two places, the first counts."""
-_TOP_NAMES = {
-    key: {path.partition("/")[0] for places in DEFAULTS.values() for path in places.get(key, ())}
-    for key in COMPONENT_KEYS
-}
+"""Each dialect's default locations. Earlier dialects, and earlier locations, take precedence."""
 _ADDED_TO_DEFAULT = ("skills", "hooks", "mcpServers", "lspServers")
 
 
@@ -54,9 +50,10 @@ class Location:
 def locate(
     tree: SourceTree, manifests: Sequence[Manifest], key: str
 ) -> tuple[Dialect, list[Location]]:
-    """The first dialect that has any of `key`, and where. Merging two would run a hook twice."""
-    if _TOP_NAMES[key].isdisjoint(tree.names("")) and not [m for m in manifests if key in m.data]:
-        return "claude", []  # the usual case, so it is kept quick
+    """Return the first dialect that has components of the kind `key`, and their locations.
+
+    Dialects are not merged, because that would run a hook twice.
+    """
     for dialect, defaults in DEFAULTS.items():
         own = [manifest for manifest in manifests if manifest.dialect == dialect]
         if not own:
@@ -75,6 +72,7 @@ def locate(
 
 
 def declared_in(tree: SourceTree, manifest: Manifest, key: str) -> Iterator[Location]:
+    """Yield the locations that `manifest` gives under `key`, and report those that are wrong."""
     value = manifest.data.get(key)
     if isinstance(table(value).get("paths"), list):
         value = table(value)["paths"]
@@ -101,12 +99,15 @@ def _existing(tree: SourceTree, manifest: str, key: str, written: str) -> list[s
     paths = [path] if tree.kind(path) else _matching(tree, path) if "*" in path else []
     if not paths and not tree.escapes(path):
         message = f"`{key}` names {written!r}, which does not exist."
-        tree.warn(manifest, message, "Add it, or mend the path.")
+        tree.warn(manifest, message, "Add it, or fix the path.")
     return paths
 
 
 def _matching(tree: SourceTree, pattern: str) -> list[str]:
-    """Cursor's globs. `**` ends the match, since the folder before it is scanned in depth."""
+    """Expand one of Cursor's globs.
+
+    It stops at `**`, because folders are scanned in depth later.
+    """
     paths = [""]
     for part in pattern.partition("**")[0].split("/"):
         folders = [path for path in paths if tree.kind(path) == "folder"]

@@ -1,4 +1,4 @@
-"""A plugin's manifests: one for each dialect that it is written in."""
+"""Finds and reads a plugin's manifests. It has one for each dialect that it is written in."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -6,6 +6,7 @@ from typing import Any
 
 from ...errors import DshError
 from ..records import Dialect
+from ..text.paths import join
 from ..text.source_tree import SourceTree
 from ..text.values import misshapen
 from . import agent_plugins_v1 as v1
@@ -20,32 +21,31 @@ MANIFEST_PATHS: tuple[tuple[Dialect, str], ...] = (
     ("codex", ".codex-plugin/plugin.json"),
     ("copilot", ".github/plugin/plugin.json"),
 )
-"""In the order in which they get to name the plugin."""
+"""Where each dialect keeps its manifest. The first one that has a name names the plugin."""
 _SHAPES: dict[str, type] = {
     **dict.fromkeys(("name", "version", "description", "homepage", "license"), str),
     **dict.fromkeys(("keywords", "dependencies"), list),
     **dict.fromkeys(("userConfig", "variables"), dict),
 }
-_BY_TOP = [(path.partition("/")[0], dialect, path) for dialect, path in MANIFEST_PATHS]
 
 
 @dataclass(frozen=True)
 class Manifest:
     dialect: Dialect
     path: str = ""
-    """Empty for what a marketplace entry says."""
+    """The path is empty where the data comes from a marketplace entry."""
     data: Mapping[str, Any] = field(default_factory=dict)
 
 
 def manifest_paths(tree: SourceTree, folder: str = "") -> Iterator[tuple[Dialect, str]]:
-    names, prefix = tree.names(folder), f"{folder}/" if folder else ""
-    for top, dialect, path in _BY_TOP:
-        if top in names and tree.kind(prefix + path) == "file":
-            yield dialect, prefix + path
+    names = tree.names(folder)
+    for dialect, path in MANIFEST_PATHS:
+        if path.partition("/")[0] in names and tree.kind(join(folder, path)) == "file":
+            yield dialect, join(folder, path)
 
 
 def read_manifests(tree: SourceTree) -> tuple[list[Manifest], bool]:
-    """The manifests that load, and whether any did not."""
+    """Return the manifests that loaded, and whether any failed to load."""
     found: dict[Dialect, Manifest] = {}
     bare, is_broken = None, False
     for dialect, path in manifest_paths(tree):
@@ -59,10 +59,10 @@ def read_manifests(tree: SourceTree) -> tuple[list[Manifest], bool]:
             data = v1.check_manifest(tree, path, data) if dialect == "v1" else data
             found.setdefault(dialect, Manifest(dialect, path, data))
             for fault in misshapen(data, _SHAPES):
-                tree.warn(path, f"Its {fault}.", "Mend it: other hosts refuse the whole plugin.")
+                tree.warn(path, f"Its {fault}.", "Fix it: other hosts refuse the whole plugin.")
         except DshError as error:
             tree.fail(path, error)
             is_broken = True
-    if bare is not None:  # Claude-shaped, and second to a manifest in Claude's own folder
+    if bare is not None:  # A plugin.json with no v1 schema is read as Claude's, as a fallback.
         found.setdefault("claude", Manifest("claude", "plugin.json", bare))
     return list(found.values()), is_broken

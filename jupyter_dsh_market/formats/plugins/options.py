@@ -1,4 +1,4 @@
-"""The values that a plugin asks its user for, and the plugins that it needs."""
+"""Reads the options that a plugin asks its user for, and the plugins that it depends on."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -19,7 +19,7 @@ _SECRET_TYPES = ("secret", "password")
 
 
 def user_config(declared: Any) -> Iterator[Option]:
-    """Claude's `userConfig`."""
+    """Read the options in Claude's `userConfig`."""
     for name, value in table(declared).items():
         keys = table(value)
         yield Option(
@@ -37,7 +37,7 @@ def user_config(declared: Any) -> Iterator[Option]:
 
 
 def user_config_faults(declared: Any) -> Iterator[tuple[str, str]]:
-    """What is not understood in a `userConfig`, each with its remedy."""
+    """Yield a message and a remedy for each part of a `userConfig` that is not understood."""
     if declared and not isinstance(declared, dict):
         yield "`userConfig` is not an object.", "Map each option's name to its keys."
     for name, keys in table(declared).items():
@@ -54,7 +54,7 @@ def user_config_faults(declared: Any) -> Iterator[tuple[str, str]]:
 
 
 def variables(schema: Any) -> Iterator[Option]:
-    """Cursor's `variables`: a JSON Schema, which has no agreed way to mark a secret."""
+    """Read Cursor's `variables`. That is a JSON Schema, which has no agreed mark for secrets."""
     required = set(texts(table(schema).get("required")))
     for name, value in table(table(schema).get("properties")).items():
         keys = table(value)

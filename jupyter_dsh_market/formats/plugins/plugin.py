@@ -1,4 +1,4 @@
-"""One plugin, from its folder and from what its marketplace entry adds."""
+"""Reads one plugin from its folder and from its marketplace entry."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -32,8 +32,8 @@ _UNSUPPORTED_FILES = {
 _LOCK_FILES = ("package-lock.json", "npm-shrinkwrap.json", "bun.lock", "bun.lockb")
 _REST_WORKS = "Whatever else the plugin has is loaded."
 
-Seen = dict[tuple[str, str], tuple[Components, tuple[Diagnostic, ...]]]
-"""What each folder and entry came to, so that entries which are alike read it once."""
+ComponentCache = dict[tuple[str, str], tuple[Components, tuple[Diagnostic, ...]]]
+"""Holds the result for each folder and entry, so that entries that share both are read once."""
 
 
 def read_plugin(
@@ -44,7 +44,7 @@ def read_plugin(
     boundary: Path | None = None,
     disk: Disk | None = None,
 ) -> Plugin:
-    """The plugin in `root`. Its links may lead anywhere under `boundary`, such as its source."""
+    """Read the plugin in `root`. Its links may lead anywhere within `boundary`."""
     return plugin_in(SourceTree(str(root), str(boundary or root), disk=disk), name, entry)
 
 
@@ -54,9 +54,12 @@ def plugin_in(
     entry: Mapping[str, Any],
     listing: Mapping[str, Any] | None = None,
     default_name: str = "plugin",
-    seen: Seen | None = None,
+    seen: ComponentCache | None = None,
 ) -> Plugin:
-    """`listing` is the whole marketplace entry. With no `name`, the manifest's is taken."""
+    """Read the plugin at the root of `tree`. If `name` is empty, the manifest's name is used.
+
+    `listing` is the whole marketplace entry, and `entry` is the part of it that affects behaviour.
+    """
     own, is_broken = read_manifests(tree)
     declared = next(filter(None, (slug(manifest.data.get("name")) for manifest in own)), "")
     name = name or declared or slug(tree.label.rpartition("/")[2]) or default_name
@@ -82,7 +85,11 @@ def plugin_in(
 
 
 def _components(
-    tree: SourceTree, manifests: Sequence[Manifest], name: str, entry: Mapping[str, Any], seen: Seen
+    tree: SourceTree,
+    manifests: Sequence[Manifest],
+    name: str,
+    entry: Mapping[str, Any],
+    seen: ComponentCache,
 ) -> Components:
     if known := seen.get(key := (tree.root, repr(entry))):
         tree.report(*known[1])
@@ -90,13 +97,13 @@ def _components(
     only_listed = "skills" in entry and not flag(entry.get("strict"), default=True)
     reader = ComponentReader(tree, manifests, name)
     components = reader.read(only_listed_skills=only_listed or flag(entry.get("sharesRoot")))
-    if all("/" in skill.path for skill in components.skills):  # one at the root may take `name`
+    if all("/" in skill.path for skill in components.skills):  # a root skill depends on `name`
         seen[key] = components, tree.diagnostics
     return components
 
 
 def describe(layers: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-    """A plugin's metadata, each item from the first layer that has it. The last is its entry."""
+    """Merge a plugin's metadata. Earlier layers win, and the last is the marketplace entry."""
     merged: dict[str, Any] = {}
     for layer in reversed(layers):
         merged |= {key: value for key, value in layer.items() if value or value is False}
@@ -121,20 +128,20 @@ def describe(layers: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
 
 
 def _with_entry(tree: SourceTree, own: list[Manifest], entry: Mapping[str, Any]) -> list[Manifest]:
-    """The manifests, with the entry's own declarations after those of its dialect."""
+    """Add what the marketplace entry declares to the plugin's own manifests."""
     dialect: Dialect = next((d for d in DEFAULTS if d == entry.get("dialect")), "claude")
     declared = [key for key in COMPONENT_KEYS if key in entry]
     if own and not declared and not entry.keys() & {"userConfig", "variables"}:
         return own
-    twin = next((manifest for manifest in own if manifest.dialect == dialect), None)
-    if twin and dialect == "cursor":
-        entry = {key: value for key, value in entry.items() if key not in twin.data}
-    elif twin and declared and not flag(entry.get("strict"), default=True):
-        if twin.data.keys() & COMPONENT_KEYS:
+    same = next((manifest for manifest in own if manifest.dialect == dialect), None)
+    if same and dialect == "cursor":
+        entry = {key: value for key, value in entry.items() if key not in same.data}
+    elif same and declared and not flag(entry.get("strict"), default=True):
+        if same.data.keys() & COMPONENT_KEYS:
             cause = "Its components are ignored, as its marketplace entry has `strict: false`."
-            tree.fail(twin.path, DshError(cause, "Declare them in one place, or drop `strict`."))
-        kept = {key: value for key, value in twin.data.items() if key not in COMPONENT_KEYS}
-        return [Manifest(dialect, twin.path, {**kept, **entry})]
+            tree.fail(same.path, DshError(cause, "Declare them in one place, or drop `strict`."))
+        kept = {key: value for key, value in same.data.items() if key not in COMPONENT_KEYS}
+        return [Manifest(dialect, same.path, {**kept, **entry})]
     return [*own, Manifest(dialect, "", entry)]
 
 
@@ -165,7 +172,11 @@ def _report_unsupported(tree: SourceTree, manifests: Sequence[Manifest], found: 
     commands = [one.command for one in found.hooks] + [one.command for one in found.mcp_servers]
     if "package.json" in names and names.keys() & _LOCK_FILES and _run_node(commands):
         message = "The npm packages that it depends on are not installed."
-        tree.warn("package.json", message, "If it fails for want of one, `source add` a clone.")
+        tree.warn(
+            "package.json",
+            message,
+            "If it needs them, install them in a clone and `source add` that.",
+        )
 
 
 def _run_node(commands: Sequence[str]) -> bool:

@@ -1,4 +1,4 @@
-"""`${NAME}` and `${NAME:-default}`."""
+"""Finds and fills `${NAME}` and `${NAME:-default}` placeholders."""
 
 import re
 from collections.abc import Mapping
@@ -7,7 +7,7 @@ _PLACEHOLDER = re.compile(r"\$\{([A-Za-z_][\w.-]*)(?::-((?:[^${}]|\$(?!\{)|\$\{[
 
 
 def names(text: str) -> tuple[str, ...]:
-    """Each name that `text` could take a value from, once, in order."""
+    """Return each name that `text` could take a value from, once and in order."""
     found: list[str] = []
     for name, default in _PLACEHOLDER.findall(text):
         found += (name, *names(default)) if default else (name,)
@@ -17,9 +17,10 @@ def names(text: str) -> tuple[str, ...]:
 def expand(
     text: str, values: Mapping[str, str], *, defaults: bool = False
 ) -> tuple[str, tuple[str, ...]]:
-    """Fill `text` in one pass. Returns it, and the names that stay as written for want of a value.
+    """Fill `text` in one pass. Returns the result and the names that had no value.
 
-    With `defaults`, a name that is unset or empty takes its `:-` default, as in a shell.
+    A placeholder with no value stays as it is. With `defaults`, a name that is unset or empty takes
+    its `:-` default, as in a shell.
     """
     missing: list[str] = []
 

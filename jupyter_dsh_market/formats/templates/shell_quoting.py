@@ -12,7 +12,7 @@ _READ_AGAIN = re.compile(r"""(?:\b(?:ba|da|z)?sh\s+(?:-\w+\s+)*-\w*c|\beval)\s+$
 _CLOSERS = {"$(": ")", "(": ")", "`": "`", '"': '"'}
 
 WORD = re.compile(r"""(?:(?<![^\s=])(?:"(?:\\.|[^"\\])*"|'[^']*')|\S)+""")
-"""One of `split_words`, as it was typed."""
+"""Matches one word of `split_words`, with its quotes."""
 
 
 def split_words(text: str) -> list[str]:
@@ -26,15 +26,15 @@ def split_words(text: str) -> list[str]:
 
 
 def join_words(words: Sequence[str]) -> str:
-    """The text that `split_words` reads as `words`, as a person would type it."""
+    """Join words as a person would type them, so that `split_words` gives them back."""
     quoted = ('"' + word.replace('"', '\\"') + '"' for word in words)
     return " ".join(w if split_words(w) == [w] else q for w, q in zip(words, quoted, strict=True))
 
 
 def quote_after(before: str, value: str, words: Sequence[str] | None = None) -> str:
-    """`value`, for a POSIX shell that has just read `before`.
+    """Quote `value` for a POSIX shell that has just read `before`.
 
-    Outside quotes it is one word, unless it is also given as `words`.
+    Outside quotes the value becomes one word, or several if they are given as `words`.
     """
     opener, start = _enclosing(before)
     if opener in ('"', "'") and _READ_AGAIN.search(before[:start]):
@@ -58,6 +58,7 @@ def quote_after(before: str, value: str, words: Sequence[str] | None = None) -> 
 
 
 def quote_for_powershell(before: str, value: str) -> str:
+    """Quote `value` for PowerShell when it has just read `before`."""
     unquoted = re.sub(r"""`.|'[^']*'|"(?:`.|[^"`])*(?:"|$)""", "", before)
     if "'" in unquoted:
         return re.sub("['‘’]", r"\g<0>\g<0>", value)
@@ -65,7 +66,7 @@ def quote_for_powershell(before: str, value: str) -> str:
 
 
 def _enclosing(line: str) -> tuple[str, int]:
-    """What is still open at the end of `line`, and where it began."""
+    """Return the quote or bracket that is still open at the end of `line`, and its position."""
     stack = [("", 0)]
     document: re.Match[str] | None = None
     position = 0

@@ -1,6 +1,6 @@
-"""A rough reading of a declared command, enough to tell which files it starts.
+"""Splits a declared command roughly, which is enough to tell which files it runs.
 
-Permission rules need an exact one, and have a parser in `agent.permissions`.
+Permission rules need an exact reading, and have their own parser in `agent.permissions`.
 """
 
 import re
@@ -18,5 +18,5 @@ _QUOTED = re.compile(r""""([^"]*)"|'([^']*)'|\\( )""")
 
 @lru_cache(maxsize=1024)
 def shell_words(line: str) -> tuple[str, ...]:
-    """Its words without their quotes, and its operators."""
+    """Return the words of `line` without their quotes, and its operators."""
     return tuple(_QUOTED.sub(r"\1\2\3", word) for word in _WORD.findall(line))

@@ -1,6 +1,6 @@
-"""The tokens in a skill's body: arguments, folders, inline commands and `@path`.
+"""Fills the arguments, folders, inline commands and `@path` mentions in a skill's body.
 
-Everything is filled in one pass, so neither an argument nor a command's output is read as a token.
+Everything is filled in one pass, so an argument or a command's output is never expanded again.
 """
 
 import re
@@ -23,7 +23,7 @@ _OWN_POSITIONS = re.compile(
     r"\W*(?:\w*sql\w*|postgres|duckdb|snowflake|awk|perl|php|ruby|[jt]sx?|javascript|typescript"
     r"|go|rust|java|kotlin|scala|swift|csharp|nginx|html)\b"
 )
-"""The languages in which `$1` is a parameter, a field, a captured group or a price."""
+"""In these languages `$1` is a parameter, a field, a captured group or a price."""
 _PROGRAM = re.compile(
     r"""\b(?:[gmn]?awk|perl)(?:[ \t]+(?:-[Fv][ \t]*(?:'[^']*'|"[^"]*"|[^\s'"])++|-[\w.]+))*+"""
     r"(?:\s|\\\n)+'([^']*)'"
@@ -33,13 +33,15 @@ _SCRIPTS_NAME = re.compile(r'(?i)(?:dirname|basename|usage:) +"?\$0')
 
 @dataclass(frozen=True)
 class Piece:
+    """A part of a body: prose, a fenced code block, or an inline command."""
+
     kind: Literal["prose", "code", "command"]
     text: str
     language: str = ""
 
 
 def split_body(body: str) -> list[Piece]:
-    """The body, in order, with each inline command as a piece of its own."""
+    """Split a body into pieces, in order. Each inline command is a piece of its own."""
     pieces = []
     for block in _blocks(body):
         # A Markdown fence shows how a command file is written; its commands are not meant to run.
@@ -52,7 +54,7 @@ def split_body(body: str) -> list[Piece]:
 
 
 def inline_commands(body: str) -> tuple[str, ...]:
-    """The commands that run before the model sees `body`, as their author wrote them."""
+    """Return the commands that run before the model sees `body`, as their author wrote them."""
     if not _ANY_COMMAND.search(body):
         return ()
     return tuple(piece.text for piece in split_body(body) if piece.kind == "command")
@@ -76,7 +78,7 @@ def _blocks(body: str) -> Iterator[Piece]:
 
 
 class Substitution:
-    """Fills the pieces of one body. With no `arguments` (a subagent's body), only `variables`."""
+    """Fills the pieces of one body. A subagent's body has no `arguments`, only `variables`."""
 
     def __init__(
         self, skill: Skill, body: str, variables: Mapping[str, str], arguments: str | None = None
@@ -105,11 +107,11 @@ class Substitution:
         return self._token.sub(fill, source)
 
     def commands(self) -> list[str]:
-        """Each inline command as it will run."""
+        """Return each inline command as it will run, with its values quoted."""
         return [self._command(piece.text) for piece in self.pieces if piece.kind == "command"]
 
     def takes_arguments(self, source: str) -> bool:
-        """Whether anything that the caller typed goes into `source`."""
+        """Return whether any of the caller's arguments would be put into `source`."""
         return any(
             self._value(token)
             for token in self._token.finditer(source)
@@ -117,12 +119,12 @@ class Substitution:
         )
 
     def mentions(self) -> list[str]:
-        """The paths after `@`, each once. A folder or an argument in one may hold spaces."""
+        """Return each path that is mentioned with `@`, once, with its placeholders filled."""
         prose = (piece.text for piece in self.pieces if piece.kind == "prose")
         return list(dict.fromkeys(self.text(m) for text in prose for m in _MENTION.findall(text)))
 
     def trailer(self) -> str:
-        """The line that carries the arguments when the body has no place for them whole."""
+        """Return a line that gives the arguments, if the body has no `$ARGUMENTS` for them."""
         placed = any(re.search(r"(?<!\\)\$ARGUMENTS(?![\w\[])", p.text) for p in self.pieces)
         return f"\n\nARGUMENTS: {self._arguments}" if self._arguments and not placed else ""
 
@@ -163,7 +165,7 @@ class Substitution:
         return self._words[index] if 0 <= index < len(self._words) else None
 
     def _unfilled(self, token: re.Match[str]) -> str:
-        """The token as written, less a backslash that only kept it from being filled."""
+        """Return the token as it was written, without the backslash that escaped it."""
         argument = token["argument"]
         if not argument or self._arguments is None or (argument.isdigit() and self._first is None):
             return token[0]
@@ -171,7 +173,7 @@ class Substitution:
 
 
 def _spelled_out(piece: Piece) -> Piece:
-    """In prose, `$@` can only mean the skill's arguments. In code it may mean a script's."""
+    """Rewrite `$@` as `$ARGUMENTS` in prose. In code it may mean a script's own arguments."""
     if piece.kind != "prose":
         return piece
     return replace(piece, text=_ALL_ARGUMENTS.sub("$ARGUMENTS", piece.text))
@@ -184,14 +186,14 @@ def _belongs_to_code(position: re.Match[str], language: str) -> bool:
 
 @lru_cache(maxsize=4)
 def _programs(text: str) -> tuple[tuple[int, int], ...]:
-    """Where the programs that are given to awk and perl lie."""
+    """Return the start and end of each awk or perl program in `text`."""
     return tuple(found.span(1) for found in _PROGRAM.finditer(text))
 
 
 def _first_position(pieces: Sequence[Piece]) -> int | None:
-    """Whether the author counts arguments from `$0` or `$1`; None if they use neither.
+    """Return whether the author counts arguments from 0 or 1, or None if they use neither.
 
-    One that may mean something else, as in SQL, awk or `dirname "$0"`, is no evidence.
+    A `$0` or `$1` that may mean something else, as in SQL, awk or `dirname "$0"`, does not count.
     """
     texts = (piece.text for piece in pieces if piece.language in _SHELLS)
     text = _SCRIPTS_NAME.sub("", "\n".join(_PROGRAM.sub(_before_program, each) for each in texts))

@@ -1,4 +1,4 @@
-"""YAML frontmatter, including the kinds that strict YAML rejects and hosts accept.
+"""Parses YAML frontmatter, including the invalid YAML that other agents accept.
 
 Scalars stay text, so `version: 1.10` and `name: no` mean what their author wrote.
 """
@@ -24,7 +24,6 @@ _SPELLINGS = {key.lower(): key for key in KNOWN_KEYS}
 _PROSE = ("description", "argument-hint")
 _LISTS = ("globs", "paths", "allowed-tools", "disallowed-tools", "tools", "disallowedTools")
 _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
-_SIMPLE_LINE = re.compile(r"""([A-Za-z][\w-]{0,99}): +(?:(\w.*)|"([^"\\]*)"|'([^']*)') *""")
 _KEY = re.compile(r"^([A-Za-z][\w-]*)[ \t]*:", re.MULTILINE)
 
 
@@ -33,18 +32,17 @@ class _NotYamlError(ValueError):
 
 
 def parse_frontmatter(source: str) -> tuple[dict[str, Any], bool]:
-    """The keys of `source`, and whether it is a valid YAML mapping or had to be rescued."""
-    fields = _simple(source)
-    if fields is None:
-        with suppress(_NotYamlError):
-            fields = _load(source) or {}
+    """Return the fields of `source`, and whether it was valid YAML."""
+    try:
+        fields = _load(source) or {}
+    except _NotYamlError:
+        fields = None
     if not isinstance(fields, dict):
-        return dict(_rescue(source)), False
-    if not fields.keys() <= KNOWN_KEYS:
-        fields = {_SPELLINGS.get(key.lower(), key): item for key, item in fields.items()} | fields
+        return dict(_read_key_by_key(source)), False
+    fields = {_SPELLINGS.get(key.lower(), key): item for key, item in fields.items()} | fields
     for key in _PROSE:  # `argument-hint: [file]` is a list to YAML
         if isinstance(fields.get(key), list | dict):
-            fields[key] = dict(_rescue(source)).get(key)
+            fields[key] = dict(_read_key_by_key(source)).get(key)
     return fields, True
 
 
@@ -54,24 +52,6 @@ def too_large() -> DshError:
         f"with its aliases expanded, or of {NESTING} levels.",
         "Move the bulk of it into the body or another file.",
     )
-
-
-def _simple(source: str) -> dict[str, Any] | None:
-    """Most frontmatter is `key: text` lines alone, which need no YAML parser."""
-    fields = {}
-    for line in source.split("\n"):
-        match = _SIMPLE_LINE.fullmatch(line)
-        if not match or not line.isprintable():
-            return None
-        key, plain, double, single = match.groups()
-        if plain is None:
-            fields[key] = double or single or ""
-            continue
-        plain = plain.rstrip(" ")
-        if ": " in plain or " #" in plain or plain[-1] == ":" or plain in _NULLS:
-            return None
-        fields[key] = plain
-    return fields
 
 
 def _load(source: str) -> Any:
@@ -102,7 +82,7 @@ class _Builder:
         return value
 
     def values(self, depth: int) -> Iterator[Any]:
-        """Each value up to the end of the enclosing collection."""
+        """Yield each value up to the end of the enclosing list or mapping."""
         for kind, event in self.events:
             if kind.endswith("EndEvent"):
                 return
@@ -123,7 +103,7 @@ class _Builder:
     def value(self, kind: str, event: Any, depth: int) -> Any:
         if kind == "ScalarEvent":
             if event.tag and not event.tag.startswith("tag:"):
-                raise _NotYamlError  # prose that begins with "!"
+                raise _NotYamlError  # This is prose that begins with "!".
             self.size += len(event.value) or 1
             return None if not event.style and event.value in _NULLS else event.value
         if depth > NESTING:
@@ -133,28 +113,29 @@ class _Builder:
         if kind == "SequenceStartEvent":
             return items
         if not all(isinstance(key, str) for key in items[::2]):
-            raise _NotYamlError  # a template's {{placeholder}}
+            raise _NotYamlError  # This is a template's {{placeholder}}.
         pairs = dict(zip(items[::2], items[1::2], strict=True))
         merged = pairs.pop("<<", None)
         return merged | pairs if isinstance(merged, dict) else pairs
 
 
-def _rescue(source: str) -> Iterator[tuple[str, Any]]:
-    """Split at the keys that we know, and keep the raw text of each piece that is not YAML."""
+def _read_key_by_key(source: str) -> Iterator[tuple[str, Any]]:
+    """Split invalid YAML at the known keys, and read the value of each one separately."""
     starts: dict[str, re.Match[str]] = {}
     for match in _KEY.finditer(source):
-        # Capitalised, `Context:` is a line of an example in a description that runs on.
+        # Other keys must match in letter case: `Context:` is often a line of a long description.
         key = match[1].lower() if match[1].lower() in ("name", "description") else match[1]
         if key in KNOWN_KEYS:
             starts.setdefault(key, match)
     ends = [*(match.start() for match in starts.values()), len(source)][1:]
     for (key, match), end in zip(starts.items(), ends, strict=True):
-        yield key, _piece(key, source[match.end() : end])
+        yield key, _read_value(key, source[match.end() : end])
 
 
-def _piece(key: str, raw: str) -> Any:
+def _read_value(key: str, raw: str) -> Any:
+    """Parse one key's value as YAML. If that fails, use its raw text."""
     raw = re.sub(r"(?m)^\t+", lambda tabs: "  " * len(tabs[0]), raw)
-    with suppress(_NotYamlError):
+    with suppress(_NotYamlError):  # the raw text is used below
         parsed = _load(f"{key}: {raw}")
         is_bracketed_prose = key in _PROSE and isinstance(parsed[key], list | dict)
         if not is_bracketed_prose and (len(parsed) == 1 or key != "description"):

@@ -1,4 +1,4 @@
-"""Keeps a path that someone else wrote inside its root."""
+"""Keeps a path that a plugin's author wrote inside the plugin's folder."""
 
 import os
 import posixpath
@@ -12,7 +12,10 @@ _UNSAFE = re.compile(r"\A(?:/|[A-Za-z]:|\.\.(?:/|\Z))|[\0\ud800-\udfff]")
 
 
 def normalise(relative: str) -> str:
-    """`relative` in its shortest POSIX form, which is empty for the root itself."""
+    """Return the shortest POSIX form of a path, which is empty for the root itself.
+
+    Raises DshError if the path is absolute, too long, or leaves the root through `..`.
+    """
     path = posixpath.normpath(relative.replace("\\", "/"))
     if len(path) > PATH_CHARACTERS:
         cause = f"The path {relative!r:.60} is past the limit of {PATH_CHARACTERS:,} characters."
@@ -23,7 +26,7 @@ def normalise(relative: str) -> str:
 
 
 def confine(root: Path, relative: str) -> Path:
-    """`root / relative`, unless that leaves `root` by `..`, an absolute path or a link."""
+    """Return `root / relative`. Raises DshError if `..` or a link takes it outside `root`."""
     path = root / normalise(relative)
     if not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(root)):
         raise outside(relative)
@@ -36,6 +39,7 @@ def join(folder: str, name: str) -> str:
 
 
 def outside(path: str) -> DshError:
+    """Make the error for a path that leaves its root."""
     return DshError(
         f"The path {path!r} leads outside its root, so it is refused.",
         "Keep the file inside the plugin, and name it by a path that starts with ./",

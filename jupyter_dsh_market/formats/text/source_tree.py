@@ -29,14 +29,14 @@ class SourceTree:
         self.root = root
         self.boundary = boundary or root
         self.label = label
-        """What diagnostics call the root."""
+        """The path under which diagnostics show the root."""
         self._disk = disk or Disk()
         self._diagnostics: dict[Diagnostic, None] = {}
         self._kinds: dict[str, Kind] = {"": "folder"}
         self._listings: dict[str, dict[str, Kind]] = {}
         self._targets: dict[str, str] = {}
-        self._entered: set[str] = set()
-        self._is_cut = False
+        self._visited: set[str] = set()
+        self._warned_of_depth = False
 
     @property
     def diagnostics(self) -> tuple[Diagnostic, ...]:
@@ -88,9 +88,9 @@ class SourceTree:
         """The name, path and kind of what is worth scanning in `folder`, which is `depth` down."""
         if depth > SCAN_DEPTH:
             cause = f"Folders past the limit of {SCAN_DEPTH} levels are not scanned."
-            if not self._is_cut:
+            if not self._warned_of_depth:
                 self.warn(folder, cause, "Move any components in them higher up.")
-            self._is_cut = True
+            self._warned_of_depth = True
             return
         for name in sorted(self.names(folder)):
             if name in NEVER_SCANNED or not name.isprintable():
@@ -98,9 +98,9 @@ class SourceTree:
             path = f"{folder}/{name}" if folder else name
             kind = self.kind(path)
             if target := self._targets.get(path):
-                if target in self._entered:  # links can make a loop, or many ways to one folder
+                if target in self._visited:  # links can make a loop, or many ways to one folder
                     continue
-                self._entered.add(target)
+                self._visited.add(target)
             yield name, path, kind
 
     def real(self, path: str) -> str:
@@ -108,7 +108,7 @@ class SourceTree:
 
     def escapes(self, path: str) -> bool:
         """Whether a link on the way to `path` leads past the boundary."""
-        return not self._holds(self.boundary, self.real(path))
+        return not self._contains(self.boundary, self.real(path))
 
     def read(self, path: str, limit: int) -> bytes:
         return self._disk.read(f"{self.root}/{path}", limit)
@@ -120,27 +120,27 @@ class SourceTree:
             if b"\\ud" in data or b"\\uD" in data:  # half a surrogate pair could never be shown
                 json.dumps(value, ensure_ascii=False).encode()
         except (ValueError, RecursionError) as error:
-            raise DshError(f"The file is not valid JSON: {error}.", "Mend it there.") from error
-        if data.count(b"[") + data.count(b"{") > NESTING and is_too_deep(value):
+            raise DshError(f"The file is not valid JSON: {error}.", "Fix it there.") from error
+        if is_too_deep(value):
             raise DshError(f"The JSON is past the limit of {NESTING} levels.", "Flatten it.")
         return value
 
     def _follow(self, path: str) -> Kind:
         target = self.real(path)
-        if not self._holds(self.boundary, target):
+        if not self._contains(self.boundary, target):
             self.fail(path, outside(path))
             return ""
         kind = self._disk.kind(target)
         if kind == "folder":
             self._targets[path] = target
-            if self._holds(target, self.real(path.rpartition("/")[0])):
-                self._entered.add(target)
+            if self._contains(target, self.real(path.rpartition("/")[0])):
+                self._visited.add(target)
         elif kind != "file":
             self.warn(path, "The link leads to nothing.", "Remove it, or add what it points to.")
             return ""
         return kind
 
-    def _holds(self, folder: str, real: str) -> bool:
+    def _contains(self, folder: str, real: str) -> bool:
         return (real + os.sep).startswith(self._disk.real(folder).rstrip(os.sep) + os.sep)
 
 

@@ -1,4 +1,7 @@
-"""Values as authors write them, in JSON or YAML, turned into the type that a record wants."""
+"""Converts JSON and YAML values, as authors write them, to the types that records need.
+
+These functions never raise. A value of the wrong type gives an empty result.
+"""
 
 import math
 import re
@@ -14,18 +17,19 @@ _LIST_TOKEN = re.compile(r"[(){}]|[,\s]+|[^(){},\s]+")
 
 
 def text(value: Any) -> str:
-    """A scalar as text. Anything else is empty."""
+    """Return a scalar as text, and "" for anything else."""
     if isinstance(value, str):
         return value
     return str(value).lower() if isinstance(value, int | float) else ""
 
 
 def keyword(value: Any) -> str:
-    """One of a fixed set of words, however it was typed."""
+    """Return text in lower case and without surrounding spaces, for comparing with fixed words."""
     return text(value).strip().lower()
 
 
 def flag(value: Any, default: bool = False) -> bool:
+    """Read true, yes, on and 1, or their opposites. Anything else gives `default`."""
     return default if value is None else _TRUTH.get(keyword(value), default)
 
 
@@ -42,17 +46,19 @@ def number(value: Any) -> float | None:
 
 
 def count(value: Any) -> int | None:
+    """Return a whole number that is zero or more, or None."""
     result = number(value)
     return None if result is None or result < 0 else int(result)
 
 
 def seconds(value: Any, per_second: int = 1) -> float | None:
+    """Return a positive duration in seconds, or None. `per_second` is 1000 for milliseconds."""
     result = number(value)
     return result / per_second if result and result > 0 else None
 
 
 def listed(value: Any) -> list[Any]:
-    """One value or a list of them, as a list."""
+    """Return a list as it is, a single value as a list of one, and None as an empty list."""
     return value if isinstance(value, list) else [] if value is None else [value]
 
 
@@ -61,6 +67,7 @@ def texts(value: Any) -> tuple[str, ...]:
 
 
 def table(value: Any) -> dict[str, Any]:
+    """Return a JSON object as it is, and an empty one for anything else."""
     return value if isinstance(value, dict) else {}
 
 
@@ -69,7 +76,7 @@ def text_table(value: Any) -> dict[str, str]:
 
 
 def words(value: Any, *, spaces: bool = True) -> tuple[str, ...]:
-    """A list, or text split at the commas (and spaces) that lie outside brackets."""
+    """Split a list or text into items, at the commas and spaces that are outside brackets."""
     if value is None:
         return ()
     if not isinstance(value, str):
@@ -86,7 +93,7 @@ def words(value: Any, *, spaces: bool = True) -> tuple[str, ...]:
 
 
 def misshapen(data: Mapping[str, Any], shapes: Mapping[str, type]) -> list[str]:
-    """A phrase for each key whose value is of the wrong JSON type."""
+    """Describe each key of `data` whose value has the wrong JSON type."""
     return [
         f"`{key}` is not {_SHAPE_NAMES[shapes[key]]}"
         for key, value in data.items()
@@ -95,7 +102,7 @@ def misshapen(data: Mapping[str, Any], shapes: Mapping[str, type]) -> list[str]:
 
 
 def slug(value: Any) -> str:
-    """A name that is safe in a command line, an id and a path. A safe name is kept as it is."""
+    """Make a name safe for a command line, an id and a path. A safe name stays as it is."""
     name = text(value).strip()
     safe = _NOT_IN_NAME.sub("-", name).strip("-.")[:128]
     return name if safe == name else safe.lower()

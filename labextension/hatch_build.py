@@ -7,7 +7,14 @@ from pathlib import Path
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 HERE = Path(__file__).parent
-SOURCES = ("src/**/*", "style/*", "locale/*", "scripts/*", "*.json", "../jupyter_dsh_market/display/styles/*")
+SOURCES = (
+    "src/**/*",
+    "style/*",
+    "locale/*",
+    "scripts/*",
+    "*.json",
+    "../jupyter_dsh_market/display/styles/*",
+)
 OUTPUTS = (HERE / "dist/package.json", HERE.parent / "jupyter_dsh_market/static/market.js")
 
 

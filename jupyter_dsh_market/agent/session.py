@@ -20,6 +20,7 @@ from ..market.loadout.loadout import Loadout
 from ..system.files import using_files
 from . import context
 from .context.router import Match, SkillRouter
+from .conversation import Conversation
 from .extensions.lsp import LanguageServers
 from .extensions.mcp.extension import McpExtension
 from .extensions.python_plugins import PythonPlugins
@@ -27,17 +28,16 @@ from .extensions.skills.extension import Skills
 from .extensions.skills.invocation import invoke
 from .extensions.subagents import Subagents
 from .hooks.runner import Hooks
+from .main_thread import MainThread
 from .models.choice import ModelChoice, configured_endpoint, configured_model, name_model
 from .models.request import ModelRequest
 from .permissions.gate import Gate
 from .replay.places import Places
 from .replay.tape import ReplayError, replay_is_forced
-from .runtime.conversation import Conversation
-from .runtime.main_thread import MainThread
 from .runtime.opening import open_with
 from .runtime.replies import next_request
+from .runtime.run_context import RunContext, TurnState
 from .runtime.turn import TurnRunner
-from .runtime.turn_state import RunContext, TurnState
 from .settings import AgentSettings
 from .tools.builtin import BuiltinTools
 from .tools.python_functions.registry import Functions

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from ..agent.runtime.conversation import numbered
+from ..agent.conversation import numbered
 from .request import current_request, on_main_thread
 
 if TYPE_CHECKING:

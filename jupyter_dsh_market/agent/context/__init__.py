@@ -1,11 +1,11 @@
 """What the model is told besides the prompt, kept small however much is installed."""
 
+from ..extensions.skills.shortlist import Shortlist
 from ..types.extension import Extension
 from .claude_files import Bridge
 from .instructions import Instructions
 from .memory import ProjectMemory
 from .router import SkillRouter
-from .shortlist import Shortlist
 from .tool_search import ToolSearch
 
 

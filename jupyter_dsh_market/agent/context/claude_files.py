@@ -22,7 +22,7 @@ from .reading import tell_once, warn, with_encoding_note
 from .settings import BRIDGE_PARTS, ContextSettings
 
 if TYPE_CHECKING:
-    from ..runtime.turn_state import RunContext
+    from ..runtime.run_context import RunContext
 
 INDEX = "MEMORY.md"
 INDEX_LINES = 200

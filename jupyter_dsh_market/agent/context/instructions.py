@@ -18,14 +18,14 @@ from ...market.loadout.from_folders import (
     personal_folders,
     short_path,
 )
-from ..tools.targets import PATH_ARGUMENTS, real, target
+from ..permissions.targets import PATH_ARGUMENTS, real, target
 from ..types.extension import Extension, Passage
 from ..types.tool import Call, Result
 from .passages import sent_names, settings_of, size, tagged, with_retractions, within
 from .reading import check_reach, read_text, warn, with_encoding_note
 
 if TYPE_CHECKING:
-    from ..runtime.turn_state import RunContext
+    from ..runtime.run_context import RunContext
 
 FILES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.local.md", "CLAUDE.local.md")
 IMPORT_DEPTH = 4

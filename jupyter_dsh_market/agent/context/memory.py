@@ -17,7 +17,7 @@ from .passages import entry, sent_names, settings_of, size, tagged, with_retract
 from .reading import warn, with_encoding_note
 
 if TYPE_CHECKING:
-    from ..runtime.turn_state import RunContext
+    from ..runtime.run_context import RunContext
 
 RECALLED = 3
 LISTED = 10

@@ -14,7 +14,7 @@ from ...formats.text.markdown import read_document, read_head
 from ...formats.text.values import slug, text
 from ...system.files import locked, replace_file, writing
 from ...system.secrets import redact
-from ..tools.targets import real
+from ..permissions.targets import real
 from .passages import one_line
 
 State = Literal["active", "draft", "forgotten"]

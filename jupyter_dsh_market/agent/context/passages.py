@@ -11,7 +11,7 @@ from ..types.extension import Passage
 from .settings import ContextSettings
 
 if TYPE_CHECKING:
-    from ..runtime.turn_state import RunContext
+    from ..runtime.run_context import RunContext
 
 SHORTLIST_CHARACTERS = 500
 TALLY_CHARACTERS = 600

@@ -12,11 +12,11 @@ from ...formats.text.disk import read_bytes
 from ...formats.text.markdown import to_text
 from ...market.loadout.from_folders import personal_folders
 from ...market.trust.secret_files import is_secret
-from ..tools.targets import real
+from ..permissions.targets import real
 from .passages import settings_of
 
 if TYPE_CHECKING:
-    from ..runtime.turn_state import RunContext
+    from ..runtime.run_context import RunContext
 
 
 def read_text(path: Path) -> str:

@@ -26,7 +26,7 @@ from .passages import (
 from .router import Match, SkillRouter
 
 if TYPE_CHECKING:
-    from ..runtime.turn_state import RunContext
+    from ..runtime.run_context import RunContext
 
 MOST_TOOLS = 128
 """What providers accept in one request."""

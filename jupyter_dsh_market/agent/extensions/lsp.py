@@ -20,10 +20,10 @@ from ...market.loadout.loadout import Active, Loadout
 from ...market.loadout.variables import exported_variables, plugin_variables
 from ...system.secrets import map_strings
 from ..permissions.path_rules import absolute
-from ..runtime.turn_state import RunContext
+from ..permissions.targets import real, shown, target
+from ..runtime.run_context import RunContext
 from ..tools.blocking import require_file
 from ..tools.schemas import STRING, field, record
-from ..tools.targets import real, shown, target
 from ..types.extension import Extension, Passage
 from ..types.tool import Call, Result, Tool
 

@@ -25,7 +25,7 @@ from ...formats.records import Components, Hook
 from ...market.loadout.loadout import Origin
 from ...settings import Settings
 from ..hooks.event import Handler
-from ..runtime.turn_state import RunContext, TurnState
+from ..runtime.run_context import RunContext, TurnState
 from ..tools.python_functions.user_code import masked
 from ..types.extension import Extension, Passage
 from ..types.tool import Tool

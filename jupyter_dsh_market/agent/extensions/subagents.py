@@ -13,7 +13,7 @@ from ..permissions.tool_lists import lists_tool
 from ..replay.tape import failure_key
 from ..runtime.loop import converse
 from ..runtime.opening import open_with
-from ..runtime.turn_state import RunContext
+from ..runtime.run_context import RunContext
 from ..tools.results import checksum
 from ..types.extension import Extension, Passage
 from ..types.messages import Input

@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from typing import Any
 
-from ..runtime.turn_state import RunContext
+from ..runtime.run_context import RunContext
 from ..types.extension import Passage
+from ..types.hook_result import HookResult
 from .event import Handler
 from .output import HandlerOutput, passage
-from .result import HookResult
 
 LAST_SECONDS = 1.5
 WAKE_SECONDS = 3

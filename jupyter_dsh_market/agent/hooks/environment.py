@@ -8,7 +8,7 @@ from pathlib import Path
 from ...connectors.environment import process_environment
 from ...errors import DshError
 from ...system.processes import run_process, shell_command
-from ..runtime.turn_state import RunContext
+from ..runtime.run_context import RunContext
 
 SOURCE_SECONDS = 10
 

@@ -14,7 +14,7 @@ from ...system.secrets import redact
 from ..types.tool import Call
 
 if TYPE_CHECKING:
-    from ..runtime.turn_state import RunContext
+    from ..runtime.run_context import RunContext
 
 Json = dict[str, Any]
 Function = Callable[[Json], Awaitable[Any]]

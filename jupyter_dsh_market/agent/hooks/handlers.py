@@ -18,7 +18,7 @@ from ...market.loadout.variables import exported_variables, plugin_variables, sk
 from ...remedies import CommandLine
 from ...system.processes import ProcessResult, run_process, shell_command
 from ...system.secrets import redact_url
-from ..runtime.turn_state import RunContext
+from ..runtime.run_context import RunContext
 from ..tools.python_functions.user_code import masked
 from .event import Function, Handler, Json
 

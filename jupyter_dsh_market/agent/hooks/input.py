@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ...formats.records import Hook
 from ...system.secrets import redact_json
-from ..tools.targets import with_absolute_paths
+from ..permissions.targets import with_absolute_paths
 from .dialects import translate_input
 from .event import HookEvent, Json
 from .matching import tool_name

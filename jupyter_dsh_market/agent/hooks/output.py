@@ -12,12 +12,12 @@ from ...system.secrets import redact
 from ..tools.results import presentable
 from ..types.events import Notice
 from ..types.extension import Passage
+from ..types.hook_result import HookResult, Permission
 from ..types.tool import Result
 from .dialects import answers_in_json, can_block, translate_output
 from .environment import Export
 from .event import STOP_EVENTS, Handler, Json
 from .handlers import BLOCKING, GOES_ASYNC
-from .result import HookResult, Permission
 
 LONGEST_OUTPUT = 10_000
 LONGEST_NOTICE = 2000

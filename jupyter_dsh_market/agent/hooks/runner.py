@@ -13,19 +13,19 @@ from ...errors import DshError
 from ...system.secrets import is_secret_name, register_secret
 from ..extensions.python_plugins import PythonPlugins
 from ..replay.tape import ReplayError
-from ..runtime.turn_state import RunContext
+from ..runtime.run_context import RunContext
 from ..types.extension import Extension, Passage
+from ..types.hook_result import HookResult, combine
 from ..types.tool import Call, Result
 from .background import BackgroundHooks
 from .environment import read_exports, with_exports
 from .event import STOP_EVENTS, Handler, HookEvent, Json
+from .files import HookFiles
 from .handlers import run_handler
 from .input import build_input
 from .matching import applies
 from .output import HandlerOutput, failure, read_output
-from .result import HookResult, combine
 from .session_start import SessionStarts
-from .workspace import HookFiles
 
 STATUS_SECONDS = 1
 """A handler's status message is shown once it has taken this long."""

@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING
 from ...config import dsh_home
 from ...market.trust.secret_files import is_secret
 from ..tools.results import outputs_folder
-from ..tools.targets import is_folder, real
 from .anchors import Anchor
 from .decisions import ActiveRule, Decision
 from .path_rules import PathPattern, is_control_file, specifier_for
 from .rules import FAMILIES
+from .targets import is_folder, real
 
 if TYPE_CHECKING:
-    from ..runtime.turn_state import RunContext
+    from ..runtime.run_context import RunContext
 
 SECRET = "Files of this name usually hold secrets."
 GUARDED = "This file decides what may run."

@@ -15,7 +15,6 @@ from ...market.api import Market
 from ...market.loadout.from_folders import project_settings
 from ...settings import Settings
 from ...system.files import preferences
-from ..tools.targets import host_of, target
 from .anchors import Anchor, AnchorHistory, working_folder
 from .decisions import ActiveRule, Decision
 from .file_policy import FilePolicy
@@ -30,10 +29,11 @@ from .rules import (
 )
 from .saved_rules import AddedRules
 from .shell_policy import decide_line
+from .targets import host_of, target
 from .tool_lists import beyond_lists, withheld_calls
 
 if TYPE_CHECKING:
-    from ..runtime.turn_state import RunContext
+    from ..runtime.run_context import RunContext
     from ..types.tool import Call
 
 

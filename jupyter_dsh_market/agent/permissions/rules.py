@@ -15,9 +15,9 @@ from ...formats.components.tool_rules import FAMILIES as FAMILIES
 from ...formats.components.tool_rules import split_rule
 from ...market.loadout.build import aliases, resolve
 from ..tools.python_functions.registry import registered_names
-from ..tools.targets import PATH_ARGUMENTS, host_of, is_folder, real, target
 from .path_rules import PathPattern
 from .shell_rules import readings
+from .targets import PATH_ARGUMENTS, host_of, is_folder, real, target
 
 if TYPE_CHECKING:
     from ...market.loadout.loadout import Active

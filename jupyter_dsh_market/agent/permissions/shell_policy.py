@@ -3,12 +3,12 @@
 import os
 from collections.abc import Iterator, Sequence
 
-from ..tools.targets import real
 from .decisions import ActiveRule, Decision
 from .file_policy import SECRET, FilePolicy
 from .path_rules import absolute
 from .shell_rules import covers, exactly, is_plain, readings, suggestion
 from .shell_syntax import Script, parse_script
+from .targets import real
 
 
 def decide_line(line: str, entries: Sequence[ActiveRule], files: FilePolicy) -> Decision:

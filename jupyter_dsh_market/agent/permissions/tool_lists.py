@@ -7,11 +7,11 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from ...errors import DshError
-from ..tools.targets import PATH_ARGUMENTS, is_folder, real, target
 from .decisions import ActiveRule, Decision
 from .file_policy import FilePolicy
 from .rules import PermissionRule, parse_rule, subject_matches, withheld_rule
 from .shell_policy import decide_line
+from .targets import PATH_ARGUMENTS, is_folder, real, target
 
 if TYPE_CHECKING:
     from ..types.tool import Call, Tool

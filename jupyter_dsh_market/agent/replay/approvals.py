@@ -14,7 +14,7 @@ from hashlib import file_digest, sha256
 from pathlib import Path
 
 from ...config import store_root
-from ..tools.targets import PATH_ARGUMENTS, real, target
+from ..permissions.targets import PATH_ARGUMENTS, real, target
 from ..types.tool import Call
 
 _NO_FILE = "-"

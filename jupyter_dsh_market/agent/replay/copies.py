@@ -7,7 +7,7 @@ from pathlib import Path
 from ...config import store_root
 from ...remedies import CommandLine
 from ...system.files import writing
-from ..tools.targets import shown
+from ..permissions.targets import shown
 from ..types.tool import Call
 
 

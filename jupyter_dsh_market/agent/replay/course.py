@@ -11,8 +11,8 @@ from itertools import chain, pairwise
 from pathlib import Path
 
 from ...errors import DshError
+from ..permissions.targets import real, shown, target
 from ..tools.notebook import notebook_sources
-from ..tools.targets import real, shown, target
 from ..types.messages import FileChange, Input, Outcome, Part, Reply
 from ..types.tool import Call
 from .outputs import holds_outputs

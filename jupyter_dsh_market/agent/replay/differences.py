@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..permissions.path_rules import absolute
-from ..tools.targets import PATH_ARGUMENTS, real
+from ..permissions.targets import PATH_ARGUMENTS, real
 from ..types.extension import Passage
 from ..types.messages import Input
 from .noise import without_noise

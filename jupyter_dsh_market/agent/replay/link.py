@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from ...errors import DshError
-from ..runtime.conversation import Conversation, SavedTurn
+from ..conversation import Conversation, SavedTurn
 from ..types.events import Event, Notice, Turn
 from ..types.messages import Message, Reply
 from .approvals import Approvals

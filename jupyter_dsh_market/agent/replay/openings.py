@@ -9,7 +9,7 @@ from importlib.util import source_from_cache
 from pathlib import Path
 from typing import Any
 
-from ..tools.targets import real
+from ..permissions.targets import real
 
 _listeners: dict[object, set[str]] = {}
 

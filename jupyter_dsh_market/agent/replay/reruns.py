@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 from ...errors import DshError
 from ...market.store.lockfile import LOCK_NAME
 from ...system.files import read_file
+from ..permissions.targets import real, shown, target
 from ..tools.glob import NO_MATCHES, RECORDINGS
-from ..tools.targets import real, shown, target
 from ..tools.text_files import BOM, LARGEST_FILE
 from ..types.extension import Passage
 from ..types.messages import FileChange, Outcome
@@ -27,7 +27,7 @@ from .uses import note_loaded, outrun
 from .versions import NO_FILE, is_code, is_edit
 
 if TYPE_CHECKING:
-    from ..runtime.approval import CallCheck
+    from ..runtime.call_checks import CallCheck
 
 _END_OF_NAME = re.compile(r"[:-]\d+(?=[:-]|$)|$")
 

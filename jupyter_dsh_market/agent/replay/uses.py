@@ -9,7 +9,7 @@ from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
-from ..tools.targets import real
+from ..permissions.targets import real
 
 _outrun: dict[Path, tuple[object, str]] = {}
 """A module's spec, which a reload replaces, and its file's version before replay took that back.

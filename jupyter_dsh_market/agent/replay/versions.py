@@ -5,9 +5,9 @@ from pathlib import Path
 
 from ...errors import DshError
 from ...system.secrets import redact
+from ..permissions.targets import PATH_ARGUMENTS, real, target
 from ..tools.notebook import notebook_sources
 from ..tools.results import checksum
-from ..tools.targets import PATH_ARGUMENTS, real, target
 from ..tools.text_files import BOM, LARGEST_FILE, drop_bytecode, read_text
 from ..types.messages import FileChange
 from ..types.tool import Call

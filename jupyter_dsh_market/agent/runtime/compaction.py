@@ -16,7 +16,7 @@ from ..types.messages import BYTES_PER_TOKEN, Input, Message, Reply, count_token
 from .replies import model_for
 
 if TYPE_CHECKING:
-    from .turn_state import RunContext
+    from .run_context import RunContext
 
 DEFAULT_WINDOW = 128_000
 FULL = 0.8

@@ -12,7 +12,7 @@ from .replies import next_reply
 from .tool_calls import ToolCallBatch
 
 if TYPE_CHECKING:
-    from .turn_state import RunContext
+    from .run_context import RunContext
 
 MOST_STOP_BLOCKS = 8
 

@@ -16,7 +16,7 @@ from ..types.extension import Passage
 from ..types.messages import Input
 
 if TYPE_CHECKING:
-    from .turn_state import RunContext
+    from .run_context import RunContext
 
 SLASH = re.compile(r"\s*/([^\s/]+)(?:\s+(.*?))?\s*", re.DOTALL)
 MOST_MISSED = 5

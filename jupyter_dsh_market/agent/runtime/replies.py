@@ -17,7 +17,7 @@ from ..types.messages import Input, Reply
 from ..types.tool import Tool
 
 if TYPE_CHECKING:
-    from .turn_state import RunContext
+    from .run_context import RunContext
 
 COMPLETION_KEY_LENGTH = 60
 """A completion is found again by how its prompt starts: a hook's goes on to times and paths."""

@@ -24,10 +24,10 @@ from ..types.events import Step, StepChanged
 from ..types.extension import Passage
 from ..types.messages import FileChange, Input, Outcome, Part
 from ..types.tool import Call, Result, Tool
-from .approval import CallCheck, check_again, check_call, review
+from .call_checks import CallCheck, check_again, check_call, review
 
 if TYPE_CHECKING:
-    from .turn_state import RunContext
+    from .run_context import RunContext
 
 
 @dataclass

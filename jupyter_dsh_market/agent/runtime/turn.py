@@ -9,6 +9,7 @@ from typing import Literal
 
 from ...system.secrets import redact
 from ..context.observed import loaded_skills
+from ..conversation import SavedTurn
 from ..extensions.skills.invocation import take_effect
 from ..models.request import warm
 from ..replay.records import VERSION, Take
@@ -16,11 +17,10 @@ from ..replay.tape import ReplayError, replay_is_forced
 from ..types.events import Notice, Turn, TurnEnded, TurnStarted
 from ..types.messages import Input, Reply
 from .compaction import compact
-from .conversation import SavedTurn
 from .loop import converse
 from .opening import SLASH, open_with
 from .replies import model_for
-from .turn_state import RunContext, TurnState
+from .run_context import RunContext, TurnState
 
 
 class TurnRunner:

@@ -18,7 +18,7 @@ from .results import outputs_folder
 from .schemas import BOOLEAN, STRING, field, record
 
 if TYPE_CHECKING:
-    from ..runtime.turn_state import RunContext
+    from ..runtime.run_context import RunContext
 
 DEFAULT_TIMEOUT_MS = 120_000
 LONGEST_TIMEOUT_MS = 600_000

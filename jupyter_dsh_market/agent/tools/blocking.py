@@ -8,8 +8,8 @@ from contextvars import ContextVar
 from pathlib import Path
 
 from ...errors import DshError
+from ..permissions.targets import shown, target
 from ..types.tool import Call, Result
-from .targets import shown, target
 
 _cancelled: ContextVar[threading.Event] = ContextVar("cancelled")
 

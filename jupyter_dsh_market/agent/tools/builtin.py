@@ -22,7 +22,7 @@ from .read import READ, read
 from .web import WEB_FETCH
 
 if TYPE_CHECKING:
-    from ..runtime.turn_state import RunContext
+    from ..runtime.run_context import RunContext
 
 
 class BuiltinTools(Extension):

@@ -12,11 +12,11 @@ from typing import Any
 from ...errors import DshError
 from ...system.hashing import hash_text, hash_values
 from ...system.secrets import MASK, redact, redact_code, secret_values
+from ..permissions.targets import real, shown, target
 from ..types.tool import Call, Result, Tool
 from .blocking import checkpoint, file_tool
 from .notebook import edit_notebook, notebook_sources, replaced_source
 from .schemas import BOOLEAN, STRING, field, record
-from .targets import real, shown, target
 from .text_files import in_style_of, read_text, save_text, usual_ending, with_endings_of
 
 LONGEST_DIFF = 5000

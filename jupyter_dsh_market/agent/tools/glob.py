@@ -10,11 +10,11 @@ from pathlib import Path
 from ...errors import DshError
 from ...formats.text.gitignore import Ignores, ignores_in, is_ignored, outer_ignores
 from ...formats.text.globs import compile_glob, expand_braces
+from ..permissions.targets import real, shown, split_glob
 from ..types.tool import Call, Result, Tool
 from .blocking import checkpoint, file_tool
 from .results import outputs_folder
 from .schemas import STRING, record
-from .targets import real, shown, split_glob
 
 MOST_FILES = 200
 SKIPPED = {".git", ".hg", ".ipynb_checkpoints", ".venv", "__pycache__", "node_modules"}

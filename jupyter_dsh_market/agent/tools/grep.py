@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 from ...errors import DshError
 from ...system.secrets import redact
+from ..permissions.targets import shown
 from ..types.tool import Call, Result, Tool
 from .blocking import checkpoint, file_tool
 from .glob import Names, Search
 from .grep_globs import filter_names
 from .schemas import BOOLEAN, COUNT, STRING, field, record
-from .targets import shown
 from .text_files import LARGEST_FILE, NonUtf8, non_utf8_content
 
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...formats.text.values import words
+from ..permissions.targets import shown
 from .glob import Names
-from .targets import shown
 
 
 def filter_names(globs: str, root: Path, cwd: Path) -> Names:

@@ -12,16 +12,16 @@ from zlib import crc32
 
 from ...errors import DshError
 from ...system.secrets import redact
+from ..permissions.targets import shown
 from ..types.tool import Call, Result, Tool
 from .blocking import checkpoint, file_tool, require_file
 from .images import IMAGE_SUFFIXES, LARGEST_IMAGE, image_of
 from .notebook import render_notebook
 from .schemas import STRING, field, record
-from .targets import shown
 from .text_files import LARGEST_FILE, non_utf8_content, read_text
 
 if TYPE_CHECKING:
-    from ..runtime.turn_state import RunContext
+    from ..runtime.run_context import RunContext
 
 PAGE_LINES = 2000
 PAGE_SIZE = 28_000

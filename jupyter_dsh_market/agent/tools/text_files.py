@@ -12,8 +12,8 @@ from pathlib import Path
 
 from ...errors import DshError
 from ...system.files import replace_file
+from ..permissions.targets import real, shown
 from .blocking import require_file
-from .targets import real, shown
 
 BOM = "\ufeff"
 LARGEST_FILE = 64 * 2**20

@@ -7,10 +7,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from ...errors import DshError
+from ..permissions.targets import host_of
 from ..types.tool import Call, Result, Tool
 from .images import image_of
 from .schemas import STRING, field, record
-from .targets import host_of
 
 if TYPE_CHECKING:
     from httpx2 import AsyncClient, Response

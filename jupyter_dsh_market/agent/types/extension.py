@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal
 from .tool import Call, Image, Result, Tool
 
 if TYPE_CHECKING:
-    from ..runtime.turn_state import RunContext
+    from ..runtime.run_context import RunContext
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from ...formats.validation import validator
 
 if TYPE_CHECKING:
-    from ..runtime.turn_state import RunContext
+    from ..runtime.run_context import RunContext
 
 NO_OUTPUT = "(no output)"
 LOGGED = "\n\nLogged meanwhile:\n"

@@ -11,9 +11,9 @@ from typing import Any
 
 from acp import schema
 
-from ...agent.runtime.main_thread import GRACE
+from ...agent.main_thread import GRACE
 from ...agent.runtime.opening import SLASH
-from ...agent.runtime.turn_state import RunContext
+from ...agent.runtime.run_context import RunContext
 from ...agent.types.messages import Input, Message, flatten
 from ...connectors.acp import Agent
 from ...errors import DshError

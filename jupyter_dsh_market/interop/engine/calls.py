@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...agent.extensions.mcp.content import for_model
-from ...agent.runtime.turn_state import RunContext
-from ...agent.tools.targets import PATH_ARGUMENTS
+from ...agent.permissions.targets import PATH_ARGUMENTS
+from ...agent.runtime.run_context import RunContext
 from ...agent.types.tool import Call, Result, Tool
 from ...formats.text.values import table, text
 from .program import SERVER

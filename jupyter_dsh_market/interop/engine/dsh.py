@@ -17,7 +17,7 @@ from .native import NativePlugin
 from .program import SERVER, Program, require
 
 if TYPE_CHECKING:
-    from ...agent.runtime.turn_state import RunContext
+    from ...agent.runtime.run_context import RunContext
     from ...agent.session import AgentSession
     from ...connectors.acp import Agent
 

@@ -6,8 +6,8 @@ from collections.abc import Coroutine, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeVar
 
-from ...agent.runtime.approval import CallCheck, apply_rules, review
-from ...agent.runtime.turn_state import RunContext
+from ...agent.runtime.call_checks import CallCheck, apply_rules, review
+from ...agent.runtime.run_context import RunContext
 from ...agent.tools.results import presentable
 from ...agent.types.events import ReplyEnded, Step, StepChanged, TextDelta
 from ...agent.types.messages import Input, Outcome, Part, Reply

@@ -14,7 +14,7 @@ from ...connectors.environment import process_environment
 from ...errors import DshError
 
 if TYPE_CHECKING:
-    from ...agent.runtime.turn_state import RunContext
+    from ...agent.runtime.run_context import RunContext
     from ...agent.session import AgentSession
     from ...connectors.acp import Agent
 

@@ -8,14 +8,14 @@ from typing import Any
 
 from ...agent.context.passages import settings_of
 from ...agent.context.router import SkillRouter
-from ...agent.context.shortlist import whole_listing
 from ...agent.extensions.mcp.prompts import fetch
 from ...agent.extensions.skills.extension import Skills
 from ...agent.extensions.skills.rendering import file_of
+from ...agent.extensions.skills.shortlist import whole_listing
 from ...agent.permissions.file_policy import FilePolicy
 from ...agent.permissions.rules import matches
+from ...agent.runtime.run_context import RunContext
 from ...agent.runtime.tool_calls import ToolCallBatch
-from ...agent.runtime.turn_state import RunContext
 from ...agent.types.messages import Input, Part
 from ...agent.types.tool import Call, Tool
 from ...connectors.mcp.records import Json, Progress

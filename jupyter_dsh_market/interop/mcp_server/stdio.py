@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
-from ...agent.runtime.turn_state import RunContext
+from ...agent.runtime.run_context import RunContext
 from ...agent.session import AgentSession
 from ...agent.types.events import Event, Notice
 from ...agent.types.frontend import Approval, ApprovalRequest, Frontend

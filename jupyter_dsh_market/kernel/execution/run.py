@@ -14,7 +14,7 @@ from hashlib import sha256
 from types import CodeType
 from typing import TYPE_CHECKING, Any
 
-from ...agent.runtime.main_thread import GRACE
+from ...agent.main_thread import GRACE
 from ...agent.tools.python_functions.user_code import is_interrupt
 from ...agent.types.tool import Result
 from .capture import Capture, Destination

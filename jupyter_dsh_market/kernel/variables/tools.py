@@ -31,7 +31,7 @@ from .summaries import brief, summarise
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
-    from ...agent.runtime.turn_state import RunContext
+    from ...agent.runtime.run_context import RunContext
     from ..output.area import OutputArea
 
 ORIGIN = "variables"

@@ -13,7 +13,6 @@ from jupyter_dsh_market.agent.extensions.skills.rendering import (
 from jupyter_dsh_market.agent.hooks.event import Handler
 from jupyter_dsh_market.agent.hooks.handlers import command_line
 from jupyter_dsh_market.agent.hooks.output import read_output
-from jupyter_dsh_market.agent.hooks.result import combine
 from jupyter_dsh_market.agent.permissions.rules import matches, names_tool, parse_rule
 from jupyter_dsh_market.agent.permissions.shell_rules import covers, is_plain, readings
 from jupyter_dsh_market.agent.permissions.shell_syntax import parse_script
@@ -40,5 +39,6 @@ from jupyter_dsh_market.agent.types.events import (
 )
 from jupyter_dsh_market.agent.types.extension import Extension
 from jupyter_dsh_market.agent.types.frontend import Approval, ApprovalRequest, Form, Frontend
+from jupyter_dsh_market.agent.types.hook_result import combine
 from jupyter_dsh_market.agent.types.messages import Part
 from jupyter_dsh_market.agent.types.tool import LOGGED, Call, Image, Result, Tool

@@ -13,7 +13,7 @@ from ...permissions.rules import PermissionRule
 from .tools import named_tools
 
 if TYPE_CHECKING:
-    from ...runtime.turn_state import RunContext
+    from ...runtime.run_context import RunContext
 
 _ANY_TOOL: list[Json] = [{"name": name, "inputSchema": {}} for name in ("a", "b")]
 """Their names share nothing, so a rule that covers both covers whatever the server may list."""

@@ -12,7 +12,7 @@ from ....connectors.mcp.pool import Pool, ServerEntry
 from ....connectors.mcp.records import Caller, Json, Progress
 from ....connectors.mcp.settings import McpSettings
 from ....errors import DshError
-from ...runtime.main_thread import MainThread
+from ...main_thread import MainThread
 from ...types.extension import Extension, Passage
 from ...types.frontend import Answers, Form
 from ...types.tool import Call, Result, Tool
@@ -25,7 +25,7 @@ from .questions import elicitation
 from .tools import ServerTool, agent_tools, read_resource, resource_tools, server_tools
 
 if TYPE_CHECKING:
-    from ...runtime.turn_state import RunContext
+    from ...runtime.run_context import RunContext
     from ...session import AgentSession
 
 T = TypeVar("T")

@@ -8,7 +8,7 @@ from ....connectors.mcp.pool import Pool
 from ....remedies import CommandLine
 
 if TYPE_CHECKING:
-    from ...runtime.turn_state import RunContext
+    from ...runtime.run_context import RunContext
 
 _SUMMARIES = {
     "needs login": "MCP servers that need a login: {names}. Run `{mcp} login NAME`.",

@@ -22,7 +22,7 @@ from .questions import elicitation
 from .tools import name_parts, read_resource
 
 if TYPE_CHECKING:
-    from ...runtime.turn_state import RunContext
+    from ...runtime.run_context import RunContext
 
 
 def completions(entries: Iterable[ServerEntry]) -> Iterator[str]:

@@ -7,11 +7,11 @@ from ....errors import DshError, NotFoundError
 from ....formats.records import Skill
 from ....market.loadout.build import resolve
 from ....market.loadout.loadout import Active, Origin
-from ...context import plugin_rules as rules
-from ...runtime.turn_state import RunContext
+from ...runtime.run_context import RunContext
 from ...tools.results import OUTPUT_LIMIT
 from ...types.extension import Extension, Passage
 from ...types.tool import Call, Result, Tool
+from . import plugin_rules as rules
 from .invocation import check_caller, fork, invoke, render, take_effect
 
 _DESCRIPTION = (

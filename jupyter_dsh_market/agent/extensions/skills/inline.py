@@ -9,7 +9,7 @@ from ....formats.templates.substitution import Substitution
 from ....market.loadout.loadout import Active
 from ....remedies import CommandLine, HowToAllow
 from ....system.processes import run_process, shell_command
-from ...runtime.turn_state import RunContext
+from ...runtime.run_context import RunContext
 from ...tools.bash import shell_environment
 from ...tools.results import presentable
 from ...types.tool import Call, Result

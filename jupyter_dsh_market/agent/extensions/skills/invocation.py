@@ -8,7 +8,7 @@ from ....formats.records import Skill
 from ....formats.templates.placeholders import expand
 from ....market.loadout.loadout import Active
 from ...replay.differences import GAP, Inline
-from ...runtime.turn_state import RunContext
+from ...runtime.run_context import RunContext
 from ...tools.builtin import attach
 from ...types.extension import Passage
 from .inline import aside, run_commands, trust_line

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, overload
 from ...types.extension import Extension
 
 if TYPE_CHECKING:
-    from ...runtime.turn_state import RunContext
+    from ...runtime.run_context import RunContext
     from ...types.tool import Tool
 
 Function = TypeVar("Function", bound=Callable[..., Any])

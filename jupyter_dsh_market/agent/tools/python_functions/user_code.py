@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from ...types.extension import Extension
 
 if TYPE_CHECKING:
-    from ...runtime.turn_state import RunContext
+    from ...runtime.run_context import RunContext
 
 
 class EarlyInterruptError(asyncio.CancelledError):

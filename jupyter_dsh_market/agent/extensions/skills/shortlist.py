@@ -5,12 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from ...formats.records import Skill
-from ...market.loadout.loadout import Active
-from ..extensions.skills.invocation import invoke
-from ..types.extension import Extension, Passage
-from .observed import AUTO_LOADED, loaded_skills
-from .passages import (
+from ....formats.records import Skill
+from ....market.loadout.loadout import Active
+from ...context.observed import AUTO_LOADED, loaded_skills
+from ...context.passages import (
     SHORTLIST_CHARACTERS,
     entry,
     settings_of,
@@ -19,10 +17,12 @@ from .passages import (
     tally,
     with_retractions,
 )
-from .router import Match, SkillRouter, clear_winner
+from ...context.router import Match, SkillRouter, clear_winner
+from ...types.extension import Extension, Passage
+from .invocation import invoke
 
 if TYPE_CHECKING:
-    from ..runtime.turn_state import RunContext
+    from ...runtime.run_context import RunContext
 
 DESCRIPTION_CHARACTERS = 1_536
 

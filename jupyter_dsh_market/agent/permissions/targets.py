@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..permissions.path_rules import absolute
+from .path_rules import absolute
 
 if TYPE_CHECKING:
     from ..types.tool import Call

@@ -14,9 +14,9 @@ from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
-from ...connectors.event_loop import background_loop, submit
-from ..types.events import Event
-from ..types.frontend import Frontend
+from ..connectors.event_loop import background_loop, submit
+from .types.events import Event
+from .types.frontend import Frontend
 
 T = TypeVar("T")
 

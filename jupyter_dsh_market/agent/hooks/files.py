@@ -13,7 +13,7 @@ from ...errors import DshError
 from ...system.files import writing
 from ...system.secrets import redact
 from ..context.reading import tell_once
-from ..runtime.turn_state import RunContext
+from ..runtime.run_context import RunContext
 from ..types.messages import Message, Reply
 
 

@@ -14,17 +14,17 @@ from ...errors import DshError
 from ...market.loadout.loadout import Loadout
 from ...system.secrets import redact
 from ..context.system_prompt import SYSTEM
-from ..hooks.result import HookResult
+from ..main_thread import MainThread
 from ..permissions.anchors import Anchor, working_folder
 from ..replay.tape import Tape
 from ..types.events import Event, Notice, Step, Usage
 from ..types.extension import Extension, Passage
 from ..types.frontend import Answers, Form
+from ..types.hook_result import HookResult
 from ..types.messages import Input, Message, Part, since_summary
 from ..types.tool import Call, Result, Tool
 from . import replies
 from . import tool_calls as steps
-from .main_thread import MainThread
 
 if TYPE_CHECKING:
     from ...connectors.mcp.records import Progress

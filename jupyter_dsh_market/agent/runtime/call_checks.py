@@ -12,17 +12,17 @@ from typing import TYPE_CHECKING
 
 from ...remedies import HowToAllow
 from ..permissions.rules import names_tool
+from ..permissions.targets import PATH_ARGUMENTS, real, shown, target
 from ..replay.records import UNATTENDED
 from ..replay.tape import ReplayError
 from ..tools.edit import preview_edits
-from ..tools.targets import PATH_ARGUMENTS, real, shown, target
 from ..tools.validation import check_arguments
 from ..types.extension import Passage
 from ..types.frontend import Approval, ApprovalRequest
 from ..types.tool import Call
 
 if TYPE_CHECKING:
-    from .turn_state import RunContext
+    from .run_context import RunContext
 
 MOVED = (
     "This command did not run: an earlier call has changed the working folder.\n"

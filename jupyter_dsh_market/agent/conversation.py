@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import count
 
-from ..replay.records import Take
-from ..types.events import Turn
-from ..types.extension import Passage
-from ..types.messages import Input, Message, since_summary
+from .replay.records import Take
+from .types.events import Turn
+from .types.extension import Passage
+from .types.messages import Input, Message, since_summary
 
 
 @dataclass

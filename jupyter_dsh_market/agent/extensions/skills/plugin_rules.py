@@ -3,19 +3,19 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from ...errors import DshError
-from ...formats.records import Rule
-from ...formats.text.globs import expand_braces
-from ...market.loadout.loadout import Active, Origin
-from ..extensions.skills.invocation import render_body
-from ..extensions.skills.rendering import file_of
-from ..permissions.path_rules import PathPattern, absolute
-from ..runtime.turn_state import RunContext
-from ..tools.targets import real, target
-from ..types.extension import Passage
-from ..types.tool import Call
-from .mentions import mentions
-from .passages import entry, sent_names, tagged, with_retractions
+from ....errors import DshError
+from ....formats.records import Rule
+from ....formats.text.globs import expand_braces
+from ....market.loadout.loadout import Active, Origin
+from ...context.mentions import mentions
+from ...context.passages import entry, sent_names, tagged, with_retractions
+from ...permissions.path_rules import PathPattern, absolute
+from ...permissions.targets import real, target
+from ...runtime.run_context import RunContext
+from ...types.extension import Passage
+from ...types.tool import Call
+from .invocation import render_body
+from .rendering import file_of
 
 DESCRIPTION_CHARACTERS = 250
 

@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 from tests.support.mcp_stdio import declare
 from tests.support.model import call
 from tests.support.processes import until
+from tests.support.view import MarketView
 
 pytestmark = pytest.mark.usefixtures("model")  # before JupyterLab starts
 
@@ -118,6 +119,42 @@ def test_a_servers_form_shows_its_defaults_and_holds_answers_to_its_limits(begin
         expect(turn).to_contain_text(outcome)
     expected = {"target": "production", "drop": [], "mail": "ada.king@example.org"}
     assert json.loads(result()) == expected
+
+
+def test_keys_typed_in_our_widgets_never_act_on_the_notebook(lab, begin, result):
+    cells = lab.page.locator(".jp-Cell")
+
+    def type_shortcuts_in(*places):
+        for place in places:
+            place.click()
+            lab.page.keyboard.type("xddam", delay=20)
+            expect(lab.page.locator(".jp-CodeCell")).to_have_count(3)
+            expect(cells).to_have_count(3)
+
+    turn = begin(call("Bash", command="ls"))
+    type_shortcuts_in(turn.locator(".dsh-card .widget-html").first)
+    turn.get_by_role("button", name="Deny", exact=True).press("x")
+    press(turn, "Deny")
+    assert result().endswith("denied this call.")
+
+    turn = begin(call("AskUserQuestion", questions=[question("Rows", "Columns", many=True)]))
+    type_shortcuts_in(turn.get_by_text("Rows or not?").last, turn.get_by_label("Rows", exact=True))
+    press(turn, "Submit")
+    assert result().endswith("Rows")
+
+    lab.cell(2).get_by_role("textbox").fill("%dsh market")
+    market = MarketView(lab.run(2))
+    type_shortcuts_in(market.tab("Sources"), market.root.get_by_text("Comes with the package"))
+    market.click("Add a source")
+    type_shortcuts_in(market.dialog.get_by_role("heading"))
+    market.answer("Cancel")
+    market.tab("Plugins").click()
+    type_shortcuts_in(market.button("dataframes"), market.button("Back"), market.search)
+    expect(market.search).to_have_value("xddam")
+
+    lab.cell(0).locator(".jp-InputPrompt").click()
+    lab.page.keyboard.press("x")
+    expect(cells).to_have_count(2)  # Outside our widgets, the shortcuts still work.
 
 
 def test_long_options_wrap_and_prices_stay_prices(begin):

@@ -47,6 +47,16 @@ function exchange(model: Model, request: object): Promise<Answer> {
   });
 }
 
+/** Stops the notebook from taking keys typed in `element` for its shortcuts, such as `x` for cut. */
+function keepKeysInside(element: HTMLElement): void {
+  // Without this, a click on text or empty space would give the focus to the cell.
+  element.tabIndex = -1;
+  // The notebook's shortcuts match the focused element itself, so marking an ancestor is too late.
+  element.addEventListener('focusin', ({ target }) => {
+    (target as HTMLElement).dataset.lmSuppressShortcuts = 'true';
+  });
+}
+
 function render({ model, el }: { model: Model; el: HTMLElement }) {
   const view = el.appendChild(document.createElement('div'));
   const ask = createRequester(
@@ -68,10 +78,7 @@ function render({ model, el }: { model: Model; el: HTMLElement }) {
   };
   setLanguage(document.documentElement.lang || navigator.language);
   el.classList.add('dshm-widget');
-  // Otherwise the notebook would take the arrow keys, Enter and letters for its own commands.
-  el.dataset.lmSuppressShortcuts = 'true';
-  // Without this, a click on text or empty space would give the focus, and the keys, to the cell.
-  el.tabIndex = -1;
+  keepKeysInside(el);
   return mount(view, { transport, notebook }).dispose;
 }
 

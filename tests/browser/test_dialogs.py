@@ -134,6 +134,7 @@ def test_keys_typed_in_our_widgets_never_act_on_the_notebook(lab, begin, result)
     turn = begin(call("Bash", command="ls"))
     type_shortcuts_in(turn.locator(".dsh-card .widget-html").first)
     turn.get_by_role("button", name="Deny", exact=True).press("x")
+    expect(cells).to_have_count(3)
     press(turn, "Deny")
     assert result().endswith("denied this call.")
 

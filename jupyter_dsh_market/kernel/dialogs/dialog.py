@@ -18,11 +18,13 @@ T = TypeVar("T")
 
 KEEP_KEYS_IN_DIALOG = """<style onload="
     const dialog = this.closest('.dsh-dialog');
-    if (dialog) dialog.tabIndex = -1, dialog.dataset.lmSuppressShortcuts = true;
+    dialog?.setAttribute('tabindex', -1);
+    dialog?.addEventListener('focusin', ({ target }) => target.dataset.lmSuppressShortcuts = true);
 "></style>"""
 """Stops the notebook from taking keys typed in a dialog for its shortcuts, such as `x` for cut.
 
-ipywidgets cannot set these attributes from Python, and our JupyterLab extension may be absent.
+It does what `keepKeysInside` does for the market widget. It is a script because ipywidgets cannot
+set these attributes from Python, and our JupyterLab extension may not be installed.
 """
 
 _closed_comm_ids: deque[object] = deque(maxlen=1000)

@@ -1,4 +1,4 @@
-"""`jupyter dsh`."""
+"""The entry point of `jupyter dsh`."""
 
 import os
 import sys
@@ -6,23 +6,25 @@ from collections.abc import Sequence
 from io import TextIOWrapper
 
 from ..commands.parser.grammar import parse
-from ..display.report import Block, Text
+from ..display.report import Text
 from ..display.text import as_json
 from ..errors import DshError
-from .terminal import TerminalContext, write
+from .context import TerminalContext
+from .streams import write
 
 INTERRUPTED = 130
 PIPE_CLOSED = 141
 
 
 def main(words: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit status. `words` defaults to the program's arguments."""
     if isinstance(sys.stdout, TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows is not UTF-8
+        sys.stdout.reconfigure(errors="backslashreplace")  # A pipe on Windows is not UTF-8.
     context = TerminalContext()
     try:
         return _run(sys.argv[1:] if words is None else words, context)
     except DshError as error:
-        remedy = [Text(context.reword(error.remedy))] if error.remedy else []
+        remedy = [Text(error.remedy)] if error.remedy else []
         context.show([Text(error.cause, "error"), *remedy])
         return 1
     except KeyboardInterrupt:
@@ -43,12 +45,5 @@ def _run(words: Sequence[str], context: TerminalContext) -> int:
     if invocation.as_json:
         print(as_json(report), flush=True)
     else:
-        write([_reworded(block, context) for block in report.blocks], sys.stdout)
+        write(report.blocks, sys.stdout)
     return int(report.failed)
-
-
-def _reworded(block: Block, context: TerminalContext) -> Block:
-    """Hints and warnings are ours. Plain text may be a plugin's or the model's."""
-    if isinstance(block, Text) and block.tone in ("muted", "warning", "error"):
-        return Text(context.reword(block.text), block.tone)
-    return block

@@ -11,7 +11,7 @@ from ..display.report import Report, Text
 from ..errors import DshError
 from ..system.files import JsonFile, writing
 from ..version import __version__
-from .parser.context import Context
+from .context import CommandContext
 from .parser.spec import Argument, command
 
 NOTEBOOK = "tour.ipynb"
@@ -29,7 +29,7 @@ _PACKAGE = Path(__file__).parents[1]
     Argument("--folder", "Put the copy here, not in your home folder.", type=Path),
     only="terminal",
 )
-def demo(context: Context, arguments: Sequence[str], folder: Path | None) -> Report:
+def demo(context: CommandContext, arguments: Sequence[str], folder: Path | None) -> Report:
     """Open JupyterLab on a copy of the demo, which needs no key and no network.
 
     A file that is already in the copy is never replaced.

@@ -18,7 +18,7 @@ from ..config import SETTINGS, config_paths, settings_class, store_root
 from ..display.report import Report, Table, Text, Tone
 from ..errors import DshError
 from ..system.secrets import redact_url
-from .parser.context import Context
+from .context import CommandContext
 from .parser.spec import Argument, command
 
 OLDEST_KERNEL = (7, 4)
@@ -39,7 +39,7 @@ class Finding:
 
 
 @command("doctor", Argument("--online", "Also send the model one short request.", "flag"))
-def doctor(context: Context, online: bool) -> Report:
+def doctor(context: CommandContext, online: bool) -> Report:
     """Check the settings, model, key, git, store, kernel and JupyterLab extension.
 
     Each problem comes with a way to fix it. Nothing uses the network without --online.
@@ -54,7 +54,7 @@ def doctor(context: Context, online: bool) -> Report:
         "kernel": partial(_kernel, context),
         "extension": _extension,
     }
-    findings = {name: _run_check(check, context) for name, check in checks.items()}
+    findings = {name: _run_check(check) for name, check in checks.items()}
     rows = [
         (Text(*_MARKS[each.status]), name, "\n".join(filter(None, (each.detail, each.remedy))))
         for name, each in findings.items()
@@ -64,27 +64,27 @@ def doctor(context: Context, online: bool) -> Report:
     return Report(data, [Table((), rows)], failed)
 
 
-def _run_check(check: Callable[[], Finding], context: Context) -> Finding:
+def _run_check(check: Callable[[], Finding]) -> Finding:
     try:
         return check()
     except DshError as error:
-        return Finding(error.cause, context.reword(error.remedy), "error")
+        return Finding(error.cause, error.remedy, "error")
 
 
-def _settings(context: Context) -> Finding:
+def _settings(context: CommandContext) -> Finding:
     for kind in map(settings_class, SETTINGS):
         kind(config=context.market.config)
     return Finding(", ".join(filter(os.path.isfile, config_paths())) or "The defaults")
 
 
-def _model(context: Context) -> Finding:
+def _model(context: CommandContext) -> Finding:
     choice = context.session.model
     choice.check_provider()
     place = f" at {redact_url(choice.base_url)}" if choice.base_url else ""
     return Finding(f"{choice.name}{place}, from {choice.origin}")
 
 
-def _key(context: Context) -> Finding:
+def _key(context: CommandContext) -> Finding:
     try:
         choice = context.session.model
         choice.check_provider()
@@ -102,7 +102,7 @@ def _key(context: Context) -> Finding:
     return Finding(choice.key_state)
 
 
-def _connection(context: Context) -> Finding:
+def _connection(context: CommandContext) -> Finding:
     context.session.perform(lambda scope: scope.complete("Reply with the word OK."))
     return Finding("The model answered")
 
@@ -118,7 +118,7 @@ def _git() -> Finding:
     return Finding(ran.stdout.strip())
 
 
-def _store(context: Context) -> Finding:
+def _store(context: CommandContext) -> Finding:
     root = store_root()
     nearest = next(folder for folder in (root, *root.parents) if folder.exists())
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
@@ -130,7 +130,7 @@ def _store(context: Context) -> Finding:
     return Finding(str(root))
 
 
-def _kernel(context: Context) -> Finding:
+def _kernel(context: CommandContext) -> Finding:
     version = metadata.version("ipykernel")
     if tuple(int(part) for part in version.split(".")[:2]) < OLDEST_KERNEL:
         cause = f"ipykernel {version} cannot receive a button click while a cell runs."

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from ..config import typed_path
 from ..display.report import Block, Code, Report, Text
 from ..errors import DshError
-from .parser.context import Context
+from .context import CommandContext
 from .parser.spec import Argument, command
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ _LIMITS = (
     only="kernel",
 )
 def engine(
-    context: Context, command: list[str], plugin: list[str], env: list[str], trust: bool
+    context: CommandContext, command: list[str], plugin: list[str], env: list[str], trust: bool
 ) -> Report:
     """Show or choose the agent that takes the turns.
 
@@ -62,7 +62,7 @@ def engine(
 
 
 @command("serve", only="terminal")
-def serve(context: Context) -> Report:
+def serve(context: CommandContext) -> Report:
     """Offer the loadout to another agent, as one MCP server on stdin and stdout."""
     from ..interop.mcp_server.stdio import serve_stdio
 
@@ -70,7 +70,7 @@ def serve(context: Context) -> Report:
     return Report(None)
 
 
-def untrust_native(context: Context, path: str) -> str | None:
+def untrust_native(context: CommandContext, path: str) -> str | None:
     """Withdraw trust from a native plugin, even a deleted one. Return its path if it had trust."""
     from ..interop.engine.native import NativePlugin
 
@@ -90,7 +90,7 @@ def untrust_native(context: Context, path: str) -> str | None:
 
 
 def _program(
-    context: Context, command: list[str], paths: Sequence[str], env: list[str], trust: bool
+    context: CommandContext, command: list[str], paths: Sequence[str], env: list[str], trust: bool
 ) -> Program | None:
     from ..interop.engine.dsh import Dsh
     from ..interop.engine.native import NativePlugin
@@ -109,7 +109,7 @@ def _program(
     return dsh
 
 
-def _check_trust(context: Context, plugin: NativePlugin, trust: bool) -> None:
+def _check_trust(context: CommandContext, plugin: NativePlugin, trust: bool) -> None:
     market = context.market
     market.settings.check_plugin(f"{plugin.path.stem}@{DSH}", str(plugin.path))
     if market.is_trusted(plugin.trust_key, plugin.digest):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from ..display.report import Block, Code, Table, Text, Tone
 from ..market.results import Outcome, PluginView, Problem, TrustRequest
 from ..remedies import CommandLine
-from .parser.context import Context
+from .context import CommandContext
 from .parser.spec import Argument
 
 NOUNS = {
@@ -107,15 +107,15 @@ def still_pinned(ids: Iterable[str]) -> list[Text]:
     ]
 
 
-def source_ids(context: Context) -> list[str]:
+def source_ids(context: CommandContext) -> list[str]:
     return [source.id for source in context.market.sources()]
 
 
-def offered_names(context: Context) -> list[str]:
+def offered_names(context: CommandContext) -> list[str]:
     return _names(context.market.plugins())
 
 
-def installed_names(context: Context) -> list[str]:
+def installed_names(context: CommandContext) -> list[str]:
     return _names(context.market.plugins(installed=True))
 
 

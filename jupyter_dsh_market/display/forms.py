@@ -1,4 +1,4 @@
-"""The fields of a form, read from its JSON Schema, and what may be typed into each."""
+"""Reads the fields of a form from its JSON Schema, and checks what the user types."""
 
 import math
 import re
@@ -13,10 +13,10 @@ from ..formats.validation import import_jsonschema
 
 _BOOLEANS = {"y": True, "yes": True, "true": True, "n": False, "no": False, "false": False}
 _LIMITS = {
-    "minimum": "is at least {}",
-    "maximum": "is at most {}",
-    "exclusiveMinimum": "is more than {}",
-    "exclusiveMaximum": "is less than {}",
+    "minimum": "must be at least {}",
+    "maximum": "must be at most {}",
+    "exclusiveMinimum": "must be more than {}",
+    "exclusiveMaximum": "must be less than {}",
     "minLength": "needs {} or more characters",
     "maxLength": "takes {} or fewer characters",
     "format": "is not a valid {}",
@@ -28,6 +28,8 @@ _LIMITS = {
 
 @dataclass(frozen=True)
 class Field:
+    """One question of a form."""
+
     name: str
     schema: Mapping[str, Any]
     required: bool
@@ -54,7 +56,7 @@ class Field:
 
     @property
     def defaults(self) -> list[Any]:
-        """The values that are chosen at first."""
+        """Return the values that are selected when the form opens."""
         if self.default is None:
             return []
         return list(self.default) if isinstance(self.default, list | tuple) else [self.default]
@@ -65,7 +67,7 @@ class Field:
 
     @property
     def choices(self) -> dict[Any, str]:
-        """Each value on offer, with its label."""
+        """Map each value that can be chosen to its label."""
         schema = self._item
         titled = schema.get("oneOf") or schema.get("anyOf") or ()
         values = schema.get("enum") or schema.get("examples") or ()
@@ -77,7 +79,7 @@ class Field:
 
     @property
     def is_open(self) -> bool:
-        """Whether an answer may be something other than the choices."""
+        """Return whether an answer may be something other than the choices."""
         alternatives = self._item.get("oneOf") or self._item.get("anyOf")
         if alternatives:
             return any("const" not in each for each in alternatives)
@@ -85,7 +87,7 @@ class Field:
 
     @property
     def keys(self) -> dict[str, Any]:
-        """Short names for the choices, where they are typed. None can be taken for an answer."""
+        """Give each choice a number or letter to type, which cannot be mistaken for a value."""
         choices = self.choices
         if not any(re.search(r"\d", f"{value} {label[:1]}") for value, label in choices.items()):
             return {str(n): value for n, value in enumerate(choices, 1)}
@@ -99,9 +101,9 @@ class Field:
         return f"{self.title}{hints.get(self.kind, '')}{default}: "
 
     def parse(self, text: str, keys: Mapping[str, Any] = {}) -> Any:
-        """The value that `text` stands for, or None for none. A ValueError says what is wrong.
+        """Return the value that `text` stands for, or raise a ValueError that says what is wrong.
 
-        `keys` are those that the user was shown.
+        Empty text gives the default, or None. `keys` are the short names that the user was shown.
         """
         text = text.strip()
         if not text:
@@ -115,14 +117,14 @@ class Field:
         return [self._value(part.strip(), keys) for part in parts if part.strip()]
 
     def check(self, value: Any) -> Any:
-        """Give `value` back if it may be sent."""
+        """Return `value` if it is valid, and raise a ValueError otherwise."""
         if value is None and self.required:
             raise ValueError(f"{self.title} needs an answer.")
-        if fault := _fault(self.schema, value):
-            raise ValueError(f"{self.title} {fault}.")
+        if problem := _broken_limit(self.schema, value):
+            raise ValueError(f"{self.title} {problem}.")
         for item in value if isinstance(value, list) else ():
-            if fault := _fault(self._item, item):
-                raise ValueError(f"Each of {self.title} {fault}.")
+            if problem := _broken_limit(self._item, item):
+                raise ValueError(f"Each of {self.title} {problem}.")
         return value
 
     @property
@@ -132,7 +134,7 @@ class Field:
 
     @property
     def _names(self) -> dict[str, Any]:
-        """What spells out each choice: its label or its value, in any case unless that matters."""
+        """Map each choice's label and value to the value. Case matters only to break a tie."""
         choices = self.choices
         exact = {label: value for value, label in choices.items()} | {str(v): v for v in choices}
         return {name.lower(): value for name, value in exact.items()} | exact
@@ -143,11 +145,11 @@ class Field:
             if spelling in known:
                 return known[spelling]
         if not self.is_open:
-            raise ValueError(f"{self.title} is one of the choices.")
+            raise ValueError(f"{self.title} must be one of the choices.")
         kind = self._item.get("type")
         if kind == "boolean":
             if text.lower() not in _BOOLEANS:
-                raise ValueError(f"{self.title} is yes or no.")
+                raise ValueError(f"{self.title} must be yes or no.")
             return _BOOLEANS[text.lower()]
         return self._number(text, kind == "integer") if kind in ("integer", "number") else text
 
@@ -155,7 +157,7 @@ class Field:
         with suppress(ValueError, OverflowError):
             if math.isfinite(number := int(text) if whole else float(text)):
                 return number
-        raise ValueError(f"{self.title} is a {'whole ' * whole}number.")
+        raise ValueError(f"{self.title} must be a {'whole ' * whole}number.")
 
 
 def fields(form: Form) -> list[Field]:
@@ -164,17 +166,17 @@ def fields(form: Form) -> list[Field]:
     return [Field(name, schema, name in required) for name, schema in properties.items()]
 
 
-def _fault(schema: Mapping[str, Any], value: Any) -> str:
-    """The limit that `value` breaks. It is not quoted, since it may be a secret."""
+def _broken_limit(schema: Mapping[str, Any], value: Any) -> str:
+    """Describe the limit that `value` breaks. The value is left out, since it may be a secret."""
     for keyword, wording in _LIMITS.items():
-        if keyword in schema and not _keeps(keyword, schema[keyword], value):
+        if keyword in schema and not _satisfies(keyword, schema[keyword], value):
             return wording.format(schema[keyword])
     return ""
 
 
-def _keeps(keyword: str, limit: Any, value: Any) -> bool:
+def _satisfies(keyword: str, limit: Any, value: Any) -> bool:
     kind = import_jsonschema().Draft202012Validator
     try:
         return bool(kind({keyword: limit}, format_checker=kind.FORMAT_CHECKER).is_valid(value))
-    except (TypeError, re.error):  # a limit that Python cannot read is left to whoever set it
+    except (TypeError, re.error):  # The form's sender checks a limit that Python cannot read.
         return True

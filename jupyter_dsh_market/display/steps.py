@@ -1,4 +1,4 @@
-"""How steps, requests and the end of a turn are worded, in a cell and in a terminal alike."""
+"""Words steps, approval requests and the footer of a turn, for both cells and terminals."""
 
 import json
 from collections.abc import Mapping
@@ -9,27 +9,27 @@ from ..agent.types.frontend import ApprovalRequest
 from .report import Block, Code, Text
 from .text import printable
 
-GIST_LENGTH = 110
+SUMMARY_LENGTH = 110
 MARKS = {"running": "◌", "done": "✓", "failed": "✗", "denied": "⊘", "interrupted": "■"}
 TODO_MARKS = {"completed": "☑", "in_progress": "▸", "pending": "☐"}
 
 _CODE = {"Python": ("code", "python"), "Bash": ("command", "bash")}
-_GIST_KEYS = ("description", "code", "command", "pattern", "file_path", "notebook_path", "url")
+_SUMMARY_KEYS = ("description", "code", "command", "pattern", "file_path", "notebook_path", "url")
 
 
-def gist(step: Step) -> str:
-    """One line that says what a call is about."""
+def summary(step: Step) -> str:
+    """Say in one line what a tool call is about."""
     texts = {key: value for key, value in step.arguments.items() if isinstance(value, str)}
-    chosen = next((texts[key] for key in (*_GIST_KEYS, *texts) if texts.get(key)), "")
+    chosen = next((texts[key] for key in (*_SUMMARY_KEYS, *texts) if texts.get(key)), "")
     lines = printable(chosen).strip().splitlines()
     line = next(
         (each for each in lines if not each.startswith(("import ", "from "))), "".join(lines)
     )
-    return line[:GIST_LENGTH] + ("…" if len(line) > GIST_LENGTH else "")
+    return line[:SUMMARY_LENGTH] + ("…" if len(line) > SUMMARY_LENGTH else "")
 
 
 def short_name(step: Step) -> str:
-    """`server.tool` for an MCP tool."""
+    """Return the tool's name, shortened to `server.tool` for an MCP tool."""
     return ".".join(step.tool.split("__")[-2:]) if step.tool.startswith("mcp__") else step.tool
 
 
@@ -37,19 +37,19 @@ def step_lines(step: Step) -> list[str]:
     if items := todos(step):
         return [f"{TODO_MARKS[status]} {printable(text)}" for status, text in items]
     outcome = "" if step.status in ("running", "done") else f"({step.status})"
-    parts = (MARKS[step.status], printable(step.tool), gist(step), outcome)
+    parts = (MARKS[step.status], printable(step.tool), summary(step), outcome)
     return [" ".join(filter(None, parts))]
 
 
 def todos(step: Step) -> list[tuple[str, str]]:
-    """The status and text of each item, if the step wrote a to-do list."""
+    """Return the status and text of each item, if the step wrote a to-do list."""
     if step.tool != "TodoWrite" or step.status != "done":
         return []
     return [(item["status"], item["content"]) for item in step.arguments["todos"]]
 
 
 def argument_blocks(tool: str, arguments: Mapping[str, Any]) -> list[Block]:
-    """Every argument, in full: code as code, and the rest as JSON."""
+    """Show every argument in full. Code is shown as code, and the rest as JSON."""
     key, language = _CODE.get(tool, ("", ""))
     rest = dict(arguments)
     blocks: list[Block] = []
@@ -58,7 +58,7 @@ def argument_blocks(tool: str, arguments: Mapping[str, Any]) -> list[Block]:
             blocks.append(Text(f"The agent says: {rest.pop('description')}", "muted"))
         blocks.append(Code(rest.pop(key), language))
     if rest:
-        indent = None if len(str(rest)) <= GIST_LENGTH else 2
+        indent = None if len(str(rest)) <= SUMMARY_LENGTH else 2
         blocks.append(Code(json.dumps(rest, indent=indent, ensure_ascii=False), "json"))
     return blocks
 
@@ -73,6 +73,7 @@ def request_blocks(request: ApprovalRequest) -> list[Block]:
 
 
 def always_covers(request: ApprovalRequest) -> str:
+    """Say what the answer "always" would allow, and for how long."""
     note = " (/ is the project's folder)" if any("(/*" in rule for rule in request.rules) else ""
     return f"for {', '.join(request.rules)}{note} until this session ends"
 

@@ -104,6 +104,3 @@ def _bar_table(bar: Bar) -> Table:
         for name, size in bar.parts
     ]
     return Table((), rows)
-
-
-Plain = TextRenderer

@@ -12,7 +12,8 @@ from functools import cached_property
 from time import monotonic
 from typing import TYPE_CHECKING
 
-from ..cli.terminal import TerminalContext, write
+from ..cli.context import TerminalContext
+from ..cli.streams import write
 from ..display.html import Drawing, draw_blocks, progress_html
 from ..display.questions import Questions
 from ..display.report import Block

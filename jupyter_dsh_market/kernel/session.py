@@ -5,14 +5,13 @@ from __future__ import annotations
 import logging
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from ..agent.session import AgentSession
-from ..cli.console import Console
-from ..commands.remedies import for_script
+from ..cli.frontend import TerminalFrontend
 from ..errors import DshError
+from ..remedies import Surface, spelled_for
 from .cell_turns import CellTurns
 from .execution.interrupts import noting_interrupts
 from .frontend import CellFrontend
@@ -113,7 +112,7 @@ class Session(AgentSession):
             >>> [step.tool for step in turn.steps]
             ['Python']
         """
-        with _remedies_for_here(), self._cell_turns.next_name(cell) as name:
+        with spelled_for(_surface()), self._cell_turns.next_name(cell) as name:
             return super().ask(prompt, cell=name)
 
     async def ask_async(self, prompt: str, *, cell: str = "") -> Turn:
@@ -127,7 +126,7 @@ class Session(AgentSession):
         """
         frontend = self.frontend
         if not isinstance(frontend, CellFrontend):
-            with _remedies_for_here(), self._cell_turns.next_name(cell) as name:
+            with spelled_for(_surface()), self._cell_turns.next_name(cell) as name:
                 return await super().ask_async(prompt, cell=name)
         before, frontend.awaited = frontend.awaited, True
         try:
@@ -155,14 +154,8 @@ def current_session() -> Session:
         return _current
 
 
-@contextmanager
-def _remedies_for_here() -> Iterator[None]:
-    try:
-        yield
-    except DshError as error:
-        if not _running_shell():
-            DshError.__init__(error, error.cause, for_script(error.remedy))
-        raise
+def _surface() -> Surface:
+    return "kernel" if _running_shell() else "script"
 
 
 def _running_shell() -> InteractiveShell | None:
@@ -173,4 +166,4 @@ def _running_shell() -> InteractiveShell | None:
 def _frontend_for(shell: InteractiveShell | None, places: Callable[[], Places]) -> Frontend:
     if shell and in_kernel(shell):
         return CellFrontend(shell, places)
-    return Console(answers=True) if shell else Console(answers=False, reword=for_script)
+    return TerminalFrontend(answers=shell is not None)

@@ -3,12 +3,12 @@ from io import StringIO
 import pytest
 from rich.console import Console
 
-from tests.support.internals.commands import Answer
+from tests.support.internals.commands import TerminalMarkdown
 
 
 def drawn(text):
     console = Console(file=StringIO(), width=60)
-    console.print(Answer(text))
+    console.print(TerminalMarkdown(text))
     return console.file.getvalue()
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.internals.agent import Form
-from tests.support.internals.commands import Field, Plain, Questions
+from tests.support.internals.commands import Field, Questions, TextRenderer
 
 SIZES = {"examples": ["5", "10", "20"]}
 
@@ -11,7 +11,7 @@ def typed(schema, text):
     shown, lines = [], iter([text])
     questions = Questions(shown.extend, lambda *_: next(lines))
     answers = questions.ask(Form("Set up", "", {"properties": {"x": schema}}))
-    return answers["x"], Plain().render(shown[1:]).split()
+    return answers["x"], TextRenderer().render(shown[1:]).split()
 
 
 @pytest.mark.parametrize(
@@ -46,7 +46,7 @@ def test_choices_are_lettered_where_numbers_would_mislead_unless_letters_would_t
         ({"maxLength": 2}, "abc", "2 or fewer characters", "ab"),
         ({"pattern": "^[a-z]+$"}, "A1", "has to match", "ab"),
         ({"type": "number", "maximum": 1}, "2", "at most 1", "0.5"),
-        ({"type": "number"}, "inf", "is a number", "1e3"),
+        ({"type": "number"}, "inf", "must be a number", "1e3"),
         ({"type": "array", "minItems": 2}, "a", "2 or more items", "a, b"),
         ({"type": "array", "items": {"format": "email"}}, "a@b.c, d", "Each of x", "a@b.c"),
     ],

@@ -10,9 +10,9 @@ from tests.support.internals.commands import (
     Bar,
     Code,
     Context,
-    Plain,
     Table,
     Text,
+    TextRenderer,
     as_json,
     complete,
     grammar,
@@ -112,12 +112,12 @@ LOCAL = "list search info install uninstall enable disable untrust rollback skil
 def test_commands_given_odd_words_report_or_fail_cleanly(name, words):
     with suppress(DshError):
         report = grammar.execute([name, *(word.replace(":", "") for word in words)], Context())
-        assert "\x1b" not in Plain().render(report.blocks) + as_json(report)
+        assert "\x1b" not in TextRenderer().render(report.blocks) + as_json(report)
 
 
 def test_a_plain_table_lines_up_wide_letters_and_wraps_its_last_column():
     wide = Table(["Name", "About"], [["数据", "one two three four five six seven"], ["ab", "x"]])
-    assert Plain(width=32).render([wide]).splitlines() == [
+    assert TextRenderer(width=32).render([wide]).splitlines() == [
         "Name  About",
         "数据  one two three four five",
         "      six seven",
@@ -127,7 +127,7 @@ def test_a_plain_table_lines_up_wide_letters_and_wraps_its_last_column():
 
 def test_a_narrow_table_loses_no_text_and_reads_no_markup():
     row = ["a-long-plugin-name", "[bold]:smile:", "one two three four five six"]
-    lines = Plain(width=28).render([Table([], [row])]).splitlines()
+    lines = TextRenderer(width=28).render([Table([], [row])]).splitlines()
     assert max(map(len, lines)) <= 28
     assert sorted("".join(lines).replace(" ", "")) == sorted("".join(row).replace(" ", ""))
 
@@ -136,7 +136,7 @@ def test_other_peoples_text_carries_no_escapes_and_no_secrets(monkeypatch):
     monkeypatch.setenv("SOME_TOKEN", "a-secret-value")
     text = "\x1b]0;title\x07 \x9b2J \r \u202e a-secret-value"
     blocks = [Text(text), Code(text), Table([text], [[text]]), Bar([(text, 1)], text)]
-    shown = Plain().render(blocks)
+    shown = TextRenderer().render(blocks)
     assert shown.replace("\n", "").isprintable()
     assert "a-secret-value" not in shown
     assert "\\u202e" in shown
@@ -144,5 +144,7 @@ def test_other_peoples_text_carries_no_escapes_and_no_secrets(monkeypatch):
 
 def test_code_cannot_hide_behind_what_looks_like_a_password():
     code = "echo x://a:$(reboot)@b"
-    assert Plain().render([Code(code)]) == code
-    assert Plain().render([Code("https://ada:hunter2@host")]) == "https://ada:[redacted]@host"
+    assert TextRenderer().render([Code(code)]) == code
+    assert (
+        TextRenderer().render([Code("https://ada:hunter2@host")]) == "https://ada:[redacted]@host"
+    )

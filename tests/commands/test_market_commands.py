@@ -1,7 +1,7 @@
 import pytest
 
 from jupyter_dsh_market import DshError
-from tests.support.internals.commands import Context, Plain, complete, execute
+from tests.support.internals.commands import Context, TextRenderer, complete, execute
 from tests.support.remotes import Upstream, guard, notes
 from tests.support.repositories import write_tree
 
@@ -13,7 +13,7 @@ class User(Context):
         self.answers, self.shown = answers, []
 
     def confirm(self, question, blocks=()):
-        self.shown.append(Plain().render(blocks))
+        self.shown.append(TextRenderer().render(blocks))
         return True
 
     def ask(self, form):
@@ -26,7 +26,7 @@ def run(line, context=None):
 
 
 def say(line, context=None):
-    return Plain().render(run(line, context).blocks)
+    return TextRenderer().render(run(line, context).blocks)
 
 
 @pytest.fixture(autouse=True)

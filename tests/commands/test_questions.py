@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.internals.agent import Approval, ApprovalRequest, Form
-from tests.support.internals.commands import Plain, Questions
+from tests.support.internals.commands import Questions, TextRenderer
 
 QUERY = ApprovalRequest(
     "1", "mcp__db__query", {"sql": "drop table t"}, "warehouse", ("mcp__db__query",)
@@ -15,7 +15,7 @@ class Typist:
         self.questions = Questions(self.show, self.read)
 
     def show(self, blocks):
-        self.seen += Plain().render(blocks) + "\n"
+        self.seen += TextRenderer().render(blocks) + "\n"
 
     def read(self, prompt, hidden):
         self.seen += prompt

@@ -1,4 +1,4 @@
-"""Commands about the conversation: its model, its recording, its turns and their cost."""
+"""The commands for the conversation's model, recording, turns and cost."""
 
 from __future__ import annotations
 
@@ -11,9 +11,10 @@ from ...display.report import Block, Report, Table, Text
 from ...errors import DshError
 from ...system.files import preferences
 from ...system.secrets import redact_url
-from ..parser.context import Context
-from ..parser.spec import Argument, Command
-from ..parser.typed import free_text, verbatim
+from ..context import CommandContext
+from ..parser.spec import Argument, command
+from ..parser.words import free_text, verbatim
+from ..wording import counted, one_line
 
 if TYPE_CHECKING:
     from ...agent.types.events import Usage
@@ -25,8 +26,23 @@ _MODES = {
 }
 
 
+def _recordings(context: CommandContext) -> Iterable[str]:
+    return sorted(path.stem for path in context.market.project.glob(".dsh/sessions/*.jsonl"))
+
+
+@command(
+    "model",
+    Argument("name", "Such as deepseek:deepseek-flash or ollama:qwen3.", "optional"),
+    Argument("--base-url", "An OpenAI-compatible endpoint.", metavar="URL"),
+    Argument("--effort", "Set how much the model reasons.", choices=EFFORTS),
+    Argument("--save", "Keep the choice for later kernels. The terminal always does.", "flag"),
+)
 def model(
-    context: Context, name: str = "", base_url: str = "", effort: str = "", save: bool = False
+    context: CommandContext,
+    name: str = "",
+    base_url: str = "",
+    effort: str = "",
+    save: bool = False,
 ) -> Report:
     """Show or choose the model: `provider:name`, or a name at an OpenAI-compatible endpoint."""
     session = context.session
@@ -34,7 +50,7 @@ def model(
     if effort and context.surface == "terminal":
         raise DshError("--effort lasts for one kernel.", "To keep it, set AgentSettings.effort.")
     if redact_url(base_url) != base_url:
-        raise DshError("The base URL holds a secret.", "Take it out, and set DSH_API_KEY.")
+        raise DshError("The base URL contains a secret.", "Take it out, and set DSH_API_KEY.")
     blocks: list[Block] = []
     if name or base_url:
         choice = session.use_model(name, base_url)
@@ -58,10 +74,24 @@ def model(
     return Report(data, [Table((), rows), *blocks])
 
 
-def session(context: Context, name: str = "", replay: bool = False, live: bool = False) -> Report:
+@command(
+    "session",
+    Argument(
+        "name",
+        "The name of the recording. Leave it out to list them.",
+        "optional",
+        complete=_recordings,
+    ),
+    Argument("--replay", "Never call the model; fail a turn that has changed.", "flag"),
+    Argument("--live", "Call the model even where a turn could replay.", "flag"),
+    only="kernel",
+)
+def session(
+    context: CommandContext, name: str = "", replay: bool = False, live: bool = False
+) -> Report:
     """Record the conversation in `.dsh/sessions/NAME.jsonl`, so that Run All replays it."""
     if replay and live:
-        raise DshError("--replay and --live rule each other out.")
+        raise DshError("--replay and --live cannot be used together.")
     if not name:
         link, names = context.session.link, list(_recordings(context))
         now = f"Session {link.recording.name}." if link else "This conversation is not recorded."
@@ -78,10 +108,10 @@ def session(context: Context, name: str = "", replay: bool = False, live: bool =
         Text(_MODES[link.mode], "muted"),
     ]
     if dropped:
-        left_out = f"{dropped} earlier turn{'s' * (dropped > 1)}"
-        afresh = f"The conversation starts afresh, and the recording leaves out {left_out}."
+        left_out = counted(dropped, "earlier turn")
+        restart = f"A new conversation starts, and the recording leaves out {left_out}."
         remedy = "To record a turn, put its cell below this one and run it again."
-        blocks.append(Text(f"{afresh} {remedy}", "warning"))
+        blocks.append(Text(f"{restart} {remedy}", "warning"))
     if recording.damage:
         blocks.append(
             Text(f"{recording.damage} Its turn is lost; the others are whole.", "warning")
@@ -91,7 +121,8 @@ def session(context: Context, name: str = "", replay: bool = False, live: bool =
     )
 
 
-def history(context: Context) -> Report:
+@command("history", only="kernel")
+def history(context: CommandContext) -> Report:
     """List the turns of the conversation."""
     turns = context.session.turns
     data = [
@@ -108,8 +139,8 @@ def history(context: Context) -> Report:
     rows = [
         [
             str(number),
-            _line(turn.prompt),
-            _line(turn.text),
+            one_line(turn.prompt, 60),
+            one_line(turn.text, 60),
             str(len(turn.steps)),
             "replayed" if turn.replayed else turn.status,
         ]
@@ -119,29 +150,38 @@ def history(context: Context) -> Report:
     return Report(data, [table if rows else Text("No turns yet.", "muted")])
 
 
-def undo(context: Context) -> Report:
+@command("undo", only="kernel")
+def undo(context: CommandContext) -> Report:
     """Drop the last turn from the conversation."""
     turn = context.session.undo()
     kept = "What it did remains: variables, files and anything that it sent."
     return Report(
-        {"prompt": turn.prompt}, [Text(f"Dropped: {_line(turn.prompt)}"), Text(kept, "muted")]
+        {"prompt": turn.prompt},
+        [Text(f"Dropped: {one_line(turn.prompt, 60)}"), Text(kept, "muted")],
     )
 
 
-def reset(context: Context) -> Report:
-    """Start the conversation afresh. Variables, rules and the model stay."""
+@command("reset", only="kernel")
+def reset(context: CommandContext) -> Report:
+    """Start a new conversation. Variables, rules and the model stay."""
     count = len(context.session.turns)
     context.session.reset()
-    return Report({"dropped": count}, [Text("The conversation starts afresh.", "success")])
+    return Report({"dropped": count}, [Text("A new conversation starts.", "success")])
 
 
-def compact(context: Context, focus: list[str]) -> Report:
+@command(
+    "compact",
+    Argument("focus", "Say what the summary should focus on.", "any", type=verbatim),
+    only="kernel",
+)
+def compact(context: CommandContext, focus: list[str]) -> Report:
     """Replace the conversation by the model's summary of it."""
     return Report({"usage": asdict(context.session.compact(free_text(focus)).usage)})
 
 
-def cost(context: Context) -> Report:
-    """Total the session's tokens and cost, with its subagents, by model."""
+@command("cost", only="kernel")
+def cost(context: CommandContext) -> Report:
+    """Show the tokens and cost of the session and its subagents, for each model."""
     spent, total = dict(context.session.spent), context.session.usage
     data = {**asdict(total), "models": {name: asdict(usage) for name, usage in spent.items()}}
     uncounted = [Text("The engine's tokens are not counted.", "warning")]
@@ -158,50 +198,3 @@ def _cost_row(name: str, usage: Usage) -> list[str]:
     counts = (usage.requests, usage.input_tokens, usage.cached_tokens, usage.output_tokens)
     price = "no known price" if usage.cost is None else f"${usage.cost:.4f}"
     return [name, *(f"{count:,}" for count in counts), price]
-
-
-def _line(text: str) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= 60 else f"{line[:59]}…"
-
-
-def _recordings(context: Context) -> Iterable[str]:
-    return sorted(path.stem for path in context.market.project.glob(".dsh/sessions/*.jsonl"))
-
-
-COMMANDS = [
-    Command(
-        "model",
-        model,
-        (
-            Argument("name", "Such as deepseek:deepseek-flash or ollama:qwen3.", "optional"),
-            Argument("--base-url", "An OpenAI-compatible endpoint.", metavar="URL"),
-            Argument("--effort", "How hard the model reasons.", choices=EFFORTS),
-            Argument(
-                "--save", "Keep the choice for later kernels. The terminal always does.", "flag"
-            ),
-        ),
-    ),
-    Command(
-        "session",
-        session,
-        (
-            Argument(
-                "name", "The recording. Without it, list them.", "optional", complete=_recordings
-            ),
-            Argument("--replay", "Never call the model; fail a turn that has changed.", "flag"),
-            Argument("--live", "Call the model even where a turn could replay.", "flag"),
-        ),
-        only="kernel",
-    ),
-    Command("history", history, only="kernel"),
-    Command("undo", undo, only="kernel"),
-    Command("reset", reset, only="kernel"),
-    Command(
-        "compact",
-        compact,
-        (Argument("focus", "What to dwell on.", "any", type=verbatim),),
-        only="kernel",
-    ),
-    Command("cost", cost, only="kernel"),
-]

@@ -13,14 +13,14 @@ from ...errors import DshError, NotFoundError
 from ...formats.text.values import slug
 from ...market.loadout.from_folders import bridge_switches, short_path
 from ...system.files import preferences
-from ..parser.context import Context
+from ..context import CommandContext
 from ..parser.spec import Argument, command
 from ..parser.words import free_text, verbatim
 
 STATES: tuple[State, ...] = ("draft", "active", "forgotten")
 
 
-def _names(*states: State) -> Callable[[Context], Iterable[str]]:
+def _names(*states: State) -> Callable[[CommandContext], Iterable[str]]:
     return lambda context: [name for state in states for name in _folder(context).all(state)]
 
 
@@ -34,7 +34,7 @@ DESCRIPTION = Argument("--description", "Describe it in the index with this line
 
 
 @command("memory")
-def list_memories(context: Context) -> Report:
+def list_memories(context: CommandContext) -> Report:
     """List the project's memories, the drafts that wait for approval, and what was forgotten."""
     memories = _all_memories(context)
     rows = [
@@ -53,7 +53,7 @@ memory_list = replace(list_memories, name="memory list")
 
 
 @command("memory show", NAME)
-def show(context: Context, name: str) -> Report:
+def show(context: CommandContext, name: str) -> Report:
     """Show a memory, with any draft that would replace it and the version before it."""
     memories = _all_memories(context)
     found = [each for each in memories if each.name in (name, slug(name))]
@@ -67,13 +67,13 @@ def show(context: Context, name: str) -> Report:
 
 
 @command("memory add", NAME, TEXT, DESCRIPTION)
-def add(context: Context, name: str, text: list[str], description: str = "") -> Report:
+def add(context: CommandContext, name: str, text: list[str], description: str = "") -> Report:
     """Save a memory at once, without a draft to approve."""
     return _report("Remembered", [_folder(context).write(name, free_text(text), description)])
 
 
 @command("memory edit", NAME, Argument("text", "The new text.", "any", type=verbatim), DESCRIPTION)
-def edit(context: Context, name: str, text: list[str], description: str = "") -> Report:
+def edit(context: CommandContext, name: str, text: list[str], description: str = "") -> Report:
     """Change a memory, or its draft if it has one. Without TEXT, a form asks for it."""
     folder = _folder(context)
     drafts = folder.all("draft")
@@ -85,7 +85,7 @@ def edit(context: Context, name: str, text: list[str], description: str = "") ->
 
 
 @command("memory approve", _names_argument("draft"))
-def approve(context: Context, names: list[str]) -> Report:
+def approve(context: CommandContext, names: list[str]) -> Report:
     """Keep drafts that the agent wrote."""
     return _change_each(
         context, names, "draft", "Approved", lambda f, name: f.activate(name, "draft")
@@ -93,19 +93,19 @@ def approve(context: Context, names: list[str]) -> Report:
 
 
 @command("memory reject", _names_argument("draft"))
-def reject(context: Context, names: list[str]) -> Report:
+def reject(context: CommandContext, names: list[str]) -> Report:
     """Delete drafts that the agent wrote."""
     return _change_each(context, names, "draft", "Rejected", MemoryFolder.reject)
 
 
 @command("memory forget", _names_argument("active"))
-def forget(context: Context, names: list[str]) -> Report:
+def forget(context: CommandContext, names: list[str]) -> Report:
     """Stop recalling memories. `memory restore` brings them back."""
     return _change_each(context, names, "active", "Forgot", MemoryFolder.forget)
 
 
 @command("memory restore", _names_argument("forgotten"))
-def restore(context: Context, names: list[str]) -> Report:
+def restore(context: CommandContext, names: list[str]) -> Report:
     """Bring back memories that were forgotten, or their version before the last change."""
     return _change_each(
         context, names, "forgotten", "Restored", lambda f, n: f.activate(n, "forgotten")
@@ -117,7 +117,7 @@ def restore(context: Context, names: list[str]) -> Report:
     Argument("switch", "Turn sharing on or off.", "optional", choices=("on", "off")),
     Argument("parts", "Change only these parts.", "any", choices=BRIDGE_PARTS),
 )
-def bridge(context: Context, parts: list[str], switch: str = "") -> Report:
+def bridge(context: CommandContext, parts: list[str], switch: str = "") -> Report:
     """Share Claude Code's instructions, skills and memory with your model, or show the state."""
     if switch:
         with preferences().edit() as data:
@@ -144,15 +144,15 @@ def bridge(context: Context, parts: list[str], switch: str = "") -> Report:
     return Report(state, blocks)
 
 
-def _folder(context: Context) -> MemoryFolder:
+def _folder(context: CommandContext) -> MemoryFolder:
     return MemoryFolder(context.market.project)
 
 
-def _all_memories(context: Context) -> list[Memory]:
+def _all_memories(context: CommandContext) -> list[Memory]:
     return [memory for state in STATES for memory in _folder(context).all(state).values()]
 
 
-def _ask_text(context: Context, memory: Memory) -> str:
+def _ask_text(context: CommandContext, memory: Memory) -> str:
     field = {"type": "string", "title": "New text", "default": memory.body}
     schema = {"type": "object", "properties": {"text": field}, "required": ["text"]}
     answers = context.ask(Form(f"Edit {memory.name}", memory.description, schema))
@@ -162,7 +162,7 @@ def _ask_text(context: Context, memory: Memory) -> str:
 
 
 def _change_each(
-    context: Context,
+    context: CommandContext,
     names: list[str],
     state: State,
     verb: str,

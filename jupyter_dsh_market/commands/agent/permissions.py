@@ -1,7 +1,6 @@
-"""`allow`, `ask` and `deny`: the rules of the gate."""
+"""`allow`, `ask` and `deny` list and change the permission rules."""
 
 from collections.abc import Sequence
-from functools import partial
 
 from ...agent.permissions.decisions import ActiveRule
 from ...agent.permissions.gate import Gate
@@ -9,27 +8,43 @@ from ...agent.permissions.rules import BEHAVIORS, Behavior, parse_rule
 from ...display.report import Block, Report, Table, Text
 from ...errors import DshError
 from ...market.loadout.from_folders import short_path
-from ..parser.context import Context
-from ..parser.spec import Argument, Command
+from ..context import CommandContext
+from ..parser.spec import Argument, command
 
 
-def allow(context: Context, rules: Sequence[str], save: bool, remove: bool) -> Report:
+def _arguments(behavior: Behavior) -> tuple[Argument, ...]:
+    def complete(context: CommandContext) -> list[str]:
+        current = [str(each.rule) for each in _gate(context).entries() if each.behavior == behavior]
+        return ["Bash", "Edit", "Python", "Read", "WebFetch", *current]
+
+    examples = 'Such as Python, "Bash(git status *)", "Edit(/src/**)" or mcp__server.'
+    return (
+        Argument("rules", examples, "any", metavar="RULE", complete=complete),
+        Argument("--save", "Keep the rules for every kernel. The terminal always does.", "flag"),
+        Argument("--remove", "Remove the rules, from this kernel and from those saved.", "flag"),
+    )
+
+
+@command("allow", *_arguments("allow"))
+def allow(context: CommandContext, rules: Sequence[str], save: bool, remove: bool) -> Report:
     """Let tool calls run without asking. With no rule, list every rule."""
     return _change(context, "allow", rules, save, remove)
 
 
-def ask(context: Context, rules: Sequence[str], save: bool, remove: bool) -> Report:
-    """Make tool calls ask first, whatever allows them. With no rule, list every rule."""
+@command("ask", *_arguments("ask"))
+def ask(context: CommandContext, rules: Sequence[str], save: bool, remove: bool) -> Report:
+    """Make tool calls ask first, even if a rule allows them. With no rule, list every rule."""
     return _change(context, "ask", rules, save, remove)
 
 
-def deny(context: Context, rules: Sequence[str], save: bool, remove: bool) -> Report:
-    """Keep tool calls from running. With no rule, list every rule."""
+@command("deny", *_arguments("deny"))
+def deny(context: CommandContext, rules: Sequence[str], save: bool, remove: bool) -> Report:
+    """Stop tool calls from running. With no rule, list every rule."""
     return _change(context, "deny", rules, save, remove)
 
 
 def _change(
-    context: Context, behavior: Behavior, words: Sequence[str], save: bool, remove: bool
+    context: CommandContext, behavior: Behavior, words: Sequence[str], save: bool, remove: bool
 ) -> Report:
     gate, rules = _gate(context), _whole_rules(words)
     blocks: list[Block] = []
@@ -43,30 +58,30 @@ def _change(
         gate.add(behavior, rules, save=save)
         span = "Saved for every kernel" if save else "For this kernel"
         blocks.append(Text(f"{span}: {behavior} {', '.join(rules)}", "success"))
-        blocks += _overruled(gate, behavior, rules)
+        blocks += _overriding_rules(gate, behavior, rules)
     entries = gate.entries()
     rows = [(entry.behavior, str(entry.rule), entry.origin) for entry in entries]
     if not blocks:
         nothing = Text("No rules. Reading the project is allowed, and the rest asks.", "muted")
-        shown = [(each.behavior, str(each.rule), _source(each, gate)) for each in entries]
+        shown = [(each.behavior, str(each.rule), _where_from(each, gate)) for each in entries]
         blocks.append(Table(("Behavior", "Rule", "From"), shown) if rows else nothing)
     keys = ("behavior", "rule", "origin")
     return Report([dict(zip(keys, row, strict=True)) for row in rows], blocks)
 
 
-def _source(entry: ActiveRule, gate: Gate) -> str:
+def _where_from(entry: ActiveRule, gate: Gate) -> str:
     if set(entry.anchors) <= {gate.anchor()}:
         return entry.origin
     folders = dict.fromkeys(short_path(each.folder) for each in entry.anchors)
     return f"{entry.origin}, typed in {', '.join(folders)}"
 
 
-def _gate(context: Context) -> Gate:
+def _gate(context: CommandContext) -> Gate:
     return context.session.gate if context.surface == "kernel" else Gate(context.market)
 
 
 def _whole_rules(words: Sequence[str]) -> list[str]:
-    """Puts `Bash(git status *)` together again when it was typed without quotes."""
+    """Put `Bash(git status *)` together again when it was typed without quotes."""
     rules: list[str] = []
     for word in words:
         if rules and "(" in rules[-1] and not rules[-1].endswith(")"):
@@ -76,7 +91,7 @@ def _whole_rules(words: Sequence[str]) -> list[str]:
     return rules
 
 
-def _overruled(gate: Gate, behavior: Behavior, rules: Sequence[str]) -> list[Block]:
+def _overriding_rules(gate: Gate, behavior: Behavior, rules: Sequence[str]) -> list[Block]:
     added = [parse_rule(text) for text in rules]
     return [
         Text(f"The {each.behavior} rule {each.rule} ({each.origin}) still comes first.", "warning")
@@ -86,32 +101,3 @@ def _overruled(gate: Gate, behavior: Behavior, rules: Sequence[str]) -> list[Blo
             each.rule.tool == r.tool and each.rule.specifier in ("", r.specifier) for r in added
         )
     ]
-
-
-def _complete(behavior: Behavior, context: Context) -> list[str]:
-    held = [str(entry.rule) for entry in _gate(context).entries() if entry.behavior == behavior]
-    return ["Bash", "Edit", "Python", "Read", "WebFetch", *held]
-
-
-COMMANDS = tuple(
-    Command(
-        behavior,
-        run,
-        (
-            Argument(
-                "rules",
-                'Such as Python, "Bash(git status *)", "Edit(/src/**)" or mcp__server.',
-                "any",
-                metavar="RULE",
-                complete=partial(_complete, behavior),
-            ),
-            Argument(
-                "--save", "Keep the rules for every kernel. The terminal always does.", "flag"
-            ),
-            Argument(
-                "--remove", "Remove the rules, from this kernel and from those saved.", "flag"
-            ),
-        ),
-    )
-    for behavior, run in zip(BEHAVIORS, (deny, ask, allow), strict=True)
-)

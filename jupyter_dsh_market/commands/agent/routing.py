@@ -1,4 +1,4 @@
-"""`route` and `context`: what the model would be told, and why."""
+"""`route` and `context` show what the model would be told, and why."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -16,15 +16,24 @@ from ...display.report import Bar, Block, Code, Report, Table, Text
 from ...errors import DshError, NotFoundError
 from ...market.loadout.build import resolve
 from ...search import RELATED
-from ..parser.context import Context
-from ..parser.spec import Argument, Command
-from ..parser.typed import free_text, verbatim
+from ..context import CommandContext
+from ..parser.spec import Argument, command
+from ..parser.words import free_text, verbatim
 
 WORDS_SHOWN = 5
 
 
+@command(
+    "route",
+    Argument("prompt", "The prompt to try.", "any", type=verbatim),
+    Argument(
+        "--check", "Test a file of prompts against the skills they should bring up.", metavar="FILE"
+    ),
+    Argument("--skill", "The skill that the file tests, if it names none.", metavar="NAME"),
+    Argument("--limit", "Offer at most this many skills.", metavar="N", type=int),
+)
 def route(
-    context: Context, prompt: list[str], check: str = "", skill: str = "", limit: int = 0
+    context: CommandContext, prompt: list[str], check: str = "", skill: str = "", limit: int = 0
 ) -> Report:
     """Show which skills a prompt would bring up, and why. No model is called."""
     limit = max(limit, 0) or ContextSettings(config=context.market.config).shortlist
@@ -37,24 +46,28 @@ def route(
     offered = is_related(matches)
     rows = [(match.name, f"{match.score:.2f}", _why(match)) for match in matches]
     if offered:
-        verdict = Text(f"These would be offered: the first scores {RELATED} or more.", "success")
+        conclusion = Text(f"These would be offered: the first scores {RELATED} or more.", "success")
     elif matches:
-        verdict = Text(f"Nothing would be offered: no skill scores {RELATED}. The nearest:")
+        conclusion = Text(f"Nothing would be offered: no skill scores {RELATED}. The nearest:")
     else:
         count = len(router.offerable(loadout))
-        verdict = Text(f"Nothing would be offered: none of {count} skills shares a word with it.")
+        conclusion = Text(
+            f"Nothing would be offered: none of {count} skills shares a word with it."
+        )
     data = [asdict(match) for match in matches] if offered else []
-    return Report(data, [verdict, Table(("Skill", "Score", "Why"), rows)] if rows else [verdict])
+    return Report(
+        data, [conclusion, Table(("Skill", "Score", "Why"), rows)] if rows else [conclusion]
+    )
 
 
 def _why(match: Match) -> str:
     shares = [f"{word} {share:.2f}" for word, share in list(match.words.items())[:WORDS_SHOWN]]
-    kin = match.score - sum(match.words.values()) - RELATED * match.named
+    related = match.score - sum(match.words.values()) - RELATED * match.named
     named = [f"its name {RELATED}"] if match.named else []
-    return ", ".join([*named, *shares, f"related skills {abs(kin):.2f}"])
+    return ", ".join([*named, *shares, f"related skills {abs(related):.2f}"])
 
 
-def _check(context: Context, path: Path, skill: str, limit: int) -> Report:
+def _check(context: CommandContext, path: Path, skill: str, limit: int) -> Report:
     loadout, router = context.market.loadout(), SkillRouter()
     results: list[dict[str, Any]] = []
     for trigger in read_triggers(path, skill):
@@ -77,8 +90,16 @@ def _check(context: Context, path: Path, skill: str, limit: int) -> Report:
     return Report(results, [table, total], failed=passes < len(results))
 
 
-def show_context(context: Context, prompt: list[str], text: bool, origin: str = "") -> Report:
-    """Show what the next request holds, and which skills were offered and loaded so far."""
+@command(
+    "context",
+    Argument("prompt", "Include what this prompt would add.", "any", type=verbatim),
+    Argument("--text", "Show the exact text.", "flag"),
+    Argument("--origin", "Show the exact text of one part.", metavar="NAME"),
+)
+def show_context(
+    context: CommandContext, prompt: list[str], text: bool, origin: str = ""
+) -> Report:
+    """Show what the next request contains, and which skills were offered and loaded so far."""
     session = context.session
     found = pieces(session.preview(free_text(prompt)))
     shares = sizes(found)
@@ -102,8 +123,8 @@ def show_context(context: Context, prompt: list[str], text: bool, origin: str = 
     return Report({**data, "text": [piece._asdict() for piece in chosen]}, blocks)
 
 
-def _uses(context: Context) -> dict[str, SkillUse]:
-    """For every active skill, over the whole conversation, compacted or not."""
+def _uses(context: CommandContext) -> dict[str, SkillUse]:
+    """Count how each active skill was used in the conversation, including compacted turns."""
     conversation, skills = context.session.conversation, context.market.loadout().skills
     history = [message for entry in conversation.entries for message in entry.messages]
     waiting = Input(passages=tuple(conversation.loaded.values()))
@@ -119,8 +140,8 @@ def _skill_blocks(uses: dict[str, SkillUse]) -> Sequence[Block]:
     rows = [
         (
             name,
-            _counted(listed=use.listed, shortlisted=use.shortlisted, found_by_search=use.found),
-            _counted(
+            _list_counts(listed=use.listed, shortlisted=use.shortlisted, found_by_search=use.found),
+            _list_counts(
                 by_the_model=use.by_model, by_you=use.by_user, automatically=use.automatically
             ),
         )
@@ -133,33 +154,8 @@ def _skill_blocks(uses: dict[str, SkillUse]) -> Sequence[Block]:
     return blocks
 
 
-def _counted(**counts: int) -> str:
+def _list_counts(**counts: int) -> str:
     words = (
         name.replace("_", " ") + (f" ×{n}" if n > 1 else "") for name, n in counts.items() if n
     )
     return ", ".join(words) or "no"
-
-
-COMMANDS = (
-    Command(
-        "route",
-        route,
-        (
-            Argument("prompt", "The prompt to try.", "any", type=verbatim),
-            Argument(
-                "--check", "Test a file of prompts that should and should not.", metavar="FILE"
-            ),
-            Argument("--skill", "The skill that the file tests, if it names none.", metavar="NAME"),
-            Argument("--limit", "How many skills to offer.", metavar="N", type=int),
-        ),
-    ),
-    Command(
-        "context",
-        show_context,
-        (
-            Argument("prompt", "Include what this prompt would add.", "any", type=verbatim),
-            Argument("--text", "Show the exact text.", "flag"),
-            Argument("--origin", "Show the exact text of one part.", metavar="NAME"),
-        ),
-    ),
-)

@@ -9,7 +9,7 @@ from ...errors import DshError
 from ...formats.records import Skill
 from ...market.loadout.build import resolve
 from ...market.loadout.loadout import Active, Loadout
-from ..parser.context import Context
+from ..context import CommandContext
 from ..parser.spec import Argument, command
 from ..parser.words import as_typed, verbatim
 from ..wording import inline_command, one_line
@@ -27,7 +27,7 @@ from ..wording import inline_command, one_line
     Argument("--show", "Show its text without loading or running it.", "flag"),
 )
 def skill(
-    context: Context, name: str | None, arguments: Sequence[str], show: bool = False
+    context: CommandContext, name: str | None, arguments: Sequence[str], show: bool = False
 ) -> Report:
     """List the active skills and commands, or load one into the conversation.
 

@@ -9,31 +9,33 @@ from typing import Any
 
 from ...agent.types.events import Step, Turn
 from ...agent.types.extension import Passage
-from ...cli.terminal import TerminalContext
 from ...display.report import Code, Report, Text
 from ...errors import DshError
-from ..parser.context import Context
-from ..parser.spec import Argument, Command
+from ..context import CommandContext
+from ..parser.spec import Argument, command
 
 LONGEST_PIPED = 200_000
 
 
-def run(context: Context, prompt: Sequence[str], allow: Sequence[str]) -> Report:
+@command(
+    "run",
+    Argument("prompt", "The prompt. `-` reads it from stdin.", "many"),
+    Argument("--allow", "Add an allow rule for this turn.", "repeated", "RULE"),
+    only="terminal",
+)
+def run(context: CommandContext, prompt: Sequence[str], allow: Sequence[str]) -> Report:
     """Run one turn in the terminal.
 
     The answer goes to stdout, and the steps to stderr. There is no kernel, so no Python tool.
     Text that is piped in is attached.
     """
-    from ...cli.console import Console
-
     text = sys.stdin.read() if list(prompt) == ["-"] else " ".join(prompt)
     if not text.strip():
         raise DshError(
             "The prompt is empty.", 'Give one: jupyter dsh run "What is in this folder?"'
         )
-    streamed = isinstance(context, TerminalContext) and not context.as_json and sys.stdout.isatty()
+    streamed = context.stream_answers()
     session = context.session
-    session.frontend = Console(answers=streamed, reword=context.reword)
     session.gate.add("allow", allow)
     if list(prompt) != ["-"] and (piped := _piped(context)):
         attached = Passage("files", f"<stdin>\n{piped}\n</stdin>")
@@ -42,7 +44,8 @@ def run(context: Context, prompt: Sequence[str], allow: Sequence[str]) -> Report
     return Report(_data(turn), [] if streamed else [Text(turn.text)], failed=turn.status != "done")
 
 
-def code(context: Context) -> Report:
+@command("code", only="kernel")
+def code(context: CommandContext) -> Report:
     """Show the Python that the last turn ran.
 
     Code that failed or was denied is left out. No cell is added, because Run All would then run
@@ -72,11 +75,11 @@ def _as_one_cell(steps: Sequence[Step]) -> str:
     return "\n\n".join(parts)
 
 
-def _piped(context: Context) -> str:
-    """It is kept out of the prompt, where an `@path` in it would attach that file."""
+def _piped(context: CommandContext) -> str:
+    """Read piped text. It stays out of the prompt, where an `@path` in it would attach a file."""
     try:
         mode = os.fstat(sys.stdin.fileno()).st_mode
-    except (AttributeError, OSError):  # closed, or not a file at all
+    except (AttributeError, OSError):  # stdin is closed, or is not a file.
         return ""
     if not (stat.S_ISFIFO(mode) or stat.S_ISREG(mode)):
         return ""
@@ -99,17 +102,3 @@ def _data(turn: Turn) -> dict[str, Any]:
     ]
     own = {name: getattr(turn, name) for name in ("text", "status", "model", "seconds", "replayed")}
     return own | {"steps": steps, "usage": asdict(turn.usage)}
-
-
-COMMANDS = (
-    Command("code", code, only="kernel"),
-    Command(
-        "run",
-        run,
-        (
-            Argument("prompt", "What to ask. `-` reads it from stdin.", "many"),
-            Argument("--allow", "A permission rule for this turn.", "repeated", "RULE"),
-        ),
-        only="terminal",
-    ),
-)

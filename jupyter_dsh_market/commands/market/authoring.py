@@ -8,7 +8,7 @@ from ...config import typed_path
 from ...display.report import Block, Code, Report, Text
 from ...formats.authoring.scaffold import PARTS, create_plugin
 from ...formats.templates.shell_quoting import join_words
-from ..parser.context import Context
+from ..context import CommandContext
 from ..parser.spec import Argument, command
 from ..wording import counted, diagnostic_lines, inline_command
 
@@ -18,7 +18,7 @@ from ..wording import counted, diagnostic_lines, inline_command
     Argument("path", "The folder or manifest to check. The default is this folder.", "optional"),
     Argument("--strict", "Fail on warnings too.", "flag"),
 )
-def validate(context: Context, path: str = ".", strict: bool = False) -> Report:
+def validate(context: CommandContext, path: str = ".", strict: bool = False) -> Report:
     """Check a marketplace, plugin or skill, and fail if it has errors.
 
     Nothing in it is run, and remote entries are not fetched.
@@ -46,7 +46,7 @@ def validate(context: Context, path: str = ".", strict: bool = False) -> Report:
     Argument("name", "The name of the plugin and of its folder."),
     Argument("--add", "Also add an example of this component.", "repeated", choices=tuple(PARTS)),
 )
-def new(context: Context, name: str, add: Sequence[str] = ()) -> Report:
+def new(context: CommandContext, name: str, add: Sequence[str] = ()) -> Report:
     """Make a plugin with one skill, in a new folder that is ready to install and to publish."""
     folder = typed_path(name)
     files = create_plugin(folder, add)

@@ -6,8 +6,8 @@ from dataclasses import replace
 from ...display.report import Block, Code, Report, Table, Text
 from ...errors import DshError
 from ...market.results import OptionForm, PluginView, TrustRequest
+from ..context import CommandContext
 from ..engine import untrust_native
-from ..parser.context import Context
 from ..parser.spec import Argument, command
 from ..wording import (
     PLUGIN,
@@ -24,7 +24,7 @@ from ..wording import (
 )
 
 
-def _component_names(context: Context) -> list[str]:
+def _component_names(context: CommandContext) -> list[str]:
     return installed_names(context) + [
         f"{plugin.name}:{name}"
         for plugin in context.market.plugins(installed=True)
@@ -44,7 +44,7 @@ _NAMES = Argument("name", "A plugin, or plugin:component.", "many", complete=_co
     Argument("--trust", "Also let their hooks and servers run.", "flag"),
     PROJECT,
 )
-def install(context: Context, plugin: list[str], trust: bool, project: bool) -> Report:
+def install(context: CommandContext, plugin: list[str], trust: bool, project: bool) -> Report:
     """Install plugins. Their text works at once, but hooks and servers wait for your trust."""
     market = context.market
     before = set() if project else set(market.installed())
@@ -67,7 +67,7 @@ def install(context: Context, plugin: list[str], trust: bool, project: bool) -> 
 
 
 @command("uninstall", replace(PLUGINS, count="many"), PROJECT)
-def uninstall(context: Context, plugin: list[str], project: bool) -> Report:
+def uninstall(context: CommandContext, plugin: list[str], project: bool) -> Report:
     """Uninstall plugins. Their data folders are kept."""
     ids = context.market.uninstall(*plugin, project=project)
     left = set() if project else set(context.market.installed())
@@ -77,13 +77,13 @@ def uninstall(context: Context, plugin: list[str], project: bool) -> Report:
 
 
 @command("enable", _NAMES)
-def enable(context: Context, name: list[str]) -> Report:
+def enable(context: CommandContext, name: list[str]) -> Report:
     """Enable a plugin, or one of its components as plugin:name."""
     return _switch_report("Enabled", name, context.market.enable(*name))
 
 
 @command("disable", _NAMES)
-def disable(context: Context, name: list[str]) -> Report:
+def disable(context: CommandContext, name: list[str]) -> Report:
     """Disable a plugin, or one of its components as plugin:name. It stays installed."""
     return _switch_report("Disabled", name, context.market.disable(*name))
 
@@ -91,7 +91,7 @@ def disable(context: Context, name: list[str]) -> Report:
 @command(
     "configure", PLUGIN, Argument("settings", "The options to set.", "any", metavar="KEY=VALUE")
 )
-def configure(context: Context, plugin: str, settings: list[str]) -> Report:
+def configure(context: CommandContext, plugin: str, settings: list[str]) -> Report:
     """Set a plugin's options as KEY=VALUE. With no values, a form asks and hides secrets."""
     if any("=" not in setting for setting in settings):
         raise DshError("A setting is written KEY=VALUE.", "An empty VALUE clears the option.")
@@ -113,7 +113,7 @@ def configure(context: Context, plugin: str, settings: list[str]) -> Report:
 
 
 @command("trust", PLUGINS)
-def trust(context: Context, plugin: list[str]) -> Report:
+def trust(context: CommandContext, plugin: list[str]) -> Report:
     """Let plugins run their hooks and servers. With no plugin, trust this project's own."""
     market = context.market
     requests = [market.trust_request(name) for name in plugin] or [market.trust_request()]
@@ -132,14 +132,14 @@ def trust(context: Context, plugin: list[str]) -> Report:
 
 
 @command("untrust", replace(PLUGINS, help="Installed plugins, or the paths of native DSH plugins."))
-def untrust(context: Context, plugin: list[str]) -> Report:
+def untrust(context: CommandContext, plugin: list[str]) -> Report:
     """Stop plugins' hooks and servers. With no plugin, stop this project's own."""
     ids = [id for name in plugin for id in _withdraw(context, name)] or [context.market.untrust()]
     blocks = [Text(f"Withdrew trust from {_trust_subject(id)}.", "success") for id in ids]
     return Report({"untrusted": ids}, blocks)
 
 
-def _withdraw(context: Context, name: str) -> list[str]:
+def _withdraw(context: CommandContext, name: str) -> list[str]:
     """Withdraw trust from the installed plugin and the native DSH plugin that `name` may mean."""
     market = context.market
     native = untrust_native(context, name)
@@ -169,7 +169,7 @@ def _switch_report(verb: str, names: Sequence[str], plugins: Sequence[PluginView
     return Report([plugin.to_json() for plugin in plugins], [text])
 
 
-def _ask_for_options(context: Context, form: OptionForm) -> OptionForm:
+def _ask_for_options(context: CommandContext, form: OptionForm) -> OptionForm:
     from ...agent.types.frontend import Form
 
     properties = {

@@ -1,13 +1,13 @@
 """`lock`, `sync` and `import` carry a set of plugins between machines and tools."""
 
 from ...display.report import Block, Report, Text
-from ..parser.context import Context
+from ..context import CommandContext
 from ..parser.spec import Argument, command
 from ..wording import counted, inline_command, outcome_table, waiting_for_trust
 
 
 @command("lock")
-def lock(context: Context) -> Report:
+def lock(context: CommandContext) -> Report:
     """Pin every active plugin in this project's dsh.lock, for `sync` to restore elsewhere."""
     outcomes = context.market.lock()
     pinned = sum(one.status not in ("removed", "left out") for one in outcomes)
@@ -18,7 +18,7 @@ def lock(context: Context) -> Report:
 
 
 @command("sync", Argument("--trust", "Also let their hooks and servers run.", "flag"))
-def sync(context: Context, trust: bool) -> Report:
+def sync(context: CommandContext, trust: bool) -> Report:
     """Fetch the plugins that dsh.lock pins, and check each against its hash."""
     market = context.market
     outcomes = market.sync(trust=trust, progress=context.progress)
@@ -34,7 +34,7 @@ def sync(context: Context, trust: bool) -> Report:
 
 
 @command("import", Argument("tool", "The tool to import from.", choices=("claude", "dsh")))
-def import_from(context: Context, tool: str) -> Report:
+def import_from(context: CommandContext, tool: str) -> Report:
     """Import the sources and installs of Claude Code or the DSH market, without changing them."""
     outcomes = context.market.import_from(tool, progress=context.progress)
     blocks: list[Block] = [outcome_table(outcomes) if outcomes else Text("It has no plugins.")]

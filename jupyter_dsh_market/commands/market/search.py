@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-from ...cli.terminal import TerminalContext
 from ...display.report import Block, Code, Report, Table, Text
 from ...market.results import ComponentView, PluginDetail, PluginView
-from ..parser.context import Context
+from ..context import CommandContext
 from ..parser.spec import Argument, command
 from ..wording import (
     NOUNS,
@@ -29,7 +28,7 @@ MAX_ROWS = 300
     Argument("words", "The words to look for. The start of a word is enough.", "many"),
     Argument("--limit", "Show at most this many. The default is 20.", metavar="N", type=int),
 )
-def search(context: Context, words: list[str], limit: int = 20) -> Report:
+def search(context: CommandContext, words: list[str], limit: int = 20) -> Report:
     """Search the plugins of every source, and the skills inside them."""
     found = context.market.search(" ".join(words), max(limit, 0))
     blocks: list[Block] = [_table(found)]
@@ -46,7 +45,7 @@ def search(context: Context, words: list[str], limit: int = 20) -> Report:
         "--source", "List only the plugins of this source.", metavar="ID", complete=source_ids
     ),
 )
-def list_plugins(context: Context, installed: bool = False, source: str = "") -> Report:
+def list_plugins(context: CommandContext, installed: bool = False, source: str = "") -> Report:
     """List the plugins that are available or installed."""
     plugins = context.market.plugins(installed=installed, source=source)
     data = [plugin.to_json() for plugin in plugins]
@@ -70,7 +69,7 @@ def list_plugins(context: Context, installed: bool = False, source: str = "") ->
     Argument("plugin", "The plugin, as name, name@source or a SRC.", complete=offered_names),
     Argument("--show", "Print this component's text.", metavar="COMPONENT"),
 )
-def info(context: Context, plugin: str, show: str = "") -> Report:
+def info(context: CommandContext, plugin: str, show: str = "") -> Report:
     """Show a plugin's components and their cost in tokens. This fetches a remote entry."""
     found = context.market.info(plugin, progress=context.progress)
     if show:
@@ -134,11 +133,11 @@ def _component_row(component: ComponentView) -> list[str | Text]:
 
 
 @command("market")
-def open_market(context: Context) -> Report:
+def open_market(context: CommandContext) -> Report:
     """Browse, search and install plugins in the cell, as in the sidebar.
 
     Where there is no browser, this lists the plugins.
     """
-    if isinstance(context, TerminalContext) and not context.as_json and context.open_market():
+    if not context.as_json and context.open_market():
         return Report(None)
     return list_plugins.run(context)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ...display.report import Block, Report, Table, Text
 from ...errors import DshError
 from ...market.results import SourceView
-from ..parser.context import Context
+from ..context import CommandContext
 from ..parser.spec import Argument, command
 from ..wording import (
     counted,
@@ -21,7 +21,7 @@ _REF = Argument("--ref", "A branch, a tag or a full commit.", metavar="R")
 
 
 @command("source add", Argument("src", "A git URL, owner/repo or a folder."), _REF)
-def add(context: Context, src: str, ref: str = "") -> Report:
+def add(context: CommandContext, src: str, ref: str = "") -> Report:
     """Add a source: a git URL, owner/repo on GitHub, or a folder, which is read in place."""
     source = context.market.add_source(src, ref, progress=context.progress)
     verb = "Added" if source.changed else "You already have"
@@ -35,7 +35,7 @@ def add(context: Context, src: str, ref: str = "") -> Report:
 
 
 @command("source list")
-def list_sources(context: Context) -> Report:
+def list_sources(context: CommandContext) -> Report:
     """List the sources, with how many plugins each offers."""
     sources = context.market.sources()
     rows = [
@@ -54,7 +54,7 @@ def list_sources(context: Context) -> Report:
     "source refresh",
     Argument("id", "The sources to refresh. The default is all.", "any", complete=source_ids),
 )
-def refresh(context: Context, id: list[str]) -> Report:
+def refresh(context: CommandContext, id: list[str]) -> Report:
     """Fetch the latest catalogs of sources. Installed plugins stay at their pins."""
     sources = context.market.refresh(*id, progress=context.progress)
     rows = [(one.id, _result(one), one.error or _summary(one)) for one in sources]
@@ -64,7 +64,7 @@ def refresh(context: Context, id: list[str]) -> Report:
 
 
 @command("source edit", _ID, Argument("--url", "The new URL or folder.", metavar="SRC"), _REF)
-def edit(context: Context, id: str, url: str | None, ref: str | None) -> Report:
+def edit(context: CommandContext, id: str, url: str | None, ref: str | None) -> Report:
     """Point a source at another URL or ref. Its installs stay at their pins."""
     if url is None and ref is None:
         raise DshError("There is nothing to change.", "Give --url SRC or --ref R.")
@@ -74,7 +74,7 @@ def edit(context: Context, id: str, url: str | None, ref: str | None) -> Report:
 
 
 @command("source remove", _ID)
-def remove(context: Context, id: str) -> Report:
+def remove(context: CommandContext, id: str) -> Report:
     """Remove a source and uninstall its plugins. A folder's files are left alone."""
     plugins = context.market.remove_source(id)
     left = [one for one in context.market.installed() if one.rpartition("@")[2] == id]

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ...display.report import Block, Code, Report, Table, Text, Tone
 from ...market.results import Update
-from ..parser.context import Context
+from ..context import CommandContext
 from ..parser.spec import Argument, command
 from ..wording import NOUNS, PLUGIN, PLUGINS, PROJECT, counted, inline_command, short_commit
 
@@ -23,7 +23,12 @@ _TEXT_KINDS = ("skills", "commands", "agents", "rules", "files")
     Argument("--diff", "Show every changed line.", "flag"),
 )
 def update(
-    context: Context, plugin: list[str], dry_run: bool, trust: bool, project: bool, diff: bool
+    context: CommandContext,
+    plugin: list[str],
+    dry_run: bool,
+    trust: bool,
+    project: bool,
+    diff: bool,
 ) -> Report:
     """Move plugins to the commit that their source now offers, and show what changes."""
 
@@ -51,7 +56,7 @@ def update(
 
 
 @command("rollback", PLUGIN)
-def rollback(context: Context, plugin: str) -> Report:
+def rollback(context: CommandContext, plugin: str) -> Report:
     """Return a plugin to the pin that it had before its last update."""
     view = context.market.rollback(plugin, progress=context.progress)
     text = f"Rolled {view.id} back to {short_commit(view.commit) or 'its folder'}."
@@ -63,7 +68,7 @@ def rollback(context: Context, plugin: str) -> Report:
 
 
 @command("gc")
-def gc(context: Context) -> Report:
+def gc(context: CommandContext) -> Report:
     """Delete the checkouts and caches that no source, pin or project uses."""
     freed = context.market.gc()
     checkouts = f"{counted(freed.checkouts, 'checkout')} and " if freed.checkouts else ""

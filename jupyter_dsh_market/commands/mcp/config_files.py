@@ -18,7 +18,7 @@ from ...market.loadout.from_folders import project_declarations
 from ...remedies import CommandLine
 from ...system.files import JsonFile, project_file
 from ...system.secrets import SHORTEST_SECRET
-from ..parser.context import Context
+from ..context import CommandContext
 from ..parser.spec import Argument, command
 from .status import SERVER, server_report
 
@@ -39,7 +39,7 @@ _PROJECT = Argument("--project", "Use the project's .dsh/mcp.json, not your own 
     _PROJECT,
 )
 def add(
-    context: Context,
+    context: CommandContext,
     name: str,
     target: list[str],
     transport: str | None,
@@ -82,7 +82,7 @@ def add(
 
 
 @command("mcp remove", SERVER, _PROJECT)
-def remove(context: Context, server: str, project: bool) -> Report:
+def remove(context: CommandContext, server: str, project: bool) -> Report:
     """Remove a server that `mcp add` added, and stop it."""
     pool = context.session.mcp.pool
     with _editing(context, project) as (path, servers):
@@ -100,7 +100,7 @@ def remove(context: Context, server: str, project: bool) -> Report:
 
 
 @contextmanager
-def _editing(context: Context, project: bool) -> Iterator[tuple[Path, dict[str, Any]]]:
+def _editing(context: CommandContext, project: bool) -> Iterator[tuple[Path, dict[str, Any]]]:
     """Edit the servers in an mcp.json. The project stays as trusted or untrusted as it was."""
     market = context.market
     path = project_file(market.project, ".dsh/mcp.json") if project else dsh_home() / "mcp.json"

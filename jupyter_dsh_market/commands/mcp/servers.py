@@ -17,7 +17,7 @@ from ...display.report import Block, Code, Report, Table, Text
 from ...errors import DshError
 from ...remedies import CommandLine
 from ...system.secrets import redact_json
-from ..parser.context import Context
+from ..context import CommandContext
 from ..parser.spec import Argument, command
 from ..wording import one_line
 from .status import SERVER, server_report
@@ -37,7 +37,7 @@ _ANY_SERVER = Argument("server", "Use only this server.", "optional", complete=S
 
 
 @command("mcp tools", _ANY_SERVER)
-def tools(context: Context, server: str | None) -> Report:
+def tools(context: CommandContext, server: str | None) -> Report:
     """List the tools of one server, or of all."""
     mcp = context.session.mcp
     found = [
@@ -60,7 +60,7 @@ def tools(context: Context, server: str | None) -> Report:
 
 
 @command("mcp resources", _ANY_SERVER)
-def resources(context: Context, server: str | None) -> Report:
+def resources(context: CommandContext, server: str | None) -> Report:
     """List the resources of one server, or of all. `@server:URI` attaches one to a prompt."""
     rows = resource_rows(_working_servers(context, server))
     cells = [(row["server"], row.get("uri") or row["uriTemplate"], row["name"]) for row in rows]
@@ -73,7 +73,7 @@ def resources(context: Context, server: str | None) -> Report:
     Argument("tool", "The tool's name."),
     Argument("arguments", "The tool's arguments.", "any", "NAME=VALUE"),
 )
-def call(context: Context, server: str, tool: str, arguments: list[str]) -> Report:
+def call(context: CommandContext, server: str, tool: str, arguments: list[str]) -> Report:
     """Call a tool without a model. Arguments are NAME=VALUE words, or one JSON object."""
     mcp = context.session.mcp
     found = mcp.find_tool(mcp.pool.find(server).name, tool)
@@ -83,7 +83,7 @@ def call(context: Context, server: str, tool: str, arguments: list[str]) -> Repo
 
 
 @command("mcp logs", SERVER)
-def logs(context: Context, server: str) -> Report:
+def logs(context: CommandContext, server: str) -> Report:
     """Show the end of what a server last wrote to its stderr and its log."""
     entry = context.session.mcp.pool.find(server)
     text = entry.ready().log.latest()
@@ -92,7 +92,7 @@ def logs(context: Context, server: str) -> Report:
 
 
 @command("mcp restart", SERVER)
-def restart(context: Context, server: str) -> Report:
+def restart(context: CommandContext, server: str) -> Report:
     """Restart a server, and list its tools again."""
     entry = context.session.mcp.pool.find(server)
     context.progress(f"Starting {entry.name}")
@@ -110,7 +110,7 @@ def restart(context: Context, server: str) -> Report:
     Argument("--redirect-uri", "Send the browser here after the login.", metavar="URI"),
 )
 def login(
-    context: Context,
+    context: CommandContext,
     server: str,
     scope: list[str],
     paste: bool,
@@ -140,14 +140,14 @@ def login(
 
 
 @command("mcp logout", SERVER)
-def logout(context: Context, server: str) -> Report:
+def logout(context: CommandContext, server: str) -> Report:
     """Delete a server's tokens, and revoke them where that is possible."""
     entry = context.session.mcp.pool.find(server)
     wait_for(entry.ready().log_out())
     return Report({"server": entry.name}, [Text(f"Logged out of {entry.name}.", "success")])
 
 
-def _working_servers(context: Context, server: str | None) -> list[ServerEntry]:
+def _working_servers(context: CommandContext, server: str | None) -> list[ServerEntry]:
     """Return the named server, and raise if it does not work. With no name, return all that do."""
     mcp = context.session.mcp
     if server:

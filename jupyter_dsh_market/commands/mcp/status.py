@@ -7,7 +7,7 @@ from ...connectors.mcp.pool import ServerEntry
 from ...display.report import Block, Code, Report, Table, Text, Tone
 from ...remedies import CommandLine
 from ...system.secrets import redact_url
-from ..parser.context import Context
+from ..context import CommandContext
 from ..parser.spec import Argument, command
 
 SERVER = Argument("server", "The server's name.", complete=lambda context: context.session.mcp)
@@ -20,7 +20,7 @@ _TONES: dict[str, Tone] = {
 
 
 @command("mcp", Argument("--no-start", "Do not start servers to learn their state.", "flag"))
-def status(context: Context, no_start: bool) -> Report:
+def status(context: CommandContext, no_start: bool) -> Report:
     """Show each MCP server's state, origin and number of tools, and why any has failed."""
     pool = context.session.mcp.pool
     pool.refresh()

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Sequence
 
 from ...errors import DshError
-from .context import Context
+from ..context import CommandContext
 from .help import HELP, JSON
 from .spec import Argument, Command
 from .table import all_commands, command_group, find_command
 
 
-def complete(words: Sequence[str], prefix: str, context: Context) -> list[str]:
+def complete(words: Sequence[str], prefix: str, context: CommandContext) -> list[str]:
     """Return the words that start with `prefix` and can follow `words`."""
     try:
         return sorted(
@@ -19,7 +19,7 @@ def complete(words: Sequence[str], prefix: str, context: Context) -> list[str]:
         return []
 
 
-def _next_words(words: Sequence[str], prefix: str, context: Context) -> Iterable[str]:
+def _next_words(words: Sequence[str], prefix: str, context: CommandContext) -> Iterable[str]:
     if not words:
         yield from (each.first_word for each in all_commands() if each.works_in(context))
         return

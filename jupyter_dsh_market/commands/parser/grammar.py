@@ -11,7 +11,7 @@ from ...errors import DshError, NotFoundError
 from ...remedies import CommandLine, spelled_for
 from ...system.files import using_files
 from ...version import __version__
-from .context import Context
+from ..context import CommandContext
 from .help import HELP, JSON, show_help
 from .spec import Argument, Command
 from .table import command_group, find_command, first_words
@@ -25,7 +25,7 @@ class Invocation:
     as_json: bool
 
     def run(self) -> Report:
-        context: Context = self.call.args[0]
+        context: CommandContext = self.call.args[0]
         with spelled_for(context.surface), using_files():
             try:
                 return self.call()
@@ -33,11 +33,11 @@ class Invocation:
                 raise _suggest_plugin(error, context) from None
 
 
-def execute(words: Sequence[str], context: Context) -> Report:
+def execute(words: Sequence[str], context: CommandContext) -> Report:
     return parse(words, context).run()
 
 
-def parse(words: Sequence[str], context: Context) -> Invocation:
+def parse(words: Sequence[str], context: CommandContext) -> Invocation:
     """Find the command and bind its arguments, or raise a DshError that shows the right usage."""
     words = list(words)
     own = words[: words.index("--")] if "--" in words else words
@@ -55,11 +55,11 @@ def parse(words: Sequence[str], context: Context) -> Invocation:
     return Invocation(partial(command.run, context, **arguments), as_json)
 
 
-def _version(context: Context) -> Report:
+def _version(context: CommandContext) -> Report:
     return Report({"version": __version__}, [Text(__version__)])
 
 
-def _suggest_plugin(error: NotFoundError, context: Context) -> DshError:
+def _suggest_plugin(error: NotFoundError, context: CommandContext) -> DshError:
     """A skill or a server that is missing may be in a plugin that is not installed yet."""
     if error.kind not in ("skill", "MCP server"):
         return error
@@ -70,7 +70,7 @@ def _suggest_plugin(error: NotFoundError, context: Context) -> DshError:
     return DshError(error.cause, remedy) if remedy else error
 
 
-def _check_first_word(words: Sequence[str], context: Context) -> None:
+def _check_first_word(words: Sequence[str], context: CommandContext) -> None:
     """Explain an unknown first word that looks like swapped words, or like a prompt."""
     if len(words) < 2 or command_group(words[0]):
         return
@@ -82,7 +82,7 @@ def _check_first_word(words: Sequence[str], context: Context) -> None:
         raise NotFoundError("command", words[0], first_words(), f"To ask the agent, {how}.")
 
 
-def _check_surface(command: Command, context: Context) -> None:
+def _check_surface(command: Command, context: CommandContext) -> None:
     if command.only == "terminal" != context.surface:
         raise DshError(
             f"`{command.name}` works only in a terminal.",

@@ -5,7 +5,7 @@ from typing import Any
 
 from ...display.report import Block, Code, Report, Table, Text
 from ...remedies import CommandLine
-from .context import Context
+from ..context import CommandContext
 from .spec import Argument, Command, command
 from .table import AREAS, command_group, commands_in, find_command, first_words
 
@@ -19,7 +19,7 @@ HELP = Argument("--help", "Show this help.", "flag")
         "words", "The command to describe.", "any", "COMMAND", complete=lambda _: first_words()
     ),
 )
-def show_help(context: Context, words: Sequence[str]) -> Report:
+def show_help(context: CommandContext, words: Sequence[str]) -> Report:
     """List the commands, or describe one."""
     if not words:
         return _overview(context)
@@ -32,7 +32,7 @@ def show_help(context: Context, words: Sequence[str]) -> Report:
     return Report([_data(each) for each in (found, *related) if each], blocks)
 
 
-def _overview(context: Context) -> Report:
+def _overview(context: CommandContext) -> Report:
     data: list[dict[str, Any]] = []
     rows: list[Sequence[str | Text]] = []
     for area in AREAS:

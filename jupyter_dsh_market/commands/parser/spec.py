@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ...display.report import Report
-from .context import Context
+from ..context import CommandContext
 
 Count = Literal["one", "optional", "many", "any", "rest", "flag", "repeated"]
 OnlyOn = Literal["kernel", "terminal", ""]
@@ -29,7 +29,7 @@ class Argument:
     metavar: str = ""
     choices: tuple[str, ...] = ()
     type: Callable[[str], object] = str
-    complete: Callable[[Context], Iterable[str]] | None = None
+    complete: Callable[[CommandContext], Iterable[str]] | None = None
     """Lists the values that Tab offers."""
 
     @property
@@ -86,7 +86,7 @@ class Command:
         arguments = (*self.positionals, *self.options.values())
         return " ".join([self.name, *(argument.usage for argument in arguments)])
 
-    def works_in(self, context: Context) -> bool:
+    def works_in(self, context: CommandContext) -> bool:
         return self.only in ("", context.surface)
 
 

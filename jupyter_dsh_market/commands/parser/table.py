@@ -30,7 +30,6 @@ def commands_in(area: str) -> list[Command]:
     for name in AREAS[area]:
         module = import_module(f"..{name}", __package__)
         found += [value for value in vars(module).values() if isinstance(value, Command)]
-        found += getattr(module, "COMMANDS", ())
     return found
 
 

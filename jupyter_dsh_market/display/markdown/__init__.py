@@ -1,1 +1,1 @@
-"""A model's Markdown, read one way for the notebook and the terminal."""
+"""Parses a model's Markdown once, and renders it for the notebook and for the terminal."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 
-MOST_LINES = 60
+MAX_FORMULA_LINES = 60
 
 _FORMULA = re.compile(
     r"""(?<!\$)\$\$ (?P<display> (?:\\.|[^\\$`]|\$(?!\$)){1,4000}? ) \$\$
@@ -45,11 +45,11 @@ def read_formula(state: StateInline, silent: bool) -> bool:
 
 
 def read_formula_lines(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """Makes one paragraph of a formula's lines, so that none becomes a list or a heading."""
+    """Make one paragraph of a formula's lines, so that none becomes a list or a heading."""
     first = state.src[state.bMarks[start] : state.eMarks[start]]
     if not _BLOCK_START.search(first) or state.is_code_block(start):
         return False
-    lines = range(start, min(end, start + MOST_LINES))
+    lines = range(start, min(end, start + MAX_FORMULA_LINES))
     # Only a delimiter on a line of its own is trusted to reach across an empty line.
     stops = () if _BLOCK_START.fullmatch(first.strip()) else filter(state.isEmpty, lines)
     text = state.getLines(start, next(iter(stops), lines.stop), state.blkIndent, False)
@@ -70,7 +70,7 @@ def read_formula_lines(state: StateBlock, start: int, end: int, silent: bool) ->
 
 
 def verbatim_spans(text: str) -> Iterator[re.Match[str]]:
-    """The formulas and code spans, in which Markdown's marks mean nothing."""
+    """Find the formulas and code spans, inside which Markdown's syntax does not apply."""
     position = 0
     while start := _START.search(text, position):
         span = start if start["code"] else _formula_at(text, start.start(), len(text))
@@ -83,14 +83,14 @@ def _formula_at(text: str, start: int, end: int) -> re.Match[str] | None:
     match = _FORMULA.match(text, start, end)
     if match and (body := match["inline"]):
         return match if _is_inline_formula(body, match) else None
-    if match and (body := match["display"]):  # `$$` is also a price range, and a shell's own id
+    if match and (body := match["display"]):  # `$$` may also be a price or a process id.
         opens_line = not text[text.rfind("\n", 0, start) + 1 : start].strip()
         return match if opens_line or body[0].isalnum() or _TEX_SIGN.search(body) else None
     return match
 
 
 def _is_inline_formula(body: str, match: re.Match[str]) -> bool:
-    """Not `$5 to $10`, `$3M (US$)`, `df$a + df$b` or `$HOME/$USER`; but `CO$_2$` and `$n$th`."""
+    """Accept `CO$_2$` and `$n$th`. Reject `$5 to $10`, `$3M (US$)`, `df$a + df$b` and `$A/$B`."""
     if body != body.strip():
         return body[0] == body[-1] == " " and bool(_TEX_SIGN.search(body))
     if body[0] in "\\^_":

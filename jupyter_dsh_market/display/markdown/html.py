@@ -1,4 +1,4 @@
-"""A model's Markdown as HTML that runs nothing and fetches nothing.
+"""Renders a model's Markdown as HTML that runs nothing and fetches nothing.
 
 It is converted here, and not by the front end, because a notebook trusts a live kernel's Markdown.
 """
@@ -35,7 +35,7 @@ def _formula(renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str
 
 
 def _image(renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
-    """A link: loading an image would send its address, and whatever is in that, to its host."""
+    """Show an image as a link. Loading it would send any data in its address to its host."""
     image = tokens[index]
     return link_html(str(image.attrs["src"]), escape(f"[image: {image.content or 'open'}]"))
 

@@ -1,4 +1,4 @@
-"""CommonMark with tables and formulas, as models write them."""
+"""Builds a parser for CommonMark with tables and formulas, as models write them."""
 
 import re
 from unicodedata import east_asian_width
@@ -13,7 +13,7 @@ _SAFE_LINK = re.compile(r"https?://|mailto:|[^:]*$", re.IGNORECASE)
 
 
 def new_parser() -> MarkdownIt:
-    parser = MarkdownIt("js-default")  # in which HTML is text
+    parser = MarkdownIt("js-default")  # This preset treats HTML as text.
     parser.validateLink = lambda url: bool(_SAFE_LINK.match(url))  # type: ignore[method-assign]
     parser.core.ruler.before("block", "hide_bars", hide_bars)
     parser.core.ruler.after("block", "restore_bars", restore_bars)
@@ -24,7 +24,7 @@ def new_parser() -> MarkdownIt:
 
 
 def _read_emphasis(state: StateInline, silent: bool) -> bool:
-    """CommonMark wants a space after bold that ends in punctuation. Chinese writes none."""
+    """Accept bold in Chinese text, which lacks the space that CommonMark needs by punctuation."""
     start = state.pos
     if not emphasis.tokenize(state, silent):
         return False

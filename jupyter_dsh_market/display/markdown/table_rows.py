@@ -1,4 +1,4 @@
-"""Markdown rules for a table row with too many bars, whose last cells would be dropped."""
+"""Markdown rules that keep the last cells of a table row that has too many `|` characters."""
 
 import re
 
@@ -6,13 +6,13 @@ from markdown_it.rules_core import StateCore
 
 from .formulas import verbatim_spans
 
-_HIDDEN = "\0"  # the parser has replaced any in the text by now
+_HIDDEN = "\0"  # The parser has already replaced any null character in the text.
 _BAR = re.compile(r"(?<!\\)\|")
 _RULE = re.compile(r"(?=.*\|)(?=.*-)[-:|>\s]+")
 
 
 def hide_bars(state: StateCore) -> None:
-    """Those in a formula or in code divide no cells. Any still in excess stay in the last cell."""
+    """Hide the bars in formulas and code. Any bars still left over stay in the last cell."""
     if "|" not in state.src:
         return
     lines, width = state.src.split("\n"), 0
@@ -33,7 +33,7 @@ def restore_bars(state: StateCore) -> None:
 
 
 def _dividers(row: str) -> list[int]:
-    """Where its bars are, but for those at its two ends."""
+    """Return the positions of the bars in a row, except those at its two ends."""
     start, end = len(row) - len(row.lstrip("> \t")), len(row.rstrip())
     return [bar.start() for bar in _BAR.finditer(row, start + 1, end - 1)]
 
@@ -41,7 +41,7 @@ def _dividers(row: str) -> list[int]:
 def _hide_in_spans(row: str, *, crowded: bool) -> str:
     for span in verbatim_spans(row):
         text = _BAR.sub(_HIDDEN, span[0]) if crowded else span[0]
-        if text[0] != "`" and text.count("\\|") % 2 == 0:  # a norm, and not an escaped bar
+        if text[0] != "`" and text.count("\\|") % 2 == 0:  # This is a TeX norm, not an escape.
             text = text.replace("\\|", f"\\{_HIDDEN}")
         row = row[: span.start()] + text + row[span.end() :]
     return row

@@ -1,4 +1,4 @@
-"""An answer for rich to draw. By itself it drops HTML, garbles TeX and cuts table cells short."""
+"""Renders Markdown with rich, whose own renderer drops HTML, garbles TeX and cuts cells short."""
 
 from typing import ClassVar
 
@@ -20,7 +20,7 @@ class _WholeTable(TableElement):
             yield table
 
 
-class Answer(Markdown):
+class TerminalMarkdown(Markdown):
     elements: ClassVar[dict[str, type[MarkdownElement]]] = {
         **Markdown.elements,
         "table_open": _WholeTable,

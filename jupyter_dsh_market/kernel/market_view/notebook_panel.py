@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from comm.base_comm import BaseComm
 
     from ...api.responses import Response
-    from ...commands.parser.context import Context
+    from ...commands.context import CommandContext
     from ...market.loadout.loadout import Active, Loadout
 
 TARGET = "jupyter_dsh_market.panel"
@@ -48,12 +48,12 @@ def register(shell: Any) -> None:
 def run_command(words: Sequence[str]) -> Response:
     """Responds with the data of the `%dsh` command `words`, or with an overview if it is empty."""
     from ...api.responses import respond
-    from ...commands.parser.context import Context
+    from ...commands.context import CommandContext
     from ...commands.parser.grammar import execute
     from ..session import current_session
 
     def work() -> Any:
-        context = Context()
+        context = CommandContext()
         context.surface, context.session = "kernel", current_session()
         context.market = context.session.market
         return execute(words, context).data if words else _overview(context)
@@ -61,7 +61,7 @@ def run_command(words: Sequence[str]) -> Response:
     return respond(work)
 
 
-def _overview(context: Context) -> dict[str, Any]:
+def _overview(context: CommandContext) -> dict[str, Any]:
     """Returns the session's model, its usage, its active components and its MCP servers."""
     from ...commands.parser.grammar import execute
 

@@ -78,12 +78,12 @@ def _step_html(tree: StepTree) -> str:
         [
             f'<span class="dsh-mark">{calls.MARKS[step.status]}</span>',
             f"<b>{text_html(calls.short_name(step))}</b>",
-            f'<span class="dsh-gist">{escape(calls.gist(step))}</span>',
+            f'<span class="dsh-gist">{escape(calls.summary(step))}</span>',
             *(f'<small class="dsh-tag">{text_html(tag)}</small>' for tag in tags if tag),
         ]
     )
     arguments = map_strings(dict(step.arguments), _truncate)
-    if arguments.get("description") == calls.gist(step):
+    if arguments.get("description") == calls.summary(step):
         del arguments["description"]
     body = blocks_html(calls.argument_blocks(step.tool, arguments)) + _result_html(step)
     html = _details_html(f"dsh-{step.status}", summary, body)

@@ -1,17 +1,19 @@
-"""The terminal as a surface. Results go to stdout; questions and progress go to stderr."""
+"""Runs commands in a terminal. Results go to stdout, and questions and progress to stderr.
+
+The agent and rich are slow to import, so they load only when a command needs them.
+"""
 
 from __future__ import annotations
 
-import os
 import sys
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING
 
-from ..commands.parser.context import Context
-from ..commands.remedies import for_terminal
+from ..commands.context import CommandContext
 from ..display.report import Block
-from ..display.text import Plain, printable
+from ..display.text import printable
+from .streams import is_interactive, read_line, write
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -21,49 +23,19 @@ if TYPE_CHECKING:
     from ..display.questions import Questions
 
 
-def plain_for(stream: TextIO) -> Plain:
-    if not stream.isatty():
-        return Plain()
-    from shutil import get_terminal_size
-
-    return Plain(get_terminal_size().columns, colour=not os.environ.get("NO_COLOR"))
-
-
-def write(blocks: Sequence[Block], stream: TextIO) -> None:
-    if blocks:
-        print(plain_for(stream).render(blocks), file=stream, flush=True)
-
-
-def attended() -> bool:
-    """Whether somebody is at this terminal to answer."""
-    return bool(sys.stdin and sys.stdin.isatty())
-
-
-def read_line(prompt: str, hidden: bool) -> str:
-    if hidden:
-        from getpass import getpass
-
-        return getpass(prompt)
-    print(prompt, end="", file=sys.stderr, flush=True)
-    return input()
-
-
-class TerminalContext(Context):
+class TerminalContext(CommandContext):
     _bar: Progress | None = None
 
     @cached_property
     def session(self) -> AgentSession:
         from ..agent.session import AgentSession
-        from .console import Console
+        from .frontend import TerminalFrontend
 
-        return AgentSession(market=self.market, frontend=Console(answers=False, reword=self.reword))
+        return AgentSession(market=self.market, frontend=TerminalFrontend(answers=False))
 
     def show(self, blocks: Sequence[Block]) -> None:
         self.end_progress()
         write(blocks, sys.stderr)
-
-    def reword(self, remedy: str) -> str:
-        return for_terminal(remedy) if self.surface == "terminal" else remedy
 
     def progress(self, label: str, fraction: float | None = None) -> None:
         if not sys.stderr.isatty():
@@ -85,9 +57,12 @@ class TerminalContext(Context):
         questions = self._questions()
         return questions.ask(form) if questions else None
 
-    def open_market(self) -> bool:
-        """Show the market's own view, if this surface can."""
-        return False
+    def stream_answers(self) -> bool:
+        from .frontend import TerminalFrontend
+
+        streamed = not self.as_json and sys.stdout.isatty()
+        self.session.frontend = TerminalFrontend(answers=streamed)
+        return streamed
 
     def close(self) -> None:
         self.end_progress()
@@ -98,7 +73,7 @@ class TerminalContext(Context):
         from ..display.questions import Questions
 
         self.end_progress()
-        return Questions(self.show, read_line) if attended() else None
+        return Questions(self.show, read_line) if is_interactive() else None
 
 
 def _start_bar() -> Progress:

@@ -1,17 +1,17 @@
-"""A terminal as a session's front end. Answers go to stdout, and all else to stderr."""
+"""Shows a session's turns in a terminal. Answers go to stdout, and everything else to stderr."""
 
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ..agent.types import events
 from ..agent.types.frontend import Answers, Approval, ApprovalRequest, Form, Frontend
-from ..display import steps as calls
+from ..display import steps
 from ..display.questions import Questions
 from ..display.report import Text, Tone
-from .terminal import attended, read_line, write
+from .streams import is_interactive, read_line, write
 
 if TYPE_CHECKING:
     from rich.live import Live
@@ -19,11 +19,10 @@ if TYPE_CHECKING:
 _TONES: dict[str, Tone] = {"failed": "error", "denied": "warning", "interrupted": "warning"}
 
 
-class Console(Frontend):
-    def __init__(self, *, answers: bool, reword: Callable[[str], str] = str) -> None:
-        """Without `answers`, the model's text is left for the caller to print."""
+class TerminalFrontend(Frontend):
+    def __init__(self, *, answers: bool) -> None:
+        """If `answers` is false, the caller prints the model's text, and this does not."""
         self.answers = answers
-        self._reword = reword
         self._parts: list[str] = []
         self._live: Live | None = None
         self._questions = Questions(lambda blocks: write(blocks, sys.stderr), read_line)
@@ -39,23 +38,23 @@ class Console(Frontend):
             case events.StepChanged(step=step):
                 self._show_step(step)
             case events.Notice():
-                _note(self._reword(event.text), "warning" if event.level == "warning" else "muted")
+                _note(event.text, "warning" if event.level == "warning" else "muted")
             case events.TurnEnded():
                 self._end_reply(discarded=False)
-                if calls.has_footer(event.turn):
-                    _note(" · ".join(calls.footer(event.turn)), "muted")
+                if steps.has_footer(event.turn):
+                    _note(" · ".join(steps.footer(event.turn)), "muted")
 
     def review(self, requests: Sequence[ApprovalRequest]) -> list[Approval] | None:
-        return self._questions.review(requests) if attended() else None
+        return self._questions.review(requests) if is_interactive() else None
 
     def ask(self, form: Form) -> Answers:
-        return self._questions.ask(form) if attended() else None
+        return self._questions.ask(form) if is_interactive() else None
 
     def _show_step(self, step: events.Step) -> None:
-        """A line when a step ends. Its beginning is for a watcher, or heads a subagent's steps."""
+        """Print a line when a step ends. Its start is printed on a terminal, or for a subagent."""
         if step.status != "running" or step.tool == "Agent" or sys.stderr.isatty():
             indent = "  " * step.id.count(".")
-            for line in calls.step_lines(step):
+            for line in steps.step_lines(step):
                 _note(indent + line, _TONES.get(step.status, "muted"))
 
     def _end_reply(self, discarded: bool) -> None:
@@ -75,8 +74,8 @@ def _note(text: str, tone: Tone) -> None:
 def _start_live(parts: Sequence[str]) -> Live:
     from rich.live import Live
 
-    from ..display.markdown.terminal import Answer
+    from ..display.markdown.terminal import TerminalMarkdown
 
-    live = Live(get_renderable=lambda: Answer("".join(parts)), refresh_per_second=8)
+    live = Live(get_renderable=lambda: TerminalMarkdown("".join(parts)), refresh_per_second=8)
     live.start()
     return live

@@ -28,7 +28,8 @@ BUDGETS = {
     ("Enable", "real"): dict.fromkeys(QUICK, 1 / 10),
 }
 TABLE = """
-from jupyter_dsh_market.commands.grammar import Context, execute
+from jupyter_dsh_market.commands.context import CommandContext as Context
+from jupyter_dsh_market.commands.parser.grammar import execute
 from jupyter_dsh_market.kernel.markup import draw_blocks
 
 table = draw_blocks(execute(["list"], Context()).blocks).bundle(["report"])

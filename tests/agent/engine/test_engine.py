@@ -160,8 +160,8 @@ def test_replay_is_refused_in_either_order(dsh, monkeypatch):
 def test_the_extras_are_not_imported_unasked_and_are_named_when_missing():
     code = """
 import sys
-from jupyter_dsh_market.commands.context import Context
-from jupyter_dsh_market.commands.grammar import execute
+from jupyter_dsh_market.commands.context import CommandContext as Context
+from jupyter_dsh_market.commands.parser.grammar import execute
 Context.surface = "kernel"
 execute(["engine", "builtin"], Context())
 assert not {"acp", "mcp", "deepseek_harness_runtime"} & sys.modules.keys()

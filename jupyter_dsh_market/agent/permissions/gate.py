@@ -23,8 +23,10 @@ from .rules import (
     FAMILIES,
     Behavior,
     PermissionRule,
+    argument_matches,
     check_rule,
     parse_rule,
+    specifier_fault,
     subject_matches,
 )
 from .saved_rules import AddedRules
@@ -62,7 +64,13 @@ class Gate:
         """Deny, then ask, then allow, then the default for the kind of tool."""
         if denial := beyond_lists(call):
             return denial
-        tool, files = call.tool, self.policy(call.ctx)
+        files = self.policy(call.ctx)
+        decisions = [*_on_arguments(call, files.entries), self._on_subject(call, files)]
+        return min(decisions, key=lambda decision: BEHAVIORS.index(decision.behavior))
+
+    def _on_subject(self, call: Call, files: FilePolicy) -> Decision:
+        """Decide by the path, command, host or component that the call is about."""
+        tool = call.tool
         if tool.name in FAMILIES:
             return files.on_path(tool.name, target(call))
         entries = [entry for entry in files.entries if entry.rule.concerns(tool)]
@@ -163,6 +171,25 @@ _REMEDIES = {
     "notebook": "Remove it with --remove, after the `%dsh` line that added it.",
     "saved": "Change preferences.json in the store.",
 }
+
+
+def _on_arguments(call: Call, entries: Iterable[ActiveRule]) -> Iterator[Decision]:
+    """Yield the decisions of deny and ask rules that test an argument, or that make no sense.
+
+    A specifier that could match no call makes its rule apply to every call of the tool, so that a
+    mistake in a settings file never lets through what it was meant to stop.
+    """
+    for entry in entries:
+        rule = entry.rule
+        if not (entry.restricts and rule.specifier and rule.concerns(call.tool)):
+            continue
+        is_exact = rule.tool in call.tool.names
+        names = call.tool.schema.get("properties", ()) if is_exact else None
+        if argument_matches(rule, call):
+            yield entry.decision
+        elif fault := specifier_fault(rule, names):
+            reason = f"{entry.decision.reason} It covers every call until it is fixed: {fault}"
+            yield replace(entry.decision, reason=reason)
 
 
 def _added(added: AddedRules, origin: str) -> Iterator[ActiveRule]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path, PurePath
 
-from ...formats.text.globs import matcher
+from ...formats.text.globs import expand_braces, matcher
 
 _CONTROL = re.compile(
     r"""/(?:\.git | \.(?:claude|dsh|agents)/(?:skills|commands) | \.dsh/(?:memory|sessions))(?:/|$)
@@ -30,8 +30,19 @@ def specifier_for(path: Path, project: Path, folder: bool) -> str:
     inside = path.is_relative_to(project)
     parts = path.relative_to(project if inside else path.anchor).parts
     # A rule's ends are stripped, so a name that ends in a space needs it spelled out.
-    names = [re.sub(r" $", "[ ]", _WILDCARD.sub(r"\\\g<0>", part)) for part in parts]
+    escaped = (re.sub(r"[\[\\]", r"\\\g<0>", part) for part in parts)
+    names = [re.sub(r"[*?]| $", r"[\g<0>]", each) for each in escaped]
     return ("/" if inside else "//") + "/".join([*names, "**"] if folder else names)
+
+
+def meant_path(specifier: str) -> str:
+    """Return the gitignore pattern for a path that is written as for a shell, or for Windows.
+
+    This removes quotes, and reads `$HOME` and backslashes between folders.
+    """
+    specifier = re.sub(r"""(?s)^(["'])(.+)\1$""", r"\2", specifier)
+    specifier = re.sub(r"(?<!\\)\\(?![\[\]\\ #!()?])", "/", specifier)
+    return re.sub(r"^\$(HOME|\{HOME\})(?=/)", "~", specifier)
 
 
 class PathPattern:
@@ -43,13 +54,18 @@ class PathPattern:
 
     def __init__(self, specifier: str, cwd: Path, project: Path, *, wide: bool) -> None:
         self._fold: Callable[[str], str] = str.casefold if wide else str
+        specifiers = {specifier, *expand_braces(meant_path(specifier))} if wide else {specifier}
         self._anchored = [
             (self._fold(folder.as_posix()).rstrip("/") + "/", matcher(self._fold(pattern)))
-            for base, rest in _anchors(specifier, cwd, project, wide)
+            for each in specifiers
+            for base, rest in _anchors(each, cwd, project, wide)
             for folder, pattern in _spellings(base, rest, wide)
         ]
-        floats = wide and "/" not in specifier.removeprefix("**/").removesuffix("/**").rstrip("/")
-        self._elsewhere = matcher(self._fold(specifier)) if floats else None
+        self._elsewhere = [
+            matcher(self._fold(each))
+            for each in specifiers
+            if wide and "/" not in each.removeprefix("**/").removesuffix("/**").rstrip("/")
+        ]
         self._project = self._fold(project.as_posix()).rstrip("/") + "/"
 
     def matches(self, *names: PurePath, folder: bool) -> bool:
@@ -59,7 +75,7 @@ class PathPattern:
         return any(map(self._matches, texts))
 
     def _matches(self, text: str) -> bool:
-        if self._elsewhere and not text.startswith(self._project) and self._elsewhere(text):
+        if not text.startswith(self._project) and any(match(text) for match in self._elsewhere):
             return True
         return any(text.startswith(at) and match(text[len(at) :]) for at, match in self._anchored)
 
@@ -68,6 +84,8 @@ def _anchors(specifier: str, cwd: Path, project: Path, wide: bool) -> list[tuple
     root = Path(cwd.anchor)
     if specifier.startswith("//"):
         return [(root, specifier[1:])]
+    if re.match(r"[A-Za-z]:/", specifier):
+        return [(Path(specifier[:3]), specifier[2:])]
     if specifier == "~" or specifier.startswith("~/"):
         return [(Path.home(), specifier[1:])]
     if specifier.startswith("/"):  # easily written for an absolute path

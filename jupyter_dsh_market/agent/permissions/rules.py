@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import json
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -15,7 +16,7 @@ from ...formats.components.tool_rules import FAMILIES as FAMILIES
 from ...formats.components.tool_rules import split_rule
 from ...market.loadout.build import aliases, resolve
 from ..tools.python_functions.registry import registered_names
-from .path_rules import PathPattern
+from .path_rules import PathPattern, meant_path
 from .shell_rules import readings
 from .targets import PATH_ARGUMENTS, host_of, is_folder, real, target
 
@@ -30,6 +31,12 @@ NAMED_ARGUMENTS = {"Agent": "subagent_type", "Task": "subagent_type", "Skill": "
 TAKE_SPECIFIERS = ("Bash", "WebFetch", *FAMILIES, *NAMED_ARGUMENTS)
 
 _SPELLINGS = {name.lower(): name for name in (*TAKE_SPECIFIERS, "Python")}
+_ARGUMENT_NAMES = {
+    "Bash": ("command", "description", "run_in_background", "timeout"),
+    "Agent": ("model", "subagent_type"),
+    **{tool: (name,) for tool, name in PATH_ARGUMENTS.items()},
+}
+"""The arguments that could be mistaken for the start of the tool's ordinary specifier."""
 
 
 @dataclass(frozen=True)
@@ -58,10 +65,25 @@ class PermissionRule:
 
     @property
     def as_meant(self) -> PermissionRule:
-        """Despite a tool's name in another case, or no-break spaces copied from a web page."""
-        tool = _SPELLINGS.get(self.tool.lower(), self.tool)
-        spaced = self.specifier.replace("\xa0", " ")
-        return PermissionRule(tool, spaced if tool == "Bash" else self.specifier)
+        """The rule that its author must have meant, which a deny or ask rule also stands for.
+
+        This corrects a tool's name, no-break spaces copied from a web page, and a main argument
+        that is given by name, as in `Bash(command:rm *)`.
+        """
+        tool = _SPELLINGS.get(self.tool.lower()) or _misspelt(self.tool) or self.tool
+        specifier = self.specifier.replace("\xa0", " ") if tool == "Bash" else self.specifier
+        name, value = self.argument or ("", "")
+        is_main = name == ("command" if tool == "Bash" else PATH_ARGUMENTS.get(tool))
+        return PermissionRule(tool, value if is_main else specifier)
+
+    @property
+    def argument(self) -> tuple[str, str] | None:
+        """The name and the pattern of a rule such as `Bash(run_in_background:true)`."""
+        found = re.fullmatch(r"(?s)([\w-]+) *: *(.+)", self.specifier)
+        # In these two, the word before `:*` is the name of a program.
+        if not found or str(self) in ("Bash(timeout:*)", "Bash(command:*)"):
+            return None
+        return found[1], found[2]
 
     def names(self, tool: Tool) -> bool:
         return _names(self.tool, tool)
@@ -78,20 +100,50 @@ def parse_rule(text: str) -> PermissionRule:
 def check_rule(text: str, behavior: Behavior) -> PermissionRule:
     """Parse a rule that the user adds, refusing one that could never do what it says."""
     rule = parse_rule(text)
-    if (meant := rule.as_meant.tool) != rule.tool:
+    if (meant := _SPELLINGS.get(rule.tool.lower(), rule.tool)) != rule.tool:
         raise DshError(f"Tool names are case-sensitive: {rule.tool}.", f"Write {meant}.")
     if meant := _misspelt(rule.tool):
         raise DshError(f"There is no tool named {rule.tool}.", f"Did you mean {meant}?")
-    if rule.specifier and rule.tool not in TAKE_SPECIFIERS:
-        raise DshError(f"{rule.tool} takes no specifier.", f"Write just {rule.tool}.")
-    if rule.tool == "WebFetch" and not re.fullmatch(r"(domain:[^/]+)?", rule.specifier):
-        raise DshError(f"{rule} does not name a domain.", "Write WebFetch(domain:example.com).")
-    if behavior == "allow" and rule.spans_servers:
+    if fault := specifier_fault(rule, None if behavior != "allow" else ()):
+        raise fault
+    if behavior == "allow":
+        _check_allow_rule(rule)
+    return rule
+
+
+def specifier_fault(rule: PermissionRule, arguments: Container[str] | None) -> DshError | None:
+    """Return why the rule's specifier can match no call, or None if it can match some.
+
+    `arguments` are the names that the specifier may test, or None if the tool is not known yet.
+    """
+    if rule.tool == "WebFetch" and arguments is None:
+        arguments = ("url", "prompt")
+    if not rule.specifier or (
+        rule.argument and (arguments is None or rule.argument[0] in arguments)
+    ):
+        return None
+    if rule.tool not in TAKE_SPECIFIERS:
+        return DshError(
+            f"{rule.tool} takes no specifier such as {rule.specifier!r}.",
+            f"Write just {rule.tool}. A deny or ask rule may also test one of the tool's "
+            f"arguments, as in {rule.tool}(name:value).",
+        )
+    if rule.tool == "WebFetch" and not re.fullmatch(r"domain:([^/:]+|.*:.*:.*)", rule.specifier):
+        return DshError(f"{rule} does not name a domain.", "Write WebFetch(domain:example.com).")
+    return None
+
+
+def _check_allow_rule(rule: PermissionRule) -> None:
+    """Raise DshError for the forms that work only in deny and ask rules."""
+    if rule.argument and rule.argument[0] in _ARGUMENT_NAMES.get(rule.tool, ()):
+        raise DshError(f"Only deny and ask rules can test an argument, as {rule} does.")
+    if rule.tool in FAMILIES and (meant := meant_path(rule.specifier)) != rule.specifier:
+        raise DshError(f"{rule} is not a gitignore pattern.", f"Write {rule.tool}({meant}).")
+    if rule.spans_servers:
         raise DshError(
             f"An allow rule cannot be as wide as {rule}.",
             "Name each tool, or each MCP server as mcp__<server>.",
         )
-    return rule
 
 
 def _misspelt(name: str) -> str:
@@ -99,7 +151,7 @@ def _misspelt(name: str) -> str:
     from difflib import get_close_matches
 
     if (
-        name in _SPELLINGS.values()
+        name in (*_SPELLINGS.values(), "NotebookRead")  # an old tool of Claude Code
         or name in registered_names()
         or not re.fullmatch("[A-Z][A-Za-z]+", name)
     ):
@@ -125,6 +177,8 @@ def matches(rule: PermissionRule, call: Call) -> bool:
     """Whether `call` does, or may do, what `rule` describes: the reading of a hook's `if`."""
     if not rule.concerns(call.tool):
         return False
+    if argument_matches(rule, call):
+        return True
     if rule.specifier and call.tool.name == "Bash":
         found = readings(call.arguments["command"])
         return found.has(rule.specifier) or found.may_have(rule.specifier)
@@ -133,6 +187,16 @@ def matches(rule: PermissionRule, call: Call) -> bool:
         patterns = (PathPattern(rule.specifier, *each, wide=True) for each in ctx.anchors)
         return any(each.matches(path, real(path), folder=is_folder(path)) for each in patterns)
     return subject_matches(rule, call)
+
+
+def argument_matches(rule: PermissionRule, call: Call) -> bool:
+    """Return whether the rule tests an argument, and the call passes a value that matches."""
+    if not rule.argument or rule.argument[0] not in call.arguments:
+        return False
+    name, pattern = rule.argument
+    value = call.arguments[name]
+    text = value if isinstance(value, str) else json.dumps(value)
+    return fnmatchcase(text.casefold(), pattern.casefold().replace("[", "[[]"))
 
 
 def subject_matches(rule: PermissionRule, call: Call) -> bool:

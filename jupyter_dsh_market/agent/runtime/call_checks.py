@@ -79,7 +79,7 @@ async def check_again(check: CallCheck) -> CallCheck:
     if call.tool.name == "Bash" and call.folder != call.ctx.cwd:
         return replace(check, denial=MOVED, request=None)
     if _file_of(call) != check.file:
-        return await check_call(call)
+        return await check_call(replace(call, previewed=None))
     apply_rules(check)
     if check.approved:
         check.request = None

@@ -1,6 +1,8 @@
 """The syntax of a permission rule, as in a hook's `if` and in a list of tools."""
 
 import re
+from collections.abc import Mapping
+from typing import Any
 
 from ...errors import DshError
 from ..text.globs import check_pattern
@@ -12,6 +14,35 @@ FAMILIES = {
 """The rule that speaks for each tool that takes a path."""
 
 _RULE = re.compile(r"([\w*.:-]+)(?:\((.*)\))?", re.DOTALL)
+_FOLDERS_KEY = "additionalDirectories"
+_LOOKS_LIKE_RULE = re.compile(r"[A-Z]\w*(\(.*\))?|mcp__.*", re.DOTALL)
+
+
+def permission_lists(settings: Mapping[str, Any], file: str) -> dict[str, list[str]]:
+    """Return the `allow`, `ask` and `deny` lists in a settings file's `permissions`.
+
+    Keys match in any letter case. Raises DshError if the lists are malformed, or if rules stand
+    under another key, where they would silently do nothing.
+    """
+    lists: dict[str, list[str]] = {"allow": [], "ask": [], "deny": []}
+    remedy = 'Write them as {"permissions": {"deny": ["Bash(rm *)"]}}.'
+    malformed = DshError(f"The permissions in {file} are not lists of rules.", remedy)
+    for section, table in settings.items():
+        if section.lower() in ("ask", "deny", "permission") and table:
+            raise DshError(f'The rules under "{section}" in {file} would do nothing.', remedy)
+        if section.lower() != "permissions":
+            continue
+        if not isinstance(table, dict):
+            raise malformed
+        for key, rules in table.items():
+            is_list = isinstance(rules, list) and all(isinstance(rule, str) for rule in rules)
+            if key.lower() in lists:
+                if not is_list:
+                    raise malformed
+                lists[key.lower()] += rules
+            elif is_list and key != _FOLDERS_KEY and any(map(_LOOKS_LIKE_RULE.fullmatch, rules)):
+                raise DshError(f'The rules under "{key}" in {file} would do nothing.', remedy)
+    return lists
 
 
 def split_rule(text: str) -> tuple[str, str]:

@@ -244,3 +244,65 @@ def test_a_misspelt_tool_is_refused_and_one_that_is_yet_to_come_is_not(agent):
     with pytest.raises(DshError, match="Did you mean Python"):
         agent.rules(deny="Pyton")
     agent.rules(deny=["writer", "TodoWrite", "Inspect", "WebSearch", "mcp__later"])
+
+
+SALARIES = ("Read", {"file_path": "hr/pay.csv"})
+
+
+@pytest.mark.parametrize(
+    ("rule", "denied"),
+    [
+        (r"Read(hr\**)", SALARIES),
+        (r"Read(.\hr\pay.csv)", SALARIES),
+        ("Read(*.{csv,db})", SALARIES),
+        ('Read("hr/**")', SALARIES),
+        ("Read(file_path:hr/**)", SALARIES),
+        ("Read($HOME/hr/**)", ("Read", {"file_path": "~/hr/pay.csv"})),
+        ("Raed(hr/**)", SALARIES),
+        ("Bash(run_in_background:true)", ("Bash", {"command": "ls", "run_in_background": True})),
+        ("Bash(command:rm *)", ("Bash", {"command": "ls && rm x"})),
+        ("Agent(model:opus)", ("Agent", {"prompt": "Go", "model": "opus"})),
+        ("mcp__jira(project:HR*)", (TICKET, {"project": "HR-1"})),
+    ],
+)
+def test_a_deny_rule_in_a_file_stops_what_its_author_meant(agent, project, rule, denied):
+    write_tree(project, {".dsh/settings.json": {"permissions": {"deny": [rule]}}})
+    agent.rules(allow=["Read", "Bash", "mcp__jira"])
+    assert agent.behavior(denied[0], **denied[1]) == "deny"
+    others = [
+        agent.behavior("Read", file_path="notes.txt"),
+        agent.behavior("Bash", command="ls", run_in_background=False),
+        agent.behavior("Agent", prompt="Go"),
+        agent.behavior(TICKET, project="WEB-1"),
+    ]
+    assert others == ["allow"] * 4
+
+
+def test_a_deny_rule_whose_specifier_could_match_nothing_stops_its_whole_tool(agent, project):
+    rules = ["WebFetch(https://example.org)", "Python(os.*)", f"{TICKET.name}(projcet:HR)"]
+    write_tree(project, {".dsh/settings.json": {"permissions": {"deny": rules}}})
+    for tool in ("WebFetch", replace(TICKET, name="Python"), TICKET):
+        decision = agent.decision(tool, url="https://example.net")
+        assert (decision.behavior, "until it is fixed" in decision.reason) == ("deny", True)
+
+
+def test_a_program_named_like_an_argument_is_still_a_program(agent):
+    agent.rules(allow=["Bash(timeout:*)", "Bash"], deny="Bash(timeout:*)", ask="Bash(timeout:9*)")
+    waits = [agent.behavior("Bash", command="ls", timeout=each) for each in (10, 900)]
+    assert (waits, agent.behavior("Bash", command="timeout 1 ls")) == (["allow", "ask"], "deny")
+
+
+@pytest.mark.parametrize("file", ["preferences"])
+def test_rules_under_a_key_in_another_case_hold_and_under_a_wrong_key_are_refused(
+    agent, project, file
+):
+    def save(**settings):
+        path = preferences().path if file == "preferences" else project / file
+        write_tree(path.parent, {path.name: {"version": 1, **settings}})
+
+    save(Permissions={"Deny": ["Bash(rm *)"], "additionalDirectories": ["Data"]})
+    assert agent.behavior("Bash", command="rm x") == "deny"
+    for wrong in ({"permissions": {"denied": ["Bash(rm *)"]}}, {"deny": ["Bash(rm *)"]}):
+        save(**wrong)
+        with pytest.raises(DshError, match="would do nothing"):
+            agent.behavior("Bash", command="rm x")

@@ -1,4 +1,4 @@
-"""What the gate holds, and what it answers."""
+"""The records of the gate: the permission rules that are in force, and its decision on a call."""
 
 from dataclasses import dataclass
 
@@ -8,9 +8,11 @@ from .rules import Behavior, PermissionRule
 
 @dataclass(frozen=True)
 class Decision:
+    """The gate's decision on one call."""
+
     behavior: Behavior
     explicit: bool = False
-    """Whether a rule said so, and not the default."""
+    """Whether a permission rule made the decision. If not, it is the default for the tool."""
     reason: str = ""
     rules: tuple[str, ...] = ()
     """The allow rules that would let the call through."""
@@ -18,12 +20,14 @@ class Decision:
 
 @dataclass(frozen=True)
 class ActiveRule:
+    """A permission rule that is in force, with its behavior and where it comes from."""
+
     behavior: Behavior
     rule: PermissionRule
     origin: str
     """`kernel`, `saved`, `project`, `settings`, `administrator`, `skill` or a tool list."""
     anchors: tuple[Anchor, ...] = ()
-    """Where a relative rule was typed. If it allows, it holds only there."""
+    """The folders where a relative rule was typed. An allow rule holds only in those."""
 
     @property
     def restricts(self) -> bool:

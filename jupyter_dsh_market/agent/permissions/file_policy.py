@@ -1,4 +1,4 @@
-"""Rules on reading and writing one file or folder."""
+"""Decides whether a file or folder may be read or written."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ OUTSIDE = "This is outside the project and the active plugins."
 
 
 class FilePolicy:
-    """The rules in force at one moment, in the order in which they are tried."""
+    """Applies the permission rules that were in force when it was made to any number of paths."""
 
     def __init__(
         self, entries: Sequence[ActiveRule], ctx: RunContext, visited: Iterable[Anchor] = ()
@@ -38,12 +38,13 @@ class FilePolicy:
         self._patterns: dict[ActiveRule, list[PathPattern]] = {}
 
     def on_path(self, tool: str, path: Path) -> Decision:
+        """Decide whether `tool` may use `path`."""
         family, resolved = FAMILIES[tool], real(path)
         folder = is_folder(resolved)
         if restriction := self.restriction(tool, path, resolved):
             return restriction
         caution = self.caution(family, path, resolved)
-        # A search shows what is in files, so only a Read rule can widen it.
+        # A search reveals the contents of files, so only a Read rule can allow it.
         names = {family} if family == "Read" else {family, tool}
         for entry in self.entries:
             named = not entry.restricts and entry.rule.tool in names
@@ -58,10 +59,10 @@ class FilePolicy:
         return Decision("ask", reason=reason, rules=(f"{family}({specifier})",))
 
     def restriction(self, tool: str, path: Path, resolved: Path) -> Decision | None:
-        """The first deny or ask rule that applies. A link counts under both of its names."""
+        """Return the decision of the first deny or ask rule that matches the path or its target."""
         for entry in self.entries:
             rule = entry.rule
-            # Whether an edit succeeds tells what is in the file.
+            # Read rules also stop edits, because an edit's result reveals what the file holds.
             reads = rule.tool == "Read" and rule.specifier and tool in ("Edit", "NotebookEdit")
             named = rule.tool == FAMILIES[tool] or reads or fnmatchcase(tool, rule.tool)
             if not (named and entry.restricts):
@@ -71,7 +72,7 @@ class FilePolicy:
         return None
 
     def caution(self, family: str, path: Path, resolved: Path) -> str:
-        """Why a broad rule is not enough for this file."""
+        """Return why this file needs a rule that names it, if a broad rule is not enough."""
         stored = self._store.holds(resolved)
         ours = stored and not self._data.holds(resolved)
         if family == "Edit" and (ours or is_control_file(path) or is_control_file(resolved)):
@@ -90,7 +91,7 @@ class FilePolicy:
         return self.names(entry, resolved, folder=folder)
 
     def names(self, entry: ActiveRule, *paths: Path, folder: bool) -> bool:
-        """Whether its pattern matches. A change of folder lifts no restriction."""
+        """Return whether the rule's pattern matches. Changing folder never lifts a restriction."""
         if (patterns := self._patterns.get(entry)) is None:
             anchors = entry.anchors or (self._anchor,)
             if entry.restricts and entry.rule.is_relative:
@@ -111,7 +112,7 @@ class FilePolicy:
 
     @cached_property
     def _plugins(self) -> _Folders:
-        """One of the user's own origins may be all of `~/.claude`, so only its skills count."""
+        """The folders of active plugins. Of a folder such as `~/.claude`, only skills count."""
         folders = [outputs_folder()]
         for origin in self._origins:
             if origin.kind == "plugin":
@@ -126,7 +127,7 @@ class FilePolicy:
 
 
 class _Folders:
-    """Resolved folders, as text: a search asks about every file that it meets."""
+    """A set of resolved folders. They are kept as text, because a search tests every file."""
 
     def __init__(self, folders: Iterable[Path], more: _Folders | None = None) -> None:
         own = tuple(real(folder).as_posix().rstrip("/") + "/" for folder in folders)
@@ -136,13 +137,13 @@ class _Folders:
         return f"{path.as_posix()}/".startswith(self._starts)
 
     def inner(self, path: Path) -> str:
-        """The path without the folder that holds it, whose own name says nothing of its files."""
+        """Return `path` relative to its folder in the set, whose own name should not count."""
         text = f"{path.as_posix()}/"
         start = max(filter(text.startswith, self._starts), key=len, default="")
         return text[len(start) : -1]
 
 
 def _singles_out(specifier: str, resolved: Path) -> bool:
-    """Whether a pattern names a sensitive place itself, and does not just happen to cover it."""
+    """Return whether a pattern names the sensitive path itself, and does not merely cover it."""
     name = specifier.removesuffix("/**").replace("\\", "")
     return is_secret(name) or name.rpartition("/")[2] == resolved.name

@@ -1,4 +1,4 @@
-"""The gate: gathers rules from every place that may hold them, and rules on each call."""
+"""The gate collects the permission rules from every place and decides on each tool call."""
 
 from __future__ import annotations
 
@@ -46,6 +46,8 @@ class PermissionSettings(Settings):
 
 
 class Gate:
+    """Decides whether a session's tool calls are allowed, are denied, or need approval."""
+
     def __init__(self, market: Market) -> None:
         self._market = market
         self._settings = PermissionSettings(config=market.config)
@@ -53,15 +55,15 @@ class Gate:
         self._anchor_history = AnchorHistory()
         self._last: Anchor | None = None
         self.outer: Callable[[], Gate | None] = lambda: None
-        """The gate whose rules hold here too. What is added here does not reach it."""
+        """Returns the notebook's gate, whose rules also hold here. Rules added here stay here."""
 
     @property
     def anchor_history(self) -> AnchorHistory:
-        """The sessions of one kernel share a working folder."""
+        """The history of working folders, which all the sessions of one kernel share."""
         return (self.outer() or self)._anchor_history
 
     def decide(self, call: Call) -> Decision:
-        """Deny, then ask, then allow, then the default for the kind of tool."""
+        """Try the deny rules, then the ask rules, then the allow rules, then the tool's default."""
         if denial := beyond_lists(call):
             return denial
         files = self.policy(call.ctx)
@@ -88,17 +90,20 @@ class Gate:
         return Decision("ask", rules=(f"WebFetch(domain:{host})",) if plain else ())
 
     def anchor(self) -> Anchor:
-        """Where the user has put this process, whatever the model has done since."""
+        """Return the folder that the user chose, even if the model has since moved elsewhere."""
         return self.anchor_history.anchor(self._here())
 
     def policy(self, ctx: RunContext) -> FilePolicy:
-        """The rules as they are now, for ruling on many files at once."""
+        """Return the rules that are in force now, to decide on many files without reading again."""
         grants = _entries({"allow": ctx.grants}, "skill")
         entries = [*withheld_calls(ctx.withheld), *self.entries(ctx), *grants]
         return FilePolicy(entries, ctx, self.anchor_history.visited)
 
     def entries(self, ctx: RunContext | None = None) -> list[ActiveRule]:
-        """Every rule but skills' grants. Files are read each time, as other kernels change them."""
+        """Return every rule except those that skills grant, in the order in which they are tried.
+
+        The files are read on each call, because other kernels may change them.
+        """
         outer = self.outer()
         settings: dict[str, list[str]] = {each: getattr(self._settings, each) for each in BEHAVIORS}
         found = [
@@ -115,7 +120,11 @@ class Gate:
         return [entry.rule for entry in self.entries() if entry.behavior == "deny"]
 
     def add(self, behavior: Behavior, rules: Iterable[str], save: bool = False) -> None:
-        """A saved allow rule is for every project, and so is tied to none."""
+        """Add permission rules to this session or, with `save`, to every session.
+
+        Raises DshError, and adds nothing, if one of the rules could not work. A saved allow rule is
+        relative to whichever project is in use.
+        """
         checked, here = [check_rule(text, behavior) for text in rules], self._here()
         anchors = [here._replace(project=self.anchor_history.anchor(here).project)]
         if behavior != "allow":
@@ -127,7 +136,7 @@ class Gate:
                 held.add(behavior, rule, anchors)
 
     def remove(self, behavior: Behavior, rules: Sequence[str]) -> None:
-        """Remove rules from this kernel and from those saved."""
+        """Remove rules from this session and from the saved rules."""
         texts = [str(parse_rule(text)) for text in rules]
         entries = [entry for entry in self.entries() if entry.behavior == behavior]
         for text in texts:
@@ -142,13 +151,13 @@ class Gate:
                     held.remove(behavior, text)
 
     def _here(self) -> Anchor:
-        """The model's code may have deleted the working folder, and its turn has to go on."""
+        """Return where the process is, or where it last was if that folder has been deleted."""
         if folder := working_folder():
             self._last = Anchor(folder, self._market.project)
         return self._last or Anchor(self._market.project, self._market.project)
 
     def _of_projects(self, ctx: RunContext | None) -> Iterator[ActiveRule]:
-        """The user's project's rules, and the restrictions of one that the model has gone to."""
+        """Yield the rules of the user's project, and the restrictions of one the model moved to."""
         own = ctx.turn.anchor.project if ctx else self.anchor().project
         for project in dict.fromkeys([own, self._here().project]):
             settings = project_settings(Market(project, self._market.config))
@@ -199,7 +208,7 @@ def _added(added: AddedRules, origin: str) -> Iterator[ActiveRule]:
 
 
 def _entries(rules: Mapping[str, Sequence[str]], origin: str) -> Iterator[ActiveRule]:
-    """A faulty allow rule allows nothing. A faulty restriction stops every call until mended."""
+    """Parse the rules. Skip a faulty allow rule, but raise DshError for any other faulty rule."""
     for behavior in BEHAVIORS:
         for text in rules.get(behavior, ()):
             try:

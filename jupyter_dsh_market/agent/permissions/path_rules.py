@@ -1,4 +1,4 @@
-"""Matches the specifier of a `Read(…)` or `Edit(…)` rule, and knows the control files."""
+"""Matches paths against the specifier of a `Read(…)` or `Edit(…)` permission rule."""
 
 import os
 import re
@@ -16,20 +16,20 @@ _WILDCARD = re.compile(r"[*?\[\\]")
 
 
 def is_control_file(path: Path) -> bool:
-    """Whether changing the file could lift a rule or a hook, pass for approved, or run code."""
+    """Return whether changing the file could lift a rule or hook, fake an approval, or run code."""
     return bool(_CONTROL.search(path.as_posix()))
 
 
 def absolute(name: str, cwd: Path) -> Path:
-    """Where `name` leads, with `~` expanded. Links and `..` are left for the system to follow."""
+    """Return `name` as an absolute path, with `~` expanded. Links and `..` are not resolved."""
     return Path.home() / name[2:].lstrip("/") if re.match(r"~(/|$)", name) else cwd / name
 
 
 def specifier_for(path: Path, project: Path, folder: bool) -> str:
-    """The specifier that names the resolved `path`, or all that is in it."""
+    """Return the specifier that matches the resolved `path`, or everything in that folder."""
     inside = path.is_relative_to(project)
     parts = path.relative_to(project if inside else path.anchor).parts
-    # A rule's ends are stripped, so a name that ends in a space needs it spelled out.
+    # A specifier is stripped when it is parsed, so a final space has to be written as `[ ]`.
     escaped = (re.sub(r"[\[\\]", r"\\\g<0>", part) for part in parts)
     names = [re.sub(r"[*?]| $", r"[\g<0>]", each) for each in escaped]
     return ("/" if inside else "//") + "/".join([*names, "**"] if folder else names)
@@ -46,10 +46,11 @@ def meant_path(specifier: str) -> str:
 
 
 class PathPattern:
-    """A gitignore pattern, and the folders that it starts from.
+    """A gitignore pattern together with the folders that it starts from.
 
-    One that restricts is read widely: in any letter case, from the project as well as from the
-    working folder, through links, and, if it is just a name, anywhere on the machine.
+    Deny and ask rules are `wide`. A wide pattern matches in any letter case, through links, and
+    from the project as well as the working folder. If it is just a name, it matches anywhere on the
+    machine.
     """
 
     def __init__(self, specifier: str, cwd: Path, project: Path, *, wide: bool) -> None:
@@ -69,7 +70,7 @@ class PathPattern:
         self._project = self._fold(project.as_posix()).rstrip("/") + "/"
 
     def matches(self, *names: PurePath, folder: bool) -> bool:
-        """Whether any name of one file matches. A folder does when all that could be in it does."""
+        """Return whether any name of a file matches. A folder matches if all of its files would."""
         below = "/\x00" if folder else ""
         texts = {self._fold(name.as_posix()).rstrip("/") + below for name in names}
         return any(map(self._matches, texts))
@@ -81,6 +82,7 @@ class PathPattern:
 
 
 def _anchors(specifier: str, cwd: Path, project: Path, wide: bool) -> list[tuple[Path, str]]:
+    """Return each folder that the specifier starts from, with the pattern inside that folder."""
     root = Path(cwd.anchor)
     if specifier.startswith("//"):
         return [(root, specifier[1:])]
@@ -88,7 +90,7 @@ def _anchors(specifier: str, cwd: Path, project: Path, wide: bool) -> list[tuple
         return [(Path(specifier[:3]), specifier[2:])]
     if specifier == "~" or specifier.startswith("~/"):
         return [(Path.home(), specifier[1:])]
-    if specifier.startswith("/"):  # easily written for an absolute path
+    if specifier.startswith("/"):  # Its author may have meant an absolute path.
         return [(project, specifier), (root, specifier)] if wide else [(project, specifier)]
     if re.match(r"\.\.?(/|$)", specifier):
         specifier = "/" + specifier
@@ -96,7 +98,7 @@ def _anchors(specifier: str, cwd: Path, project: Path, wide: bool) -> list[tuple
 
 
 def _spellings(base: Path, pattern: str, wide: bool) -> set[tuple[Path, str]]:
-    """The same pattern from the folder as it was written, and as links resolve it."""
+    """Return the folder and pattern both as they were written and with links resolved."""
     while dots := re.match(r"/(\.\.?)(?=/|$)", pattern):
         base, pattern = base.parent if dots[1] == ".." else base, pattern[dots.end() :]
     pattern = pattern if pattern.strip("/") else "**"

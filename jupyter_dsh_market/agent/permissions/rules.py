@@ -1,4 +1,4 @@
-"""Claude Code's permission rules: `Tool` or `Tool(specifier)`."""
+"""Parses, checks and matches permission rules, which are written `Tool` or `Tool(specifier)`."""
 
 from __future__ import annotations
 
@@ -41,6 +41,8 @@ _ARGUMENT_NAMES = {
 
 @dataclass(frozen=True)
 class PermissionRule:
+    """A rule in Claude Code's syntax. With no `specifier` it covers every call of its tool."""
+
     tool: str
     specifier: str = ""
 
@@ -49,17 +51,17 @@ class PermissionRule:
 
     @property
     def spans_servers(self) -> bool:
-        """Whether its name has a wildcard outside one MCP server, which no allow rule may."""
+        """Whether the name has a wildcard outside one MCP server, which an allow rule may not."""
         return "*" in self.tool and not re.match(r"mcp__[^*]+__", self.tool)
 
     @property
     def is_partial(self) -> bool:
-        """Whether it singles out some of a tool's calls."""
+        """Whether the rule covers only some of its tool's calls."""
         return bool(self.specifier) and self.tool in TAKE_SPECIFIERS
 
     @property
     def is_relative(self) -> bool:
-        """Whether it names files from the project or the working folder."""
+        """Whether the rule's path is relative to the project or the working folder."""
         absolute = re.match(r"//|~(/|$)", self.specifier)
         return self.as_meant.tool in FAMILIES and bool(self.specifier) and not absolute
 
@@ -86,9 +88,11 @@ class PermissionRule:
         return found[1], found[2]
 
     def names(self, tool: Tool) -> bool:
+        """Return whether the rule names `tool`, one of its aliases, or its MCP server."""
         return _names(self.tool, tool)
 
     def concerns(self, tool: Tool) -> bool:
+        """Return whether the rule names `tool` or its family, as `Edit` does for Write."""
         return self.tool == FAMILIES.get(tool.name) or self.names(tool)
 
 
@@ -98,7 +102,7 @@ def parse_rule(text: str) -> PermissionRule:
 
 
 def check_rule(text: str, behavior: Behavior) -> PermissionRule:
-    """Parse a rule that the user adds, refusing one that could never do what it says."""
+    """Parse a rule that the user adds. Raise DshError if it could never do what it says."""
     rule = parse_rule(text)
     if (meant := _SPELLINGS.get(rule.tool.lower(), rule.tool)) != rule.tool:
         raise DshError(f"Tool names are case-sensitive: {rule.tool}.", f"Write {meant}.")
@@ -147,11 +151,14 @@ def _check_allow_rule(rule: PermissionRule) -> None:
 
 
 def _misspelt(name: str) -> str:
-    """Any other unknown name is let through, as its function or server may be added later."""
+    """Return the built-in tool that `name` is a misspelling of, or an empty string.
+
+    Other unknown names are accepted, because their function or server may be added later.
+    """
     from difflib import get_close_matches
 
     if (
-        name in (*_SPELLINGS.values(), "NotebookRead")  # an old tool of Claude Code
+        name in (*_SPELLINGS.values(), "NotebookRead")  # Claude Code once had this tool.
         or name in registered_names()
         or not re.fullmatch("[A-Z][A-Za-z]+", name)
     ):
@@ -160,7 +167,7 @@ def _misspelt(name: str) -> str:
 
 
 def withheld_rule(pattern: str) -> PermissionRule:
-    """What a disallowed entry means. A faulty one means its whole tool."""
+    """Parse an entry of a list of disallowed tools. A faulty entry disallows its whole tool."""
     with suppress(DshError):
         if (rule := parse_rule(pattern)).is_partial:
             return rule
@@ -168,13 +175,13 @@ def withheld_rule(pattern: str) -> PermissionRule:
 
 
 def names_tool(pattern: str, tool: Tool) -> bool:
-    """Whether a disallowed entry takes all of `tool` away."""
+    """Return whether an entry of a list of disallowed tools removes `tool` altogether."""
     rule = withheld_rule(pattern)
     return not rule.is_partial and rule.concerns(tool)
 
 
 def matches(rule: PermissionRule, call: Call) -> bool:
-    """Whether `call` does, or may do, what `rule` describes: the reading of a hook's `if`."""
+    """Return whether `call` does, or may do, what `rule` describes. A hook's `if` uses this."""
     if not rule.concerns(call.tool):
         return False
     if argument_matches(rule, call):
@@ -200,7 +207,7 @@ def argument_matches(rule: PermissionRule, call: Call) -> bool:
 
 
 def subject_matches(rule: PermissionRule, call: Call) -> bool:
-    """For the tools that take neither a command nor a path."""
+    """Match a call of a tool that takes neither a command nor a path, such as WebFetch."""
     if not rule.specifier:
         return True
     if call.tool.name == "WebFetch":
@@ -217,20 +224,20 @@ def subject_matches(rule: PermissionRule, call: Call) -> bool:
 
 
 def _names_of_component(call: Call, name: str) -> tuple[str, ...]:
-    """It answers to the name of its file and to the one that it declares."""
+    """Return the names of a skill or subagent: that of its file, and the one that it declares."""
     loadout = call.ctx.loadout
     among: Mapping[str, Active[Any]] = (
         loadout.skills if call.tool.name == "Skill" else loadout.agents
     )
     try:
         active = resolve(among, name, "component")
-    except DshError:  # a built-in subagent, or a call that will fail
+    except DshError:  # This is a built-in subagent, or the call will fail.
         return (name,)
     return (name, active.name, *aliases(active))
 
 
 def _same_component(pattern: str, name: str) -> bool:
-    """Either may be written with its plugin or without."""
+    """Compare two names, either of which may be written with or without its plugin."""
     pattern = pattern.strip().removesuffix(" *")
     if ":" in pattern and ":" in name:
         return fnmatchcase(name, pattern)

@@ -1,4 +1,4 @@
-"""Rules on one line of shell."""
+"""Decides whether a line of shell may run, from its commands and the files that it names."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -12,7 +12,7 @@ from .targets import real
 
 
 def decide_line(line: str, entries: Sequence[ActiveRule], files: FilePolicy) -> Decision:
-    """`entries` are the rules on Bash itself."""
+    """Decide on a line. `entries` are the rules for Bash, and `files` has the rules for paths."""
     if any(entry.restricts for entry in files.entries):
         restrictions = [*_on_commands(line, entries), *_on_files(line, files)]
         if restrictions:
@@ -32,6 +32,7 @@ def decide_line(line: str, entries: Sequence[ActiveRule], files: FilePolicy) -> 
 
 
 def _on_commands(line: str, entries: Sequence[ActiveRule]) -> Iterator[Decision]:
+    """Yield a decision for each deny or ask rule that matches, or may match, a command."""
     for entry in entries:
         if not entry.restricts:
             continue
@@ -44,7 +45,7 @@ def _on_commands(line: str, entries: Sequence[ActiveRule]) -> Iterator[Decision]
 
 
 def _on_files(line: str, files: FilePolicy) -> Iterator[Decision]:
-    """Any argument that is the name of a file counts as reading it."""
+    """Yield the restrictions on the line's files. Naming a file as an argument reads it."""
     script = parse_script(line)
     words = {word for command in readings(line).commands for word in command[1:]}
     names = {w.text for w in words if w.known or os.path.lexists(absolute(w.text, files.cwd))}
@@ -64,7 +65,7 @@ def _names_secret(script: Script, files: FilePolicy) -> bool:
 
 
 def _missing(script: Script, specifiers: list[str], files: FilePolicy) -> list[str] | None:
-    """The specifiers that `script` still needs, or None if only its whole line will do."""
+    """Return the specifiers that `script` still needs, or None if it needs its exact line."""
     if not script.commands or not is_plain(script):
         return None
     moves = any(word.text in ("cd", "pushd", "popd") for each in script.commands for word in each)

@@ -1,4 +1,8 @@
-"""Matches the specifier of a `Bash(…)` rule: narrowly to allow, widely to deny."""
+"""Matches shell commands against the specifier of a `Bash(…)` permission rule.
+
+An allow rule matches only a command as it is written. A deny or ask rule also matches every command
+that the line might run through wrappers such as `sudo`, paths and nested shells.
+"""
 
 import re
 import shlex
@@ -12,7 +16,7 @@ from pathlib import PurePosixPath
 from .shell_syntax import Command, Script, Word, parse_script
 
 _SPACE = "\x00"
-"""A space inside a word, so that `"git status"` is never taken for `git status`."""
+"""Replaces a space inside a word, so that `"git status"` is never taken for `git status`."""
 _STAR = "\x02"
 _HARMLESS_WRAPPER = re.compile(
     r"(?:timeout(?: --?[a-z-]+=\w+| -[ks] \w+)* [\d.]+[smhd]? |time(?: -p)? "
@@ -37,11 +41,11 @@ _ASSIGNMENT = re.compile(r"\w+\+?=")
 _NO_PROGRAM = re.compile(r"[\d.]|\w+=|(run|exec|tool)$")
 _DEEPEST = 6
 _MOST_WORDS = 20_000
-"""Over all the readings of one line, whose number can grow much faster than its length."""
+"""Limits the work for one line, whose possible commands can multiply very quickly."""
 
 
 def covers(specifiers: Sequence[str], command: Command, script: Script) -> bool:
-    """Whether one of the specifiers allows this one command of `script`."""
+    """Return whether one of the specifiers allows this one command of `script`."""
     text = _joined(command)
     wrapper = _HARMLESS_WRAPPER.match(text)
     spellings = {text, text[wrapper.end() if wrapper else 0 :]}
@@ -54,17 +58,17 @@ def covers(specifiers: Sequence[str], command: Command, script: Script) -> bool:
 
 
 def is_plain(script: Script) -> bool:
-    """Whether the commands of `script` are all that it runs."""
+    """Return whether `script.commands` is certain to be all that the script runs."""
     return script.certain and not any(map(_hides_code, script.commands))
 
 
 def exactly(line: str) -> str:
-    """The specifier that names this line and no other."""
+    """Return the specifier that matches this line and no other."""
     return line.strip(" \t\n").replace("*", r"\*")
 
 
 def suggestion(command: Command) -> str:
-    """What "always" should allow: a whole subcommand such as `git status *`, or just this."""
+    """Return the specifier for "always allow": a subcommand like `git status *`, or the command."""
     words = [word.text for word in command]
     subcommand = words[1] if words[0] in _WITH_SUBCOMMANDS and len(words) > 1 else ""
     if re.fullmatch(r"[a-z][a-z-]*", subcommand) and subcommand not in ("run", "exec", "config"):
@@ -80,20 +84,22 @@ class _TooIntricateError(Exception):
 
 @dataclass
 class Readings:
-    """Every command that a line may run, through wrappers, paths and nested shells."""
+    """Holds every command that a line may run, through wrappers, paths and nested shells."""
 
     line: str
     commands: set[Command] = field(default_factory=set)
     complete: bool = True
+    """Whether the line can run nothing but `commands`."""
     _words_left: int = _MOST_WORDS
 
     def has(self, specifier: str) -> bool:
+        """Return whether one of the commands matches the specifier."""
         pattern = _pattern(specifier)
         texts = (self.line.strip(), *map(_joined, self.commands))
         return any(map(pattern.match, texts))
 
     def may_have(self, specifier: str) -> bool:
-        """Whether what the shell only learns as it runs could turn out to match."""
+        """Return whether a command could match once the shell has expanded its variables."""
         start = " ".join(_words(specifier)).partition("*")[0]
         known = [text for text in map(_known_start, self.commands) if text is not None]
         return not self.complete or any(start.startswith(k) or k.startswith(start) for k in known)
@@ -138,7 +144,7 @@ class Readings:
         if name == "eval":
             self.add_line(" ".join(word.text for word in words), depth)
         if name in _SHELLS and all(word.text.startswith(("-", "/dev/")) for word in words):
-            self.complete = False  # its commands come on its input
+            self.complete = False  # The shell reads its commands from its input.
 
 
 @lru_cache(maxsize=8)
@@ -153,7 +159,10 @@ def readings(line: str) -> Readings:
 
 
 def _starts(wrapper: str, words: Command) -> Iterator[int]:
-    """Where the wrapped command may begin: a word after an option may be that option's value."""
+    """Yield each index at which the wrapped command may begin.
+
+    There can be several, because a word after an option may be that option's value.
+    """
     operands = wrapper in ("chroot", "flock", "ssh", "su")
     for index, (before, word) in enumerate(pairwise((Word(""), *words))):
         if wrapper == "find":
@@ -166,7 +175,7 @@ def _starts(wrapper: str, words: Command) -> Iterator[int]:
 
 
 def _past_options(words: Command) -> Iterator[Command]:
-    """`git -C repo push` is also `git push`."""
+    """Yield the arguments without leading options, so that `git -C repo push` is `git push`."""
     for index, (before, word) in enumerate(pairwise((Word(""), *words[:16]))):
         if not word.text.startswith("-") and not before.text.startswith("-"):
             return
@@ -174,7 +183,7 @@ def _past_options(words: Command) -> Iterator[Command]:
 
 
 def _hides_code(command: Command) -> bool:
-    """Builtins that take a variable's name run what is in its index: `test -v 'a[$(rm x)]'`."""
+    """Return whether a builtin may run code in an array index, as in `test -v 'a[$(rm x)]'`."""
     return bool(_EVALUATES_NAMES.match(_joined(command))) and any(
         word.known is not None or word.text.startswith("-v") or re.search(r"\w\[", word.text)
         for word in command
@@ -186,11 +195,11 @@ def _joined(command: Iterable[Word]) -> str:
 
 
 def _known_start(command: Command) -> str | None:
-    """The command up to its first expansion, or None if it has none."""
+    """Return the command up to its first expansion, or None if it has none."""
     for index, word in enumerate(command):
         if word.known is not None:
             if _ASSIGNMENT.match(command[0].text):
-                return None  # what follows the assignment is a reading of its own
+                return None  # The command after the assignment is listed separately.
             return _joined((*command[:index], Word(word.known)))
     return None
 

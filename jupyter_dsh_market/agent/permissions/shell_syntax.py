@@ -1,8 +1,8 @@
-"""What a line of shell would run, read and write.
+"""Parses a line of shell into the commands that it runs and the files that it redirects.
 
-tree-sitter-bash is made for editors, and reads some lines otherwise than bash does. So its tree
-is believed only for the constructs named here, and only where the text between its nodes and
-inside its words is what bash would take for the same. Any other line is not `certain`.
+tree-sitter-bash is made for editors, and parses some lines differently from bash. Its tree is
+therefore trusted only for the constructs named here, and only where bash would agree on the text
+between the nodes and inside the words. Any other line is marked as not `certain`.
 """
 
 from __future__ import annotations
@@ -37,7 +37,7 @@ _REDIRECT = re.compile(r"(?:\d(?!&))?(<<<|>&|>\||&?>>?|<)[ \t]*(.+)", re.DOTALL 
 _HEREDOC = re.compile(r"""<<[ \t]*(['"]?)(\w+)\1([ \t][^\n]*)?\n(.*)""", re.DOTALL)
 
 _HOLE = "\x01"
-"""Stands in a word for a substitution, whose commands are read on their own."""
+"""Marks the place of a command substitution in a word. Its commands are parsed separately."""
 _EXPANSION = rf"\$\w+|\$\{{\w+\}}|\$[?$!#@*]|{_HOLE}"
 _PIECE = re.compile(
     r"'(?P<single>[^']*)'"
@@ -53,9 +53,9 @@ _DOUBLE_QUOTED = re.compile(rf'\\([\\"`$])|({_EXPANSION})|(.)', re.DOTALL | re.A
 @dataclass(frozen=True)
 class Word:
     text: str
-    """Without its quotes. Expansions stay as they were written."""
+    """The word without its quotes. Expansions stay as they were written."""
     known: str | None = None
-    """If the shell expands it, the part before the first expansion."""
+    """The text before the word's first expansion, or None if the shell does not expand the word."""
 
 
 Command = tuple[Word, ...]
@@ -63,12 +63,15 @@ Command = tuple[Word, ...]
 
 @dataclass
 class Script:
+    """The commands and redirections of one line."""
+
     commands: list[Command] = field(default_factory=list)
     reads: list[str] = field(default_factory=list)
     writes: list[str] = field(default_factory=list)
     fed: bool = False
-    """Whether a file or a here-document is some command's input."""
+    """Whether some command gets its input from a file or a here-document."""
     certain: bool = True
+    """Whether bash is sure to parse the line in the same way."""
 
 
 @lru_cache(maxsize=32)
@@ -97,11 +100,14 @@ def bash_language() -> Language:
 
 
 class _Reader:
+    """Walks the syntax tree and fills in a `Script`."""
+
     def __init__(self, source: bytes) -> None:
         self.source = source
         self.script = Script()
 
     def expect(self, condition: object) -> None:
+        """Mark the script as not certain unless `condition` holds."""
         if not condition:
             self.script.certain = False
 
@@ -132,7 +138,7 @@ class _Reader:
             edges += [child.start_byte, child.end_byte]
             role = node.field_name_for_child(index)
             if role == "variable":
-                self.expect(self.text(child).islower())  # `for PATH in` changes what names run
+                self.expect(self.text(child).islower())  # `for PATH in …` changes what runs.
             elif role == "value":
                 self.word(child)
             else:
@@ -219,7 +225,7 @@ def _substitutions(node: Node) -> Iterator[Node]:
 
 
 def _unquoted(piece: re.Match[str]) -> Iterator[tuple[str, bool]]:
-    """The parts of one piece of a word, each with whether the shell expands it."""
+    """Yield the parts of one piece of a word, each with whether the shell expands it."""
     if piece["double"] is None:
         yield piece[piece.lastgroup or 0], piece.lastgroup == "expanded"
     else:

@@ -1,4 +1,4 @@
-"""The file or host that a call is about. The gate and the tools ask here, so they agree."""
+"""Finds the file or host that a call is about. The gate and the tools share this, so they agree."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ PATH_ARGUMENTS = {
 
 
 def target(call: Call) -> Path:
-    """The file of a call, or the folder that its search starts from."""
+    """Return the file of a call, or the folder where its search starts."""
     name = call.arguments.get(PATH_ARGUMENTS[call.tool.name]) or ""
     path = absolute(name, call.ctx.cwd)
     if call.tool.name == "Glob":
@@ -28,22 +28,22 @@ def target(call: Call) -> Path:
 
 
 def split_glob(pattern: str) -> tuple[str, str]:
-    """The leading folders that have no wildcard, and the rest."""
+    """Split a glob into its leading folders that have no wildcard, and the rest."""
     found = re.match(r"[^*?\[{]*/", pattern)
     return (found[0], pattern[found.end() :] or "*") if found else ("", pattern)
 
 
 def real(path: Path) -> Path:
-    """Unlike `Path.resolve`, never raises: a tool that opens such a path reports it."""
+    """Resolve links. Unlike `Path.resolve` this never raises, so the tool can report a bad path."""
     return path if "\0" in str(path) else Path(os.path.realpath(path))
 
 
 def is_folder(path: Path) -> bool:
-    return os.path.isdir(path)  # noqa: PTH112 - Path's own raises where it may not look
+    return os.path.isdir(path)  # noqa: PTH112 - Path.is_dir raises without permission.
 
 
 def with_absolute_paths(call: Call) -> dict[str, Any]:
-    """The arguments as hooks expect them."""
+    """Return the call's arguments with its path made absolute, as hooks expect it."""
     arguments = dict(call.arguments)
     if arguments.get(key := PATH_ARGUMENTS.get(call.tool.name, "")):
         arguments[key] = str(absolute(arguments[key], call.ctx.cwd))
@@ -51,12 +51,12 @@ def with_absolute_paths(call: Call) -> dict[str, Any]:
 
 
 def shown(path: Path, cwd: Path) -> str:
-    """Relative where it can be, so that a result is the same on a colleague's machine."""
+    """Return the path relative to `cwd` if possible, so that it is the same on every machine."""
     return (path.relative_to(cwd) if path.is_relative_to(cwd) else path).as_posix()
 
 
 def host_of(url: str) -> str:
-    """The host in ASCII, as the HTTP client reads it, or nothing if it cannot."""
+    """Return the host in ASCII as the HTTP client reads it, or an empty string for a bad URL."""
     import httpx2
 
     try:

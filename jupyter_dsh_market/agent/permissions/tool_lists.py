@@ -1,4 +1,7 @@
-"""A subagent's `tools`, and its or a skill's disallowed ones. They only ever take calls away."""
+"""Applies a subagent's `tools` list, and the disallowed tools of a subagent or a skill.
+
+These lists can only forbid calls. They never allow one.
+"""
 
 from __future__ import annotations
 
@@ -18,14 +21,15 @@ if TYPE_CHECKING:
 
 
 def lists_tool(listed: Iterable[str], tool: Tool) -> bool:
-    """Whether the list has any call of `tool`."""
+    """Return whether the list includes `tool`, or some of its calls."""
     return any(rule.names(tool) for rule in _rules(listed))
 
 
 def withheld_calls(withheld: Iterable[str]) -> list[ActiveRule]:
-    """As deny rules, the entries that do more or less than take a tool away.
+    """Return deny rules for the disallowed entries that removing a tool cannot enforce.
 
-    Without `Edit` or `Write`, a shell's redirection may not write either.
+    Those are entries with a specifier, and `Edit` and `Write`, which also forbid a shell's
+    redirections.
     """
     rules = map(withheld_rule, withheld)
     denied = (rule for rule in rules if rule.is_partial or rule.tool in ("Edit", "Write"))
@@ -33,7 +37,7 @@ def withheld_calls(withheld: Iterable[str]) -> list[ActiveRule]:
 
 
 def beyond_lists(call: Call) -> Decision | None:
-    """A denial, unless the call is in the list of its subagent and of each one above that."""
+    """Return a denial unless the call is in the `tools` of its subagent and of all its parents."""
     for listed in call.ctx.tool_lists:
         entries = [ActiveRule("allow", rule, "tools") for rule in _rules(listed)]
         own = [entry for entry in entries if entry.rule.names(call.tool)]
@@ -55,7 +59,7 @@ def _covers(entries: Sequence[ActiveRule], call: Call, files: FilePolicy) -> boo
 
 
 def _rules(texts: Iterable[str]) -> Iterator[PermissionRule]:
-    """Real lists also name other hosts' tools, such as `github/*`."""
+    """Parse the entries, skipping those that name another program's tools, such as `github/*`."""
     for text in texts:
         with suppress(DshError):
             yield parse_rule(text)

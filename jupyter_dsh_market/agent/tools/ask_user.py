@@ -1,4 +1,4 @@
-"""TodoWrite and AskUserQuestion: the tools that speak to the user."""
+"""The tools TodoWrite and AskUserQuestion, with which the model addresses the user."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -32,7 +32,7 @@ async def _ask(call: Call) -> Result:
 
 
 def _field(question: Mapping[str, Any]) -> Schema:
-    """One of the options, or whatever the user types in their place."""
+    """Return the form field for a question. The user picks an option or types another answer."""
     options = [
         {"const": each["label"], "title": " - ".join(filter(None, map(each.get, _OPTION_KEYS)))}
         for each in question["options"]

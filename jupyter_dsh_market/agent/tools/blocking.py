@@ -1,4 +1,4 @@
-"""File work on a thread, so that the event loop stays free and a cancel still stops it."""
+"""Runs the work of file tools on a thread, so that the event loop stays free."""
 
 import asyncio
 import stat
@@ -15,6 +15,7 @@ _cancelled: ContextVar[threading.Event] = ContextVar("cancelled")
 
 
 async def in_thread(work: Callable[[], Result]) -> Result:
+    """Run `work` on a thread. If this is cancelled, `work` stops at its next `checkpoint`."""
     cancelled = threading.Event()
     _cancelled.set(cancelled)
     try:
@@ -24,13 +25,13 @@ async def in_thread(work: Callable[[], Result]) -> Result:
 
 
 def checkpoint() -> None:
-    """End the thread's work here if nobody waits for it any more."""
+    """Raise DshError if the call that this thread is working for has been cancelled."""
     if _cancelled.get().is_set():
         raise DshError("The call was interrupted.")
 
 
 def file_tool(work: Callable[[Call, Path], Result]) -> Callable[[Call], Awaitable[Result]]:
-    """The `run` of a tool that works on its call's target."""
+    """Turn a blocking function of a call and its path into a tool's `run`."""
 
     async def run(call: Call) -> Result:
         path = target(call)
@@ -43,9 +44,9 @@ def file_tool(work: Callable[[Call, Path], Result]) -> Callable[[Call], Awaitabl
 
 
 def require_file(path: Path, cwd: Path) -> None:
-    """Opening a pipe or a device could block for ever."""
+    """Raise DshError unless `path` is an ordinary file. Opening a pipe could block for ever."""
     try:
-        mode = path.stat().st_mode  # `exists` hides every other fault, from Python 3.14 on
+        mode = path.stat().st_mode  # From Python 3.14 on, `exists` would hide other errors.
     except (FileNotFoundError, NotADirectoryError, ValueError) as error:
         raise DshError(f"{shown(path, cwd)} does not exist.") from error
     if stat.S_ISDIR(mode):

@@ -1,4 +1,4 @@
-"""The Glob tool, and the walk over files that it shares with Grep."""
+"""The Glob tool, and the search for files that it shares with Grep."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ NO_MATCHES = "No matches."
 
 
 class Search:
-    """The files under a call's root that Read would give with no further question."""
+    """Finds the files under a call's root that Read could open without further approval."""
 
     def __init__(self, call: Call, root: Path) -> None:
         if not root.exists():
@@ -38,7 +38,7 @@ class Search:
         self._wants_recordings = root.name == RECORDINGS[0] or RECORDINGS[0] in names
 
     def files(self, *wanted: Names, ignored: bool) -> Iterator[Path]:
-        """In the order of their names. `ignored` takes in those that .gitignore lists."""
+        """Yield the files in order of name. With `ignored`, include those in .gitignore."""
         if not self._root.is_dir():
             return iter([self._root] if self._root.is_file() else [])
         rules = None if ignored else outer_ignores(self._root)
@@ -54,12 +54,12 @@ class Search:
 
     def _visible(self, path: Path) -> bool:
         decision = self._policy.on_path(self._tool, path)
-        # The user has answered the question about the root, and so the same one about its files.
+        # Approving the root also approves the files in it that would ask for the same reason.
         answered = decision.behavior == "ask" and decision.reason == self._approved
         visible = decision.behavior == "allow" or (
             answered and real(path).is_relative_to(self._real_root)
         )
-        # Long outputs are from every project. Only a result that names one leads to it.
+        # Saved outputs come from every project, so they can be read only by their exact name.
         visible = visible and real(path.parent) != self._outputs
         self._withheld += not visible
         return visible
@@ -68,7 +68,7 @@ class Search:
 def _walk(
     folder: Path, depth: int | None, ignores: Ignores | None, recordings: bool
 ) -> Iterator[Path]:
-    """Links to folders are not followed, and a folder that cannot be listed holds nothing."""
+    """Yield the files in a folder, skipping links to folders and folders that cannot be listed."""
     checkpoint()
     if not os.access(folder, os.R_OK | os.X_OK):
         return
@@ -81,13 +81,13 @@ def _walk(
             continue
         if is_folder and depth != 0:
             yield from _walk(path, depth and depth - 1, ignores, recordings)
-        elif os.path.isfile(entry):  # noqa: PTH113 - Path's own raises where it may not look
+        elif os.path.isfile(entry):  # noqa: PTH113 - Path.is_file raises without permission.
             checkpoint()
             yield path
 
 
 class Names:
-    """Relative paths. `*` stays inside a name, `**` crosses folders, `{a,b}` is either."""
+    """A set of relative paths, given as globs with `*`, `**` and `{a,b}`."""
 
     def __init__(self, wanted: Iterable[str], unwanted: Iterable[str] = ()) -> None:
         wanted = [each for pattern in wanted for each in expand_braces(pattern)]

@@ -1,4 +1,4 @@
-"""Loads and saves the user's text files so that nothing changes but what was meant to."""
+"""Reads and saves the user's text files, keeping their BOM, line endings and mode."""
 
 import glob
 import os
@@ -38,7 +38,7 @@ def non_utf8_content(path: Path) -> NonUtf8 | None:
 
 
 def read_text(path: Path, cwd: Path) -> str:
-    """The whole file, with its BOM and line endings as they are."""
+    """Return the whole file, with its BOM and line endings unchanged."""
     require_file(path, cwd)
     name = shown(path, cwd)
     if path.stat().st_size > LARGEST_FILE:
@@ -53,7 +53,7 @@ def read_text(path: Path, cwd: Path) -> str:
 
 
 def save_text(path: Path, text: str, cwd: Path) -> None:
-    """Replace the file in one step, keeping its mode."""
+    """Replace the file atomically, keeping its mode."""
     drop_bytecode(path)
     if not path.exists():
         replace_file(path, text)
@@ -66,7 +66,11 @@ def save_text(path: Path, text: str, cwd: Path) -> None:
 
 
 def drop_bytecode(path: Path) -> None:
-    """Python and pytest take two versions for one if they share a size and a second."""
+    """Delete the cached bytecode of a Python file.
+
+    Python and pytest would reuse it for a new version of the same size that is saved within the
+    same second.
+    """
     for source in {path, real(path)} if path.suffix == ".py" else ():
         for folder in {source.parent / "__pycache__", Path(cache_from_source(source)).parent}:
             with suppress(OSError):
@@ -79,16 +83,16 @@ def usual_ending(text: str) -> str:
 
 
 def with_endings_of(model: str, text: str, usual: str) -> str:
-    """`text`, which takes the place of `model`, with its line endings.
+    """Return `text` with the line endings of `model`, the text that it replaces.
 
-    A CSV file may end its rows with CRLF and the lines inside a cell with LF. There each line
-    keeps its own ending, and one that is added gets the `usual` one.
+    A CSV file may end its rows with CRLF and the lines inside a cell with LF. In such a file each
+    line keeps its own ending, and a new line gets the `usual` one.
     """
     crlf, all_endings = model.count("\r\n"), model.count("\n")
     if crlf in (0, all_endings):
         ending = usual_ending(model) if all_endings else usual
         return text if ending == "\n" else re.sub(r"\r?\n", ending, text)
-    if "\r\n" in text:  # its author has chosen each ending
+    if "\r\n" in text:  # The new text has chosen each of its endings.
         return text
     old = re.split(r"(\r?\n)", model)[:-1]
     *lines, tail = text.split("\n")
@@ -101,6 +105,6 @@ def with_endings_of(model: str, text: str, usual: str) -> str:
 
 
 def in_style_of(model: str, text: str) -> str:
-    """`text` with the BOM and the line endings of `model`."""
+    """Return `text` with the BOM and the line endings of `model`."""
     bom = BOM if model.startswith(BOM) and not text.startswith(BOM) else ""
     return bom + with_endings_of(model, text, usual_ending(model))

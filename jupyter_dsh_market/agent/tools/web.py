@@ -42,6 +42,7 @@ async def _run(call: Call) -> Result:
 
 
 async def _fetch(client: AsyncClient, call: Call, url: str) -> Result:
+    """Fetch `url`. A redirect to another host is followed only if a permission rule allows it."""
     for _ in range(MOST_REDIRECTS + 1):
         async with client.stream("GET", url, follow_redirects=False) as response:
             if response.next_request is None:
@@ -79,7 +80,10 @@ def _result(response: Response, body: bytes) -> Result:
 
 
 def _text(response: Response, body: bytes, kind: str) -> str:
-    """A charset means what it does to a browser, for which iso-8859-1 is cp1252 and gb2312 GBK."""
+    """Return the body as text, with HTML turned into Markdown.
+
+    A charset is read as a browser reads it, so iso-8859-1 means cp1252 and gb2312 means GBK.
+    """
     import webencodings
 
     url = str(response.url)
@@ -99,7 +103,7 @@ def _text(response: Response, body: bytes, kind: str) -> str:
 
 
 def _tagged(element: Element, text: str) -> str:
-    """Markdown has no mark for it, and without one 10<sup>6</sup> would read 106."""
+    """Keep a superscript or subscript as HTML. In Markdown, 10<sup>6</sup> would become 106."""
     return f"<{element.tag}>{text}</{element.tag}>"
 
 

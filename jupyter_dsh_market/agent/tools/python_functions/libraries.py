@@ -1,17 +1,17 @@
-"""Recognises the values of libraries that the user may have, and that we never import."""
+"""Recognises values of libraries such as pandas and NumPy without importing those libraries."""
 
 import sys
 from typing import Any
 
 
 def library(value: object, *names: str) -> bool:
-    """Whether `value` is one of these types, such as `pandas.Series`."""
+    """Return whether `value` is an instance of one of the named types, such as `pandas.Series`."""
     places = (name.rpartition(".") for name in names)
     return issubclass(type(value), tuple(getattr(sys.modules.get(m), n, ()) for m, _, n in places))
 
 
 def is_missing(value: object) -> bool:
-    """Whether it is one of the objects that stand for no value in a table."""
+    """Return whether `value` is None, NaN, or another marker of a missing value in a table."""
     if issubclass(type(value), float):
         return value != value
     return value is None or library(
@@ -23,7 +23,7 @@ def is_missing(value: object) -> bool:
 
 
 def record_fields(value: Any) -> dict[str, Any] | None:
-    """The fields of one element of a structured array."""
+    """Return the fields of an element of a structured array, or None for any other value."""
     if library(value, "numpy.void", "numpy.ma.mvoid") and value.dtype.names:
         return {name: value[name] for name in value.dtype.names}
     return None

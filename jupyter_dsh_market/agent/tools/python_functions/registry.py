@@ -1,4 +1,4 @@
-"""`@tool`: the user's own functions, for the agent to call. It is cheap to import."""
+"""The `@tool` decorator, which lets the agent call the user's own functions."""
 
 from __future__ import annotations
 
@@ -22,11 +22,33 @@ def tool(function: Function, /, *, name: str = "", ask: bool = False) -> Functio
 @overload
 def tool(*, name: str = "", ask: bool = False) -> Callable[[Function], Function]: ...
 def tool(function: Any = None, /, *, name: str = "", ask: bool = False) -> Any:
-    """Let the agent call a function, from the next turn on. The function itself is unchanged.
+    """Let the agent call a function, from the next turn on.
 
-    Its annotations and docstring tell the model how. It runs on the thread that began the turn,
-    as a cell would. With `ask`, each call needs permission. A later tool of the same name
-    replaces it.
+    The function's annotations and docstring tell the model how to call it. It may be `async`, and
+    it runs on the thread that began the turn, as a cell would. Dicts, lists, pydantic models and
+    arrays that it returns reach the model as JSON, and other values as their text. An exception
+    reaches the model as an error, and the turn goes on.
+
+    Args:
+        function: The function. Leave it out to pass options, as in `@tool(ask=True)`.
+        name: The tool's name, which is the function's by default. A later tool of the same name
+            replaces this one.
+        ask: Whether each call needs the user's approval or an allow rule.
+
+    Returns:
+        The function itself, unchanged, or a decorator if no function was given.
+
+    Raises:
+        DshError: If the name belongs to a built-in tool or is not 1 to 64 ASCII letters, digits,
+            `_` and `-`, or if the type of a parameter cannot be given as JSON.
+
+    Example:
+        >>> @tool
+        ... def greet(name: str) -> str:
+        ...     "Greet someone by name."
+        ...     return f"Hello, {name}!"
+        >>> greet("Ada")
+        'Hello, Ada!'
     """
     if function is None:
         return partial(tool, name=name, ask=ask)

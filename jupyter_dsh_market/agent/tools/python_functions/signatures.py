@@ -1,4 +1,4 @@
-"""Makes a tool of a Python function."""
+"""Makes a tool from a Python function, using its signature and its docstring."""
 
 import inspect
 import json
@@ -21,7 +21,7 @@ RESERVED = {
     "Agent", "AskUserQuestion", "Bash", "Edit", "Glob", "Grep", "Inspect", "LSP", "NotebookEdit",
     "Python", "Read", "Skill", "Task", "TodoWrite", "ToolSearch", "WebFetch", "Write",
 }  # fmt: skip
-"""Rules and hooks know what these names do."""
+"""The names of built-in tools, which permission rules and hooks treat specially."""
 
 
 def function_tool(
@@ -61,12 +61,14 @@ def function_tool(
 
 
 class _Untitled(GenerateJsonSchema):
+    """Leaves pydantic's titles out of the schema, because they only cost tokens."""
+
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
 
 
 def _parameters(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
-    """By field name, as pydantic keeps names such as `schema` and `_id` for itself."""
+    """Return the parameters under the keys p0, p1, …, as pydantic reserves names like `_id`."""
     parameters = inspect.signature(function, eval_str=True).parameters.values()
     named = [
         each for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
@@ -86,7 +88,7 @@ def _model(name: str, parameters: dict[str, inspect.Parameter]) -> type[BaseMode
 
 
 def _field(parameter: inspect.Parameter) -> Any:
-    """The schema shows a default that is a number: not text, which may be a key, nor an object."""
+    """Return the pydantic field. Only a numeric default is shown, because text may be a secret."""
     if parameter.default is parameter.empty:
         return Field(alias=parameter.name)
     if isinstance(parameter.default, int | float):
@@ -125,7 +127,7 @@ async def _awaited(call: Call, work: Coroutine[Any, Any, object]) -> object:
 
 @contextmanager
 def _hosted(call: Call) -> Iterator[None]:
-    """The function's output is the host's to show, and only an interrupt may end the turn."""
+    """Have the host capture the output, and turn each exit but an interrupt into a tool error."""
     try:
         with ExitStack() as captures:
             for host in code_hosts(call.ctx):

@@ -1,4 +1,4 @@
-"""What the Python tool, `@tool` and Python plugins share: they run code that is not ours."""
+"""Helps to run the user's code, for the Python tool, `@tool` functions and Python plugins."""
 
 from __future__ import annotations
 
@@ -14,22 +14,22 @@ if TYPE_CHECKING:
 
 
 class EarlyInterruptError(asyncio.CancelledError):
-    """The button was pressed before the code began. It ends a task as its cancellation would."""
+    """The user interrupted before the code began. This ends a task as cancelling it would."""
 
 
 class CodeHost(Extension):
     """The place where the user's code runs, such as a kernel."""
 
     def capture(self, ctx: RunContext) -> AbstractContextManager[None]:
-        """Within it, what code puts out is masked and bounded. Called on the user's thread."""
+        """Mask and limit the output of code in the block. This is called on the user's thread."""
         raise NotImplementedError
 
     def run(self, function: Callable[[], object]) -> object:
-        """Call blocking code so that an interrupt stops it."""
+        """Call a blocking function in such a way that an interrupt stops it."""
         raise NotImplementedError
 
     def mask(self) -> AbstractContextManager[None]:
-        """As `capture`, for code that runs beside the user's thread and must not wait for it."""
+        """Do the same as `capture` for code on another thread, without waiting for the user's."""
         raise NotImplementedError
 
 
@@ -46,13 +46,17 @@ def masked(ctx: RunContext) -> Iterator[None]:
 
 
 def is_interrupt(error: BaseException) -> bool:
-    """Awaiting a task that was cancelled also raises CancelledError, and is a mere failure."""
+    """Return whether `error` means that the user interrupted.
+
+    Awaiting some other task that was cancelled also raises CancelledError, but that is an ordinary
+    failure.
+    """
     if isinstance(error, KeyboardInterrupt | GeneratorExit | EarlyInterruptError):
         return True
     if not isinstance(error, asyncio.CancelledError):
         return False
     try:
         task = asyncio.current_task()
-    except RuntimeError:  # no loop runs in this thread
+    except RuntimeError:  # No event loop is running in this thread.
         return False
     return bool(task and task.cancelling())

@@ -1,6 +1,7 @@
-"""Python's values as JSON's: what a `@tool` returns, and what an MCP tool is called with.
+"""Converts Python values to JSON, for the result of a `@tool` and the arguments of an MCP tool.
 
-Values taken from a data frame are seldom of Python's own types.
+Values from a data frame are seldom of Python's own types, so NumPy, pandas and Arrow values are
+converted too.
 """
 
 import json
@@ -20,10 +21,10 @@ _AS_TEXT = ("decimal.Decimal", "uuid.UUID", "pandas.Period", "pandas.Interval")
 
 
 def json_value(value: Any, *, to_read: bool = False) -> Any:
-    """Whatever is missing is null, and times are ISO 8601.
+    """Return `value` as plain JSON values. Missing values become null, and times ISO 8601 text.
 
-    A value that JSON has no form for is refused, unless the result is only for a model `to_read`.
-    It is then given as its text, and a series keeps its labels.
+    Raises DshError for a value that JSON cannot hold. If the result is only for a model `to_read`,
+    such a value becomes its text instead, and a series keeps its labels.
     """
     try:
         return _convert(value, to_read)
@@ -41,7 +42,7 @@ def _convert(value: Any, to_read: bool) -> Any:
         return _object(value, to_read)
     if is_missing(value):
         return None
-    if isinstance(value, set | frozenset):  # its order differs from one process to the next
+    if isinstance(value, set | frozenset):  # The order of a set differs between processes.
         return sorted((_convert(each, to_read) for each in value), key=json.dumps)
     if to_read and library(value, "pandas.Series") and not _is_counted(value.index):
         return _object(value.to_dict(), to_read) if value.index.is_unique else str(value)
@@ -50,6 +51,7 @@ def _convert(value: Any, to_read: bool) -> Any:
 
 
 def _is_counted(index: Any) -> bool:
+    """Return whether a pandas index only counts the rows, and so carries no labels."""
     return library(index, "pandas.RangeIndex") and (index.start, index.step) == (0, 1)
 
 
@@ -65,7 +67,7 @@ def _object(value: Mapping[Any, Any], to_read: bool) -> dict[str, Any]:
 
 
 def _plainer(value: Any) -> Any:
-    """One step towards JSON's types, or `value` itself if there is none."""
+    """Convert `value` one step towards JSON's types, or return it unchanged if no step applies."""
     if isinstance(value, date | time) or library(value, "pandas.Timedelta"):
         return value.isoformat()
     if isinstance(value, Enum):
@@ -91,7 +93,7 @@ def _plainer(value: Any) -> Any:
 
 
 def _from_numpy(value: Any) -> Any:
-    """Its own `tolist` gives nanoseconds as integers, and records without their names."""
+    """Convert a NumPy value. `tolist` would give nanoseconds as integers and drop field names."""
     kind = value.dtype.kind
     if record := record_fields(value):
         return record

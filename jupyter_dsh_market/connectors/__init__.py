@@ -1,1 +1,1 @@
-"""Child processes and their protocols: MCP, LSP and shell commands."""
+"""Clients for the programs that plugins bring: MCP servers, language servers and ACP agents."""

@@ -1,6 +1,7 @@
-"""An agent in a child process, spoken to over the Agent Client Protocol."""
+"""Talks to another agent in a child process, over the Agent Client Protocol (ACP)."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator, Awaitable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -18,19 +19,22 @@ from ..version import __version__
 T = TypeVar("T")
 
 START_SECONDS = 120
-"""Long enough for `npx` to fetch an agent."""
+"""This is long enough for `npx` to download an agent."""
 LOG_CHARACTERS = 2**16
 SHOWN_LINES = 10
 POLL_SECONDS = 0.2
 
+_log = logging.getLogger(__name__)
 _LOGIN_NEEDED = -32000
 
 
 class Agent:
+    """A running agent. Its methods raise DshError if it refuses, exits or does not answer."""
+
     def __init__(self, name: str, process: asyncio.subprocess.Process, client: Any) -> None:
         self.name = name
         self.log = ""
-        """The end of its stderr."""
+        """The end of the agent's stderr."""
         self.takes_images = False
         self._process = process
         self._connection = acp.connect_to_agent(client, process.stdin, process.stdout)
@@ -41,7 +45,7 @@ class Agent:
         return self._process.returncode is None
 
     async def initialize(self) -> None:
-        """We offer no files and no terminal: the agent's own tools do that work."""
+        """Do the handshake. We offer no files and no terminal, as the agent has its own tools."""
         us = schema.Implementation(name="jupyter-dsh-market", version=__version__)
         request = self._connection.initialize(acp.PROTOCOL_VERSION, client_info=us)
         answer = await self._answer(request, START_SECONDS)
@@ -69,20 +73,22 @@ class Agent:
         return (await self._answer(request, START_SECONDS)).session_id
 
     async def close_session(self, session: str) -> None:
-        with suppress(DshError):  # not every agent can
+        try:
             await self._answer(self._connection.close_session(session), START_SECONDS)
+        except DshError as error:  # not every agent supports it
+            _log.debug("The engine did not close its session. %s", error.cause)
 
     async def prompt(self, session: str, blocks: list[Any]) -> str:
-        """Returns why the agent stopped."""
+        """Run one turn, and return the reason why the agent stopped."""
         return (await self._answer(self._connection.prompt(session, blocks))).stop_reason
 
     async def cancel(self, session: str) -> None:
-        with suppress(ConnectionError):
+        with suppress(ConnectionError):  # it has exited already
             await self._connection.cancel(session)
 
     async def close(self) -> None:
         self._logging.cancel()
-        with suppress(ConnectionError):
+        with suppress(ConnectionError):  # it has exited already
             await self._connection.close()
 
     async def _answer(self, request: Awaitable[T], seconds: float | None = None) -> T:
@@ -134,7 +140,7 @@ class Agent:
 async def start_agent(
     name: str, argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], client: Any
 ) -> AsyncIterator[Agent]:
-    """`client` has the protocol's `session_update` and `request_permission`."""
+    """Start an agent. `client` implements `session_update` and `request_permission` of ACP."""
     async with spawn(argv, cwd=cwd, env=env, stderr=asyncio.subprocess.PIPE) as process:
         agent = Agent(name, process, client)
         try:

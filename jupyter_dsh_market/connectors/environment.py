@@ -9,9 +9,10 @@ from ..system.secrets import child_environment
 
 
 def process_environment(loadout: Loadout) -> dict[str, str]:
-    """What every child starts from: no secrets, and the kernel's and plugins' programs on PATH.
+    """Return the environment for a child process, with secrets left out.
 
-    `python` is the kernel's own. Plugins come last, so that none can stand in for `git` or `ls`.
+    The kernel's own folder comes first on PATH, so `python` is the kernel's. Plugins' folders come
+    last, so that none can replace `git` or `ls`.
     """
     environment = child_environment()
     folders = [str(Path(sys.executable).parent), *os.get_exec_path(environment)]

@@ -1,4 +1,4 @@
-"""The one background event loop, on which turns run and connections outlive their cell."""
+"""Runs the one background event loop, where turns run and connections outlive their cell."""
 
 import asyncio
 import logging
@@ -18,6 +18,7 @@ _loop: asyncio.AbstractEventLoop | None = None
 
 
 def background_loop() -> asyncio.AbstractEventLoop:
+    """Return the loop, and start its thread on first use."""
     global _loop
     with _lock:
         if _loop is None:
@@ -28,6 +29,7 @@ def background_loop() -> asyncio.AbstractEventLoop:
 
 
 def submit(coroutine: Coroutine[Any, Any, T]) -> Future[T]:
+    """Start `coroutine` on the background loop, without waiting for it."""
     return asyncio.run_coroutine_threadsafe(coroutine, background_loop())
 
 

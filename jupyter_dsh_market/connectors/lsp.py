@@ -1,4 +1,4 @@
-"""One running language server, spoken to through pygls."""
+"""Talks to one language server through pygls. Lines and characters count from 1, as in editors."""
 
 import asyncio
 import logging
@@ -40,7 +40,7 @@ _CAPABILITIES = types.ClientCapabilities(
 
 # pygls logs each message and each notification that we ignore, which would land in the user's cell.
 logging.getLogger("pygls").setLevel(logging.CRITICAL)
-Place = tuple[Path, int, int]
+Position = tuple[Path, int, int]
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def path_of(uri: str) -> Path:
 
 
 class Connection:
-    """Keeps the server's view of the files that it was shown in step with the disk."""
+    """A running language server. It is told of changes to each file that it has been shown."""
 
     def __init__(
         self, server: LspServer, process: asyncio.subprocess.Process, log: IO[bytes]
@@ -68,7 +68,7 @@ class Connection:
         self._documents: dict[Path, _Document] = {}
         self._diagnostics: dict[Path, Sequence[types.Diagnostic]] = {}
         self._unread: set[Path] = set()
-        self._patience = FIRST_CHECK_SECONDS
+        self._timeout = FIRST_CHECK_SECONDS
         client = LanguageClient("jupyter-dsh-market", "1")
         handlers = {
             types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS: lambda params: self._receive(params),
@@ -130,16 +130,19 @@ class Connection:
             )
 
     async def check(self, path: Path) -> bool:
-        """Whether the diagnostics of a shown file came. Some servers are silent if none changed."""
+        """Wait for a shown file's diagnostics, and return whether they came.
+
+        Some servers send nothing if the diagnostics have not changed.
+        """
         checked = asyncio.create_task(self._documents[path].checked.wait())
-        patience, self._patience = self._patience, CHECK_SECONDS
-        came = await self._wait(checked, patience)
+        timeout, self._timeout = self._timeout, CHECK_SECONDS
+        came = await self._wait(checked, timeout)
         if came and self._diagnostics[path]:
             self._unread.add(path)
         return came
 
     def take_diagnostics(self) -> dict[Path, Sequence[types.Diagnostic]]:
-        """Those of each shown file whose diagnostics have changed since they were last taken."""
+        """Return the diagnostics of each shown file that have changed since the last call."""
         paths, self._unread = self._unread & self._documents.keys(), set()
         return {path: self._diagnostics[path] for path in sorted(paths)}
 
@@ -177,7 +180,7 @@ class Connection:
         return [_section(self.server.settings, item.section or "") for item in params.items]
 
     async def _wait(self, future: asyncio.Future[Any], timeout: float) -> bool:
-        """Whether `future` finished in time. A server that exits meanwhile is a failure."""
+        """Return whether `future` finished in time. Raises DshError if the server exits."""
         try:
             done, _ = await asyncio.wait(
                 [future, self._reader], timeout=timeout, return_when=asyncio.FIRST_COMPLETED
@@ -210,7 +213,7 @@ def read_source(path: Path) -> str:
 
 
 def _section(settings: Any, name: str) -> Any:
-    """`python.analysis`, whether the author nested it or wrote it as one key."""
+    """Look up a setting such as `python.analysis`, whether it is nested or one dotted key."""
     if not name or not isinstance(settings, Mapping):
         return None if name else settings
     if name in settings:
@@ -219,15 +222,19 @@ def _section(settings: Any, name: str) -> Any:
     return _section(settings.get(first), rest)
 
 
-async def definitions(connection: Connection, path: Path, line: int, character: int) -> list[Place]:
+async def definitions(
+    connection: Connection, path: Path, line: int, character: int
+) -> list[Position]:
     params = types.DefinitionParams(**_at(path, line, character))
-    return _places(await connection.request(types.TEXT_DOCUMENT_DEFINITION, params))
+    return _positions(await connection.request(types.TEXT_DOCUMENT_DEFINITION, params))
 
 
-async def references(connection: Connection, path: Path, line: int, character: int) -> list[Place]:
+async def references(
+    connection: Connection, path: Path, line: int, character: int
+) -> list[Position]:
     context = types.ReferenceContext(include_declaration=True)
     params = types.ReferenceParams(context=context, **_at(path, line, character))
-    return _places(await connection.request(types.TEXT_DOCUMENT_REFERENCES, params))
+    return _positions(await connection.request(types.TEXT_DOCUMENT_REFERENCES, params))
 
 
 async def hover(connection: Connection, path: Path, line: int, character: int) -> str:
@@ -249,7 +256,7 @@ def _at(path: Path, line: int, character: int) -> dict[str, Any]:
     }
 
 
-def _places(answer: Any) -> list[Place]:
+def _positions(answer: Any) -> list[Position]:
     places = []
     for each in answer if isinstance(answer, list | tuple) else filter(None, [answer]):
         is_link = isinstance(each, types.LocationLink)

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Literal
 from ...errors import DshError
 from ...formats.limits import MARKDOWN_BYTES
 from ...formats.records import Diagnostic
-from ...formats.text.disk import read_bytes
 from ...formats.text.markdown import to_text
+from ...formats.text.source_tree import read_bytes
 from ...market.loadout.from_folders import personal_folders
 from ...market.trust.secret_files import is_secret
 from ..permissions.targets import real

@@ -8,8 +8,8 @@ from typing import Any
 
 from ...errors import DshError
 from ...formats.limits import MANIFEST_BYTES
-from ...formats.text.disk import read_bytes
 from ...formats.text.markdown import to_text
+from ...formats.text.source_tree import read_bytes
 from ...formats.text.values import flag, is_flag, listed, table, text, texts
 
 _LISTS = {"should_trigger": True, "should_not_trigger": False}

@@ -1,4 +1,4 @@
-"""A declared server with its placeholders filled: exactly what to start or connect to."""
+"""Fills the placeholders of a declared MCP server, to get exactly what to start or connect to."""
 
 import json
 import os
@@ -7,7 +7,6 @@ from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from hashlib import sha256
 from itertools import pairwise
 from pathlib import Path
 from urllib.parse import parse_qsl
@@ -17,6 +16,7 @@ from ...formats.templates.placeholders import expand, names
 from ...market.loadout.loadout import Active, Loadout, Origin
 from ...market.loadout.variables import exported_variables, option_values, plugin_variables
 from ...remedies import CommandLine
+from ...system.hashing import hash_text
 from ...system.secrets import is_secret_name, register_secret
 from ..environment import process_environment
 from .errors import SetupError
@@ -26,17 +26,19 @@ _EDITOR_INPUT = re.compile(r"\$\{input:[\w.-]+\}")
 
 @dataclass(frozen=True)
 class Target:
+    """A server's declaration with every value filled in."""
+
     name: str
     server: McpServer = field(repr=False)
-    """Expanded, so it holds secrets."""
+    """Its placeholders are filled, so it may hold secrets."""
     origin: Origin = field(repr=False)
     loadout: Loadout = field(repr=False)
     variables: Mapping[str, str | None] = field(repr=False)
-    """Those of the environment that its declaration names, as they were."""
+    """The environment variables that the declaration names, with their values at the time."""
 
     @cached_property
     def key(self) -> str:
-        """The same for two declarations of one server, whatever they call it."""
+        """A hash that is equal for two declarations of the same server, whatever their names."""
         own = self.server
         words = [own.transport, own.command, *own.args, own.cwd, own.url, own.headers_helper]
         maps = [dict(own.env), dict(own.headers), dict(own.oauth)]
@@ -45,16 +47,16 @@ class Target:
             words += [str(self.loadout.project), own.name if own.headers_helper else ""]
         # A shell line finds its plugin through the environment, so its text alone says too little.
         root = str(self.origin.root) if own.headers_helper or "PLUGIN_" in " ".join(words) else ""
-        return sha256(json.dumps([words, maps, root], sort_keys=True).encode()).hexdigest()[:32]
+        return hash_text(json.dumps([words, maps, root], sort_keys=True))[:32]
 
     def environment(self) -> dict[str, str]:
-        """For its process or `headersHelper`: no secret but those that it is declared to get."""
+        """Return the environment of its process or `headersHelper`, with only declared secrets."""
         exported = exported_variables(self.origin, self.loadout.project, "codex")
         return {**process_environment(self.loadout), **self.server.env, **exported}
 
 
 def resolve_target(active: Active[McpServer], loadout: Loadout) -> Target:
-    """Raises SetupError, naming what to set, for a server that cannot start as things stand."""
+    """Fill in a declaration. Raises SetupError, which says what to set, if it cannot start."""
     declared, origin = active.component, active.origin
     if declared.problem:
         raise SetupError(active.name, f"needs setup: {declared.problem}", _how_to_declare(active))
@@ -80,6 +82,7 @@ def resolve_target(active: Active[McpServer], loadout: Loadout) -> Target:
 
 
 def register_headers(headers: Mapping[str, str]) -> None:
+    """Have the values of credential headers masked wherever they appear."""
     for name, value in headers.items():
         if _is_secret_header(name):
             register_secret(value)
@@ -87,7 +90,11 @@ def register_headers(headers: Mapping[str, str]) -> None:
 
 
 def secrets_of(server: McpServer) -> list[tuple[str, str]]:
-    """Names tell secrets from the rest. To mask a project's id, say, would spoil every result."""
+    """List the names and values of the credentials in a declaration.
+
+    Only values with a credential's name count. Masking a project's id, say, would spoil every
+    result.
+    """
     words = [part for word in server.args for part in word.split("=", 1)]
     options = [(flag, value) for flag, value in pairwise(words) if flag.startswith("-")]
     query = parse_qsl(server.url.partition("?")[2])
@@ -150,7 +157,7 @@ class _Filler:
 
 
 def _locate(server: McpServer, origin: Origin, project: Path) -> McpServer:
-    """A server runs in the project, unless it says otherwise or names a file of its plugin."""
+    """Choose the working folder: the project, unless the server sets one or names a plugin file."""
     base = origin.root if origin.kind == "plugin" else project
     relative = [word for word in (server.command, *server.args) if not Path(word).is_absolute()]
     # Unlike Path.is_file, this does not raise for an argument that is too long to be a path.

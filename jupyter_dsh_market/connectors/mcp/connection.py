@@ -1,6 +1,6 @@
-"""One connection to a server, from its handshake to its end.
+"""Runs one connection to an MCP server, from its handshake to its end.
 
-A single task enters and leaves the library's client, as its cancel scopes demand. Any task may
+A single task enters and leaves the library's client, as its cancel scopes require. Any task may
 send requests through it.
 """
 
@@ -19,18 +19,18 @@ from pydantic import BaseModel
 from ...version import __version__
 from .config import Target
 from .errors import ConnectionLostError, ServerError
-from .library_errors import explain, innermost
+from .library_errors import innermost, to_server_error
 from .records import Caller, Json, Listing
 from .settings import McpSettings
 from .transport_state import ServerLog, TransportState
 from .transports import open_transport
 
 MOST_LISTED = 5000
-"""Entries of one list. It also ends a list whose pages never do."""
-EXTRAS_SECONDS = 5
+"""The most entries that are read from one list. This also stops a list with endless pages."""
+OPTIONAL_LIST_SECONDS = 5
 """Prompts and resources get this long, so that a slow list of them never holds up the tools."""
 RESUBSCRIBE_SECONDS = 30
-"""After a proxy has cut the stream that announces changes."""
+"""The wait before subscribing again, after a proxy has cut the stream that announces changes."""
 
 _LIST_CHANGES = (
     types.ToolListChangedNotification,
@@ -41,6 +41,7 @@ WORKING_FOLDER = "jupyter-dsh-market/cwd"
 """Tells a local server where the caller is, which need not be where the server runs."""
 _UNKNOWN_EFFECT = "The call may have had its effect, so it was not repeated. "
 
+_log = logging.getLogger(__name__)
 # With no handler, Python prints the library's tracebacks into whichever cell is running.
 logging.getLogger("mcp").addHandler(logging.NullHandler())
 
@@ -80,13 +81,13 @@ class Connection:
         except Exception as error:
             if deadline.expired():
                 self.transport.ending = f"did not answer within {limit:g} s of starting"
-            raise explain(error, self._target.name, self.transport) from error
+            raise to_server_error(error, self._target.name, self.transport) from error
 
     async def request(self, method: str, params: Json, caller: Caller) -> Json:
         """Send `tools/call`, `resources/read` or `prompts/get`. Cancelling tells the server."""
         name = self._target.name
         try:
-            async with asyncio.timeout(self._patience) as deadline:
+            async with asyncio.timeout(self._timeout) as deadline:
                 self._callers[deadline] = caller
                 try:
                     return _dump(await self._send(method, params, deadline))
@@ -95,22 +96,25 @@ class Connection:
                     for question in () if self._callers else self._questions:
                         question.cancel()  # nobody is left to show it
         except TimeoutError:
-            problem = f"did not answer within {self._patience:g} s"
+            problem = f"did not answer within {self._timeout:g} s"
             remedy = f"{_UNKNOWN_EFFECT}If it needs longer, raise its `timeout`."
             kind = ServerError if await self._responds() else ConnectionLostError
             raise kind(name, problem, remedy, self.transport.log.tail()) from None
         except Exception as error:
             note = _UNKNOWN_EFFECT if method == "tools/call" else ""
-            raise explain(error, name, self.transport, note) from error
+            raise to_server_error(error, name, self.transport, note) from error
 
     @property
-    def _patience(self) -> float:
+    def _timeout(self) -> float:
         return self._target.server.timeout or self._settings.tool_timeout
 
     async def _responds(self) -> bool:
-        """Tells one slow call from a server that hangs. Not every version has `ping`."""
+        """Return whether the server still answers.
+
+        It lists tools, as not every version has `ping`.
+        """
         try:
-            await asyncio.wait_for(self._client.list_tools(), min(self._patience, 2))
+            await asyncio.wait_for(self._client.list_tools(), min(self._timeout, 2))
         except Exception:
             return False
         return True
@@ -118,7 +122,7 @@ class Connection:
     def _send(self, method: str, params: Json, deadline: asyncio.Timeout) -> Awaitable[BaseModel]:
         async def on_progress(progress: float, total: float | None, message: str | None) -> None:
             if caller := self._callers.get(deadline):
-                self._wind(deadline)
+                self._reset_deadline(deadline)
                 if caller.progress:
                     caller.progress(message or "", min(progress / total, 1) if total else None)
 
@@ -129,14 +133,17 @@ class Connection:
             return self._client.get_prompt(**params)
         return self._client.read_resource(**params)
 
-    def _wind(self, deadline: asyncio.Timeout) -> None:
-        """Start a request's clock afresh. It stands still while the user is being asked."""
+    def _reset_deadline(self, deadline: asyncio.Timeout) -> None:
+        """Restart a request's timeout. The timeout is paused while the user is being asked."""
         if not deadline.expired():
             now = asyncio.get_running_loop().time()
-            deadline.reschedule(None if self._questions else now + self._patience)
+            deadline.reschedule(None if self._questions else now + self._timeout)
 
     async def _negotiate(self, stack: AsyncExitStack) -> Client:
-        """Old servers die of the newer `server/discover`, or ignore it, except over HTTP."""
+        """Connect with a handshake that the server understands.
+
+        Old servers crash on the newer `server/discover`, or ignore it, so only HTTP tries it first.
+        """
         kind = self._target.server.transport
         try:
             return await stack.enter_async_context(self._new_client(kind, probe=kind == "http"))
@@ -170,10 +177,12 @@ class Connection:
         tools, prompts, resources, templates = await asyncio.gather(
             _pages(client.list_tools, "tools")
             if offered.tools
-            else self._extras(client.list_tools, "tools", is_bare),
-            self._extras(client.list_prompts, "prompts", offered.prompts),
-            self._extras(client.list_resources, "resources", offered.resources),
-            self._extras(client.list_resource_templates, "resourceTemplates", offered.resources),
+            else self._optional_list(client.list_tools, "tools", is_bare),
+            self._optional_list(client.list_prompts, "prompts", offered.prompts),
+            self._optional_list(client.list_resources, "resources", offered.resources),
+            self._optional_list(
+                client.list_resource_templates, "resourceTemplates", offered.resources
+            ),
         )
         return Listing(
             tools=tools,
@@ -185,9 +194,13 @@ class Connection:
             protocol=client.protocol_version,
         )
 
-    async def _extras(self, fetch: Callable[..., Any], key: str, offered: object) -> list[Json]:
+    async def _optional_list(
+        self, fetch: Callable[..., Any], key: str, offered: object
+    ) -> list[Json]:
         try:
-            return await asyncio.wait_for(_pages(fetch, key), EXTRAS_SECONDS) if offered else []
+            return (
+                await asyncio.wait_for(_pages(fetch, key), OPTIONAL_LIST_SECONDS) if offered else []
+            )
         except ConnectionClosedError:
             raise
         except (MCPError, TimeoutError, ValueError) as error:
@@ -199,14 +212,16 @@ class Connection:
         while await self._changed.wait():
             self._changed.clear()
             try:
-                self._on_listing(await asyncio.wait_for(self._list(), self._patience))
-            except Exception as error:  # the last list stands
-                self.transport.log.note(explain(error, self._target.name, self.transport).summary)
+                self._on_listing(await asyncio.wait_for(self._list(), self._timeout))
+            except Exception as error:  # keep the previous list
+                self.transport.log.note(
+                    to_server_error(error, self._target.name, self.transport).summary
+                )
             await asyncio.sleep(0.1)  # some servers announce a change whenever they are listed
 
     async def _subscribe(self) -> None:
-        """From version 2026-07-28 on, a server announces changes only to those who ask."""
-        with suppress(ListenNotSupportedError, MCPError, OAuthError, TimeoutError):
+        """Ask to be told of changes, which servers require from protocol version 2026-07-28 on."""
+        try:
             while True:
                 with suppress(SubscriptionLost):
                     async with self._client.listen(
@@ -219,6 +234,8 @@ class Connection:
                     return
                 await asyncio.sleep(RESUBSCRIBE_SECONDS)
                 self._changed.set()
+        except (ListenNotSupportedError, MCPError, OAuthError, TimeoutError) as error:
+            _log.debug("%s will not announce changes: %s", self._target.name, error)
 
     async def _on_message(self, message: object) -> None:
         if isinstance(message, _LIST_CHANGES):
@@ -227,27 +244,27 @@ class Connection:
             self.transport.log.note(f"[{message.params.level}] {message.params.data}")
 
     async def _on_question(self, context: object, params: BaseModel) -> types.ElicitResult:
-        """The protocol does not say which call a question belongs to, so the latest answers."""
+        """Pass a server's question to the latest caller, as the protocol does not name the call."""
         elicit = next(
             (each.elicit for each in reversed(self._callers.values()) if each.elicit), None
         )
         if elicit is None:
             return types.ElicitResult(action="cancel")
         self._questions.add(question := asyncio.ensure_future(elicit(_dump(params))))
-        self._wind_all()
+        self._reset_deadlines()
         try:
             return types.ElicitResult.model_validate(await question)
         except asyncio.CancelledError:
             if (task := asyncio.current_task()) and task.cancelling():
                 raise
-            return types.ElicitResult(action="cancel")  # only the form was: the connection stays
+            return types.ElicitResult(action="cancel")  # only the question was cancelled
         finally:
             self._questions.discard(question)
-            self._wind_all()
+            self._reset_deadlines()
 
-    def _wind_all(self) -> None:
+    def _reset_deadlines(self) -> None:
         for deadline in self._callers:
-            self._wind(deadline)
+            self._reset_deadline(deadline)
 
 
 async def _pages(fetch: Callable[..., Awaitable[BaseModel]], key: str) -> list[Json]:

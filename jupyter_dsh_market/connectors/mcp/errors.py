@@ -1,20 +1,25 @@
-"""The ways in which a server fails, each with what the user can do about it."""
+"""The errors of MCP servers, each with what the user can do about it."""
 
 from collections.abc import Sequence
 
 from ...errors import DshError
 from ...remedies import CommandLine
 from ...system.secrets import redact_url
+from .records import ServerState
 
 
 def command_line(action: str, server: str, *options: str) -> str:
+    """Return an `mcp` command for a message, in backticks."""
     return f"`{CommandLine('mcp', action, server, *options)}`"
 
 
 class ServerError(DshError):
-    """`problem` completes the sentence "The MCP server NAME…". `log` is the end of its stderr."""
+    """A server failed.
 
-    state = "failed"
+    `problem` completes the sentence "The MCP server NAME…", and `log` is the end of its stderr.
+    """
+
+    state = ServerState.FAILED
 
     def __init__(self, server: str, problem: str, remedy: str = "", log: str = "") -> None:
         self.summary = redact_url(f"The MCP server {server} {problem.rstrip('.')}.")
@@ -23,15 +28,15 @@ class ServerError(DshError):
 
 
 class SetupError(ServerError):
-    state = "needs setup"
+    state = ServerState.NEEDS_SETUP
 
 
 class UntrustedError(ServerError):
-    state = "needs trust"
+    state = ServerState.NEEDS_TRUST
 
 
 class LoginRequiredError(ServerError):
-    state = "needs login"
+    state = ServerState.NEEDS_LOGIN
 
     def __init__(self, server: str, scopes: Sequence[str] = ()) -> None:
         self.scopes = tuple(scopes)
@@ -41,12 +46,12 @@ class LoginRequiredError(ServerError):
 
 
 class RefusedError(ServerError):
-    """The server is well, and has answered this request with an error."""
+    """The server is working, and answered this request with an error."""
 
 
 class ConnectionLostError(ServerError):
-    """The connection is of no further use. The server may have acted on the request."""
+    """The connection cannot be used any more. The server may have executed the request."""
 
 
 class SessionExpiredError(ConnectionLostError):
-    """The server has forgotten us, and so did not act on the request."""
+    """The server no longer knows our session, so it did not execute the request."""

@@ -1,4 +1,4 @@
-"""Turns what the libraries raise into what happened to the server."""
+"""Translates the exceptions of the MCP and HTTP libraries into errors that users can act on."""
 
 import httpx2
 from mcp import ConnectionClosedError, MCPError, SessionNotFoundError, UrlElicitationRequiredError
@@ -27,12 +27,12 @@ def innermost(error: BaseException) -> BaseException:
     return error
 
 
-def explain(
+def to_server_error(
     error: BaseException, name: str, transport: TransportState, note: str = ""
 ) -> ServerError:
-    """`note` is added to the remedy where the server may have acted on the request."""
+    """Describe `error`. `note` is added to the remedy if the request may have been executed."""
     error = innermost(error)
-    note = "" if _was_not_taken_up(error, transport) else note
+    note = "" if _was_not_executed(error, transport) else note
     again = f"{note}{command_line('restart', name)} tries it again."
 
     def lost(problem: str, remedy: str = again) -> ServerError:
@@ -47,7 +47,7 @@ def explain(
             wants_more = challenge is not None and challenge.insufficient_scope
             return LoginRequiredError(name, challenge.scopes if challenge and wants_more else ())
         case OAuthError(__cause__=DshError() as unreadable):
-            return explain(unreadable, name, transport)
+            return to_server_error(unreadable, name, transport)
         case OAuthError():
             remedy = f"Try later, or run {command_line('login', name)}."
             return ServerError(name, f"could not be authorized: {error}", remedy)
@@ -80,7 +80,7 @@ def explain(
     return lost(_unreachable(error))
 
 
-def _was_not_taken_up(error: BaseException, transport: TransportState) -> bool:
+def _was_not_executed(error: BaseException, transport: TransportState) -> bool:
     if isinstance(cause := error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout):
         return cause.request.method == "POST"  # a GET resumes the answer to one that arrived
     refused = 400 <= transport.status < 500 and transport.status not in _GAVE_UP

@@ -1,6 +1,12 @@
-"""Sends a server its stored token, and refreshes it. Logging in is left to `mcp login`."""
+"""Logs in to MCP servers with OAuth, and sends and refreshes the stored tokens.
+
+The browser's answer arrives in one of three ways: at a loopback port of ours, at a route of the
+Jupyter server, or pasted by the user. The first two leave it in the token file, where the waiting
+login finds it.
+"""
 
 import asyncio
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 
@@ -21,12 +27,13 @@ from .errors import ServerError, command_line
 from .settings import McpSettings
 from .tokens import callback_key, deliver_callback, read_value, swap_value
 
+_log = logging.getLogger(__name__)
 _SESSION = "local"
 """The library ties a login to a browser session. Here the token file's one owner stands for it."""
 
 
 class _Store:
-    """The library's own store is SQLite, whose locks cannot be relied on over NFS."""
+    """Keeps the library's tokens in our file. Its own store is SQLite, which is unsafe on NFS."""
 
     async def get(self, key: StoreKey, /) -> str | None:
         return read_value(str(key))
@@ -38,12 +45,12 @@ class _Store:
 
 
 def issuer_key(target: Target) -> str:
-    """Holds the authorization server that a server's declared client was first used with."""
+    """Return the key that holds the authorization server that a declared client first used."""
     return f"issuer/{target.server.oauth.get('client_id')}/{target.server.url}"
 
 
 def user_auth(target: Target, settings: McpSettings) -> UserAuth:
-    """Tokens are kept by the server's exact URL, and the library sends them nowhere else."""
+    """Make the HTTP authentication for a server. Its tokens are sent only to its exact URL."""
     declared = target.server.oauth
     client = None
     if declared.get("client_id") and (issuer := read_value(issuer_key(target))):
@@ -69,6 +76,8 @@ def user_auth(target: Target, settings: McpSettings) -> UserAuth:
 
 
 class Login:
+    """One run of `mcp login`."""
+
     def __init__(self, target: Target, settings: McpSettings) -> None:
         if target.server.transport not in ("http", "sse"):
             remedy = "Give it its credentials under `env` or `headers`."
@@ -78,7 +87,7 @@ class Login:
         self._key = ""
 
     async def begin(self, redirect_uri: str = "", scopes: Sequence[str] = ()) -> str:
-        """The address for the user to open."""
+        """Start the login, and return the address for the user to open."""
         with self._reporting():
             if self._target.server.oauth.get("client_id"):
                 await self._pin_issuer()
@@ -106,7 +115,10 @@ class Login:
         await self.finish(callback)
 
     async def finish(self, callback: str) -> None:
-        """Store the tokens, given the address that the browser ended on. Any process may."""
+        """Store the tokens, given the address that the browser ended on.
+
+        Any process may call it.
+        """
         with self._reporting():
             auth = user_auth(self._target, self._settings)
             await auth.finish_authorization(callback.strip(), session_id=_SESSION)
@@ -128,7 +140,7 @@ class Login:
         return Challenge(server_url=self._target.server.url, params=params) if scopes else None
 
     async def _pin_issuer(self) -> None:
-        """Declarations name no issuer. Once it is pinned, the client's secret goes to no other."""
+        """Record the issuer on first use, so that the client's secret never goes to another."""
         key = issuer_key(self._target)
         if read_value(key) is None:
             found = await user_auth(self._target, self._settings).discover()
@@ -140,9 +152,11 @@ class Login:
         if not is_fixed and (uri := asked or self._settings.redirect_uri):
             return uri
         port = int(declared.get("callback_port") or 0)
-        with suppress(OSError):  # with the port taken, the address can still be pasted
+        try:
             self._listener = await asyncio.start_server(_answer_browser, "127.0.0.1", port)
             port = self._listener.sockets[0].getsockname()[1]
+        except OSError as error:  # the user can still paste the address
+            _log.warning("The login cannot listen on port %s: %s", port, error)
         if is_fixed:
             return f"http://localhost:{port}/callback"
         return f"http://127.0.0.1:{port}/{{issuer_hash}}/callback"

@@ -1,13 +1,13 @@
-"""The servers of a loadout under their names. One that is declared twice runs once."""
+"""Holds the MCP servers of a loadout by name. A server that is declared twice runs once."""
 
 from __future__ import annotations
 
 import asyncio
+import logging
 import os
 import threading
 import time
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -22,7 +22,7 @@ from ...remedies import CommandLine
 from ..event_loop import submit
 from .config import resolve_target
 from .errors import ServerError, SetupError, UntrustedError
-from .records import Json, Listing
+from .records import Json, Listing, ServerState
 from .server import Server, load_library
 from .settings import McpSettings
 
@@ -32,17 +32,18 @@ if TYPE_CHECKING:
 SETTINGS_ORIGIN = "McpSettings.servers"
 RECHECK_SECONDS = 1
 
+_log = logging.getLogger(__name__)
 _NOTHING = Listing()
 _HERE = Path()
 
 
 @dataclass(frozen=True)
 class ServerEntry:
-    """A server under one of its names."""
+    """One declaration of a server. Several entries may share one running `Server`."""
 
     active: Active[McpServer]
     server: Server | None = None
-    """None while it is switched off, needs setup or waits for trust."""
+    """This is None while the server is disabled, needs setup or waits for trust."""
     unready: ServerError | None = None
 
     @property
@@ -54,9 +55,9 @@ class ServerEntry:
         return self.server.failure if self.server else self.unready
 
     @property
-    def state(self) -> str:
+    def state(self) -> ServerState:
         source = self.server or self.unready
-        return source.state if source else "disabled"
+        return source.state if source else ServerState.DISABLED
 
     @property
     def listing(self) -> Listing:
@@ -64,7 +65,7 @@ class ServerEntry:
 
     @property
     def tools(self) -> list[Json]:
-        """Those that are known, and that the declaration lets through."""
+        """The server's known tools, without those that the declaration disables."""
         own = self.active.component
         return [
             tool
@@ -74,6 +75,7 @@ class ServerEntry:
         ]
 
     def ready(self) -> Server:
+        """Return the server, or raise the reason why it cannot start."""
         if self.server is None:
             remedy = f"Set its `enabled` in {self.active.origin.id}."
             raise self.unready or ServerError(self.name, "is disabled", remedy)
@@ -81,6 +83,8 @@ class ServerEntry:
 
 
 class Pool:
+    """Keeps the set of servers in step with the loadout, the settings and the environment."""
+
     def __init__(self, market: Market, settings: McpSettings) -> None:
         self._market, self.settings = market, settings
         self.entries: Mapping[str, ServerEntry] = {}
@@ -88,8 +92,8 @@ class Pool:
         self._lock = threading.Lock()
         self._loadout = Loadout(Path())
         self._revision = ""
-        self._versions: Mapping[Path, object] = {}
-        """Of the store's files, when they were last read."""
+        self._fingerprints: Mapping[Path, object] = {}
+        """The fingerprints of the store's files when they were last read."""
         self._updated_at = 0.0
         self._folder: object = None
         self._watcher: asyncio.Task[None] | None = None
@@ -109,7 +113,7 @@ class Pool:
 
     @property
     def faults(self) -> list[Diagnostic]:
-        """Those of the settings, and of the user's and the project's own files of servers."""
+        """The faults in the settings, and in the user's and the project's `mcp.json` files."""
         files = [each for each in self._loadout.diagnostics if each.path.endswith("mcp.json")]
         return [*self.settings_faults, *files]
 
@@ -118,26 +122,27 @@ class Pool:
         return self._configured[1]
 
     def refresh(self) -> None:
-        versions = {path: _version(path) for path in self._market.state_files()}
+        fingerprints = {path: _fingerprint(path) for path in self._market.state_files()}
         revision = self._market.revision()
         self.update(self._market.loadout())
-        self._revision, self._versions = revision, versions
+        self._revision, self._fingerprints = revision, fingerprints
 
     def follow_store(self) -> None:
         """Refresh if any process has installed, enabled or trusted something, or undone that."""
-        seen = self._versions
-        if not seen or any(_version(path) != version for path, version in seen.items()):
+        seen = self._fingerprints
+        if not seen or any(_fingerprint(path) != known for path, known in seen.items()):
             self.refresh()
 
     def find(self, name: str, *, recent: bool = False) -> ServerEntry:
-        """By its full name, or by its bare one where that is unambiguous.
+        """Find a server by its full name, or by its short name if that is unambiguous.
 
-        With `recent`, the last look at the files that declare it will do for a running server.
+        With `recent`, a running server's declaration is not read again if it was read within the
+        last second.
         """
         if recent and time.monotonic() - self._updated_at < RECHECK_SECONDS:
             self.follow_store()
             entry = self.entries.get(name)
-            if entry and entry.state == "connected" and self._stands(entry.ready()):
+            if entry and entry.state == ServerState.CONNECTED and self._is_current(entry.ready()):
                 return entry
         self.refresh()
         entries = {entry.name: entry for entry in (*self.untrusted, *self.entries.values())}
@@ -145,33 +150,33 @@ class Pool:
         return entries[resolve(declared, name, "MCP server").name]
 
     def update(self, loadout: Loadout) -> None:
-        """Follow `loadout` and the environment, and stop what they no longer hold. Any thread."""
+        """Apply `loadout`, and stop the servers that it no longer has. Any thread may call this."""
         declared = dict(loadout.mcp_servers)
         for active in self._configured[0]:
             declared.setdefault(active.name, active)
         with self._lock:
             servers: dict[str, Server] = {}
             self.entries = {
-                name: self._enter(active, loadout, servers) for name, active in declared.items()
+                name: self._entry_for(active, loadout, servers) for name, active in declared.items()
             }
             for key in self._servers.keys() - servers.keys():
                 self._servers[key].is_dropped = True
                 submit(self._servers[key].close())
             self._servers, self._loadout = servers, loadout
-            self._updated_at, self._folder = time.monotonic(), _version(_HERE)
-            self._revision, self._versions = "", {}
+            self._updated_at, self._folder = time.monotonic(), _fingerprint(_HERE)
+            self._revision, self._fingerprints = "", {}
 
     async def discover(self, *only: Server, insist: bool = False) -> None:
-        """Start the servers whose tools are unknown, all at once, and wait for a bounded time.
+        """Start the servers whose tools are unknown, all at once, and wait for a limited time.
 
-        One that has failed is left alone, and one known to be slow is not waited for, unless the
-        user has asked about them and so we `insist`.
+        A server that has failed is not started, and one that is known to be slow is not waited for.
+        `insist` overrides both, for when the user has asked about them.
         """
         unknown = [
             server
             for server in only or self._servers.values()
             if server.listing is None
-            and server.state != "logging in"
+            and server.state != ServerState.LOGGING_IN
             and (insist or not server.failure)
         ]
         if not unknown:
@@ -189,23 +194,25 @@ class Pool:
             self._watcher.cancel()
         await asyncio.gather(*(server.close() for server in self._servers.values()))
 
-    def _stands(self, server: Server) -> bool:
-        """Whether the working folder and its variables are those that it was resolved with."""
+    def _is_current(self, server: Server) -> bool:
+        """Return whether the working folder and the server's variables are still the same."""
         variables = server.target.variables.items()
-        return self._folder == _version(_HERE) and all(
+        return self._folder == _fingerprint(_HERE) and all(
             os.environ.get(name) == value for name, value in variables
         )
 
     def _watch(self) -> None:
-        """While any server runs, look out for its plugin being disabled, by any process."""
+        """While any server runs, check whether some process has disabled its plugin."""
 
         async def watch() -> None:
             while self.is_running:
                 await asyncio.sleep(RECHECK_SECONDS)
-                with suppress(DshError, OSError):  # the next turn or command reports it
+                try:
                     # Unlike `follow_store`, this sees through the cache of an NFS client.
                     if await asyncio.to_thread(self._market.revision) != self._revision:
                         await asyncio.to_thread(self.refresh)
+                except (DshError, OSError) as error:  # the next turn or command reports it
+                    _log.debug("The store could not be checked for changes: %s", error)
 
         if self._watcher is None or self._watcher.done():
             self._watcher = asyncio.create_task(watch())
@@ -218,7 +225,7 @@ class Pool:
         origin = Origin(SETTINGS_ORIGIN, "user", Path.home(), Components(), trusted=True)
         return [Active(server.name, server, origin) for server in servers], faults
 
-    def _enter(
+    def _entry_for(
         self, active: Active[McpServer], loadout: Loadout, servers: dict[str, Server]
     ) -> ServerEntry:
         if not active.component.enabled:
@@ -236,13 +243,13 @@ class Pool:
             )
             server.target = target
             if server.listing is None and not server.is_running:
-                server.recall()
+                server.load_cached()
             servers[target.key] = server
         return ServerEntry(active, servers[target.key])
 
 
-def _version(path: Path) -> tuple[int, ...] | None:
-    """Cheap enough to take before every call."""
+def _fingerprint(path: Path) -> tuple[int, ...] | None:
+    """Return metadata that changes when the file is written or the folder is another one."""
     try:
         status = path.stat()
     except OSError:

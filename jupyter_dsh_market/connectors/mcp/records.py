@@ -1,17 +1,34 @@
-"""Whoever waits for a request, and so hears of its progress and answers its questions."""
+"""The records that the MCP client shares with its callers."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Any
 
 Json = dict[str, Any]
 Progress = Callable[[str, float | None], None]
-"""Takes a message and the fraction done."""
+"""A callback that takes a message and the fraction that is done."""
+
+
+class ServerState(StrEnum):
+    """The state of a server. Each value is the word that `mcp list` shows."""
+
+    NOT_STARTED = "not started"
+    IDLE = "idle"
+    """It is not running, but its tools are known from an earlier run."""
+    STARTING = "starting"
+    CONNECTED = "connected"
+    LOGGING_IN = "logging in"
+    NEEDS_LOGIN = "needs login"
+    NEEDS_SETUP = "needs setup"
+    NEEDS_TRUST = "needs trust"
+    FAILED = "failed"
+    DISABLED = "disabled"
 
 
 @dataclass(frozen=True)
 class Listing:
-    """What a server offers, in the protocol's own JSON."""
+    """The tools, prompts and resources that a server offers, in the protocol's own JSON."""
 
     tools: list[Json] = field(default_factory=list)
     prompts: list[Json] = field(default_factory=list)
@@ -24,6 +41,8 @@ class Listing:
 
 @dataclass(frozen=True)
 class Caller:
+    """The callbacks of whoever sent a request, for its progress and for the server's questions."""
+
     progress: Progress | None = None
     elicit: Callable[[Json], Awaitable[Json]] | None = None
-    """Takes the parameters of an `elicitation/create` request, and gives its result."""
+    """It takes the parameters of an `elicitation/create` request, and returns the answer."""

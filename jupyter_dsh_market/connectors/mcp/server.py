@@ -1,4 +1,4 @@
-"""The life of one server: started when it is needed, stopped when idle, retried with back-off."""
+"""Starts one MCP server when it is needed, stops it when idle, and retries it with back-off."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from .errors import (
     SessionExpiredError,
     command_line,
 )
-from .records import Caller, Json, Listing
+from .records import Caller, Json, Listing, ServerState
 from .settings import McpSettings
 from .tool_cache import CachedServer, load_cached_server, save_cached_server
 from .transport_state import ServerLog
@@ -39,7 +39,10 @@ async def load_library() -> None:
 
 
 class Server:
-    """Its coroutines run on the background loop."""
+    """One MCP server, which may or may not be running.
+
+    Its coroutines run on the background loop.
+    """
 
     def __init__(
         self,
@@ -55,38 +58,38 @@ class Server:
         self.failure: ServerError | None = None
         self.was_slow = False
         self.is_dropped = False
-        """From the loadout. A call that was waiting for permission must not start it again."""
+        """It has left the loadout, so a call that waited for approval must not start it again."""
         self._connection: Connection | None = None
         self._starting: asyncio.Future[None] | None = None
-        self._lives: set[asyncio.Task[None]] = set()
+        self._tasks: set[asyncio.Task[None]] = set()
         self._login: asyncio.Task[None] | None = None
         self._failures = 0
         self._retry_at = self._used_at = 0.0
-        self.recall()
+        self.load_cached()
 
     @property
-    def state(self) -> str:
+    def state(self) -> ServerState:
         if self._login and not self._login.done():
-            return "logging in"
+            return ServerState.LOGGING_IN
         if self._starting:
-            return "starting"
+            return ServerState.STARTING
         if self.failure:
             return self.failure.state
         if self._connection:
-            return "connected"
-        return "idle" if self.listing else "not started"
+            return ServerState.CONNECTED
+        return ServerState.IDLE if self.listing else ServerState.NOT_STARTED
 
     @property
     def is_running(self) -> bool:
-        return bool(self._lives) or self.state == "logging in"
+        return bool(self._tasks) or self.state == ServerState.LOGGING_IN
 
-    def recall(self) -> None:
-        """Take up what any process has learnt of the server, such as by logging in to it."""
-        memo = load_cached_server(self.target.key)
-        self.was_slow = memo.obstacle == "slow"
-        if memo.listing:
-            self.listing, self.failure = memo.listing, None
-        elif memo.obstacle == "login" and not self.failure:
+    def load_cached(self) -> None:
+        """Load what any process has learned about the server, for example by logging in to it."""
+        cached = load_cached_server(self.target.key)
+        self.was_slow = cached.obstacle == "slow"
+        if cached.listing:
+            self.listing, self.failure = cached.listing, None
+        elif cached.obstacle == "login" and not self.failure:
             self.failure = LoginRequiredError(self.target.name)
 
     def note_slowness(self) -> None:
@@ -97,10 +100,10 @@ class Server:
         """Begin to connect. The future ends, without raising, when the attempt does."""
         if self._starting is None:
             starting = self._starting = asyncio.get_running_loop().create_future()
-            life = asyncio.create_task(self._live(starting))
-            life.add_done_callback(lambda _: self._settle(starting))
-            self._lives.add(life)
-            life.add_done_callback(self._lives.discard)
+            task = asyncio.create_task(self._run(starting))
+            task.add_done_callback(lambda _: self._finish_starting(starting))
+            self._tasks.add(task)
+            task.add_done_callback(self._tasks.discard)
             self._on_start()
         return self._starting
 
@@ -122,7 +125,7 @@ class Server:
         return self._connection
 
     async def request(self, method: str, params: Json, caller: Caller) -> Json:
-        """A request is sent again only if the server says that it never took it up."""
+        """Send a request. It is sent again only if the server says that it did not execute it."""
         with suppress(SessionExpiredError):
             return await self._request(method, params, caller)
         return await self._request(method, params, caller)
@@ -133,19 +136,19 @@ class Server:
         await asyncio.shield(self.start())
 
     async def stop(self) -> None:
-        for life in self._lives:
-            life.cancel()
-        if self._lives:
-            await asyncio.wait(self._lives)
+        for task in self._tasks:
+            task.cancel()
+        if self._tasks:
+            await asyncio.wait(self._tasks)
 
     async def close(self) -> None:
-        self._give_up_login()
+        self._cancel_login()
         await self.stop()
 
     async def begin_login(
         self, redirect_uri: str = "", scopes: Sequence[str] = ()
     ) -> tuple[str, asyncio.Task[None]]:
-        """The address to open, and the task that waits for the browser and then connects."""
+        """Return the address to open, and the task that waits for the browser and then connects."""
         await load_library()
         from .oauth import Login
 
@@ -158,8 +161,8 @@ class Server:
             else:
                 await self.restart()
 
-        if earlier := self._give_up_login():
-            await asyncio.wait([earlier])  # for its port
+        if earlier := self._cancel_login():
+            await asyncio.wait([earlier])  # it has to release its port
         login = Login(self.target, self._settings)
         url = await login.begin(redirect_uri, scopes)
         self._login = asyncio.create_task(complete())
@@ -170,7 +173,7 @@ class Server:
         from .oauth import Login
 
         await Login(self.target, self._settings).finish(callback)
-        self._give_up_login()
+        self._cancel_login()
         await self.restart()
 
     async def log_out(self) -> None:
@@ -182,7 +185,7 @@ class Server:
         self.listing = self.failure = None
         save_cached_server(self.target.key, CachedServer())
 
-    def _give_up_login(self) -> asyncio.Task[None] | None:
+    def _cancel_login(self) -> asyncio.Task[None] | None:
         login, self._login = self._login, None
         if login:
             login.cancel()
@@ -194,17 +197,17 @@ class Server:
         try:
             result = await connection.request(method, params, caller)
         except SessionExpiredError:
-            self._retire(connection)
+            self._drop_connection(connection)
             raise
         except (ConnectionLostError, LoginRequiredError) as error:
-            self._retire(connection, error)
+            self._drop_connection(connection, error)
             raise
         finally:
             self._used_at = time.monotonic()
         self._failures = 0
         return result
 
-    async def _live(self, starting: asyncio.Future[None]) -> None:
+    async def _run(self, starting: asyncio.Future[None]) -> None:
         connection = None
         try:
             await load_library()
@@ -212,11 +215,11 @@ class Server:
 
             self._connection = None
             self.log.clear()
-            connection = Connection(self.target, self._settings, self.log, self._learn)
+            connection = Connection(self.target, self._settings, self.log, self._save_listing)
             async with connection.opened():
                 self._connection, self.failure = connection, None
                 self._used_at = time.monotonic()
-                self._settle(starting)
+                self._finish_starting(starting)
                 await self._serve(connection)
         except ServerError as error:
             if not starting.done() or connection is self._connection:
@@ -227,27 +230,27 @@ class Server:
             self.log.save()
 
     async def _serve(self, connection: Connection) -> None:
-        """Until the connection breaks, or is retired and its last call has returned."""
+        """Wait until the connection breaks, or is dropped and its last call has returned."""
         transport, idle = connection.transport, self._settings.idle_timeout
         while not transport.ended.is_set():
             left = self._used_at + idle - time.monotonic()
             if idle and left <= 0 and not connection.is_busy:
-                self._retire(connection)
+                self._drop_connection(connection)
             with suppress(TimeoutError):
                 await asyncio.wait_for(transport.ended.wait(), max(left, 1) if idle else None)
         if transport.ending:
             remedy = "It starts again when it is next called."
             error = ServerError(self.target.name, transport.ending, remedy, self.log.tail())
-            self._retire(connection, error)
+            self._drop_connection(connection, error)
         while connection.is_busy and not transport.ending:
             await asyncio.sleep(0.05)
 
-    def _settle(self, starting: asyncio.Future[None]) -> None:
+    def _finish_starting(self, starting: asyncio.Future[None]) -> None:
         if not starting.done():
             self._starting = None
             starting.set_result(None)
 
-    def _retire(self, connection: Connection, error: ServerError | None = None) -> None:
+    def _drop_connection(self, connection: Connection, error: ServerError | None = None) -> None:
         connection.transport.ended.set()
         if connection is self._connection:
             self._connection = None
@@ -264,7 +267,7 @@ class Server:
         self._failures += 1
         self._retry_at = time.monotonic() + pause
 
-    def _learn(self, listing: Listing) -> None:
+    def _save_listing(self, listing: Listing) -> None:
         listing = Listing(**redact_json(vars(listing)))
         if listing != self.listing:
             self.listing = listing

@@ -1,4 +1,4 @@
-"""The settings of the MCP bridge."""
+"""The settings for MCP servers."""
 
 import re
 

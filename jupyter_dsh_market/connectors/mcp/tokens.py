@@ -1,4 +1,4 @@
-"""OAuth tokens and logins under way, in one file that only the user can read."""
+"""Stores OAuth tokens and pending logins in one file that only the user can read."""
 
 import json
 import time
@@ -34,7 +34,7 @@ def swap_value(key: str, expected: str | None, value: str | None, ttl: float | N
 
 
 def callback_key(state: str) -> str:
-    """Holds "" while a login waits for the browser, and then the address that it came back on."""
+    """Return the key of a login. Its value is "" until the browser's callback address arrives."""
     return f"callback/{state}"
 
 
@@ -49,7 +49,7 @@ def _file() -> JsonFile:
 
 
 def _current(data: dict[str, Any]) -> dict[str, dict[str, Any]]:
-    """The entries that have not expired."""
+    """Return the entries that have not expired."""
     values = data.get("values", {})
     if not isinstance(values, dict) or not all(map(_is_entry, values.values())):
         raise DshError(f"{_file().path} is damaged.", "Move it away, and log in again.")

@@ -1,4 +1,4 @@
-"""What is kept on disk about a server, so that it need not start until it is called."""
+"""Caches each server's tools on disk, so that a server need not start until it is called."""
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -14,18 +14,18 @@ from .records import Listing
 class CachedServer:
     listing: Listing | None = None
     obstacle: Literal["", "login", "slow"] = ""
-    """Why there is no listing, where trying again would cost the next kernel's first turn."""
+    """The reason why there is no listing. The next kernel then does not wait for the server."""
 
 
 def load_cached_server(key: str) -> CachedServer:
-    """A memo is a cache: one that is missing or damaged is empty."""
-    if data := load_cache(cache_path(key, ".memo"), __version__):
+    """Load what is known of a server. A missing or damaged file gives an empty record."""
+    if data := load_cache(cache_path(key, ".cached"), __version__):
         return CachedServer(data["listing"] and Listing(**data["listing"]), data["obstacle"])
     return CachedServer()
 
 
-def save_cached_server(key: str, memo: CachedServer) -> None:
-    save_cache(cache_path(key, ".memo"), __version__, asdict(memo), private=True)
+def save_cached_server(key: str, cached: CachedServer) -> None:
+    save_cache(cache_path(key, ".cached"), __version__, asdict(cached), private=True)
 
 
 def cache_path(key: str, suffix: str) -> Path:

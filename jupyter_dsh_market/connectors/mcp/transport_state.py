@@ -1,6 +1,7 @@
-"""What a transport knows about its connection, which the library's errors leave out."""
+"""Holds what a transport knows about its connection, which the library's errors leave out."""
 
 import asyncio
+import logging
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -13,9 +14,11 @@ from .tool_cache import cache_path
 LOG_BYTES = 64 * 1024
 TOO_LARGE = f"sent a message larger than the limit of {LINE_LIMIT // 2**20} MiB"
 
+_log = logging.getLogger(__name__)
+
 
 class ServerLog:
-    """The end of a server's stderr, with our own notes on what else went wrong."""
+    """Keeps the end of a server's stderr, with our own notes on what else went wrong."""
 
     def __init__(self, key: str) -> None:
         self._path = cache_path(key, ".log")
@@ -44,26 +47,30 @@ class ServerLog:
         return "\n".join(self.text().splitlines()[-lines:])[-2000:]
 
     def latest(self) -> str:
-        """This run's text, or else that of the last run in any process."""
-        with suppress(OSError, ValueError):
+        """Return the log of this run, or else that of the last run in any process."""
+        with suppress(OSError, ValueError):  # a server that never ran has no log
             return self.text() or self._path.read_text("utf-8")
         return ""
 
     def save(self) -> None:
-        with suppress(DshError, OSError):  # a full store must not stop a server from working
+        try:
             if self._data or self._path.exists():
                 replace_file(self._path, self.text(), private=True, durable=False)
+        except (DshError, OSError) as error:  # a full store must not stop a server from working
+            _log.warning("The log of an MCP server was not saved: %s", error)
 
 
 @dataclass
 class TransportState:
+    """The log, HTTP status and end of one connection, for use in error messages."""
+
     log: ServerLog
     status: int = 0
-    """Of the latest HTTP request, if that was refused."""
+    """The status of the latest HTTP request if it was refused, and otherwise 0."""
     ending: str = ""
     """How the connection broke, such as "exited with code 1"."""
     ended: asyncio.Event = field(default_factory=asyncio.Event)
-    """Also set when we mean to close it."""
+    """This is set when the connection breaks, and also when we decide to close it."""
 
     def end(self, ending: str) -> None:
         self.ending = self.ending or ending

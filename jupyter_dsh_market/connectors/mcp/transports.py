@@ -1,4 +1,9 @@
-"""Opens the transport that a server declares, with its headers and credentials."""
+"""Opens the transport that a server declares: stdio, HTTP, SSE or WebSocket.
+
+Stdio and WebSocket are implemented here. The library has no WebSocket client, and its stdio client
+hides the exit status, sets no limit on a message, and leaves the server running when the kernel is
+killed.
+"""
 
 import asyncio
 import json
@@ -76,7 +81,7 @@ def _http_client(
             transport.end(f"answered HTTP {transport.status}")  # the library only stops sending
         if is_post or (kind == "sse" and response.is_success):
             assert isinstance(response.stream, httpx2.AsyncByteStream)
-            response.stream = _Watched(response.stream, transport, is_answer=is_post)
+            response.stream = _LimitedStream(response.stream, transport, is_answer=is_post)
 
     # Calls are timed by the connection, which knows of progress and of questions to the user.
     timeout = httpx2.Timeout(30, read=None)
@@ -84,8 +89,8 @@ def _http_client(
     return httpx2.AsyncClient(headers=headers, auth=auth, timeout=timeout, event_hooks=hooks)
 
 
-class _Watched(httpx2.AsyncByteStream):
-    """Bounds the size of a message, and tells when the one stream of the SSE transport ends."""
+class _LimitedStream(httpx2.AsyncByteStream):
+    """Limits the size of a message, and reports the end of the SSE transport's event stream."""
 
     def __init__(
         self, stream: httpx2.AsyncByteStream, transport: TransportState, *, is_answer: bool
@@ -179,7 +184,7 @@ async def websocket(
 
     class Direct(connect):
         def process_redirect(self, exc: Exception) -> Exception:
-            """Follow none: the headers are for this server alone."""
+            """Follow no redirect, because the headers are meant for this server alone."""
             return exc
 
     async with Direct(
@@ -215,7 +220,7 @@ async def _copy_stderr(child: asyncio.subprocess.Process, transport: TransportSt
 
 
 async def _end_orphans(child: asyncio.subprocess.Process) -> None:
-    """What a dead server started may hold its pipes open, and so hide that it has gone."""
+    """Kill what a dead server started, which would hold its pipes open and hide its exit."""
     while child.returncode is None:
         await asyncio.sleep(0.5)
     kill_tree(child.pid)
@@ -248,7 +253,7 @@ async def _lines(
 async def _streams(
     frames: AsyncIterator[bytes], send: Callable[[str], Awaitable[None]], transport: TransportState
 ) -> AsyncIterator[Streams]:
-    """The pair of streams that the library takes. A frame that is no message goes to the log."""
+    """Make the pair of streams that the library needs. A frame that is not MCP goes to the log."""
     deliver, incoming = anyio.create_memory_object_stream[SessionMessage](0)
     outgoing, pending = anyio.create_memory_object_stream[SessionMessage](16)
 

@@ -8,7 +8,6 @@ from typing import Any
 from ...errors import DshError
 from ..limits import PLUGINS
 from ..records import Catalog, Components, Diagnostic, Dialect, Plugin, Remote
-from ..text.disk import Disk
 from ..text.paths import join, normalise, outside
 from ..text.source_tree import SourceTree
 from ..text.values import slug, table, text
@@ -35,15 +34,12 @@ _BEHAVIOUR_KEYS = (
 _METADATA_KEYS = ("displayName", "description", "version", "category")
 
 
-def read_catalog(root: Path, fallback_name: str, disk: Disk | None = None) -> Catalog:
+def read_catalog(root: Path, fallback_name: str) -> Catalog:
     """Read the source in `root`. A fault in a plugin becomes a diagnostic of that plugin.
 
     Raises DshError if the marketplace file cannot be used, or if there are too many plugins.
     """
-    return catalog_in(SourceTree(str(root), disk=disk), fallback_name)
-
-
-def catalog_in(tree: SourceTree, fallback_name: str) -> Catalog:
+    tree = SourceTree(str(root))
     fallback_name = slug(fallback_name) or "source"
     for dialect, path in MARKETPLACE_PATHS:
         if tree.kind(path) == "file" and (data := _load(tree, path)) is not None:

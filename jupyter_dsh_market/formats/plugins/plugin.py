@@ -6,7 +6,6 @@ from typing import Any
 
 from ...errors import DshError
 from ..records import Components, Diagnostic, Dialect, Option, Plugin
-from ..text.disk import Disk
 from ..text.source_tree import SourceTree
 from ..text.values import flag, slug, table, text, words
 from . import options
@@ -37,15 +36,10 @@ ComponentCache = dict[tuple[str, str], tuple[Components, tuple[Diagnostic, ...]]
 
 
 def read_plugin(
-    root: Path,
-    name: str,
-    entry: Mapping[str, Any],
-    *,
-    boundary: Path | None = None,
-    disk: Disk | None = None,
+    root: Path, name: str, entry: Mapping[str, Any], *, boundary: Path | None = None
 ) -> Plugin:
     """Read the plugin in `root`. Its links may lead anywhere within `boundary`."""
-    return plugin_in(SourceTree(str(root), str(boundary or root), disk=disk), name, entry)
+    return plugin_in(SourceTree(str(root), str(boundary or root)), name, entry)
 
 
 def plugin_in(

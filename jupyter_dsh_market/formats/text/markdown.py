@@ -8,8 +8,8 @@ from typing import Any
 
 from ...errors import DshError
 from ..limits import FRONTMATTER_BYTES, MARKDOWN_BYTES
-from .disk import read_bytes
 from .frontmatter import parse_frontmatter, too_large
+from .source_tree import read_bytes
 
 _OPENING = re.compile(r"\s*+-{3,}[ \t]*\n")
 _CLOSING = re.compile(r"\n-{3,}[ \t]*(?:\n|\Z)")

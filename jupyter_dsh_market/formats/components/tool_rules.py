@@ -1,4 +1,4 @@
-"""The syntax of a permission rule, as in a hook's `if` and in a list of tools."""
+"""Reads permission rules, as settings files, a hook's `if` and a list of tools write them."""
 
 import re
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ FAMILIES = {
     "Glob": "Read", "Grep": "Read", "Read": "Read",
     "Edit": "Edit", "NotebookEdit": "Edit", "Write": "Edit",
 }  # fmt: skip
-"""The rule that speaks for each tool that takes a path."""
+"""Maps each tool that takes a path to the tool whose permission rules cover it."""
 
 _RULE = re.compile(r"([\w*.:-]+)(?:\((.*)\))?", re.DOTALL)
 _FOLDERS_KEY = "additionalDirectories"
@@ -46,7 +46,7 @@ def permission_lists(settings: Mapping[str, Any], file: str) -> dict[str, list[s
 
 
 def split_rule(text: str) -> tuple[str, str]:
-    """Its tool, and its specifier, which is empty if it means every call."""
+    """Return a rule's tool and its specifier, which is empty if the rule covers every call."""
     found = _RULE.fullmatch(text.strip())
     if not found or (found[2] is not None and not found[2].strip()):
         raise DshError(

@@ -1,7 +1,4 @@
-"""The market's one door, for the magics, the terminal, the server and Python.
-
-Nothing is kept here that another process could make stale: every call looks at the store.
-"""
+"""`Market`, the entry point that the magics, the terminal, the server and Python programs share."""
 
 from __future__ import annotations
 
@@ -48,10 +45,28 @@ if TYPE_CHECKING:
 
 
 class Market:
-    """Sources and plugins, as seen from `folder` (by default, wherever the process now is).
+    """Finds, installs, trusts and locks plugins.
 
-    Long operations call `progress(label, fraction)`, from any thread, and stop with a
-    `CancelledError` once `cancel` is set.
+    Every call reads the store, so it sees what other kernels and terminals have changed. A plugin
+    is given as `name`, or as `name@source` where the name is ambiguous. Slow methods call
+    `progress(label, fraction)` from any thread, and raise `CancelledError` once the `cancel` event
+    is set.
+
+    Args:
+        folder: A folder of the project. The default is the working folder at each call.
+        config: Settings to use in place of the `jupyter_dsh_config` files.
+
+    Raises:
+        DshError: Any method failed. Its `cause` says why, and its `remedy` says what to do. It is a
+            `NotFoundError` for an unknown name, and a `ForbiddenError` for something that the
+            administrator's settings do not allow.
+
+    Example:
+        >>> market = Market()
+        >>> [plugin.id for plugin in market.install("dataframes")]
+        ['dataframes@starter']
+        >>> [(outcome.id, outcome.status) for outcome in market.lock()]
+        [('dataframes@starter', 'added')]
     """
 
     def __init__(self, folder: Path | str | None = None, config: Config | None = None) -> None:
@@ -70,14 +85,15 @@ class Market:
 
     @property
     def project(self) -> Path:
+        """The nearest folder upward that holds `.git` or `dsh.lock`."""
         return find_project(self._folder)
 
     def revision(self) -> str:
-        """Changes whenever any process changes the store or this project's lock."""
+        """Return a value that changes whenever any process changes the store or the lock."""
         return self._unseeded().revision()
 
     def state_files(self) -> tuple[Path, ...]:
-        """The files that say what is installed, enabled, configured and trusted."""
+        """Return the files that say what is installed, enabled, configured and trusted."""
         return self._unseeded().state_files()
 
     def seed(self, *, progress: Progress | None = None, cancel: Event | None = None) -> None:
@@ -85,10 +101,14 @@ class Market:
         seed(self._unseeded(progress, cancel), refresh=True)
 
     def sources(self) -> list[SourceView]:
+        """Return every source, with how many plugins it offers and how many are installed."""
         return listing.source_views(self._store())
 
     def faults(self, readable: Collection[str] = ()) -> list[Problem]:
-        """What is wrong with the seeds, the lock, and the sources not known to be `readable`."""
+        """Return the problems with the administrator's plugins, the lock and the sources.
+
+        Sources whose ids are in `readable` are not checked.
+        """
         store = self._store()
         return listing.faults(store, seed(store), readable)
 
@@ -100,15 +120,26 @@ class Market:
         progress: Progress | None = None,
         cancel: Event | None = None,
     ) -> SourceView:
-        """Add a git URL, `owner/repo` or folder. Adding one again changes nothing."""
-        store = self._editor(progress, cancel)
+        """Add a source and return it. Adding one again changes nothing.
+
+        Args:
+            src: A git URL, a GitHub `owner/repo`, or a folder, which is read live.
+            ref: A branch, a tag or a full commit. The default is the default branch.
+
+        Raises:
+            DshError: The source cannot be fetched, or it offers no plugin.
+        """
+        store = self._writable_store(progress, cancel)
         return listing.source_view(store, *sources.add(store, text(src), ref))
 
     def refresh(
         self, *ids: str, progress: Progress | None = None, cancel: Event | None = None
     ) -> list[SourceView]:
-        """Bring these sources, or all, up to date. One that fails has an `error`."""
-        store = self._editor(progress, cancel)
+        """Fetch these sources again, or all of them, and return them. Installs do not change.
+
+        A source that cannot be fetched is returned with an `error`, and nothing is raised.
+        """
+        store = self._writable_store(progress, cancel)
         return listing.source_views(store, sources.refresh(store, texts(ids)))
 
     def edit_source(
@@ -120,23 +151,24 @@ class Market:
         progress: Progress | None = None,
         cancel: Event | None = None,
     ) -> SourceView:
-        """Point a source elsewhere. Its id and its installs stay as they are."""
-        store = self._editor(progress, cancel)
+        """Give a source another URL or ref, and return it. Its id and installs do not change."""
+        store = self._writable_store(progress, cancel)
         return listing.source_view(store, id, sources.edit(store, text(id), url, ref))
 
     def remove_source(self, id: str) -> list[str]:
-        """Remove a source and uninstall its plugins, whose ids are returned."""
-        return sources.remove(self._editor(), text(id))
+        """Remove a source and uninstall its plugins. Return the ids of those plugins."""
+        return sources.remove(self._writable_store(), text(id))
 
     def plugins(self, *, installed: bool = False, source: str = "") -> list[PluginView]:
+        """Return every plugin, or only those that are `installed` or come from one `source`."""
         return listing.plugin_views(self._store(), only_installed=installed, source=text(source))
 
     def installed(self) -> list[str]:
-        """The ids of what is installed here, without reading any plugin."""
-        return list(self._store().held)
+        """Return the ids of the plugins that are installed or locked, without reading them."""
+        return list(self._store().installed)
 
     def search(self, words: str, limit: int = 20) -> list[PluginView]:
-        """The plugins that match best, by their own text or by their components'."""
+        """Return up to `limit` plugins, best first, whose text or components match `words`."""
         return listing.search(self._store(), text(words), limit)
 
     def browse(
@@ -150,19 +182,25 @@ class Market:
         offset: int = 0,
         limit: int = 50,
     ) -> Page:
-        """One page of plugins. `component` is a key of `PluginView.components`."""
+        """Return `limit` plugins from `offset` on, among those that pass every filter.
+
+        `component` is a kind that they must have, such as `"skills"` or `"mcp_servers"`.
+        """
         filters = listing.Filters(tab, source, component, category)
         return listing.browse(self._store(), query, filters, offset, limit)
 
     def info(
         self, plugin: str, *, progress: Progress | None = None, cancel: Event | None = None
     ) -> PluginDetail:
-        """A plugin with each of its components. A remote entry is fetched for it."""
+        """Return a plugin with each of its components, fetching it if it is a remote entry."""
         store = self._store(progress, cancel)
         return details.detail(store, _plugin_name(store, text(plugin)))
 
     def preview(self, plugin: str, key: str) -> str:
-        """A component's Markdown body or, for a hook or a server, what it runs."""
+        """Return a component's Markdown or, for a hook or a server, what it runs.
+
+        `key` is the component's name, or `kind/name`.
+        """
         store = self._store()
         return details.preview(store, _plugin_name(store, text(plugin)), text(key))
 
@@ -174,59 +212,97 @@ class Market:
         progress: Progress | None = None,
         cancel: Event | None = None,
     ) -> list[PluginView]:
-        """Install all of these and what they depend on, or none. `trust` covers the named only."""
-        store = self._editor(progress, cancel)
-        return listing.held_views(store, install.install(store, texts(names), trust, project))
+        """Install all of these plugins and their dependencies, or none. Return them all.
+
+        Args:
+            names: Each is a plugin's name, or a URL or folder that holds one plugin.
+            trust: Let their hooks and servers run. This does not cover dependencies.
+            project: Pin them in the project's `dsh.lock` instead of installing them for the user.
+
+        Raises:
+            DshError: A plugin cannot be found, fetched or read, or a dependency is not met.
+        """
+        store = self._writable_store(progress, cancel)
+        return listing.installed_views(store, install.install(store, texts(names), trust, project))
 
     def uninstall(self, *names: str, project: bool = False) -> list[str]:
-        """Uninstall for this user or, with `project`, take out of `dsh.lock`. Gives the ids."""
-        return install.uninstall(self._editor(), texts(names), project)
+        """Uninstall plugins or, with `project`, remove them from `dsh.lock`. Return their ids.
+
+        Raises:
+            DshError: Another plugin depends on one of them.
+        """
+        return install.uninstall(self._writable_store(), texts(names), project)
 
     def enable(self, *names: str) -> list[PluginView]:
-        """Switch on plugins, or components given as `plugin:name` or `plugin:kind/name`."""
-        store = self._editor()
-        return listing.held_views(store, switches.switch(store, texts(names), True))
+        """Turn on plugins, or components given as `plugin:name`. Return the plugins."""
+        store = self._writable_store()
+        return listing.installed_views(store, switches.switch(store, texts(names), True))
 
     def disable(self, *names: str) -> list[PluginView]:
-        store = self._editor()
-        return listing.held_views(store, switches.switch(store, texts(names), False))
+        """Turn off plugins, or components given as `plugin:name`. Return the plugins."""
+        store = self._writable_store()
+        return listing.installed_views(store, switches.switch(store, texts(names), False))
 
     def option_form(self, plugin: str) -> OptionForm:
+        """Return an installed plugin's options, with the values that are not sensitive."""
         return options.form(self._store(), text(plugin))
 
     def configure(self, plugin: str, values: Mapping[str, Any]) -> OptionForm:
-        """Set an installed plugin's options. Others keep their values, and None clears one."""
+        """Set some of an installed plugin's options, and return its form. None clears a value.
+
+        Raises:
+            DshError: An option is unknown, or its value has the wrong type. Nothing is saved.
+        """
         options.configure(self._store(), text(plugin), values)
         return self.option_form(plugin)
 
     def trust_request(self, plugin: str | None = None) -> TrustRequest:
-        """What trusting an installed plugin, or this project's own files, would allow."""
-        return trust_requests.ask(self, self._store(), optional_text(plugin))[0]
+        """Return what trusting a plugin would allow. With no plugin, it is about the project."""
+        return trust_requests.request_for(self, self._store(), optional_text(plugin))[0]
 
     def trust_requests(self, plugins: Iterable[str]) -> list[TrustRequest]:
+        """Return the `trust_request` of each of these plugins."""
         store = self._store()
         return [trust_requests.for_plugin(store, plugin)[0] for plugin in texts(plugins)]
 
     def trust(self, plugin: str | None = None, digest: str = "") -> TrustRequest:
+        """Let a plugin's hooks and servers run or, with no plugin, the project's own.
+
+        Args:
+            plugin: An installed plugin.
+            digest: The `digest` of the request that the user reviewed.
+
+        Returns:
+            The request that was granted.
+
+        Raises:
+            DshError: `digest` is given, and the content has changed since that request.
+
+        Example:
+            >>> request = market.trust_request("sqlite")
+            >>> print(*request.lines)
+            >>> market.trust("sqlite", request.digest)
+        """
         store = self._store()
         return trust_requests.grant(
-            store, trust_requests.ask(self, store, optional_text(plugin)), digest
+            store, trust_requests.request_for(self, store, optional_text(plugin)), digest
         )
 
     def untrust(self, plugin: str | None = None) -> str:
-        """Withdraw trust from every version of a plugin, or from this project. Gives the id."""
+        """Withdraw trust from every version of a plugin, or from the project. Return the id."""
         return trust_requests.withdraw(self, self._store(), optional_text(plugin))
 
     def is_trusted(self, key: str, digest: str) -> bool:
-        """Whether the user trusted this content of something that is not a plugin."""
+        """Return whether the user trusted this hash for `key`, which need not be a plugin."""
         return self._unseeded().state.trusts(key, digest)
 
     def grant_trust(self, key: str, digest: str) -> None:
+        """Record that the user trusts this hash for `key`."""
         with self._store().edit() as state:
             state.grant(key, digest)
 
     def withdraw_trust(self, key: str) -> bool:
-        """Undo `grant_trust`. Gives whether there was any."""
+        """Undo `grant_trust`. Return whether any trust was recorded."""
         with self._store().edit() as state:
             return state.trust.pop(key, None) is not None
 
@@ -240,11 +316,21 @@ class Market:
         progress: Progress | None = None,
         cancel: Event | None = None,
     ) -> list[Update]:
-        """Move these plugins, or all, to what their sources now offer.
+        """Move these plugins, or all of them, to what their sources now offer.
 
-        A trusted plugin moves only if `trust` is true, or is a function that approves its update.
+        Args:
+            names: The plugins to update.
+            dry_run: Report what would change, and move nothing.
+            trust: Whether to trust the new content of a trusted plugin, or a function that decides
+                for each update. Without trust, such a plugin stays at its pin.
+            project: Move the pins in `dsh.lock` instead of the user's own.
+            refresh: Fetch the sources first.
+
+        Returns:
+            One `Update` for each plugin. A plugin that fails has the status `failed`, and the
+                others still move.
         """
-        store = self._editor(progress, cancel)
+        store = self._writable_store(progress, cancel)
         plans = update.plan(store, texts(names), project, refresh)
         if dry_run:
             return [plan.view for plan in plans]
@@ -254,45 +340,61 @@ class Market:
     def rollback(
         self, plugin: str, *, progress: Progress | None = None, cancel: Event | None = None
     ) -> PluginView:
-        """Return a plugin to the pin that it had before its last update."""
-        store = self._editor(progress, cancel)
-        return listing.held_views(store, [update.rollback(store, text(plugin))])[0]
+        """Move a plugin back to the pin that it had before its last update, and return it.
+
+        Raises:
+            DshError: It has never been updated.
+        """
+        store = self._writable_store(progress, cancel)
+        return listing.installed_views(store, [update.rollback(store, text(plugin))])[0]
 
     def gc(self) -> Freed:
-        """Delete the checkouts and caches that nothing refers to."""
-        return gc.collect(self._editor())
+        """Delete the checkouts and caches that nothing uses. Return how much was freed."""
+        return gc.collect_garbage(self._writable_store())
 
     def lock(self) -> list[Outcome]:
-        """Write every active plugin to the project's `dsh.lock`."""
+        """Write every active plugin to the project's `dsh.lock`. Return what changed for each.
+
+        Raises:
+            DshError: A colleague could not restore one of them. Nothing is written.
+        """
         return write.lock(self._store())
 
     def sync(
         self, *, trust: bool = False, progress: Progress | None = None, cancel: Event | None = None
     ) -> list[Outcome]:
-        """Fetch and check what `dsh.lock` pins. Restores all that it can before it raises."""
+        """Fetch and check what `dsh.lock` pins and, with `trust`, trust it. Return each outcome.
+
+        Raises:
+            DshError: There is no lock, or some pins could not be restored. All others have been.
+        """
         return sync.sync(self._store(progress, cancel), trust)
 
     def import_from(
         self, tool: str, *, progress: Progress | None = None, cancel: Event | None = None
     ) -> list[Outcome]:
-        """Bring over the sources and installs of `claude` or `dsh`. Trust is not brought."""
-        return importing.bring(self._editor(progress, cancel), tool)
+        """Copy the sources and installs of `"claude"` or `"dsh"`. Return the outcome of each.
+
+        Trust is not copied.
+        """
+        return importing.import_from(self._writable_store(progress, cancel), tool)
 
     def origins(self) -> list[Origin]:
-        """The enabled plugins that can be loaded, without their disabled components."""
+        """Return the enabled plugins that can be loaded, without their disabled components."""
         return self.survey()[0]
 
     def survey(self) -> tuple[list[Origin], list[Diagnostic]]:
-        """`origins()`, and what the user should be told about those that are missing from it."""
+        """Return `origins()`, and diagnostics about the plugins that did not load in full."""
         store = self._store()
         origins, diagnostics = active_origins(store)
         return origins, [*seed(store), *diagnostics]
 
     def loadout(self) -> Loadout:
+        """Return every component that is active here: the project's, the user's and plugins'."""
         return build_loadout(self, *self.survey())
 
     def leased_loadout(self) -> AbstractContextManager[Loadout]:
-        """The loadout, whose files no `gc` deletes until the block ends."""
+        """Return the loadout in a context manager. `gc` keeps its files until the block ends."""
         return lease_loadout(self._unseeded(), self.loadout)
 
     def _policy(self) -> Policy:
@@ -311,7 +413,9 @@ class Market:
         seed(store)
         return store
 
-    def _editor(self, progress: Progress | None = None, cancel: Event | None = None) -> Store:
+    def _writable_store(
+        self, progress: Progress | None = None, cancel: Event | None = None
+    ) -> Store:
         self._policy().check_writable()
         return self._store(progress, cancel)
 
@@ -320,5 +424,5 @@ def _plugin_name(store: Store, plugin: str) -> str:
     """If `plugin` is a URL or a folder, add it as a source and return the id of its one plugin."""
     if not is_location(plugin):
         return plugin
-    store.settings.check_writable()
+    store.policy.check_writable()
     return install.choose(store, plugin)[0]

@@ -1,4 +1,4 @@
-"""Checking what Python callers pass where the commands would pass words."""
+"""Checks that Python callers pass text where `Market` expects a name or a query."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,6 +8,7 @@ from .results import View
 
 
 def text(value: object) -> str:
+    """Return `value` as text, or raise an error that says what to pass instead."""
     if isinstance(value, str | Path):
         return str(value)
     kind = type(value).__name__

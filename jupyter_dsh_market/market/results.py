@@ -1,4 +1,4 @@
-"""What the market's operations return. `to_json()` is what `--json` and the REST API give."""
+"""The results of `Market`'s methods. `to_json()` gives what `--json` and the REST API return."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,7 +7,7 @@ from typing import Any, Literal
 from msgspec import to_builtins
 
 Problem = Mapping[str, str]
-"""A diagnostic: `path`, `message`, `remedy` and `severity`."""
+"""A diagnostic, with the keys `path`, `message`, `remedy` and `severity`."""
 
 
 class View:
@@ -21,6 +21,8 @@ class View:
 
 @dataclass(frozen=True)
 class SourceView(View):
+    """A source of plugins. `plugins`, `installed` and `updates` count its plugins."""
+
     id: str
     kind: Literal["git", "folder", "bundled"]
     url: str
@@ -31,7 +33,7 @@ class SourceView(View):
     installed: int
     updates: int
     managed: bool
-    """Seeded by the administrator, so it cannot be edited or removed."""
+    """Whether the administrator added it, in which case it cannot be edited or removed."""
     diagnostics: Sequence[Problem]
     changed: bool = False
     """Whether the operation that returned this view changed what is on offer."""
@@ -41,6 +43,8 @@ class SourceView(View):
 
 @dataclass(frozen=True)
 class PluginView(View):
+    """A plugin as lists show it. Its `id` is `name@source`."""
+
     id: str
     name: str
     source: str
@@ -55,42 +59,46 @@ class PluginView(View):
     enabled: bool = False
     trusted: bool = False
     commit: str | None = None
-    """The pin if installed, else what is on offer. None for a live folder or a moving ref."""
+    """The installed commit, else the offered one. It is None for a live folder or a branch."""
     components: Mapping[str, Sequence[str]] | None = None
-    """None for a remote entry that has not been fetched."""
+    """The names of its components by kind, or None for a remote entry that is not fetched yet."""
     diagnostics: Sequence[Problem] = field(default_factory=list)
     tokens: int | None = None
     """An estimate of what listing its components to the model costs."""
     remote: bool = False
     needs_trust: bool = False
-    """It holds something that runs or connects."""
+    """Whether it holds anything that runs or connects."""
     configurable: bool = False
     update_available: bool = False
     project: bool = False
-    """Pinned by this project's `dsh.lock`."""
+    """Whether this project's `dsh.lock` pins it."""
     managed: bool = False
-    """Installed for everyone by the administrator."""
+    """Whether the administrator installed it for everyone."""
     matches: Sequence[str] = field(default_factory=list)
-    """In a search result, its components that match."""
+    """In a search result, the names of the components that match."""
 
 
 @dataclass(frozen=True)
 class ComponentView(View):
+    """One skill, command, subagent, rule, hook event or server of a plugin."""
+
     key: str
-    """`kind/name`. `plugin-id:key` names exactly this component to `enable` and `disable`."""
+    """This is `kind/name`. `enable` and `disable` take it as `plugin-id:key`."""
     kind: str
     name: str
     description: str
-    """For a hook or a server, what it runs or connects to."""
+    """What it is for or, for a hook or a server, what it runs or connects to."""
     path: str
     tokens: int
     body_tokens: int
-    """What loading it adds."""
+    """An estimate of the tokens that loading it adds."""
     enabled: bool
 
 
 @dataclass(frozen=True)
 class PluginDetail(PluginView):
+    """A plugin with its components, as `Market.info` returns it."""
+
     namespace: str = ""
     """The first part of its components' names."""
     url: str = ""
@@ -102,49 +110,57 @@ class PluginDetail(PluginView):
     keywords: Sequence[str] = field(default_factory=list)
     dependencies: Sequence[str] = field(default_factory=list)
     previous_commit: str | None = None
-    """Where `rollback` would take it."""
+    """The commit that `rollback` would return it to."""
     runs: Sequence[str] = field(default_factory=list)
-    """What waits for trust."""
+    """One line for each thing that needs trust before it runs."""
     previews: tuple[ComponentView, ...] = ()
 
 
 @dataclass(frozen=True)
 class Page(View):
+    """One page of plugins, as `Market.browse` returns it."""
+
     plugins: tuple[PluginView, ...]
     total: int
-    """How many match, on all pages."""
+    """How many plugins match, over all pages."""
     offset: int
     counts: Mapping[str, int]
-    """`all`, `installed` and `updates`, under every filter but the tab."""
+    """How many plugins each tab holds under the other filters: `all`, `installed`, `updates`."""
     categories: Mapping[str, int]
-    """Under every filter but the category."""
+    """How many plugins each category holds under the other filters."""
 
 
 @dataclass(frozen=True)
 class TrustRequest(View):
+    """What trusting a plugin or a project allows. `lines` says it in words, for review."""
+
     id: str
     """A plugin's id, or `project`."""
     digest: str
-    """Of what is shown. Pass it to `trust`, which refuses if the content has changed since."""
+    """The hash of what is shown. Given it, `Market.trust` refuses content that has changed."""
     lines: Sequence[str]
     trusted: bool
 
 
 @dataclass(frozen=True)
 class OptionForm(View):
+    """The options that a plugin asks its user for, and their values."""
+
     id: str
     schema: Mapping[str, Any]
     """The JSON Schema of a flat object. Sensitive options are `writeOnly`."""
     values: Mapping[str, Any]
-    """Without the sensitive ones."""
+    """The values of the options that are not sensitive."""
     stored: Sequence[str]
     """The sensitive options that have a value."""
     missing: Sequence[str]
-    """The required options that have none."""
+    """The required options that have no value."""
 
 
 @dataclass(frozen=True)
 class Change(View):
+    """One component or file that an update adds, removes or changes."""
+
     kind: str
     name: str
     change: Literal["added", "removed", "changed"]
@@ -154,21 +170,23 @@ class Change(View):
 
 @dataclass(frozen=True)
 class Update(View):
+    """What `Market.update` did, or would do, with one plugin."""
+
     id: str
     status: Literal["current", "available", "updated", "held", "failed"]
-    """`held`: it is trusted and the update was not, so it stays at its pin."""
+    """`held` means that the new content was not trusted, so the plugin stays at its pin."""
     old_commit: str = ""
     new_commit: str = ""
     old_version: str = ""
     new_version: str = ""
     changes: tuple[Change, ...] = ()
-    """Hooks and servers first, then text components, then other files."""
+    """Hooks and servers come first, then text components, then other files."""
     diff: str = ""
     needs_trust: bool = False
     runs: Sequence[str] = field(default_factory=list)
     """Everything that the new content runs or connects to."""
     digest: str = ""
-    """Of the new content."""
+    """The hash of the new content, as in `TrustRequest.digest`."""
     message: str = ""
 
 
@@ -184,5 +202,7 @@ class Outcome(View):
 
 @dataclass(frozen=True)
 class Freed(View):
+    """How many checkouts `Market.gc` deleted, and how many bytes it freed in all."""
+
     checkouts: int
     bytes: int

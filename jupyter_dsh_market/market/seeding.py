@@ -1,4 +1,4 @@
-"""Giving this user the administrator's sources and plugins, once in each process."""
+"""Adds the administrator's sources and plugins for this user, once in each process."""
 
 from collections.abc import Iterator
 from threading import Lock
@@ -7,7 +7,7 @@ from ..errors import DshError
 from ..formats.records import Diagnostic
 from .catalog import sources
 from .catalog.listing import has_update
-from .catalog.pinned_plugin import is_trusted, read_held
+from .catalog.pinned_plugin import is_trusted, read_installed
 from .installs import update as updating
 from .installs.install import install
 from .store.store import Store
@@ -17,11 +17,11 @@ _faults: dict[str, list[Diagnostic]] = {}
 
 
 def seed(store: Store, refresh: bool = False) -> list[Diagnostic]:
-    """Unless it is to `refresh`, it fetches only what is missing. A failure stops nothing else."""
-    settings = store.settings
-    if not settings.sources and not settings.plugins:
+    """Add what is missing or, with `refresh`, update everything. Return the failures."""
+    policy = store.policy
+    if not policy.sources and not policy.plugins:
         return []
-    key = repr((store.root, settings.sources, settings.plugins, settings.trust_plugins))
+    key = repr((store.root, policy.sources, policy.plugins, policy.trust_plugins))
     if refresh or key not in _faults:
         with _lock:
             if refresh or key not in _faults:
@@ -35,18 +35,18 @@ def seed(store: Store, refresh: bool = False) -> list[Diagnostic]:
 
 
 def _attempts(store: Store, refresh: bool) -> Iterator[object]:
-    for wanted in store.settings.seeds:
-        id = store.job.attempt(lambda one: sources.follow(store, *one), wanted)
+    for wanted in store.policy.seeds:
+        id = store.job.attempt(lambda one: sources.add_managed(store, *one), wanted)
         yield sources.refresh(store, [id])[id] if refresh and isinstance(id, str) else id
-    for name in store.settings.plugins:
-        yield store.job.attempt(lambda one: _provide(store, one), name)
+    for name in store.policy.plugins:
+        yield store.job.attempt(lambda one: _install_or_update(store, one), name)
 
 
-def _provide(store: Store, name: str) -> None:
-    trust = store.settings.trust_plugins
+def _install_or_update(store: Store, name: str) -> None:
+    trust = store.policy.trust_plugins
     if not _is_ready(store, name, trust):
         install(store, [name], trust, project=False)
-    if has_update(store, store.find_held(name)):
+    if has_update(store, store.find_installed(name)):
         [plan] = updating.plan(store, [name], project=False, refresh=False)
         update = updating.apply(store, plan, lambda _: trust, project=False)
         if update.status in ("failed", "held"):
@@ -55,8 +55,8 @@ def _provide(store: Store, name: str) -> None:
 
 def _is_ready(store: Store, name: str, trust: bool) -> bool:
     try:
-        held = store.find_held(name)
-        content = read_held(store, held)
+        installed = store.find_installed(name)
+        content = read_installed(store, installed)
     except DshError:
         return False
-    return not held.project and (not trust or is_trusted(store, held.id, content))
+    return not installed.project and (not trust or is_trusted(store, installed.id, content))

@@ -1,4 +1,4 @@
-"""The administrator's settings, as traitlets."""
+"""The administrator's settings, as traitlets. `store.policy` enforces them."""
 
 from typing import Any
 

@@ -52,7 +52,7 @@ def test_files_that_are_missing_or_in_another_form_are_reported(market, home):
     with pytest.raises(DshError, match="does not exist"):
         market.import_from("claude")
     write_tree(home, {".dsh/agent-plugins/state.json": {"sources": [1]}})
-    with pytest.raises(DshError, match="not in a form that is known"):
+    with pytest.raises(DshError, match="in an unknown format"):
         market.import_from("dsh")
 
 

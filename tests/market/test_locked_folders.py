@@ -117,7 +117,7 @@ def test_an_edit_of_a_locked_plugins_entry_applies_and_is_locked_next(market, pr
     market.install("a", project=True)
     write_tree(project, listing("new"))
     assert market.plugins(installed=True)[0].components["mcp_servers"] == ["new"]
-    with pytest.raises(DshError, match="lists it otherwise"):
+    with pytest.raises(DshError, match="entry in its source no longer matches"):
         market.sync()
     assert [one.status for one in market.lock()] == ["changed"]
     assert warnings(market) == []

@@ -1,1 +1,1 @@
-"""Lists and searches the plugins that sources offer."""
+"""Manages sources, and reads, lists and searches the plugins that they offer."""

@@ -1,4 +1,4 @@
-"""A plugin's record as the fields of its card, and the keys that its components go by."""
+"""Summarises a plugin for lists, and gives each of its components a key, `kind/name`."""
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
@@ -13,7 +13,7 @@ BYTES_PER_TOKEN = 4
 
 
 def card(plugin: Plugin) -> dict[str, Any]:
-    """The fields of a `PluginView` that do not depend on the user."""
+    """Return the fields of a `PluginView` that are the same for every user."""
     texts = ("description", "title", "version", "author", "category", "dialect")
     fields = {name: value for name in texts if (value := getattr(plugin, name))}
     fields |= {"installable": plugin.installable, "diagnostics": problems(plugin.diagnostics)}
@@ -23,7 +23,8 @@ def card(plugin: Plugin) -> dict[str, Any]:
             "components": {
                 kind: list(dict.fromkeys(map(name_of, getattr(components, kind)))) for kind in KINDS
             },
-            "tokens": always + sum(listing_tokens(item) for _, item in keyed(components)),
+            "tokens": always
+            + sum(listing_tokens(item) for _, item in keyed_components(components)),
             "needs_trust": needs_trust(components),
             "configurable": bool(plugin.options),
         }
@@ -38,24 +39,24 @@ def problems(diagnostics: Iterable[Diagnostic]) -> list[Problem]:
 
 
 def name_of(component: Any) -> str:
-    """Hooks have no names, so those of one event are switched together."""
+    """Return a component's name. A hook goes by its event, so one event's hooks share a switch."""
     return str(component.event if isinstance(component, Hook) else component.name)
 
 
-def keyed(components: Components | None) -> Iterator[tuple[str, Any]]:
+def keyed_components(components: Components | None) -> Iterator[tuple[str, Any]]:
     for kind in KINDS:
         for component in getattr(components, kind, ()):
             yield f"{kind}/{name_of(component)}", component
 
 
-def grouped(components: Components | None) -> dict[str, list[Any]]:
+def components_by_key(components: Components | None) -> dict[str, list[Any]]:
     groups: dict[str, list[Any]] = {}
-    for key, component in keyed(components):
+    for key, component in keyed_components(components):
         groups.setdefault(key, []).append(component)
     return groups
 
 
-def without(components: Components, keys: Collection[str]) -> Components:
+def without_components(components: Components, keys: Collection[str]) -> Components:
     if not keys:
         return components
     kept: dict[str, Any] = {
@@ -70,6 +71,7 @@ def without(components: Components, keys: Collection[str]) -> Components:
 
 
 def listing_tokens(component: object) -> int:
+    """Estimate what the component costs in every request, before it is loaded."""
     if not isinstance(component, Skill | Subagent | Rule):
         return 0
     if isinstance(component, Skill) and not component.model_invocable:

@@ -1,4 +1,4 @@
-"""One plugin in full, with a preview of each component."""
+"""Describes one plugin in full, with a preview of each component."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,11 +10,11 @@ from ...formats.text.markdown import read_body
 from ..results import ComponentView, PluginDetail
 from ..store.records import Pin
 from ..store.store import Store, find_id
-from ..trust.describe import describe, describe_hook, describe_lsp, describe_mcp, visible
-from .cards import body_tokens, card, grouped, listing_tokens
+from ..trust.describe import describe, describe_hook, describe_lsp, describe_mcp, escape_invisible
+from .cards import body_tokens, card, components_by_key, listing_tokens
 from .index import UnavailableError, find_offer, offers_of
-from .listing import held_views, plugin_views
-from .pinned_plugin import Content, read_held, read_pin, seal
+from .listing import installed_views, plugin_views
+from .pinned_plugin import PluginContent, make_pin, read_installed, read_pin
 
 _DESCRIBERS: dict[type, Any] = {
     Hook: describe_hook,
@@ -29,9 +29,9 @@ def detail(store: Store, name: str) -> PluginDetail:
     except UnavailableError:
         views = {view.id: view for view in plugin_views(store)}
         return PluginDetail(**vars(views[find_id(name, views, "plugin", "`list`")]))
-    held, plugin = store.held.get(id), content.plugin
-    if held:
-        view = held_views(store, [id])[0]
+    installed, plugin = store.installed.get(id), content.plugin
+    if installed:
+        view = installed_views(store, [id])[0]
     else:
         view = offers_of(store, id.rpartition("@")[2]).plugins[pin.name]
         if view.remote:
@@ -50,15 +50,15 @@ def detail(store: Store, name: str) -> PluginDetail:
         previous_commit=previous.commit if previous else None,
         runs=describe(content.components),
         previews=tuple(
-            _preview(key, group, not held or key not in held.disabled)
-            for key, group in grouped(content.components).items()
+            _preview(key, group, not installed or key not in installed.disabled)
+            for key, group in components_by_key(content.components).items()
         ),
     )
 
 
 def preview(store: Store, name: str, key: str) -> str:
     _, _, content = _open(store, name)
-    groups = grouped(content.components)
+    groups = components_by_key(content.components)
     keys = [known for known in groups if key in (known, known.partition("/")[2])]
     if not keys:
         raise NotFoundError("component", key, groups, f"`info {name}` lists them.")
@@ -69,18 +69,18 @@ def preview(store: Store, name: str, key: str) -> str:
 
 
 def summary(group: Sequence[Any]) -> str:
-    """What components of one key say they are for or, for hooks and servers, what they do."""
+    """Return the description of the components of one key, or what a hook or a server runs."""
     if describer := _DESCRIBERS.get(type(group[0])):
-        return "\n".join(visible(describer(component)) for component in group)
+        return "\n".join(escape_invisible(describer(component)) for component in group)
     return str(group[0].description)
 
 
-def _open(store: Store, name: str) -> tuple[str, Pin, Content]:
-    if any(name in (*held.ids, held.pin.name) for held in store.held.values()):
-        held = store.find_held(name)
-        return held.id, held.pin, read_held(store, held)
+def _open(store: Store, name: str) -> tuple[str, Pin, PluginContent]:
+    if any(name in (*installed.ids, installed.pin.name) for installed in store.installed.values()):
+        installed = store.find_installed(name)
+        return installed.id, installed.pin, read_installed(store, installed)
     id, offered = find_offer(store, name)
-    pin = seal(store, id, offered)
+    pin = make_pin(store, id, offered)
     return id, pin, read_pin(store, pin)
 
 

@@ -1,4 +1,4 @@
-"""What a source offers: an index of its catalog, keyed by commit or by a folder's fingerprint."""
+"""Indexes what each source offers, and caches that by commit or by the folder's fingerprint."""
 
 from __future__ import annotations
 
@@ -12,18 +12,24 @@ from ...errors import DshError, NotFoundError
 from ...formats.plugins.catalog import read_catalog
 from ...formats.records import Catalog, Diagnostic, Plugin
 from ...search import Document, Segment, cached_segment
-from ..fetch.checkouts import STARTER_ROOT, gap_faults, gaps, source_pin, tree_of
+from ..fetch.checkouts import (
+    STARTER_ROOT,
+    missing_submodules,
+    source_pin,
+    submodule_diagnostics,
+    tree_of,
+)
 from ..results import PluginView, Problem
 from ..store.content_hash import Files
 from ..store.records import Offers, Pin, Source
 from ..store.same_plugin import is_listed_by, same_place
-from ..store.store import Held, Store, find_id
+from ..store.store import InstalledPlugin, Store, find_id
 from ..store.urls import last_part, public_url
-from .cards import card, keyed, problems
+from .cards import card, keyed_components, problems
 
 
 def offers_of(store: Store, id: str) -> Offers:
-    """A source that cannot be read offers nothing, and says why."""
+    """Return what a source offers. One that cannot be read offers only a diagnostic."""
     if id not in store.offers:
         source = store.state.sources.get(id)
         try:
@@ -35,9 +41,14 @@ def offers_of(store: Store, id: str) -> Offers:
 
 
 def index(store: Store, id: str, source: Source, catalog: Catalog | None = None) -> Offers:
-    store.settings.check_url(source.url)
+    """Return a source's offers from the cache, or else from `catalog` or the source's files."""
+    store.policy.check_url(source.url)
     version = source.commit or Files(_root(store, source)).fingerprint()
-    missing = [gap.path for gap in gaps(store, source_pin(source))] if source.kind == "git" else []
+    missing = (
+        [submodule.path for submodule in missing_submodules(store, source_pin(source))]
+        if source.kind == "git"
+        else []
+    )
     revision = " ".join((source.url, version, *missing))
 
     def build() -> dict[str, Any]:
@@ -64,7 +75,7 @@ def search_identity(id: str) -> str:
 
 
 def search_segment(store: Store, id: str) -> Segment:
-    """Documents are keyed `plugin` or `plugin component`; a plugin's name has no space."""
+    """Return a source's search index. Documents are keyed `plugin` or `plugin component`."""
     return _segment(store, id, store.state.sources[id], offers_of(store, id).revision)
 
 
@@ -81,7 +92,7 @@ def read_source(store: Store, source: Source) -> Catalog:
 
 
 def find_offer(store: Store, name: str) -> tuple[str, Pin]:
-    """The id and the pin of an installable plugin, following renames."""
+    """Return the id and the pin of an installable plugin, following renames."""
     bare, at, source_id = name.rpartition("@")
     if at and bare:
         store.source(source_id)
@@ -98,7 +109,7 @@ def find_offer(store: Store, name: str) -> tuple[str, Pin]:
             if not ids and offers.renamed(bare) is None:
                 raise DshError(f"{bare} was withdrawn from {id}.", "`search` may find a successor.")
             if source_id and not offers.revision:
-                raise _refusal(f"{id} cannot be read", offers.diagnostics)
+                raise _unavailable_error(f"{id} cannot be read", offers.diagnostics)
         views = [view for offers in everything.values() for view in offers.plugins.values()]
         if not ids and (remedy := holders(views, bare)):
             raise NotFoundError("plugin", name, remedy=remedy)
@@ -106,16 +117,19 @@ def find_offer(store: Store, name: str) -> tuple[str, Pin]:
     bare, _, source_id = ids[0].rpartition("@")
     offers = everything[source_id]
     if (pin := offers.pin(bare)) is None:
-        raise _refusal(f"{ids[0]} cannot be installed", offers.plugins[bare].diagnostics)
+        raise _unavailable_error(f"{ids[0]} cannot be installed", offers.plugins[bare].diagnostics)
     return ids[0], pin
 
 
-def source_of(store: Store, held: Held) -> str | None:
-    """The id of this user's source that offers it. A lock's pin goes by its repository."""
-    named, sources = held.id.rpartition("@")[2], store.state.sources
-    if not held.project:
+def source_of(store: Store, installed: InstalledPlugin) -> str | None:
+    """Return the id of the user's source that offers a plugin, or None.
+
+    A pin from a lock is matched by its repository, and not by its id.
+    """
+    named, sources = installed.id.rpartition("@")[2], store.state.sources
+    if not installed.project:
         return named if named in sources else None
-    entry = store.pinned[held.id]
+    entry = store.pinned[installed.id]
 
     def offers_it(id: str) -> bool:
         offers = offers_of(store, id)
@@ -131,7 +145,7 @@ def source_of(store: Store, held: Held) -> str | None:
 
 
 def holders(plugins: Iterable[PluginView], name: str) -> str:
-    """A remedy that names the plugins with a component of this name. Empty if there is none."""
+    """Return a remedy that names the plugins with a component of this name, or empty text."""
     ids = [one.id for one in plugins if any(name in own for own in (one.components or {}).values())]
     return f"It is part of {' and '.join(ids[:3])}: `install {ids[0]}`." if ids else ""
 
@@ -140,7 +154,7 @@ class UnavailableError(DshError):
     """The plugin is listed, but cannot be installed."""
 
 
-def _refusal(summary: str, diagnostics: Sequence[Problem]) -> DshError:
+def _unavailable_error(summary: str, diagnostics: Sequence[Problem]) -> DshError:
     faults = sorted(diagnostics, key=lambda fault: fault["severity"] != "error")
     if not faults:
         return UnavailableError(f"{summary}.")
@@ -166,7 +180,7 @@ def _summary(store: Store, source: Source, catalog: Catalog) -> dict[str, Any]:
         fields |= {"commit": pin.commit or None, "remote": plugin.remote is not None}
         if plugin.installable:
             pins[plugin.name] = to_builtins(pin)
-    missing = gap_faults(store, source_pin(source)) if source.kind == "git" else []
+    missing = submodule_diagnostics(store, source_pin(source)) if source.kind == "git" else []
     return {
         "description": catalog.description,
         "plugins": cards,
@@ -206,11 +220,11 @@ def _segment(
             about = (plugin.title, plugin.description, plugin.category, *plugin.keywords)
             found.append(Document(plugin.name, plugin.name, " ".join(about)))
             if in_folder.get(plugin.path) is plugin.components:
-                continue  # entries that are alike share their components, which find the first
+                continue  # entries that share their components are indexed under the first
             in_folder[plugin.path] = plugin.components
             found += [
                 Document(f"{plugin.name} {one.name}", one.name, getattr(one, "description", ""))
-                for key, one in keyed(plugin.components)
+                for key, one in keyed_components(plugin.components)
                 if not key.startswith("hooks/")
             ]
         return found

@@ -1,4 +1,4 @@
-"""Lists of sources and plugins: what is on offer, overlaid with what is installed here."""
+"""Lists and searches sources and plugins, combining what is offered with what is installed."""
 
 from __future__ import annotations
 
@@ -17,10 +17,10 @@ from ..fetch.checkouts import checkout_name, is_present
 from ..results import Page, PluginView, Problem, SourceView
 from ..store.lockfile import LOCK_NAME
 from ..store.records import Pin
-from ..store.store import Held, Store
+from ..store.store import InstalledPlugin, Store
 from .cards import card, problems
 from .index import offers_of, search_segment, source_of
-from .pinned_plugin import first_hash, is_trusted, read_held, read_pin, same_files
+from .pinned_plugin import checkout_hash, is_trusted, read_installed, read_pin, same_files
 
 _log = logging.getLogger(__name__)
 
@@ -36,6 +36,8 @@ class Filters:
 
 
 class Matches:
+    """Holds the scores of one search. A plugin ranks as high as its best document."""
+
     def __init__(self, store: Store, words: str) -> None:
         self._segments: dict[str, Segment] = {}
         for id in store.state.sources:
@@ -48,7 +50,7 @@ class Matches:
         self._scores = dict(zip(self._segments, scores, strict=True))
 
     def plugins(self, limit: int | None) -> list[str]:
-        """Their ids, best first."""
+        """Return the ids of the plugins that match, best first."""
         segments, found = list(self._segments.items()), dict[str, None]()
         for number, at in best(list(self._scores.values())):
             if len(found) == limit:
@@ -58,7 +60,7 @@ class Matches:
         return list(found)
 
     def components(self, id: str) -> list[str]:
-        """The names of one plugin's components that match, best first."""
+        """Return the names of one plugin's components that match, best first."""
         name, _, source = id.rpartition("@")
         segment = self._segments.get(source)
         if segment is None or (own := segment.groups.get(name)) is None:
@@ -70,7 +72,7 @@ class Matches:
 
 def source_view(store: Store, id: str, result: bool | DshError = False) -> SourceView:
     source, offers = store.source(id), offers_of(store, id)
-    held = [one for one in store.held.values() if source_of(store, one) == id]
+    installed = [one for one in store.installed.values() if source_of(store, one) == id]
     return SourceView(
         id,
         source.kind,
@@ -79,9 +81,9 @@ def source_view(store: Store, id: str, result: bool | DshError = False) -> Sourc
         source.commit,
         offers.description,
         plugins=len(offers.plugins),
-        installed=len(held),
-        updates=sum(has_update(store, one) for one in held),
-        managed=store.settings.manages_source(source),
+        installed=len(installed),
+        updates=sum(has_update(store, one) for one in installed),
+        managed=store.policy.manages_source(source),
         diagnostics=list(offers.diagnostics),
         changed=result is True,
         error=str(result) if isinstance(result, DshError) else "",
@@ -98,7 +100,7 @@ def source_views(
 def faults(store: Store, seeding: Iterable[Diagnostic], readable: Collection[str]) -> list[Problem]:
     found = problems(seeding)
     if isinstance(store.lock, DshError):
-        found += _faults(LOCK_NAME, store.lock)
+        found += _error_problems(LOCK_NAME, store.lock)
     unread = (offers_of(store, id) for id in store.state.sources if id not in readable)
     return found + [
         fault for offers in unread if not offers.plugins for fault in offers.diagnostics
@@ -108,25 +110,25 @@ def faults(store: Store, seeding: Iterable[Diagnostic], readable: Collection[str
 def plugin_views(
     store: Store, *, only_installed: bool = False, source: str = ""
 ) -> list[PluginView]:
-    """In the order of the sources and of their catalogs, and then what no source offers."""
-    held = [
+    """Return the plugins in the order of their catalogs, then those that no source offers."""
+    installed = [
         id
-        for id, one in store.held.items()
+        for id, one in store.installed.items()
         if not source or any(each.endswith(f"@{source}") for each in one.ids)
     ]
-    if source and not held:
+    if source and not installed:
         store.source(source)
     views: dict[str, PluginView] = {}
     for id in () if only_installed else store.state.sources:
         if source in ("", id):
             views |= {view.id: view for view in _offered(store, id)}
-    for twin in store.aliases:
-        views.pop(twin, None)
-    return list((views | {view.id: view for view in held_views(store, held)}).values())
+    for other_id in store.aliases:
+        views.pop(other_id, None)
+    return list((views | {view.id: view for view in installed_views(store, installed)}).values())
 
 
-def held_views(store: Store, ids: Iterable[str]) -> list[PluginView]:
-    return [_held_view(store, store.held[id]) for id in _as_held(store, ids)]
+def installed_views(store: Store, ids: Iterable[str]) -> list[PluginView]:
+    return [_installed_view(store, store.installed[id]) for id in _installed_ids(store, ids)]
 
 
 def search(store: Store, words: str, limit: int) -> list[PluginView]:
@@ -160,10 +162,13 @@ def browse(store: Store, query: str, filters: Filters, offset: int, limit: int) 
     return Page(tuple(page), len(shown), offset, counts, dict(sorted(categories.items())))
 
 
-def has_update(store: Store, held: Held) -> bool:
-    """Judged from the last refresh, with no network. An entry that follows a ref cannot tell."""
-    offers = offers_of(store, source_of(store, held) or "")
-    pin, offered = held.pin, offers.pin(offers.renamed(held.pin.name) or "")
+def has_update(store: Store, installed: InstalledPlugin) -> bool:
+    """Return whether the last refresh found an update. This uses no network.
+
+    A remote entry that follows a branch can have an update that this does not see.
+    """
+    offers = offers_of(store, source_of(store, installed) or "")
+    pin, offered = installed.pin, offers.pin(offers.renamed(installed.pin.name) or "")
     if offered is None or "folder" == offered.kind == pin.kind:
         return False
     if (offered.name, offered.kind, offered.entry) != (pin.name, pin.kind, pin.entry):
@@ -180,76 +185,81 @@ def has_update(store: Store, held: Held) -> bool:
         return True
 
 
-def _as_held(store: Store, ids: Iterable[str]) -> list[str]:
+def _installed_ids(store: Store, ids: Iterable[str]) -> list[str]:
     aliases = store.aliases
     return list(dict.fromkeys([aliases.get(id, id) for id in ids] if aliases else ids))
 
 
 def _found(store: Store, words: str, matches: Matches, limit: int | None) -> list[PluginView]:
-    """An exact name comes first. An installed plugin that no source offers is found by name."""
+    """Return the search results, with an exact name first.
+
+    An installed plugin that no source offers is found by its name.
+    """
     name = words.strip().lower()
     exact = [f"{name}@{id}" for id in store.state.sources if name in offers_of(store, id).plugins]
-    held = [id for id, one in store.held.items() if name and one.pin.name.startswith(name)]
-    chosen = _as_held(store, [*exact, *matches.plugins(limit), *held])[:limit]
+    installed = [
+        id for id, one in store.installed.items() if name and one.pin.name.startswith(name)
+    ]
+    chosen = _installed_ids(store, [*exact, *matches.plugins(limit), *installed])[:limit]
     views = {view.id: view for id in store.state.sources for view in _offered(store, id, chosen)}
-    views |= {view.id: view for view in held_views(store, store.held.keys() & chosen)}
+    views |= {view.id: view for view in installed_views(store, store.installed.keys() & chosen)}
     return [views[id] for id in chosen if id in views]
 
 
 def _with_matches(views: Iterable[PluginView], matches: Matches) -> list[PluginView]:
-    """Only what is shown gets them: a short query matches thousands."""
+    """Add the matching components. Call this only for a page, as a query can match thousands."""
     return [replace(view, matches=matches.components(view.id)) for view in views]
 
 
 def _offered(store: Store, id: str, only: Iterable[str] | None = None) -> Iterable[PluginView]:
-    """All of a source's plugins, or those whose ids are among `only`."""
-    offers, settings = offers_of(store, id), store.settings
-    ruled = settings.allowed_urls is not None or bool(settings.denied_plugins)
+    """Yield all of a source's plugins, or those whose ids are in `only`."""
+    offers, policy = offers_of(store, id), store.policy
+    has_limits = policy.allowed_urls is not None or bool(policy.denied_plugins)
     fetched = set(store.fetched())
     for view in offers.plugins.values() if only is None else offers.among(only):
-        if (ruled or view.remote) and (pin := offers.pin(view.name)):
+        if (has_limits or view.remote) and (pin := offers.pin(view.name)):
             try:
-                if ruled:
-                    settings.check_plugin(view.id, pin.address)
+                if has_limits:
+                    policy.check_plugin(view.id, pin.address)
                 if view.remote and checkout_name(pin) in fetched:
                     view = replace(view, **_fetched_card(store, pin))
             except DshError as error:
-                view = replace(view, installable=False, diagnostics=_faults(view.id, error))
+                view = replace(view, installable=False, diagnostics=_error_problems(view.id, error))
         yield view
 
 
 def _fetched_card(store: Store, pin: Pin) -> dict[str, Any]:
-    return card(read_pin(store, structs.replace(pin, hash=first_hash(store, pin))).plugin)
+    return card(read_pin(store, structs.replace(pin, hash=checkout_hash(store, pin))).plugin)
 
 
-def _held_view(store: Store, held: Held) -> PluginView:
-    name, _, source = held.id.rpartition("@")
-    offers = offers_of(store, source_of(store, held) or "")
-    view = offers.plugins.get(name) or PluginView(held.id, name, source)
+def _installed_view(store: Store, installed: InstalledPlugin) -> PluginView:
+    name, _, source = installed.id.rpartition("@")
+    offers = offers_of(store, source_of(store, installed) or "")
+    view = offers.plugins.get(name) or PluginView(installed.id, name, source)
     try:
-        content = read_held(store, held)
+        content = read_installed(store, installed)
         fields = card(content.plugin)
-        fields["trusted"] = is_trusted(store, held.id, content)
-        fields.setdefault("version", view.version if view.commit == held.pin.commit else "")
+        fields["trusted"] = is_trusted(store, installed.id, content)
+        fields.setdefault("version", view.version if view.commit == installed.pin.commit else "")
     except DshError as error:
         fields = {
-            "diagnostics": _faults(held.id, error),
+            "diagnostics": _error_problems(installed.id, error),
             "needs_trust": False,
             "configurable": False,
         }
     return replace(
         view,
         **fields,
-        id=held.id,
+        id=installed.id,
         source=source,
         installed=True,
-        enabled=held.enabled,
-        commit=held.pin.commit or None,
-        update_available=has_update(store, held),
-        project=held.project,
-        managed=store.settings.manages_plugin(held.id),
+        enabled=installed.enabled,
+        commit=installed.pin.commit or None,
+        update_available=has_update(store, installed),
+        project=installed.project,
+        managed=store.policy.manages_plugin(installed.id),
     )
 
 
-def _faults(id: str, error: DshError) -> list[Problem]:
+def _error_problems(id: str, error: DshError) -> list[Problem]:
     return problems([Diagnostic(id, error.cause, error.remedy, "error")])

@@ -1,4 +1,4 @@
-"""The plugin that a pin names, read from its checkout or from its live folder."""
+"""Reads the plugin that a pin names, and tells whether the user has trusted that content."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -11,189 +11,208 @@ from ...errors import DshError
 from ...formats.plugins.catalog import MARKETPLACE_PATHS
 from ...formats.plugins.plugin import read_plugin
 from ...formats.records import Components, Plugin
+from ...remedies import CommandLine
 from ...system.hashing import hash_values
 from ..fetch.checkouts import (
     fetch,
     files_of,
-    gap_faults,
-    gaps,
     is_present,
-    mismatch,
+    mismatch_error,
+    missing_submodules,
     root_of,
+    submodule_diagnostics,
     tree_of,
 )
 from ..store.content_hash import Files
 from ..store.records import Pin
-from ..store.store import Held, Store, stamp
-from ..trust.describe import declared_digest
+from ..store.store import InstalledPlugin, Store, file_snapshot
+from ..trust.describe import declarations_hash
 from ..trust.scripts import covered_code
 from ..trust.secret_files import without_strays
-from .cards import without
+from .cards import without_components
 from .index import offers_of, source_of
 
 
 @dataclass(frozen=True)
-class Content:
+class PluginContent:
+    """A plugin as it was read from its checkout or its live folder."""
+
     pin: Pin
     plugin: Plugin
     components: Components
     files: Files
-    digest: str
+    trust_hash: str
     """What trust is bound to: the commit's content or, for a live folder, what it declares."""
     revision: str
     scripts: tuple[str, ...] = ()
-    """The project's files that `digest` also covers."""
+    """The project's files that `trust_hash` also covers."""
 
 
-def seal(store: Store, id: str, offered: Pin) -> Pin:
-    """Fetch what is on offer, and give it the commit and the hash that make it a pin."""
-    store.settings.check_plugin(id, offered.address)
+def make_pin(store: Store, id: str, offered: Pin) -> Pin:
+    """Fetch what is offered, and return it as a pin with a commit and a hash."""
+    store.policy.check_plugin(id, offered.address)
     pin = fetch(store, offered)
-    if pin.kind == "folder" or gaps(store, pin):
+    if pin.kind == "folder" or missing_submodules(store, pin):
         return structs.replace(pin, hash="")
-    pin = structs.replace(pin, hash=first_hash(store, pin))
+    pin = structs.replace(pin, hash=checkout_hash(store, pin))
     _read(store, pin, pin.hash, lambda: _record(store, pin))
     return pin
 
 
-def first_hash(store: Store, pin: Pin) -> str:
-    return _once(store, pin, "hash", Files.content_hash)
+def checkout_hash(store: Store, pin: Pin) -> str:
+    return _cached_for_checkout(store, pin, "hash", Files.content_hash)
 
 
-def same_files(store: Store, held: Pin, offered: Pin) -> bool:
-    """In bytes and in which may be executed. The offered pin's checkout must be present."""
-    if not is_present(store, held):
-        return held.hash == first_hash(store, offered)
-    if (held.hash or first_hash(store, held)) != first_hash(store, offered):
+def same_files(store: Store, installed: Pin, offered: Pin) -> bool:
+    """Return whether both have the same bytes and executables. `offered` must be fetched."""
+    if not is_present(store, installed):
+        return installed.hash == checkout_hash(store, offered)
+    if (installed.hash or checkout_hash(store, installed)) != checkout_hash(store, offered):
         return False
     modes = (
-        _once(store, pin, "modes", lambda f: hash_values(f.programs())) for pin in (held, offered)
+        _cached_for_checkout(store, pin, "modes", lambda f: hash_values(f.programs()))
+        for pin in (installed, offered)
     )
     return len(set(modes)) == 1
 
 
-def _once(store: Store, pin: Pin, name: str, measure: Callable[[Files], str]) -> str:
-    """Checkouts do not change, except by a repair or a late submodule, which touch this folder."""
+def _cached_for_checkout(store: Store, pin: Pin, name: str, measure: Callable[[Files], str]) -> str:
+    """Measure a checkout once. Only a repair or a late submodule makes it measure again."""
     made = str(tree_of(store, pin).parent.stat().st_ctime_ns)
     identity = f"{name} {root_of(store, pin)}"
     return store.cache.get(identity, made, lambda: measure(files_of(store, pin)), str)
 
 
-def read_pin(store: Store, pin: Pin) -> Content:
+def read_pin(store: Store, pin: Pin) -> PluginContent:
     if pin.kind == "folder":
         content = _read(store, pin, files_of(store, pin).fingerprint(), lambda: _record(store, pin))
         return content if _is_in_a_source(store, content) else _with_scripts(store, content)
     if not pin.hash:
-        revision = f"incomplete {first_hash(store, pin)}"
+        revision = f"incomplete {checkout_hash(store, pin)}"
         return _read(store, pin, revision, lambda: _record(store, pin))
 
     def verified() -> Any:
         if (found := files_of(store, pin).content_hash()) != pin.hash:
-            raise mismatch(pin, found)
+            raise mismatch_error(pin, found)
         return _record(store, pin)
 
     return _read(store, pin, pin.hash, verified)
 
 
-def read_held(store: Store, held: Held) -> Content:
-    store.settings.check_plugin(held.id, held.pin.address)
-    if held.pin.kind != "folder" and not is_present(store, held.pin):
+def read_installed(store: Store, installed: InstalledPlugin) -> PluginContent:
+    store.policy.check_plugin(installed.id, installed.pin.address)
+    if installed.pin.kind != "folder" and not is_present(store, installed.pin):
+        command = CommandLine("sync") if installed.project else CommandLine("install", installed.id)
         raise DshError(
-            f"The files of {held.id} are not in the store.",
-            f"`%dsh {'sync' if held.project else f'install {held.id}'}` fetches them at its pin.",
+            f"The files of {installed.id} are not in the store.",
+            f"`{command}` fetches them at its pin.",
         )
-    return read_pin(store, live_pin(store, held))
+    return read_pin(store, live_pin(store, installed))
 
 
-def displaced(store: Store, held: Held) -> Iterator[tuple[Held, Content]]:
-    """The user's own installs that have trusted hooks, where the project pins something else."""
-    for id in held.ids if held.project else ():
+def displaced_hooks(
+    store: Store, installed: InstalledPlugin
+) -> Iterator[tuple[InstalledPlugin, PluginContent]]:
+    """Yield the user's own installs with trusted hooks that the project's pin would replace."""
+    for id in installed.ids if installed.project else ():
         if id not in store.state.installs or id not in store.state.trust:
             continue
-        if (own := store.own(id)).pin == held.pin:
+        if (own := store.own(id)).pin == installed.pin:
             continue
         try:
-            content = read_held(store, own)
+            content = read_installed(store, own)
         except DshError:  # its hooks would not run outside the project either
             continue
-        hooks = without(content.components, own.disabled).hooks
+        hooks = without_components(content.components, own.disabled).hooks
         if hooks and is_trusted(store, id, content):
             yield own, replace(content, components=Components(hooks=hooks))
 
 
-def live_pin(store: Store, held: Held) -> Pin:
-    """A folder source's marketplace file is live too, and may move or redefine the plugin."""
-    pin = held.pin
-    if pin.kind != "folder" or not (id := source_of(store, held)):
+def live_pin(store: Store, installed: InstalledPlugin) -> Pin:
+    """Return the current pin. A folder's marketplace file may have moved or redefined it."""
+    pin = installed.pin
+    if pin.kind != "folder" or not (id := source_of(store, installed)):
         return pin
 
     def listed() -> Any:
         now = offers_of(store, id).pin(pin.name)
         if now is None or now.kind != "folder":
             return {}
-        if not held.project:
+        if not installed.project:
             return {"folder": now.folder, "entry": now.entry} if now.url == pin.url else {}
         root = Path(now.url, now.folder)
         # Another source may cover the same folder, and list it otherwise.
-        if held.id == f"{pin.name}@{id}" and root.is_relative_to(pin.url):
+        if installed.id == f"{pin.name}@{id}" and root.is_relative_to(pin.url):
             return {"folder": "/".join(root.relative_to(pin.url).parts), "entry": now.entry}
         return {}
 
     url = store.source(id).url
-    files = [stamp(Path(url, path)) for _, path in MARKETPLACE_PATHS]
-    revision = f"{pin.content} {pin.hash} {url} {[file and file[0] for file in files]}"
+    files = [file_snapshot(Path(url, path)) for _, path in MARKETPLACE_PATHS]
+    revision = f"{pin.content_id} {pin.hash} {url} {[file and file[0] for file in files]}"
     return store.cache.get(
-        f"entry {held.id}", revision, listed, lambda now: structs.replace(pin, **now)
+        f"entry {installed.id}", revision, listed, lambda now: structs.replace(pin, **now)
     )
 
 
 def record_identity(pin: Pin) -> str:
-    return f"plugin {pin.content} {pin.url} {pin.package}"
+    return f"plugin {pin.content_id} {pin.url} {pin.package}"
 
 
-def is_trusted(store: Store, id: str, content: Content) -> bool:
-    held = store.held.get(store.aliases.get(id, id))
+def is_trusted(store: Store, id: str, content: PluginContent) -> bool:
+    installed = store.installed.get(store.aliases.get(id, id))
     granted = [
-        known for one in (held.ids if held else [id]) for known in store.state.trust.get(one, ())
+        known
+        for one in (installed.ids if installed else [id])
+        for known in store.state.trust.get(one, ())
     ]
-    if content.digest in granted:
+    if content.trust_hash in granted:
         return True
     if content.pin.kind == "folder":
-        return bool(granted) and _with_scripts(store, content).digest in granted
-    # A submodule that came late is part of the trusted commit, if it declares nothing unseen.
+        return bool(granted) and _with_scripts(store, content).trust_hash in granted
+    # A submodule that came late is part of the trusted commit, if it declares nothing new.
     pin = content.pin
     return bool(granted) and (
-        pin.content in granted or _declared(pin, content.components) in granted
+        pin.content_id in granted or _declared(pin, content.components) in granted
     )
 
 
-def grants_for(store: Store, content: Content) -> list[str]:
-    """The digests to record. With its scripts too, a folder's trust outlasts its source."""
+def grants_for(store: Store, content: PluginContent) -> list[str]:
+    """Return the hashes that granting trust records.
+
+    A folder also gets the hash that covers its scripts, so it stays trusted if its source is
+    removed.
+    """
     if content.pin.kind != "folder":
-        return [content.digest]
-    return [_with_scripts(store, content).digest, content.digest]
+        return [content.trust_hash]
+    return [_with_scripts(store, content).trust_hash, content.trust_hash]
 
 
 def _declared(pin: Pin, components: Components) -> str:
-    place = str(Path(pin.url, pin.folder)) if pin.kind == "folder" else pin.content
-    return hash_values(place, declared_digest(components))
+    place = str(Path(pin.url, pin.folder)) if pin.kind == "folder" else pin.content_id
+    return hash_values(place, declarations_hash(components))
 
 
-def _is_in_a_source(store: Store, content: Content) -> bool:
-    """A folder that only a lock names is changed by whoever pushes, and not just by the user."""
+def _is_in_a_source(store: Store, content: PluginContent) -> bool:
+    """Return whether the user added this folder as a source, and so edits it themselves.
+
+    A folder that only a lock names can be changed by anyone who pushes to the project.
+    """
     root, sources = content.files.root, store.state.sources.values()
     return any(one.kind == "folder" and root.is_relative_to(one.url) for one in sources)
 
 
-def _with_scripts(store: Store, content: Content) -> Content:
+def _with_scripts(store: Store, content: PluginContent) -> PluginContent:
     if content.scripts:
         return content
     folders = (content.files.root, store.project, Path.cwd())
     scripts = covered_code(content.components, folders, store.project)
     if not scripts:
         return content
-    bound, revision = hash_values(content.digest, scripts), hash_values(content.revision, scripts)
-    return replace(content, digest=bound, revision=revision, scripts=tuple(scripts))
+    bound, revision = (
+        hash_values(content.trust_hash, scripts),
+        hash_values(content.revision, scripts),
+    )
+    return replace(content, trust_hash=bound, revision=revision, scripts=tuple(scripts))
 
 
 def _record(store: Store, pin: Pin) -> Any:
@@ -202,16 +221,20 @@ def _record(store: Store, pin: Pin) -> Any:
     if pin.kind == "folder" and plugin.components:
         kept, strays = without_strays(plugin.components, files.root, Path(pin.url))
         plugin = replace(plugin, components=kept, diagnostics=plugin.diagnostics + strays)
-    return to_builtins(replace(plugin, diagnostics=(*plugin.diagnostics, *gap_faults(store, pin))))
+    return to_builtins(
+        replace(plugin, diagnostics=(*plugin.diagnostics, *submodule_diagnostics(store, pin)))
+    )
 
 
-def _read(store: Store, pin: Pin, revision: str, build: Callable[[], Any]) -> Content:
-    def load(data: Any) -> Content:
+def _read(store: Store, pin: Pin, revision: str, build: Callable[[], Any]) -> PluginContent:
+    def load(data: Any) -> PluginContent:
         plugin = convert(data, Plugin)
         components = plugin.components or Components()
         root = root_of(store, pin)
-        bound = pin.content if pin.hash and pin.kind != "folder" else _declared(pin, components)
+        bound = pin.content_id if pin.hash and pin.kind != "folder" else _declared(pin, components)
         files = Files(root, tree_of(store, pin))
-        return Content(pin, plugin, components, files, bound, hash_values(pin.content, revision))
+        return PluginContent(
+            pin, plugin, components, files, bound, hash_values(pin.content_id, revision)
+        )
 
     return store.cache.get(record_identity(pin), revision, build, load)

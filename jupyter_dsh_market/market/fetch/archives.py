@@ -1,4 +1,4 @@
-"""Remote entries that are not in git: a zip at a URL, and an npm package."""
+"""Downloads and unpacks the remote entries that are not in git: archives and npm packages."""
 
 import errno
 import json
@@ -26,14 +26,14 @@ from ...system.hashing import hash_file
 from ...system.secrets import redact
 from ..store.records import Pin
 from ..store.store import Store
-from .progress import watch, without_model_keys
+from .progress import wait_for_process, without_model_keys
 
 LIMIT = 256 * 2**20
 BLOCK = 4096
-"""The least that a member counts for, so that a million empty files pass the limit too."""
+"""Each member counts as at least this size, so a million empty files exceed the limit too."""
 
 _PLUGIN_FOLDERS = {"skills", "commands", "agents", "rules", "hooks", "bin"}
-_PACKERS_LITTER = re.compile(r"__MACOSX|\.DS_Store|\._.*|Thumbs\.db|desktop\.ini")
+_ARCHIVER_FILES = re.compile(r"__MACOSX|\.DS_Store|\._.*|Thumbs\.db|desktop\.ini")
 _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, RuntimeError)
 _OUR_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.EIO)
 # npm takes anything else for a path or a repository, whose `prepare` script it would run.
@@ -53,7 +53,7 @@ def fetch_archive(store: Store, pin: Pin, scratch: Path, tree: Path) -> Pin:
 
 
 def fetch_package(store: Store, pin: Pin, scratch: Path, tree: Path) -> Pin:
-    """npm does the download, so the user's registry, proxy and tokens apply."""
+    """Download a package with npm itself, so that the user's registry, proxy and tokens apply."""
     spec = f"{pin.package}@{pin.ref or 'latest'}"
     if not _PACKAGE.match(spec) or _TARBALL.search(spec):
         raise DshError(f"{spec!r} is not a package of a registry.", "Tell the source's author.")
@@ -77,10 +77,12 @@ def fetch_package(store: Store, pin: Pin, scratch: Path, tree: Path) -> Pin:
         start_new_session=True,
     ) as process:
         try:
-            patience = store.settings.fetch_timeout
-            ended = watch(process, store.job, patience, lambda line: line.startswith("npm http"))
+            timeout = store.policy.fetch_timeout
+            ended = wait_for_process(
+                process, store.job, timeout, lambda line: line.startswith("npm http")
+            )
         except TimeoutError:
-            raise _failed(spec, f"npm made no progress for {patience:g} s, the limit") from None
+            raise _failed(spec, f"npm made no progress for {timeout:g} s, the limit") from None
     if ended.status:
         raise _failed(spec, " ".join(ended.errors[:2]))
     version = json.loads(ended.output)[0]["version"]
@@ -93,7 +95,7 @@ def _download(store: Store, pin: Pin, file: Path) -> None:
         loopback = parts.hostname in ("localhost", "127.0.0.1", "::1")
         if parts.scheme != "https" and not (parts.scheme == "http" and loopback):
             raise DshError(f"The archive of {pin.name} is not at an https URL.", "Tell its author.")
-        store.settings.check_url(url)
+        store.policy.check_url(url)
 
     class Redirects(urllib.request.HTTPRedirectHandler):
         def redirect_request(self, *arguments: Any) -> urllib.request.Request | None:
@@ -104,7 +106,7 @@ def _download(store: Store, pin: Pin, file: Path) -> None:
         try:
             check(pin.url)
             opener = urllib.request.build_opener(Redirects)
-            with opener.open(pin.url, timeout=store.settings.fetch_timeout) as reply:
+            with opener.open(pin.url, timeout=store.policy.fetch_timeout) as reply:
                 total = reply.length or 0
                 while max(total, out.tell()) <= LIMIT and (block := reply.read1(1 << 16)):
                     store.job.check()
@@ -139,7 +141,7 @@ def _failed(what: str, reason: str) -> DshError:
 
 
 def _unpack(name: str, file: Path) -> Path:
-    """The plugin's folder, beside `file`: the archive's top, or the one folder in that."""
+    """Unpack `file` beside itself. Return the top folder, or the single folder inside it."""
     top = file.with_name("unpacked")
     top.mkdir()
     try:
@@ -150,7 +152,7 @@ def _unpack(name: str, file: Path) -> Path:
         reason = str(error).splitlines()[0].replace(f"{top}{os.sep}", "")[:200]
         cause = f"The archive of {name} cannot be unpacked: {reason}"
         raise DshError(cause, "Tell its author.") from error
-    entries = [path for path in top.iterdir() if not _PACKERS_LITTER.fullmatch(path.name)]
+    entries = [path for path in top.iterdir() if not _ARCHIVER_FILES.fullmatch(path.name)]
     return entries[0] if len(entries) == 1 and _is_wrapper(entries[0]) else top
 
 

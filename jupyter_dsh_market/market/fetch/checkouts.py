@@ -1,4 +1,7 @@
-"""Checkouts: immutable, one for each repository and commit, staged and then renamed in."""
+"""Keeps one immutable checkout for each repository and commit.
+
+Files are fetched into a staging folder and then renamed into place.
+"""
 
 from __future__ import annotations
 
@@ -18,19 +21,19 @@ from ...formats.records import Diagnostic
 from ...formats.text.paths import confine
 from ...system.files import locked, writing
 from ...system.hashing import hash_values
-from ..store.content_hash import LITTER, Files, mark_shipped
+from ..store.content_hash import GENERATED, Files, flag_vendored
 from ..store.records import Pin, Source
 from ..store.store import Store
 from ..store.urls import repository
-from .remote import Remote
+from .remote import RemoteRepository
 from .submodules import (
-    Gap,
+    MissingSubmodule,
     check_out,
-    check_out_inner,
-    incomplete,
-    read_gaps,
-    record_of,
-    write_gaps,
+    check_out_submodule,
+    incomplete_error,
+    missing_file,
+    read_missing,
+    write_missing,
 )
 
 STARTER_ROOT = Path(__file__).parents[2] / "starter"
@@ -46,7 +49,7 @@ def checkout_name(pin: Pin) -> str:
     return _name(pin.kind, pin.url, pin.package, pin.commit, pin.folder if pin.sparse else "")
 
 
-@lru_cache(maxsize=1024)  # it is asked several times for each plugin that is listed or loaded
+@lru_cache(maxsize=1024)  # it is called several times for each plugin that is listed or loaded
 def _name(kind: str, url: str, package: str, commit: str, only: str) -> str:
     return hash_values(kind, repository(url), package, commit, only)[:24]
 
@@ -70,24 +73,24 @@ def files_of(store: Store, pin: Pin) -> Files:
 
 
 def _files_in(tree: Path, pin: Pin) -> Files:
-    """The plugin's folder must exist, and must not be a link out of its source."""
+    """Return the plugin's files. Its folder must exist, and must not link out of its source."""
     root = confine(tree, pin.folder)
     if not root.is_dir():
         place = root if pin.kind == "folder" else f"{pin.folder!r} in {pin.address}"
         raise DshError(
             f"There is no folder {place}, where {pin.name} should be.",
-            "Mend the path in its entry or in dsh.lock, or put the folder back.",
+            "Fix the path in its entry or in dsh.lock, or put the folder back.",
         )
     return Files(root, tree)
 
 
 def fetch(store: Store, pin: Pin) -> Pin:
-    """Make the pin's checkout present. A pin without a commit gets the one that was fetched."""
+    """Fetch the pin's checkout if it is missing. Return the pin, with the fetched commit."""
     if pin.kind == "folder":
         return pin
     with _fetching[checkout_name(pin)]:
         pin = pin if pin.commit and is_present(store, pin) else _download(store, pin)
-        fill_gaps(store, pin)
+        retry_submodules(store, pin)
     return pin
 
 
@@ -103,18 +106,18 @@ def is_intact(store: Store, pin: Pin) -> bool:
 def restore(store: Store, pin: Pin) -> None:
     """Make the pin's files present and equal to its hash, fetching them again if they differ."""
     with _fetching[checkout_name(pin)]:
-        fill_gaps(store, pin)
+        retry_submodules(store, pin)
         if is_intact(store, pin):
             return
-        if missing := gaps(store, pin):
-            raise incomplete(missing)
+        if missing := missing_submodules(store, pin):
+            raise incomplete_error(missing)
         try:
             _download(store, pin, repair=True)
         except DshError as error:
             store.job.check()
             if isinstance(error, MismatchError) or not root_of(store, pin).is_dir():
                 raise
-            found = mismatch(pin, files_of(store, pin).content_hash())
+            found = mismatch_error(pin, files_of(store, pin).content_hash())
             raise DshError(f"{found.cause} {error.cause}", found.remedy) from error
 
 
@@ -122,47 +125,49 @@ def has_moved(store: Store, source: Source) -> bool:
     if source.ref == source.commit:
         return False
     with staging(store) as stage:
-        remote = Remote(store, source.url, stage / "scratch", stage)
+        remote = RemoteRepository(store, source.url, stage / "scratch", stage)
         return not remote.advertises(source.ref, source.commit)
 
 
-def gaps(store: Store, pin: Pin) -> list[Gap]:
-    """The plugin's submodules that could not be fetched."""
-    return read_gaps(tree_of(store, pin), pin.folder) if pin.kind == "git" else []
+def missing_submodules(store: Store, pin: Pin) -> list[MissingSubmodule]:
+    """Return the plugin's submodules that could not be fetched."""
+    return read_missing(tree_of(store, pin), pin.folder) if pin.kind == "git" else []
 
 
-def gap_faults(store: Store, pin: Pin) -> list[Diagnostic]:
+def submodule_diagnostics(store: Store, pin: Pin) -> list[Diagnostic]:
     remedy = "`source refresh` and `install` try it again."
     return [
-        Diagnostic(gap.path, f"This submodule is missing. {gap.cause}", remedy)
-        for gap in gaps(store, pin)
+        Diagnostic(submodule.path, f"This submodule is missing. {submodule.cause}", remedy)
+        for submodule in missing_submodules(store, pin)
     ]
 
 
-def fill_gaps(store: Store, pin: Pin) -> bool:
-    """Try the missing submodules again. Gives whether any came."""
+def retry_submodules(store: Store, pin: Pin) -> bool:
+    """Try to fetch the missing submodules again. Return whether any arrived."""
     tree, filled = tree_of(store, pin), False
-    for gap in gaps(store, pin):
+    for submodule in missing_submodules(store, pin):
         with staging(store) as stage:
-            fetched = stage / "files" / gap.path
+            fetched = stage / "files" / submodule.path
             fetched.mkdir(parents=True)
-            left = check_out_inner(store, gap, stage, stage / "files")
-            if any(one.path == gap.path for one in left):
+            left = check_out_submodule(store, submodule, stage, stage / "files")
+            if any(one.path == submodule.path for one in left):
                 continue
             filled = True
-            with locked(record_of(tree)):
-                if gap in (known := read_gaps(tree)):  # otherwise another process was first
-                    remove_tree(tree / gap.path)
-                    fetched.rename(tree / gap.path)
-                    write_gaps(tree, [one for one in known if one != gap] + left)
+            with locked(missing_file(tree)):
+                if submodule in (
+                    known := read_missing(tree)
+                ):  # otherwise another process was first
+                    remove_tree(tree / submodule.path)
+                    fetched.rename(tree / submodule.path)
+                    write_missing(tree, [one for one in known if one != submodule] + left)
     return filled
 
 
 class MismatchError(DshError):
-    """Files are not the ones that their hash promises."""
+    """A plugin's files do not match its pinned hash."""
 
 
-def mismatch(pin: Pin, found: str) -> MismatchError:
+def mismatch_error(pin: Pin, found: str) -> MismatchError:
     return MismatchError(
         f"The content hash of {pin.name} is {found[:19]}…, which does not match "
         f"the pinned {pin.hash[:19]}….",
@@ -173,7 +178,7 @@ def mismatch(pin: Pin, found: str) -> MismatchError:
 
 @contextmanager
 def staging(store: Store) -> Iterator[Path]:
-    """A folder beside the checkouts, so that moving in or out of it is one rename."""
+    """Yield a temporary folder beside the checkouts, so that one rename moves files in or out."""
     stage = store.root / "staging" / os.urandom(8).hex()
     try:
         with writing(store.root):
@@ -193,7 +198,7 @@ def remove_tree(path: Path) -> None:
 
 
 def _download(store: Store, pin: Pin, repair: bool = False) -> Pin:
-    store.settings.check_url(pin.address)
+    store.policy.check_url(pin.address)
     if (place := (checkout_name(pin), pin.ref)) in store.unreachable:
         raise store.unreachable[place]
     with staging(store) as stage:
@@ -206,8 +211,8 @@ def _download(store: Store, pin: Pin, repair: bool = False) -> Pin:
             store.unreachable[place] = error
             raise
         if repair and (found := _files_in(tree, pin).content_hash()) != pin.hash:
-            missing = read_gaps(tree, pin.folder)
-            raise incomplete(missing) if missing else mismatch(pin, found)
+            missing = read_missing(tree, pin.folder)
+            raise incomplete_error(missing) if missing else mismatch_error(pin, found)
         store.job.check()
         target = store.checkouts / checkout_name(pin)
         store.checkouts.mkdir(exist_ok=True)
@@ -224,25 +229,25 @@ def _download(store: Store, pin: Pin, repair: bool = False) -> Pin:
 def _fill(store: Store, pin: Pin, scratch: Path, tree: Path) -> Pin:
     if pin.kind == "git":
         commit, missing = check_out(store, pin, scratch, tree)
-        write_gaps(tree, missing)
+        write_missing(tree, missing)
         return structs.replace(pin, commit=commit)
     if pin.kind == "bundled":
         return _fill_from_starter(pin, tree)
     from .archives import fetch_archive, fetch_package  # defers urllib, zipfile and tarfile
 
     pin = (fetch_archive if pin.kind == "archive" else fetch_package)(store, pin, scratch, tree)
-    mark_shipped([Path(folder) for folder, _, _ in os.walk(tree)])
+    flag_vendored([Path(folder) for folder, _, _ in os.walk(tree)])
     return pin
 
 
 def _fill_from_starter(pin: Pin, tree: Path) -> Pin:
-    """A copy, so that upgrading this package changes what is on offer and not what is installed."""
+    """Copy a bundled plugin, so that upgrading this package does not change what is installed."""
     folder = STARTER_ROOT / pin.folder
     if Files(folder).content_hash() != f"sha256:{pin.commit}":
         raise DshError(
             f"The starter plugin {pin.name} was pinned from another release of this package.",
             f"Install that release, or move the pin: `update {pin.name} --project`.",
         )
-    litter = shutil.ignore_patterns(*LITTER)
-    shutil.copytree(folder, tree / pin.folder, ignore=litter, dirs_exist_ok=True)
+    generated = shutil.ignore_patterns(*GENERATED)
+    shutil.copytree(folder, tree / pin.folder, ignore=generated, dirs_exist_ok=True)
     return pin

@@ -1,4 +1,4 @@
-"""Running git. That happens in `Git.run` alone, with no shell and no prompt."""
+"""Runs git. `Git.run` is the only place that does, and it uses no shell and never prompts."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from ...errors import DshError
 from ...system.secrets import redact
 from ..store.store import Store
 from ..store.urls import is_git_url, last_part, public_url
-from .progress import Ended, watch, without_model_keys
+from .progress import ProcessResult, wait_for_process, without_model_keys
 
 _PROGRESS = re.compile(r"(?:remote: )?([A-Z][a-z]+ [a-z]+): +(\d+)(%)?")
 _REMEDIES = {
@@ -29,7 +29,7 @@ _REMEDIES = {
 _CONFIG = {
     "advice.detachedHead": "false",
     "core.fsmonitor": "false",
-    "core.fsync": "none",  # of the scratch git folder
+    "core.fsync": "none",  # the git folder is temporary
     "core.hooksPath": os.devnull,
     "core.longpaths": "true",
     "fetch.recurseSubmodules": "false",
@@ -41,18 +41,18 @@ _CONFIG = {
 
 
 class Git:
-    """With `url` as its origin, and a scratch git folder that is thrown away afterwards."""
+    """Runs git for the repository at `url`, with a temporary git folder."""
 
     def __init__(self, store: Store, url: str, scratch: Path, tree: Path) -> None:
         if not is_git_url(url):
             raise DshError(f"{public_url(url)!r} is not a git URL.", "Use https, ssh or file.")
-        store.settings.check_url(url)
+        store.policy.check_url(url)
         self._store, self._url, self._scratch, self._tree = store, url, scratch, tree
         self.config = {**_CONFIG, "remote.origin.url": url}
 
-    def run(self, *arguments: str) -> Ended:
+    def run(self, *arguments: str) -> ProcessResult:
         try:
-            from git import Git as Program
+            from git import Git as Program  # GitPython is slow to import
         except ImportError as error:
             raise DshError("git was not found.", "Install git 2.31 or later.") from error
         started = Program(self._tree).execute(
@@ -61,35 +61,38 @@ class Git:
             shell=False,
             universal_newlines=True,
             env=self._environment(),
-            errors="surrogateescape",  # so that a name that it prints is the name of its file
+            errors="surrogateescape",  # file names need not be UTF-8
             start_new_session=True,  # without a terminal, ssh cannot prompt
         )
         assert started.proc
-        patience = self._store.settings.fetch_timeout
+        timeout = self._store.policy.fetch_timeout
         try:
-            return watch(started.proc, self._store.job, patience, self._tell)
+            return wait_for_process(started.proc, self._store.job, timeout, self._report_progress)
         except TimeoutError:
             raise DshError(
-                f"git made no progress on {public_url(self._url)} for {patience:g} s, the limit.",
+                f"git made no progress on {public_url(self._url)} for {timeout:g} s, the limit.",
                 "Check the server and your connection, then try again.",
             ) from None
 
-    def must(self, *arguments: str) -> str:
+    def run_checked(self, *arguments: str) -> str:
         ended = self.run(*arguments)
         if ended.status:
             raise self.failure(ended)
         return ended.output
 
-    def failure(self, ended: Ended) -> DshError:
-        said = [line for line in ended.errors if not line.startswith(("hint:", "warning:"))]
-        text = re.sub(r"(?<=://)[^/?#\\\s]*@", "", " ".join(said[:3]).replace("fatal: ", ""))
+    def failure(self, ended: ProcessResult) -> DshError:
+        messages = [line for line in ended.errors if not line.startswith(("hint:", "warning:"))]
+        text = re.sub(r"(?<=://)[^/?#\\\s]*@", "", " ".join(messages[:3]).replace("fatal: ", ""))
         if ended.status < 0:
             text = f"git was killed by signal {-ended.status}"
         remedy = next(remedy for sign, remedy in _REMEDIES.items() if re.search(sign, text))
         return DshError(redact(f"Could not fetch {public_url(self._url)}: {text}"), remedy)
 
     def _environment(self) -> dict[str, str]:
-        """Settings go here, so that a password in the URL is in no file of ours."""
+        """Return git's environment.
+
+        Settings go here so that a password is never written to a file.
+        """
         first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
         environment = without_model_keys() | {
             "GIT_DIR": str(self._scratch),
@@ -108,7 +111,7 @@ class Git:
             environment |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
         return environment
 
-    def _tell(self, line: str) -> bool:
+    def _report_progress(self, line: str) -> bool:
         if found := _PROGRESS.match(line):
             label = f"{last_part(self._url)}: {found[1].lower()}"
             self._store.job.report(label, int(found[2]) / 100 if found[3] else None)

@@ -1,4 +1,4 @@
-"""Watching git or npm: progress is passed on, and a stall or a cancel ends the whole process."""
+"""Waits for git or npm and reports its progress. A stall or a cancellation kills the process."""
 
 import os
 import time
@@ -10,29 +10,32 @@ from subprocess import Popen
 from threading import Thread
 from typing import IO
 
-from ...system import orphan_watcher as guard
+from ...system import orphan_watcher
 from ..store.jobs import Job
 
-LAST_WORDS = 1
+STDERR_WAIT = 1
 """Seconds to wait for the rest of what a process wrote before it failed."""
 
 
 @dataclass(frozen=True)
-class Ended:
+class ProcessResult:
     status: int
     output: str
     errors: list[str]
 
 
 def without_model_keys() -> dict[str, str]:
-    """Overrides for a child. It keeps other tokens, which credential helpers and npm read."""
+    """Return overrides that blank the API keys. Git and npm may need the other tokens."""
     return {name: "" for name in os.environ if name.endswith("_API_KEY")}
 
 
-def watch(process: Popen[str], job: Job, patience: float, tell: Callable[[str], bool]) -> Ended:
-    """Wait for `process`. `tell` gets each line of its stderr, and says if it was progress.
+def wait_for_process(
+    process: Popen[str], job: Job, timeout: float, is_progress: Callable[[str], bool]
+) -> ProcessResult:
+    """Wait for `process`, passing each line of its stderr to `is_progress`.
 
-    Raises TimeoutError after `patience` seconds of silence.
+    Lines that are not progress are kept as errors. Raise TimeoutError after `timeout` seconds
+    without output.
     """
     output: list[str | None] = []
     lines: SimpleQueue[str | None] = SimpleQueue()
@@ -42,8 +45,10 @@ def watch(process: Popen[str], job: Job, patience: float, tell: Callable[[str], 
     # The threads own the pipes: closing one that a grandchild holds open would block.
     process.stdout = process.stderr = None
     try:
-        guard.watch(process.pid)
-        said = (line for line in _lines(process, lines, job, patience) if line and not tell(line))
+        orphan_watcher.watch(process.pid)
+        said = (
+            line for line in _lines(process, lines, job, timeout) if line and not is_progress(line)
+        )
         errors = deque(said, maxlen=20)
         if process.wait():
             _kill(process)
@@ -51,13 +56,13 @@ def watch(process: Popen[str], job: Job, patience: float, tell: Callable[[str], 
         _kill(process)
         raise
     finally:
-        guard.release(process.pid)
-    reader.join(patience)
-    return Ended(process.returncode, "".join(filter(None, output)), list(errors))
+        orphan_watcher.release(process.pid)
+    reader.join(timeout)
+    return ProcessResult(process.returncode, "".join(filter(None, output)), list(errors))
 
 
 def _lines(
-    process: Popen[str], lines: SimpleQueue[str | None], job: Job, patience: float
+    process: Popen[str], lines: SimpleQueue[str | None], job: Job, timeout: float
 ) -> Iterator[str]:
     heard = alive = time.monotonic()
     while True:
@@ -68,9 +73,9 @@ def _lines(
             now, status = time.monotonic(), process.poll()
             if status is None:
                 alive = now
-                if now - heard > patience:
+                if now - heard > timeout:
                     raise TimeoutError from None
-            elif status == 0 or now - max(alive, heard) > LAST_WORDS:
+            elif status == 0 or now - max(alive, heard) > STDERR_WAIT:
                 return  # a shared SSH connection can outlive git, and keep the pipe open
             continue
         if line is None:
@@ -80,7 +85,7 @@ def _lines(
 
 
 def _pump(stream: IO[str], put: Callable[[str | None], None]) -> None:
-    """Ends with None."""
+    """Pass each line of `stream` to `put`, followed by None."""
     with stream:
         for line in stream:
             put(line)
@@ -88,5 +93,5 @@ def _pump(stream: IO[str], put: Callable[[str | None], None]) -> None:
 
 
 def _kill(process: Popen[str]) -> None:
-    guard.kill_tree(process.pid)
+    orphan_watcher.kill_tree(process.pid)
     process.wait()

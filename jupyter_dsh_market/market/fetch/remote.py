@@ -1,4 +1,4 @@
-"""Fetching one commit's files from a repository."""
+"""Fetches the files of one commit from a git repository."""
 
 import os
 import re
@@ -14,11 +14,11 @@ from .git import Git
 _REF = re.compile(r"[^\x00-\x20~^:?*[\\+-][^\x00-\x20~^:?*[\\]*\Z")
 _NEEDS_HISTORY = re.compile("not our ref|unadvertised object|does not support shallow")
 _FOLDER_OR_SUBMODULE = re.compile(r"\d+ (tree|commit) (\w+)\t(.*)", re.DOTALL)
-# The committed bytes, whatever the platform or the user's filters: hashes must agree everywhere.
+# Hashes must agree on every machine, so no filter or line-end setting may change the bytes.
 _ATTRIBUTES = "* -text -filter -ident -working-tree-encoding\n"
 
 
-class Remote:
+class RemoteRepository:
     def __init__(self, store: Store, url: str, scratch: Path, tree: Path) -> None:
         self._git = Git(store, url, scratch, tree)
         self._job, self._url, self._scratch, self._tree = store.job, url, scratch, tree
@@ -26,15 +26,18 @@ class Remote:
         """The type, git object and path of each folder and submodule that was checked out."""
 
     def advertises(self, ref: str, commit: str) -> bool:
-        """Whether `ref` is still at `commit`. Much cheaper than fetching it."""
+        """Return whether `ref` is still at `commit`. This is much cheaper than fetching it."""
         ref = self._checked(ref)
-        lines = self._git.must("ls-remote", "origin", ref, f"{ref}^{{}}").splitlines()
+        lines = self._git.run_checked("ls-remote", "origin", ref, f"{ref}^{{}}").splitlines()
         tips = {name: sha for sha, _, name in (line.partition("\t") for line in lines)}
         names = (f"{ref}^{{}}", ref, f"refs/tags/{ref}^{{}}", f"refs/tags/{ref}")
         return next((tips[n] for n in (*names, f"refs/heads/{ref}") if n in tips), "") == commit
 
     def check_out(self, ref: str, commit: str, only: str = "") -> str:
-        """Write the files of `commit`, else of `ref`, or `only` one folder. Gives the commit."""
+        """Write the files of `commit`, or else of `ref`, and return the commit.
+
+        If `only` names a folder, just that folder is fetched.
+        """
         commit = commit or (ref if COMMIT.match(ref) else "")
         self._prepare(only)
         fetch = ["fetch", "--progress", "--no-tags", *(["--filter=blob:none"] if only else [])]
@@ -42,24 +45,24 @@ class Remote:
         if ended.status and _NEEDS_HISTORY.search(" ".join(ended.errors)):
             # Some servers give a commit only as part of a branch's history.
             wanted = ["+refs/heads/*:refs/all/*", "+refs/tags/*:refs/tags/*"]
-            self._git.must(*fetch, "origin", *(wanted if commit else [self._checked(ref)]))
+            self._git.run_checked(*fetch, "origin", *(wanted if commit else [self._checked(ref)]))
             if commit and self._git.run("cat-file", "-e", commit).status:
-                raise self._vanished(commit)
+                raise self._missing_commit_error(commit)
         elif ended.status:
             raise self._git.failure(ended)
         self._write(commit or "FETCH_HEAD")
         head = (self._scratch / "HEAD").read_text("ascii").strip()
         if commit and head != commit:
-            raise self._vanished(commit)
+            raise self._missing_commit_error(commit)
         return head
 
     def vendored(self) -> list[Path]:
-        """The folders that are committed under a `VENDORED` name."""
+        """Return the committed folders that have a vendored name, such as `node_modules`."""
         folders = (path for kind, _, path in self._entries if kind == "tree")
         return [self._tree / path for path in folders if path.rpartition("/")[2] in VENDORED]
 
     def submodules(self) -> list[tuple[str, str, str]]:
-        """The path, URL and commit of each submodule that was checked out as an empty folder."""
+        """Return the path, URL and commit of each submodule. Their folders are still empty."""
         if not (self._tree / ".gitmodules").is_file():
             return []
         listed = self._git.run("config", "--blob", "HEAD:.gitmodules", "--null", "--list").output
@@ -73,8 +76,8 @@ class Remote:
 
     def _prepare(self, only: str) -> None:
         self._job.report(f"{last_part(self._url)}: connecting")
-        self._git.must("init", "--quiet", "--template=")
-        # Git has tried making a link. Where it could, the user's own setting must not count.
+        self._git.run_checked("init", "--quiet", "--template=")
+        # `git init` has tested whether links work here. That overrides the user's own setting.
         has_links = b"symlinks = false" not in (self._scratch / "config").read_bytes()
         self._git.config["core.symlinks"] = str(has_links)
         info = self._scratch / "info"
@@ -87,8 +90,8 @@ class Remote:
 
     def _write(self, commit: str) -> None:
         self._git.config["checkout.workers"] = str(os.cpu_count() or 1)
-        self._git.must("checkout", "--progress", "--detach", commit, "--")
-        lines = self._git.must("ls-tree", "-rtz", "HEAD").split("\0")
+        self._git.run_checked("checkout", "--progress", "--detach", commit, "--")
+        lines = self._git.run_checked("ls-tree", "-rtz", "HEAD").split("\0")
         self._entries = [m.groups() for m in map(_FOLDER_OR_SUBMODULE.match, lines) if m]
 
     def _checked(self, ref: str) -> str:
@@ -105,7 +108,7 @@ class Remote:
                 base = base.rpartition("/")[0] if part == ".." else f"{base}/{part}"
         return base
 
-    def _vanished(self, commit: str) -> DshError:
+    def _missing_commit_error(self, commit: str) -> DshError:
         return DshError(
             f"Commit {commit} is no longer in {public_url(self._url)}.",
             "Its history was rewritten or the commit is mistyped. Have it pushed again, or update.",

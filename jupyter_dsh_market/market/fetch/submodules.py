@@ -1,4 +1,4 @@
-"""A repository with its submodules. One that cannot be fetched is a gap, to be filled later."""
+"""Checks out a repository with its submodules, and records those that could not be fetched."""
 
 import json
 import os
@@ -8,19 +8,19 @@ from pathlib import Path
 from ...errors import DshError
 from ...system.files import replace_file
 from ...system.hashing import hash_values
-from ..store.content_hash import mark_shipped
+from ..store.content_hash import flag_vendored
 from ..store.records import Pin
 from ..store.store import Store
 from ..store.urls import public_url
-from .remote import Remote
+from .remote import RemoteRepository
 
 DEPTH = 3
 
 
 @dataclass(frozen=True)
-class Gap:
+class MissingSubmodule:
     path: str
-    """From the top of the checkout."""
+    """Its path from the top of the checkout."""
     url: str
     commit: str
     depth: int
@@ -29,20 +29,22 @@ class Gap:
 
 def check_out(
     store: Store, pin: Pin, scratch: Path, tree: Path, at: str = "", depth: int = 0
-) -> tuple[str, list[Gap]]:
-    """Write the pin's files at `at` under `tree`. Gives the commit, and what is missing."""
-    remote = Remote(store, pin.url, scratch, tree / at)
+) -> tuple[str, list[MissingSubmodule]]:
+    """Write the pin's files to `tree / at`. Return the commit and the missing submodules."""
+    remote = RemoteRepository(store, pin.url, scratch, tree / at)
     commit = remote.check_out(pin.ref, pin.commit, pin.folder if pin.sparse else "")
-    mark_shipped(remote.vendored())
+    flag_vendored(remote.vendored())
     missing = []
     for path, url, sha in remote.submodules() if depth < DEPTH else ():
-        wanted = Gap(Path(at, path).as_posix(), url, sha, depth + 1)
-        missing += check_out_inner(store, wanted, scratch, tree)
+        wanted = MissingSubmodule(Path(at, path).as_posix(), url, sha, depth + 1)
+        missing += check_out_submodule(store, wanted, scratch, tree)
     return commit, missing
 
 
-def check_out_inner(store: Store, wanted: Gap, scratch: Path, tree: Path) -> list[Gap]:
-    """Gives what is still missing: this submodule, some of its own, or nothing."""
+def check_out_submodule(
+    store: Store, wanted: MissingSubmodule, scratch: Path, tree: Path
+) -> list[MissingSubmodule]:
+    """Fetch a submodule. Return what is still missing: itself, some of its own, or nothing."""
     place = public_url(wanted.url), wanted.commit
     if place not in store.unreachable:
         pin = Pin("git", wanted.path, wanted.url, commit=wanted.commit)
@@ -55,12 +57,12 @@ def check_out_inner(store: Store, wanted: Gap, scratch: Path, tree: Path) -> lis
     return [replace(wanted, url=place[0], cause=store.unreachable[place].cause)]
 
 
-def read_gaps(tree: Path, folder: str = "") -> list[Gap]:
-    """Those that a plugin in `folder` would hold, be part of, or link to."""
-    record = record_of(tree)
+def read_missing(tree: Path, folder: str = "") -> list[MissingSubmodule]:
+    """Return the missing submodules that a plugin in `folder` holds, lies in, or links to."""
+    record = missing_file(tree)
     if not record.is_file():
         return []
-    found = [Gap(**one) for one in json.loads(record.read_bytes())]
+    found = [MissingSubmodule(**one) for one in json.loads(record.read_bytes())]
     if not folder:
         return found
     top = tree.resolve()
@@ -69,27 +71,30 @@ def read_gaps(tree: Path, folder: str = "") -> list[Gap]:
     )
     reached = [top / folder, *(link for link in links if link.is_relative_to(top))]
     return [
-        gap
-        for gap in found
+        submodule
+        for submodule in found
         if any(
-            (top / gap.path).is_relative_to(p) or p.is_relative_to(top / gap.path) for p in reached
+            (top / submodule.path).is_relative_to(p) or p.is_relative_to(top / submodule.path)
+            for p in reached
         )
     ]
 
 
-def write_gaps(tree: Path, gaps: list[Gap]) -> None:
-    if gaps:
-        replace_file(record_of(tree), json.dumps(list(map(asdict, gaps))))
+def write_missing(tree: Path, missing: list[MissingSubmodule]) -> None:
+    if missing:
+        replace_file(missing_file(tree), json.dumps(list(map(asdict, missing))))
     else:
-        record_of(tree).unlink(missing_ok=True)
+        missing_file(tree).unlink(missing_ok=True)
 
 
-def record_of(tree: Path) -> Path:
+def missing_file(tree: Path) -> Path:
     return tree.with_name("gaps.json")
 
 
-def incomplete(gaps: list[Gap]) -> DshError:
+def incomplete_error(missing: list[MissingSubmodule]) -> DshError:
     return DshError(
-        " ".join(f"Its submodule {gap.path} is missing. {gap.cause}" for gap in gaps),
+        " ".join(
+            f"Its submodule {submodule.path} is missing. {submodule.cause}" for submodule in missing
+        ),
         "Try again once that repository can be reached.",
     )

@@ -1,4 +1,4 @@
-"""How two versions of a plugin differ, with what runs or connects first."""
+"""Compares two versions of a plugin, and lists first the changes to what runs or connects."""
 
 import os
 from collections.abc import Mapping
@@ -6,15 +6,15 @@ from difflib import unified_diff
 from pathlib import Path
 from typing import Literal
 
-from ..catalog.cards import grouped
+from ..catalog.cards import components_by_key
 from ..catalog.details import summary
-from ..catalog.pinned_plugin import Content
+from ..catalog.pinned_plugin import PluginContent
 from ..results import Change
 from ..store.content_hash import Files
-from ..trust.describe import describe_skill, visible
+from ..trust.describe import describe_skill, escape_invisible
 
 DIFF_LIMIT = 200_000
-"""In bytes: of one file, and of the whole diff."""
+"""The most bytes of one file, and of the whole diff, that are shown."""
 
 _ORDER = (
     *("hooks", "mcp_servers", "lsp_servers", "grants"),
@@ -22,8 +22,8 @@ _ORDER = (
 )
 
 
-def compare(old: Content | None, new: Content) -> tuple[tuple[Change, ...], str]:
-    """The changes and a unified diff. `old` is None where its files are gone."""
+def compare(old: PluginContent | None, new: PluginContent) -> tuple[tuple[Change, ...], str]:
+    """Return the changes and a unified diff. `old` is None if its files are gone."""
     before = _versions(old.files) if old else {}
     after = _versions(new.files)
     paths = sorted(path for path in before | after if before.get(path) != after.get(path))
@@ -37,7 +37,7 @@ def compare(old: Content | None, new: Content) -> tuple[tuple[Change, ...], str]
     covered = {
         getattr(group[0], "path", "")
         for content in filter(None, (old, new))
-        for group in grouped(content.components).values()
+        for group in components_by_key(content.components).values()
     }
     files = [path for path in paths if path not in covered]
     changes += [Change("files", path, _verb(before.get(path), after.get(path))) for path in files]
@@ -53,19 +53,19 @@ def compare(old: Content | None, new: Content) -> tuple[tuple[Change, ...], str]
 
 
 def _versions(files: Files) -> dict[str, tuple[str, bool]]:
-    """Each file's hash, and whether it may be executed."""
+    """Return each file's hash, and whether it is executable."""
     programs = set(files.programs())
     return {name: (value, name in programs) for name, value in files.hashes().items()}
 
 
-def _items(content: Content, hashes: Mapping[str, object]) -> dict[str, tuple[object, str]]:
-    """For each key: something that differs if the component does, and its description."""
+def _items(content: PluginContent, hashes: Mapping[str, object]) -> dict[str, tuple[object, str]]:
+    """Map each component's key to a value that changes with it, and to its description."""
     items: dict[str, tuple[object, str]] = {
         key: ((group, hashes.get(getattr(group[0], "path", ""))), summary(group))
-        for key, group in grouped(content.components).items()
+        for key, group in components_by_key(content.components).items()
     }
     for skill in (*content.components.skills, *content.components.commands):
-        if lines := "\n".join(map(visible, describe_skill(skill))):
+        if lines := "\n".join(map(escape_invisible, describe_skill(skill))):
             items[f"grants/{skill.name}"] = lines, lines
     return items
 

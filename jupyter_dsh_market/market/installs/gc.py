@@ -1,4 +1,4 @@
-"""`gc`: deleting what no source, pin, known project or running turn uses. Data folders stay."""
+"""Deletes what no source, pin, known project or running turn uses. Plugins' data is kept."""
 
 import os
 import time
@@ -17,19 +17,19 @@ from ..store.state import State
 from ..store.store import Store, read_lock
 
 ABANDONED_AFTER = 3600
-"""Seconds. A younger staging folder may belong to a fetch that is still running."""
+"""Seconds before a staging folder is deleted. A younger one may belong to a running fetch."""
 LEFT_AFTER = 7 * 24 * 3600
-"""The same for tools' long outputs, and for the hook transcripts of a kernel that was killed."""
+"""Seconds before saved tool outputs, and a killed kernel's hook transcripts, are deleted."""
 
 
-def collect(store: Store) -> Freed:
-    """Deletes before it writes anything, so that it makes room on a full disk."""
+def collect_garbage(store: Store) -> Freed:
+    """Delete what is unused. It deletes before it writes, so that it works on a full disk."""
     with store.edit() as state, writing(store.root):
         state.projects = [name for name in state.projects if os.path.exists(Path(name, LOCK_NAME))]  # noqa: PTH110
         pins = list(_pins(store, state))
         # Leases are read after pins, as a turn checks its pins after taking its lease.
         used = {checkout_name(pin) for pin in pins} | leased(store)
-        # Renamed first, so that a kill leaves no half-deleted checkout under its own name.
+        # Each is renamed first, so that a kill leaves no half-deleted checkout under its own name.
         checkouts = [
             path.rename(path.with_name(f"deleted-{os.urandom(8).hex()}"))
             for path in _children(store.checkouts)
@@ -66,7 +66,7 @@ def _age(path: Path) -> float:
 
 
 def _delete(path: Path) -> int:
-    """Gives the bytes that it held."""
+    """Delete a file or a folder, and return its size in bytes."""
     if path.is_dir():
         files = (Path(folder, name) for folder, _, names in os.walk(path) for name in names)
         size = sum(file.lstat().st_size for file in files)

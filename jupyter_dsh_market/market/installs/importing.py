@@ -1,4 +1,4 @@
-"""Bringing over what Claude Code or the DSH market has. Their files are only read."""
+"""Imports the sources and installs of Claude Code or the DSH market. Their files are only read."""
 
 import os
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ from ...formats.text.values import slug
 from ...system.files import JsonFile
 from ..catalog import sources
 from ..catalog.index import find_offer, offers_of
-from ..catalog.pinned_plugin import read_pin, seal
+from ..catalog.pinned_plugin import make_pin, read_pin
 from ..results import Outcome
 from ..store.store import Store
 from .install import install
@@ -19,31 +19,31 @@ from .switches import switch
 
 
 @dataclass
-class Found:
-    """By the other tool's own ids."""
+class ForeignSetup:
+    """The sources and plugins of another tool, keyed by that tool's own ids."""
 
     sources: dict[str, tuple[str, str]] = field(default_factory=dict)
-    """The SRC and the ref of each."""
+    """The location and the ref of each source."""
     plugins: dict[tuple[str, str], bool] = field(default_factory=dict)
-    """Whether each source and name is enabled."""
+    """Whether each plugin is enabled, keyed by its source and its name."""
 
 
-def bring(store: Store, tool: str) -> list[Outcome]:
+def import_from(store: Store, tool: str) -> list[Outcome]:
     readers = {"claude": _read_claude, "dsh": _read_dsh}
     if tool not in readers:
         raise DshError(f"There is nothing to import from {tool!r}.", "Say claude or dsh.")
     try:
         found = readers[tool]()
     except (AttributeError, TypeError, KeyError) as error:
-        raise DshError(f"The plugin files of {tool} are not in a form that is known.") from error
+        raise DshError(f"The plugin files of {tool} are in an unknown format.") from error
 
     def add(id: str) -> tuple[str, bool]:
         src, ref = found.sources[id]
         if not src:
             raise DshError("It is neither a git repository nor a folder.")
-        return sources.add(store.fork(), src, ref)
+        return sources.add(store.for_thread(), src, ref)
 
-    added = dict(zip(found.sources, store.job.each(add, list(found.sources)), strict=True))
+    added = dict(zip(found.sources, store.job.attempt_all(add, list(found.sources)), strict=True))
     store.reload()
     outcomes = [
         Outcome(id, "failed", message=str(result))
@@ -74,24 +74,27 @@ def _install(store: Store, source: str, name: str, enabled: bool, before: set[st
 
 
 def _our_name(store: Store, source: str, name: str) -> str:
-    """The DSH market names a plugin after its manifest, in lower case and without dots."""
+    """Return our name for a plugin.
+
+    The DSH market uses its manifest's, in lower case without dots.
+    """
     offers = offers_of(store, source)
     if offers.renamed(name) not in offers.plugins:
         for ours, view in offers.plugins.items():
             if not view.remote and view.installable:
-                pin = seal(store, view.id, find_offer(store, view.id)[1])
+                pin = make_pin(store, view.id, find_offer(store, view.id)[1])
                 spellings = (ours, read_pin(store, pin).plugin.namespace)
                 if name in (slug(one).lower().replace(".", "-") for one in spellings):
                     return ours
     return name
 
 
-def _read_claude() -> Found:
+def _read_claude() -> ForeignSetup:
     home = typed_path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude")
     known = _read(home / "plugins" / "known_marketplaces.json", "Claude Code")
     installed = JsonFile(home / "plugins" / "installed_plugins.json", None).read()
     enabled = JsonFile(home / "settings.json", None).read().get("enabledPlugins", {})
-    found = Found()
+    found = ForeignSetup()
     for id, entry in known.items():
         source = entry["source"]
         places = {"github": "repo", "git": "url", "directory": "path"}
@@ -108,9 +111,9 @@ def _read_claude() -> Found:
     return found
 
 
-def _read_dsh() -> Found:
+def _read_dsh() -> ForeignSetup:
     state = _read(dsh_home() / "agent-plugins" / "state.json", "the DSH market")
-    found = Found()
+    found = ForeignSetup()
     for source in state.get("sources", ()):
         ref = "" if source.get("local") else str(source.get("branch") or "")
         found.sources[source["id"]] = str(source["url"]), ref

@@ -1,4 +1,4 @@
-"""Installing and uninstalling. Both only change the state: no file of a plugin is copied or run."""
+"""Installs and uninstalls plugins. Only the state changes: no plugin file is copied or run."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -10,27 +10,34 @@ from ...errors import DshError
 from ...formats.records import Dependency
 from ..catalog import sources
 from ..catalog.index import find_offer, offers_of, source_of
-from ..catalog.pinned_plugin import Content, grants_for, live_pin, read_held, read_pin, seal
+from ..catalog.pinned_plugin import (
+    PluginContent,
+    grants_for,
+    live_pin,
+    make_pin,
+    read_installed,
+    read_pin,
+)
 from ..fetch.checkouts import is_present, restore
-from ..lock.write import check_once, entries_for, pinned_as
-from ..store.plugin_data import forget
+from ..lock.write import check_no_duplicates, entries_for, pinned_as
+from ..store.plugin_data import remove_install
 from ..store.records import Pin
-from ..store.same_plugin import no_source, same_listing
+from ..store.same_plugin import no_source_error, same_listing
 from ..store.state import State
-from ..store.store import Held, Store, find_id
+from ..store.store import InstalledPlugin, Store, find_id
 from ..store.urls import is_location
 
 
 @dataclass(frozen=True)
-class Ready:
+class FetchedPlugin:
     """A plugin whose files are in the store."""
 
     pin: Pin
-    content: Content
+    content: PluginContent
 
 
 def install(store: Store, names: Sequence[str], trust: bool, project: bool) -> list[str]:
-    """Gives the ids of the named plugins, and then of what they depend on."""
+    """Install plugins. Return the ids of the named ones, followed by their dependencies'."""
     named, pinned_only = _choose_all(store, names, project)
     ready = prepare(store, named)
     ready |= dependencies(store, ready, project)
@@ -40,12 +47,12 @@ def install(store: Store, names: Sequence[str], trust: bool, project: bool) -> l
         with store.edit_lock() as plugins:
             for id, entry in entries.items():
                 plugins[id] = replace(entry, disabled=plugins[id].disabled if id in plugins else ())
-            check_once(store, plugins, entries)
+            check_no_duplicates(store, plugins, entries)
     with store.edit() as state:
         if restored:
             state.remember(store.project)
         for id, one in ready.items():
-            admit(store, state, id, one, project)
+            record_install(store, state, id, one, project)
             if trust and id in named:
                 state.grant(id, *grants_for(store, one.content))
     return [*ready, *pinned_only]
@@ -54,40 +61,47 @@ def install(store: Store, names: Sequence[str], trust: bool, project: bool) -> l
 def _choose_all(
     store: Store, names: Sequence[str], project: bool
 ) -> tuple[dict[str, Pin], list[str]]:
-    """The pins to install, and the ids that the project pins and no source offers."""
+    """Return the pins to install, and the ids that the project pins but no source offers."""
     named, pinned_only = {}, []
     for name in names:
         try:
             id, named[id] = choose(store, name, project)
         except DshError:
-            ids = [id for id, one in store.held.items() if name in (id, one.pin.name)]
-            if len(ids) != 1 or not store.held[ids[0]].project:
+            ids = [id for id, one in store.installed.items() if name in (id, one.pin.name)]
+            if len(ids) != 1 or not store.installed[ids[0]].project:
                 raise
             pinned_only += ids
     return named, pinned_only
 
 
-def _restore_locked(store: Store, ready: Mapping[str, Ready], others: Sequence[str]) -> bool:
-    """The project's pins are the ones that load here, however far their sources have moved."""
+def _restore_locked(
+    store: Store, ready: Mapping[str, FetchedPlugin], others: Sequence[str]
+) -> bool:
+    """Fetch the project's pins of these plugins too, because those are what loads here.
+
+    Return whether there were any.
+    """
     ids = [*ready, *(pinned_as(store, id, one.pin) or id for id, one in ready.items())]
     pins = {
-        held.id: held.pin
+        installed.id: installed.pin
         for id in (*ids, *others)
-        if (held := store.held.get(id)) and held.project and held.pin.kind != "folder"
+        if (installed := store.installed.get(id))
+        and installed.project
+        and installed.pin.kind != "folder"
     }
     dependencies(store, prepare(store, pins), project=True)
     return bool(pins)
 
 
 def choose(store: Store, name: str, project: bool = False) -> tuple[str, Pin]:
-    """The id that a `PLUGIN` argument means, and the pin that it has, else the one on offer."""
+    """Return the id that a plugin argument means, with its installed or else its offered pin."""
     if is_location(name):
         return _at_location(store, name, project)
-    pool = {id: Held(id, pin) for id, pin in store.state.installs.items()}
+    pool = {id: InstalledPlugin(id, pin) for id, pin in store.state.installs.items()}
     if project:
-        pool = {id: held for id, held in pool.items() if id in store.held}
-        pool |= {id: held for id, held in store.held.items() if held.project}
-    if any(name in (id, held.pin.name) for id, held in pool.items()):
+        pool = {id: installed for id, installed in pool.items() if id in store.installed}
+        pool |= {id: installed for id, installed in store.installed.items() if installed.project}
+    if any(name in (id, installed.pin.name) for id, installed in pool.items()):
         id = find_id(name, pool, "plugin", "`list`")
     else:
         id, offered = find_offer(store, name)
@@ -110,25 +124,25 @@ def _at_location(store: Store, src: str, project: bool) -> tuple[str, Pin]:
     return choose(store, id, project)
 
 
-def prepare(store: Store, pins: Mapping[str, Pin]) -> dict[str, Ready]:
+def prepare(store: Store, pins: Mapping[str, Pin]) -> dict[str, FetchedPlugin]:
     """Fetch what is missing, in parallel, and read every plugin."""
 
-    def one(id: str) -> Ready:
+    def one(id: str) -> FetchedPlugin:
         pin = pins[id]
         if pin.hash and pin.kind != "folder":
-            store.settings.check_plugin(id, pin.address)
+            store.policy.check_plugin(id, pin.address)
             restore(store, pin)
         else:
-            pin = seal(store, id, pin)
+            pin = make_pin(store, id, pin)
         content = read_pin(store, pin)
         if not content.plugin.installable:
             faults = [fault for fault in content.plugin.diagnostics if fault.severity == "error"]
             reason = "".join(f" {fault.path}: {fault.message}" for fault in faults[:1])
             raise DshError(f"{id} cannot be installed.{reason}", faults[0].remedy if faults else "")
-        return Ready(pin, content)
+        return FetchedPlugin(pin, content)
 
     absent = [id for id, pin in pins.items() if not is_present(store, pin)]
-    fetched = dict(zip(absent, store.job.each(one, absent), strict=True))
+    fetched = dict(zip(absent, store.job.attempt_all(one, absent), strict=True))
     ready = {}
     for id in pins:
         if isinstance(result := fetched.get(id) or one(id), DshError):
@@ -137,8 +151,10 @@ def prepare(store: Store, pins: Mapping[str, Pin]) -> dict[str, Ready]:
     return ready
 
 
-def dependencies(store: Store, ready: Mapping[str, Ready], project: bool) -> dict[str, Ready]:
-    """Everything else that these plugins need, however indirectly."""
+def dependencies(
+    store: Store, ready: Mapping[str, FetchedPlugin], project: bool
+) -> dict[str, FetchedPlugin]:
+    """Fetch and return everything else that these plugins need, directly or indirectly."""
     known, pending = dict(ready), dict(ready)
     while pending:
         needs = [
@@ -153,8 +169,8 @@ def dependencies(store: Store, ready: Mapping[str, Ready], project: bool) -> dic
     return {id: one for id, one in known.items() if id not in ready}
 
 
-def admit(store: Store, state: State, id: str, one: Ready, project: bool) -> None:
-    """Record an install, under the state's lock, which `gc` holds too while it deletes."""
+def record_install(store: Store, state: State, id: str, one: FetchedPlugin, project: bool) -> None:
+    """Record an install. The caller holds the state's lock, so `gc` cannot delete the files."""
     if not is_present(store, one.pin):
         raise DshError(f"The files of {id} were deleted as it was installed.", "Try again.")
     if project:
@@ -177,11 +193,11 @@ def uninstall(store: Store, names: Sequence[str], project: bool) -> list[str]:
         return ids
     ids = [store.find_own(name, "Add --project to unpin it.") for name in names]
     for id in ids:
-        store.settings.check_unmanaged(id)
+        store.policy.check_unmanaged(id)
     _check_unneeded(store, ids, list(store.state.installs))
     with store.edit() as state:
         for id in ids:
-            forget(store, state, id)
+            remove_install(store, state, id)
     return ids
 
 
@@ -214,18 +230,18 @@ def _needed(store: Store, id: str, need: Dependency, project: bool) -> tuple[str
 
 
 def _sibling(store: Store, id: str, name: str) -> str:
-    """The plugin of that name from the same repository as the lock's `id`."""
+    """Return the id of the plugin `name` from the same marketplace as the lock's `id`."""
     entry = store.pinned[id]
     for other, known in store.pinned.items():
         if known.pin.name == name and same_listing(entry, known):
             return other
     if (alike := f"{name}@{id.rpartition('@')[2]}") in store.pinned:
         return alike
-    if source := source_of(store, Held(id, entry.pin, project=True)):
+    if source := source_of(store, InstalledPlugin(id, entry.pin, project=True)):
         return f"{name}@{source}"
     if entry.pin.kind == "folder":
         return alike
-    raise no_source(entry)
+    raise no_source_error(entry)
 
 
 def _check_version(id: str, need: Dependency, version: str) -> None:
@@ -246,7 +262,9 @@ def _check_unneeded(store: Store, leaving: Sequence[str], among: Sequence[str]) 
     for id in among:
         try:
             needs = (
-                () if id in leaving else read_held(store, store.find_held(id)).plugin.dependencies
+                ()
+                if id in leaving
+                else read_installed(store, store.find_installed(id)).plugin.dependencies
             )
         except DshError:  # it does not load, so it loses nothing
             continue

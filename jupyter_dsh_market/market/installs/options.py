@@ -1,4 +1,4 @@
-"""The values that a plugin asks its user for. Sensitive ones go to a file only the user reads."""
+"""Reads and saves plugins' options. Sensitive values go to a file that only the user can read."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -11,22 +11,22 @@ from ...config import typed_path
 from ...errors import DshError, NotFoundError
 from ...formats.records import Option
 from ...system.secrets import register_secret
-from ..catalog.pinned_plugin import read_held
+from ..catalog.pinned_plugin import read_installed
 from ..results import OptionForm
 from ..store.plugin_data import stored_secrets
 from ..store.records import check_text
-from ..store.store import Held, Store
+from ..store.store import InstalledPlugin, Store
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 def values_of(
-    store: Store, held: Held, options: Sequence[Option], *, secrets: bool = True
+    store: Store, installed: InstalledPlugin, options: Sequence[Option], *, secrets: bool = True
 ) -> dict[str, Any]:
-    """Each option that has a value or a default."""
+    """Return the value of each option that has one, or has a default."""
     public: dict[str, Any] = {}
     hidden: dict[str, Any] = {}
-    for id in reversed(held.ids):
+    for id in reversed(installed.ids):
         public |= store.state.choice(id).options
         if secrets and any(one.sensitive for one in options):
             hidden |= stored_secrets(store, id)
@@ -41,14 +41,14 @@ def values_of(
 
 
 def form(store: Store, name: str) -> OptionForm:
-    held = store.find_held(name)
-    options = read_held(store, held).plugin.options
-    values = values_of(store, held, options)
+    installed = store.find_installed(name)
+    options = read_installed(store, installed).plugin.options
+    values = values_of(store, installed, options)
     missing = [option.name for option in options if option.required and option.name not in values]
     properties = {option.name: _schema(option) for option in options}
     sensitive = {option.name for option in options if option.sensitive}
     return OptionForm(
-        held.id,
+        installed.id,
         {"type": "object", "properties": properties, "required": missing},
         {name: value for name, value in values.items() if name not in sensitive},
         sorted(sensitive & values.keys()),
@@ -57,16 +57,16 @@ def form(store: Store, name: str) -> OptionForm:
 
 
 def configure(store: Store, name: str, given: Mapping[str, Any]) -> None:
-    held = store.find_held(name)
-    options = {option.name: option for option in read_held(store, held).plugin.options}
+    installed = store.find_installed(name)
+    options = {option.name: option for option in read_installed(store, installed).plugin.options}
     public: dict[str, Any] = {}
     hidden: dict[str, Any] = {}
     for key, value in given.items():
         if key not in options:
-            raise NotFoundError(f"option of {held.id}", key, options)
+            raise NotFoundError(f"option of {installed.id}", key, options)
         (hidden if options[key].sensitive else public)[key] = _converted(options[key], value)
     with store.edit() as state:
-        for id in held.ids:
+        for id in installed.ids:
             kept = {key: one for key, one in state.choice(id).options.items() if key not in hidden}
             state.choose(id, options=_merged(kept, public))
             if hidden:
@@ -94,7 +94,10 @@ def _schema(option: Option) -> dict[str, Any]:
 
 
 def _converted(option: Option, value: Any) -> Any:
-    """Takes JSON, or text as it is typed. The error never repeats the value: it may be a secret."""
+    """Convert JSON or typed text to the option's type.
+
+    Errors omit the value, which may be secret.
+    """
     if value is None or value == "":
         return None
     try:

@@ -1,22 +1,22 @@
-"""Enabling and disabling a plugin, or one component of it."""
+"""Enables and disables a plugin, or one of its components."""
 
 from collections.abc import Iterator, Sequence
 
 from ...errors import DshError, NotFoundError
-from ..catalog.cards import grouped
-from ..catalog.pinned_plugin import read_held
+from ..catalog.cards import components_by_key
+from ..catalog.pinned_plugin import read_installed
 from ..store.store import Store
 
 
 def switch(store: Store, names: Sequence[str], on: bool) -> list[str]:
-    """Gives the ids of the plugins concerned."""
+    """Turn plugins or components on or off. Return the ids of the plugins concerned."""
     targets = [_target(store, name) for name in names]
     for id, _ in targets:
         if not on:
-            store.settings.check_unmanaged(id)
+            store.policy.check_unmanaged(id)
     with store.edit() as state:
-        for held_id, keys in targets:
-            for id in store.held[held_id].ids:
+        for installed_id, keys in targets:
+            for id in store.installed[installed_id].ids:
                 if keys:
                     components = {**state.choice(id).components, **dict.fromkeys(keys, on)}
                     state.choose(id, components=components)
@@ -26,11 +26,11 @@ def switch(store: Store, names: Sequence[str], on: bool) -> list[str]:
 
 
 def _target(store: Store, name: str) -> tuple[str, list[str]]:
-    """A plugin's id, with the keys of the components meant; with none, the plugin is meant."""
-    if any(name in (*held.ids, held.pin.name) for held in store.held.values()):
-        return store.find_held(name).id, []
+    """Return a plugin's id and the keys of the components meant. No keys means the whole plugin."""
+    if any(name in (*installed.ids, installed.pin.name) for installed in store.installed.values()):
+        return store.find_installed(name).id, []
     found: dict[str, list[str]] = {}
-    known = [held.pin.name for held in store.held.values()]
+    known = [installed.pin.name for installed in store.installed.values()]
     for id, key, spellings in _components(store):
         known.append(spellings[0])
         if name in spellings:
@@ -46,12 +46,12 @@ def _target(store: Store, name: str) -> tuple[str, list[str]]:
 
 
 def _components(store: Store) -> Iterator[tuple[str, str, list[str]]]:
-    for id, held in store.held.items():
+    for id, installed in store.installed.items():
         try:
-            content = read_held(store, held)
+            content = read_installed(store, installed)
         except DshError:  # it has no components until it loads
             continue
-        owners = (held.pin.name, *held.ids, content.plugin.namespace)
-        for key in grouped(content.components):
+        owners = (installed.pin.name, *installed.ids, content.plugin.namespace)
+        for key in components_by_key(content.components):
             bare = key.partition("/")[2]
             yield id, key, [*(f"{owner}:{end}" for owner in owners for end in (bare, key)), bare]

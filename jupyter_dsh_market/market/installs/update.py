@@ -1,4 +1,4 @@
-"""Moving a pin: forward to what its source offers, or back to the one before."""
+"""Moves a pin forward to what its source offers, or back to the previous pin."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -10,52 +10,57 @@ from ...errors import DshError
 from ...system.files import writing
 from ..catalog import sources
 from ..catalog.index import find_offer, source_of
-from ..catalog.pinned_plugin import grants_for, is_trusted, read_held, same_files
-from ..fetch.checkouts import fetch, fill_gaps, restore
-from ..lock.write import check_once, entries_for, moved
+from ..catalog.pinned_plugin import grants_for, is_trusted, read_installed, same_files
+from ..fetch.checkouts import fetch, restore, retry_submodules
+from ..lock.write import check_no_duplicates, describe_move, entries_for
 from ..results import Update
-from ..store.plugin_data import data_folder, forget, hand_over
+from ..store.plugin_data import copy_plugin_data, data_folder, remove_install
 from ..store.records import Pin
-from ..store.same_plugin import no_source, same_listing, same_repository
+from ..store.same_plugin import no_source_error, same_listing, same_repository
 from ..store.state import State
-from ..store.store import Held, Store, find_id, read_lock
+from ..store.store import InstalledPlugin, Store, find_id, read_lock
 from ..trust.describe import describe, needs_trust
 from .changes import compare
-from .install import Ready, admit, dependencies, prepare
+from .install import FetchedPlugin, dependencies, prepare, record_install
 
 _RESTORE_LOCK = "To take a project's pin back, restore dsh.lock from version control, then `sync`."
 
 
 @dataclass(frozen=True)
 class Plan:
+    """An update that has been fetched and compared, but not applied.
+
+    `new` is None if there is none.
+    """
+
     view: Update
-    old: Held
+    old: InstalledPlugin
     new_id: str = ""
-    new: Ready | None = None
+    new: FetchedPlugin | None = None
     trusted: bool = False
     source: str = ""
 
 
 def plan(store: Store, names: Sequence[str], project: bool, refresh: bool) -> list[Plan]:
-    pool = {id: Held(id, pin) for id, pin in store.state.installs.items()}
+    pool = {id: InstalledPlugin(id, pin) for id, pin in store.state.installs.items()}
     if project:
         locked = read_lock(store.project).items()
-        pool = {id: Held(id, entry.pin, project=True) for id, entry in locked}
+        pool = {id: InstalledPlugin(id, entry.pin, project=True) for id, entry in locked}
     chosen = [_named(store, pool, name, project) for name in names] or list(pool.values())
-    offering = {held.id: source_of(store, held) or "" for held in chosen}
+    offering = {installed.id: source_of(store, installed) or "" for installed in chosen}
     ids = set(filter(None, offering.values()))
     refreshed = sources.refresh(store, sorted(ids)) if refresh and ids else {}
 
-    def one(held: Held) -> Plan:
-        if isinstance(failure := refreshed.get(offering[held.id]), DshError):
+    def one(installed: InstalledPlugin) -> Plan:
+        if isinstance(failure := refreshed.get(offering[installed.id]), DshError):
             raise failure
-        return _plan(store, held, offering[held.id])
+        return _plan(store, installed, offering[installed.id])
 
     return [
-        Plan(Update(held.id, "failed", held.pin.commit, message=str(result)), held)
+        Plan(Update(installed.id, "failed", installed.pin.commit, message=str(result)), installed)
         if isinstance(result, DshError)
         else result
-        for held, result in zip(chosen, store.job.each(one, chosen), strict=True)
+        for installed, result in zip(chosen, store.job.attempt_all(one, chosen), strict=True)
     ]
 
 
@@ -71,7 +76,7 @@ def apply(store: Store, plan: Plan, approve: Callable[[Update], bool], project: 
         needed = dependencies(store, {plan.old.id if project else plan.new_id: new}, project)
         with store.edit() as state:
             for id, one in needed.items():
-                admit(store, state, id, one, project)
+                record_install(store, state, id, one, project)
             if plan.trusted:
                 state.grant(plan.new_id, *grants_for(store, new.content))
             if project:
@@ -94,12 +99,12 @@ def rollback(store: Store, name: str) -> str:
             f"{id} has not been updated, so it has no earlier pin.",
             _RESTORE_LOCK,
         )
-    store.settings.check_plugin(id, previous.address)
+    store.policy.check_plugin(id, previous.address)
     (restore if previous.hash else fetch)(store, previous)
     earlier = f"{previous.name}@{id.rpartition('@')[2]}"
     with store.edit() as state:
         if state.previous.get(id) != previous:
-            raise _overtaken(id)
+            raise _pin_changed_error(id)
         if earlier != id and earlier in state.installs:
             raise DshError(
                 f"{id} was named {earlier}, and another install has that name now.",
@@ -109,38 +114,40 @@ def rollback(store: Store, name: str) -> str:
     return earlier
 
 
-def _named(store: Store, pool: dict[str, Held], name: str, project: bool) -> Held:
+def _named(
+    store: Store, pool: dict[str, InstalledPlugin], name: str, project: bool
+) -> InstalledPlugin:
     if not project:
         return pool[store.find_own(name, "Add --project to move that pin.")]
     name = name if name in pool else store.aliases.get(name, name)
     return pool[find_id(name, pool, "plugin in dsh.lock", "`list --installed`")]
 
 
-def _plan(store: Store, held: Held, source: str) -> Plan:
-    pin = held.pin
-    current = Plan(Update(held.id, "current", pin.commit, pin.commit), held)
-    if held.project and pin.kind == "folder":
+def _plan(store: Store, installed: InstalledPlugin, source: str) -> Plan:
+    pin = installed.pin
+    current = Plan(Update(installed.id, "current", pin.commit, pin.commit), installed)
+    if installed.project and pin.kind == "folder":
         return current
-    id, offered = _offer(store, held, source)
+    id, offered = _offer(store, installed, source)
     place = (offered.kind, offered.url, offered.commit, offered.folder, offered.entry)
     same = place == (pin.kind, pin.url, pin.commit, pin.folder, pin.entry)
-    fill_gaps(store, pin)
-    if id == held.id and (same or (offered.kind, offered.url) == ("folder", pin.url)):
+    retry_submodules(store, pin)
+    if id == installed.id and (same or (offered.kind, offered.url) == ("folder", pin.url)):
         return current
     new = prepare(store, {id: offered})[id]
     old = None
     with suppress(DshError):  # an update is also the way out of a pin whose files are gone
-        old = read_held(store, held)
-    if id == held.id and (
+        old = read_installed(store, installed)
+    if id == installed.id and (
         new.pin == pin or (old and _only_commit_moved(store, pin, offered, new.pin))
     ):
         return current
-    trusted = is_trusted(store, held.id, old) if old else held.id in store.state.trust
+    trusted = is_trusted(store, installed.id, old) if old else installed.id in store.state.trust
     acts = needs_trust(new.content.components) or not old or needs_trust(old.components)
     changes, diff = compare(old, new.content)
-    renamed = f"It is now named {id}." if id != held.id else ""
+    renamed = f"It is now named {id}." if id != installed.id else ""
     view = Update(
-        held.id,
+        installed.id,
         "available",
         pin.commit,
         new.pin.commit,
@@ -148,61 +155,63 @@ def _plan(store: Store, held: Held, source: str) -> Plan:
         new.content.plugin.version,
         changes,
         diff,
-        needs_trust=trusted and acts and not (old and old.digest == new.content.digest),
+        needs_trust=trusted and acts and not (old and old.trust_hash == new.content.trust_hash),
         runs=describe(new.content.components),
-        digest=new.content.digest,
-        message=f"{renamed} {moved(pin, new.pin)}".strip(),
+        digest=new.content.trust_hash,
+        message=f"{renamed} {describe_move(pin, new.pin)}".strip(),
     )
-    return Plan(view, held, id, new, trusted, source)
+    return Plan(view, installed, id, new, trusted, source)
 
 
-def _offer(store: Store, held: Held, source: str) -> tuple[str, Pin]:
-    """A lock keeps its own name for the source, and its own spelling of the URL."""
-    name, _, label = held.id.rpartition("@")
+def _offer(store: Store, installed: InstalledPlugin, source: str) -> tuple[str, Pin]:
+    """Return the offered id and pin. A lock keeps its own source name and spelling of the URL."""
+    name, _, label = installed.id.rpartition("@")
     if not source:
-        if held.project:
-            raise no_source(store.pinned[held.id])
+        if installed.project:
+            raise no_source_error(store.pinned[installed.id])
         raise DshError(f"You have no source {label}.", "Add it with `source add`, then update.")
     _, offered = find_offer(store, f"{name}@{source}")
-    was_edited = store.source(source).former == held.pin.url
-    if held.project and not was_edited and same_repository(offered.url, held.pin.url):
-        offered = structs.replace(offered, url=held.pin.url)
+    was_edited = store.source(source).former == installed.pin.url
+    if installed.project and not was_edited and same_repository(offered.url, installed.pin.url):
+        offered = structs.replace(offered, url=installed.pin.url)
     return f"{offered.name}@{label}", offered
 
 
 def _only_commit_moved(store: Store, old: Pin, offered: Pin, new: Pin) -> bool:
-    """Most commits to a marketplace leave a given plugin alone, and are no update of it."""
+    """Return whether the new commit leaves this plugin unchanged, as most commits do."""
     same_ref = bool(offered.commit) or new.ref == old.ref
     same_entry = same_ref and (new.url, new.entry) == (old.url, old.entry)
     return same_entry and "folder" not in (old.kind, new.kind) and same_files(store, old, new)
 
 
-def _move(store: Store, state: State, plan: Plan, new: Ready) -> None:
+def _move(store: Store, state: State, plan: Plan, new: FetchedPlugin) -> None:
     if state.installs.get(plan.old.id) != plan.old.pin:
-        raise _overtaken(plan.old.id)
-    admit(store, state, plan.new_id, new, project=False)
+        raise _pin_changed_error(plan.old.id)
+    record_install(store, state, plan.new_id, new, project=False)
     _repin(store, state, plan.old.id, plan.new_id, new.pin)
 
 
 def _repin(store: Store, state: State, old_id: str, id: str, pin: Pin) -> None:
-    """Under a new name, an install keeps its choices, trust, secrets and data."""
+    """Replace an install's pin. A renamed plugin keeps its choices, trust, secrets and data."""
     state.installs[id], state.previous[id] = pin, state.installs[old_id]
     if id != old_id:
-        hand_over(store, state, old_id, id)
-        forget(store, state, old_id)
+        copy_plugin_data(store, state, old_id, id)
+        remove_install(store, state, old_id)
         data, new_data = data_folder(store, old_id), data_folder(store, id)
         if data.exists() and not new_data.exists():
             with writing(new_data):
                 data.rename(new_data)
 
 
-def _move_in_lock(store: Store, plan: Plan, new: Ready, needed: dict[str, Ready]) -> None:
+def _move_in_lock(
+    store: Store, plan: Plan, new: FetchedPlugin, needed: dict[str, FetchedPlugin]
+) -> None:
     entries = entries_for(store, {id: one.pin for id, one in needed.items()})
     entries |= entries_for(store, {plan.new_id: new.pin}, plan.source)
     with store.edit_lock() as plugins:
         old = plugins.pop(plan.old.id, None)
         if old is None or old.pin != plan.old.pin:
-            raise _overtaken(plan.old.id)
+            raise _pin_changed_error(plan.old.id)
         if (other := plugins.get(plan.new_id)) and not same_listing(old, other):
             raise DshError(
                 f"It is now named {plan.new_id}, and dsh.lock has that name from elsewhere.",
@@ -211,8 +220,8 @@ def _move_in_lock(store: Store, plan: Plan, new: Ready, needed: dict[str, Ready]
         plugins[plan.new_id] = structs.replace(entries[plan.new_id], disabled=old.disabled)
         for id, entry in entries.items():
             plugins.setdefault(id, entry)
-        check_once(store, plugins, entries)
+        check_no_duplicates(store, plugins, entries)
 
 
-def _overtaken(id: str) -> DshError:
+def _pin_changed_error(id: str) -> DshError:
     return DshError(f"Another process changed the pin of {id} meanwhile.", "Try again.")

@@ -21,7 +21,7 @@ _latest: dict[Path, Loadout] = {}
 def build_loadout(
     market: Workspace, plugins: Sequence[Origin], broken: Sequence[Diagnostic]
 ) -> Loadout:
-    """The loadout as the files stand now. It is the same object for as long as nothing changes."""
+    """Return the current loadout. It is the same object for as long as nothing changes."""
     project = market.project
     local, faults = local_origins(market)
     origins, diagnostics = (*local, *plugins), (*faults, *broken)
@@ -33,6 +33,7 @@ def build_loadout(
 
 @contextmanager
 def lease_loadout(store: Store, build: Callable[[], Loadout]) -> Iterator[Loadout]:
+    """Yield the loadout, and keep `gc` from deleting its files until the block ends."""
     while True:
         revision = store.revision()
         loadout = build()
@@ -43,7 +44,7 @@ def lease_loadout(store: Store, build: Callable[[], Loadout]) -> Iterator[Loadou
 
 
 def resolve(active: Mapping[str, Active[Component]], name: str, kind: str) -> Active[Component]:
-    """The component of that full name, else the only one of that bare name or declared name."""
+    """Return the component with this full name, or else the only one with this short name."""
     if name in active:
         return active[name]
     found = [each for each in active.values() if _bare_name(each) == name]
@@ -58,38 +59,38 @@ def resolve(active: Mapping[str, Active[Component]], name: str, kind: str) -> Ac
 
 
 def _merge(project: Path, origins: Sequence[Origin], faults: tuple[Diagnostic, ...]) -> Loadout:
-    """`origins` are in order of precedence."""
+    """Merge `origins`, which are in order of precedence."""
     trusted = [origin for origin in origins if origin.trusted]
     shadowed: list[Active[Any]] = []
     identity = [(each.id, str(each.root), each.revision, each.trusted) for each in origins]
-    skills = _claim(origins, lambda own: (*own.skills, *own.commands), shadowed)
+    skills = _assign_names(origins, lambda own: (*own.skills, *own.commands), shadowed)
     return Loadout(
         project=project,
         revision=hash_text(repr((identity, list(skills))))[:24],
         origins=tuple(origins),
         skills=skills,
-        agents=_claim(origins, lambda own: own.agents, shadowed),
-        rules=_claim(origins, lambda own: own.rules, shadowed),
+        agents=_assign_names(origins, lambda own: own.agents, shadowed),
+        rules=_assign_names(origins, lambda own: own.rules, shadowed),
         hooks=tuple(
             Active(_full_name(origin, hook.event), hook, origin)
             for origin in trusted
             for hook in origin.components.hooks
         ),
-        mcp_servers=_claim(trusted, lambda own: own.mcp_servers, []),
-        lsp_servers=_claim(trusted, lambda own: own.lsp_servers, []),
+        mcp_servers=_assign_names(trusted, lambda own: own.mcp_servers, []),
+        lsp_servers=_assign_names(trusted, lambda own: own.lsp_servers, []),
         shadowed=tuple(shadowed),
         diagnostics=faults,
     )
 
 
-def _claim(
+def _assign_names(
     origins: Sequence[Origin],
     select: Callable[[Components], Iterable[Any]],
     shadowed: list[Active[Any]],
 ) -> dict[str, Active[Any]]:
-    """Give each name to its first claimant.
+    """Give each name to the first component that has it.
 
-    A plugin's component that loses only its bare name is shadowed, and keeps its full name.
+    A plugin's component that loses only its short name is shadowed, and keeps its full name.
     """
     claimed: dict[str, Active[Any]] = {}
     for origin in origins:

@@ -1,4 +1,4 @@
-"""Reads the project's and the user's own files in place, again only when they have changed."""
+"""Reads the project's and the user's own files in place, and again only when they change."""
 
 import os
 from collections.abc import Callable, Iterator, Mapping
@@ -31,8 +31,8 @@ _NOT_APPLIED = {
 
 
 @dataclass(frozen=True)
-class Reading:
-    """What one folder or file declares. Its components' paths start from `root`."""
+class FolderContents:
+    """What one folder or settings file declares. Its components' paths are relative to `root`."""
 
     path: Path
     root: Path
@@ -42,11 +42,11 @@ class Reading:
     settings: Mapping[str, Any] = field(default_factory=dict)
 
 
-_files: dict[Path, Reading] = {}
+_files: dict[Path, FolderContents] = {}
 
 
-def read_components(folder: Path, project: Path | None) -> Reading | None:
-    """A folder such as `.claude` in `project`, or with no project a folder of the user's skills."""
+def read_components(folder: Path, project: Path | None) -> FolderContents | None:
+    """Read a folder such as `.claude` in `project` or, with no project, the user's skills."""
     parts = ("skills", "commands", "agents", "rules") if project else ("",)
     fingerprints = [
         found for part in parts for found in _markdown_fingerprints(f"{folder}/{part}", set())
@@ -60,15 +60,15 @@ def read_components(folder: Path, project: Path | None) -> Reading | None:
         located = (replace(fault, path=str(folder / fault.path)) for fault in faults)
         return [to_builtins(components), *map(to_builtins, located)]
 
-    def load(data: list[Any]) -> Reading:
+    def load(data: list[Any]) -> FolderContents:
         faults = convert(data[1:], tuple[Diagnostic, ...])
-        return Reading(folder, folder, revision, convert(data[0], Components), faults)
+        return FolderContents(folder, folder, revision, convert(data[0], Components), faults)
 
     return cache_in(store_root()).get(f"folder {folder} in {project}", revision, build, load)
 
 
 def _read_folder(folder: Path, project: Path | None) -> tuple[Components, tuple[Diagnostic, ...]]:
-    """The user's links may lead anywhere. A project's may lead only to its own text."""
+    """Read a folder. The user's links may lead anywhere, and a project's only to its own text."""
     if project is None:
         return read_skills(folder, Path(folder.anchor))
     found, faults = read_folder(folder, project)
@@ -76,53 +76,53 @@ def _read_folder(folder: Path, project: Path | None) -> tuple[Components, tuple[
     return kept, faults + strays
 
 
-def read_mcp_file(path: Path, root: Path) -> Reading | None:
+def read_mcp_file(path: Path, root: Path) -> FolderContents | None:
     return _read_json(path, root, _with_servers)
 
 
-def read_settings(path: Path, root: Path) -> Reading | None:
+def read_settings(path: Path, root: Path) -> FolderContents | None:
     return _read_json(path, root, _with_settings)
 
 
-def _with_servers(reading: Reading, data: dict[str, Any]) -> Reading:
-    servers, faults = read_servers(data, str(reading.path))
-    return replace(reading, components=Components(mcp_servers=servers), diagnostics=faults)
+def _with_servers(contents: FolderContents, data: dict[str, Any]) -> FolderContents:
+    servers, faults = read_servers(data, str(contents.path))
+    return replace(contents, components=Components(mcp_servers=servers), diagnostics=faults)
 
 
-def _with_settings(reading: Reading, data: dict[str, Any]) -> Reading:
+def _with_settings(contents: FolderContents, data: dict[str, Any]) -> FolderContents:
     permissions = data.get("permissions", {})
     if not isinstance(permissions, dict) or not all(
         isinstance(rules, list) and all(isinstance(rule, str) for rule in rules)
         for rules in (permissions.get(behavior, []) for behavior in BEHAVIORS)
     ):
         raise DshError(
-            f"The permissions in {reading.path} are not lists of rules.",
+            f"The permissions in {contents.path} are not lists of rules.",
             'Write them as {"deny": ["Bash(rm *)"]}.',
         )
     settings = {behavior: permissions.get(behavior, []) for behavior in BEHAVIORS}
-    if reading.path.parent.name == ".dsh":  # Claude's `model` is an alias that only Claude knows
+    if contents.path.parent.name == ".dsh":  # Claude's `model` is an alias that only Claude knows
         settings |= {key: str(data[key]) for key in ("model", "base_url") if data.get(key)}
     if data.get("disableAllHooks") is not None:
         settings["hooks_off"] = flag(data["disableAllHooks"])
-    hooks, faults = read_hooks({"hooks": data.get("hooks", {})}, str(reading.path))
+    hooks, faults = read_hooks({"hooks": data.get("hooks", {})}, str(contents.path))
     faults += tuple(
-        Diagnostic(str(reading.path), f"`{key}` has no effect here.", remedy)
+        Diagnostic(str(contents.path), f"`{key}` has no effect here.", remedy)
         for key, remedy in _NOT_APPLIED.items()
         if data.get(key)
     )
     return replace(
-        reading, components=Components(hooks=hooks), diagnostics=faults, settings=settings
+        contents, components=Components(hooks=hooks), diagnostics=faults, settings=settings
     )
 
 
 def _read_json(
-    path: Path, root: Path, interpret: Callable[[Reading, dict[str, Any]], Reading]
-) -> Reading | None:
-    """These may hold tokens, so they are remembered in memory only."""
+    path: Path, root: Path, interpret: Callable[[FolderContents, dict[str, Any]], FolderContents]
+) -> FolderContents | None:
+    """Read a JSON file. It may hold tokens, so it is cached in memory and never on disk."""
     if not (found := _named_fingerprint(str(path))):
         return None
     if path not in _files or _files[path].revision != found:
-        empty = Reading(path, root, found)
+        empty = FolderContents(path, root, found)
         try:
             _files[path] = interpret(empty, JsonFile(path, version=None).read())
         except DshError as error:
@@ -137,7 +137,7 @@ def _named_fingerprint(path: str) -> str:
 
 
 def _markdown_fingerprints(folder: str, linked: set[str], depth: int = SCAN_DEPTH) -> Iterator[str]:
-    """One found for each Markdown component. Of a skill's other files, only its policy counts."""
+    """Yield a fingerprint for each Markdown component, and for each skill's policy file."""
     try:
         entries = list(os.scandir(folder))
     except OSError:

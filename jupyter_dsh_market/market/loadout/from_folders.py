@@ -1,4 +1,4 @@
-"""The project's and the user's own components and settings, as origins of the loadout."""
+"""Turns the project's and the user's own components and settings into origins of the loadout."""
 
 from __future__ import annotations
 
@@ -11,11 +11,12 @@ from ...config import dsh_home, typed_path
 from ...errors import DshError
 from ...formats.records import Components, Diagnostic
 from ...formats.text.values import table
+from ...remedies import CommandLine
 from ...system.files import preferences
 from ...system.hashing import hash_values
-from ..trust.describe import declared_digest, needs_trust
+from ..trust.describe import declarations_hash, needs_trust
 from ..trust.scripts import covered_code
-from .folder_files import Reading, read_components, read_mcp_file, read_settings
+from .folder_files import FolderContents, read_components, read_mcp_file, read_settings
 from .loadout import Origin
 
 if TYPE_CHECKING:
@@ -47,70 +48,80 @@ class Declarations:
 
     components: Components
     settings: Mapping[str, Any]
-    """Any of `allow` (rules), `model` and `base_url`."""
+    """The settings that need trust: any of `allow` (permission rules), `model` and `base_url`."""
     grants: Mapping[str, str]
-    """The trust keys and digests that cover it, one for each folder. Empty if none is needed."""
+    """The trust key and hash for each folder. It is empty if nothing needs trust."""
     trusted: bool
     scripts: tuple[str, ...]
-    """The project's files that its commands start, which the grants cover too."""
+    """The project's code that its commands run, which the grants cover too."""
 
 
 def local_origins(market: Workspace) -> tuple[list[Origin], list[Diagnostic]]:
-    """The project's origins and then the user's, nearest first, with their faults."""
+    """Return the project's origins and then the user's, nearest first, with their diagnostics."""
     project, settings = market.project, _settings(market)
     origins: list[Origin] = []
     faults: list[Diagnostic] = []
 
-    def add(reading: Reading, kind: Literal["project", "user"], label: str, trusted: bool) -> None:
-        own = Origin(label, kind, reading.root, reading.components, revision=reading.revision)
+    def add(
+        contents: FolderContents, kind: Literal["project", "user"], label: str, trusted: bool
+    ) -> None:
+        own = Origin(label, kind, contents.root, contents.components, revision=contents.revision)
         origins.append(replace(own, trusted=trusted))
-        faults.extend(reading.diagnostics)
+        faults.extend(contents.diagnostics)
 
-    for folder, readings in _project_readings(project, settings).items():
-        trusted = _is_trusted(market, _grant(project, folder, readings))
+    for folder, all_contents in _project_contents(project, settings).items():
+        trusted = _is_trusted(market, _grant(project, folder, all_contents))
         if not trusted:
-            faults.append(_untrusted(folder, _joined(readings)))
-        for each in readings:
+            faults.append(_untrusted(folder, _joined(all_contents)))
+        for each in all_contents:
             add(each, "project", each.path.relative_to(project).as_posix(), trusted)
-    for each in _user_readings(settings):
+    for each in _user_contents(settings):
         add(each, "user", short_path(each.path), True)
     return origins, faults
 
 
 def project_declarations(market: Workspace) -> Declarations:
-    by_folder = _project_readings(market.project, _settings(market))
+    by_folder = _project_contents(market.project, _settings(market))
     grants: dict[str, str] = {}
     for folder, own in by_folder.items():
         grants |= _grant(market.project, folder, own)
-    readings = [each for own in by_folder.values() for each in own]
+    all_contents = [each for own in by_folder.values() for each in own]
     trusted = _is_trusted(market, grants)
-    scripts = tuple(_scripts(market.project, readings))
-    return Declarations(_joined(readings), _guarded(readings), grants, trusted, scripts)
+    scripts = tuple(_scripts(market.project, all_contents))
+    return Declarations(
+        _joined(all_contents), _settings_needing_trust(all_contents), grants, trusted, scripts
+    )
 
 
 def project_settings(market: Workspace) -> dict[str, Any]:
-    """`permissions`, and any `model` and `base_url`. Until trusted, only deny and ask rules."""
+    """Return the project's `permissions`, and any `model` and `base_url`.
+
+    Until the project is trusted, only its deny and ask rules are returned.
+    """
     project, settings = market.project, _settings(market)
     files = _settings_files(project, settings)
     for each in files:
         if not each.settings:  # carrying on would drop its deny rules
             raise DshError(each.diagnostics[0].message, each.diagnostics[0].remedy)
-    guarded = _guarded(files)
+    guarded = _settings_needing_trust(files)
     if guarded:
-        grant = _grant(project, project, _project_readings(project, settings)[project])
+        grant = _grant(project, project, _project_contents(project, settings)[project])
         guarded = guarded if _is_trusted(market, grant) else {}
     permissions = {behavior: _rules(files, behavior) for behavior in ("deny", "ask")}
     return {"permissions": {**permissions, "allow": guarded.pop("allow", [])}, **guarded}
 
 
 def folders_down_to(folder: Path, project: Path) -> list[Path]:
-    """The project's root, and each folder from there down to `folder` if that is inside it."""
+    """Return the project's root, and each folder from there down to `folder` if it is inside."""
     inner = [each for each in (folder, *folder.parents) if project in each.parents]
     return [project, *reversed(inner)]
 
 
 def personal_folders(settings: UserFolderSettings) -> set[Path]:
-    """Not a project's, even when it is the home folder: that would get round the bridge."""
+    """Return the user's own folders, which never count as a project's.
+
+    Otherwise a project in the home folder would load Claude Code's files with the bridge off.
+    """
     home = Path.home().resolve()
     own = {settings.claude_folder.resolve(), dsh_home().resolve()}
     return own | {home / ".agents", home / ".claude"}
@@ -132,7 +143,9 @@ def _settings(market: Workspace) -> UserFolderSettings:
     return user_folder_settings(market.config)
 
 
-def _project_readings(project: Path, settings: UserFolderSettings) -> dict[Path, list[Reading]]:
+def _project_contents(
+    project: Path, settings: UserFolderSettings
+) -> dict[Path, list[FolderContents]]:
     personal = personal_folders(settings)
     found = {}
     for folder in reversed(folders_down_to(Path.cwd(), project)):
@@ -147,21 +160,21 @@ def _project_readings(project: Path, settings: UserFolderSettings) -> dict[Path,
     return found
 
 
-def _without_hooks(reading: Reading) -> Reading:
-    own = reading.components
+def _without_hooks(contents: FolderContents) -> FolderContents:
+    own = contents.components
     skills, commands = (
         tuple(replace(each, hooks=()) for each in kind) for kind in (own.skills, own.commands)
     )
     components = replace(own, hooks=(), skills=skills, commands=commands)
-    return replace(reading, components=components, revision=f"{reading.revision} without hooks")
+    return replace(contents, components=components, revision=f"{contents.revision} without hooks")
 
 
-def _settings_files(project: Path, settings: UserFolderSettings) -> list[Reading]:
+def _settings_files(project: Path, settings: UserFolderSettings) -> list[FolderContents]:
     files = _present(read_settings(project / name, project) for name in SETTINGS_FILES)
     return [each for each in files if each.path.parent not in personal_folders(settings)]
 
 
-def _user_readings(settings: UserFolderSettings) -> list[Reading]:
+def _user_contents(settings: UserFolderSettings) -> list[FolderContents]:
     home = dsh_home()
     folders = [typed_path(folder) for folder in settings.skill_folders]
     folders += [home / "skills", Path.home() / ".agents" / "skills"]
@@ -171,12 +184,12 @@ def _user_readings(settings: UserFolderSettings) -> list[Reading]:
     return _present([*skills, read_mcp_file(home / "mcp.json", home)])
 
 
-def _present(readings: Iterable[Reading | None]) -> list[Reading]:
-    return [each for each in readings if each]
+def _present(all_contents: Iterable[FolderContents | None]) -> list[FolderContents]:
+    return [each for each in all_contents if each]
 
 
-def _joined(readings: Sequence[Reading]) -> Components:
-    own = [each.components for each in readings]
+def _joined(all_contents: Sequence[FolderContents]) -> Components:
+    own = [each.components for each in all_contents]
     return Components(
         skills=tuple(skill for each in own for skill in (*each.skills, *each.commands)),
         hooks=tuple(hook for each in own for hook in each.hooks),
@@ -184,38 +197,41 @@ def _joined(readings: Sequence[Reading]) -> Components:
     )
 
 
-def _guarded(readings: Sequence[Reading]) -> dict[str, Any]:
-    """The settings that need trust."""
-    found: dict[str, Any] = {"allow": _rules(readings, "allow")}
-    for each in readings:
+def _settings_needing_trust(all_contents: Sequence[FolderContents]) -> dict[str, Any]:
+    """Return the allow rules, the model and the base URL, where they are set."""
+    found: dict[str, Any] = {"allow": _rules(all_contents, "allow")}
+    for each in all_contents:
         found |= {key: each.settings[key] for key in ("model", "base_url") if key in each.settings}
     return {key: value for key, value in found.items() if value}
 
 
-def _rules(readings: Iterable[Reading], behavior: str) -> list[str]:
-    return [rule for each in readings for rule in each.settings.get(behavior, ())]
+def _rules(all_contents: Iterable[FolderContents], behavior: str) -> list[str]:
+    return [rule for each in all_contents for rule in each.settings.get(behavior, ())]
 
 
-def _grant(project: Path, folder: Path, readings: Sequence[Reading]) -> dict[str, str]:
-    components, settings = _joined(readings), _guarded(readings)
+def _grant(project: Path, folder: Path, all_contents: Sequence[FolderContents]) -> dict[str, str]:
+    components, settings = _joined(all_contents), _settings_needing_trust(all_contents)
     if not (needs_trust(components) or settings):
         return {}
-    bound = hash_values(declared_digest(components), settings, _scripts(project, readings))
+    bound = hash_values(declarations_hash(components), settings, _scripts(project, all_contents))
     return {f"project:{folder}": bound}
 
 
-def _scripts(project: Path, readings: Sequence[Reading]) -> dict[str, str]:
-    """Hooks run in the working folder, and servers in the project."""
+def _scripts(project: Path, all_contents: Sequence[FolderContents]) -> dict[str, str]:
+    """Return the hashes of the covered code.
+
+    Hooks run in the working folder, servers in the project.
+    """
     found: dict[str, str] = {}
-    for each in readings:
+    for each in all_contents:
         found |= covered_code(each.components, {project, each.root, Path.cwd()}, project)
     return found
 
 
 def _untrusted(folder: Path, own: Components) -> Diagnostic:
-    fault = Diagnostic(str(folder), UNTRUSTED, "Review them with `%dsh trust`.")
-    has_guard = own.hooks or any(skill.hooks for skill in own.skills)
-    return replace(fault, severity="error") if has_guard else fault
+    fault = Diagnostic(str(folder), UNTRUSTED, f"Review them with `{CommandLine('trust')}`.")
+    has_hooks = own.hooks or any(skill.hooks for skill in own.skills)
+    return replace(fault, severity="error") if has_hooks else fault
 
 
 def _is_trusted(market: Workspace, grants: Mapping[str, str]) -> bool:

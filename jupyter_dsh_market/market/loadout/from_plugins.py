@@ -1,41 +1,43 @@
-"""The enabled plugins as origins of the loadout. This runs before every turn."""
+"""Turns the enabled plugins into origins of the loadout. This runs before every turn."""
 
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
 
 from ...errors import DshError
 from ...formats.records import Diagnostic
+from ...remedies import CommandLine
 from ...system.hashing import hash_values
-from ..catalog.cards import without
-from ..catalog.pinned_plugin import Content, displaced, is_trusted, read_held
+from ..catalog.cards import without_components
+from ..catalog.pinned_plugin import PluginContent, displaced_hooks, is_trusted, read_installed
 from ..installs.options import values_of
-from ..lock.folders import drift
+from ..lock.folders import describe_drift
 from ..store.lockfile import LOCK_NAME
 from ..store.plugin_data import data_folder
-from ..store.store import Held, Store
+from ..store.store import InstalledPlugin, Store
 from ..trust.describe import needs_trust
 from .loadout import Origin
 
 Loaded = tuple[Origin | None, list[Diagnostic]]
 
 _last: tuple[Hashable, dict[str, tuple[str, Loaded]]] = (None, {})
-"""What each plugin loaded as, and the revision of the store for which that holds."""
+"""The store's revision at the last call, and what each plugin loaded as then."""
 
 
 def active_origins(store: Store) -> tuple[list[Origin], list[Diagnostic]]:
     global _last
-    settings = store.settings
-    policy = repr((settings.allowed_urls, settings.denied_plugins, settings.plugins))
-    revision = (store.root, store.project, store.revision(), policy)
+    limits = repr((store.policy.allowed_urls, store.policy.denied_plugins, store.policy.plugins))
+    revision = (store.root, store.project, store.revision(), limits)
     store.reload()  # what is read from here on is at least as new as `revision`
     known = _last[1] if _last[0] == revision else {}
     loaded = {
-        id: _load(store, held, known.get(id)) for id, held in store.held.items() if held.enabled
+        id: _load(store, installed, known.get(id))
+        for id, installed in store.installed.items()
+        if installed.enabled
     }
     _last = revision, loaded
     found = [one for _, (_, one) in sorted(loaded.items())]
     for id, (_, (origin, _)) in loaded.items():
-        found += () if origin and origin.trusted else _own_guards(store, store.held[id])
+        found += () if origin and origin.trusted else _own_hooks(store, store.installed[id])
     origins = [origin for origin, _ in found if origin]
     diagnostics = [fault for _, faults in found for fault in faults]
     if isinstance(store.lock, DshError):
@@ -43,70 +45,105 @@ def active_origins(store: Store) -> tuple[list[Origin], list[Diagnostic]]:
     return origins, diagnostics
 
 
-def _load(store: Store, held: Held, known: tuple[str, Loaded] | None) -> tuple[str, Loaded]:
-    if known and known[0] and held.pin.hash and held.pin.kind != "folder":
+def _load(
+    store: Store, installed: InstalledPlugin, known: tuple[str, Loaded] | None
+) -> tuple[str, Loaded]:
+    if known and known[0] and installed.pin.hash and installed.pin.kind != "folder":
         return known
     try:
-        content = read_held(store, held)
+        content = read_installed(store, installed)
         if known and known[0] == content.revision:
             return known
-        return content.revision, _origin(store, held, content)
+        return content.revision, _origin(store, installed, content)
     except DshError as error:
-        message = f"{held.id} is not loaded. {error.cause}"
-        return "", (None, [Diagnostic(held.id, message, error.remedy, "error")])
+        message = f"{installed.id} is not loaded. {error.cause}"
+        return "", (None, [Diagnostic(installed.id, message, error.remedy, "error")])
 
 
-def _origin(store: Store, held: Held, content: Content) -> tuple[Origin, list[Diagnostic]]:
+def _origin(
+    store: Store, installed: InstalledPlugin, content: PluginContent
+) -> tuple[Origin, list[Diagnostic]]:
     plugin = content.plugin
-    trusted = is_trusted(store, held.id, content)
+    trusted = is_trusted(store, installed.id, content)
     sensitive = frozenset(option.name for option in plugin.options if option.sensitive)
-    values = values_of(store, held, plugin.options, secrets=trusted)
+    values = values_of(store, installed, plugin.options, secrets=trusted)
     public = {name: value for name, value in values.items() if name not in sensitive}
     origin = Origin(
-        held.id,
+        installed.id,
         "plugin",
         content.files.root,
-        without(content.components, held.disabled),
+        without_components(content.components, installed.disabled),
         plugin.namespace,
-        data_folder(store, held.id),
+        data_folder(store, installed.id),
         trusted,
-        hash_values(content.revision, sorted(held.disabled), trusted, public),
+        hash_values(content.revision, sorted(installed.disabled), trusted, public),
         values,
         sensitive,
     )
-    return origin, [*_lapse(store, held, content, origin), *_against_lock(store, held, content)]
+    return origin, [
+        *_lost_trust(store, installed, content, origin),
+        *_lock_differences(store, installed, content),
+    ]
 
 
-def _lapse(store: Store, held: Held, content: Content, origin: Origin) -> Iterator[Diagnostic]:
-    """What ran once and now does not. A guard may be among it, so these are errors."""
-    if origin.trusted or store.state.trust.keys().isdisjoint(held.ids):
+def _lost_trust(
+    store: Store, installed: InstalledPlugin, content: PluginContent, origin: Origin
+) -> Iterator[Diagnostic]:
+    """Report hooks and servers that used to run and no longer do.
+
+    These are errors, because such a hook may have been protecting the user.
+    """
+    if origin.trusted or store.state.trust.keys().isdisjoint(installed.ids):
         return
     if needs_trust(origin.components):
-        is_other = held.project and held.pin.kind != "folder"
+        is_other = installed.project and installed.pin.kind != "folder"
         reason = "this project pins other content" if is_other else "what it runs has changed"
-        message = f"The hooks and servers of {held.id} are off: {reason} since you trusted it."
-        yield Diagnostic(held.id, message, f"Review it with `%dsh trust {held.id}`.", "error")
-    elif held.pin.kind == "folder" and not held.project and not needs_trust(content.components):
-        message = f"The hooks and servers of {held.id} have gone since you trusted it."
-        yield Diagnostic(held.id, message, f"If that is meant, `%dsh untrust {held.id}`.", "error")
+        message = f"The hooks and servers of {installed.id} are off: {reason} since you trusted it."
+        yield Diagnostic(
+            installed.id,
+            message,
+            f"Review it with `{CommandLine('trust', installed.id)}`.",
+            "error",
+        )
+    elif (
+        installed.pin.kind == "folder"
+        and not installed.project
+        and not needs_trust(content.components)
+    ):
+        message = f"The hooks and servers of {installed.id} have gone since you trusted it."
+        yield Diagnostic(
+            installed.id,
+            message,
+            f"If that is intended, run `{CommandLine('untrust', installed.id)}`.",
+            "error",
+        )
     for fault in content.plugin.diagnostics:
         if fault.severity == "error":
-            yield replace(fault, path=f"{held.id}: {fault.path}")
+            yield replace(fault, path=f"{installed.id}: {fault.path}")
 
 
-def _against_lock(store: Store, held: Held, content: Content) -> Iterator[Diagnostic]:
-    for key in sorted(held.kept):
+def _lock_differences(
+    store: Store, installed: InstalledPlugin, content: PluginContent
+) -> Iterator[Diagnostic]:
+    for key in sorted(installed.kept_hooks):
+        component = f"{installed.id}:{key}"
         message = f"{LOCK_NAME} switches off {key}, which stays on because you trusted it yourself."
-        yield Diagnostic(held.id, message, f"To agree, `%dsh disable {held.id}:{key}`.")
-    is_locked_folder = held.project and held.pin.kind == "folder"
-    if is_locked_folder and (message := drift(store, store.pinned[held.id], content)):
-        yield Diagnostic(held.id, message, "If the edit is meant, run `%dsh lock` again.")
+        yield Diagnostic(
+            installed.id, message, f"To turn it off, run `{CommandLine('disable', component)}`."
+        )
+    is_locked_folder = installed.project and installed.pin.kind == "folder"
+    if is_locked_folder and (message := describe_drift(store, store.pinned[installed.id], content)):
+        yield Diagnostic(
+            installed.id, message, f"If the edit is intended, run `{CommandLine('lock')}` again."
+        )
 
 
-def _own_guards(store: Store, held: Held) -> Iterator[Loaded]:
-    """A project's pin takes the place of the user's hooks only once the user has trusted it."""
+def _own_hooks(store: Store, installed: InstalledPlugin) -> Iterator[Loaded]:
+    """Keep the user's own hooks running until the user trusts the pin that replaces them."""
     message = "This project pins other content. Until you trust that, your own install's hooks run."
-    notice = Diagnostic(held.id, message, f"Review it with `%dsh trust {held.id}`.")
-    for own, content in displaced(store, held):
-        guard, _ = _origin(store, own, content)
-        yield replace(guard, id=f"{own.id} (your install)"), [notice]
+    notice = Diagnostic(
+        installed.id, message, f"Review it with `{CommandLine('trust', installed.id)}`."
+    )
+    for own, content in displaced_hooks(store, installed):
+        origin, _ = _origin(store, own, content)
+        yield replace(origin, id=f"{own.id} (your install)"), [notice]

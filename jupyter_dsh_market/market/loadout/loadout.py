@@ -24,17 +24,17 @@ class Origin:
     """A plugin, or one of the project's or the user's own folders, with what is enabled in it."""
 
     id: str
-    """`name@source` for a plugin; otherwise a label such as `.claude` or `~/.agents`."""
+    """This is `name@source` for a plugin, and otherwise a label such as `.claude`."""
     kind: Literal["project", "user", "plugin"]
     root: Path
     components: Components
     namespace: str = ""
-    """Empty outside a plugin."""
+    """The first part of its components' names. It is empty outside a plugin."""
     data: Path | None = None
     """A plugin's data folder. Whoever hands it to the plugin creates it."""
     trusted: bool = False
     revision: str = ""
-    """Changes whenever the components or their files do."""
+    """A value that changes whenever the components or their files do."""
     options: Mapping[str, Any] = field(default_factory=dict, repr=False)
     sensitive: frozenset[str] = frozenset()
     """The options that must not reach the model."""
@@ -51,14 +51,14 @@ class Active(Generic[Component]):
 
 @dataclass(frozen=True)
 class Loadout:
-    """Hooks and servers are here only once their origin is trusted."""
+    """Every component that is active in a folder. Hooks and servers are here only if trusted."""
 
     project: Path
     revision: str = ""
-    """Equal for equal loadouts, in any process."""
+    """A value that is equal for equal loadouts, in any process."""
     origins: tuple[Origin, ...] = ()
     skills: Mapping[str, Active[Skill]] = field(default_factory=dict)
-    """Skills and commands."""
+    """The skills and the commands, by their full names."""
     agents: Mapping[str, Active[Subagent]] = field(default_factory=dict)
     rules: Mapping[str, Active[Rule]] = field(default_factory=dict)
     hooks: tuple[Active[Hook], ...] = ()
@@ -67,4 +67,4 @@ class Loadout:
     shadowed: tuple[Active[Any], ...] = ()
     """Components that lost their name to a nearer one."""
     diagnostics: tuple[Diagnostic, ...] = ()
-    """What kept an origin from loading, for the next turn to tell the user."""
+    """The problems that kept something from loading. The next turn shows them to the user."""

@@ -1,4 +1,4 @@
-"""What a plugin is told about where it lies and how it is set up."""
+"""Builds the variables that tell a plugin where its folders are and what its options are."""
 
 import json
 import logging
@@ -18,11 +18,11 @@ _EXPORTED: dict[Dialect, tuple[str, ...]] = {
     "cursor": (*_CLAUDE, "CURSOR_PLUGIN_ROOT", "CURSOR_PROJECT_DIR"),
     "kimi": (*_CLAUDE, "KIMI_PLUGIN_ROOT"),
 }
-"""Scripts tell their host by its variables, so each dialect gets only its own."""
+"""Scripts detect their host by its variables, so each dialect gets only its own."""
 
 
 def path_variables(origin: Origin, project: Path) -> dict[str, str]:
-    """The root, data and project folders, in every dialect's spelling."""
+    """Return the root, data and project folders, under every dialect's names for them."""
     variables = dict.fromkeys(("CLAUDE_PROJECT_DIR", "CURSOR_PROJECT_DIR"), str(project))
     if origin.kind == "plugin":
         roots = ("CLAUDE_PLUGIN_ROOT", "CURSOR_PLUGIN_ROOT", "KIMI_PLUGIN_ROOT", "PLUGIN_ROOT")
@@ -41,7 +41,7 @@ def skill_variables(file: Path) -> dict[str, str]:
 
 
 def option_values(origin: Origin) -> dict[str, str]:
-    """The user's options as text. Sensitive ones are masked in all output from here on."""
+    """Return the user's options as text. Sensitive ones are masked in all output from now on."""
     values = {name: _text(value) for name, value in origin.options.items() if value is not None}
     for name in origin.sensitive & values.keys():
         register_secret(values[name])
@@ -51,7 +51,10 @@ def option_values(origin: Origin) -> dict[str, str]:
 def plugin_variables(
     origin: Origin, project: Path, dialect: Dialect = "claude", *, sensitive: bool = True
 ) -> dict[str, str]:
-    """What `${NAME}` stands for in a plugin's files. Text for the model gets no `sensitive`."""
+    """Return what `${NAME}` stands for in a plugin's files.
+
+    For text that goes to the model, pass `sensitive=False`.
+    """
     paths = path_variables(origin, project)
     if dialect == "v1":
         return {name: paths[name] for name in _NEUTRAL if name in paths}
@@ -65,7 +68,7 @@ def plugin_variables(
 def exported_variables(
     origin: Origin, project: Path, dialect: Dialect = "claude"
 ) -> dict[str, str]:
-    """What a plugin's own child process is given, beside the environment of every child."""
+    """Return the variables that a plugin's child process gets besides the usual environment."""
     paths = path_variables(origin, project)
     exported = _EXPORTED.get(dialect, _CLAUDE + _NEUTRAL)
     return {name: paths[name] for name in exported if name in paths} | {

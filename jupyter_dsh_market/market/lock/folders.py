@@ -1,4 +1,4 @@
-"""A plugin folder inside the project: what the lock records of it, and how it differs since."""
+"""Hashes a plugin folder inside the project for the lock, and reports how it has changed since."""
 
 from collections.abc import Callable, Mapping
 from functools import cache
@@ -7,21 +7,21 @@ from pathlib import Path, PurePosixPath
 from ...formats.plugins.layout import DEFAULTS
 from ...formats.text.gitignore import Ignores, ignores_in, is_ignored, outer_ignores
 from ...system.hashing import hash_values
-from ..catalog.cards import keyed
-from ..catalog.pinned_plugin import Content
-from ..store.content_hash import combined
-from ..store.lockfile import LOCK_NAME, Locked
-from ..store.store import Store, stamp
+from ..catalog.cards import keyed_components
+from ..catalog.pinned_plugin import PluginContent
+from ..store.content_hash import combined_hash
+from ..store.lockfile import LOCK_NAME, LockEntry
+from ..store.store import Store, file_snapshot
 from ..trust.scripts import named_scripts
 from ..trust.secret_files import is_secret
 
 NAMES_SHOWN = 5
 _DECLARING = {path for places in DEFAULTS.values() for paths in places.values() for path in paths}
-"""These say what the plugin runs, so they count although a name like `.mcp.json` is secret."""
+"""These files declare what the plugin runs, so they are hashed even if their names look secret."""
 
 
-def file_hashes(store: Store, content: Content) -> dict[str, str]:
-    """Of the files that a clone has too, whichever line ends git gives them."""
+def file_hashes(store: Store, content: PluginContent) -> dict[str, str]:
+    """Return the hashes of the files that a clone has too, ignoring their line ends."""
     root = content.files.root
     is_own = _own_files(content) if root == store.project else lambda _: True
 
@@ -40,17 +40,17 @@ def file_hashes(store: Store, content: Content) -> dict[str, str]:
     return content.files.text_hashes(is_wanted)
 
 
-def drift(store: Store, entry: Locked, content: Content) -> str:
-    """Says which files differ from the lock's. Empty if none does, nor its entry."""
-    if content.pin.content != entry.pin.content:
-        return f"Its source now lists it otherwise than {LOCK_NAME} does, and it is read as it is."
+def describe_drift(store: Store, entry: LockEntry, content: PluginContent) -> str:
+    """Return a message that says how the folder differs from the lock, or empty text."""
+    if content.pin.content_id != entry.pin.content_id:
+        return f"Its entry in its source no longer matches {LOCK_NAME}, and is read as it is."
     files = content.files
-    ignores = repr(stamp(store.project / ".gitignore"))
-    revision = hash_values(files.fingerprint(), ignores, entry.pin.content, entry.pin.hash)
+    ignores = repr(file_snapshot(store.project / ".gitignore"))
+    revision = hash_values(files.fingerprint(), ignores, entry.pin.content_id, entry.pin.hash)
     now = store.cache.get(
         f"locked {files.root}", revision, lambda: file_hashes(store, content), dict
     )
-    if combined(now) == entry.pin.hash:
+    if combined_hash(now) == entry.pin.hash:
         return ""
     text = f"Its folder does not match the hash in {LOCK_NAME}, and is read as it is."
     return f"{text} {_differences(entry.files, now)}".strip()
@@ -67,10 +67,10 @@ def _differences(before: Mapping[str, str], now: Mapping[str, str]) -> str:
     return f"It differs in {', '.join(names)}." if names else ""
 
 
-def _own_files(content: Content) -> Callable[[str], bool]:
-    """A plugin at the top of a project lies among notebooks and data that are no part of it."""
+def _own_files(content: PluginContent) -> Callable[[str], bool]:
+    """Return a test for the files of a plugin at the project's top, among notebooks and data."""
     components, root = content.components, content.files.root
-    named = {getattr(one, "path", "") for _, one in keyed(components)}
+    named = {getattr(one, "path", "") for _, one in keyed_components(components)}
     folders = {"hooks", "bin", *(PurePosixPath(path).parent.as_posix() for path in named)}
     prefixes = tuple(f"{folder}/" for folder in folders)
     named |= {*components.prompt_files, *named_scripts(components, [root], root)}

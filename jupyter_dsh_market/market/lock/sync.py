@@ -1,13 +1,13 @@
-"""`sync`: restoring a project's pins on another machine."""
+"""Restores the plugins that a project's lock pins, for example on a colleague's machine."""
 
 from ...errors import DshError
-from ..catalog.pinned_plugin import Content, grants_for, is_trusted, live_pin, read_pin
+from ..catalog.pinned_plugin import PluginContent, grants_for, is_trusted, live_pin, read_pin
 from ..fetch.checkouts import checkout_name, is_intact, restore
 from ..results import Outcome
-from ..store.jobs import all_of
+from ..store.jobs import raise_failures
 from ..store.lockfile import LOCK_NAME
-from ..store.store import Held, Store, read_lock
-from .folders import drift
+from ..store.store import InstalledPlugin, Store, read_lock
+from .folders import describe_drift
 
 
 def sync(store: Store, trust: bool) -> list[Outcome]:
@@ -18,31 +18,33 @@ def sync(store: Store, trust: bool) -> list[Outcome]:
     store.remember_project()  # first, so that `gc` leaves what is being fetched
     stale = [id for id, pin in pins.items() if pin.kind != "folder" and not is_intact(store, pin)]
 
-    def check(id: str) -> Content:
-        store.settings.check_plugin(id, pins[id].address)
+    def check(id: str) -> PluginContent:
+        store.policy.check_plugin(id, pins[id].address)
         if id in stale:
             restore(store, pins[id])
-        content = read_pin(store, live_pin(store, Held(id, pins[id], project=True)))
-        if pins[id].kind == "folder" and (cause := drift(store, entries[id], content)):
-            raise DshError(cause, "If the edit is meant, run `lock` again.")
+        content = read_pin(store, live_pin(store, InstalledPlugin(id, pins[id], project=True)))
+        if pins[id].kind == "folder" and (cause := describe_drift(store, entries[id], content)):
+            raise DshError(cause, "If the edit is intended, run `lock` again.")
         return content
 
     # One plugin of each checkout fetches it, and the others then find it there.
     leaders = list({checkout_name(pins[id]): id for id in stale}.values())
-    fetched = dict(zip(leaders, store.job.each(check, leaders), strict=True))
-    contents = all_of({id: fetched.get(id) or store.job.attempt(check, id) for id in pins})
+    fetched = dict(zip(leaders, store.job.attempt_all(check, leaders), strict=True))
+    contents = raise_failures({id: fetched.get(id) or store.job.attempt(check, id) for id in pins})
     if trust and not all(is_trusted(store, id, content) for id, content in contents.items()):
         with store.edit() as state:
             for id, content in contents.items():
                 state.grant(id, *grants_for(store, content))
     return [
-        Outcome(id, "restored" if id in stale else "unchanged", pin.commit, _caveat(store, id))
+        Outcome(
+            id, "restored" if id in stale else "unchanged", pin.commit, _why_inactive(store, id)
+        )
         for id, pin in pins.items()
     ]
 
 
-def _caveat(store: Store, id: str) -> str:
-    held = store.find_held(id)
-    if not held.project:
+def _why_inactive(store: Store, id: str) -> str:
+    installed = store.find_installed(id)
+    if not installed.project:
         return "Your administrator's version is used instead."
-    return "" if held.enabled else "You have disabled it."
+    return "" if installed.enabled else "You have disabled it."

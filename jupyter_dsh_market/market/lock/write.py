@@ -1,4 +1,4 @@
-"""Writing a project's pins: each plugin once, and only what a colleague could restore."""
+"""Writes a project's lock. It holds each plugin once, and only what a colleague could restore."""
 
 from collections.abc import Collection, Mapping
 from contextlib import suppress
@@ -10,71 +10,80 @@ from msgspec.structs import replace
 from ...config import find_project
 from ...errors import DshError
 from ..catalog.index import offers_of, source_of
-from ..catalog.pinned_plugin import live_pin, read_pin, seal
-from ..fetch.checkouts import gaps, source_pin
-from ..fetch.submodules import incomplete
+from ..catalog.pinned_plugin import live_pin, make_pin, read_pin
+from ..fetch.checkouts import missing_submodules, source_pin
+from ..fetch.submodules import incomplete_error
 from ..results import Outcome
-from ..store.content_hash import combined
-from ..store.jobs import all_of
-from ..store.lockfile import Locked, check_portable
+from ..store.content_hash import combined_hash
+from ..store.jobs import raise_failures
+from ..store.lockfile import LockEntry, check_portable
 from ..store.records import Pin, Source
 from ..store.same_plugin import is_pin_of, same_listing, same_place, same_repository
-from ..store.store import Held, Store, read_lock
+from ..store.store import InstalledPlugin, Store, read_lock
 from .folders import file_hashes
 
 
 def lock(store: Store) -> list[Outcome]:
-    """All or nothing: a lock that left a plugin out would not reproduce the notebook."""
+    """Lock every active plugin or none, as a partial lock would not reproduce the notebook."""
     outcomes, active, dropped = [], {}, set()
-    for id, held in store.held.items():
-        if not held.enabled and _was_disabled_here(store, held):
+    for id, installed in store.installed.items():
+        if not installed.enabled and _was_disabled_here(store, installed):
             dropped.add(id)
-        elif not held.enabled:
-            if held.project:
+        elif not installed.enabled:
+            if installed.project:
                 message = f"It is off for you. `uninstall {id} --project` unpins it."
-                outcomes.append(Outcome(id, "unchanged", held.pin.commit, message))
-        elif owner := _other_owner(store, held):
+                outcomes.append(Outcome(id, "unchanged", installed.pin.commit, message))
+        elif owner := _other_owner(store, installed):
             message = f"It is a folder of the project {owner}, so colleagues will not have it here."
             outcomes.append(Outcome(id, "left out", message=message))
-        elif held.twins and not held.project:  # the administrator's, which the lock has already
-            outcomes.append(Outcome(held.twins[0], "unchanged"))
+        elif (
+            installed.other_ids and not installed.project
+        ):  # the lock already has this managed plugin
+            outcomes.append(Outcome(installed.other_ids[0], "unchanged"))
         else:
-            active[id] = held
-    wanted = entries_for(store, {id: live_pin(store, held) for id, held in active.items()})
+            active[id] = installed
+    wanted = entries_for(
+        store, {id: live_pin(store, installed) for id, installed in active.items()}
+    )
     # Only what is named is touched, so what another process has locked meanwhile is kept.
     with store.edit_lock() as plugins:
         for id in dropped & plugins.keys():
             outcomes.append(Outcome(id, "removed", plugins.pop(id).pin.commit))
-        for id, held in active.items():
-            new = replace(wanted[id], disabled=tuple(sorted(held.disabled | held.kept)))
+        for id, installed in active.items():
+            new = replace(
+                wanted[id], disabled=tuple(sorted(installed.disabled | installed.kept_hooks))
+            )
             old, plugins[id] = plugins.get(id), new
             status = "added" if old is None else "unchanged" if old == new else "changed"
             outcomes.append(
-                Outcome(id, status, new.pin.commit, moved(old.pin, new.pin) if old else "")
+                Outcome(id, status, new.pin.commit, describe_move(old.pin, new.pin) if old else "")
             )
-        check_once(store, plugins, active)
+        check_no_duplicates(store, plugins, active)
     store.remember_project()
     return sorted(outcomes, key=lambda outcome: outcome.id)
 
 
-def entries_for(store: Store, pins: Mapping[str, Pin], source: str = "") -> dict[str, Locked]:
-    """The pins as the lock holds them. `source` offered them, where their ids do not say."""
+def entries_for(store: Store, pins: Mapping[str, Pin], source: str = "") -> dict[str, LockEntry]:
+    """Return the lock entries for these pins. `source` overrides the source in their ids."""
     entry = partial(_entry, store, source)
-    return all_of({id: store.job.attempt(entry, (id, pin)) for id, pin in pins.items()})
+    return raise_failures({id: store.job.attempt(entry, (id, pin)) for id, pin in pins.items()})
 
 
 def pinned_as(store: Store, id: str, pin: Pin) -> str | None:
-    """The id under which the lock has the plugin that this user knows as `id`."""
+    """Return the id under which the lock has the plugin that this user knows as `id`."""
     source = store.source_named_in(id)
     return next((one for one, entry in store.pinned.items() if is_pin_of(entry, pin, source)), None)
 
 
-def check_once(store: Store, plugins: Mapping[str, Locked], written: Collection[str]) -> None:
-    """Two refs of one repository, or two names across a rename, would load the plugin twice."""
+def check_no_duplicates(
+    store: Store, plugins: Mapping[str, LockEntry], written: Collection[str]
+) -> None:
+    """Refuse a lock that would load one plugin twice, from two refs or under two names."""
     by_name: dict[str, list[str]] = {}
     for id, entry in plugins.items():
         offers = offers_of(
-            store, source_of(store, Held(id, entry.pin, project=id in store.pinned)) or ""
+            store,
+            source_of(store, InstalledPlugin(id, entry.pin, project=id in store.pinned)) or "",
         )
         name = offers.renamed(entry.pin.name) or entry.pin.name
         for other in by_name.setdefault(name, []):
@@ -90,8 +99,8 @@ def check_once(store: Store, plugins: Mapping[str, Locked], written: Collection[
         by_name[name].append(id)
 
 
-def moved(old: Pin, new: Pin) -> str:
-    """Says so if the new pin is fetched from elsewhere."""
+def describe_move(old: Pin, new: Pin) -> str:
+    """Return a sentence if the new pin is fetched from elsewhere, and otherwise empty text."""
     if not same_place(old, new):
         return f"It now comes from {new.address}."
     if old.kind == "git" and old.ref != new.ref:
@@ -99,21 +108,21 @@ def moved(old: Pin, new: Pin) -> str:
     return ""
 
 
-def _entry(store: Store, source: str, item: tuple[str, Pin]) -> Locked:
+def _entry(store: Store, source: str, item: tuple[str, Pin]) -> LockEntry:
     id, pin = item
     check_portable(pin, store.project)
     if pin.kind == "folder":
         inside = Path(pin.url, pin.folder).relative_to(store.project)
         pin = replace(pin, url=str(store.project), folder="/".join(inside.parts))
         files = file_hashes(store, read_pin(store, pin))
-        return Locked(replace(pin, hash=combined(files)), files=files)
+        return LockEntry(replace(pin, hash=combined_hash(files)), files=files)
     if (known := store.pinned.get(id)) and known.pin == pin:
         return known
-    pin = pin if pin.hash else seal(store, id, pin)
+    pin = pin if pin.hash else make_pin(store, id, pin)
     if not pin.hash:
-        raise incomplete(gaps(store, pin))
+        raise incomplete_error(missing_submodules(store, pin))
     offering = store.state.sources.get(source) or store.source_named_in(id)
-    return Locked(pin, source=_listing_url(store, pin, offering))
+    return LockEntry(pin, source=_listing_url(store, pin, offering))
 
 
 def _listing_url(store: Store, pin: Pin, source: Source | None) -> str:
@@ -128,17 +137,17 @@ def _listing_url(store: Store, pin: Pin, source: Source | None) -> str:
     return source.url
 
 
-def _was_disabled_here(store: Store, held: Held) -> bool:
-    """Switches hold in every project, and one project's must not cost another its pin."""
-    return any(store.state.choice(id).disabled_in == str(store.project) for id in held.ids)
+def _was_disabled_here(store: Store, installed: InstalledPlugin) -> bool:
+    """Return whether it was disabled in this project. Other projects keep their pins of it."""
+    return any(store.state.choice(id).disabled_in == str(store.project) for id in installed.ids)
 
 
-def _other_owner(store: Store, held: Held) -> Path | None:
-    """The project whose lock pins this live folder, if that is not the present one."""
-    root = Path(held.pin.url, held.pin.folder)
-    if held.pin.kind == "folder" and not root.is_relative_to(store.project):
+def _other_owner(store: Store, installed: InstalledPlugin) -> Path | None:
+    """Return the other project whose lock pins this live folder, if there is one."""
+    root = Path(installed.pin.url, installed.pin.folder)
+    if installed.pin.kind == "folder" and not root.is_relative_to(store.project):
         with suppress(DshError):  # the plugin is then refused as a folder outside the project
             owner = find_project(root)
-            if any(same_place(entry.pin, held.pin) for entry in read_lock(owner).values()):
+            if any(same_place(entry.pin, installed.pin) for entry in read_lock(owner).values()):
                 return owner
     return None

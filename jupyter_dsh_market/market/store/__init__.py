@@ -1,1 +1,1 @@
-"""The files that servers and kernels share: the state, caches and leases."""
+"""Reads and writes what servers and kernels share: the state, the lock file and leases."""

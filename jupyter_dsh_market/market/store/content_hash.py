@@ -1,4 +1,4 @@
-"""Telling whether files changed: quickly by their metadata, or exactly by their content."""
+"""Tells whether a folder has changed: quickly by its fingerprint, or exactly by its hash."""
 
 import hashlib
 import os
@@ -11,28 +11,29 @@ from pathlib import Path
 from ...errors import DshError
 from ...system.hashing import fingerprint, hash_bytes
 
-LITTER = frozenset(
+GENERATED = frozenset(
     {".git", ".dsh", "dsh.lock", "__pycache__", "node_modules", ".venv"}
     | {".ipynb_checkpoints", ".DS_Store"}
 )
-"""What tools and running plugins leave in a folder. It is no part of the content."""
+"""Tools and running plugins leave these in a folder. They are not part of its content."""
 VENDORED = frozenset({"node_modules", ".venv"})
-"""Litter that is content where it came with the download."""
-_SHIPPED = ".dsh"
-"""Inside such a folder, it says that it did."""
+"""These count as content if they came with the download."""
+_VENDORED_FLAG = ".dsh"
+"""A vendored folder holds an entry of this name if it came with the download."""
 
 
-def combined(hashes: Mapping[str, str]) -> str:
+def combined_hash(hashes: Mapping[str, str]) -> str:
+    """Return one hash for a folder, given its files' hashes. Lock files store the result."""
     lines = (f"{value}  {name}\0" for name, value in sorted(hashes.items()))
     return "sha256:" + hash_bytes(os.fsencode("".join(lines)))
 
 
-def mark_shipped(folders: Iterable[Path]) -> None:
-    """Make content of the `VENDORED` among the folders of a new download."""
+def flag_vendored(folders: Iterable[Path]) -> None:
+    """Flag the vendored folders of a new download, so that they count as content."""
     for folder in folders:
         if folder.name in VENDORED and not folder.is_symlink():
-            with suppress(FileExistsError, FileNotFoundError):
-                (folder / _SHIPPED).mkdir()
+            with suppress(FileExistsError, FileNotFoundError):  # flagged, or not checked out
+                (folder / _VENDORED_FLAG).mkdir()
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Files:
     root: Path
     boundary: Path | None = None
     vendored: bool = False
-    """Whether every `VENDORED` folder is content, marked or not."""
+    """Whether every vendored folder counts as content, even one that is not flagged."""
 
     def fingerprint(self) -> str:
         """Return a value that changes when a file is added, removed or written. No file is read."""
@@ -50,20 +51,26 @@ class Files:
         return hash_bytes(os.fsencode("\n".join(lines)))
 
     def hashes(self) -> dict[str, str]:
-        """The SHA-256 of each file. A link that is not followed counts as its target's name."""
+        """Return the hash of each file.
+
+        A link that is not followed is hashed by its target's name.
+        """
         return _hashes(self._entries(), b"")
 
     def text_hashes(self, is_wanted: Callable[[str, bool], bool]) -> dict[str, str]:
-        """The same without carriage returns. `is_wanted` gets a path, and if it is a folder."""
+        """Return the hash of each wanted file, ignoring carriage returns.
+
+        `is_wanted` receives a relative path, and whether that is a folder.
+        """
         entries = self._entries(lambda prefix, folder: not is_wanted(prefix + folder.name, True))
         return _hashes((pair for pair in entries if is_wanted(pair[0], False)), b"\r")
 
     def content_hash(self) -> str:
-        """The same on every machine: it covers names and bytes, and no time or mode."""
-        return combined(self.hashes())
+        """Return a hash of the names and bytes, which is the same on every machine."""
+        return combined_hash(self.hashes())
 
     def programs(self) -> list[str]:
-        """The files that may be executed."""
+        """Return the names of the executable files."""
         modes = ((name, entry.stat(follow_symlinks=False)) for name, entry in self._entries())
         return sorted(name for name, found in modes if found.st_mode & stat.S_IXUSR)
 
@@ -92,7 +99,7 @@ class Files:
                     yield prefix + entry.name, entry
 
     def _target(self, link: os.DirEntry[str]) -> Path | None:
-        """Where a link leads, if that is within the boundary and not already under the root."""
+        """Return a link's target, if that is within the boundary and outside the root."""
         target, root = Path(os.path.realpath(link)), self.root.resolve()
         if not self.boundary or not target.is_relative_to(self.boundary.resolve()):
             return None
@@ -109,8 +116,8 @@ def _listing(folder: str, vendored: bool) -> list[os.DirEntry[str]]:
 
 def _is_content(entry: os.DirEntry[str], vendored: bool) -> bool:
     if entry.name in VENDORED:
-        return vendored or os.path.lexists(f"{entry.path}/{_SHIPPED}")
-    return entry.name not in LITTER
+        return vendored or os.path.lexists(f"{entry.path}/{_VENDORED_FLAG}")
+    return entry.name not in GENERATED
 
 
 def _hashes(entries: Iterable[tuple[str, os.DirEntry[str]]], dropped: bytes) -> dict[str, str]:

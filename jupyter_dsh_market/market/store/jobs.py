@@ -1,4 +1,4 @@
-"""Long work: its progress, its cancellation, and running parts of it side by side."""
+"""Reports the progress of a slow operation, cancels it, and runs its parts in parallel."""
 
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -30,11 +30,12 @@ class Job:
             self._progress(label, fraction)
 
     def check(self) -> None:
+        """Raise `CancelledError` if the operation was cancelled."""
         if self._abandoned or (self._cancel and self._cancel.is_set()):
             raise CancelledError
 
     def attempt(self, work: Callable[[Item], Result], item: Item) -> Result | DshError:
-        """The result, or the failure. Only cancellation is raised."""
+        """Return the result of `work(item)`, or its error. Only a cancellation is raised."""
         self.check()
         try:
             return work(item)
@@ -43,7 +44,7 @@ class Job:
         except DshError as error:
             return error
 
-    def each(
+    def attempt_all(
         self, work: Callable[[Item], Result], items: Sequence[Item]
     ) -> list[Result | DshError]:
         """Attempt `work` on every item in parallel, so that they fail separately."""
@@ -57,8 +58,8 @@ class Job:
                 raise
 
 
-def all_of(results: Mapping[str, Result | DshError]) -> dict[str, Result]:
-    """The results, unless any failed: then one error, with each cause and whom it concerns."""
+def raise_failures(results: Mapping[str, Result | DshError]) -> dict[str, Result]:
+    """Return the results if all succeeded. Otherwise raise one error that lists each cause."""
     failed = {id: error for id, error in results.items() if isinstance(error, DshError)}
     if not failed:
         return {id: one for id, one in results.items() if not isinstance(one, DshError)}

@@ -1,4 +1,4 @@
-"""Leases: which checkouts the running turns use, so that `gc` in any process leaves them."""
+"""Records which checkouts the running turns use, so that `gc` in any process keeps them."""
 
 import json
 import logging
@@ -14,7 +14,10 @@ _log = logging.getLogger(__name__)
 
 @contextmanager
 def lease(store: Store, roots: Iterable[Path]) -> Iterator[None]:
-    """Its lock ends with the process. On a full or read-only store the turn goes on without."""
+    """Keep these checkouts until the block or the process ends.
+
+    If the store is full or read-only, the block runs without a lease.
+    """
     inside = (root for root in roots if root.is_relative_to(store.checkouts))
     names = [root.relative_to(store.checkouts).parts[0] for root in inside]
     with ExitStack() as stack:
@@ -30,7 +33,7 @@ def lease(store: Store, roots: Iterable[Path]) -> Iterator[None]:
 
 
 def leased(store: Store) -> set[str]:
-    """The names of the checkouts in use. Clears away the leases of processes that were killed."""
+    """Return the names of the checkouts in use, and delete the leases of killed processes."""
     from filelock import Timeout  # filelock is slow to import
 
     names: set[str] = set()

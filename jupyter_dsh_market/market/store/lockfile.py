@@ -1,4 +1,4 @@
-"""`dsh.lock`: a project's pins, in a form that is the same on every machine."""
+"""Parses and formats `dsh.lock`, which holds a project's pins in a portable form."""
 
 import re
 from collections.abc import Mapping
@@ -19,22 +19,24 @@ LOCK_NAME = "dsh.lock"
 _HASH = re.compile(r"sha256:[0-9a-f]{64}\Z")
 
 
-class Locked(Struct, frozen=True):
+class LockEntry(Struct, frozen=True):
+    """One plugin in a lock file."""
+
     pin: Pin
     source: str = ""
     """The repository of the marketplace that lists it, where that is not the pin's own."""
     disabled: tuple[str, ...] = ()
     """The components that were switched off when it was locked."""
     files: dict[str, str] = {}
-    """A live folder's hashes, so that a mismatch can name what differs."""
+    """The hash of each file of a live folder, so that a mismatch can name what differs."""
 
 
 class _LockFile(Struct):
     plugins: dict[str, Any] = {}
 
 
-def parse_lock(data: Mapping[str, Any], project: Path) -> dict[str, Locked]:
-    """Raises ValueError, naming the plugin whose entry is wrong."""
+def parse_lock(data: Mapping[str, Any], project: Path) -> dict[str, LockEntry]:
+    """Return the entries by id. Raise ValueError, naming the plugin, if one is invalid."""
     found = {}
     for id, entry in sorted(convert(data, _LockFile).plugins.items()):
         try:
@@ -44,7 +46,7 @@ def parse_lock(data: Mapping[str, Any], project: Path) -> dict[str, Locked]:
     return found
 
 
-def dump_lock(plugins: Mapping[str, Locked]) -> dict[str, Any]:
+def dump_lock(plugins: Mapping[str, LockEntry]) -> dict[str, Any]:
     return {id: _dump_entry(plugins[id]) for id in sorted(plugins)}
 
 
@@ -68,7 +70,7 @@ def check_portable(pin: Pin, project: Path) -> None:
 
 
 def _is_in_home(path: Path) -> bool:
-    """Under either name, where the home or the path is a link."""
+    """Compare both the given and the real paths, since either one may be a link."""
     homes = (Path.home(), Path(realpath(Path.home())))
     return any(one.is_relative_to(home) for one in (path, Path(realpath(path))) for home in homes)
 
@@ -78,14 +80,14 @@ def _is_credential(parameter: str) -> bool:
     return is_secret_name(name) or name.endswith(("sig", "signature"))
 
 
-def _parse_entry(id: str, entry: object, project: Path) -> Locked:
+def _parse_entry(id: str, entry: object, project: Path) -> LockEntry:
     values = convert(entry, dict[str, Any])
     name, _, source = id.rpartition("@")
     if not name or not source:
         raise ValueError("the id is not name@source")
     # The file has the fields of a pin and of its entry side by side.
     pin = convert(values | {"name": name}, Pin)
-    locked = convert(values | {"pin": pin}, Locked)
+    locked = convert(values | {"pin": pin}, LockEntry)
     check_text("the entry", *astuple(pin), locked.source, *locked.disabled)
     if not _HASH.match(pin.hash):
         raise ValueError("the hash is missing or is not a SHA-256")
@@ -98,7 +100,7 @@ def _parse_entry(id: str, entry: object, project: Path) -> Locked:
     return replace(locked, pin=pin)
 
 
-def _dump_entry(locked: Locked) -> dict[str, Any]:
+def _dump_entry(locked: LockEntry) -> dict[str, Any]:
     pin = replace(locked.pin, url="") if locked.pin.kind == "folder" else locked.pin
     entry: dict[str, Any] = to_builtins(pin)
     del entry["name"]

@@ -17,7 +17,7 @@ _log = logging.getLogger(__name__)
 
 
 def data_folder(store: Store, id: str) -> Path:
-    """Ids that differ only in case or punctuation get different folders, on any file system."""
+    """Return a plugin's data folder. Ids that differ only in case get different folders."""
     return store.root / "data" / f"{slug(id)[:48]}-{hash_values(id)[:8]}"
 
 
@@ -31,8 +31,8 @@ def stored_secrets(store: Store, id: str) -> dict[str, Any]:
         raise DshError(cause, "Fix it, or delete it and run `configure` again.") from error
 
 
-def hand_over(store: Store, state: State, id: str, new_id: str) -> None:
-    """Give a plugin's choices, secrets and trust to another id of it."""
+def copy_plugin_data(store: Store, state: State, id: str, new_id: str) -> None:
+    """Copy a plugin's choices, secrets and trust to another id of the same plugin."""
     if id in state.choices or new_id in state.installs:
         state.choices[new_id] = state.choice(id)
     if id in state.trust:
@@ -42,8 +42,8 @@ def hand_over(store: Store, state: State, id: str, new_id: str) -> None:
             data["plugins"][new_id] = values
 
 
-def forget(store: Store, state: State, id: str) -> None:
-    """Uninstall. Choices, secrets and trust go too, unless a project still runs the plugin."""
+def remove_install(store: Store, state: State, id: str) -> None:
+    """Uninstall a plugin. Its choices, secrets and trust go too, unless a project pins it."""
     pin, source = state.installs.pop(id, None), store.source_named_in(id)
     state.previous.pop(id, None)
     pinned: set[str] = set()
@@ -54,8 +54,8 @@ def forget(store: Store, state: State, id: str) -> None:
                     pinned.add(other)
         except DshError as error:
             _log.warning("The pins of %s were not considered. %s", project, error.cause)
-    for twin in pinned - {id} - state.installs.keys():
-        hand_over(store, state, id, twin)
+    for other_id in pinned - {id} - state.installs.keys():
+        copy_plugin_data(store, state, id, other_id)
     if id in pinned:
         return
     state.choices.pop(id, None)

@@ -1,4 +1,4 @@
-"""What an administrator decides for everyone. Every `Market` obeys it, in any process."""
+"""Enforces what an administrator decides for everyone. Every `Market` obeys it."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -11,14 +11,16 @@ from .records import STARTER, Source
 from .urls import locate, repository
 
 _HOST = re.compile(r"\w+://[^/]*|[^/]*:|")
-_DISGUISE = re.compile(r"(?:\A|[/\\:])(?:\.|%2e){2}(?:[/\\]|%2f|\Z)|\A\w+://[^/]*[?#\\]", re.I)
+_MISLEADING_URL = re.compile(
+    r"(?:\A|[/\\:])(?:\.|%2e){2}(?:[/\\]|%2f|\Z)|\A\w+://[^/]*[?#\\]", re.I
+)
 _ASK = "Ask your administrator."
 
 
 class Policy:
-    """The checks, and the values that hold with no settings file. `MarketSettings` has the help.
+    """Holds the checks and the default values. `MarketSettings` adds the traits and their help.
 
-    It is apart from the traits because importing traitlets is a fifth of a terminal command.
+    The two are separate so that a command need not import traitlets when no settings file exists.
     """
 
     sources: Sequence[str | Mapping[str, Any]] = ()
@@ -31,7 +33,7 @@ class Policy:
 
     @property
     def seeds(self) -> list[tuple[str, str]]:
-        """The `sources`, each as its SRC and its ref."""
+        """Each of `sources` as a location and a ref."""
         given = [{"url": seed} if isinstance(seed, str) else seed for seed in self.sources]
         return [(str(seed.get("url", "")), str(seed.get("ref", ""))) for seed in given]
 
@@ -62,7 +64,7 @@ class Policy:
         name = repository(url)
         is_seeded = any(name == seeded for seeded, _ in self._seeded)
         is_listed = any(_matches(name, repository(pattern)) for pattern in patterns)
-        if _DISGUISE.search(url) or not (is_seeded or is_listed):
+        if _MISLEADING_URL.search(url) or not (is_seeded or is_listed):
             raise ForbiddenError(
                 f"{name} is not among the allowed URLs (MarketSettings.allowed_urls).", _ASK
             )
@@ -79,7 +81,7 @@ class Policy:
 
 
 def _matches(url: str, pattern: str) -> bool:
-    """Hosts are matched by themselves, so that a `*` in one cannot reach into the path."""
+    """Match the host and the path separately, so that a `*` in the host cannot match a path."""
     host, path = _split(url)
     wanted_host, wanted_path = _split(pattern)
     return pattern == "*" or (fnmatchcase(host, wanted_host) and fnmatchcase(path, wanted_path))

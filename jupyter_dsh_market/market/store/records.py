@@ -1,4 +1,4 @@
-"""What the state and the lock file hold. People and merges edit both, so both are checked."""
+"""The records in the state and the lock file. People and merges edit both, so they are checked."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -20,12 +20,14 @@ def _check_commit(commit: str) -> None:
 
 
 class Source(Struct, frozen=True, omit_defaults=True):
+    """A git repository, a folder or the bundled starter that offers plugins."""
+
     kind: Literal["git", "folder", "bundled"]
     url: str
     ref: str = ""
     commit: str = ""
     former: str = ""
-    """Its URL before `source edit` last changed that. A lock's pins from there follow it."""
+    """Its URL before `source edit` last changed it. A lock's pins from that URL still match it."""
 
     def __post_init__(self) -> None:
         _check_commit(self.commit)
@@ -35,7 +37,7 @@ STARTER = Source("bundled", "bundled:starter")
 
 
 class Pin(Struct, frozen=True, omit_defaults=True):
-    """Where a plugin's files come from. With a commit and a hash, exactly which files."""
+    """Says where a plugin's files come from. The commit and the hash say exactly which files."""
 
     kind: Literal["git", "archive", "npm", "bundled", "folder"]
     name: str
@@ -47,9 +49,9 @@ class Pin(Struct, frozen=True, omit_defaults=True):
     """A git commit, or the SHA-256 of an archive, an npm tarball or a bundled plugin."""
     folder: str = ""
     sparse: bool = False
-    """Only `folder` is fetched."""
+    """Whether only `folder` is fetched."""
     hash: str = ""
-    """Empty for a live folder, and for a plugin that was installed with a submodule missing."""
+    """The hash of its files. It is empty for a live folder, or while a submodule is missing."""
     entry: dict[str, Any] = {}
 
     def __post_init__(self) -> None:
@@ -59,14 +61,17 @@ class Pin(Struct, frozen=True, omit_defaults=True):
 
     @property
     def address(self) -> str:
-        """What the administrator's allow-list is matched against."""
+        """The URL that the administrator's `allowed_urls` are matched against."""
         if self.kind != "npm":
             return self.url
         return f"{self.url.rstrip('/')}/{self.package}" if self.url else f"npm:{self.package}"
 
     @property
-    def content(self) -> str:
-        """Names all that the plugin can reach in its checkout, whichever mirror served it."""
+    def content_id(self) -> str:
+        """A hash that identifies all that the plugin can reach, whichever mirror served it.
+
+        Trust grants store this value, so the way it is computed must not change.
+        """
         place = self.url if self.kind == "folder" else self.commit
         return hash_values(self.kind, self.name, place, self.folder, self.sparse, self.entry)
 
@@ -78,12 +83,12 @@ class Choice(Struct, frozen=True, omit_defaults=True):
     components: dict[str, bool] = {}
     options: dict[str, Any] = {}
     disabled_in: str = ""
-    """The project in which it was disabled. Only there does `lock` drop its pin."""
+    """The project in which it was disabled. `lock` drops its pin only in that project."""
 
 
 @dataclass(frozen=True)
 class Offers:
-    """Plugins and pins are by name."""
+    """What one source offers. Its plugins and their pins are keyed by name."""
 
     description: str = ""
     plugins: Mapping[str, PluginView] = field(default_factory=dict)
@@ -100,7 +105,7 @@ class Offers:
         return [view for id, view in named if view and view.id == id]
 
     def renamed(self, name: str) -> str | None:
-        """What `name` is called now, or None if it was withdrawn."""
+        """Return the current name of a plugin, or None if it was withdrawn."""
         return name if name in self.plugins else self.renames.get(name, name)
 
 

@@ -1,11 +1,11 @@
-"""Which pins are one plugin. A source's id is each user's own, so a lock's ids cannot tell."""
+"""Tells whether two pins are the same plugin. Ids cannot tell, as each user names their sources."""
 
 import re
 from functools import lru_cache
 from pathlib import Path
 
 from ...errors import DshError
-from .lockfile import Locked
+from .lockfile import LockEntry
 from .records import Pin, Source
 from .urls import repository
 
@@ -13,7 +13,7 @@ _TRANSPORT = re.compile(r"\A(?:(?:https?|ssh|git)://(?:[^/@]*@)?|[\w.-]+@)([^/:]
 
 
 def same_repository(url: str, other: str) -> bool:
-    """Over any transport: one colleague uses HTTPS and another SSH."""
+    """Return whether the URLs name one repository, even if one uses HTTPS and the other SSH."""
     return url == other or _without_transport(url) == _without_transport(other)
 
 
@@ -25,14 +25,14 @@ def same_place(pin: Pin, other: Pin) -> bool:
     return same_repository(pin.url, other.url)
 
 
-def same_listing(entry: Locked, other: Locked) -> bool:
-    """Whether two of a lock's entries come from one marketplace. Live folders do not say."""
+def same_listing(entry: LockEntry, other: LockEntry) -> bool:
+    """Return whether two entries come from one marketplace. Live folders never match."""
     if "folder" in (entry.pin.kind, other.pin.kind):
         return False
     return same_repository(entry.source or entry.pin.address, other.source or other.pin.address)
 
 
-def no_source(entry: Locked) -> DshError:
+def no_source_error(entry: LockEntry) -> DshError:
     url, name = entry.source or entry.pin.address, entry.pin.name
     is_addable = entry.source or entry.pin.kind in ("git", "bundled")
     ref = f" --ref {entry.pin.ref}" if entry.pin.ref and not entry.source else ""
@@ -44,7 +44,7 @@ def no_source(entry: Locked) -> DshError:
     )
 
 
-def is_listed_by(entry: Locked, source: Source) -> bool:
+def is_listed_by(entry: LockEntry, source: Source) -> bool:
     if entry.pin.kind == "folder":
         root = Path(entry.pin.url, entry.pin.folder)
         places = filter(None, (source.url, source.former))
@@ -55,8 +55,8 @@ def is_listed_by(entry: Locked, source: Source) -> bool:
     )
 
 
-def is_pin_of(entry: Locked, pin: Pin, source: Source | None) -> bool:
-    """Whether a lock's entry is, at any version, the plugin that `source` gave as `pin`."""
+def is_pin_of(entry: LockEntry, pin: Pin, source: Source | None) -> bool:
+    """Return whether the entry is any version of the plugin that `source` offered as `pin`."""
     if entry.pin.name != pin.name:
         return False
     if source is None or entry.pin.kind == "folder":

@@ -1,4 +1,4 @@
-"""`state.json`: the user's sources, pins, choices and trust."""
+"""The user's sources, pins, choices and trust, which `state.json` holds."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from msgspec.structs import astuple, replace
 from .records import STARTER, Choice, Pin, Source, check_text
 
 REMEMBERED_HASHES = 20
-"""For each key. A rollback, a project's pin and another branch each need their own."""
+"""How many hashes each key keeps. A rollback, a project's pin and a branch each need one."""
 
 
 class State(Struct):

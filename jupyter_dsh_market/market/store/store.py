@@ -1,4 +1,4 @@
-"""One operation's view of the store and of the project's lock file."""
+"""Gives one operation its view of the store and of the project's lock file."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from ...system.cache import cache_in
 from ...system.files import JsonFile, project_file, read_file
 from ...system.hashing import hash_values
 from .jobs import Job
-from .lockfile import LOCK_NAME, Locked, dump_lock, parse_lock
+from .lockfile import LOCK_NAME, LockEntry, dump_lock, parse_lock
 from .policy import Policy
 from .records import Offers, Pin, Source
 from .same_plugin import is_pin_of
@@ -29,27 +29,29 @@ Parsed = TypeVar("Parsed")
 
 
 @dataclass(frozen=True)
-class Held:
-    """A plugin as it is installed here: at the project's pin, else at the user's."""
+class InstalledPlugin:
+    """A plugin as it is installed here: at the project's pin if there is one, else the user's."""
 
     id: str
     pin: Pin
     enabled: bool = True
     disabled: frozenset[str] = frozenset()
     project: bool = False
-    kept: frozenset[str] = frozenset()
-    """Hooks that the lock switches off, and that stay on because the user relies on them."""
-    twins: tuple[str, ...] = ()
+    kept_hooks: frozenset[str] = frozenset()
+    """Hooks that the lock turns off, but that stay on because the user trusted them."""
+    other_ids: tuple[str, ...] = ()
     """The other ids that the same plugin has, among the user's installs or in the lock."""
 
     @property
     def ids(self) -> tuple[str, ...]:
-        return self.id, *self.twins
+        return self.id, *self.other_ids
 
 
 class Store:
-    def __init__(self, settings: Policy, folder: Path | None, job: Job | None = None) -> None:
-        self.settings = settings
+    """Reads the state and the lock once for an operation, and saves changes to them atomically."""
+
+    def __init__(self, policy: Policy, folder: Path | None, job: Job | None = None) -> None:
+        self.policy = policy
         self.folder = folder
         self.job = job or Job()
         self.root = store_root()
@@ -57,14 +59,14 @@ class Store:
         self.checkouts = self.root / "checkouts"
         self.secrets = JsonFile(self.root / "secrets.json", private=True)
         self.offers: dict[str, Offers] = {}
-        """Kept for the operation, so that a live folder is looked over once."""
+        """Each source's offers, kept so that an operation scans a live folder only once."""
         self.unreachable: dict[tuple[str, str], DshError] = {}
-        """By checkout and ref, so that the plugins of one dead server wait for it once."""
+        """Failed fetches by checkout and ref, so that an operation waits for a dead server once."""
         self._state_path = self.root / "state.json"
 
-    def fork(self) -> Store:
-        """The same view, for another thread to edit through."""
-        return Store(self.settings, self.folder, self.job)
+    def for_thread(self) -> Store:
+        """Return a separate view of the same store, for another thread to edit through."""
+        return Store(self.policy, self.folder, self.job)
 
     @cached_property
     def project(self) -> Path:
@@ -72,26 +74,27 @@ class Store:
 
     @cached_property
     def state(self) -> State:
-        """Shared with other threads: change it only through `edit`."""
-        return _read_state(self._state_path, stamp(self._state_path))
+        """The state as it was last read. Other threads share it, so change it only with `edit`."""
+        return _read_state(self._state_path, file_snapshot(self._state_path))
 
     @cached_property
-    def lock(self) -> Mapping[str, Locked] | DshError:
-        """A lock file that does not parse is a fault of that project, and stops nothing else."""
+    def lock(self) -> Mapping[str, LockEntry] | DshError:
+        """The project's pins, or the error from an invalid lock, which stops nothing else."""
         try:
             return read_lock(self.project)
         except DshError as error:
             return error
 
     @property
-    def pinned(self) -> Mapping[str, Locked]:
+    def pinned(self) -> Mapping[str, LockEntry]:
         return {} if isinstance(self.lock, DshError) else self.lock
 
     @cached_property
-    def held(self) -> dict[str, Held]:
+    def installed(self) -> dict[str, InstalledPlugin]:
+        """Every plugin that the user installed or the project pins, by id."""
         found = {id: self.own(id) for id in self.state.installs}
         for id, entry in self.pinned.items():
-            twins = tuple(
+            other_ids = tuple(
                 own
                 for own, pin in self.state.installs.items()
                 if pin.name == entry.pin.name
@@ -100,30 +103,36 @@ class Store:
             )
             # No file in a project may replace what the administrator installed.
             managed = [
-                one for one in (id, *twins) if one in found and self.settings.manages_plugin(one)
+                one for one in (id, *other_ids) if one in found and self.policy.manages_plugin(one)
             ]
             if not managed:
-                for twin in twins:
-                    found.pop(twin, None)
-                found[id] = self._hold(id, entry, True, twins)
+                for other_id in other_ids:
+                    found.pop(other_id, None)
+                found[id] = self._apply_choices(id, entry, True, other_ids)
             elif (own := found[managed[0]]).id != id:
-                found[own.id] = replace(own, twins=(*own.twins, id))
+                found[own.id] = replace(own, other_ids=(*own.other_ids, id))
         return found
 
     @cached_property
     def aliases(self) -> dict[str, str]:
-        """For each of the held plugins' twins, the id under which it is held."""
-        return {twin: id for id, held in self.held.items() for twin in held.twins}
+        """Maps each of an installed plugin's other ids to its id in `installed`."""
+        return {
+            other_id: id
+            for id, installed in self.installed.items()
+            for other_id in installed.other_ids
+        }
 
-    def own(self, id: str) -> Held:
-        """The user's install, as it is held outside any project."""
-        return self._hold(id, Locked(self.state.installs[id]), False)
+    def own(self, id: str) -> InstalledPlugin:
+        """Return the user's own install, ignoring the project's lock."""
+        return self._apply_choices(id, LockEntry(self.state.installs[id]), False)
 
     def state_files(self) -> tuple[Path, ...]:
         return self._state_path, self.secrets.path, self.project / LOCK_NAME
 
     def revision(self) -> str:
-        return hash_values([repr(stamp(path)) for path in self.state_files()], self.fetched())[:16]
+        return hash_values(
+            [repr(file_snapshot(path)) for path in self.state_files()], self.fetched()
+        )[:16]
 
     def fetched(self) -> list[str]:
         try:
@@ -132,7 +141,7 @@ class Store:
             return []
 
     def projects(self) -> set[Path]:
-        """This project, and the others that this user has locked or synced."""
+        """Return this project, and the others that the user has locked or synced."""
         return {self.project, *map(Path, self.state.projects)}
 
     def remember_project(self) -> None:
@@ -149,21 +158,27 @@ class Store:
         return self.state.sources[id]
 
     def source_named_in(self, id: str) -> Source | None:
-        """Only for an install or an offer. An id in a lock may name another user's source."""
+        """Return the source in an install's or offer's id. Do not pass an id from a lock.
+
+        An id in a lock names a source of whoever wrote the lock.
+        """
         return self.state.sources.get(id.rpartition("@")[2])
 
     def find_own(self, name: str, remedy: str) -> str:
-        """The id of the user's own install, which the project may pin under another."""
-        held, installs = self.find_held(name), self.state.installs
-        own = [id for id in (name, *held.ids) if id in installs]
+        """Return the id of the user's own install, which the project may pin under another id."""
+        installed, installs = self.find_installed(name), self.state.installs
+        own = [id for id in (name, *installed.ids) if id in installs]
         if not own:
-            raise DshError(f"{held.id} is pinned by this project only.", remedy)
+            raise DshError(f"{installed.id} is pinned by this project only.", remedy)
         return own[0]
 
-    def find_held(self, name: str) -> Held:
-        known = self.held.get(self.aliases.get(name, name))
+    def find_installed(self, name: str) -> InstalledPlugin:
+        known = self.installed.get(self.aliases.get(name, name))
         return (
-            known or self.held[find_id(name, self.held, "installed plugin", "`list --installed`")]
+            known
+            or self.installed[
+                find_id(name, self.installed, "installed plugin", "`list --installed`")
+            ]
         )
 
     @contextmanager
@@ -181,7 +196,7 @@ class Store:
             self.offers = offers
 
     @contextmanager
-    def edit_lock(self) -> Iterator[dict[str, Locked]]:
+    def edit_lock(self) -> Iterator[dict[str, LockEntry]]:
         path = project_file(self.project, LOCK_NAME)
         with JsonFile(path).edit() as data:
             plugins = _parse(path, lambda data: parse_lock(data, self.project), data)
@@ -191,13 +206,15 @@ class Store:
 
     def reload(self) -> None:
         self.offers = {}
-        for name in ("state", "lock", "held", "aliases"):
+        for name in ("state", "lock", "installed", "aliases"):
             vars(self).pop(name, None)
 
-    def _hold(self, id: str, entry: Locked, project: bool, twins: tuple[str, ...] = ()) -> Held:
-        if self.settings.manages_plugin(id):
-            return Held(id, entry.pin, project=project, twins=twins)
-        state, ids = self.state, (*twins, id)
+    def _apply_choices(
+        self, id: str, entry: LockEntry, project: bool, other_ids: tuple[str, ...] = ()
+    ) -> InstalledPlugin:
+        if self.policy.manages_plugin(id):
+            return InstalledPlugin(id, entry.pin, project=project, other_ids=other_ids)
+        state, ids = self.state, (*other_ids, id)
         choices = [state.choice(one) for one in ids]
         chosen = {key: on for choice in choices for key, on in choice.components.items()}
         switches = dict.fromkeys(entry.disabled, False) | chosen
@@ -206,11 +223,11 @@ class Store:
         if entry.disabled and any(one in state.installs and one in state.trust for one in ids):
             kept = frozenset(key for key in disabled - set(chosen) if key.startswith("hooks/"))
         enabled = all(choice.enabled for choice in choices)
-        return Held(id, entry.pin, enabled, disabled - kept, project, kept, twins)
+        return InstalledPlugin(id, entry.pin, enabled, disabled - kept, project, kept, other_ids)
 
 
 def find_id(name: str, ids: Iterable[str], kind: str, listing: str) -> str:
-    """The one of `ids` that `name` or `name@source` means."""
+    """Return the one of `ids` that `name` or `name@source` means."""
     known = list(ids)
     found = [id for id in known if name in (id, id.rpartition("@")[0])]
     if len(found) > 1:
@@ -221,8 +238,11 @@ def find_id(name: str, ids: Iterable[str], kind: str, listing: str) -> str:
     return found[0]
 
 
-def stamp(path: Path) -> tuple[int, bytes] | None:
-    """Identifies a file's version. Opening it, unlike `stat`, makes NFS look at the server."""
+def file_snapshot(path: Path) -> tuple[int, bytes] | None:
+    """Return a file's time and content, to tell later whether it has changed.
+
+    Opening the file makes NFS ask the server, which `stat` alone would not.
+    """
     try:
         content = read_file(path)
         return path.stat().st_mtime_ns, content
@@ -232,18 +252,18 @@ def stamp(path: Path) -> tuple[int, bytes] | None:
         return 0, b""
 
 
-def read_lock(project: Path) -> Mapping[str, Locked]:
-    return _read_lock(project, stamp(project / LOCK_NAME))
+def read_lock(project: Path) -> Mapping[str, LockEntry]:
+    return _read_lock(project, file_snapshot(project / LOCK_NAME))
 
 
 @lru_cache(maxsize=4)
-def _read_lock(project: Path, _version: object) -> Mapping[str, Locked]:
+def _read_lock(project: Path, _snapshot: object) -> Mapping[str, LockEntry]:
     path = project / LOCK_NAME
     return _parse(path, lambda data: parse_lock(data, project), JsonFile(path).read())
 
 
 @lru_cache(maxsize=2)
-def _read_state(path: Path, _version: object) -> State:
+def _read_state(path: Path, _snapshot: object) -> State:
     return _parse(path, State.parse, JsonFile(path).read())
 
 
@@ -253,5 +273,5 @@ def _parse(path: Path, parse: Callable[[Any], Parsed], data: Any) -> Parsed:
     except ValueError as error:
         raise DshError(
             f"{path} is not valid: {error}.",
-            "It was left as it is. Mend it, or move it away to start afresh.",
+            "It was left as it is. Fix it, or move it away to start again.",
         ) from error

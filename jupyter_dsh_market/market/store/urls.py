@@ -1,4 +1,4 @@
-"""What `SRC` means, and URLs without their credentials."""
+"""Turns what the user types into a source, and removes credentials from URLs."""
 
 import re
 from pathlib import Path
@@ -18,22 +18,25 @@ _PASSWORD = re.compile(r"\A(\w+://[^/?#\\:@]*):[^/?#\\]*@")
 
 
 def is_git_url(text: str) -> bool:
-    """True of the transports that we allow, none of which runs a command named in the URL."""
+    """Return whether `text` uses an allowed transport. None of those can run a command."""
     return bool(_URL.match(text) or _SCP.match(text))
 
 
 def is_location(text: str) -> bool:
-    """Whether a `PLUGIN` argument is a `SRC`, and not a name."""
+    """Return whether a plugin argument is a URL or a path, and not a name."""
     return bool(re.search(r"[/\\:]", text)) or text in (".", "..", "~")
 
 
 def public_url(url: str) -> str:
-    """Over HTTP a user name alone is often the token. Over SSH it is needed, and no secret."""
+    """Remove the credentials from a URL.
+
+    Over HTTP the user name goes too, as it is often the token. SSH needs it, so there it stays.
+    """
     return _PASSWORD.sub(r"\1@", _WEB_USER.sub(r"\1", url))
 
 
 def locate(src: str, ref: str = "") -> Source:
-    """The source that `src` names. Its URL still holds any credentials that were typed."""
+    """Return the source that `src` names. Its URL still holds any credentials that were typed."""
     src = src.strip()
     if src in ("starter", STARTER.url):
         return STARTER
@@ -70,7 +73,7 @@ def _folder(src: str) -> Path | None:
 
 
 def repository(url: str) -> str:
-    """One spelling for the URLs that name the same repository."""
+    """Return one spelling for all the URLs that name the same repository."""
     return public_url(url).rstrip("/").removesuffix(".git").rstrip("/")
 
 

@@ -1,1 +1,1 @@
-"""Describes what a plugin would run, and records that the user trusts it."""
+"""Works out what a plugin or a project would run, which is what trust is bound to."""

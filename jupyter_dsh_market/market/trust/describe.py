@@ -1,4 +1,4 @@
-"""What of a plugin runs or connects, in the words of a trust request."""
+"""Describes, for a trust request, everything in a plugin that runs or connects."""
 
 import re
 import shlex
@@ -11,11 +11,11 @@ from ...system.hashing import hash_values
 from ...system.secrets import MASK, is_secret_name
 from ..store.urls import public_url
 
-_OURS = re.compile(r"(?:\w+_)?(?:PLUGIN_(?:ROOT|DATA)|PROJECT_DIR|SKILL_DIR)\Z")
+_BUILT_IN_VARIABLE = re.compile(r"(?:\w+_)?(?:PLUGIN_(?:ROOT|DATA)|PROJECT_DIR|SKILL_DIR)\Z")
 
 
 def describe(components: Components) -> list[str]:
-    """One line for each thing that waits for trust. Empty if nothing does."""
+    """Return one line for each thing that needs trust."""
     lines = [f"hook {hook.event}: {describe_hook(hook)}" for hook in components.hooks]
     lines += [f"MCP server {one.name}: {describe_mcp(one)}" for one in components.mcp_servers]
     lines += [f"LSP server {one.name}: {describe_lsp(one)}" for one in components.lsp_servers]
@@ -23,18 +23,22 @@ def describe(components: Components) -> list[str]:
         lines += [f"{skill.kind} {skill.name}: {line}" for line in describe_skill(skill)]
     if components.programs:
         lines.append(f"programs: adds {', '.join(components.programs)} to the shell's PATH")
-    return [visible(line) for line in lines]
+    return [escape_invisible(line) for line in lines]
 
 
 def needs_trust(components: Components) -> bool:
     servers = components.hooks or components.mcp_servers or components.lsp_servers
-    return bool(servers or components.programs or _acting(components))
+    return bool(servers or components.programs or _skills_needing_trust(components))
 
 
-def declared_digest(components: Components) -> str:
-    """Changes when what `describe` covers does, and not when a text component is edited."""
+def declarations_hash(components: Components) -> str:
+    """Return a hash of what `describe` covers. Editing a component's text does not change it.
+
+    Trust grants store this value, so the way it is computed must not change.
+    """
     acting = [
-        (s.name, s.inline_shell, s.allowed_tools, s.hooks, s.shell) for s in _acting(components)
+        (s.name, s.inline_shell, s.allowed_tools, s.hooks, s.shell)
+        for s in _skills_needing_trust(components)
     ]
     servers = (components.hooks, components.mcp_servers, components.lsp_servers)
     return hash_values(without_defaults((servers, components.programs, acting)))
@@ -75,7 +79,7 @@ def describe_skill(skill: Skill) -> Iterator[str]:
     yield from (f"hook {hook.event}: {describe_hook(hook)}" for hook in skill.hooks)
 
 
-def _acting(components: Components) -> list[Skill]:
+def _skills_needing_trust(components: Components) -> list[Skill]:
     skills = (*components.skills, *components.commands)
     return [skill for skill in skills if skill.inline_shell or skill.allowed_tools or skill.hooks]
 
@@ -101,7 +105,9 @@ def _shown(value: str, secret: bool) -> str:
 
 
 def _variables(*texts: str) -> list[str]:
-    found = (f"${name}" for text in texts for name in names(text) if not _OURS.match(name))
+    found = (
+        f"${name}" for text in texts for name in names(text) if not _BUILT_IN_VARIABLE.match(name)
+    )
     return [name.replace("$user_config.", "your option ") for name in found]
 
 
@@ -113,6 +119,6 @@ def _join(*words: str) -> str:
     return " ".join(shlex.quote(word) if not word or " " in word else word for word in words)
 
 
-def visible(line: str) -> str:
-    """A line break, an escape sequence or a direction mark could hide part of a command."""
+def escape_invisible(line: str) -> str:
+    """Escape line breaks, control codes and direction marks, which could hide a command."""
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in line)

@@ -18,10 +18,10 @@ from pathlib import Path
 from ...formats.records import Components, Hook
 from ...formats.templates.shell_words import INTERPRETER, SCRIPT, shell_words
 from ...system.hashing import fingerprint, hash_file
-from ..store.content_hash import LITTER, VENDORED
+from ..store.content_hash import GENERATED, VENDORED
 
 Command = tuple[tuple[str, ...], str]
-"""Its words, and the folder that it is declared in or asks to run in."""
+"""A command's words, and the folder that it is declared in or asks to run in."""
 
 _BEFORE_PROGRAM = rf"[;&|(`\n]|{INTERPRETER.pattern}|exec|env|run|if|then|else|do"
 _COMPUTED_START = r"\A(?:.*(?:\$\w+|[})])(?:/|\Z)|--?[\w-]+=)"
@@ -73,7 +73,10 @@ def covered_code(components: Components, folders: Iterable[Path], top: Path) -> 
 
 
 def named_scripts(components: Components, folders: Iterable[Path], top: Path) -> dict[str, str]:
-    """The SHA-256 of each script under `top` that a command names, from any of `folders`."""
+    """Return the hash of each script under `top` that a command names directly.
+
+    Commands may run in any of `folders`.
+    """
     names = {name for command in _commands(components) for name in _candidates(command)}
     # After `$(…)`, a relative name starts with a slash.
     paths = {f"{folder}/{name}" for folder in folders for name in names}
@@ -107,7 +110,7 @@ def _of_hooks(hooks: Sequence[Hook], folder: str) -> Iterator[Command]:
 
 @lru_cache(maxsize=1024)
 def _candidates(command: Command) -> frozenset[str]:
-    """The words that are scripts by their suffix or by their place, as relative paths."""
+    """Return, as relative paths, the words whose suffix or position makes them scripts."""
     words, folder = command
     folders, names, before = {"", re.sub(_COMPUTED_START, "", folder)}, set[str](), ";"
     for word in filter(None, words):
@@ -168,7 +171,7 @@ def _search_folders(text: str) -> set[str]:
 def _code_under(folder: Path) -> Iterator[str]:
     for parent, children, files in os.walk(folder):
         is_environment = "pyvenv.cfg" in files
-        children[:] = [] if is_environment else set(children) - LITTER
+        children[:] = [] if is_environment else set(children) - GENERATED
         yield from filter(_is_code, (f"{parent}/{name}" for name in files))
 
 

@@ -21,6 +21,15 @@ print("waiting")
 while not os.path.exists("go"): time.sleep(0.05)
 threading.Thread(target=print, args=["from a thread"]).start()
 %dsh undo"""
+BACKGROUND = """import os, subprocess, threading, time
+def print_after(file):
+    while not os.path.exists(file): time.sleep(0.05)
+    print("the thread saw", file)
+threads = [threading.Thread(target=print_after, args=[file]) for file in ("during", "after")]
+for thread in threads: thread.start()
+print("waiting")
+threads[0].join()
+subprocess.run(["echo", "from a subprocess"]);"""
 
 
 @pytest.fixture(autouse=True)
@@ -63,6 +72,28 @@ def test_a_plugin_installed_in_the_sidebar_is_in_a_running_kernel_next_turn(
 
     desk.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
     expect(sidebar.root).to_contain_text("This kernel has not loaded the extension.")
+
+
+def test_a_notebook_without_the_extension_loses_no_output_when_the_page_opens(desk):
+    sidebar = desk.open_sidebar("dsh:updates")
+    desk.open_notebook(BACKGROUND, name="plain.ipynb")
+    output = desk.run(0)
+    expect(output).to_contain_text("waiting")
+    with desk.page.expect_console_message(lambda message: message.text == "answered"):
+        desk.page.evaluate(
+            """() => jupyterapp.shell.currentWidget.sessionContext.session.kernel.iopubMessage
+                .connect((_, { parent_header: asked, content }) => asked.msg_type.startsWith('comm')
+                    && content.execution_state === 'idle' && console.log('answered'))"""
+        )
+        sidebar.tab("Notebook").click()
+    (desk.server.folder / "during").touch()
+    expect(output).to_contain_text("the thread saw during")
+    expect(output).to_contain_text("from a subprocess")
+
+    expect(sidebar.root).to_contain_text("This kernel has not loaded the extension.")
+    sidebar.tab("Plugins").click()
+    (desk.server.folder / "after").touch()
+    expect(output).to_contain_text("the thread saw after")
 
 
 def test_an_update_says_whether_it_moves_the_pin_of_the_notebooks_project(desk, shop):

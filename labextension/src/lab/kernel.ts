@@ -1,14 +1,24 @@
-/** Questions to a kernel. kernel/panel.py answers them, even while a cell runs. */
-import { CommsOverSubshells, type Kernel } from '@jupyterlab/services';
+/**
+ * Sends the Notebook page's requests to a kernel. kernel/market_view/notebook_panel.py answers
+ * them, even while a cell runs.
+ *
+ * ipykernel gives the output of threads and subprocesses to the latest message on any subshell.
+ * So every shell message that we send has to hand that output back to the user's cell.
+ */
+import type { Notebook } from '@jupyterlab/notebook';
+import { CommsOverSubshells, type Kernel, KernelMessage } from '@jupyterlab/services';
 
 import type { Obstacle } from '../api/notebook';
 import type { Answer } from '../api/transport';
 
+type CodeCell = { outputArea?: { future?: Kernel.IShellFuture } };
+
 const TARGET = 'jupyter_dsh_market.panel';
 const SUBSHELL_WAIT_MS = 2000;
 
-/** Each question is a comm, which the kernel closes with the answer. Null if nothing listens. */
+/** Runs the `%dsh` command `words`. The result is null if the extension is not loaded. */
 export async function ask(kernel: Kernel.IKernelConnection, words: string[]) {
+  if (!(await hasLoadedExtension(kernel))) return null;
   const comm = kernel.createComm(TARGET) as Kernel.IComm & { subshellStarted: Promise<void> };
   if (kernel.supportsSubshells) {
     if (comm.commsOverSubshells === CommsOverSubshells.Disabled) {
@@ -24,18 +34,54 @@ export async function ask(kernel: Kernel.IKernelConnection, words: string[]) {
   return answer;
 }
 
-/** Why nothing listens, or null if it now does. This waits behind running cells. */
-export async function diagnose(kernel: Kernel.IKernelConnection): Promise<Obstacle | null> {
+/**
+ * Looks for the comm that the extension keeps open in its kernel.
+ *
+ * A kernel with subshells is asked on the control channel, where ipykernel answers at once and
+ * leaves the running cell's output alone. Any other kernel answers when the cell has ended.
+ */
+async function hasLoadedExtension(kernel: Kernel.IKernelConnection): Promise<boolean> {
+  await kernel.info;
+  const request = KernelMessage.createMessage<KernelMessage.ICommInfoRequestMsg>({
+    msgType: 'comm_info_request',
+    channel: 'shell',
+    session: kernel.clientId,
+    username: kernel.username,
+    content: { target_name: TARGET },
+  });
+  // JupyterLab's types allow this request on the shell channel only.
+  const future = kernel.supportsSubshells
+    ? kernel.sendControlMessage({ ...request, channel: 'control' } as any, true)
+    : kernel.sendShellMessage(request, true);
+  const { content } = (await future.done) as KernelMessage.ICommInfoReplyMsg;
+  return content.status === 'ok' && Object.keys(content.comms).length > 0;
+}
+
+/** Finds out why the extension is not loaded. This waits until the running cells have ended. */
+export async function diagnose(
+  kernel: Kernel.IKernelConnection,
+  notebook: Notebook,
+): Promise<Obstacle> {
   const user_expressions = {
-    listens: `'${TARGET}' in get_ipython().kernel.comm_manager.targets`,
     found: "bool(__import__('importlib.util').util.find_spec('jupyter_dsh_market'))",
     python: "__import__('sys').executable",
   };
-  const request = { code: '', silent: true, stop_on_error: false, user_expressions };
+  const code = restoreOutputCode(notebook);
+  const request = { code, silent: true, stop_on_error: false, user_expressions };
   const { content } = await kernel.requestExecute(request).done;
   const values: Record<string, any> = content.status === 'ok' ? content.user_expressions : {};
   const text = (name: string) => values[name]?.data?.['text/plain'];
-  if (text('listens') === 'True') return null;
   if (text('found') === 'False') return { obstacle: 'not-installed', python: text('python') };
   return { obstacle: 'not-loaded' };
+}
+
+/** Returns Python that hands output back to the cell that ran last, whose threads may go on. */
+function restoreOutputCode(notebook: Notebook): string {
+  const [header] = notebook.widgets
+    .flatMap(cell => (cell as CodeCell).outputArea?.future?.msg.header ?? [])
+    .reverse()
+    .sort((a, b) => b.date.localeCompare(a.date));
+  if (!header) return '';
+  const parent = JSON.stringify(JSON.stringify({ header }));
+  return `get_ipython().set_parent(__import__('json').loads(${parent}))`;
 }

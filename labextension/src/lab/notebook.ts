@@ -9,8 +9,6 @@ import { ask, diagnose } from './kernel';
 /** Whichever notebook was in front last. */
 export class ActiveNotebook implements Notebook {
   readonly redirectUri?: string;
-  /** Kernels that did not answer. Another unheard comm could take output from a running cell. */
-  private readonly deaf = new WeakSet<object>();
 
   constructor(
     private readonly tracker: INotebookTracker | null,
@@ -39,11 +37,8 @@ export class ActiveNotebook implements Notebook {
     if (!panel) return { obstacle: 'no-notebook' };
     if (!kernel || kernel.status === 'dead') return { obstacle: 'no-kernel' };
     if ((await kernel.info).language_info.name !== 'python') return { obstacle: 'not-python' };
-    const obstacle = this.deaf.has(kernel) && (await diagnose(kernel));
-    if (obstacle) return obstacle;
     const answer = await ask(kernel, []);
-    this.deaf[answer ? 'delete' : 'add'](kernel);
-    return answer ? unwrap(answer) : ((await diagnose(kernel)) ?? { obstacle: 'not-loaded' });
+    return answer ? unwrap(answer) : diagnose(kernel, panel.content);
   }
 
   async command<T>(...words: string[]): Promise<T> {

@@ -1,12 +1,12 @@
 /** Shows the view as an anywidget. kernel/market_view/widget.py is the other end of its comm. */
 import type { Notebook } from './api/notebook';
-import { type Answer, type MarketEvent, type Transport, unwrap } from './api/transport';
+import { type ApiResponse, type MarketEvent, type Transport, unwrap } from './api/transport';
 import { setLanguage, trans } from './translation';
 import { mount } from './view/mount';
 
 const SLOW_RESPONSE_MS = 3000;
 
-type Incoming = { ticket: string; answer: Answer } | { event: MarketEvent };
+type Incoming = { ticket: string; answer: ApiResponse } | { event: MarketEvent };
 
 interface Model {
   send(message: object): void;
@@ -35,7 +35,7 @@ function createRequester(model: Model, status: HTMLElement) {
 }
 
 /** Every view of a widget hears every answer, so tickets must differ between browsers too. */
-function exchange(model: Model, request: object): Promise<Answer> {
+function exchange(model: Model, request: object): Promise<ApiResponse> {
   const ticket = crypto.getRandomValues(new Uint32Array(2)).join('-');
   return new Promise(resolve => {
     const stop = listen(model, message => {

@@ -9,6 +9,11 @@ from tests.support.browser import DEADLINE, Tab, serve
 from tests.support.processes import until
 from tests.support.view import MarketView
 
+SHOW_WIDGET = "import activity_probe\n%load_ext jupyter_dsh_market\n%dsh market"
+PRINT_FROM_A_THREAD = """import os, threading, time
+print("waiting")
+while not os.path.exists("go"): time.sleep(0.05)
+threading.Thread(target=print, args=["from a thread"]).start()"""
 REPORT_FROM_KERNEL = """async () => {
     const panel = [...jupyterapp.shell.widgets()].find(widget => widget.sessionContext);
     const { kernel } = panel.sessionContext.session;
@@ -63,7 +68,7 @@ def test_a_market_that_is_not_shown_reads_nothing_and_has_no_thread(browser, hom
         page.evaluate(SET_PAGE_HIDDEN, False)
         expect(sidebar.switch("dataframes")).to_be_checked()
 
-        lab.open_notebook("import activity_probe\n%load_ext jupyter_dsh_market\n%dsh market")
+        lab.open_notebook(SHOW_WIDGET, PRINT_FROM_A_THREAD)
         widget = MarketView(lab.run(0))
         expect(widget.button("Install analysis-review")).to_be_visible()
         assert_live(widget, in_kernel, "analysis-review")
@@ -71,6 +76,16 @@ def test_a_market_that_is_not_shown_reads_nothing_and_has_no_thread(browser, hom
         assert_idle(in_kernel, "disable", "dataframes")
         lab.command("docmanager:open", path="analysis.ipynb")
         expect(widget.switch("dataframes")).not_to_be_checked()
+
+        # The requests that a widget makes by itself take no output from a running cell.
+        output = lab.run(1)
+        expect(output).to_contain_text("waiting")
+        widget.root.scroll_into_view_if_needed()
+        server.terminal("enable", "dataframes")
+        expect(widget.switch("dataframes")).to_be_checked()
+        (server.folder / "go").touch()
+        expect(output).to_contain_text("from a thread")
+
         lab.command("notebook:clear-all-cell-outputs")
-        assert_idle(in_kernel, "enable", "dataframes")
+        assert_idle(in_kernel, "disable", "dataframes")
         assert lab.errors == []

@@ -7,7 +7,8 @@ The other end is `labextension/src/lab/kernel.ts`.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from comm import create_comm
@@ -25,20 +26,28 @@ if TYPE_CHECKING:
 TARGET = "jupyter_dsh_market.panel"
 
 
+@cache
+def output_restorer(shell: Any) -> Callable[[], None]:
+    """Returns a function that directs output to the latest cell again, after a view's request."""
+    restore = remember_output_target(shell.kernel)
+
+    def cell_started(_: object) -> None:
+        nonlocal restore
+        restore = remember_output_target(shell.kernel)
+
+    shell.events.register("pre_run_cell", cell_started)
+    return lambda: restore()
+
+
 def register(shell: Any) -> None:
     """Starts answering the sidebar's requests in the kernel of `shell`."""
     kernel = shell.kernel
-    restore_output = remember_output_target(kernel)
-
-    def cell_started(_: object) -> None:
-        nonlocal restore_output
-        restore_output = remember_output_target(kernel)
+    restore_output = output_restorer(shell)
 
     def answer(comm: BaseComm, message: dict[str, Any]) -> None:
         restore_output()
         comm.close(dict(run_command(message["content"]["data"]["words"])))
 
-    shell.events.register("pre_run_cell", cell_started)
     kernel.comm_manager.register_target(TARGET, answer)
     # The sidebar looks for this comm to learn that we listen. As it is not primary, it sends no
     # `comm_open`, which a front end without our extension would refuse.

@@ -8,11 +8,12 @@ from typing import Any
 from weakref import WeakSet
 
 from anywidget import AnyWidget
+from IPython.core.getipython import get_ipython
 from IPython.display import display
 
 from ...api.dispatch import Dispatcher
 from ...market.api import Market
-from .notebook_panel import run_command
+from .notebook_panel import output_restorer, run_command
 
 STATIC = Path(__file__).parents[2] / "static"
 
@@ -39,6 +40,7 @@ class MarketWidget(AnyWidget):
 
     def _received(self, _: AnyWidget, request: dict[str, Any], buffers: list[bytes]) -> None:
         """Answers on a thread, so that the user's cells never wait for the market."""
+        output_restorer(get_ipython())()
         Thread(target=self._reply, args=(request,), name="dsh-request", daemon=True).start()
 
     def _reply(self, request: dict[str, Any]) -> None:

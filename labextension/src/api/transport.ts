@@ -1,6 +1,6 @@
 /** Requests reach the market by HTTP from the sidebar, and by a comm from the widget. */
 
-export interface Answer {
+export interface ApiResponse {
   status: number;
   body: any;
 }
@@ -14,7 +14,7 @@ export type MarketEvent =
   { kind: 'change' } | ({ kind: 'job'; id: string; finished: boolean } & Progress);
 
 export interface Transport {
-  send(method: string, target: string, body?: object): Promise<Answer>;
+  send(method: string, target: string, body?: object): Promise<ApiResponse>;
   /** Returns a function that ends the subscription. */
   subscribe(listener: (event: MarketEvent) => void): () => void;
 }
@@ -39,7 +39,7 @@ export class Failure extends Error {
 }
 
 /** Returns the body of a response, or throws its error as a `Failure`. */
-export function unwrap<T>({ status, body }: Answer): T {
+export function unwrap<T>({ status, body }: ApiResponse): T {
   if (status >= 400) throw new Failure(body.message, body.remedy, status);
   return body;
 }

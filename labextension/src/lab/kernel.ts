@@ -9,7 +9,7 @@ import type { Notebook } from '@jupyterlab/notebook';
 import { CommsOverSubshells, type Kernel, KernelMessage } from '@jupyterlab/services';
 
 import type { Obstacle } from '../api/notebook';
-import type { Answer } from '../api/transport';
+import type { ApiResponse } from '../api/transport';
 
 type CodeCell = { outputArea?: { future?: Kernel.IShellFuture } };
 
@@ -26,9 +26,9 @@ export async function ask(kernel: Kernel.IKernelConnection, words: string[]) {
     }
     await Promise.race([comm.subshellStarted, new Promise(r => setTimeout(r, SUBSHELL_WAIT_MS))]);
   }
-  let answer = null as Answer | null;
+  let answer = null as ApiResponse | null;
   comm.onClose = ({ content: { data } }) => {
-    if ('status' in data) answer = data as unknown as Answer;
+    if ('status' in data) answer = data as unknown as ApiResponse;
   };
   await comm.open({ words }).done;
   return answer;

@@ -19,13 +19,13 @@ class CachedServer:
 
 def load_cached_server(key: str) -> CachedServer:
     """Load what is known of a server. A missing or damaged file gives an empty record."""
-    if data := load_cache(cache_path(key, ".cached"), __version__):
+    if data := load_cache(cache_path(key, ".memo"), __version__):
         return CachedServer(data["listing"] and Listing(**data["listing"]), data["obstacle"])
     return CachedServer()
 
 
 def save_cached_server(key: str, cached: CachedServer) -> None:
-    save_cache(cache_path(key, ".cached"), __version__, asdict(cached), private=True)
+    save_cache(cache_path(key, ".memo"), __version__, asdict(cached), private=True)
 
 
 def cache_path(key: str, suffix: str) -> Path:

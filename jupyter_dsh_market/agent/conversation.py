@@ -1,28 +1,9 @@
 """The turns of a session, in the order that the model reads them."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
 from itertools import count
 
-from .replay.records import Take
-from .types.events import Turn
 from .types.extension import Passage
-from .types.messages import Input, Message, since_summary
-
-
-@dataclass
-class SavedTurn:
-    turn: Turn
-    take: Take
-    messages: tuple[Message, ...]
-    loaded: Mapping[str, Passage] = field(default_factory=dict)
-    """The skills that the user loaded for it, which running its cell again keeps."""
-    id: str = ""
-    """Of its take in the recording."""
-    picked_up: bool = False
-    """Whether it was read from the recording, and not asked for in this kernel."""
-    serial: int = 0
-    """Counts the turns that ran in this kernel."""
+from .types.messages import Input, Message, SavedTurn, since_summary
 
 
 def numbered(cell: str, number: int) -> str:
@@ -51,7 +32,7 @@ class Conversation:
 
     def position(self, cell: str) -> int:
         """Where a turn goes: in place of its last one, else after its cell's others, else last."""
-        cells = [entry.take.cell for entry in self.entries]
+        cells = [entry.cell for entry in self.entries]
         if cell and cell in cells:
             return cells.index(cell)
         own = [index for index, each in enumerate(cells) if _split(each)[0] == _split(cell)[0]]
@@ -63,9 +44,9 @@ class Conversation:
         One that broke off is being tried again, and one that was picked up may be this very turn.
         """
         return sum(
-            entry.take.prompt == prompt
-            and entry.take.status in ("done", "stopped")
-            and (not entry.picked_up or bool(cell and entry.take.cell))
+            entry.turn.prompt == prompt
+            and entry.turn.status in ("done", "stopped")
+            and (not entry.picked_up or bool(cell and entry.cell))
             for entry in self.entries[:position]
         )
 
@@ -74,24 +55,24 @@ class Conversation:
         return since_summary([message for entry in entries for message in entry.messages])
 
     def skills_for(self, cell: str) -> dict[str, Passage]:
-        replaced = (entry.loaded for entry in self.entries if cell and entry.take.cell == cell)
+        replaced = (entry.loaded for entry in self.entries if cell and entry.cell == cell)
         return {**next(replaced, {}), **self.loaded}
 
     def put(self, position: int, entry: SavedTurn) -> None:
-        cell, entry.serial = entry.take.cell, next(self._serials)
-        replaces = any(each.take.cell == cell for each in self.entries[position : position + 1])
+        cell, entry.serial = entry.cell, next(self._serials)
+        replaces = any(each.cell == cell for each in self.entries[position : position + 1])
         self._splice(position, position + replaces, [entry])
         self.loaded = {}
         self._forget_failure(cell)
 
     def note_failure(self, entry: SavedTurn) -> None:
         """Remember a turn that adds nothing, so that undoing it spares the turn before it."""
-        self._forget_failure(entry.take.cell)
+        self._forget_failure(entry.cell)
         entry.serial = next(self._serials)
         self._failed.append(entry)
 
     def _forget_failure(self, cell: str) -> None:
-        self._failed = [each for each in self._failed if not cell or each.take.cell != cell]
+        self._failed = [each for each in self._failed if not cell or each.cell != cell]
 
     def clear(self) -> None:
         self.entries, self._failed = [], []
@@ -103,7 +84,7 @@ class Conversation:
 
     def trim(self, cell: str, kept: int) -> bool:
         """Drop a cell's turns past the first `kept`, and say whether it had any."""
-        names = enumerate(_split(entry.take.cell) for entry in self.entries)
+        names = enumerate(_split(entry.cell) for entry in self.entries)
         surplus = [index for index, (name, number) in names if name == cell and number >= kept]
         for index in reversed(surplus):
             self._splice(index, index + 1, [])

@@ -1,62 +1,73 @@
-"""A conversation with an agent. It runs on the background loop and is served from the caller."""
+"""A conversation with the agent: the methods that users call, and the parts that serve them.
+
+A turn runs on the background loop, while the caller's thread shows it and answers its questions.
+"""
 
 from __future__ import annotations
 
 import atexit
+import logging
 import threading
-import uuid
 import weakref
-from collections import defaultdict
-from collections.abc import Callable, Coroutine, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from collections.abc import Callable, Coroutine, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, Self, TypeVar
 
 from ..errors import DshError
-from ..formats.records import Diagnostic
-from ..interop.engine import NO_REPLAY, OUR_ENGINE
 from ..market.api import Market
 from ..market.loadout.build import resolve
 from ..market.loadout.loadout import Loadout
 from ..system.files import using_files
-from . import context
+from .context.claude_files import Bridge
+from .context.instructions import Instructions
+from .context.memory import ProjectMemory
 from .context.router import Match, SkillRouter
-from .conversation import Conversation
+from .context.tool_search import ToolSearch
 from .extensions.lsp import LanguageServers
 from .extensions.mcp.extension import McpExtension
 from .extensions.python_plugins import PythonPlugins
 from .extensions.skills.extension import Skills
 from .extensions.skills.invocation import invoke
+from .extensions.skills.shortlist import Shortlist
 from .extensions.subagents import Subagents
 from .hooks.runner import Hooks
 from .main_thread import MainThread
-from .models.choice import ModelChoice, configured_endpoint, configured_model, name_model
+from .models.choice import ModelChoice, configured_endpoint, name_model
 from .models.request import ModelRequest
 from .permissions.gate import Gate
+from .replay.link import Mode
 from .replay.places import Places
-from .replay.tape import ReplayError, replay_is_forced
+from .replay.recorder import ReplayRecorder
+from .replay.recording import Recording
 from .runtime.opening import open_with
 from .runtime.replies import next_request
-from .runtime.run_context import RunContext, TurnState
-from .runtime.turn import TurnRunner
-from .settings import AgentSettings
+from .runtime.run_context import SessionState, TurnState
+from .runtime.turn import AgentRun, Engine, TurnRunner
 from .tools.builtin import BuiltinTools
-from .tools.python_functions.registry import Functions
+from .tools.python_functions.registry import Functions, registered_names
 from .types.events import Turn, Usage
 from .types.extension import Extension, Passage
 from .types.frontend import Frontend
-
-if TYPE_CHECKING:
-    from ..interop.engine.adapter import Engine
-    from ..interop.engine.program import Program
-    from .replay.link import Link, Mode
+from .types.recorder import Recorder, ReplayError, replay_is_forced
 
 T = TypeVar("T")
-E = TypeVar("E", bound=Extension)
 
+NO_REPLAY = "An outside engine's turns cannot be recorded or replayed: it runs tools of its own."
+OUR_ENGINE = "To return to our own engine, run: %dsh engine builtin"
+
+log = logging.getLogger(__name__)
 _open: weakref.WeakSet[AgentSession] = weakref.WeakSet()
 
 
-class AgentSession:
+class AgentSession(SessionState):
+    """A conversation with the agent. The public `Session` adds the user's Python namespace.
+
+    Args:
+        market: The market whose active plugins it uses. The default is the working folder's.
+        frontend: Shows turns and asks for approvals. The default shows nothing and asks nobody.
+        extensions: More tools and context. Their tools take precedence over built-in ones.
+    """
+
     def __init__(
         self,
         *,
@@ -64,66 +75,84 @@ class AgentSession:
         frontend: Frontend | None = None,
         extensions: Iterable[Extension] = (),
     ) -> None:
-        self.id = str(uuid.uuid4())
-        self.market = market or Market()
-        self.frontend = frontend or Frontend()
-        self.settings = AgentSettings(config=self.market.config)
-        self.gate = Gate(self.market)
-        self.hooks = Hooks()
-        self.mcp = McpExtension()
-        self.extensions: list[Extension] = [
-            *extensions,
-            BuiltinTools(),
-            Skills(),
-            self.mcp,
-            Subagents(),
-            LanguageServers(),
-            *context.extensions(),
-            Functions(),
-            PythonPlugins(),
-            self.hooks,
+        market = market or Market()
+        gate, python_plugins = Gate(market, registered_names), PythonPlugins()
+        hooks = Hooks(python_plugins.hook_handlers)
+        self.router = SkillRouter()
+        self.skills = Skills()
+        self.mcp = McpExtension(market, gate, lambda: self.frontend)
+        """Calls MCP tools with no model: `session.mcp["server"].tool(**arguments)`."""
+        # Context is sent in this order, so the narrowest ends up next to the prompt.
+        builtin = [
+            *(BuiltinTools(), self.skills, self.mcp, Subagents(), LanguageServers()),
+            *(Bridge(), Instructions(), ProjectMemory(), self.router),
+            *(ToolSearch(self.router, gate), Shortlist(self.router)),
+            *(Functions(), python_plugins, hooks),
         ]
-        self.environment: dict[str, str] = {}
-        """The folders of the skill that was loaded last, for later shell calls."""
-        self.conversation = Conversation()
-        self.link: Link | None = None
+        super().__init__(market, frontend or Frontend(), gate, hooks, [*extensions, *builtin])
         self.engine: Engine | None = None
-        """The outside agent that takes the turns, if it is not our own loop."""
-        self.spent: defaultdict[str, Usage] = defaultdict(Usage)
-        """By model, with subagents, hooks and turns that were since undone."""
-        self._model: ModelChoice | None = None
+        """The outside agent that takes the turns. None means our own loop."""
         self._busy = threading.Lock()
-        self._source = "startup"
-        self._started = False
-        self._reported: set[Diagnostic] = set()
         self._loadout: Loadout | None = None
-        """Of the latest turn."""
+        """The loadout of the latest turn."""
         self._places: tuple[object, Places] | None = None
-        self.mcp.attach(self)
 
     def ask(self, prompt: str, *, cell: str = "") -> Turn:
-        """Run one turn. Asking again with the same `cell` replaces that cell's turn."""
+        """Run one turn, and wait for it to end.
+
+        Args:
+            prompt: What to do. `/name` at its start invokes a skill or command, and `@name`
+                attaches a variable or a file.
+            cell: A name for the turn. Asking again with the same name replaces that turn.
+
+        Returns:
+            The turn, with its answer in `text`, its tool calls in `steps` and its `usage`.
+
+        Raises:
+            DshError: If the prompt is empty, a turn is already running, the model is missing or
+                fails, or the turn has to be replayed and cannot be. A tool that fails or is
+                denied raises nothing: the model is told, and the step's `status` shows it.
+
+        Example:
+            >>> turn = session.ask("What is the mean of @prices?")
+            >>> print(turn.text, turn.usage.cost)
+        """
         with self._turn(prompt, cell) as (main_thread, runner):
             return main_thread.serve(runner.run())
 
     async def ask_async(self, prompt: str, *, cell: str = "") -> Turn:
+        """Like `ask`, but the caller's event loop keeps running, so approvals can use buttons."""
         with self._turn(prompt, cell) as (main_thread, runner):
             return await main_thread.serve_async(runner.run())
 
     @property
     def turns(self) -> list[Turn]:
+        """The turns of the conversation, in the order in which the model reads them."""
         return [entry.turn for entry in self.conversation.entries]
 
     @property
     def usage(self) -> Usage:
+        """The tokens and cost of the whole session, including turns that were undone."""
         return sum(self.spent.values(), Usage())
 
     @property
-    def model(self) -> ModelChoice:
-        return self._model or configured_model(self.market, self.settings)
+    def replay(self) -> ReplayRecorder | None:
+        """The session's `recording` and its `mode`, or None if it is not being recorded."""
+        return self.recorder if isinstance(self.recorder, ReplayRecorder) else None
 
     def use_model(self, name: str, base_url: str = "") -> ModelChoice:
-        """`name` is `provider:name`, or a model at `base_url` or at the endpoint in use."""
+        """Choose the model for later turns, and return the choice.
+
+        Args:
+            name: `provider:name`, or the name of a model at `base_url` or at the endpoint in use.
+            base_url: An OpenAI-compatible endpoint. It gets `DSH_API_KEY` and no other key.
+
+        Raises:
+            DshError: If the provider is unknown.
+
+        Example:
+            >>> session.use_model("qwen3", base_url="http://localhost:11434/v1")
+        """
         if base_url:
             self._model = ModelChoice(name, base_url, "this session")
         else:
@@ -136,24 +165,33 @@ class AgentSession:
             self._model = choice
         return self._model
 
-    def use_engine(self, program: Program | None) -> None:
-        """Start an outside agent to take the turns, which ends any recording. None is ours."""
-        engine = None
-        if program:
-            from ..interop.engine.adapter import Engine
-
-            if replay_is_forced() or (self.link and self.link.mode == "replay"):
+    def use_engine(self, engine: Engine | None) -> None:
+        """Start an outside agent to take the turns, which ends any recording. None is our own."""
+        if engine:
+            if replay_is_forced() or (self.replay and self.replay.mode == "replay"):
                 raise ReplayError(NO_REPLAY, "Leave out --replay, and unset DSH_REPLAY.")
-            engine = Engine(program)
             self.perform(engine.start)
-            self.link = None
+            self.recorder = Recorder()
         before, self.engine = self.engine, engine
         if before:
             MainThread(self.frontend).serve(before.close())
 
     def route(self, prompt: str, limit: int = 5, gate: bool = True) -> list[Match]:
-        """The skills that fit `prompt`, best first. With `gate`, none for an unrelated one."""
-        router, loadout = self.find(SkillRouter), self.market.loadout()
+        """Rank the active skills for a prompt. No model is called.
+
+        Args:
+            prompt: The request to find skills for.
+            limit: The largest number of matches to return.
+            gate: If true, an unrelated prompt gets no matches. If false, every skill is ranked.
+
+        Returns:
+            The matches, best first. Each has a `name` (`plugin:skill`) and a `score`.
+
+        Example:
+            >>> [match.name for match in session.route("profile this table", limit=1)]
+            ['dataframes:profile-dataframe']
+        """
+        router, loadout = self.router, self.market.loadout()
         matches = router.route(loadout, prompt, limit, gate)
         if not gate:  # skills that share no word with the prompt come last
             found = {match.name for match in matches}
@@ -161,9 +199,13 @@ class AgentSession:
         return matches[:limit]
 
     def load_skill(self, name: str, arguments: str = "") -> Passage:
-        """Put a skill in the conversation, ahead of the next prompt."""
+        """Put a skill in the conversation ahead of the next prompt, and return its text.
 
-        async def load(ctx: RunContext) -> Passage:
+        Raises:
+            DshError: If no single skill has that name, or one of its commands is denied or fails.
+        """
+
+        async def load(ctx: AgentRun) -> Passage:
             skill = resolve(ctx.loadout.skills, name, "skill")
             passage = await invoke(ctx, skill, arguments, by="user")
             self.conversation.loaded[skill.name] = passage
@@ -171,45 +213,51 @@ class AgentSession:
 
         return self.perform(load)
 
-    def record(self, name: str, mode: Mode = "auto") -> Link:
-        """Start the conversation afresh, tied to a recording from which its turns replay."""
-        from .replay.link import Link
-        from .replay.recording import Recording
+    def record(self, name: str, mode: Mode = "auto") -> ReplayRecorder:
+        """Start a new conversation that is recorded to `.dsh/sessions/NAME.jsonl`.
 
+        Args:
+            name: The name of the recording.
+            mode: `auto` replays the turns that still match and asks the model for the others.
+                `replay` never asks the model, and `live` always does.
+
+        Raises:
+            DshError: If the name cannot be used, or an outside engine takes the turns.
+        """
         if self.engine:
             raise ReplayError(NO_REPLAY, OUR_ENGINE)
         recording = Recording(self.market.project, name)
         self.conversation.clear()
-        self.link = Link(recording, self.conversation, mode)
-        return self.link
+        self.recorder = ReplayRecorder(recording, self.conversation, mode, self.places)
+        return self.recorder
 
     def undo(self) -> Turn:
-        """Drop the turn that ran last from the conversation. What its tools did stays done."""
+        """Remove the turn that ran last from the conversation, and return it.
+
+        What its tools did is not undone. Raises DshError if there is no turn.
+        """
         if (entry := self.conversation.latest) is None:
             raise DshError("There is no turn to undo.")
         self.conversation.drop(entry)
-        if self.link and entry.messages:
-            self.link.undone.add(entry.id)
-            self.link.save_removal()
+        if entry.messages:
+            self.recorder.turns_removed(entry)
         return entry.turn
 
     def reset(self) -> None:
-        """Start the conversation afresh."""
+        """Empty the conversation. The model, the permission rules and any recording stay."""
         self.perform(lambda ctx: self._finish(ctx, "clear"))
         self.conversation.clear()
         self.conversation.loaded = {}
-        self._source = "clear"
-        if self.link:
-            self.link.save_removal()
+        self.recorder.turns_removed()
 
     def compact(self, focus: str = "") -> Turn:
-        """Replace the conversation by a summary, which dwells on `focus`."""
+        """Replace the conversation by the model's summary of it. `focus` says what to keep."""
         return self.ask(f"/compact {focus}".strip())
 
     def preview(self, prompt: str = "") -> ModelRequest:
-        """What the next request would hold. No hook runs and no model is called."""
+        """Return the request that `prompt` would send. No hook runs and no model is called."""
 
-        async def build(ctx: RunContext) -> ModelRequest:
+        async def build(ctx: AgentRun) -> ModelRequest:
             ctx.preview = True
             given = [*await self.hooks.start_context(ctx), *self.conversation.loaded.values()]
             ctx.add(await open_with(ctx, prompt, given))
@@ -218,25 +266,29 @@ class AgentSession:
         return self.perform(build)
 
     def completions(self) -> list[str]:
-        ctx = self.run_context()
-        return ["/compact", *(word for each in self.extensions for word in each.completions(ctx))]
+        """Return the `/name` and `@name` words that a prompt may use."""
+        return self.run_context().completions()
 
-    def find(self, kind: type[E]) -> E:
-        return next(extension for extension in self.extensions if isinstance(extension, kind))
+    def run_context(self, main_thread: MainThread | None = None) -> AgentRun:
+        """Return a context that is outside any turn, at the end of the conversation."""
+        turn = TurnState(self, self.market.loadout(), main_thread, bool(self.engine))
+        return AgentRun(turn, self.conversation.before(len(self.conversation.entries)))
 
-    def run_context(self, main_thread: MainThread | None = None) -> RunContext:
-        """A scope outside any turn, at the end of the conversation."""
-        turn_state = TurnState(self, self.market.loadout(), main_thread)
-        return RunContext(turn_state, self.conversation.before(len(self.conversation.entries)))
-
-    def perform(self, action: Callable[[RunContext], Coroutine[Any, Any, T]]) -> T:
-        """Run `action` outside any turn, showing what it emits and asking what it asks."""
+    def perform(self, action: Callable[[AgentRun], Coroutine[Any, Any, T]]) -> T:
+        """Run `action` outside any turn, with the front end showing its events and questions."""
         _open.add(self)
         main_thread = MainThread(self.frontend)
         return main_thread.serve(action(self.run_context(main_thread)))
 
+    def places(self, loadout: Loadout) -> Places:
+        """Return the paths of this machine that recordings and outputs replace by names."""
+        identity = (loadout.revision, loadout.project)
+        if self._places is None or self._places[0] != identity:
+            self._places = identity, Places(loadout, self.id)
+        return self._places[1]
+
     def close(self) -> None:
-        """Run the SessionEnd hooks and stop the session's servers."""
+        """Run the SessionEnd hooks, and stop the session's servers and background jobs."""
 
         async def close() -> None:
             for extension in self.extensions:
@@ -250,7 +302,7 @@ class AgentSession:
             finally:  # the loadout may be unreadable by now
                 _open.discard(self)
                 MainThread(self.frontend).serve(close())
-        elif self.mcp.is_running:  # calls from Python start servers with no turn
+        elif self.mcp.is_running:  # calls from Python start servers without a turn
             MainThread(self.frontend).serve(self.mcp.close())
 
     def __enter__(self) -> Self:
@@ -259,32 +311,8 @@ class AgentSession:
     def __exit__(self, *error: object) -> None:
         self.close()
 
-    async def start(self, ctx: RunContext) -> Sequence[Passage]:
-        """What SessionStart hooks said. They run once; it is sent again if its turn is dropped."""
-        if not self._started:
-            resumed = self._source == "startup" and self.conversation.entries
-            source = "resume" if resumed else self._source
-            await ctx.run_hooks("SessionStart", source, source=source)
-            self._started = True
-        return await self.hooks.start_context(ctx)
-
-    def unreported(self, diagnostics: Sequence[Diagnostic]) -> list[Diagnostic]:
-        """A warning is told once. An error, such as a guard that is off, always."""
-        new = [d for d in diagnostics if d.severity == "error" or d not in self._reported]
-        self._reported.update(diagnostics)
-        return new
-
-    def places(self, loadout: Loadout) -> Places:
-        identity = (loadout.revision, loadout.project)
-        if self._places is None or self._places[0] != identity:
-            self._places = identity, Places(loadout, self.id)
-        return self._places[1]
-
-    async def _finish(self, ctx: RunContext, reason: str) -> None:
-        if self._started:
-            self._started = False
-            await ctx.run_hooks("SessionEnd", reason, reason=reason)
-        self.hooks.forget()
+    async def _finish(self, ctx: AgentRun, reason: str) -> None:
+        await self.hooks.end_session(ctx, reason)
         self.environment.clear()
 
     @contextmanager
@@ -297,10 +325,8 @@ class AgentSession:
             _open.add(self)
             main_thread = MainThread(self.frontend)
             with using_files(), self.market.leased_loadout() as self._loadout:
-                yield (
-                    main_thread,
-                    TurnRunner(TurnState(self, self._loadout, main_thread), prompt, cell),
-                )
+                turn = TurnState(self, self._loadout, main_thread, bool(self.engine))
+                yield main_thread, TurnRunner(turn, prompt, cell, self.engine)
         finally:
             self._busy.release()
 
@@ -309,5 +335,7 @@ class AgentSession:
 def _close_all() -> None:
     for session in list(_open):
         session.frontend = Frontend()
-        with suppress(DshError, OSError):  # its folders may be gone, and nobody is left to tell
+        try:
             session.close()
+        except (DshError, OSError) as error:  # its folders may be gone by now
+            log.info("A session was not closed cleanly at exit: %s", error)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from ..config import typed_path
 from ..display.report import Block, Code, Report, Text
@@ -12,6 +12,7 @@ from .context import CommandContext
 from .parser.spec import Argument, command
 
 if TYPE_CHECKING:
+    from ..interop.engine.adapter import AcpEngine
     from ..interop.engine.native import NativePlugin
     from ..interop.engine.program import Program
 
@@ -46,12 +47,11 @@ def engine(
     if (plugin or trust) and command != [DSH]:
         raise DshError("Native plugins are for DeepSeek Harness.", "Type: engine dsh --plugin PATH")
     session = context.session
-    link = session.link
+    link = session.replay
     if command:
-        session.use_engine(_program(context, command, plugin, env, trust))
-    if session.engine is None:
+        session.use_engine(_engine(context, _program(context, command, plugin, env, trust)))
+    if (program := _running(context)) is None:
         return Report({"engine": BUILTIN, "limits": []}, [Text("The engine is our own.")])
-    program = session.engine.program
     limits = [*program.limits, *_LIMITS]
     blocks: list[Block] = [Text(f"The engine is {program.label(session)}.", "success")]
     blocks += [Text(f"Loaded the plugin {path}") for path in plugin]
@@ -77,16 +77,29 @@ def untrust_native(context: CommandContext, path: str) -> str | None:
     plugin = NativePlugin(typed_path(path).resolve(), "", "")
     if not context.market.withdraw_trust(plugin.trust_key):
         return None
-    if context.surface == "kernel" and (running := context.session.engine):
+    if context.surface == "kernel" and (running := _running(context)):
         from ..interop.engine.dsh import Dsh
 
-        loaded = running.program.plugins if isinstance(running.program, Dsh) else ()
+        loaded = running.plugins if isinstance(running, Dsh) else ()
         if any(one.path == plugin.path for one in loaded):
             context.session.use_engine(None)
             context.show(
                 [Text("The engine that ran it was stopped. The built-in engine takes over.")]
             )
     return str(plugin.path)
+
+
+def _engine(context: CommandContext, program: Program | None) -> AcpEngine | None:
+    if program is None:
+        return None
+    from ..interop.engine.adapter import AcpEngine  # it imports the optional `acp` library
+
+    return AcpEngine(context.session, program)
+
+
+def _running(context: CommandContext) -> Program | None:
+    engine = cast("AcpEngine | None", context.session.engine)
+    return engine.program if engine else None
 
 
 def _program(

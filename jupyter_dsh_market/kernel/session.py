@@ -80,9 +80,9 @@ class Session(AgentSession):
 
     def _trim(self, cell: str, count: int) -> None:
         """Drops the turns of `cell` after its first `count`, also from the recording."""
-        if self.conversation.trim(cell, count) and self.link:
+        if self.conversation.trim(cell, count):
             try:
-                self.link.save_removal()
+                self.recorder.turns_removed()
             except DshError as error:  # The next turn saves again, and reports any failure.
                 log.warning("Could not remove a cell's old turns from the recording: %s", error)
 

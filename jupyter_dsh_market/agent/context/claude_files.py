@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ...config import typed_path
 from ...errors import DshError
@@ -16,13 +16,10 @@ from ...formats.text.values import table, text
 from ...market.loadout.from_folders import bridge_switches
 from ...remedies import CommandLine
 from ...system.files import JsonFile
-from ..types.extension import Extension, Passage
+from ..types.extension import Extension, ExtensionContext, Passage
 from .passages import settings_of, size, tagged, with_retractions, within
-from .reading import tell_once, warn, with_encoding_note
+from .reading import warn, with_encoding_note
 from .settings import BRIDGE_PARTS, ContextSettings
-
-if TYPE_CHECKING:
-    from ..runtime.run_context import RunContext
 
 INDEX = "MEMORY.md"
 INDEX_LINES = 200
@@ -39,7 +36,7 @@ class BridgedMemory:
 class Bridge(Extension):
     """Sends the memory. The loadout takes the skills, and `Instructions` takes CLAUDE.md."""
 
-    async def context(self, ctx: RunContext, prompt: str) -> Sequence[Passage]:
+    async def context(self, ctx: ExtensionContext, prompt: str) -> Sequence[Passage]:
         switches, settings, project = bridge_switches(), settings_of(ctx), ctx.loadout.project
         if not switches and (found := list(found_parts(settings, project))):
             offer = (
@@ -47,7 +44,7 @@ class Bridge(Extension):
                 f"`{CommandLine('bridge on')}` shares it with your model; "
                 f"`{CommandLine('bridge off')}` hides this line."
             )
-            tell_once(ctx, offer, "info")
+            ctx.notice_once(offer, "info")
         memory = read_memory(ctx) if switches.get("memory") else BridgedMemory()
         for name, error in memory.left_out.items():
             warn(ctx, f"Claude Code's memory {name}", error)
@@ -72,7 +69,7 @@ def project_key(folder: Path) -> str:
     return re.sub(r"[^A-Za-z0-9]", "-", str(folder))
 
 
-def read_memory(ctx: RunContext) -> BridgedMemory:
+def read_memory(ctx: ExtensionContext) -> BridgedMemory:
     """The index, then whole entries by type, all within the budget."""
     settings, project, memory = settings_of(ctx), ctx.loadout.project, BridgedMemory()
     entries: list[tuple[int, str, str]] = []

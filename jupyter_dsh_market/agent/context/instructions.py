@@ -8,7 +8,6 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ...config import dsh_home
 from ...errors import DshError
@@ -18,14 +17,11 @@ from ...market.loadout.from_folders import (
     personal_folders,
     short_path,
 )
-from ..permissions.targets import PATH_ARGUMENTS, real, target
-from ..types.extension import Extension, Passage
+from ..permissions.targets import real, target
+from ..types.extension import Extension, ExtensionContext, Passage
 from ..types.tool import Call, Result
 from .passages import sent_names, settings_of, size, tagged, with_retractions, within
 from .reading import check_reach, read_text, warn, with_encoding_note
-
-if TYPE_CHECKING:
-    from ..runtime.run_context import RunContext
 
 FILES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.local.md", "CLAUDE.local.md")
 IMPORT_DEPTH = 4
@@ -40,24 +36,24 @@ _UP_TO_SUFFIX = re.compile(r".*?\.[A-Za-z0-9]++(?![./-]\w)", re.ASCII)
 
 
 class Instructions(Extension):
-    async def context(self, ctx: RunContext, prompt: str) -> Sequence[Passage]:
+    async def context(self, ctx: ExtensionContext, prompt: str) -> Sequence[Passage]:
         return _passages(ctx, ctx.cwd)
 
-    async def after(self, call: Call, result: Result) -> Sequence[Passage]:
+    async def after(self, call: Call[ExtensionContext], result: Result) -> Sequence[Passage]:
         """Another folder's instructions arrive when a tool goes there or touches a file in it."""
         ctx, folder = call.ctx, call.ctx.cwd
-        if call.tool.name in PATH_ARGUMENTS and not result.is_error:
+        if call.tool.path_argument and not result.is_error:
             path = real(target(call))
             folder = path if path.is_dir() else path.parent
-        elif folder == ctx.turn.cwd:
+        elif folder == ctx.start_cwd:
             return ()
         project = ctx.loadout.project
         reached = {*folders_down_to(folder, project), *folders_down_to(ctx.cwd, project)}
-        others = reached - set(folders_down_to(ctx.turn.cwd, project))
+        others = reached - set(folders_down_to(ctx.start_cwd, project))
         return _passages(ctx, folder) if any(any(_files_in(each)) for each in others) else ()
 
 
-def _passages(ctx: RunContext, folder: Path) -> list[Passage]:
+def _passages(ctx: ExtensionContext, folder: Path) -> list[Passage]:
     """Broadest first. Past the budget, the broadest are left out."""
     reader, settings = _Reader(ctx), settings_of(ctx)
     own = [dsh_home() / "AGENTS.md"]
@@ -83,7 +79,7 @@ def _passages(ctx: RunContext, folder: Path) -> list[Passage]:
     return with_retractions(ctx, "instructions", current)
 
 
-def _project_files(ctx: RunContext, folder: Path) -> list[Path]:
+def _project_files(ctx: ExtensionContext, folder: Path) -> list[Path]:
     """Folders whose instructions were sent before stay in, so that edits to them apply."""
     project = ctx.loadout.project
     earlier = ((project / name).parent for name in sent_names(ctx, "instructions"))
@@ -111,7 +107,7 @@ def _over_budget(budget: int) -> DshError:
 class _Reader:
     """Gives each text once, whether a second file links to it, imports it or is a copy of it."""
 
-    def __init__(self, ctx: RunContext) -> None:
+    def __init__(self, ctx: ExtensionContext) -> None:
         self._ctx = ctx
         self._budget = settings_of(ctx).instructions_budget
         self._paths: set[Path] = set()

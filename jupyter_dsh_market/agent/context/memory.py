@@ -5,19 +5,15 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 from ...errors import DshError
 from ...remedies import CommandLine
 from ...search import RELATED, Document, Hit, Segment, build_segment, rank
-from ..types.extension import Extension, Passage
+from ..types.extension import Extension, ExtensionContext, Passage
 from ..types.tool import Call, Result, Tool
 from .memory_files import DESCRIPTION_CHARACTERS, Memory, MemoryFolder
 from .passages import entry, sent_names, settings_of, size, tagged, with_retractions, within
 from .reading import warn, with_encoding_note
-
-if TYPE_CHECKING:
-    from ..runtime.run_context import RunContext
 
 RECALLED = 3
 LISTED = 10
@@ -30,10 +26,10 @@ INDEX = "(index)"
 class ProjectMemory(Extension):
     """The tool is in every request, so that a first memory changes no request's beginning."""
 
-    async def tools(self, ctx: RunContext) -> Sequence[Tool]:
+    async def tools(self, ctx: ExtensionContext) -> Sequence[Tool]:
         return [MEMORY]
 
-    async def context(self, ctx: RunContext, prompt: str) -> Sequence[Passage]:
+    async def context(self, ctx: ExtensionContext, prompt: str) -> Sequence[Passage]:
         memories = _readable(ctx) if ctx.allows_tool(MEMORY) else {}
         if not memories:
             return with_retractions(ctx, "memory", [])
@@ -49,7 +45,7 @@ class ProjectMemory(Extension):
         return with_retractions(ctx, "memory", current)
 
 
-def _readable(ctx: RunContext) -> dict[str, Memory]:
+def _readable(ctx: ExtensionContext) -> dict[str, Memory]:
     memories = MemoryFolder(ctx.loadout.project).all()
     for memory in memories.values():
         if memory.problem:
@@ -86,7 +82,7 @@ def _segment(memories: tuple[Memory, ...]) -> Segment:
     return build_segment(documents, with_phrases=True)
 
 
-async def _run(call: Call) -> Result:
+async def _run(call: Call[ExtensionContext]) -> Result:
     ctx, arguments = call.ctx, call.arguments
     folder = MemoryFolder(ctx.loadout.project)
     name, text = arguments.get("name", ""), arguments.get("text", "")

@@ -5,13 +5,9 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
 
-from ..types.extension import Passage
+from ..types.extension import ExtensionContext, Passage
 from .settings import ContextSettings
-
-if TYPE_CHECKING:
-    from ..runtime.run_context import RunContext
 
 SHORTLIST_CHARACTERS = 500
 TALLY_CHARACTERS = 600
@@ -19,8 +15,8 @@ TALLY_CHARACTERS = 600
 _ENTRY = re.compile(r"^- (\S+?)(?:: |$)", re.MULTILINE)
 
 
-def settings_of(ctx: RunContext) -> ContextSettings:
-    return ContextSettings(config=ctx.session.market.config)
+def settings_of(ctx: ExtensionContext) -> ContextSettings:
+    return ContextSettings(config=ctx.config)
 
 
 def size(text: str) -> int:
@@ -63,13 +59,13 @@ def within(texts: Iterable[str], budget: int) -> list[str]:
     return kept
 
 
-def sent_names(ctx: RunContext, kind: str) -> list[str]:
+def sent_names(ctx: ExtensionContext, kind: str) -> list[str]:
     """The `name` of each passage in the conversation whose key is `kind:name`."""
     keys = dict.fromkeys(passage.key for passage in ctx.passages())
     return [key.removeprefix(f"{kind}:") for key in keys if key.startswith(f"{kind}:")]
 
 
-def with_retractions(ctx: RunContext, kind: str, current: Sequence[Passage]) -> list[Passage]:
+def with_retractions(ctx: ExtensionContext, kind: str, current: Sequence[Passage]) -> list[Passage]:
     """History is never edited, so what is gone from `current` is taken back by a new passage."""
     keys = {passage.key for passage in current}
     gone = (name for name in sent_names(ctx, kind) if f"{kind}:{name}" not in keys)

@@ -3,20 +3,16 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
 
 from ...errors import DshError
 from ...formats.limits import MARKDOWN_BYTES
-from ...formats.records import Diagnostic
 from ...formats.text.markdown import to_text
 from ...formats.text.source_tree import read_bytes
 from ...market.loadout.from_folders import personal_folders
 from ...market.trust.secret_files import is_secret
 from ..permissions.targets import real
+from ..types.extension import ExtensionContext
 from .passages import settings_of
-
-if TYPE_CHECKING:
-    from ..runtime.run_context import RunContext
 
 
 def read_text(path: Path) -> str:
@@ -25,16 +21,16 @@ def read_text(path: Path) -> str:
     return to_text(read_bytes(str(path), MARKDOWN_BYTES)).strip()
 
 
-def with_encoding_note(ctx: RunContext, path: Path, name: str, text: str) -> str:
+def with_encoding_note(ctx: ExtensionContext, path: Path, name: str, text: str) -> str:
     """Return the `text` of a file. If the file is not UTF-8, tell both the model and the user."""
     if "\ufffd" not in text or "\ufffd".encode() in read_bytes(str(path), MARKDOWN_BYTES):
         return text
     fault = f"{name} is not UTF-8, so some of its characters are read as \ufffd."
-    tell_once(ctx, f"{fault} Save it as UTF-8.")
+    ctx.notice_once(f"{fault} Save it as UTF-8.")
     return f"[{fault}]\n{text}"
 
 
-def check_reach(ctx: RunContext, path: Path) -> None:
+def check_reach(ctx: ExtensionContext, path: Path) -> None:
     """Raise unless a project's import or link may lead to `path`. No trust or rule widens this."""
     target = real(path)
     personal = personal_folders(settings_of(ctx))
@@ -42,15 +38,10 @@ def check_reach(ctx: RunContext, path: Path) -> None:
         raise DshError(
             "It lies outside the project.", "Your own $DSH_HOME/AGENTS.md may import it."
         )
-    decision = ctx.session.gate.policy(ctx).on_path("Read", path)
+    decision = ctx.file_rules().on_path("Read", path)
     if decision.behavior != "allow":
         raise DshError(decision.reason)
 
 
-def warn(ctx: RunContext, name: str, error: DshError) -> None:
-    tell_once(ctx, f"{name} was not sent to the model. {error.cause} {error.remedy}".strip())
-
-
-def tell_once(ctx: RunContext, text: str, level: Literal["info", "warning"] = "warning") -> None:
-    if not ctx.preview and ctx.session.unreported([Diagnostic("", text)]):
-        ctx.notice(text, level)
+def warn(ctx: ExtensionContext, name: str, error: DshError) -> None:
+    ctx.notice_once(f"{name} was not sent to the model. {error.cause} {error.remedy}".strip())

@@ -6,12 +6,12 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from ...formats.text.values import table, text
 from ...search import RELATED, Document, Hit, Segment, build_segment, rank
+from ..permissions.gate import Gate
 from ..permissions.rules import matches
-from ..types.extension import Extension, Passage
+from ..types.extension import Extension, ExtensionContext, Passage
 from ..types.tool import Call, Result, Tool
 from .observed import loaded_tools
 from .passages import (
@@ -24,9 +24,6 @@ from .passages import (
     with_retractions,
 )
 from .router import Match, SkillRouter
-
-if TYPE_CHECKING:
-    from ..runtime.run_context import RunContext
 
 MOST_TOOLS = 128
 """What providers accept in one request."""
@@ -76,7 +73,8 @@ class ToolIndex:
 class ToolSearch(Extension):
     """The tool is in every request, so that installing a skill changes no request's beginning."""
 
-    def __init__(self) -> None:
+    def __init__(self, router: SkillRouter, gate: Gate) -> None:
+        self._router, self._gate = router, gate
         self._latest = ToolIndex(())
         self._tool = Tool(
             "ToolSearch",
@@ -96,10 +94,10 @@ class ToolSearch(Extension):
             recorded=True,
         )
 
-    async def tools(self, ctx: RunContext) -> Sequence[Tool]:
+    async def tools(self, ctx: ExtensionContext) -> Sequence[Tool]:
         return [self._tool]
 
-    def offer(self, ctx: RunContext, tools: Sequence[Tool]) -> Sequence[Tool]:
+    def offer(self, ctx: ExtensionContext, tools: Sequence[Tool]) -> Sequence[Tool]:
         fixed = [tool for tool in tools if not tool.deferrable]
         deferred = self._deferred(ctx, tools)
         if deferred is None:
@@ -108,7 +106,7 @@ class ToolSearch(Extension):
         loaded = [deferred.tools[name] for name in names]
         return [*fixed, *loaded[max(0, len(fixed) + len(loaded) - MOST_TOOLS) :]]
 
-    async def context(self, ctx: RunContext, prompt: str) -> Sequence[Passage]:
+    async def context(self, ctx: ExtensionContext, prompt: str) -> Sequence[Passage]:
         deferred = self._deferred(ctx, list((await ctx.tools()).values()))
         if deferred is None:
             return with_retractions(ctx, "mcp", [])
@@ -127,7 +125,7 @@ class ToolSearch(Extension):
             self._latest = ToolIndex(deferrable)
         return self._latest
 
-    def _deferred(self, ctx: RunContext, tools: Sequence[Tool]) -> ToolIndex | None:
+    def _deferred(self, ctx: ExtensionContext, tools: Sequence[Tool]) -> ToolIndex | None:
         """None if all are described: they are few, or this subagent may not search."""
         index = self._index(tools)
         if not index.tools or not ctx.allows_tool(self._tool):
@@ -135,7 +133,7 @@ class ToolSearch(Extension):
         fits = len(tools) <= MOST_TOOLS and index.size <= settings_of(ctx).tool_budget
         return None if fits else index
 
-    async def _search(self, call: Call) -> Result:
+    async def _search(self, call: Call[ExtensionContext]) -> Result:
         ctx, arguments = call.ctx, call.arguments
         query, kind = arguments["query"].strip(), arguments.get("kind")
         words, limit = query.removeprefix("select:"), int(arguments.get("max_results", RESULTS))
@@ -144,7 +142,7 @@ class ToolSearch(Extension):
         named = index.named(names) if words != query or len(names) == 1 else []
         tools = [] if kind == "skills" else named or [hit.key for hit in index.search(words, limit)]
         wants_skills = kind == "skills" or not (kind or named)
-        skills = await _skills(ctx, words, limit) if wants_skills else []
+        skills = await self._skills(ctx, words, limit) if wants_skills else []
         lines = ["Tools, which you can now call:"] if tools else []
         lines += [index.entry(name) for name in tools]
         lines += ["Skills, for the Skill tool:"] if skills else []
@@ -152,20 +150,19 @@ class ToolSearch(Extension):
         data = {"tools": tools, "skills": [match.name for match in skills]}
         return Result("\n".join(lines) or "Nothing matches. Try other words.", data=data)
 
+    async def _skills(self, ctx: ExtensionContext, words: str, limit: int) -> list[Match]:
+        """The best that no rule denies."""
+        tool = (await ctx.tools()).get("Skill")
+        denials = self._gate.denials()
 
-async def _skills(ctx: RunContext, words: str, limit: int) -> list[Match]:
-    """The best that no rule denies."""
-    tool = (await ctx.tools()).get("Skill")
-    denials = ctx.session.gate.denials()
+        def is_denied(match: Match) -> bool:
+            return tool is not None and any(
+                matches(rule, Call("", tool, {"skill": match.name}, ctx)) for rule in denials
+            )
 
-    def is_denied(match: Match) -> bool:
-        return tool is not None and any(
-            matches(rule, Call("", tool, {"skill": match.name}, ctx)) for rule in denials
-        )
-
-    room = limit + (MOST_RESULTS if denials else 0)
-    found = ctx.session.find(SkillRouter).route(ctx.loadout, words, room, gate=False)
-    return [match for match in found if not is_denied(match)][:limit]
+        room = limit + (MOST_RESULTS if denials else 0)
+        found = self._router.route(ctx.loadout, words, room, gate=False)
+        return [match for match in found if not is_denied(match)][:limit]
 
 
 def _document(tool: Tool) -> Document:

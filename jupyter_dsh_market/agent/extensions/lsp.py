@@ -21,10 +21,9 @@ from ...market.loadout.variables import exported_variables, plugin_variables
 from ...system.secrets import map_strings
 from ..permissions.path_rules import absolute
 from ..permissions.targets import real, shown, target
-from ..runtime.run_context import RunContext
 from ..tools.blocking import require_file
 from ..tools.schemas import STRING, field, record
-from ..types.extension import Extension, Passage
+from ..types.extension import Extension, ExtensionContext, Passage
 from ..types.tool import Call, Result, Tool
 
 if TYPE_CHECKING:
@@ -97,7 +96,7 @@ class LanguageServers(Extension):
     def __init__(self) -> None:
         self._servers: dict[str, _Server] = {}
 
-    async def tools(self, ctx: RunContext) -> Sequence[Tool]:
+    async def tools(self, ctx: ExtensionContext) -> Sequence[Tool]:
         servers = ctx.loadout.lsp_servers.values()
         if not servers:
             return ()
@@ -108,7 +107,7 @@ class LanguageServers(Extension):
         )
         return [Tool("LSP", description, _SCHEMA, self._run, effect="read")]
 
-    async def context(self, ctx: RunContext, prompt: str) -> Sequence[Passage]:
+    async def context(self, ctx: ExtensionContext, prompt: str) -> Sequence[Passage]:
         """Stop each server whose plugin has been changed, disabled or untrusted."""
         for name, server in list(self._servers.items()):
             wanted = ctx.loadout.lsp_servers.get(name), ctx.loadout.project
@@ -116,9 +115,9 @@ class LanguageServers(Extension):
                 await self._servers.pop(name).close()
         return ()
 
-    async def after(self, call: Call, result: Result) -> Sequence[Passage]:
+    async def after(self, call: Call[ExtensionContext], result: Result) -> Sequence[Passage]:
         ctx = call.ctx
-        if call.tool.name in ("Edit", "Write") and not result.is_error:
+        if call.tool.edits_file and not result.is_error:
             await self._check(ctx, real(target(call)))
         return [
             Passage("diagnostics", f"<diagnostics>\n{text}\n</diagnostics>")
@@ -131,14 +130,14 @@ class LanguageServers(Extension):
         servers, self._servers = self._servers.values(), {}
         await asyncio.gather(*(server.close() for server in servers))
 
-    def _server_for(self, ctx: RunContext, path: Path) -> _Server | None:
+    def _server_for(self, ctx: ExtensionContext, path: Path) -> _Server | None:
         """The first to claim an extension keeps it."""
         for name, active in ctx.loadout.lsp_servers.items():
             if _extension(active, path):
                 return self._servers.setdefault(name, _Server(active, ctx.loadout.project))
         return None
 
-    async def _check(self, ctx: RunContext, path: Path) -> None:
+    async def _check(self, ctx: ExtensionContext, path: Path) -> None:
         server = self._server_for(ctx, path)
         if server is None or not server.active.component.diagnostics:
             return
@@ -149,10 +148,10 @@ class LanguageServers(Extension):
                 ctx.notice(str(error), "warning")
             server.reported = str(error)
 
-    async def _run(self, call: Call) -> Result:
+    async def _run(self, call: Call[ExtensionContext]) -> Result:
         ctx, arguments = call.ctx, call.arguments
         path = absolute(arguments["filePath"], ctx.cwd)
-        policy = ctx.session.gate.policy(ctx)
+        policy = ctx.file_rules()
         if (decision := policy.on_path("Read", path)).behavior != "allow":
             raise DshError(f"{shown(path, ctx.cwd)} may not be read unasked. {decision.reason}")
         require_file(path := real(path), ctx.cwd)
@@ -192,7 +191,7 @@ def _filled(server: LspServer, values: dict[str, str], *keys: str) -> LspServer:
     return replace(server, **map_strings(declared, lambda t: expand(t, values, defaults=True)[0]))
 
 
-def _described(connection: Connection, ctx: RunContext) -> str:
+def _described(connection: Connection, ctx: ExtensionContext) -> str:
     lines = []
     for path, diagnostics in connection.take_diagnostics().items():
         name = shown(path, ctx.cwd)

@@ -25,9 +25,8 @@ from ...formats.records import Components, Hook
 from ...market.loadout.loadout import Origin
 from ...settings import Settings
 from ..hooks.event import Handler
-from ..runtime.run_context import RunContext, TurnState
 from ..tools.python_functions.user_code import masked
-from ..types.extension import Extension, Passage
+from ..types.extension import Extension, ExtensionContext, Passage
 from ..types.tool import Tool
 
 GROUP = "jupyter_dsh_market.plugins"
@@ -91,14 +90,14 @@ class PythonPlugins(Extension):
     def __init__(self) -> None:
         self._plugins: dict[EntryPoint, PluginContext | DshError] = {}
         self._installed: list[int] | None = None
-        self._turn: TurnState | None = None
+        self._turn: object = None
         self._told: set[EntryPoint] = set()
 
-    def load(self, ctx: RunContext) -> list[PluginContext]:
+    def load(self, ctx: ExtensionContext) -> list[PluginContext]:
         """Those that work. A turn looks for them again if a package was installed or removed."""
         is_new_turn, self._turn = self._turn is not ctx.turn, ctx.turn
         if is_new_turn and (installed := _installed(ctx)) != self._installed:
-            self._installed, config = installed, ctx.session.market.config
+            self._installed, config = installed, ctx.config
             disabled = PythonPluginSettings(config=config).disabled
             invalidate_caches()
             self._plugins = {
@@ -112,10 +111,13 @@ class PythonPlugins(Extension):
                 ctx.notice(str(plugin), "warning")
         return [plugin for plugin in self._plugins.values() if isinstance(plugin, PluginContext)]
 
-    async def tools(self, ctx: RunContext) -> Sequence[Tool]:
+    def hook_handlers(self, ctx: ExtensionContext) -> list[Handler]:
+        return [handler for plugin in self.load(ctx) for handler in plugin.handlers]
+
+    async def tools(self, ctx: ExtensionContext) -> Sequence[Tool]:
         return [tool for plugin in self.load(ctx) for tool in plugin.tools]
 
-    async def context(self, ctx: RunContext, prompt: str) -> Sequence[Passage]:
+    async def context(self, ctx: ExtensionContext, prompt: str) -> Sequence[Passage]:
         passages = []
         for plugin in self.load(ctx):
             for number, provider in enumerate(plugin.providers):
@@ -131,7 +133,7 @@ class PythonPlugins(Extension):
         return passages
 
 
-def _installed(ctx: RunContext) -> list[int]:
+def _installed(ctx: ExtensionContext) -> list[int]:
     """Changes when pip does. The working folder is left out, as it changes all the time."""
     times = []
     for entry in set(sys.path) - {"", str(ctx.cwd)}:
@@ -140,7 +142,7 @@ def _installed(ctx: RunContext) -> list[int]:
     return sorted(times)
 
 
-def _entry_points(ctx: RunContext) -> list[EntryPoint]:
+def _entry_points(ctx: ExtensionContext) -> list[EntryPoint]:
     """A kernel has its working folder on `sys.path`, and cloning a project installs nothing."""
     path = [entry for entry in sys.path if not _is_the_projects(Path(entry), ctx)]
     return [
@@ -150,7 +152,7 @@ def _entry_points(ctx: RunContext) -> list[EntryPoint]:
     ]
 
 
-def _is_the_projects(path: Path, ctx: RunContext) -> bool:
+def _is_the_projects(path: Path, ctx: ExtensionContext) -> bool:
     """The kernel's environment may lie in the project, and is the user's even there."""
     real, sites = path.resolve(), (*site.getsitepackages(), site.getusersitepackages())
     if any(real.is_relative_to(Path(folder).resolve()) for folder in sites):
@@ -158,7 +160,7 @@ def _is_the_projects(path: Path, ctx: RunContext) -> bool:
     return any(real.is_relative_to(top.resolve()) for top in (ctx.loadout.project, ctx.cwd))
 
 
-def _check_module(point: EntryPoint, ctx: RunContext) -> None:
+def _check_module(point: EntryPoint, ctx: ExtensionContext) -> None:
     """Only an editable install may have its module in the project."""
     spec = find_spec(point.module.partition(".")[0])
     places = (spec.submodule_search_locations or [spec.origin or ""]) if spec else []
@@ -169,7 +171,7 @@ def _check_module(point: EntryPoint, ctx: RunContext) -> None:
             raise ImportError(f"{place} is not installed, and hides the module of that name")
 
 
-def _apply(point: EntryPoint, config: Config, ctx: RunContext) -> PluginContext | DshError:
+def _apply(point: EntryPoint, config: Config, ctx: ExtensionContext) -> PluginContext | DshError:
     context = PluginContext(point.name, config)
     try:
         _check_module(point, ctx)

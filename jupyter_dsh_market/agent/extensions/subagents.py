@@ -10,13 +10,8 @@ from ...market.loadout.loadout import Active
 from ..context.system_prompt import SUBAGENT
 from ..permissions.rules import names_tool
 from ..permissions.tool_lists import lists_tool
-from ..replay.tape import failure_key
-from ..runtime.loop import converse
-from ..runtime.opening import open_with
-from ..runtime.run_context import RunContext
 from ..tools.results import checksum
-from ..types.extension import Extension, Passage
-from ..types.messages import Input
+from ..types.extension import Extension, ExtensionContext, Passage
 from ..types.tool import Call, Result, Tool
 from .skills.invocation import fill_rules, invoke, render_body
 
@@ -32,19 +27,19 @@ _BUILT_IN = {
 """Claude Code's own, which plugins call by name."""
 
 
-def _find(ctx: RunContext, name: str) -> Active[Subagent] | None:
+def _find(ctx: ExtensionContext, name: str) -> Active[Subagent] | None:
     """None for one that is built in."""
     if name in _BUILT_IN and name not in ctx.loadout.agents:
         return None
     return resolve(ctx.loadout.agents, name, "subagent")
 
 
-async def _run(call: Call) -> Result:
+async def _run(call: Call[ExtensionContext]) -> Result:
     parent, arguments = call.ctx, call.arguments
     name = arguments.get("subagent_type") or "general-purpose"
     active = _find(parent, name)
     agent = active.component if active else _BUILT_IN[name]
-    ctx = RunContext(parent.turn, agent_id=call.id, agent_type=active.name if active else name)
+    ctx = parent.subagent(call.id, active.name if active else name)
     ctx.follow_cwd()
     ctx.model = arguments.get("model") or agent.model or parent.model
     ctx.effort = agent.effort or parent.effort
@@ -57,26 +52,13 @@ async def _run(call: Call) -> Result:
     for skill in agent.skills:
         given += await _preload(ctx, active.origin.namespace if active else "", skill)
     if active:  # so that replay notices an edit
-        version = checksum(ctx.comparable(ctx.system))
+        version = checksum(ctx.recorder.comparable(ctx.system))
         text = f'<subagent name="{active.name}" version="{version}"/>'
         given.append(Passage("subagent", text, f"subagent:{active.name}", replay="compare"))
-    return await _answer(ctx, await open_with(ctx, arguments["prompt"], given), agent)
+    return await ctx.run(arguments["prompt"], given, agent.max_turns)
 
 
-async def _answer(ctx: RunContext, opening: Input, agent: Subagent) -> Result:
-    try:
-        answer = await converse(ctx, opening, agent.max_turns)
-    except DshError as error:
-        ctx.turn.completions[failure_key(ctx.thread)] = str(error)
-        raise
-    if isinstance(ctx.new_messages[-1], Input):
-        return Result(
-            f"The subagent was stopped before it finished. {answer}".strip(), is_error=True
-        )
-    return Result(answer or "The subagent ended without an answer.")
-
-
-async def _preload(ctx: RunContext, namespace: str, name: str) -> list[Passage]:
+async def _preload(ctx: ExtensionContext, namespace: str, name: str) -> list[Passage]:
     skills = ctx.loadout.skills
     try:
         skill = skills.get(f"{namespace}:{name}") or resolve(skills, name, "skill")
@@ -86,7 +68,7 @@ async def _preload(ctx: RunContext, namespace: str, name: str) -> list[Passage]:
     return [await invoke(ctx, skill, "", by="model")]
 
 
-def _filled(ctx: RunContext, active: Active[Subagent]) -> Subagent:
+def _filled(ctx: ExtensionContext, active: Active[Subagent]) -> Subagent:
     agent = active.component
     return replace(
         agent,
@@ -95,7 +77,7 @@ def _filled(ctx: RunContext, active: Active[Subagent]) -> Subagent:
     )
 
 
-def _limit(ctx: RunContext, parent: RunContext, agent: Subagent) -> None:
+def _limit(ctx: ExtensionContext, parent: ExtensionContext, agent: Subagent) -> None:
     """A subagent has what its own lists leave of its parent's tools."""
     depth = ctx.agent_id.count(".") + 1
     ctx.allows_tool = lambda tool: parent.allows_tool(tool) and _allows_tool(agent, tool, depth)
@@ -132,17 +114,19 @@ AGENT = Tool(
 
 
 class Subagents(Extension):
-    async def tools(self, ctx: RunContext) -> Sequence[Tool]:
+    async def tools(self, ctx: ExtensionContext) -> Sequence[Tool]:
         return [AGENT]
 
-    async def context(self, ctx: RunContext, prompt: str) -> Sequence[Passage]:
+    async def context(self, ctx: ExtensionContext, prompt: str) -> Sequence[Passage]:
         agents = list(ctx.loadout.agents.values())
         if not agents or not ctx.allows_tool(AGENT):
             return ()
         text = f"<subagents>\nFor the Agent tool:\n{_listing(agents)}\n</subagents>"
         return [Passage("subagents", text, key="subagents")]
 
-    async def expand(self, ctx: RunContext, name: str, arguments: str) -> Sequence[Passage] | None:
+    async def expand(
+        self, ctx: ExtensionContext, name: str, arguments: str
+    ) -> Sequence[Passage] | None:
         if not name.startswith("agent-"):
             return None
         agent = name.removeprefix("agent-")
@@ -151,7 +135,7 @@ class Subagents(Extension):
         text = f"The subagent {agent} has done this request. Pass on its answer:\n{answer}"
         return [Passage("subagents", f"<subagent>\n{text}\n</subagent>")]
 
-    def completions(self, ctx: RunContext) -> Sequence[str]:
+    def completions(self, ctx: ExtensionContext) -> Sequence[str]:
         return [f"/agent-{name}" for name in {**ctx.loadout.agents, **_BUILT_IN}]
 
 

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from typing import Any
 
-from ..runtime.run_context import RunContext
+from ..types.contexts import HookContext
 from ..types.extension import Passage
 from ..types.hook_result import HookResult
 from .event import Handler
@@ -44,7 +44,7 @@ class BackgroundHooks:
             raise
         return HandlerOutput() if task in self._tasks else task.result()
 
-    def take(self, ctx: RunContext, *, urgent: bool = False) -> list[Passage]:
+    def take(self, ctx: HookContext, *, urgent: bool = False) -> list[Passage]:
         """What finished handlers have said. `urgent` is only what is meant to wake the model."""
         said: list[Passage] = []
         for task, handler in list(self._tasks.items()):
@@ -60,7 +60,7 @@ class BackgroundHooks:
             said += [*answer.hook_result.context, *([passage(handler, wakes)] if wakes else ())]
         return said
 
-    async def wake(self, ctx: RunContext) -> HookResult:
+    async def wake(self, ctx: HookContext) -> HookResult:
         if waking := [task for task, handler in self._tasks.items() if handler.hook.rewake]:
             await asyncio.wait(waking, timeout=WAKE_SECONDS)
         return HookResult(context=tuple(self.take(ctx, urgent=True)))

@@ -8,7 +8,7 @@ from pathlib import Path
 from ...connectors.environment import process_environment
 from ...errors import DshError
 from ...system.processes import run_process, shell_command
-from ..runtime.run_context import RunContext
+from ..types.contexts import HookContext
 
 SOURCE_SECONDS = 10
 
@@ -24,7 +24,7 @@ class Export:
     """What the variable held when `value` was worked out."""
 
 
-async def read_exports(file: Path, ctx: RunContext) -> list[Export]:
+async def read_exports(file: Path, ctx: HookContext) -> list[Export]:
     """The file does not see other hooks' exports, which would live on inside its own."""
     if not file.is_file() or not file.stat().st_size:
         return []

@@ -6,15 +6,13 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ...formats.records import Hook
 from ...market.loadout.loadout import Origin
 from ...system.secrets import redact
+from ..types.contexts import HookContext, PermissionContext
 from ..types.tool import Call
-
-if TYPE_CHECKING:
-    from ..runtime.run_context import RunContext
 
 Json = dict[str, Any]
 Function = Callable[[Json], Awaitable[Any]]
@@ -23,11 +21,11 @@ STOP_EVENTS = ("Stop", "SubagentStop")
 
 @dataclass(frozen=True)
 class HookEvent:
-    ctx: RunContext
+    ctx: HookContext
     event: str
     subject: str = ""
     """What matchers are tested on where there is no call. Empty if the event ignores them."""
-    call: Call | None = None
+    call: Call[PermissionContext] | None = None
     fields: Mapping[str, Any] = field(default_factory=dict)
 
     @property

@@ -12,8 +12,7 @@ from ...config import store_root
 from ...errors import DshError
 from ...system.files import writing
 from ...system.secrets import redact
-from ..context.reading import tell_once
-from ..runtime.run_context import RunContext
+from ..types.contexts import HookContext
 from ..types.messages import Message, Reply
 
 
@@ -27,15 +26,15 @@ class HookFiles:
         self._folder: Path | None = None
         self._transcripts: dict[str, _Transcript] = {}
 
-    def transcript(self, ctx: RunContext) -> Path:
+    def transcript(self, ctx: HookContext) -> Path:
         """This agent's conversation as it stands."""
         path = self._path(f"{ctx.thread}.jsonl")
-        transcript = self._transcripts.setdefault(ctx.thread, _Transcript(path, ctx.session.id))
+        transcript = self._transcripts.setdefault(ctx.thread, _Transcript(path, ctx.session_id))
         try:
             with writing(path):
                 transcript.update(ctx.messages)
         except DshError as error:
-            tell_once(ctx, f"Hooks run without the transcript. {error.cause}", "warning")
+            ctx.notice_once(f"Hooks run without the transcript. {error.cause}", "warning")
         return path
 
     def new_file(self) -> Path:

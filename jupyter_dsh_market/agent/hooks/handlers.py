@@ -18,8 +18,8 @@ from ...market.loadout.variables import exported_variables, plugin_variables, sk
 from ...remedies import CommandLine
 from ...system.processes import ProcessResult, run_process, shell_command
 from ...system.secrets import redact_url
-from ..runtime.run_context import RunContext
 from ..tools.python_functions.user_code import masked
+from ..types.contexts import HookContext
 from .event import Function, Handler, Json
 
 Input = Callable[[], Json]
@@ -39,7 +39,7 @@ _VARIABLE = re.compile(r"\$\{([\w.-]+)\}|\$(\w+)")
 
 async def run_handler(
     handler: Handler,
-    ctx: RunContext,
+    ctx: HookContext,
     give: Input,
     env_file: Path | None,
     detach: Callable[[], None],
@@ -85,7 +85,7 @@ def command_line(
 
 async def _execute(
     handler: Handler,
-    ctx: RunContext,
+    ctx: HookContext,
     give: Input,
     env_file: Path | None,
     detach: Callable[[], None],
@@ -97,7 +97,7 @@ async def _execute(
     exported = exported_variables(origin, project, hook.protocol) | own
     _check_options(handler, variables)
     environment = process_environment(ctx.loadout) | exported
-    environment["CLAUDE_CODE_SESSION_ID"] = ctx.session.id
+    environment["CLAUDE_CODE_SESSION_ID"] = ctx.session_id
     for name, value in hook.env.items():
         environment[name] = expand(value, {**os.environ, **variables}, defaults=True)[0]
     base = origin.root if origin.kind == "plugin" else project
@@ -128,7 +128,7 @@ def _check_options(handler: Handler, variables: Mapping[str, str]) -> None:
                 )
 
 
-async def _judge(handler: Handler, ctx: RunContext, given: Json) -> ProcessResult:
+async def _judge(handler: Handler, ctx: HookContext, given: Json) -> ProcessResult:
     variables = plugin_variables(handler.origin, ctx.loadout.project, sensitive=False)
     text = expand(handler.hook.prompt, variables)[0]
     text = text if "$ARGUMENTS" in text else f"{text}\n\n$ARGUMENTS"
@@ -146,7 +146,7 @@ async def _judge(handler: Handler, ctx: RunContext, given: Json) -> ProcessResul
     raise DshError(f"the model's answer has no `ok`: {answer[:200]}")
 
 
-async def _post(handler: Handler, ctx: RunContext, given: Json) -> ProcessResult:
+async def _post(handler: Handler, ctx: HookContext, given: Json) -> ProcessResult:
     import httpx2
 
     hook, shown = handler.hook, redact_url(handler.hook.url)

@@ -16,8 +16,8 @@ def build_input(
     """No other turn of the session has the same `serial`."""
     ctx, call, fields = hook_event.ctx, hook_event.call, dict(hook_event.fields)
     given: Json = {
-        "session_id": ctx.session.id,
-        "prompt_id": f"{ctx.session.id}-{len(ctx.session.turns) + 1}",
+        "session_id": ctx.session_id,
+        "prompt_id": f"{ctx.session_id}-{ctx.turn_number}",
         "transcript_path": str(transcript),
         "cwd": str(ctx.cwd),
         "permission_mode": "default",
@@ -37,5 +37,5 @@ def build_input(
         # The input is not masked: a guard has to see it, and may hand it back changed.
         given["tool_input"] = with_absolute_paths(call)
         given["tool_name"] = tool_name(hook, hook_event)
-        given["tool_use_id"] = f"{ctx.session.id}-{serial}-{call.id}"
+        given["tool_use_id"] = f"{ctx.session_id}-{serial}-{call.id}"
     return translate_input(hook, hook_event, given, loops)

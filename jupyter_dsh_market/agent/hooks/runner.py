@@ -9,13 +9,13 @@ from itertools import count
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from ...connectors.environment import process_environment
 from ...errors import DshError
 from ...system.secrets import is_secret_name, register_secret
-from ..extensions.python_plugins import PythonPlugins
-from ..replay.tape import ReplayError
-from ..runtime.run_context import RunContext
-from ..types.extension import Extension, Passage
+from ..types.contexts import HookContext
+from ..types.extension import Extension, ExtensionContext, Passage
 from ..types.hook_result import HookResult, combine
+from ..types.recorder import ReplayError
 from ..types.tool import Call, Result
 from .background import BackgroundHooks
 from .environment import read_exports, with_exports
@@ -34,21 +34,24 @@ _NO_OBJECTION = HookResult()
 
 
 class Hooks(Extension):
-    def __init__(self) -> None:
+    def __init__(self, python_handlers: Callable[[ExtensionContext], Iterable[Handler]]) -> None:
+        self._python_handlers = python_handlers
+        self._source = "startup"
+        self._started = False
         self.skills: set[str] = set()
         """The skills that have been invoked, whose own hooks are therefore active."""
         self._background = BackgroundHooks()
         self._workspace = HookFiles()
         self._spent: set[str] = set()
         self._loops: Counter[tuple[str, str]] = Counter()
-        self._serials: WeakKeyDictionary[RunContext, int] = WeakKeyDictionary()
+        self._serials: WeakKeyDictionary[HookContext, int] = WeakKeyDictionary()
         """Tell apart the calls of different turns, which each count from 1."""
         self._numbers = count(1)
         self._starts = SessionStarts()
 
-    async def run_hooks(
+    async def run(
         self,
-        ctx: RunContext,
+        ctx: ExtensionContext,
         event: str,
         subject: str = "",
         *,
@@ -65,13 +68,26 @@ class Hooks(Extension):
             return combine([hook_result, await self._background.wake(ctx)])
         return hook_result
 
-    def forget(self) -> None:
-        """Drop all that belongs to the conversation."""
+    async def start_session(self, ctx: ExtensionContext, resumed: bool) -> list[Passage]:
+        """Run the SessionStart hooks if they have not run yet, and return what they said."""
+        if not self._started:
+            source = "resume" if resumed and self._source == "startup" else self._source
+            await ctx.run_hooks("SessionStart", source, source=source)
+            self._started = True
+        return await self.start_context(ctx)
+
+    async def end_session(self, ctx: ExtensionContext, reason: str) -> None:
+        """Run the SessionEnd hooks, and forget all that belongs to the conversation."""
+        if self._started:
+            self._started = False
+            await ctx.run_hooks("SessionEnd", reason, reason=reason)
+        if reason == "clear":
+            self._source = "clear"
         self.skills.clear()
         self._spent.clear()
         self._starts = SessionStarts()
 
-    async def start_context(self, ctx: RunContext) -> list[Passage]:
+    async def start_context(self, ctx: ExtensionContext) -> list[Passage]:
         """What SessionStart hooks have said. One that is trusted in mid-session starts now."""
         handlers = list(self._handlers(ctx, "SessionStart"))
         if not ctx.preview:
@@ -80,22 +96,22 @@ class Hooks(Extension):
             self._starts.finish(handlers)
         return self._starts.context(handlers)
 
-    def exported(self, ctx: RunContext, environment: dict[str, str]) -> dict[str, str]:
-        """`environment`, with the exports of the hooks that are still active and trusted."""
+    def environment(self, ctx: ExtensionContext) -> dict[str, str]:
+        """Return the variables of a shell, with the exports of the hooks that are active now."""
         handlers = list(self._handlers(ctx, "SessionStart")) if self._starts else []
-        return with_exports(environment, self._starts.exports(handlers))
+        return with_exports(process_environment(ctx.loadout), self._starts.exports(handlers))
 
-    async def context(self, ctx: RunContext, prompt: str) -> Sequence[Passage]:
+    async def context(self, ctx: ExtensionContext, prompt: str) -> Sequence[Passage]:
         return () if ctx.agent_id or ctx.preview else self._background.take(ctx)
 
-    async def after(self, call: Call, result: Result) -> Sequence[Passage]:
+    async def after(self, call: Call[ExtensionContext], result: Result) -> Sequence[Passage]:
         return () if call.ctx.agent_id else self._background.take(call.ctx, urgent=True)
 
     async def close(self) -> None:
         await self._background.close()
         self._workspace.close()
 
-    def _handlers(self, ctx: RunContext, event: str) -> Iterator[Handler]:
+    def _handlers(self, ctx: ExtensionContext, event: str) -> Iterator[Handler]:
         loadout = ctx.loadout
         for active in loadout.hooks:
             if active.component.event == event:
@@ -105,8 +121,7 @@ class Hooks(Extension):
                 file = skill.origin.root / skill.component.path
                 hooks = (hook for hook in skill.component.hooks if hook.event == event)
                 yield from (Handler(hook, skill.origin, file) for hook in hooks)
-        for plugin in ctx.session.find(PythonPlugins).load(ctx):
-            yield from (handler for handler in plugin.handlers if handler.hook.event == event)
+        yield from (each for each in self._python_handlers(ctx) if each.hook.event == event)
 
     async def _run(self, hook_event: HookEvent, handlers: Iterable[Handler]) -> HookResult:
         running = [
@@ -178,7 +193,7 @@ class Hooks(Extension):
 
 
 @contextmanager
-def _status(ctx: RunContext, message: str) -> Iterator[None]:
+def _status(ctx: HookContext, message: str) -> Iterator[None]:
     timer = asyncio.get_running_loop().call_later(STATUS_SECONDS, ctx.notice, message)
     try:
         yield

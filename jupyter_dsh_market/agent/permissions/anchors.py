@@ -3,15 +3,9 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import NamedTuple
 
-
-class Anchor(NamedTuple):
-    """The working folder and the project that a path rule is relative to."""
-
-    folder: Path
-    project: Path
-    """A pattern that begins with `/` starts here."""
+from ..types.contexts import PermissionContext
+from ..types.permissions import Anchor
 
 
 class AnchorHistory:
@@ -41,3 +35,8 @@ def working_folder() -> Path | None:
         return Path.cwd()
     except OSError:
         return None
+
+
+def anchors_of(ctx: PermissionContext) -> tuple[Anchor, Anchor]:
+    """Return where the user put the agent, and where it is now."""
+    return ctx.anchor, Anchor(ctx.cwd, ctx.loadout.project)

@@ -2,20 +2,8 @@
 
 from dataclasses import dataclass
 
-from .anchors import Anchor
+from ..types.permissions import Anchor, Decision
 from .rules import Behavior, PermissionRule
-
-
-@dataclass(frozen=True)
-class Decision:
-    """The gate's decision on one call."""
-
-    behavior: Behavior
-    explicit: bool = False
-    """Whether a permission rule made the decision. If not, it is the default for the tool."""
-    reason: str = ""
-    rules: tuple[str, ...] = ()
-    """The allow rules that would let the call through."""
 
 
 @dataclass(frozen=True)

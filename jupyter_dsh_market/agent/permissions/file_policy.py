@@ -6,19 +6,16 @@ from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ...config import dsh_home
 from ...market.trust.secret_files import is_secret
-from ..tools.results import outputs_folder
-from .anchors import Anchor
-from .decisions import ActiveRule, Decision
+from ..types.contexts import PermissionContext
+from ..types.permissions import Anchor, Decision
+from .anchors import anchors_of
+from .decisions import ActiveRule
 from .path_rules import PathPattern, is_control_file, specifier_for
 from .rules import FAMILIES
-from .targets import is_folder, real
-
-if TYPE_CHECKING:
-    from ..runtime.run_context import RunContext
+from .targets import is_folder, outputs_folder, real
 
 SECRET = "Files of this name usually hold secrets."
 GUARDED = "This file decides what may run."
@@ -29,19 +26,19 @@ class FilePolicy:
     """Applies the permission rules that were in force when it was made to any number of paths."""
 
     def __init__(
-        self, entries: Sequence[ActiveRule], ctx: RunContext, visited: Iterable[Anchor] = ()
+        self, entries: Sequence[ActiveRule], ctx: PermissionContext, visited: Iterable[Anchor] = ()
     ) -> None:
         self.entries = entries
         self.cwd = ctx.cwd
-        self._anchor, self._visited = ctx.turn.anchor, (*ctx.anchors, *visited)
+        self._anchor, self._visited = ctx.anchor, (*anchors_of(ctx), *visited)
         self._project, self._origins = real(self._anchor.project), ctx.loadout.origins
         self._patterns: dict[ActiveRule, list[PathPattern]] = {}
 
-    def on_path(self, tool: str, path: Path) -> Decision:
+    def on_path(self, tool: str, path: Path, family: str = "") -> Decision:
         """Decide whether `tool` may use `path`."""
-        family, resolved = FAMILIES[tool], real(path)
+        family, resolved = family or FAMILIES[tool], real(path)
         folder = is_folder(resolved)
-        if restriction := self.restriction(tool, path, resolved):
+        if restriction := self.restriction(tool, path, resolved, family):
             return restriction
         caution = self.caution(family, path, resolved)
         # A search reveals the contents of files, so only a Read rule can allow it.
@@ -56,15 +53,19 @@ class FilePolicy:
             return Decision("ask", rules=("Edit(/**)",))
         specifier = specifier_for(resolved, self._project, folder)
         reason = caution or (OUTSIDE if family == "Read" else "This is outside the project.")
-        return Decision("ask", reason=reason, rules=(f"{family}({specifier})",))
+        return Decision(
+            "ask", reason=reason, rules=(f"{family}({specifier})",), only_outside=not caution
+        )
 
-    def restriction(self, tool: str, path: Path, resolved: Path) -> Decision | None:
+    def restriction(
+        self, tool: str, path: Path, resolved: Path, family: str = ""
+    ) -> Decision | None:
         """Return the decision of the first deny or ask rule that matches the path or its target."""
         for entry in self.entries:
             rule = entry.rule
             # Read rules also stop edits, because an edit's result reveals what the file holds.
             reads = rule.tool == "Read" and rule.specifier and tool in ("Edit", "NotebookEdit")
-            named = rule.tool == FAMILIES[tool] or reads or fnmatchcase(tool, rule.tool)
+            named = rule.tool == (family or FAMILIES[tool]) or reads or fnmatchcase(tool, rule.tool)
             if not (named and entry.restricts):
                 continue
             if not rule.specifier or self.names(entry, path, resolved, folder=is_folder(resolved)):

@@ -15,12 +15,13 @@ from ...market.api import Market
 from ...market.loadout.from_folders import project_settings
 from ...settings import Settings
 from ...system.files import preferences
-from .anchors import Anchor, AnchorHistory, working_folder
-from .decisions import ActiveRule, Decision
+from ..types.contexts import PermissionContext
+from ..types.permissions import Anchor, Decision
+from .anchors import AnchorHistory, working_folder
+from .decisions import ActiveRule
 from .file_policy import FilePolicy
 from .rules import (
     BEHAVIORS,
-    FAMILIES,
     Behavior,
     PermissionRule,
     argument_matches,
@@ -35,7 +36,6 @@ from .targets import host_of, target
 from .tool_lists import beyond_lists, withheld_calls
 
 if TYPE_CHECKING:
-    from ..runtime.run_context import RunContext
     from ..types.tool import Call
 
 
@@ -48,8 +48,9 @@ class PermissionSettings(Settings):
 class Gate:
     """Decides whether a session's tool calls are allowed, are denied, or need approval."""
 
-    def __init__(self, market: Market) -> None:
-        self._market = market
+    def __init__(self, market: Market, functions: Callable[[], Sequence[str]] = tuple) -> None:
+        """`functions` lists the user's own tools, whose names are never taken for misspellings."""
+        self._market, self._functions = market, functions
         self._settings = PermissionSettings(config=market.config)
         self._own = AddedRules({})
         self._anchor_history = AnchorHistory()
@@ -62,7 +63,7 @@ class Gate:
         """The history of working folders, which all the sessions of one kernel share."""
         return (self.outer() or self)._anchor_history
 
-    def decide(self, call: Call) -> Decision:
+    def decide(self, call: Call[PermissionContext]) -> Decision:
         """Try the deny rules, then the ask rules, then the allow rules, then the tool's default."""
         if denial := beyond_lists(call):
             return denial
@@ -70,22 +71,22 @@ class Gate:
         decisions = [*_on_arguments(call, files.entries), self._on_subject(call, files)]
         return min(decisions, key=lambda decision: BEHAVIORS.index(decision.behavior))
 
-    def _on_subject(self, call: Call, files: FilePolicy) -> Decision:
+    def _on_subject(self, call: Call[PermissionContext], files: FilePolicy) -> Decision:
         """Decide by the path, command, host or component that the call is about."""
         tool = call.tool
-        if tool.name in FAMILIES:
-            return files.on_path(tool.name, target(call))
+        if tool.path_argument:
+            return files.on_path(tool.name, target(call), tool.family)
         entries = [entry for entry in files.entries if entry.rule.concerns(tool)]
-        if tool.name == "Bash":
-            return decide_line(call.arguments["command"], entries, files)
+        if tool.command_argument:
+            return decide_line(call.arguments[tool.command_argument], entries, files)
         for entry in entries:
             if subject_matches(entry.rule, call):
                 return entry.decision
         if tool.effect in ("none", "read"):
             return Decision("allow")
-        if tool.name != "WebFetch":
+        if not tool.url_argument:
             return Decision("ask", rules=(tool.name,))
-        host = host_of(call.arguments["url"])
+        host = host_of(call.arguments[tool.url_argument])
         plain = re.fullmatch(r"[\w.:-]+", host)
         return Decision("ask", rules=(f"WebFetch(domain:{host})",) if plain else ())
 
@@ -93,13 +94,13 @@ class Gate:
         """Return the folder that the user chose, even if the model has since moved elsewhere."""
         return self.anchor_history.anchor(self._here())
 
-    def policy(self, ctx: RunContext) -> FilePolicy:
+    def policy(self, ctx: PermissionContext) -> FilePolicy:
         """Return the rules that are in force now, to decide on many files without reading again."""
         grants = _entries({"allow": ctx.grants}, "skill")
         entries = [*withheld_calls(ctx.withheld), *self.entries(ctx), *grants]
         return FilePolicy(entries, ctx, self.anchor_history.visited)
 
-    def entries(self, ctx: RunContext | None = None) -> list[ActiveRule]:
+    def entries(self, ctx: PermissionContext | None = None) -> list[ActiveRule]:
         """Return every rule except those that skills grant, in the order in which they are tried.
 
         The files are read on each call, because other kernels may change them.
@@ -125,7 +126,10 @@ class Gate:
         Raises DshError, and adds nothing, if one of the rules could not work. A saved allow rule is
         relative to whichever project is in use.
         """
-        checked, here = [check_rule(text, behavior) for text in rules], self._here()
+        checked, here = (
+            [check_rule(text, behavior, self._functions()) for text in rules],
+            self._here(),
+        )
         anchors = [here._replace(project=self.anchor_history.anchor(here).project)]
         if behavior != "allow":
             anchors.append(here)
@@ -156,9 +160,9 @@ class Gate:
             self._last = Anchor(folder, self._market.project)
         return self._last or Anchor(self._market.project, self._market.project)
 
-    def _of_projects(self, ctx: RunContext | None) -> Iterator[ActiveRule]:
+    def _of_projects(self, ctx: PermissionContext | None) -> Iterator[ActiveRule]:
         """Yield the rules of the user's project, and the restrictions of one the model moved to."""
-        own = ctx.turn.anchor.project if ctx else self.anchor().project
+        own = ctx.anchor.project if ctx else self.anchor().project
         for project in dict.fromkeys([own, self._here().project]):
             settings = project_settings(Market(project, self._market.config))
             entries = _entries(settings["permissions"], "project")
@@ -182,7 +186,9 @@ _REMEDIES = {
 }
 
 
-def _on_arguments(call: Call, entries: Iterable[ActiveRule]) -> Iterator[Decision]:
+def _on_arguments(
+    call: Call[PermissionContext], entries: Iterable[ActiveRule]
+) -> Iterator[Decision]:
     """Yield the decisions of deny and ask rules that test an argument, or that make no sense.
 
     A specifier that could match no call makes its rule apply to every call of the tool, so that a

@@ -9,24 +9,30 @@ from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from ...errors import DshError
 from ...formats.components.tool_rules import FAMILIES as FAMILIES
 from ...formats.components.tool_rules import split_rule
 from ...market.loadout.build import aliases, resolve
-from ..tools.python_functions.registry import registered_names
+from ..types.contexts import PermissionContext
+from ..types.permissions import Behavior as Behavior
+from .anchors import anchors_of
 from .path_rules import PathPattern, meant_path
 from .shell_rules import readings
-from .targets import PATH_ARGUMENTS, host_of, is_folder, real, target
+from .targets import host_of, is_folder, real, target
 
 if TYPE_CHECKING:
     from ...market.loadout.loadout import Active
     from ..types.tool import Call, Tool
 
-Behavior = Literal["deny", "ask", "allow"]
 BEHAVIORS: tuple[Behavior, ...] = ("deny", "ask", "allow")
 
+PATH_ARGUMENTS = {
+    "Read": "file_path", "Write": "file_path", "Edit": "file_path",
+    "NotebookEdit": "notebook_path", "Glob": "path", "Grep": "path",
+}  # fmt: skip
+"""For permission rules and recordings, which hold only a tool's name and not the `Tool`."""
 NAMED_ARGUMENTS = {"Agent": "subagent_type", "Task": "subagent_type", "Skill": "skill"}
 TAKE_SPECIFIERS = ("Bash", "WebFetch", *FAMILIES, *NAMED_ARGUMENTS)
 
@@ -93,7 +99,7 @@ class PermissionRule:
 
     def concerns(self, tool: Tool) -> bool:
         """Return whether the rule names `tool` or its family, as `Edit` does for Write."""
-        return self.tool == FAMILIES.get(tool.name) or self.names(tool)
+        return self.tool == tool.family or self.names(tool)
 
 
 @lru_cache(maxsize=4096)
@@ -101,12 +107,12 @@ def parse_rule(text: str) -> PermissionRule:
     return PermissionRule(*split_rule(text))
 
 
-def check_rule(text: str, behavior: Behavior) -> PermissionRule:
+def check_rule(text: str, behavior: Behavior, functions: Container[str] = ()) -> PermissionRule:
     """Parse a rule that the user adds. Raise DshError if it could never do what it says."""
     rule = parse_rule(text)
     if (meant := _SPELLINGS.get(rule.tool.lower(), rule.tool)) != rule.tool:
         raise DshError(f"Tool names are case-sensitive: {rule.tool}.", f"Write {meant}.")
-    if meant := _misspelt(rule.tool):
+    if rule.tool not in functions and (meant := _misspelt(rule.tool)):
         raise DshError(f"There is no tool named {rule.tool}.", f"Did you mean {meant}?")
     if fault := specifier_fault(rule, None if behavior != "allow" else ()):
         raise fault
@@ -159,7 +165,6 @@ def _misspelt(name: str) -> str:
 
     if (
         name in (*_SPELLINGS.values(), "NotebookRead")  # Claude Code once had this tool.
-        or name in registered_names()
         or not re.fullmatch("[A-Z][A-Za-z]+", name)
     ):
         return ""
@@ -180,23 +185,23 @@ def names_tool(pattern: str, tool: Tool) -> bool:
     return not rule.is_partial and rule.concerns(tool)
 
 
-def matches(rule: PermissionRule, call: Call) -> bool:
+def matches(rule: PermissionRule, call: Call[PermissionContext]) -> bool:
     """Return whether `call` does, or may do, what `rule` describes. A hook's `if` uses this."""
     if not rule.concerns(call.tool):
         return False
     if argument_matches(rule, call):
         return True
-    if rule.specifier and call.tool.name == "Bash":
-        found = readings(call.arguments["command"])
+    if rule.specifier and call.tool.command_argument:
+        found = readings(call.arguments[call.tool.command_argument])
         return found.has(rule.specifier) or found.may_have(rule.specifier)
-    if rule.specifier and call.tool.name in PATH_ARGUMENTS:
+    if rule.specifier and call.tool.path_argument:
         ctx, path = call.ctx, target(call)
-        patterns = (PathPattern(rule.specifier, *each, wide=True) for each in ctx.anchors)
+        patterns = (PathPattern(rule.specifier, *each, wide=True) for each in anchors_of(ctx))
         return any(each.matches(path, real(path), folder=is_folder(path)) for each in patterns)
     return subject_matches(rule, call)
 
 
-def argument_matches(rule: PermissionRule, call: Call) -> bool:
+def argument_matches(rule: PermissionRule, call: Call[PermissionContext]) -> bool:
     """Return whether the rule tests an argument, and the call passes a value that matches."""
     if not rule.argument or rule.argument[0] not in call.arguments:
         return False
@@ -206,15 +211,17 @@ def argument_matches(rule: PermissionRule, call: Call) -> bool:
     return fnmatchcase(text.casefold(), pattern.casefold().replace("[", "[[]"))
 
 
-def subject_matches(rule: PermissionRule, call: Call) -> bool:
+def subject_matches(rule: PermissionRule, call: Call[PermissionContext]) -> bool:
     """Match a call of a tool that takes neither a command nor a path, such as WebFetch."""
     if not rule.specifier:
         return True
-    if call.tool.name == "WebFetch":
+    if call.tool.url_argument:
         kind, _, domain = rule.specifier.partition(":")
         labels = domain.strip().strip("[]").rstrip(".").lower().split(".")
         domain = ".".join(each if each.isascii() else host_of(f"http://{each}") for each in labels)
-        return kind == "domain" and fnmatchcase(host_of(call.arguments["url"]), domain)
+        return kind == "domain" and fnmatchcase(
+            host_of(call.arguments[call.tool.url_argument]), domain
+        )
     if call.tool.name not in NAMED_ARGUMENTS:
         return False
     default = "general-purpose" if call.tool.name == "Agent" else ""
@@ -223,7 +230,7 @@ def subject_matches(rule: PermissionRule, call: Call) -> bool:
     return any(_same_component(each, one) for each in rule.specifier.split(",") for one in names)
 
 
-def _names_of_component(call: Call, name: str) -> tuple[str, ...]:
+def _names_of_component(call: Call[PermissionContext], name: str) -> tuple[str, ...]:
     """Return the names of a skill or subagent: that of its file, and the one that it declares."""
     loadout = call.ctx.loadout
     among: Mapping[str, Active[Any]] = (

@@ -7,7 +7,7 @@ from typing import Any
 from ...errors import DshError
 from ...formats.components.tool_rules import permission_lists
 from ...system.files import preferences
-from .anchors import Anchor
+from ..types.permissions import Anchor
 from .rules import Behavior, PermissionRule
 
 _RULES, _ANCHORS = "permissions", "permission_anchors"

@@ -3,7 +3,8 @@
 import os
 from collections.abc import Iterator, Sequence
 
-from .decisions import ActiveRule, Decision
+from ..types.permissions import Decision
+from .decisions import ActiveRule
 from .file_policy import SECRET, FilePolicy
 from .path_rules import absolute
 from .shell_rules import covers, exactly, is_plain, readings, suggestion

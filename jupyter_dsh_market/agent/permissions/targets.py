@@ -7,23 +7,25 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ...config import store_root
+from ..types.contexts import PermissionContext
 from .path_rules import absolute
 
 if TYPE_CHECKING:
     from ..types.tool import Call
 
-PATH_ARGUMENTS = {
-    "Read": "file_path", "Write": "file_path", "Edit": "file_path",
-    "NotebookEdit": "notebook_path", "Glob": "path", "Grep": "path",
-}  # fmt: skip
+
+def outputs_folder() -> Path:
+    """Return the folder that holds tool results that were too long to send whole."""
+    return store_root() / "outputs"
 
 
-def target(call: Call) -> Path:
+def target(call: Call[PermissionContext]) -> Path:
     """Return the file of a call, or the folder where its search starts."""
-    name = call.arguments.get(PATH_ARGUMENTS[call.tool.name]) or ""
+    name = call.arguments.get(call.tool.path_argument) or ""
     path = absolute(name, call.ctx.cwd)
-    if call.tool.name == "Glob":
-        return absolute(split_glob(call.arguments["pattern"])[0], path)
+    if call.tool.glob_argument:
+        return absolute(split_glob(call.arguments[call.tool.glob_argument])[0], path)
     return path
 
 
@@ -42,10 +44,10 @@ def is_folder(path: Path) -> bool:
     return os.path.isdir(path)  # noqa: PTH112 - Path.is_dir raises without permission.
 
 
-def with_absolute_paths(call: Call) -> dict[str, Any]:
+def with_absolute_paths(call: Call[PermissionContext]) -> dict[str, Any]:
     """Return the call's arguments with its path made absolute, as hooks expect it."""
     arguments = dict(call.arguments)
-    if arguments.get(key := PATH_ARGUMENTS.get(call.tool.name, "")):
+    if arguments.get(key := call.tool.path_argument):
         arguments[key] = str(absolute(arguments[key], call.ctx.cwd))
     return arguments
 

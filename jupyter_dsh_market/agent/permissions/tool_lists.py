@@ -10,11 +10,13 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from ...errors import DshError
-from .decisions import ActiveRule, Decision
+from ..types.contexts import PermissionContext
+from ..types.permissions import Decision
+from .decisions import ActiveRule
 from .file_policy import FilePolicy
 from .rules import PermissionRule, parse_rule, subject_matches, withheld_rule
 from .shell_policy import decide_line
-from .targets import PATH_ARGUMENTS, is_folder, real, target
+from .targets import is_folder, real, target
 
 if TYPE_CHECKING:
     from ..types.tool import Call, Tool
@@ -36,7 +38,7 @@ def withheld_calls(withheld: Iterable[str]) -> list[ActiveRule]:
     return [ActiveRule("deny", rule, "disallowed tools") for rule in denied]
 
 
-def beyond_lists(call: Call) -> Decision | None:
+def beyond_lists(call: Call[PermissionContext]) -> Decision | None:
     """Return a denial unless the call is in the `tools` of its subagent and of all its parents."""
     for listed in call.ctx.tool_lists:
         entries = [ActiveRule("allow", rule, "tools") for rule in _rules(listed)]
@@ -47,12 +49,17 @@ def beyond_lists(call: Call) -> Decision | None:
     return None
 
 
-def _covers(entries: Sequence[ActiveRule], call: Call, files: FilePolicy) -> bool:
+def _covers(
+    entries: Sequence[ActiveRule], call: Call[PermissionContext], files: FilePolicy
+) -> bool:
     if not all(entry.rule.is_partial for entry in entries):
         return True
-    if call.tool.name == "Bash":
-        return decide_line(call.arguments["command"], entries, files).behavior == "allow"
-    if call.tool.name in PATH_ARGUMENTS:
+    if call.tool.command_argument:
+        return (
+            decide_line(call.arguments[call.tool.command_argument], entries, files).behavior
+            == "allow"
+        )
+    if call.tool.path_argument:
         path = real(target(call))
         return any(files.names(entry, path, folder=is_folder(path)) for entry in entries)
     return any(subject_matches(entry.rule, call) for entry in entries)

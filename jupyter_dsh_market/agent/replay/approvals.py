@@ -14,7 +14,7 @@ from hashlib import file_digest, sha256
 from pathlib import Path
 
 from ...config import store_root
-from ..permissions.targets import PATH_ARGUMENTS, real, target
+from ..permissions.targets import real, target
 from ..types.tool import Call
 
 _NO_FILE = "-"
@@ -31,7 +31,7 @@ class Approvals:
 
     def content(self, call: Call) -> str:
         """Stands for what the call's file holds now, which is watched from here on."""
-        if call.tool.name not in PATH_ARGUMENTS or call.tool.effect != "local":
+        if not call.tool.edits_file:
             return _NO_FILE
         path = real(target(call))
         self._watched.pop(path, None)
@@ -59,7 +59,7 @@ class Approvals:
             for path, old in before.items():
                 if (new := self._look(path)) != old:
                     self._add(old, new)
-                    if call.tool.name in PATH_ARGUMENTS:
+                    if call.tool.path_argument:
                         self._add(identity, new)
 
     def _look(self, path: Path) -> str:

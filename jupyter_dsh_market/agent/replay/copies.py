@@ -9,9 +9,10 @@ from ...remedies import CommandLine
 from ...system.files import writing
 from ..permissions.targets import shown
 from ..types.tool import Call
+from .places import Places
 
 
-def keep(path: Path, content: bytes, call: Call) -> None:
+def keep(path: Path, content: bytes, call: Call, places: Places) -> None:
     """In the store, where no search or listing of the project finds it."""
     folder = store_root() / "kept"
     copy = folder / f"{sha256(content).hexdigest()[:12]}-{path.name[-60:]}"
@@ -22,7 +23,7 @@ def keep(path: Path, content: bytes, call: Call) -> None:
             file.flush()
             os.fsync(file.fileno())
     ctx = call.ctx
-    where = ctx.session.places(ctx.loadout).shorten(str(copy))
+    where = places.shorten(str(copy))
     ctx.notice(
         f"Replay takes {shown(path, ctx.cwd)} back to an earlier version. "
         f"What it held is kept as {where} (`{CommandLine('doctor')}` shows where the store is)."

@@ -19,7 +19,7 @@ from .outputs import holds_outputs
 from .records import Take
 from .sequels import Sequel
 from .uses import code_of, may_use, names, outrun, uses_module
-from .versions import NO_FILE, Versions, is_code, is_edit, plain_text
+from .versions import NO_FILE, Versions, plain_text
 
 Spot = tuple[str, int, int]
 """Of an outcome in its take: the thread, the message, and its number there."""
@@ -46,7 +46,7 @@ class Course:
 
     def in_place(self, call: Call, then: Outcome) -> Outcome | None:
         """The outcome of an edit that the file already has."""
-        if not is_edit(call) or then.denied:
+        if not call.tool.edits_file or then.denied:
             return None
         if not then.changes:
             return then if not then.result.is_error and _seems_made(call) else None
@@ -64,10 +64,12 @@ class Course:
         for change in then.changes:
             now, path = self.versions.of(Path(change.path)), Path(change.path)
             name = shown(path, call.ctx.cwd)
-            if is_code(call) and change.before != change.after and self._is_ahead(real(path)):
+            if call.tool.runs_code and change.before != change.after and self._is_ahead(real(path)):
                 return path, f"{name} already has the change that this {call.tool.name} call makes."
             known = now == change.before or self._leaves(real(path), now)
-            if is_edit(call) and not (known or (call.tool.name == "Write" and now == NO_FILE)):
+            if call.tool.edits_file and not (
+                known or (call.tool.name == "Write" and now == NO_FILE)
+            ):
                 return path, f"{name} has changed since this {call.tool.name} was recorded."
         return None
 

@@ -2,20 +2,19 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
 from ..permissions.path_rules import absolute
-from ..permissions.targets import PATH_ARGUMENTS, real
+from ..permissions.rules import PATH_ARGUMENTS
+from ..permissions.targets import real
 from ..types.extension import Passage
 from ..types.messages import Input
+from ..types.recorder import GAP, SkillCommands
 from .noise import without_noise
 from .outputs import same_outputs
 from .places import MARK, Places
-
-GAP = "\0"
 
 
 class Difference(NamedTuple):
@@ -24,20 +23,8 @@ class Difference(NamedTuple):
     """Only where something other than undoing the change is known to help."""
 
 
-@dataclass(frozen=True)
-class Inline:
-    """The commands whose output went into a skill's text."""
-
-    skill: str
-    frame: str
-    """That text, with a `GAP` for each output."""
-    commands: Sequence[str]
-    trust: str
-    """The line that would let them run, if they did not."""
-
-
 class Comparison:
-    def __init__(self, places: Places, inlines: Sequence[Inline]) -> None:
+    def __init__(self, places: Places, inlines: Sequence[SkillCommands]) -> None:
         self._places, self._inlines = places, inlines
 
     def of(self, recorded: Input, message: Input, ahead: set[Path]) -> Iterator[Difference]:

@@ -8,8 +8,9 @@ from functools import cached_property
 
 from ...system.secrets import map_strings, redact_json
 from ..types.messages import Outcome, Part
+from ..types.recorder import CUT_SHORT
 from .places import Places, bare
-from .records import CUT_SHORT, Take, calls_of, receipt_number, took_effect
+from .records import Take, calls_of, receipt_number, took_effect
 
 Slot = tuple[str, int]
 """A call, and how often its turn had made it before."""

@@ -5,11 +5,13 @@ from dataclasses import replace
 from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Literal
+from weakref import WeakKeyDictionary
 
 from ...errors import DshError
-from ..conversation import Conversation, SavedTurn
+from ..conversation import Conversation
 from ..types.events import Event, Notice, Turn
-from ..types.messages import Message, Reply
+from ..types.messages import Message, Reply, SavedTurn
+from ..types.recorder import replay_is_forced
 from .approvals import Approvals
 from .course import Course, Spot
 from .differences import contrast
@@ -20,7 +22,7 @@ from .receipts import Receipts
 from .recording import Recording, revealed
 from .records import VERSION, Take, calls_of
 from .sequels import Sequel
-from .tape import Tape, replay_is_forced
+from .tape import Tape
 from .versions import Versions, Watched
 
 Mode = Literal["auto", "replay", "live"]
@@ -35,6 +37,7 @@ class Link:
         self.approvals = Approvals(recording.project)
         self.undone: set[str] = set()
         """Takes that the user dropped in this kernel, to have the turn tried afresh."""
+        self.unsaved: WeakKeyDictionary[SavedTurn, Take] = WeakKeyDictionary()
         self._conversation = conversation
         self._mode = mode
         self._just_opened = True
@@ -110,7 +113,7 @@ class Link:
         try:
             for position, entry in new:
                 glimpses = relied_on(self._conversation.before(position), entry.messages, places)
-                take = replace(entry.take, glimpses=glimpses)
+                take = replace(self.unsaved[entry], glimpses=glimpses)
                 entry.id = self.recording.add(take, self._conversation.ids[:position], places)
             self.recording.settle(self._conversation.ids, replayed=not new)
             entries = self._conversation.entries
@@ -196,4 +199,4 @@ def _restore(take: Take) -> SavedTurn:
     messages = take.threads.get("main", ())
     text = next((each.text for each in messages[::-1] if isinstance(each, Reply)), "")
     turn = Turn(take.prompt, text, replayed=True, status=take.status)
-    return SavedTurn(turn, take, messages, id=take.id, picked_up=True)
+    return SavedTurn(turn, take.cell, messages, id=take.id, picked_up=True)

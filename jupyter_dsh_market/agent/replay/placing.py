@@ -13,7 +13,7 @@ from typing import Any
 from ...errors import DshError
 from ...formats.templates.shell_quoting import quote_after
 from ...system.secrets import map_strings
-from ..permissions.targets import PATH_ARGUMENTS
+from ..permissions.rules import PATH_ARGUMENTS
 from ..types.messages import Part
 from .places import MARK, Places
 from .spellings import specials

@@ -10,9 +10,6 @@ from ..types.messages import Input, Message, Outcome, Part, Reply
 from ..types.tool import Result
 
 VERSION: Literal[1] = 1
-UNATTENDED = "needs permission, and nobody is there to give it"
-NOT_RUN = "This call did not run."
-CUT_SHORT = "This call was interrupted, and may have had an effect."
 
 
 @dataclass(frozen=True)
@@ -110,5 +107,4 @@ def _slim(outcome: Outcome) -> Outcome:
     if outcome.recorded or outcome.tool == "Skill":  # its data says which skill was loaded
         return outcome
     result = Result(outcome.result.text, is_error=outcome.result.is_error)
-    # Nobody decided such a denial, so it must not outlast the allow rule that it asks for.
-    return replace(outcome, result=result, denied=outcome.denied and UNATTENDED not in result.text)
+    return replace(outcome, result=result)

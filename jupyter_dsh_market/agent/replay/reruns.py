@@ -7,7 +7,6 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ...errors import DshError
 from ...market.store.lockfile import LOCK_NAME
@@ -17,17 +16,17 @@ from ..tools.glob import NO_MATCHES, RECORDINGS
 from ..tools.text_files import BOM, LARGEST_FILE
 from ..types.extension import Passage
 from ..types.messages import FileChange, Outcome
-from ..types.tool import Call, Result
+from ..types.recorder import NOT_RUN
+from ..types.tool import Call, CallCheck, Result
+from .approvals import Approvals
 from .copies import keep
 from .course import Course, Spot
 from .openings import opened
 from .outputs import holds_outputs, same_outputs
-from .records import NOT_RUN
+from .places import Places
+from .tape import Tape
 from .uses import note_loaded, outrun
-from .versions import NO_FILE, is_code, is_edit
-
-if TYPE_CHECKING:
-    from ..runtime.call_checks import CallCheck
+from .versions import NO_FILE
 
 _END_OF_NAME = re.compile(r"[:-]\d+(?=[:-]|$)|$")
 
@@ -37,6 +36,8 @@ class Rerun:
     course: Course
     spot: Spot
     then: Outcome
+    tape: Tape
+    approvals: Approvals
 
     def is_needless(self, call: Call) -> bool:
         """Whether it would not run as things stand, so that nobody need be asked."""
@@ -49,22 +50,22 @@ class Rerun:
         if made := self.course.in_place(call, self.then):
             return made
         obstacle = self.course.obstacle(call, self.then)
-        if not obstacle or (call.tool.name == "Write" and check and _may_replace(check)):
+        if not obstacle or (call.tool.name == "Write" and check and self._may_replace(check)):
             return None
         path, why = obstacle
-        call.ctx.turn.tape.go_live(why)
+        self.tape.go_live(why)
         now = self.course.versions.of(path)
         result = Result(f"{NOT_RUN} {why} Read the file first.", is_error=True)
         changes = (FileChange(str(path), now, now),)
         return replace(self.then, result=result, recorded=True, changes=changes)
 
     async def run(self, call: Call, invoke: Callable[[Call], Awaitable[Result]]) -> Result:
-        if is_edit(call) and call.tool.name == "Write" and self._takes_back(call):
+        if call.tool.edits_file and call.tool.name == "Write" and self._takes_back(call):
             path = target(call)
             if why := self._keep(path, _content(path), self.course.versions.of(path), call):
-                call.ctx.turn.tape.go_live(why)
+                self.tape.go_live(why)
                 return Result(f"{NOT_RUN} {why}", is_error=True)
-        if not (is_code(call) and ((ahead := self.course.ahead()) or outrun())):
+        if not (call.tool.runs_code and ((ahead := self.course.ahead()) or outrun())):
             return await invoke(call)
         held = {path: (_content(path), self.course.versions.of(path)) for path in ahead}
         unkept: list[str] = []
@@ -78,10 +79,14 @@ class Rerun:
                     path.write_bytes(content)
                     unkept.append(why)
         if unkept:
-            call.ctx.turn.tape.go_live(unkept[0])
+            self.tape.go_live(unkept[0])
         elif misled := self.course.misled(call, paths):
-            call.ctx.turn.tape.go_live(*misled)
+            self.tape.go_live(*misled)
         return result
+
+    def _may_replace(self, check: CallCheck) -> bool:
+        """An allow rule is not enough: the user has to have seen what the Write replaces."""
+        return check.seen or self.approvals.holds(check.call, check.content)
 
     def _takes_back(self, write: Call) -> bool:
         """Whether it replaces anything but what it replaced when it was recorded."""
@@ -96,7 +101,7 @@ class Rerun:
     def _keep(self, path: Path, content: bytes, version: str, call: Call) -> str:
         """Returns why the file must stay as it was, if it must."""
         try:
-            keep(path, content, call)
+            keep(path, content, call, self.course.versions.places)
         except DshError as error:
             return f"No copy of {shown(path, call.ctx.cwd)} can be kept. {error.cause}"
         note_loaded(real(path), version)
@@ -114,7 +119,8 @@ class Rerun:
             return then if name != "Read" or same_outputs(path, then.text, result.text) else result
         if name == "Read" or not target(call).is_dir():
             return result
-        old, new = (list(_rows(call, each.text, ahead)) for each in (then, result))
+        places = self.course.versions.places
+        old, new = (list(_rows(call, each.text, ahead, places)) for each in (then, result))
         return then if old == new else result
 
     def notes(self, cwd: Path) -> Iterator[Passage]:
@@ -132,17 +138,11 @@ def _content(path: Path) -> bytes:
         return b""
 
 
-def _may_replace(check: CallCheck) -> bool:
-    """An allow rule is not enough: the user has to have seen what the Write replaces."""
-    link = check.call.ctx.session.link
-    return check.seen or bool(link and link.approvals.holds(check.call, check.content))
-
-
-def _rows(call: Call, text: str, ahead: set[Path]) -> Iterator[str]:
+def _rows(call: Call, text: str, ahead: set[Path], places: Places) -> Iterator[str]:
     for row in text.splitlines():
         paths = (call.ctx.cwd / row[: end.start()] for end in _END_OF_NAME.finditer(row))
         if row != NO_MATCHES and not any(real(each) in ahead or _is_ours(each) for each in paths):
-            yield call.ctx.comparable(row)
+            yield places.comparable(row)
 
 
 def _is_ours(path: Path) -> bool:

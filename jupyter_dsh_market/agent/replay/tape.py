@@ -1,31 +1,18 @@
 """Follows the recorded takes of one turn for as long as what happens agrees with them."""
 
-import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from ...errors import DshError
 from ..types.events import Event, Notice
 from ..types.messages import Input, Message, Outcome, Part, Reply
+from ..types.recorder import RECORD_AGAIN, ReplayError, SkillCommands
 from .course import Course
-from .differences import Comparison, Difference, Inline
+from .differences import Comparison, Difference
 from .effects import Effects
 from .glimpses import changes, glimpsed
 from .places import Places
 from .records import Take, reply_key
-
-RECORD_AGAIN = "Undo that change, or record the turn again: run it without --replay and DSH_REPLAY."
-
-
-class ReplayError(DshError):
-    """Ends the whole turn, even from inside a subagent."""
-
-    def __init__(self, cause: str, remedy: str = RECORD_AGAIN) -> None:
-        super().__init__(f"This turn cannot be replayed. {cause}", remedy)
-
-
-def replay_is_forced() -> bool:
-    return os.environ.get("DSH_REPLAY", "").lower() not in ("", "0", "false", "no", "off")
 
 
 def failure_key(thread: str) -> str:
@@ -49,9 +36,7 @@ class Tape:
         self.takes = list(takes)
         self.strict = strict
         self.difference: Difference | None = None
-        self.inlines: list[Inline] = []
-        self.called_out = False
-        """Whether a remote call with effects was really made, which has to be recorded."""
+        self.inlines: list[SkillCommands] = []
         self._places = places
         self._emit = emit
         self._earlier = earlier

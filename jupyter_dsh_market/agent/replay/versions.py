@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ...errors import DshError
 from ...system.secrets import redact
-from ..permissions.targets import PATH_ARGUMENTS, real, target
+from ..permissions.targets import real, target
 from ..tools.notebook import notebook_sources
 from ..tools.results import checksum
 from ..tools.text_files import BOM, LARGEST_FILE, drop_bytecode, read_text
@@ -15,14 +15,6 @@ from .places import Places, bare
 
 NO_FILE = "-"
 Watched = dict[Path, tuple[object, str]]
-
-
-def is_edit(call: Call) -> bool:
-    return call.tool.effect == "local" and call.tool.name in PATH_ARGUMENTS
-
-
-def is_code(call: Call) -> bool:
-    return call.tool.effect == "local" and call.tool.name not in PATH_ARGUMENTS
 
 
 class Versions:
@@ -43,7 +35,13 @@ class Versions:
 
     def before(self, call: Call) -> dict[Path, str]:
         """The files that a call may change."""
-        paths = [target(call)] if is_edit(call) else list(self._watched) if is_code(call) else []
+        paths = (
+            [target(call)]
+            if call.tool.edits_file
+            else list(self._watched)
+            if call.tool.runs_code
+            else []
+        )
         return {path: self.of(path) for path in paths}
 
     def changes(
@@ -54,7 +52,7 @@ class Versions:
         for path, old in before.items():
             if (new := self.of(path)) != old:
                 drop_bytecode(path)
-            if new != old or is_edit(call) or (opened and real(path) in opened):
+            if new != old or call.tool.edits_file or (opened and real(path) in opened):
                 found.append(FileChange(str(path), old, new))
         return tuple(found)
 

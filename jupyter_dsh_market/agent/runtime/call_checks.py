@@ -1,28 +1,23 @@
 """Decides whether calls may run: hooks first, then the gate, then the user."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ...remedies import HowToAllow
 from ..permissions.rules import names_tool
-from ..permissions.targets import PATH_ARGUMENTS, real, shown, target
-from ..replay.records import UNATTENDED
-from ..replay.tape import ReplayError
+from ..permissions.targets import real, target
 from ..tools.edit import preview_edits
 from ..tools.validation import check_arguments
-from ..types.extension import Passage
 from ..types.frontend import Approval, ApprovalRequest
-from ..types.tool import Call
+from ..types.recorder import ReplayError
+from ..types.tool import Call, CallCheck
+from .run_context import RunContext
 
-if TYPE_CHECKING:
-    from .run_context import RunContext
+Check = CallCheck[RunContext]
 
 MOVED = (
     "This command did not run: an earlier call has changed the working folder.\n"
@@ -30,34 +25,13 @@ MOVED = (
 )
 
 
-@dataclass
-class CallCheck:
-    call: Call
-    """As it would run: a hook may have rewritten it."""
-    denial: str = ""
-    """What the model is told in place of a result."""
-    request: ApprovalRequest | None = None
-    """What the user has yet to answer."""
-    approved: bool = False
-    """By the user or a hook, and not merely by the rules."""
-    seen: bool = False
-    """Whether the user was shown it, and approved."""
-    context: tuple[Passage, ...] = ()
-    file: Path | None = None
-    """Where its path led when it was cleared."""
-    content: str = ""
-    """Stands for what the file that it changes held then, in a recorded session."""
-    outdated: str = ""
-    """Why an approval from an earlier run does not hold."""
-
-
-async def check_call(call: Call) -> CallCheck:
+async def check_call(call: Call[RunContext]) -> Check:
     """As far as a call gets without the user."""
     ctx = call.ctx
     if any(names_tool(pattern, call.tool) for pattern in ctx.withheld):
-        return CallCheck(call, f"{call.tool.name} is withheld by the skill in use.")
+        return Check(call, f"{call.tool.name} is withheld by the skill in use.")
     hook_result = await ctx.run_hooks("PreToolUse", call=call)
-    check = CallCheck(call, context=hook_result.context)
+    check = Check(call, context=hook_result.context)
     if hook_result.blocked is not None:
         check.denial = f"A hook blocked this call: {hook_result.blocked}"
     elif hook_result.arguments is not None:
@@ -71,12 +45,12 @@ async def check_call(call: Call) -> CallCheck:
     return check
 
 
-async def check_again(check: CallCheck) -> CallCheck:
+async def check_again(check: Check) -> Check:
     """After an earlier call of the same reply has run, which may have made a link or moved."""
     if check.denial:
         return check
     call = check.call
-    if call.tool.name == "Bash" and call.folder != call.ctx.cwd:
+    if call.tool.command_argument and call.folder != call.ctx.cwd:
         return replace(check, denial=MOVED, request=None)
     if _file_of(call) != check.file:
         return await check_call(replace(call, previewed=None))
@@ -86,17 +60,16 @@ async def check_again(check: CallCheck) -> CallCheck:
     return check
 
 
-def apply_rules(check: CallCheck, hook_asks: str = "") -> None:
+def apply_rules(check: Check, hook_asks: str = "") -> None:
     """Hold a call against the gate. A hook's approval stands in for the user's, not for a rule."""
     call = check.call
-    decision = call.ctx.session.gate.decide(_as_judged(call))
+    decision = call.ctx.decide(_as_judged(call))
     check.request = None
-    if (link := call.ctx.session.link) and not (check.approved and check.content):
-        check.content = link.approvals.content(call)
+    call.ctx.recorder.watch_file(check)
     if decision.behavior == "deny":
         check.denial = f"This call is denied. {decision.reason}".strip()
         return
-    settled = not decision.explicit and (check.approved or _approved_before(check))
+    settled = not decision.explicit and (check.approved or call.ctx.recorder.approved_before(check))
     if hook_asks or (decision.behavior == "ask" and not settled):
         check.request = ApprovalRequest(
             call.id,
@@ -108,7 +81,7 @@ def apply_rules(check: CallCheck, hook_asks: str = "") -> None:
         )
 
 
-async def review(ctx: RunContext, checks: Sequence[CallCheck]) -> None:
+async def review(ctx: RunContext, checks: Sequence[Check]) -> None:
     """Put every open request to the user at once."""
     for check in _open(checks):
         await _ask_hooks(check)
@@ -127,7 +100,7 @@ async def review(ctx: RunContext, checks: Sequence[CallCheck]) -> None:
             assert check.request
             check.call = replace(check.call, previewed=preview.replaced)
             requests.append(replace(check.request, diff=preview.diff))
-        approvals = await ctx.ask_frontend(partial(ctx.session.frontend.review, requests))
+        approvals = await ctx.ask_frontend(partial(ctx.frontend.review, requests))
         for index, (check, request) in enumerate(zip(waiting, requests, strict=True)):
             check.request = None
             if approvals is None:
@@ -136,41 +109,30 @@ async def review(ctx: RunContext, checks: Sequence[CallCheck]) -> None:
                 _apply(check, request, approvals[index])
 
 
-def _open(checks: Sequence[CallCheck]) -> list[CallCheck]:
+def _open(checks: Sequence[Check]) -> list[Check]:
     return [each for each in checks if each.request and not each.denial]
 
 
-def _rewrite(check: CallCheck, arguments: dict[str, object]) -> None:
+def _rewrite(check: Check, arguments: dict[str, object]) -> None:
     check.call = replace(check.call, arguments=arguments)
     if fault := check_arguments(check.call.tool, arguments):
         check.denial = f"A hook rewrote this call wrongly: {fault}"
 
 
-def _file_of(call: Call) -> Path | None:
-    return real(target(call)) if call.tool.name in PATH_ARGUMENTS else None
+def _file_of(call: Call[RunContext]) -> Path | None:
+    return real(target(call)) if call.tool.path_argument else None
 
 
-def _as_judged(call: Call) -> Call:
+def _as_judged(call: Call[RunContext]) -> Call[RunContext]:
     """A recording could load any skill for the sake of its grants, so in replay they lapse."""
-    if not (call.ctx.grants and call.ctx.replaying):
+    if not (call.ctx.grants and call.ctx.recorder.replaying):
         return call
     ctx = copy(call.ctx)
     ctx.grants = []
     return replace(call, ctx=ctx)
 
 
-def _approved_before(check: CallCheck) -> bool:
-    call, link = check.call, check.call.ctx.session.link
-    if link is None or not call.ctx.replaying or call not in link.approvals:
-        return False
-    if link.approvals.holds(call, check.content):
-        return True
-    name = shown(target(call), call.ctx.cwd)
-    check.outdated = f"{name} has changed since this call was approved."
-    return False
-
-
-async def _ask_hooks(check: CallCheck) -> None:
+async def _ask_hooks(check: Check) -> None:
     hook_result = await check.call.ctx.run_hooks("PermissionRequest", call=check.call)
     if hook_result.permission == "deny":
         check.denial = f"A hook denied this call: {hook_result.blocked}"
@@ -182,7 +144,7 @@ async def _ask_hooks(check: CallCheck) -> None:
         check.request, check.approved = None, True
 
 
-def _apply(check: CallCheck, request: ApprovalRequest, approval: Approval) -> None:
+def _apply(check: Check, request: ApprovalRequest, approval: Approval) -> None:
     if approval.choice == "deny":
         check.denial = f"The user denied this call. {approval.reason}".strip()
         return
@@ -191,11 +153,13 @@ def _apply(check: CallCheck, request: ApprovalRequest, approval: Approval) -> No
         check.call.ctx.session.gate.add("allow", request.rules)
 
 
-def _deny_unattended(check: CallCheck, request: ApprovalRequest) -> None:
+def _deny_unattended(check: Check, request: ApprovalRequest) -> None:
     ctx = check.call.ctx
-    cause = f"{check.outdated} {request.tool} {UNATTENDED}.".strip()
+    cause = (
+        f"{check.outdated} {request.tool} needs permission, and nobody is there to give it.".strip()
+    )
     remedy = str(HowToAllow(request.rules)) if request.rules else request.reason
-    if ctx.replaying:  # going live would only pay for a turn that is denied as well
+    if ctx.recorder.replaying:  # going live would only pay for a turn that is denied as well
         raise ReplayError(cause, remedy)
     ctx.notice(f"{cause} {remedy}", "warning")
-    check.denial = f"This call was denied. {cause}"
+    check.denial, check.unattended = f"This call was denied. {cause}", True

@@ -1,22 +1,18 @@
 """Replaces a long conversation by the model's summary of it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from ...errors import DshError
 from ..context.system_prompt import SUMMARISE
 from ..hooks.session_start import KEY_PREFIX
 from ..models.request import connect
-from ..replay.tape import ReplayError
 from ..types.extension import Passage
 from ..types.messages import BYTES_PER_TOKEN, Input, Message, Reply, count_tokens, flatten
+from ..types.recorder import ReplayError
 from .replies import model_for
-
-if TYPE_CHECKING:
-    from .run_context import RunContext
+from .run_context import RunContext
 
 DEFAULT_WINDOW = 128_000
 FULL = 0.8
@@ -24,9 +20,9 @@ FULL = 0.8
 
 
 async def is_due(ctx: RunContext) -> bool:
-    if ctx.replaying:
-        recorded = ctx.turn.tape.peek(ctx.thread, len(ctx.new_messages))
-        return isinstance(recorded, Input) and recorded.summary
+    if ctx.recorder.replaying:
+        recorded = ctx.recorded_input()
+        return bool(recorded and recorded.summary)
     return count_tokens(ctx.messages) > FULL * await _window(ctx)
 
 
@@ -40,7 +36,7 @@ async def compact(
     hook_result = await ctx.run_hooks(
         "PreCompact", trigger, trigger=trigger, custom_instructions=focus
     )
-    if hook_result.blocked is not None and not ctx.replaying:
+    if hook_result.blocked is not None and not ctx.recorder.replaying:
         return False
     room = int(await _window(ctx) * BYTES_PER_TOKEN / 2)
     if overflowed:  # the window is smaller than we took it to be
@@ -78,7 +74,7 @@ async def _start_again(ctx: RunContext) -> list[Passage]:
 
 async def _window(ctx: RunContext) -> int:
     settings = ctx.session.settings
-    if settings.context_window or ctx.replaying:
+    if settings.context_window or ctx.recorder.replaying:
         return settings.context_window or DEFAULT_WINDOW
     return (await connect(model_for(ctx), settings)).context_window or DEFAULT_WINDOW
 

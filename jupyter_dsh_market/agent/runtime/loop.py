@@ -1,18 +1,12 @@
 """The agent loop: a reply, its calls, their results, until the model has nothing to call."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from ..models.request import ContextOverflowError
 from ..types.extension import Passage
 from ..types.messages import Input, Reply
 from .compaction import compact, is_due
 from .replies import next_reply
+from .run_context import RunContext
 from .tool_calls import ToolCallBatch
-
-if TYPE_CHECKING:
-    from .run_context import RunContext
 
 MOST_STOP_BLOCKS = 8
 
@@ -36,24 +30,19 @@ async def converse(ctx: RunContext, opening: Input, most_replies: int | None = N
 
 
 def _may_go_on(ctx: RunContext) -> bool:
-    turn_state, settings = ctx.turn, ctx.session.settings
+    turn, settings = ctx.turn, ctx.session.settings
     go_on = "Send another prompt to go on, or raise AgentSettings"
-    if turn_state.stop is not None:
+    if turn.stop is not None:
         return False
-    if turn_state.tape.replaying:
-        take = turn_state.tape.takes[0]
-        if (
-            take.status == "stopped"
-            and turn_state.tape.peek(ctx.thread, len(ctx.new_messages)) is None
-        ):
-            turn_state.stop = take.reason
-    elif turn_state.usage.requests >= settings.max_requests:
-        turn_state.stop = (
+    if ctx.recorder.replaying:
+        turn.stop = ctx.recorder.stop_reason(*ctx.place)
+    elif turn.usage.requests >= settings.max_requests:
+        turn.stop = (
             f"It reached the limit of {settings.max_requests} requests. {go_on}.max_requests."
         )
-    elif (turn_state.usage.cost or 0) > settings.max_cost:
-        turn_state.stop = f"It passed the spend limit of ${settings.max_cost:g}. {go_on}.max_cost."
-    return turn_state.stop is None
+    elif (turn.usage.cost or 0) > settings.max_cost:
+        turn.stop = f"It passed the spend limit of ${settings.max_cost:g}. {go_on}.max_cost."
+    return turn.stop is None
 
 
 async def _reply(ctx: RunContext) -> Reply:
@@ -68,8 +57,7 @@ async def _reply(ctx: RunContext) -> Reply:
 
 
 async def _run_calls(ctx: RunContext, reply: Reply) -> None:
-    tape = ctx.turn.tape
-    batch = ToolCallBatch(ctx, reply.calls, tape.outcomes(ctx.thread), tape.course)
+    batch = ToolCallBatch(ctx, reply.calls, from_model=True)
     try:
         await batch.run()
     except BaseException:
@@ -84,8 +72,8 @@ async def _further_work(ctx: RunContext, reply: Reply, blocks: int) -> Input | N
     hook_result = await ctx.run_hooks(
         event, ctx.agent_type, stop_hook_active=blocks > 0, last_assistant_message=reply.text
     )
-    if ctx.replaying:
-        return Input() if ctx.turn.tape.peek(ctx.thread, len(ctx.new_messages)) else None
+    if ctx.recorder.replaying:
+        return Input() if ctx.recorder.peek(*ctx.place) else None
     passages = list(hook_result.context)
     if hook_result.blocked is not None:
         passages.append(

@@ -1,22 +1,17 @@
 """Builds the message that opens a turn: context, what the prompt names, and the prompt."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 from difflib import get_close_matches
-from typing import TYPE_CHECKING
 
 from ...errors import NotFoundError
 from ...remedies import CommandLine
 from ..context.mentions import Mention, mentions
 from ..types.extension import Passage
 from ..types.messages import Input
-
-if TYPE_CHECKING:
-    from .run_context import RunContext
+from .run_context import RunContext
 
 SLASH = re.compile(r"\s*/([^\s/]+)(?:\s+(.*?))?\s*", re.DOTALL)
 MOST_MISSED = 5
@@ -40,7 +35,7 @@ async def _expansion(ctx: RunContext, prompt: str) -> Sequence[Passage]:
     for extension in ctx.session.extensions:
         if (passages := await extension.expand(ctx, name, arguments)) is not None:
             return passages
-    known = [word for word in ctx.session.completions() if word.startswith("/")]
+    known = [word for word in ctx.completions() if word.startswith("/")]
     short = {word: f"/{word[1:].rpartition(':')[2]}" for word in known}
     near = get_close_matches(f"/{name}", {*known, *short.values()})
     # An MCP prompt does not answer to its short name, so the full one is what is offered.
@@ -59,7 +54,7 @@ async def _mentions(ctx: RunContext, prompt: str) -> list[Passage]:
 
 
 async def _report_missed(ctx: RunContext, missed: Sequence[Mention]) -> None:
-    known = await ctx.run_on_main_thread(ctx.session.completions)
+    known = await ctx.run_on_main_thread(ctx.completions)
     for mention in missed[:MOST_MISSED]:
         name = f"@{mention.label}"
         near = get_close_matches(name, known, n=1, cutoff=0.8)

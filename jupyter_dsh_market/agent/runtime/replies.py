@@ -1,23 +1,17 @@
 """Getting a reply: from the recording while it holds, else from the model."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from ...errors import DshError
 from ...system.secrets import redact
 from ..models.choice import ModelChoice, configured_endpoint, name_model
 from ..models.request import ModelRequest, connect
-from ..replay.tape import ReplayError
 from ..settings import EFFORTS
 from ..types.events import Event, ReplyEnded, TextDelta, Usage
 from ..types.messages import Input, Reply
 from ..types.tool import Tool
-
-if TYPE_CHECKING:
-    from .run_context import RunContext
+from .run_context import RunContext
 
 COMPLETION_KEY_LENGTH = 60
 """A completion is found again by how its prompt starts: a hook's goes on to times and paths."""
@@ -34,11 +28,9 @@ def model_for(ctx: RunContext, alias: str = "") -> ModelChoice:
             choice = session.model
         choice.check_key()
     except DshError as error:
-        if not (difference := ctx.turn.tape.difference):
-            raise
-        either = f"Undo that change, or go live, which needs a model. {error}"
-        raise ReplayError(difference.cause, difference.remedy or either) from error
-    ctx.turn.tape.announce()
+        ctx.recorder.going_live(error)
+        raise
+    ctx.recorder.going_live()
     return choice
 
 
@@ -56,7 +48,7 @@ async def next_reply(ctx: RunContext) -> Reply:
             event = replace(event, parent=ctx.agent_id)
         ctx.emit(event)
 
-    if reply := ctx.turn.tape.reply(ctx.thread, len(ctx.new_messages)):
+    if reply := ctx.recorder.reply(*ctx.place):
         for part in reply.parts:
             if part.kind != "call" and part.text:
                 emit(TextDelta(part.text, part.kind))
@@ -68,19 +60,14 @@ async def next_reply(ctx: RunContext) -> Reply:
 
 
 async def complete(ctx: RunContext, prompt: str, alias: str) -> str:
-    turn_state = ctx.turn
     start = f"{ctx.thread}: {prompt[:COMPLETION_KEY_LENGTH]}"
-    turn_state.counts[start] += 1
-    key = f"{start} #{turn_state.counts[start]}"
-    if turn_state.tape.replaying and key in turn_state.tape.takes[0].completions:
-        text = turn_state.tape.takes[0].completions[key]
-    elif turn_state.tape.strict:
-        raise ReplayError("A hook or a compaction asks the model something that was not recorded.")
-    else:
+    ctx.turn.counts[start] += 1
+    key = f"{start} #{ctx.turn.counts[start]}"
+    if (text := ctx.recorder.completion(key)) is None:
         messages = [Input(prompt=redact(prompt))]
         request = ModelRequest("Do as the message says.", (), messages, whole=True)
         text = (await _ask(ctx, model_for(ctx, alias), request, lambda event: None)).text
-    turn_state.completions[key] = text
+    ctx.recorder.note_completion(key, text)
     return text
 
 

@@ -1,102 +1,169 @@
-"""One agent at work in one turn: all that its tools, hooks and extensions can see and do."""
-
-from __future__ import annotations
+"""The state that the loop works on, at three levels: the session, the turn and one agent."""
 
 import asyncio
-from collections import Counter
+import uuid
+from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import Any, Self, TypeVar
 
 from ...errors import DshError
+from ...market.api import Market
 from ...market.loadout.loadout import Loadout
 from ...system.secrets import redact
 from ..context.system_prompt import SYSTEM
+from ..conversation import Conversation
+from ..hooks.runner import Hooks
 from ..main_thread import MainThread
-from ..permissions.anchors import Anchor, working_folder
-from ..replay.tape import Tape
-from ..types.events import Event, Notice, Step, Usage
-from ..types.extension import Extension, Passage
-from ..types.frontend import Answers, Form
+from ..models.choice import ModelChoice, configured_model
+from ..permissions.anchors import working_folder
+from ..permissions.gate import Gate
+from ..settings import AgentSettings
+from ..types.contexts import CodeHost, PermissionContext
+from ..types.events import Event, Level, Notice, Step, StepProgress, Usage
+from ..types.extension import Extension, ExtensionContext, Passage
+from ..types.frontend import Answers, Form, Frontend
 from ..types.hook_result import HookResult
-from ..types.messages import Input, Message, Part, since_summary
-from ..types.tool import Call, Result, Tool
-from . import replies
-from . import tool_calls as steps
-
-if TYPE_CHECKING:
-    from ...connectors.mcp.records import Progress
-    from ..replay.receipts import Receipts
-    from ..session import AgentSession
+from ..types.messages import Input, Message, since_summary
+from ..types.permissions import Anchor, Decision, FileRules
+from ..types.recorder import Recorder, TurnRecorder
+from ..types.tool import Call, Tool
 
 T = TypeVar("T")
 
 
-@dataclass
-class TurnState:
-    """What the main agent and its subagents share during a turn."""
+class SessionState:
+    """What lasts from turn to turn. `AgentSession` adds the methods that users call."""
 
-    session: AgentSession
+    def __init__(
+        self,
+        market: Market,
+        frontend: Frontend,
+        gate: Gate,
+        hooks: Hooks,
+        extensions: Iterable[Extension],
+    ) -> None:
+        self.id = str(uuid.uuid4())
+        self.market, self.frontend, self.gate, self.hooks = market, frontend, gate, hooks
+        self.extensions = list(extensions)
+        self.settings = AgentSettings(config=market.config)
+        self.conversation = Conversation()
+        self.recorder = Recorder()
+        self.environment: dict[str, str] = {}
+        """The variables that the last skill to be loaded sets for later shell calls."""
+        self.spent: defaultdict[str, Usage] = defaultdict(Usage)
+        """Usage by model. It includes subagents, hooks, and turns that were later undone."""
+        self.shown_once: set[str] = set()
+        self._model: ModelChoice | None = None
+
+    @property
+    def model(self) -> ModelChoice:
+        """The model that turns use. Raises DshError if none is configured."""
+        return self._model or configured_model(self.market, self.settings)
+
+
+@dataclass(eq=False)
+class TurnState:
+    """What the main agent and its subagents share during one turn."""
+
+    session: SessionState
     loadout: Loadout
     main_thread: MainThread | None = None
     """None in a preview."""
+    fixed_cwd: bool = False
+    """An outside engine's tools stay in the folder where the turn began, so ours stay there too."""
     cwd: Path = field(default_factory=Path.cwd)
-    """As the turn began."""
     anchor: Anchor = field(init=False)
-    """What may be read unasked is reckoned from here, wherever the model goes."""
-    tape: Tape = field(default_factory=Tape)
-    receipts: Receipts | None = None
-    progress: Progress | None = None
-    """Also hears of an MCP call's progress, where another agent has made the call."""
+    recorder: TurnRecorder = field(default_factory=TurnRecorder)
+    progress: Callable[[str, float | None], None] | None = None
+    """Relays a call's progress to the other agent that made the call."""
     threads: dict[str, list[Message]] = field(default_factory=dict)
-    completions: dict[str, str] = field(default_factory=dict)
     steps: dict[str, Step] = field(default_factory=dict)
     usage: Usage = field(default_factory=Usage)
     stop: str | None = None
     """Why the turn has to end before its next step."""
     abandoned: bool = False
-    """It then counts as interrupted, so that its denials are not replayed as the user's choice."""
+    """Whether its cell has gone. It counts as interrupted, so its denials are never replayed."""
     counts: Counter[str] = field(default_factory=Counter)
     warned: set[str] = field(default_factory=set)
     asking: asyncio.Lock = field(default_factory=asyncio.Lock)
-    """The user is asked one thing at a time."""
+    """Held while the user is asked something, so that questions come one at a time."""
 
     def __post_init__(self) -> None:
-        self.anchor = self.session.gate.anchor_history.anchor(
-            Anchor(self.cwd, self.loadout.project)
-        )
+        here = Anchor(self.cwd, self.loadout.project)
+        self.anchor = self.session.gate.anchor_history.anchor(here)
 
 
-class RunContext:
+class RunContext(ExtensionContext):
+    """One agent, the main one or a subagent, during one turn.
+
+    The protocols in `types` document its members. The methods that need the loop are in `AgentRun`.
+    """
+
     def __init__(
         self,
-        turn_state: TurnState,
+        turn: TurnState,
         earlier: Sequence[Message] = (),
         agent_id: str = "",
         agent_type: str = "",
     ) -> None:
-        self.turn = turn_state
-        self.session, self.loadout = turn_state.session, turn_state.loadout
-        self.cwd = turn_state.cwd
-        """It moves only between this agent's calls, so that each runs where it was cleared."""
-        self.preview = turn_state.main_thread is None
+        self._turn, self.session = turn, turn.session
+        self.session_id, self.config = turn.session.id, turn.session.market.config
+        self.loadout, self.anchor = turn.loadout, turn.anchor
+        self.cwd = self.start_cwd = turn.cwd
+        self.preview = turn.main_thread is None
         self.agent_id, self.agent_type = agent_id, agent_type
         self.thread = agent_id or "main"
-        self.new_messages = turn_state.threads.setdefault(self.thread, [])
-        """The messages of this turn."""
+        self.new_messages = turn.threads.setdefault(self.thread, [])
+        """The messages that this agent has added in this turn."""
         self.system = SYSTEM
-        self.allows_tool: Callable[[Tool], bool] = lambda tool: True
-        """Which tools this agent is offered."""
-        self.tool_lists: tuple[Sequence[str], ...] = ()
-        """The `tools` of this subagent and of those above it. A call has to be in each."""
-        self.grants: list[str] = []
-        self.withheld: list[str] = []
+        self.allows_tool = lambda tool: True
+        self.tool_lists, self.grants, self.withheld = (), [], []
         self.model = self.effort = ""
-        self._earlier = earlier
-        """From the last summary on."""
-        self._earlier_notes = _notes(earlier)
+        self._earlier, self._earlier_notes = earlier, _notes(earlier)
+
+    @property
+    def turn(self) -> TurnState:
+        return self._turn
+
+    @property
+    def turn_number(self) -> int:
+        return len(self.session.conversation.entries) + 1
+
+    @property
+    def frontend(self) -> Frontend:
+        return self.session.frontend
+
+    @property
+    def code_hosts(self) -> Sequence[CodeHost]:
+        return [each for each in self.session.extensions if isinstance(each, CodeHost)]
+
+    @property
+    def default_effort(self) -> str:
+        return str(self.session.settings.effort)
+
+    @property
+    def waiting_skills(self) -> Sequence[str]:
+        return list(self.session.conversation.loaded)
+
+    @property
+    def recorder(self) -> TurnRecorder:
+        return self.turn.recorder
+
+    @property
+    def is_recorded(self) -> bool:
+        return self.recorder.is_active
+
+    @property
+    def stopped(self) -> bool:
+        return self.turn.stop is not None
+
+    @property
+    def place(self) -> tuple[str, int]:
+        """The thread and index of this agent's next message."""
+        return self.thread, len(self.new_messages)
 
     @property
     def messages(self) -> list[Message]:
@@ -104,80 +171,91 @@ class RunContext:
 
     @property
     def notes(self) -> list[Input]:
-        """All that context is worked out from. A long conversation has few of them."""
         return since_summary(_notes(self.new_messages), self._earlier_notes)
-
-    @property
-    def replaying(self) -> bool:
-        return self.turn.tape.replaying
-
-    @property
-    def anchors(self) -> tuple[Anchor, Anchor]:
-        """Where the user put this agent, and where it is now."""
-        return self.turn.anchor, Anchor(self.cwd, self.loadout.project)
-
-    def follow_cwd(self) -> bool:
-        """Go where the model's Python has gone, and say if that is a move.
-
-        An outside engine's own tools stay where its turn began, and ours stay with them.
-        """
-        before = self.cwd
-        self.cwd = before if self.session.engine else working_folder() or before
-        return self.cwd != before
 
     def passages(self) -> list[Passage]:
         return [passage for message in self.notes for passage in message.passages]
 
+    def recorded_input(self) -> Input | None:
+        message = self.recorder.peek(*self.place)
+        return message if isinstance(message, Input) else None
+
     def add(self, message: Input) -> None:
-        """Append `message`, without secrets and without what the model has already been told."""
+        """Append a message, without secrets and without passages that the model already has."""
         passages = [replace(each, text=redact(each.text)) for each in message.passages if each.text]
         if any(passage.key for passage in passages):
             passages = list(_unsent(passages, self.passages()))
         message = replace(message, passages=tuple(passages), prompt=redact(message.prompt))
-        self.new_messages.append(message)
-        self.new_messages[-1] = self.turn.tape.check(
-            self.thread, len(self.new_messages) - 1, message
-        )
+        place = self.place
+        self.new_messages.append(message)  # first, as the check may raise
+        self.new_messages[-1] = self.recorder.check(*place, message)
 
-    def comparable(self, text: str) -> str:
-        """`text` as replay compares it: the same on every machine."""
-        return self.session.places(self.loadout).comparable(text)
+    def stop(self, reason: str) -> None:
+        self.turn.stop = reason
+
+    def follow_cwd(self) -> bool:
+        before = self.cwd
+        self.cwd = before if self.turn.fixed_cwd else working_folder() or before
+        return self.cwd != before
 
     def next_step_id(self) -> str:
         self.turn.counts[self.thread] += 1
         return f"{self.agent_id}.{self.turn.counts[self.thread]}".lstrip(".")
 
+    def subagent(self, agent_id: str, agent_type: str) -> Self:
+        return type(self)(self.turn, agent_id=agent_id, agent_type=agent_type)
+
+    def activate_skill(self, name: str, environment: Mapping[str, str]) -> None:
+        self.session.hooks.skills.add(name)
+        self.session.environment |= environment
+
+    def shell_environment(self) -> dict[str, str]:
+        return self.session.hooks.environment(self) | self.session.environment
+
+    def completions(self) -> list[str]:
+        """Return the `/name` and `@name` words that a prompt may use."""
+        extensions = self.session.extensions
+        return ["/compact", *(word for each in extensions for word in each.completions(self))]
+
     def emit(self, event: Event) -> None:
         if self.turn.main_thread:
             self.turn.main_thread.emit(event)
 
-    def notice(self, text: str, level: Literal["info", "warning"] = "info") -> None:
+    def notice(self, text: str, level: Level = "info") -> None:
         self.emit(Notice(redact(text), level))
 
+    def notice_once(self, text: str, level: Level = "warning") -> None:
+        if not self.preview and text not in self.session.shown_once:
+            self.session.shown_once.add(text)
+            self.notice(text, level)
+
+    def progress(self, step_id: str, message: str, fraction: float | None = None) -> None:
+        self.emit(StepProgress(step_id, redact(message), fraction))
+        if self.turn.progress:
+            self.turn.progress(redact(message), fraction)
+
     async def run_on_main_thread(self, function: Callable[[], Any]) -> Any:
-        """Call `function` on the thread that began the turn."""
+        main_thread = self.turn.main_thread
         try:
-            return (
-                await self.turn.main_thread.call(function) if self.turn.main_thread else function()
-            )
+            return await main_thread.call(function) if main_thread else function()
         finally:
             if folder := working_folder():
-                self.session.gate.anchor_history.moved_by_model(self.turn.anchor, folder)
+                self.session.gate.anchor_history.moved_by_model(self.anchor, folder)
 
     async def ask_frontend(self, question: Callable[[], Any]) -> Any:
-        """Put a question to the front end. If the user has left the turn, it ends here."""
+        """Put a question to the front end. If the turn's cell has gone, the turn ends here."""
         answer = await self.run_on_main_thread(question)
-        if await self.run_on_main_thread(lambda: self.session.frontend.abandoned):
+        if await self.run_on_main_thread(lambda: self.frontend.abandoned):
             self.turn.stop, self.turn.abandoned = "Its cell has gone.", True
         return answer
 
     async def ask(self, form: Form) -> Answers:
         async with self.turn.asking:
-            answers: Answers = await self.ask_frontend(partial(self.session.frontend.ask, form))
+            answers: Answers = await self.ask_frontend(partial(self.frontend.ask, form))
         return answers
 
     async def gather(self, part: Callable[[Extension], Awaitable[Sequence[T]]]) -> list[T]:
-        """What every extension contributes. One that fails costs a warning."""
+        """Collect what each extension contributes. One that fails is skipped with a warning."""
         found: list[T] = []
         for extension in self.session.extensions:
             try:
@@ -189,49 +267,27 @@ class RunContext:
         return found
 
     async def tools(self) -> dict[str, Tool]:
-        """Where two share a name, the earlier extension's is kept."""
+        """Where two tools share a name, the one from the earlier extension is kept."""
         found: dict[str, Tool] = {}
         for tool in filter(self.allows_tool, await self.gather(lambda each: each.tools(self))):
             found.setdefault(tool.name, tool)
         return found
 
     async def run_hooks(self, event: str, subject: str = "", **fields: Any) -> HookResult:
-        hook_result = await self.session.hooks.run_hooks(self, event, subject, **fields)
-        if hook_result.stop is not None:
-            self.turn.stop = hook_result.stop
-        if not hook_result.context:
-            return hook_result
-        return replace(
-            hook_result, context=tuple(replace(p, replay="reuse") for p in hook_result.context)
-        )
+        result = await self.session.hooks.run(self, event, subject, **fields)
+        if result.stop is not None:
+            self.stop(result.stop)
+        return replace(result, context=tuple(replace(p, replay="reuse") for p in result.context))
 
-    async def complete(self, prompt: str, model: str = "") -> str:
-        """One answer from a model, with no tools and no conversation."""
-        return await replies.complete(self, prompt, model)
+    def file_rules(self) -> FileRules:
+        return self.session.gate.policy(self)
 
-    async def call(self, name: str, arguments: Mapping[str, Any]) -> Result:
-        """Call a tool as the model would: through hooks and the gate, and shown as a step."""
-        batch = steps.ToolCallBatch(self, [Part("call", tool=name, arguments=arguments)])
-        await batch.run()
-        return batch.message().outcomes[0].result
-
-    async def delegate(self, prompt: str, agent: str = "", model: str = "") -> str:
-        """Have a subagent do `prompt`, and return its answer."""
-        chosen = {
-            name: value for name, value in [("subagent_type", agent), ("model", model)] if value
-        }
-        description = " ".join(prompt.split()[:8])
-        result = await self.call("Agent", {"description": description, "prompt": prompt, **chosen})
-        if result.is_error:
-            raise DshError(f"The subagent failed: {result.text}")
-        return result.text
+    def decide(self, call: Call[PermissionContext]) -> Decision:
+        return self.session.gate.decide(call)
 
     async def permits(self, name: str, arguments: Mapping[str, Any]) -> bool:
-        """Whether the gate would let this call run with nobody asked."""
         tool = (await self.tools()).get(name)
-        if tool is None:
-            return False
-        return self.session.gate.decide(Call("", tool, arguments, self)).behavior == "allow"
+        return tool is not None and self.decide(Call("", tool, arguments, self)).behavior == "allow"
 
 
 def _unsent(passages: Iterable[Passage], sent: Iterable[Passage]) -> Iterable[Passage]:

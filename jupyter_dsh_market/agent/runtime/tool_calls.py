@@ -1,70 +1,60 @@
-"""Runs the calls of one reply, and sees that each gets an outcome however the turn ends."""
-
-from __future__ import annotations
+"""Runs the tool calls of one reply, and gives each an outcome however the turn ends."""
 
 import asyncio
+import logging
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ...errors import DshError, NotFoundError
 from ...system.secrets import redact_json
-from ..replay.course import Course
-from ..replay.openings import opened
-from ..replay.records import CUT_SHORT, NOT_RUN
-from ..replay.reruns import Rerun
-from ..replay.tape import ReplayError
-from ..replay.versions import is_code
-from ..tools.results import outputs_folder, presentable
+from ..tools.results import presentable
 from ..tools.validation import check_arguments
-from ..types.events import Step, StepChanged
-from ..types.extension import Passage
-from ..types.messages import FileChange, Input, Outcome, Part
-from ..types.tool import Call, Result, Tool
-from .call_checks import CallCheck, check_again, check_call, review
+from ..types.content import Passage, Result
+from ..types.events import Step, StepChanged, StepStatus
+from ..types.messages import Input, Outcome, Part
+from ..types.recorder import CUT_SHORT, NOT_RUN, CallRecorder, ReplayError
+from ..types.tool import Call, Tool
+from .call_checks import Check, check_again, check_call, review
+from .run_context import RunContext
 
-if TYPE_CHECKING:
-    from .run_context import RunContext
+log = logging.getLogger(__name__)
 
 
 @dataclass
 class _Job:
+    """One call, from the model's request to its outcome."""
+
     part: Part
     step: Step
-    recorded: Outcome | None
-    check: CallCheck | None = None
+    recorder: CallRecorder
+    check: Check | None = None
+    unchecked: Call[RunContext] | None = None
+    """A replayed call that has not been checked, because it would not run as the files are now."""
+    reused: Outcome | None = None
+    """The recorded outcome that is used in place of running the call."""
     outcome: Outcome | None = None
     passages: list[Passage] = field(default_factory=list)
     started: float | None = None
-    rerun: Rerun | None = None
-    waiting: Call | None = None
-    """A recorded call that is not cleared, since as the files stand it would not run."""
-    changes: tuple[FileChange, ...] = ()
+
+    @property
+    def call(self) -> Call[RunContext] | None:
+        return self.check.call if self.check else self.unchecked
 
 
 class ToolCallBatch:
-    def __init__(
-        self,
-        ctx: RunContext,
-        calls: Sequence[Part],
-        recorded: Sequence[Outcome] = (),
-        course: Course | None = None,
-    ) -> None:
+    """Checks all calls, asks the user about them at once, and then runs them in order."""
+
+    def __init__(self, ctx: RunContext, calls: Sequence[Part], from_model: bool = False) -> None:
         self._ctx = ctx
         self._jobs = [
             _Job(
                 part,
                 Step(ctx.next_step_id(), part.tool, part.arguments, parent=ctx.agent_id),
-                recorded[index] if index < len(recorded) else None,
+                ctx.recorder.begin_call(part, (*ctx.place, number) if from_model else None),
             )
-            for index, part in enumerate(calls)
+            for number, part in enumerate(calls)
         ]
-        for index, job in enumerate(self._jobs):
-            if course and job.recorded and not (job.recorded.denied or job.recorded.recorded):
-                job.rerun = Rerun(course, (ctx.thread, len(ctx.new_messages), index), job.recorded)
         ctx.turn.steps |= {job.step.id: job.step for job in self._jobs}
 
     async def run(self) -> None:
@@ -74,52 +64,53 @@ class ToolCallBatch:
                 await self._prepare(job, tools)
             await review(self._ctx, [job.check for job in self._jobs if job.check])
             for index, group in enumerate(self._groups()):
-                if self._ctx.turn.stop is None:
+                if not self._ctx.stopped:
                     await self._run_together(group, recheck=index > 0)
         finally:
             for job in self._jobs:
                 if job.outcome is None:
-                    self._abandon(job)
+                    self._end(job, _failure(CUT_SHORT if job.started else NOT_RUN), "interrupted")
 
     def message(self) -> Input:
+        """Return the outcomes, and the context that follows them, as the model's next input."""
         outcomes = tuple(job.outcome for job in self._jobs if job.outcome)
         return Input(outcomes, tuple(passage for job in self._jobs for passage in job.passages))
 
     async def _prepare(self, job: _Job, tools: Mapping[str, Tool]) -> None:
-        part, recorded = job.part, job.recorded
+        part, recorded = job.part, job.recorder.recorded
+        aliased = (tool for tool in tools.values() if part.tool in tool.names)
         if recorded and recorded.recorded:
-            job.step, job.changes = replace(job.step, plugin=recorded.plugin), recorded.changes
-            return
-        tool = tools.get(part.tool) or next(
-            (t for t in tools.values() if part.tool in t.names), None
-        )
-        if tool is None:
+            job.reused = recorded
+        elif (tool := tools.get(part.tool) or next(aliased, None)) is None:
             self._end(job, _failure(str(NotFoundError("tool", part.tool, tools))))
         elif part.text:
             self._end(job, _failure(f"The arguments are not a JSON object: {part.text[:200]}"))
         elif fault := check_arguments(tool, part.arguments):
             self._end(job, _failure(fault))
-        elif tool.acts_remotely and (made := self._ctx.turn.tape.already_made(part)):
-            job.recorded, job.step = made, replace(job.step, plugin=made.plugin)
+        elif made := job.recorder.already_made(
+            call := Call(job.step.id, tool, part.arguments, self._ctx)
+        ):
+            job.reused = made
             again = "It is not called again, unless the session is --live."
             self._ctx.notice(f"{part.tool} has a recorded result for these arguments. {again}")
         else:
-            await self._check(job, Call(job.step.id, tool, part.arguments, self._ctx))
+            await self._check(job, call)
+        if job.reused:
+            job.step = replace(job.step, plugin=job.reused.plugin)
 
-    async def _check(self, job: _Job, call: Call) -> None:
-        job.waiting = call if job.rerun and job.rerun.is_needless(call) else None
-        if not job.waiting:
+    async def _check(self, job: _Job, call: Call[RunContext]) -> None:
+        job.unchecked = call if job.recorder.is_needless(call) else None
+        if not job.unchecked:
             job.check = await check_call(call)
             job.passages += job.check.context
-            if job.recorded and job.recorded.denied:
-                job.check.denial = job.recorded.result.text
+            if (recorded := job.recorder.recorded) and recorded.denied:
+                job.check.denial = recorded.result.text
 
     def _groups(self) -> Iterator[list[_Job]]:
-        """Neighbours that only read run together; anything else runs alone and in order."""
+        """Group neighbouring calls that only read. Any other call runs alone."""
         group: list[_Job] = []
         for job in self._jobs:
-            call = job.check.call if job.check else job.waiting
-            if call is None or call.tool.effect in ("none", "read") or call.tool.read_only:
+            if job.call is None or job.call.tool.runs_in_parallel:
                 group.append(job)
             else:
                 yield from filter(None, [group, [job]])
@@ -131,8 +122,8 @@ class ToolCallBatch:
             for job in jobs:
                 job.check = job.check and await check_again(job.check)
         for job in jobs:
-            if job.waiting:
-                await self._check(job, job.waiting)
+            if job.unchecked:
+                await self._check(job, job.unchecked)
         await review(self._ctx, [job.check for job in jobs if job.check])
         try:
             async with asyncio.TaskGroup() as group:
@@ -143,103 +134,56 @@ class ToolCallBatch:
             raise errors.exceptions[0] from errors.exceptions[0].__cause__
 
     async def _run(self, job: _Job) -> None:
-        if self._stand_in(job):
-            return
-        if job.check is None:
-            assert job.recorded
+        check = job.check
+        if job.call and not (check and check.denial):
+            job.reused = job.recorder.substitute(job.call, check)
+        if job.reused:
             self._begin(job)
-            self._end(job, job.recorded.result, recorded=True)
+            self._end(job, job.reused.result)
             return
-        call = job.check.call
-        arguments = redact_json(dict(call.arguments))
+        assert check
+        call, arguments = check.call, redact_json(dict(check.call.arguments))
         job.step = replace(
             job.step, tool=call.tool.name, arguments=arguments, plugin=call.tool.plugin
         )
-        if job.check.denial:
-            self._end(job, _failure(job.check.denial), denied=True)
+        if check.denial:
+            self._end(job, _failure(check.denial), "denied")
             return
-        permitted = job.check.approved or call.tool.effect == "local" or self._ctx.grants
-        link = self._ctx.session.link if permitted else None
-        if call.tool.acts_remotely:
-            self._ctx.turn.tape.called_out = True
-            self._write_receipt(job, _failure(CUT_SHORT))
-        with link.approvals.running(call, job.check.content) if link else nullcontext():
-            await self._carry_out(job, call)
-
-    def _stand_in(self, job: _Job) -> bool:
-        """End a recorded call that must not be made again."""
-        call = job.check.call if job.check else job.waiting
-        if not (job.rerun and call) or (job.check and job.check.denial):
-            return False
-        outcome = job.rerun.in_its_stead(call, job.check)
-        if outcome or job.waiting:
-            outcome = outcome or replace(job.rerun.then, result=_failure(NOT_RUN), changes=())
-            job.changes = outcome.changes
+        with job.recorder.running(check):
             self._begin(job)
-            self._end(job, outcome.result, recorded=outcome.recorded)
-        return bool(outcome)
+            result = await job.recorder.invoke(call, _invoke)
+            result = presentable(result, comparable=self._ctx.recorder.comparable)
+            try:
+                result = await self._follow_up(job, call, result)
+            finally:
+                self._end(job, job.recorder.finish(call, result))
 
-    async def _carry_out(self, job: _Job, call: Call) -> None:
-        ctx, link = self._ctx, self._ctx.session.link
-        versions = link.versions(ctx.session.places(ctx.loadout)) if link else None
-        before = versions.before(call) if versions else {}
-        started = self._begin(job)
-        with opened() if before and is_code(call) else nullcontext(set[Path]()) as used:
-            result = await (job.rerun.run(call, _invoke) if job.rerun else _invoke(call))
-        result = presentable(result, comparable=ctx.comparable)
-        try:
-            result = await self._follow_up(job, call, result, time.monotonic() - started)
-            result = job.rerun.as_recorded(call, result) if job.rerun else result
-        finally:
-            job.changes = versions.changes(call, before, used) if versions else ()
-            if call.tool.acts_remotely:  # only now, as a hook may take something out of the result
-                self._write_receipt(job, result)
-            self._end(job, result, recorded=_is_recorded(call))
-
-    def _write_receipt(self, job: _Job, result: Result) -> None:
-        if receipts := self._ctx.turn.receipts:
-            receipts.write(job.part, Outcome(job.part.id, job.part.tool, result, job.step.plugin))
-
-    async def _follow_up(self, job: _Job, call: Call, result: Result, seconds: float) -> Result:
+    async def _follow_up(self, job: _Job, call: Call[RunContext], result: Result) -> Result:
+        """Run the hooks and extensions that follow a call. A hook may replace its result."""
         event = "PostToolUseFailure" if result.is_error else "PostToolUse"
-        duration = round(seconds * 1000)
-        hook_result = await self._ctx.run_hooks(
-            event, call=call, result=result, duration_ms=duration
-        )
-        job.passages += hook_result.context
-        if hook_result.blocked is not None:
-            text = f"A hook says of the {call.tool.name} call: {hook_result.blocked}"
+        duration = round(_elapsed(job) * 1000)
+        hooks = await self._ctx.run_hooks(event, call=call, result=result, duration_ms=duration)
+        job.passages += hooks.context
+        if hooks.blocked is not None:
+            text = f"A hook says of the {call.tool.name} call: {hooks.blocked}"
             job.passages.append(Passage("hooks", text, replay="reuse"))
         job.passages += await self._ctx.gather(lambda each: each.after(call, result))
-        if hook_result.output is None:
+        if hooks.output is None:
             return result
-        return presentable(Result(hook_result.output, is_error=result.is_error))
+        return presentable(Result(hooks.output, is_error=result.is_error))
 
-    def _begin(self, job: _Job) -> float:
+    def _begin(self, job: _Job) -> None:
         job.started = time.monotonic()
         self._show(job.step)
-        return job.started
 
-    def _settle(self, job: _Job, result: Result, **flags: bool) -> None:
-        part, plugin = job.part, job.step.plugin
-        job.outcome = Outcome(part.id, part.tool, result, plugin, changes=job.changes, **flags)
-        if job.rerun:
-            job.rerun.course.passed.add(job.rerun.spot)
-            job.passages += job.rerun.notes(self._ctx.cwd)
-        if receipts := self._ctx.turn.receipts:
-            receipts.note(job.part, job.outcome)
-
-    def _end(self, job: _Job, result: Result, denied: bool = False, recorded: bool = False) -> None:
-        self._settle(job, result, denied=denied, recorded=recorded)
-        step = replace(job.step, result=result, seconds=_elapsed(job))
-        self._show(
-            replace(step, status="denied" if denied else "failed" if result.is_error else "done")
-        )
-
-    def _abandon(self, job: _Job) -> None:
-        result = _failure(CUT_SHORT if job.started else NOT_RUN)
-        self._settle(job, result)
-        self._show(replace(job.step, status="interrupted", result=result, seconds=_elapsed(job)))
+    def _end(self, job: _Job, result: Result, status: StepStatus | None = None) -> None:
+        # If nobody was there to ask, nobody decided, so replay must not repeat the denial.
+        denied = status == "denied" and not (job.check and job.check.unattended)
+        outcome = Outcome(job.part.id, job.part.tool, result, job.step.plugin, denied)
+        job.outcome, notes = job.recorder.settle(outcome, self._ctx.cwd, status == "interrupted")
+        job.passages += notes
+        status = status or ("failed" if result.is_error else "done")
+        self._show(replace(job.step, status=status, result=result, seconds=_elapsed(job)))
 
     def _show(self, step: Step) -> None:
         self._ctx.turn.steps[step.id] = step
@@ -254,16 +198,8 @@ async def _invoke(call: Call) -> Result:
     except DshError as error:
         return _failure(str(error))
     except Exception as error:
+        log.debug("The tool %s raised an exception", call.tool.name, exc_info=True)
         return _failure(f"{type(error).__name__}: {error}")
-
-
-def _is_recorded(call: Call) -> bool:
-    """The file that holds a long result is not there on another machine."""
-    tool = call.tool
-    reads_output = tool.effect == "read" and any(
-        str(value).startswith(str(outputs_folder())) for value in call.arguments.values()
-    )
-    return tool.effect == "remote" or tool.recorded or reads_output
 
 
 def _failure(text: str) -> Result:

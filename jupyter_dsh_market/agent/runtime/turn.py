@@ -1,40 +1,86 @@
-"""One turn from prompt to footer: replay or live, the loop, and keeping what happened."""
-
-from __future__ import annotations
+"""Runs one turn: finds its place in the conversation, runs the loop, and keeps what happened."""
 
 import asyncio
 import time
-from dataclasses import replace
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol
 
+from ...errors import DshError
 from ...system.secrets import redact
 from ..context.observed import loaded_skills
-from ..conversation import SavedTurn
 from ..extensions.skills.invocation import take_effect
 from ..models.request import warm
-from ..replay.records import VERSION, Take
-from ..replay.tape import ReplayError, replay_is_forced
-from ..types.events import Notice, Turn, TurnEnded, TurnStarted
-from ..types.messages import Input, Reply
+from ..types.content import Passage, Result
+from ..types.events import Turn, TurnEnded, TurnStarted, TurnStatus
+from ..types.messages import Input, Part, Reply, SavedTurn
 from .compaction import compact
 from .loop import converse
 from .opening import SLASH, open_with
-from .replies import model_for
+from .replies import complete, model_for
 from .run_context import RunContext, TurnState
+from .tool_calls import ToolCallBatch
+
+
+class AgentRun(RunContext):
+    """A `RunContext` that can call the model, tools and subagents."""
+
+    async def complete(self, prompt: str, model: str = "") -> str:
+        return await complete(self, prompt, model)
+
+    async def call(self, name: str, arguments: Mapping[str, Any]) -> Result:
+        """Call a tool as the model would: through hooks and the gate, and shown as a step."""
+        batch = ToolCallBatch(self, [Part("call", tool=name, arguments=arguments)])
+        await batch.run()
+        return batch.message().outcomes[0].result
+
+    async def delegate(self, prompt: str, agent: str = "", model: str = "") -> str:
+        arguments = {"description": " ".join(prompt.split()[:8]), "prompt": prompt}
+        chosen = {"subagent_type": agent, "model": model}
+        result = await self.call("Agent", arguments | {k: v for k, v in chosen.items() if v})
+        if result.is_error:
+            raise DshError(f"The subagent failed: {result.text}")
+        return result.text
+
+    async def run(self, prompt: str, given: Sequence[Passage], max_replies: int | None) -> Result:
+        opening = await open_with(self, prompt, given)
+        try:
+            answer = await converse(self, opening, max_replies)
+        except DshError as error:
+            self.recorder.note_failure(self.thread, error)
+            raise
+        if isinstance(self.new_messages[-1], Input):
+            text = f"The subagent was stopped before it finished. {answer}"
+            return Result(text.strip(), is_error=True)
+        return Result(answer or "The subagent ended without an answer.")
+
+
+class Engine(Protocol):
+    """An outside agent that takes a session's turns in place of our own loop."""
+
+    async def start(self, ctx: RunContext) -> object:
+        """Start the agent, unless it is already running."""
+
+    def admit(self, ctx: RunContext, prompt: str) -> None:
+        """Prepare a turn before any hook runs. Raises DshError if it cannot take this prompt."""
+
+    async def converse(self, ctx: RunContext, opening: Input) -> None:
+        """Take the turn, and add what happened to `ctx.new_messages`."""
+
+    async def close(self) -> None: ...
 
 
 class TurnRunner:
-    def __init__(self, turn_state: TurnState, prompt: str, cell: str) -> None:
-        self._turn, self._session = turn_state, turn_state.session
+    def __init__(self, turn: TurnState, prompt: str, cell: str, engine: Engine | None) -> None:
+        self._turn, self._session, self._engine = turn, turn.session, engine
         self._prompt, self._cell = redact(prompt), cell
         self._started = time.monotonic()
         self._position = len(self._session.conversation.entries)
-        self._ctx = RunContext(turn_state)
+        self._ctx = AgentRun(turn)
 
     async def run(self) -> Turn:
         self._ctx.emit(TurnStarted(self._prompt))
         try:
-            self._place()
+            self._begin()
             await self._converse()
         except BaseException as error:
             self._end("interrupted" if isinstance(error, asyncio.CancelledError) else "failed")
@@ -46,97 +92,77 @@ class TurnRunner:
         self._ctx.notice(f"The turn was stopped. {self._turn.stop}".strip(), "warning")
         return self._end("stopped")
 
-    def _place(self) -> None:
-        """Find the turn's place in the conversation, and what the recording has there."""
-        turn_state, link, conversation = self._turn, self._session.link, self._session.conversation
-        if link:
-            link.pick_up(
-                self._prompt, self._cell, self._session.places(turn_state.loadout), self._ctx.emit
-            )
-        elif replay_is_forced():
-            remedy = "Name its recording first: %dsh session NAME"
-            raise ReplayError("DSH_REPLAY is set, and the session has no recording.", remedy)
-        self._position = conversation.position(self._cell)
-        self._ctx = RunContext(turn_state, conversation.before(self._position))
-        if link:
-            notes = self._ctx.notes
-            if not self._session.hooks.skills:  # turns that were picked up may have loaded some
-                self._session.hooks.skills.update(loaded_skills(notes))
-            places = self._session.places(turn_state.loadout)
-            turn_state.tape = link.tape(
-                self._prompt, self._cell, self._position, notes, places, self._ctx.emit
-            )
-            turn_state.receipts = link.receipts(self._prompt, self._cell, self._position, places)
-        if engine := self._session.engine:
-            engine.admit(self._ctx, self._prompt)
-        elif not turn_state.tape.replaying:
+    def _begin(self) -> None:
+        """Find the turn's place in the recording and in the conversation."""
+        turn, session = self._turn, self._session
+        turn.recorder = session.recorder.begin_turn(
+            self._prompt, self._cell, turn.loadout, self._ctx.emit
+        )
+        self._position = session.conversation.position(self._cell)
+        self._ctx = AgentRun(turn, session.conversation.before(self._position))
+        if turn.recorder.is_active and not session.hooks.skills:
+            # Turns that were restored from the recording may have loaded skills.
+            session.hooks.skills.update(loaded_skills(self._ctx.notes))
+        if self._engine:
+            self._engine.admit(self._ctx, self._prompt)
+        elif not turn.recorder.replaying:
             model_for(self._ctx)  # fail before any hook or server has been started
             warm()
 
     async def _converse(self) -> None:
-        ctx, prompt = self._ctx, self._prompt
-        for diagnostic in self._session.unreported(ctx.loadout.diagnostics):
-            text = f"{diagnostic.path}: {diagnostic.message} {diagnostic.remedy}"
-            ctx.notice(text.strip(), "warning")
+        ctx, prompt, conversation = self._ctx, self._prompt, self._session.conversation
+        for diagnostic in ctx.loadout.diagnostics:
+            # An error, such as a hook that could not be loaded, is shown in every turn.
+            show = ctx.notice if diagnostic.severity == "error" else ctx.notice_once
+            show(f"{diagnostic.path}: {diagnostic.message} {diagnostic.remedy}".strip(), "warning")
         if (command := SLASH.fullmatch(prompt)) and command[1] == "compact":
             if not await compact(ctx, "manual", command[2] or ""):
-                ctx.emit(Notice("Nothing was compacted."))
+                ctx.notice("Nothing was compacted.")
             return
-        given = [*await self._session.start(ctx)]
+        given = await self._session.hooks.start_session(ctx, resumed=bool(conversation.entries))
         hook_result = await ctx.run_hooks("UserPromptSubmit", prompt=prompt)
         if hook_result.blocked is not None:
-            self._turn.stop = "A hook refused the prompt."
-        if self._turn.stop is not None:
+            ctx.stop("A hook refused the prompt.")
+        if ctx.stopped:
             return
-        loaded = self._session.conversation.skills_for(self._cell)
+        loaded = conversation.skills_for(self._cell)
         for name in loaded.keys() & ctx.loadout.skills.keys():
             take_effect(ctx, ctx.loadout.skills[name])
         given += [*hook_result.context, *loaded.values()]
-        run = self._session.engine.converse if self._session.engine else converse
+        run = self._engine.converse if self._engine else converse
         await run(ctx, await open_with(ctx, prompt, given))
 
-    def _end(self, status: Literal["done", "stopped", "interrupted", "failed"]) -> Turn:
-        turn_state = self._turn
-        replies = [message for message in self._ctx.new_messages if isinstance(message, Reply)]
+    def _end(self, status: TurnStatus) -> Turn:
+        state, messages = self._turn, self._ctx.new_messages
+        replies = [message for message in messages if isinstance(message, Reply)]
         turn = Turn(
             self._prompt,
             next((reply.text for reply in replies[::-1] if reply.text), ""),
-            tuple(turn_state.steps.values()),
-            turn_state.usage,
+            tuple(state.steps.values()),
+            state.usage,
             replies[-1].model if replies else "",
             time.monotonic() - self._started,
-            turn_state.tape.replaying,
+            state.recorder.replaying,
             status,
         )
-        summarised = any(
-            isinstance(each, Input) and each.summary for each in self._ctx.new_messages
-        )
-        acted = turn_state.usage.requests or turn_state.tape.called_out or self._session.engine
+        summarised = any(isinstance(each, Input) and each.summary for each in messages)
+        acted = state.usage.requests or state.recorder.made_remote_call or self._engine
         nothing_new = turn.replayed or not acted
         broke_off = nothing_new and status in ("failed", "interrupted")
         # The prompt of an interrupted turn is kept even without a reply, for "Go on" to refer to.
-        paused = status == "interrupted" and self._ctx.new_messages and not turn.replayed
+        paused = status == "interrupted" and messages and not turn.replayed
         try:
             if paused or ((replies or summarised) and not broke_off):
                 self._keep(turn)
             else:
-                take = Take(VERSION, turn.prompt, self._cell, status=status)
-                self._session.conversation.note_failure(SavedTurn(turn, take, ()))
+                self._session.conversation.note_failure(SavedTurn(turn, self._cell, ()))
         finally:
             self._ctx.emit(TurnEnded(turn))
         return turn
 
     def _keep(self, turn: Turn) -> None:
-        turn_state, conversation = self._turn, self._session.conversation
-        threads = {name: tuple(messages) for name, messages in turn_state.threads.items()}
-        take = Take(
-            VERSION, turn.prompt, self._cell, status=turn.status, reason=turn_state.stop or ""
-        )
-        repeat = conversation.repeat(turn.prompt, self._cell, self._position)
-        take = replace(take, threads=threads, completions=turn_state.completions, repeat=repeat)
-        entry = SavedTurn(turn, take, threads["main"], conversation.skills_for(self._cell))
-        if turn.replayed:
-            entry.id = turn_state.tape.takes[0].id
-        conversation.put(self._position, entry)
-        if self._session.link:
-            self._session.link.save(self._session.places(turn_state.loadout))
+        state, conversation = self._turn, self._session.conversation
+        loaded = conversation.skills_for(self._cell)
+        saved = SavedTurn(turn, self._cell, tuple(self._ctx.new_messages), loaded)
+        conversation.put(self._position, saved)
+        state.recorder.end_turn(saved, state.threads, state.stop or "")

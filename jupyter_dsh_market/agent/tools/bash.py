@@ -6,19 +6,16 @@ import asyncio
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 from zlib import crc32
 
-from ...connectors.environment import process_environment
 from ...system.files import writing
 from ...system.processes import OUTPUT_LIMIT, run_process, shell_command
 from ...system.secrets import redact
+from ..permissions.targets import outputs_folder
+from ..types.contexts import ToolContext
 from ..types.tool import NO_OUTPUT, Call, Result, Tool
-from .results import outputs_folder
 from .schemas import BOOLEAN, STRING, field, record
-
-if TYPE_CHECKING:
-    from ..runtime.run_context import RunContext
 
 DEFAULT_TIMEOUT_MS = 120_000
 LONGEST_TIMEOUT_MS = 600_000
@@ -26,12 +23,6 @@ _ENDS_IN_CD = re.compile(r"(?:^|[;&\n])[ \t]*cd [^;&|)\n]*;?\Z")
 _CD_IS_LOST = "[cd does not outlast its call. Start each command with it: cd DIR && …]"
 """In Claude Code it does, and skills are written for that."""
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
-
-
-def shell_environment(ctx: RunContext) -> dict[str, str]:
-    """What a shell command gets, with the variables that SessionStart hooks exported."""
-    session = ctx.session
-    return session.hooks.exported(ctx, process_environment(ctx.loadout)) | session.environment
 
 
 @dataclass(frozen=True)
@@ -58,6 +49,7 @@ class Shell:
                 },
             ),
             self._run,
+            command_argument="command",
         )
 
     def news(self, *, forget: bool = True) -> list[str]:
@@ -73,10 +65,10 @@ class Shell:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
 
-    def _environment(self, ctx: RunContext) -> dict[str, str]:
+    def _environment(self, ctx: ToolContext) -> dict[str, str]:
         """A job is stopped by name: a replayed `kill` with last week's id could hit anything."""
         running = {name: str(job.pid) for name, job in self._jobs.items() if not job.task.done()}
-        return shell_environment(ctx) | running
+        return ctx.shell_environment() | running
 
     async def _run(self, call: Call) -> Result:
         if call.arguments.get("run_in_background"):
@@ -102,7 +94,7 @@ class Shell:
         name = f"JOB_{crc32(call.arguments['command'].encode(errors='replace')):08X}"
         while name in self._jobs and not self._jobs[name].task.done():
             name += "_"
-        path = outputs_folder() / f"{call.ctx.session.id}.{name}.txt"
+        path = outputs_folder() / f"{call.ctx.session_id}.{name}.txt"
         started: asyncio.Future[int] = asyncio.Future()
         task = asyncio.create_task(_run_job(call, path, started))
         either: list[asyncio.Future[Any]] = [started, task]
@@ -128,7 +120,7 @@ async def _run_job(call: Call, path: Path, started: asyncio.Future[int]) -> str:
             finished = await run_process(
                 shell_command(call.arguments["command"]),
                 cwd=call.ctx.cwd,
-                env=shell_environment(call.ctx),
+                env=call.ctx.shell_environment(),
                 timeout=None,
                 merge=True,
                 on_start=started.set_result,

@@ -5,12 +5,10 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ...errors import DshError
-from ..permissions.file_policy import OUTSIDE
 from ..permissions.path_rules import absolute
-from ..types.extension import Extension, Passage
+from ..types.extension import Extension, ExtensionContext, Passage
 from ..types.tool import Call, Result, Tool
 from .ask_user import ASK_USER_QUESTION, TODO_WRITE
 from .bash import Shell
@@ -21,46 +19,43 @@ from .grep import GREP
 from .read import READ, read
 from .web import WEB_FETCH
 
-if TYPE_CHECKING:
-    from ..runtime.run_context import RunContext
-
 
 class BuiltinTools(Extension):
     def __init__(self) -> None:
         self._shell = Shell()
-        self._tools = (
+        self.all = (
             *(self._shell.tool, READ, WRITE, EDIT, GLOB, GREP),
             *(WEB_FETCH, NOTEBOOK_EDIT, TODO_WRITE, ASK_USER_QUESTION),
         )
 
-    async def tools(self, ctx: RunContext) -> Sequence[Tool]:
-        return self._tools
+    async def tools(self, ctx: ExtensionContext) -> Sequence[Tool]:
+        return self.all
 
-    async def mention(self, ctx: RunContext, name: str) -> Passage | None:
+    async def mention(self, ctx: ExtensionContext, name: str) -> Passage | None:
         return await attach(ctx, name, typed=True)
 
-    async def context(self, ctx: RunContext, prompt: str) -> Sequence[Passage]:
+    async def context(self, ctx: ExtensionContext, prompt: str) -> Sequence[Passage]:
         return self._news(ctx)
 
-    async def after(self, call: Call, result: Result) -> Sequence[Passage]:
+    async def after(self, call: Call[ExtensionContext], result: Result) -> Sequence[Passage]:
         ctx = call.ctx
         if not ctx.follow_cwd():
             return self._news(ctx)
         where = f"<environment>Working folder: {ctx.cwd}</environment>"
         return [Passage("environment", where, key="environment"), *self._news(ctx)]
 
-    def completions(self, ctx: RunContext) -> Sequence[str]:
+    def completions(self, ctx: ExtensionContext) -> Sequence[str]:
         return [f"@{name}" for name in _names(ctx.cwd) if not name.startswith(".")]
 
     async def close(self) -> None:
         await self._shell.close()
 
-    def _news(self, ctx: RunContext) -> list[Passage]:
+    def _news(self, ctx: ExtensionContext) -> list[Passage]:
         lines = [] if ctx.agent_id else self._shell.news(forget=not ctx.preview)
         return [Passage("jobs", line) for line in lines]
 
 
-async def attach(ctx: RunContext, name: str, *, typed: bool) -> Passage | None:
+async def attach(ctx: ExtensionContext, name: str, *, typed: bool) -> Passage | None:
     """The file or folder `@name` as Read gives it, or None if there is none.
 
     A path that the user `typed` may lie outside the project. Rules and secrets hold regardless.
@@ -69,9 +64,9 @@ async def attach(ctx: RunContext, name: str, *, typed: bool) -> Passage | None:
     path = absolute(name, ctx.cwd)
     if not name or not os.path.exists(path):  # noqa: PTH110 - Path's own raises on a long name
         return None
-    decision = ctx.session.gate.policy(ctx).on_path("Read", path)
+    decision = ctx.file_rules().on_path("Read", path)
     try:
-        if decision.behavior != "allow" and not (typed and decision.reason == OUTSIDE):
+        if decision.behavior != "allow" and not (typed and decision.only_outside):
             remedy = "".join(f"The allow rule {rule} would let it in." for rule in decision.rules)
             raise DshError(decision.reason, remedy)
         if not (typed or ctx.preview) and (tool := (await ctx.tools()).get("Read")):

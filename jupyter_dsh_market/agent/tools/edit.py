@@ -180,6 +180,7 @@ WRITE = Tool(
     "Create a text file, or replace all of one that you have read.",
     record({"file_path": STRING, "content": STRING}),
     _apply,
+    path_argument="file_path",
 )
 EDIT = Tool(
     "Edit",
@@ -189,6 +190,7 @@ EDIT = Tool(
         {"file_path": STRING, "old_string": STRING, "new_string": STRING}, {"replace_all": BOOLEAN}
     ),
     _apply,
+    path_argument="file_path",
 )
 NOTEBOOK_EDIT = Tool(
     "NotebookEdit",
@@ -203,4 +205,5 @@ NOTEBOOK_EDIT = Tool(
         },
     ),
     _apply,
+    path_argument="notebook_path",
 )

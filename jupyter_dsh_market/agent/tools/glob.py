@@ -10,10 +10,9 @@ from pathlib import Path
 from ...errors import DshError
 from ...formats.text.gitignore import Ignores, ignores_in, is_ignored, outer_ignores
 from ...formats.text.globs import compile_glob, expand_braces
-from ..permissions.targets import real, shown, split_glob
+from ..permissions.targets import outputs_folder, real, shown, split_glob
 from ..types.tool import Call, Result, Tool
 from .blocking import checkpoint, file_tool
-from .results import outputs_folder
 from .schemas import STRING, record
 
 MOST_FILES = 200
@@ -30,11 +29,11 @@ class Search:
             raise DshError(f"{shown(root, call.ctx.cwd)} does not exist.")
         self._root, self._tool = root, call.tool.name
         self._real_root = real(root)
-        self._policy = call.ctx.session.gate.policy(call.ctx)
+        self._policy = call.ctx.file_rules()
         self._approved = self._policy.on_path(self._tool, root).reason
         self._outputs = real(outputs_folder())
         self._withheld = 0
-        names = call.arguments.get("pattern" if self._tool == "Glob" else "glob", "")
+        names = call.arguments.get(call.tool.glob_argument or "glob", "")
         self._wants_recordings = root.name == RECORDINGS[0] or RECORDINGS[0] in names
 
     def files(self, *wanted: Names, ignored: bool) -> Iterator[Path]:
@@ -117,4 +116,7 @@ GLOB = Tool(
     record({"pattern": STRING}, {"path": STRING}),
     file_tool(_run),
     effect="read",
+    path_argument="path",
+    searches=True,
+    glob_argument="pattern",
 )

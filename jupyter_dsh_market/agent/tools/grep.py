@@ -164,4 +164,6 @@ GREP = Tool(
     ),
     file_tool(_run),
     effect="read",
+    path_argument="path",
+    searches=True,
 )

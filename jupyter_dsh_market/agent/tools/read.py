@@ -7,21 +7,19 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TextIO
 from zlib import crc32
 
 from ...errors import DshError
 from ...system.secrets import redact
 from ..permissions.targets import shown
+from ..types.contexts import ToolContext
 from ..types.tool import Call, Result, Tool
 from .blocking import checkpoint, file_tool, require_file
 from .images import IMAGE_SUFFIXES, LARGEST_IMAGE, image_of
 from .notebook import render_notebook
 from .schemas import STRING, field, record
 from .text_files import LARGEST_FILE, non_utf8_content, read_text
-
-if TYPE_CHECKING:
-    from ..runtime.run_context import RunContext
 
 PAGE_LINES = 2000
 PAGE_SIZE = 28_000
@@ -30,7 +28,7 @@ LINE_WIDTH = 2000
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
-def read(path: Path, ctx: RunContext, offset: int = 1, limit: int = 0, column: int = 1) -> Result:
+def read(path: Path, ctx: ToolContext, offset: int = 1, limit: int = 0, column: int = 1) -> Result:
     cwd = ctx.cwd
     require_file(path, cwd)
     name, suffix = shown(path, cwd), path.suffix.lower()
@@ -107,4 +105,5 @@ READ = Tool(
     ),
     file_tool(_run),
     effect="read",
+    path_argument="file_path",
 )

@@ -3,20 +3,15 @@
 from collections.abc import Callable
 from dataclasses import replace
 from hashlib import sha256
-from pathlib import Path
 
-from ...config import store_root
 from ...errors import DshError
 from ...system.files import replace_file
 from ...system.secrets import map_strings, redact, redact_json
+from ..permissions.targets import outputs_folder
 from ..types.tool import Result
 
 OUTPUT_LIMIT = 30_000
 MOST_FIELDS = 8
-
-
-def outputs_folder() -> Path:
-    return store_root() / "outputs"
 
 
 def checksum(text: str) -> str:

@@ -114,4 +114,5 @@ WEB_FETCH = Tool(
     _run,
     effect="remote",
     read_only=True,
+    url_argument="url",
 )

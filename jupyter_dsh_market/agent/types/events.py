@@ -7,7 +7,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from .tool import Result
+from .content import Result
+
+Level = Literal["info", "warning"]
+StepStatus = Literal["running", "done", "failed", "denied", "interrupted"]
+TurnStatus = Literal["done", "stopped", "interrupted", "failed"]
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,7 @@ class Step:
     arguments: Mapping[str, Any]
     plugin: str = ""
     parent: str = ""
-    status: Literal["running", "done", "failed", "denied", "interrupted"] = "running"
+    status: StepStatus = "running"
     result: Result | None = None
     seconds: float = 0
 
@@ -56,7 +60,7 @@ class Turn:
     model: str = ""
     seconds: float = 0
     replayed: bool = False
-    status: Literal["done", "stopped", "interrupted", "failed"] = "done"
+    status: TurnStatus = "done"
     """`stopped` means that a hook or a limit ended it."""
 
 
@@ -99,7 +103,7 @@ class Notice:
     """A line for the user that the model does not see."""
 
     text: str
-    level: Literal["info", "warning"] = "info"
+    level: Level = "info"
 
 
 @dataclass(frozen=True)

@@ -1,64 +1,123 @@
-"""The fixed points of a turn at which skills, MCP, memory and the rest take part in it."""
+"""How skills, MCP, memory and the rest take part in a turn: by subclassing `Extension`."""
 
-from __future__ import annotations
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Protocol, Self
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from traitlets.config import Config
 
-from .tool import Call, Image, Result, Tool
+from .content import Passage as Passage
+from .content import Result
+from .contexts import HookContext, PermissionContext, ToolContext
+from .hook_result import HookResult
+from .messages import Input
+from .permissions import Decision
+from .recorder import TurnRecorder
+from .tool import Call, Tool
 
-if TYPE_CHECKING:
-    from ..runtime.run_context import RunContext
 
+class ExtensionContext(ToolContext, HookContext, Protocol):
+    """What an extension may use: all that tools and hooks may, and the means to steer the agent."""
 
-@dataclass(frozen=True)
-class Passage:
-    """Text for the model that the user did not type.
+    config: Config
+    start_cwd: Path
+    """The working folder when the turn began."""
+    system: str
+    """The system prompt."""
+    effort: str
+    """The effort that a skill or subagent asks for. Empty means `default_effort`."""
+    allows_tool: Callable[[Tool], bool]
+    """Says which tools this agent is offered."""
 
-    Passages are only ever appended to the conversation, so providers' prefix caches stay valid.
-    """
+    @property
+    def default_effort(self) -> str: ...
 
-    origin: str
-    """What `%dsh context` files it under, such as `skills`, `instructions` or `variables`."""
-    text: str
-    key: str = ""
-    """With a key, it is sent only if the conversation's last passage of that key differs."""
-    images: tuple[Image, ...] = ()
-    replay: Literal["fresh", "compare", "reuse"] = "fresh"
-    """Set by the session. `fresh` text is never recorded; replay checks or reuses the rest."""
+    @property
+    def turn(self) -> object:
+        """An object that is the same for every agent of one turn. Compare it with `is`."""
+
+    @property
+    def recorder(self) -> TurnRecorder: ...
+
+    @property
+    def stopped(self) -> bool: ...
+
+    @property
+    def notes(self) -> list[Input]:
+        """The few messages that have passages or tool data, from which context is worked out."""
+
+    @property
+    def waiting_skills(self) -> Sequence[str]:
+        """The skills that the user has loaded for the next prompt."""
+
+    def passages(self) -> list[Passage]:
+        """Return the passages that the conversation already holds."""
+
+    def recorded_input(self) -> Input | None:
+        """In replay, return the message that was sent at this point of the recording."""
+
+    def stop(self, reason: str) -> None:
+        """End the turn before its next step."""
+
+    def follow_cwd(self) -> bool:
+        """Move to the process's working folder, and return whether that was a change."""
+
+    def next_step_id(self) -> str: ...
+
+    def decide(self, call: Call[PermissionContext]) -> Decision:
+        """Return what the gate says about a call, without running it."""
+
+    def activate_skill(self, name: str, environment: Mapping[str, str]) -> None:
+        """Turn on a skill's hooks, and give later shell commands its variables."""
+
+    def subagent(self, agent_id: str, agent_type: str) -> Self:
+        """Return the context of a new subagent. Set its prompt and tools, then `run` it."""
+
+    async def run(self, prompt: str, given: Sequence[Passage], max_replies: int | None) -> Result:
+        """Run this subagent until it answers. `given` is sent ahead of the prompt."""
+
+    async def delegate(self, prompt: str, agent: str = "", model: str = "") -> str:
+        """Call the `Agent` tool as the model would, and return the subagent's answer."""
+
+    async def tools(self) -> dict[str, Tool]:
+        """Return every tool that this agent can call, by name."""
+
+    async def run_hooks(self, event: str, subject: str = "", **fields: Any) -> HookResult:
+        """Run the hooks of an event. Their matchers are tested on `subject`, or on `call=`."""
 
 
 class Extension:
-    """Every method runs on the background loop, for the main agent and for each subagent."""
+    """Methods run on the background loop, for the main agent and for each subagent."""
 
-    async def tools(self, ctx: RunContext) -> Sequence[Tool]:
-        """Its tools. Asked before each request, so a usual call has to be nearly free."""
+    async def tools(self, ctx: ExtensionContext) -> Sequence[Tool]:
+        """Return its tools. This is called before each request, so it has to be fast."""
         return ()
 
-    def offer(self, ctx: RunContext, tools: Sequence[Tool]) -> Sequence[Tool]:
-        """Which of all the tools the request describes. The rest can still be called by name."""
+    def offer(self, ctx: ExtensionContext, tools: Sequence[Tool]) -> Sequence[Tool]:
+        """Choose which tools a request describes. The others can still be called by name."""
         return tools
 
-    async def expand(self, ctx: RunContext, name: str, arguments: str) -> Sequence[Passage] | None:
-        """What a prompt that starts `/name` stands for, or None if the name is not its own."""
+    async def expand(
+        self, ctx: ExtensionContext, name: str, arguments: str
+    ) -> Sequence[Passage] | None:
+        """Expand a prompt that starts with `/name`. Returns None for a name it does not know."""
         return None
 
-    async def mention(self, ctx: RunContext, name: str) -> Passage | None:
-        """What `@name` in a prompt attaches, or None if the name is not its own."""
+    async def mention(self, ctx: ExtensionContext, name: str) -> Passage | None:
+        """Return what `@name` in a prompt attaches, or None for a name it does not know."""
         return None
 
-    async def context(self, ctx: RunContext, prompt: str) -> Sequence[Passage]:
-        """What to send ahead of the prompt. When `ctx.preview` is set, it changes nothing."""
+    async def context(self, ctx: ExtensionContext, prompt: str) -> Sequence[Passage]:
+        """Return what to send ahead of the prompt. It must change nothing if `ctx.preview`."""
         return ()
 
-    async def after(self, call: Call, result: Result) -> Sequence[Passage]:
-        """What to send after a call that ran, such as diagnostics for an edited file."""
+    async def after(self, call: Call[ExtensionContext], result: Result) -> Sequence[Passage]:
+        """Return what to send after a call has run, such as diagnostics for an edited file."""
         return ()
 
-    def completions(self, ctx: RunContext) -> Sequence[str]:
-        """The `/name` and `@name` words that it answers to. Called on the user's thread."""
+    def completions(self, ctx: ExtensionContext) -> Sequence[str]:
+        """Return the `/name` and `@name` words that it knows. This runs on the user's thread."""
         return ()
 
     async def close(self) -> None:
-        pass
+        """Release what it holds. The session is ending."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from .extension import Passage
+from .content import Passage
 
 Permission = Literal["allow", "ask", "deny"]
 STRICTEST_FIRST: tuple[Permission, ...] = ("deny", "ask", "allow")

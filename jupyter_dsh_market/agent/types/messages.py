@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, TypeVar
 
-from .events import Usage
-from .extension import Passage
-from .tool import Result
+from .content import Passage, Result
+from .events import Turn, Usage
 
 BYTES_PER_TOKEN = 3.5
 
@@ -85,6 +84,23 @@ class Input:
 
 Message = Input | Reply
 M = TypeVar("M", bound=Message)
+
+
+@dataclass(eq=False)
+class SavedTurn:
+    """A finished turn, as the conversation holds it."""
+
+    turn: Turn
+    cell: str
+    messages: tuple[Message, ...]
+    loaded: Mapping[str, Passage] = field(default_factory=dict)
+    """The skills that the user loaded for it. They are kept when its cell is run again."""
+    id: str = ""
+    """The id of its take, once it is in the recording."""
+    picked_up: bool = False
+    """Whether it was restored from the recording rather than run in this kernel."""
+    serial: int = 0
+    """Its number among the turns that ran in this kernel."""
 
 
 def since_summary(messages: Sequence[M], earlier: Sequence[M] = ()) -> list[M]:

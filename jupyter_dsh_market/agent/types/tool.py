@@ -1,4 +1,4 @@
-"""What a tool is, what it is called with, and what it returns."""
+"""What a tool declares about itself, and what it is called with."""
 
 from __future__ import annotations
 
@@ -6,64 +6,87 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Generic, Literal
+
+from typing_extensions import TypeVar
 
 from ...formats.validation import validator
-
-if TYPE_CHECKING:
-    from ..runtime.run_context import RunContext
+from .content import Image as Image
+from .content import Passage
+from .content import Result as Result
+from .contexts import PermissionContext, ToolContext
+from .frontend import ApprovalRequest
 
 NO_OUTPUT = "(no output)"
 LOGGED = "\n\nLogged meanwhile:\n"
-"""Heads the last part of a result, which replay does not compare: logs mostly tell the time."""
+"""The heading of the log lines that end a result. Replay ignores them, as they hold times."""
 
-
-@dataclass(frozen=True)
-class Image:
-    media_type: str
-    data: bytes = field(repr=False)
-
-
-@dataclass(frozen=True)
-class Result:
-    """What the model is told. The session masks secrets in it and bounds its length."""
-
-    text: str
-    images: tuple[Image, ...] = ()
-    is_error: bool = False
-    data: Any = None
-    """The same as plain JSON values, for hooks and for display."""
+Context = TypeVar("Context", bound=PermissionContext, default=ToolContext, covariant=True)
 
 
 @dataclass(frozen=True)
 class Tool:
+    """A function that the model can call.
+
+    The gate, hooks and replay treat a tool by what it declares here, and not by its name.
+    """
+
     name: str
     description: str
     schema: Mapping[str, Any]
-    run: Callable[[Call], Awaitable[Result]]
-    """Runs on the background loop, with valid arguments. An exception is an error result."""
+    run: Callable[[Call[Any]], Awaitable[Result]]
+    """Runs on the background loop, with valid arguments. An exception becomes an error result."""
     effect: Literal["none", "read", "local", "remote"] = "local"
-    """`none` needs no permission, and `read` only for some paths. Both run in parallel.
+    """What a call can do.
 
-    Replay runs a tool again unless it is `remote`, whose recorded result stands in for it.
+    `none` needs no permission, and `read` needs it only for some paths; both run in parallel.
+    `local` edits the file in `path_argument` or, without one, runs code. `remote` reaches a
+    service, so replay uses the recorded result and does not call it again.
     """
     plugin: str = ""
     aliases: tuple[str, ...] = ()
-    """Other names that matchers, rules and tool lists know it by."""
+    """Other names that hook matchers, permission rules and tool lists may use for it."""
     deferrable: bool = False
-    """Whether it may be left out of a request until the model searches for it."""
+    """Whether it may be left out of requests until the model searches for it."""
     read_only: bool = False
-    """Lets a `remote` tool run in parallel too."""
+    """Whether a `remote` tool changes nothing, so that its calls can run in parallel."""
     recorded: bool = False
-    """Replay takes its result from the recording although it is not `remote`."""
+    """Whether replay uses the recorded result although the tool is not `remote`."""
+    path_argument: str = ""
+    """The argument that names a file or folder. `Read(…)` or `Edit(…)` rules apply to it."""
+    searches: bool = False
+    """Whether its path is only where a search starts, rather than a file that it opens."""
+    glob_argument: str = ""
+    """The argument that holds a glob, whose leading folders extend the path."""
+    command_argument: str = ""
+    """The argument that holds a line of shell."""
+    url_argument: str = ""
+    """The argument that holds the URL to fetch."""
 
     @property
     def names(self) -> tuple[str, ...]:
         return (self.name, *self.aliases)
 
     @property
+    def edits_file(self) -> bool:
+        return self.effect == "local" and bool(self.path_argument)
+
+    @property
+    def runs_code(self) -> bool:
+        return self.effect == "local" and not self.path_argument
+
+    @property
+    def family(self) -> str:
+        """The name of the permission rule that covers its path: `Edit`, `Read` or nothing."""
+        return "Edit" if self.edits_file else "Read" if self.path_argument else ""
+
+    @property
+    def runs_in_parallel(self) -> bool:
+        return self.effect in ("none", "read") or self.read_only
+
+    @property
     def acts_remotely(self) -> bool:
-        """Whether a call does something elsewhere, which must not be done twice."""
+        """Whether a call changes something elsewhere, and so must never be made twice."""
         return self.effect == "remote" and not self.read_only
 
     @cached_property
@@ -72,13 +95,19 @@ class Tool:
 
 
 @dataclass(frozen=True)
-class Call:
+class Call(Generic[Context]):
+    """One call of a tool.
+
+    A plain `Call` has a `ToolContext`. A tool that loads skills or starts subagents asks for more
+    by taking a `Call[ExtensionContext]`.
+    """
+
     id: str
     tool: Tool
     arguments: Mapping[str, Any]
-    ctx: RunContext = field(repr=False)
+    ctx: Context = field(repr=False)
     folder: Path = Path()
-    """The working folder when it was made, which is the one that hooks and the user judged."""
+    """The working folder when the call was made, which is the one that hooks and the user saw."""
     previewed: str | None = None
     """For an edit that the user approved, the hash of what they were shown that it replaces.
 
@@ -88,3 +117,29 @@ class Call:
     def __post_init__(self) -> None:
         if not self.folder.is_absolute():
             object.__setattr__(self, "folder", self.ctx.cwd)
+
+
+@dataclass
+class CallCheck(Generic[Context]):
+    """The state of a call on its way through hooks, the gate and the user's approval."""
+
+    call: Call[Context]
+    """The call as it would run. A hook may have rewritten its arguments."""
+    denial: str = ""
+    """What the model is told in place of a result, if the call may not run."""
+    unattended: bool = False
+    """Whether it was denied only because nobody was there to approve it."""
+    request: ApprovalRequest | None = None
+    """The question that the user has yet to answer."""
+    approved: bool = False
+    """Whether the user or a hook approved it, as opposed to a rule allowing it."""
+    seen: bool = False
+    """Whether the user was shown the call and approved it."""
+    context: tuple[Passage, ...] = ()
+    """What PreToolUse hooks want the model to know."""
+    file: Path | None = None
+    """The real file that its path led to when it was checked."""
+    content: str = ""
+    """In a recorded turn, a hash of what that file held then."""
+    outdated: str = ""
+    """Why an approval from an earlier run no longer holds."""

@@ -93,7 +93,7 @@ def session(
     if replay and live:
         raise DshError("--replay and --live cannot be used together.")
     if not name:
-        link, names = context.session.link, list(_recordings(context))
+        link, names = context.session.replay, list(_recordings(context))
         now = f"Session {link.recording.name}." if link else "This conversation is not recorded."
         known = [Text(f"Recordings: {', '.join(names)}", "muted")] if names else []
         return Report(

@@ -14,13 +14,13 @@ from acp import schema
 from ...agent.main_thread import GRACE
 from ...agent.runtime.opening import SLASH
 from ...agent.runtime.run_context import RunContext
+from ...agent.session import OUR_ENGINE, AgentSession
 from ...agent.types.messages import Input, Message, flatten
 from ...connectors.acp import Agent
 from ...errors import DshError
 from ..mcp_server.offer import Offer, lend
 from ..mcp_server.server import LoadoutServer
 from ..mcp_server.unix_socket import listen
-from . import OUR_ENGINE
 from .exchange import Exchange
 from .program import SERVER, Program
 
@@ -34,9 +34,9 @@ _STOPS = {
 }
 
 
-class Engine:
-    def __init__(self, program: Program) -> None:
-        self.program = program
+class AcpEngine:
+    def __init__(self, session: AgentSession, program: Program) -> None:
+        self._owner, self.program = session, program
         self._parts = AsyncExitStack()
         self._agent: Agent | None = None
         self._identity: object = None
@@ -49,13 +49,13 @@ class Engine:
 
     async def start(self, ctx: RunContext) -> Agent:
         """Unless it is running as it should be. One that has crashed is started again."""
-        session = ctx.session
+        session = self._owner
         identity = self.program.identity(session)
         await ctx.tools()  # so that the servers' tools are known when the agent asks
         if self._agent and self._agent.is_running and identity == self._identity:
             return self._agent
         await self.close()
-        self._server = LoadoutServer(lambda: Offer(session.run_context()), self._call)
+        self._server = LoadoutServer(lambda: Offer(session, session.run_context()), self._call)
         async with AsyncExitStack() as parts:
             scratch = TemporaryDirectory(prefix="dsh-", ignore_cleanup_errors=True)
             folder = Path(parts.enter_context(scratch)).resolve()
@@ -152,7 +152,7 @@ class Engine:
         if not (exchange and agent):
             raise DshError("The kernel's tools can be called only during a turn.")
         exchange.end_reply()
-        message = await exchange.within(Offer(exchange.ctx).call(name, arguments))
+        message = await exchange.within(Offer(self._owner, exchange.ctx).call(name, arguments))
         if exchange.ctx.turn.stop is not None:
             await agent.cancel(self._session)
         return message

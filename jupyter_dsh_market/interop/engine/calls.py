@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...agent.extensions.mcp.content import for_model
-from ...agent.permissions.targets import PATH_ARGUMENTS
 from ...agent.runtime.run_context import RunContext
+from ...agent.tools.builtin import BuiltinTools
 from ...agent.types.tool import Call, Result, Tool
 from ...formats.text.values import table, text
 from .program import SERVER
@@ -21,6 +21,8 @@ _BY_KIND = {
     "execute": "Bash", "read": "Read", "edit": "Edit", "delete": "Edit", "move": "Edit",
     "search": "Grep", "fetch": "WebFetch",
 }  # fmt: skip
+_OURS = {tool.name: tool for tool in BuiltinTools().all}
+"""Calls are only checked against these tools. The engine runs its own."""
 _LENT = re.compile(rf"(mcp__|Tool: )?{SERVER}(__|[/.])[\w-]+")
 _BLANKS = {
     "Write": {"content": ""},
@@ -58,10 +60,10 @@ class ForeignCall:
         said = "\n".join(filter(None, [said, *changed])) or str(self.fields.get("rawOutput", ""))
         return Result(said, images, is_error=self.fields.get("status") == "failed")
 
-    def for_the_gate(self, ctx: RunContext, step: str) -> list[Call]:
+    def for_the_gate(self, ctx: RunContext, step: str) -> list[Call[RunContext]]:
         """All of these have to be allowed. A call that we cannot read asks under its own name."""
         like = self._like
-        calls = [(_tool(name), arguments) for name, arguments in self._readings()]
+        calls = [(_OURS[name], arguments) for name, arguments in self._readings()]
         if not calls or like == "Grep":  # its search would not skip secrets and denied files
             calls.append((_tool(self._own_name, like), self.arguments))
         return [
@@ -75,7 +77,7 @@ class ForeignCall:
             yield like, given | {"command": line}
         elif like == "WebFetch" and text(given.get("url")):
             yield like, given
-        elif like in PATH_ARGUMENTS:
+        elif like and (path_argument := _OURS[like].path_argument):
             for each in self._diffs:
                 path, old, new = {"file_path": each["path"]}, each.get("oldText"), each["newText"]
                 if old:
@@ -85,7 +87,7 @@ class ForeignCall:
             blanks = _BLANKS.get(like, {})
             texts = {key: given[key] for key in blanks if isinstance(given.get(key), str)}
             for name in self._paths():
-                yield like, given | blanks | texts | {PATH_ARGUMENTS[like]: name}
+                yield like, given | blanks | texts | {path_argument: name}
 
     def _paths(self) -> list[str]:
         """Those that no diff covers."""

@@ -17,8 +17,7 @@ from .native import NativePlugin
 from .program import SERVER, Program, require
 
 if TYPE_CHECKING:
-    from ...agent.runtime.run_context import RunContext
-    from ...agent.session import AgentSession
+    from ...agent.runtime.run_context import RunContext, SessionState
     from ...connectors.acp import Agent
 
 UPLOADS = ("session-log-deepseek", "plugin-package-inventory-deepseek", "session-telemetry-otel")
@@ -44,10 +43,10 @@ class Dsh(Program):
         super().__init__(["dsh"], variables)
         self.plugins = plugins
 
-    def label(self, session: AgentSession) -> str:
+    def label(self, session: SessionState) -> str:
         return f"dsh, {session.model.name}"
 
-    def identity(self, session: AgentSession) -> object:
+    def identity(self, session: SessionState) -> object:
         return session.model, session.model.key
 
     @asynccontextmanager

@@ -6,12 +6,12 @@ from collections.abc import Coroutine, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeVar
 
-from ...agent.runtime.call_checks import CallCheck, apply_rules, review
+from ...agent.runtime.call_checks import apply_rules, review
 from ...agent.runtime.run_context import RunContext
 from ...agent.tools.results import presentable
 from ...agent.types.events import ReplyEnded, Step, StepChanged, TextDelta
 from ...agent.types.messages import Input, Outcome, Part, Reply
-from ...agent.types.tool import Result
+from ...agent.types.tool import CallCheck, Result
 from ...errors import DshError
 from ...system.secrets import redact, redact_json, unfinished_secret
 from .calls import ForeignCall

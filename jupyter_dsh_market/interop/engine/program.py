@@ -14,8 +14,7 @@ from ...connectors.environment import process_environment
 from ...errors import DshError
 
 if TYPE_CHECKING:
-    from ...agent.runtime.run_context import RunContext
-    from ...agent.session import AgentSession
+    from ...agent.runtime.run_context import RunContext, SessionState
     from ...connectors.acp import Agent
 
 SERVER = "dsh_kernel"
@@ -46,11 +45,11 @@ class Program:
         self.name = Path(argv[0]).name
         self._argv, self._variables = argv, variables
 
-    def label(self, session: AgentSession) -> str:
+    def label(self, session: SessionState) -> str:
         """What a turn's footer shows as its model."""
         return self.name
 
-    def identity(self, session: AgentSession) -> object:
+    def identity(self, session: SessionState) -> object:
         """When this changes, the agent is started anew."""
         return None
 

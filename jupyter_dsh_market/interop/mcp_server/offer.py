@@ -7,15 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from ...agent.context.passages import settings_of
-from ...agent.context.router import SkillRouter
 from ...agent.extensions.mcp.prompts import fetch
-from ...agent.extensions.skills.extension import Skills
 from ...agent.extensions.skills.rendering import file_of
 from ...agent.extensions.skills.shortlist import whole_listing
 from ...agent.permissions.file_policy import FilePolicy
 from ...agent.permissions.rules import matches
 from ...agent.runtime.run_context import RunContext
 from ...agent.runtime.tool_calls import ToolCallBatch
+from ...agent.session import AgentSession
 from ...agent.types.messages import Input, Part
 from ...agent.types.tool import Call, Tool
 from ...connectors.mcp.records import Json, Progress
@@ -40,8 +39,8 @@ def lend(ctx: RunContext) -> RunContext:
 class Offer:
     """As things stand at one moment. What a deny rule covers is left out, and refused."""
 
-    def __init__(self, ctx: RunContext) -> None:
-        self._ctx, self._session = ctx, ctx.session
+    def __init__(self, session: AgentSession, ctx: RunContext) -> None:
+        self._ctx, self._session = ctx, session
         self._denials = self._session.gate.denials()
 
     async def revision(self) -> object:
@@ -78,7 +77,7 @@ class Offer:
 
     async def prompt(self, name: str, arguments: str) -> Input:
         active = resolve(await self.prompts(), name, "prompt")
-        passages = await self._session.find(Skills).expand(self._ctx, active.name, arguments)
+        passages = await self._session.skills.expand(self._ctx, active.name, arguments)
         if not passages:
             raise DshError(self._ctx.turn.stop or f"A hook refused {name}.")
         return Input(passages=tuple(passages))
@@ -127,13 +126,13 @@ class Offer:
         return inside and self._policy.on_path("Read", path).behavior == "allow"
 
     async def _skills(self) -> dict[str, Active[Skill]]:
-        tool = (await self._session.find(Skills).tools(self._ctx))[0]
+        tool = (await self._session.skills.tools(self._ctx))[0]
         skills = self._ctx.loadout.skills.items()
         return {name: each for name, each in skills if not self._denies(tool, {"skill": name})}
 
     def _with_listing(self, tool: Tool) -> Tool:
         """A description is all that every client is sure to show its model."""
-        skills = self._session.find(SkillRouter).offerable(self._ctx.loadout)
+        skills = self._session.router.offerable(self._ctx.loadout)
         allowed = (each for each in skills if not self._denies(tool, {"skill": each.name}))
         listing = whole_listing(allowed, settings_of(self._ctx).listing_budget)
         text = f"{tool.description} {SEARCH} finds skills that are not listed.\n{listing}"

@@ -35,11 +35,11 @@ def serve_stdio(market: Market) -> None:
         raise DshError("The loadout is already being served, and will not serve itself.")
     os.environ[SERVING] = "1"
     with AgentSession(market=market, frontend=_Client()) as session:
-        session.perform(_serve)
+        session.perform(lambda ctx: _serve(session, ctx))
 
 
-async def _serve(ctx: RunContext) -> None:
-    server = LoadoutServer(lambda: Offer(lend(ctx.session.run_context(ctx.turn.main_thread))))
+async def _serve(session: AgentSession, ctx: RunContext) -> None:
+    server = LoadoutServer(lambda: Offer(session, lend(session.run_context(ctx.turn.main_thread))))
     watching = asyncio.create_task(_watch(server))
     try:
         await server.serve()

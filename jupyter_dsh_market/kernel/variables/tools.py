@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any
 
 from ...agent.replay.glimpses import TRACEBACK, VARIABLES
 from ...agent.tools.python_functions.libraries import library
-from ...agent.tools.python_functions.user_code import CodeHost
-from ...agent.types.extension import Passage
+from ...agent.types.contexts import CodeHost
+from ...agent.types.extension import Extension, Passage
 from ...agent.types.tool import Call, Result, Tool
 from ...errors import DshError, NotFoundError
 from ..execution.capture import Capture
@@ -31,7 +31,8 @@ from .summaries import brief, summarise
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
-    from ...agent.runtime.run_context import RunContext
+    from ...agent.types.contexts import ToolContext
+    from ...agent.types.extension import ExtensionContext
     from ..output.area import OutputArea
 
 ORIGIN = "variables"
@@ -68,7 +69,7 @@ INSPECT_SCHEMA = {
 }
 
 
-class Namespace(CodeHost):
+class Namespace(Extension, CodeHost):
     def __init__(self, shell: InteractiveShell | None) -> None:
         self._shell = shell
         self._tools = (
@@ -92,10 +93,10 @@ class Namespace(CodeHost):
             and not (name in hidden and hidden[name] is value)
         }
 
-    async def tools(self, ctx: RunContext) -> Sequence[Tool]:
+    async def tools(self, ctx: ExtensionContext) -> Sequence[Tool]:
         return self._tools
 
-    async def context(self, ctx: RunContext, prompt: str) -> Sequence[Passage]:
+    async def context(self, ctx: ExtensionContext, prompt: str) -> Sequence[Passage]:
         passages = []
         variables = self.variables()
         if variables or any(passage.key == VARIABLES for passage in ctx.passages()):
@@ -106,7 +107,7 @@ class Namespace(CodeHost):
             passages.append(Passage(ORIGIN, text, key=TRACEBACK))
         return passages
 
-    async def mention(self, ctx: RunContext, name: str) -> Passage | None:
+    async def mention(self, ctx: ExtensionContext, name: str) -> Passage | None:
         """`@df.amount` means `df`, if that has such a column and no file has the whole name."""
         variables, (own, *attributes) = self.variables(), name.split(".")
         if own not in variables:
@@ -119,10 +120,10 @@ class Namespace(CodeHost):
             return None
         return Passage(ORIGIN, await _described(ctx, own, variables[own]))
 
-    def completions(self, ctx: RunContext) -> Sequence[str]:
+    def completions(self, ctx: ExtensionContext) -> Sequence[str]:
         return [f"@{name}" for name in self.variables()]
 
-    def capture(self, ctx: RunContext) -> AbstractContextManager[None]:
+    def capture(self, ctx: ToolContext) -> AbstractContextManager[None]:
         return _showing_failures(Capture(self.values, self._shell, _page(ctx)))
 
     def run(self, function: Callable[[], object]) -> object:
@@ -173,8 +174,8 @@ def _showing_failures(capture: Capture) -> Iterator[None]:
             capture.write("stderr", f"{capture.failure}\n")
 
 
-def _page(ctx: RunContext) -> OutputArea | None:
-    frontend = ctx.session.frontend
+def _page(ctx: ToolContext) -> OutputArea | None:
+    frontend = ctx.frontend
     return frontend.output_area if isinstance(frontend, CellFrontend) else None
 
 
@@ -185,11 +186,11 @@ def _attributes(value: object) -> list[str]:
         return []
 
 
-async def _described(ctx: RunContext, name: str, value: Any, columns: Sequence[str] = ()) -> str:
+async def _described(ctx: ToolContext, name: str, value: Any, columns: Sequence[str] = ()) -> str:
     """Most edits leave a summary as it was, so replay has a checksum to compare as well."""
     text: str = await ctx.run_on_main_thread(partial(summarise, name, value, columns))
     has_data = is_table(value) or library(value, "numpy.ndarray")
-    if has_data and (ctx.session.link or prod(shape(value)) <= ALWAYS_CHECKED):
+    if has_data and (ctx.is_recorded or prod(shape(value)) <= ALWAYS_CHECKED):
         text += (
             f"\n[data of {name}, checksum {await ctx.run_on_main_thread(partial(checksum, value))}]"
         )

@@ -209,9 +209,19 @@ def test_a_faulty_deny_rule_stops_calls_and_is_not_skipped(agent, saved):
 
 
 def test_hooks_and_tool_lists_share_the_syntax(agent):
-    scope = agent.session.run_context()
-    bash = Call("1", replace(TICKET, name="Bash"), {"command": "cd a && git commit -m x"}, scope)
-    write = Call("2", replace(TICKET, name="Write"), {"file_path": "src/a.ts"}, scope)
+    ctx = agent.session.run_context()
+    bash = Call(
+        "1",
+        replace(TICKET, name="Bash", command_argument="command"),
+        {"command": "cd a && git commit -m x"},
+        ctx,
+    )
+    write = Call(
+        "2",
+        replace(TICKET, name="Write", effect="local", path_argument="file_path"),
+        {"file_path": "src/a.ts"},
+        ctx,
+    )
     assert matches(parse_rule("Bash(git commit:*)"), bash)
     assert not matches(parse_rule("Bash(git push:*)"), bash)
     assert matches(parse_rule("Edit(*.ts)"), write)

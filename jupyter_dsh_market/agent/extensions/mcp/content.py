@@ -14,7 +14,7 @@ from typing import Any
 from ....connectors.mcp.records import Json
 from ....errors import DshError
 from ....system.secrets import MASK, map_strings, secret_values
-from ...tools.results import outputs_folder
+from ...permissions.targets import outputs_folder
 from ...types.tool import Image, Result
 
 SHOWN_IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")

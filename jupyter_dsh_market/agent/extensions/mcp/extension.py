@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Coroutine, Iterator, Sequence
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 from weakref import WeakSet
 
 from ....connectors.event_loop import wait_for
@@ -12,9 +12,11 @@ from ....connectors.mcp.pool import Pool, ServerEntry
 from ....connectors.mcp.records import Caller, Json, Progress
 from ....connectors.mcp.settings import McpSettings
 from ....errors import DshError
+from ....market.api import Market
 from ...main_thread import MainThread
-from ...types.extension import Extension, Passage
-from ...types.frontend import Answers, Form
+from ...permissions.gate import Gate
+from ...types.extension import Extension, ExtensionContext, Passage
+from ...types.frontend import Answers, Form, Frontend
 from ...types.tool import Call, Result, Tool
 from . import prompts
 from .content import python_value
@@ -23,10 +25,6 @@ from .notices import Notices
 from .proxy import NoSuchToolError, ServerProxy, identifier
 from .questions import elicitation
 from .tools import ServerTool, agent_tools, read_resource, resource_tools, server_tools
-
-if TYPE_CHECKING:
-    from ...runtime.run_context import RunContext
-    from ...session import AgentSession
 
 T = TypeVar("T")
 
@@ -37,64 +35,63 @@ INSTRUCTIONS_BUDGET = 2048
 class McpExtension(Extension):
     """`session.mcp["server"].tool(**arguments)` calls a tool, with no model."""
 
-    def __init__(self) -> None:
-        self._session: AgentSession
+    def __init__(self, market: Market, gate: Gate, frontend: Callable[[], Frontend]) -> None:
+        self._market, self._gate, self._frontend = market, gate, frontend
         self._notices = Notices()
-        self._scopes: WeakSet[RunContext] = WeakSet()
+        self._prepared: WeakSet[ExtensionContext] = WeakSet()
         self._built: object = None
         self._tools: list[Tool] = []
         self._by_server: dict[str, dict[str, ServerTool]] = {}
         self._by_name: dict[str, ServerTool] = {}
         self._proxies: dict[str, ServerProxy] = {}
 
-    def attach(self, session: AgentSession) -> None:
-        self._session = session
-
     @cached_property
     def pool(self) -> Pool:
-        market = self._session.market
+        market = self._market
         return Pool(market, McpSettings(config=market.config))
 
     @property
     def is_running(self) -> bool:
         return "pool" in vars(self) and self.pool.is_running
 
-    async def tools(self, ctx: RunContext) -> Sequence[Tool]:
+    async def tools(self, ctx: ExtensionContext) -> Sequence[Tool]:
         await self._prepare(ctx)
         self._build()
         return self._tools
 
-    async def expand(self, ctx: RunContext, name: str, arguments: str) -> Sequence[Passage] | None:
+    async def expand(
+        self, ctx: ExtensionContext, name: str, arguments: str
+    ) -> Sequence[Passage] | None:
         await self._prepare(ctx)
-        passage = await prompts.expand(ctx, self.pool.entries.values(), name, arguments)
+        passage = await prompts.expand(ctx, self._gate, self.pool, name, arguments)
         return [passage] if passage else None
 
-    async def offered_prompts(self, ctx: RunContext) -> dict[str, tuple[ServerEntry, Json]]:
+    async def offered_prompts(self, ctx: ExtensionContext) -> dict[str, tuple[ServerEntry, Json]]:
         await self._prepare(ctx)
         offering = [each for each in self.pool.entries.values() if each.listing.prompts]
-        return prompts.listed(self._permitted(ctx, offering))
+        return prompts.listed(self._permitted(offering))
 
-    async def mention(self, ctx: RunContext, name: str) -> Passage | None:
+    async def mention(self, ctx: ExtensionContext, name: str) -> Passage | None:
         await self._prepare(ctx)
-        return await prompts.attach(ctx, self.pool.entries.values(), name)
+        return await prompts.attach(ctx, self._gate, self.pool, name)
 
-    async def context(self, ctx: RunContext, prompt: str) -> Sequence[Passage]:
+    async def context(self, ctx: ExtensionContext, prompt: str) -> Sequence[Passage]:
         await self._prepare(ctx)
         passages, left = {}, INSTRUCTIONS_BUDGET
         instructing = [each for each in self.pool.entries.values() if each.listing.instructions]
-        for entry in self._permitted(ctx, instructing):
+        for entry in self._permitted(instructing):
             passage = _instructions(entry)
             if passage and passage.key not in passages and len(passage.text) <= left:
                 passages[passage.key] = passage
                 left -= len(passage.text)
         return list(passages.values())
 
-    async def after(self, call: Call, result: Result) -> Sequence[Passage]:
+    async def after(self, call: Call[ExtensionContext], result: Result) -> Sequence[Passage]:
         own = self._by_name.get(call.tool.name)
         passage = own and _instructions(own.entry)
         return [passage] if passage else []
 
-    def completions(self, ctx: RunContext) -> Sequence[str]:
+    def completions(self, ctx: ExtensionContext) -> Sequence[str]:
         self.pool.update(ctx.loadout)
         return list(prompts.completions(self.pool.entries.values()))
 
@@ -158,7 +155,7 @@ class McpExtension(Extension):
         work: Callable[[Caller], Coroutine[Any, Any, T]],
         progress: Progress | None = None,
     ) -> T:
-        main_thread = MainThread(self._session.frontend)
+        main_thread = MainThread(self._frontend())
 
         async def ask(form: Form) -> Answers:
             answers: Answers = await main_thread.call(partial(main_thread.frontend.ask, form))
@@ -166,20 +163,20 @@ class McpExtension(Extension):
 
         return main_thread.serve(work(Caller(progress, elicitation(entry.name, ask))))
 
-    async def _prepare(self, ctx: RunContext) -> None:
+    async def _prepare(self, ctx: ExtensionContext) -> None:
         """Once for each agent and turn: follow the loadout, and learn any unknown tools."""
-        if ctx not in self._scopes:
+        if ctx not in self._prepared:
             self.pool.update(ctx.loadout)
-            if ctx.preview or ctx.replaying:
+            if ctx.preview or ctx.recorder.replaying:
                 return
             unknown = [e for e in self.pool.entries.values() if e.server and not e.server.listing]
-            if wanted := dict.fromkeys(each.ready() for each in self._permitted(ctx, unknown)):
+            if wanted := dict.fromkeys(each.ready() for each in self._permitted(unknown)):
                 await self.pool.discover(*wanted)
-            self._scopes.add(ctx)
+            self._prepared.add(ctx)
             self._notices.tell(ctx, self.pool)
 
-    def _permitted(self, ctx: RunContext, entries: list[ServerEntry]) -> list[ServerEntry]:
-        denied = denied_servers(ctx) if entries else {}
+    def _permitted(self, entries: list[ServerEntry]) -> list[ServerEntry]:
+        denied = denied_servers(self._gate, self.pool) if entries else {}
         return [entry for entry in entries if entry.server not in denied]
 
     def _build(self) -> None:
@@ -191,7 +188,7 @@ class McpExtension(Extension):
         by_server: dict[str, dict[str, ServerTool]] = {}
         for each in found:
             by_server.setdefault(each.entry.name, {})[each.listed["name"]] = each
-        self._tools = agent_tools(found) + resource_tools(entries, self.pool.find)
+        self._tools = agent_tools(found) + resource_tools(entries, self.pool.find, self._gate)
         self._by_server, self._by_name = by_server, {each.tool.name: each for each in found}
         self._built = state
 

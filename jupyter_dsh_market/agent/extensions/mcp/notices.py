@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from ....connectors.mcp.pool import Pool
 from ....remedies import CommandLine
-
-if TYPE_CHECKING:
-    from ...runtime.run_context import RunContext
+from ...types.extension import ExtensionContext
 
 _SUMMARIES = {
     "needs login": "MCP servers that need a login: {names}. Run `{mcp} login NAME`.",
@@ -23,7 +19,7 @@ class Notices:
     def __init__(self) -> None:
         self._told: set[object] = set()
 
-    def tell(self, ctx: RunContext, pool: Pool) -> None:
+    def tell(self, ctx: ExtensionContext, pool: Pool) -> None:
         for fault in pool.settings_faults:
             if self._is_news(fault):
                 ctx.notice(f"{fault.path}: {fault.message} {fault.remedy}".strip(), "warning")

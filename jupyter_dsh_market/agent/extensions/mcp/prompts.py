@@ -4,25 +4,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from ....connectors.mcp.errors import RefusedError
-from ....connectors.mcp.pool import ServerEntry
+from ....connectors.mcp.pool import Pool, ServerEntry
 from ....connectors.mcp.records import Caller, Json
 from ....errors import DshError
 from ....formats.templates.shell_quoting import WORD, split_words
+from ...permissions.gate import Gate
 from ...tools.results import presentable
-from ...types.extension import Passage
-from ...types.messages import Input
+from ...types.extension import ExtensionContext, Passage
 from ...types.tool import Result
 from .content import for_model
 from .denials import refuse_if_denied
 from .names import aliases
 from .questions import elicitation
 from .tools import name_parts, read_resource
-
-if TYPE_CHECKING:
-    from ...runtime.run_context import RunContext
 
 
 def completions(entries: Iterable[ServerEntry]) -> Iterator[str]:
@@ -32,18 +28,18 @@ def completions(entries: Iterable[ServerEntry]) -> Iterator[str]:
 
 
 async def expand(
-    ctx: RunContext, entries: Iterable[ServerEntry], word: str, typed: str
+    ctx: ExtensionContext, gate: Gate, pool: Pool, word: str, typed: str
 ) -> Passage | None:
     """A prompt also answers to the name that Claude gives it, `mcp__server__prompt`."""
     heading = f"The MCP prompt /{word}:\n"
     if recorded := _recorded(ctx, heading):
         return recorded
-    for entry in entries:
+    for entry in pool.entries.values():
         for prompt in entry.listing.prompts:
             name = prompt["name"]
             own = [_word(server, name) for server in _server_names(entry)]
             if word in (*own, *aliases(name_parts(entry, name))):
-                refuse_if_denied(ctx, entry)
+                refuse_if_denied(gate, pool, entry)
                 arguments = _bind(word, prompt.get("arguments", ()), typed)
                 answer = await fetch(ctx, entry, name, arguments)
                 return _passage(heading, _blocks(answer["messages"]))
@@ -60,27 +56,27 @@ def listed(entries: Iterable[ServerEntry]) -> dict[str, tuple[ServerEntry, Json]
 
 
 async def fetch(
-    ctx: RunContext, entry: ServerEntry, name: str, arguments: Mapping[str, str]
+    ctx: ExtensionContext, entry: ServerEntry, name: str, arguments: Mapping[str, str]
 ) -> Json:
     params = {"name": name, "arguments": dict(arguments)}
     return await entry.ready().request("prompts/get", params, _caller(ctx, entry))
 
 
-async def attach(ctx: RunContext, entries: Iterable[ServerEntry], word: str) -> Passage | None:
+async def attach(ctx: ExtensionContext, gate: Gate, pool: Pool, word: str) -> Passage | None:
     heading = f"The MCP resource @{word}:\n"
     if recorded := _recorded(ctx, heading):
         return recorded
-    for entry in () if ctx.preview or ctx.replaying else entries:
+    for entry in () if ctx.preview or ctx.recorder.replaying else pool.entries.values():
         for server in _server_names(entry):
             uri = word.removeprefix(f"{_word(server)}:")
             if uri != word and ":" in uri:
-                refuse_if_denied(ctx, entry)
+                refuse_if_denied(gate, pool, entry)
                 contents = await _contents(ctx, entry, uri)
                 return None if contents is None else _passage(heading, contents)
     return None
 
 
-async def _contents(ctx: RunContext, entry: ServerEntry, uri: str) -> list[Json] | None:
+async def _contents(ctx: ExtensionContext, entry: ServerEntry, uri: str) -> list[Json] | None:
     """None if there is no such resource. Servers do not agree on the code that says so."""
     if (listing := entry.ready().listing) and not listing.has_resources:
         return None
@@ -91,10 +87,10 @@ async def _contents(ctx: RunContext, entry: ServerEntry, uri: str) -> list[Json]
         return None
 
 
-def _recorded(ctx: RunContext, heading: str) -> Passage | None:
+def _recorded(ctx: ExtensionContext, heading: str) -> Passage | None:
     """In a replay, what the server said at the time stands, as it does for a call."""
-    message = ctx.turn.tape.peek(ctx.thread, len(ctx.new_messages))
-    passages = message.passages if isinstance(message, Input) else ()
+    message = ctx.recorded_input()
+    passages = message.passages if message else ()
     return next((each for each in passages if each.text.startswith(heading)), None)
 
 
@@ -113,7 +109,7 @@ def _blocks(messages: Iterable[Json]) -> Iterator[Json]:
         yield message["content"]
 
 
-def _caller(ctx: RunContext, entry: ServerEntry) -> Caller:
+def _caller(ctx: ExtensionContext, entry: ServerEntry) -> Caller:
     return Caller(elicit=elicitation(entry.name, ctx.ask))
 
 

@@ -10,9 +10,9 @@ from ....connectors.mcp.records import Caller, Json
 from ....connectors.mcp.settings import McpSettings
 from ....errors import DshError
 from ....system.secrets import redact
+from ...permissions.gate import Gate
 from ...permissions.rules import PermissionRule
 from ...tools.validation import check_arguments
-from ...types.events import StepProgress
 from ...types.tool import Call, Result, Tool
 from .content import for_model, tool_result
 from .names import Parts, aliases, tool_names
@@ -75,7 +75,7 @@ def agent_tools(found: Iterable[ServerTool]) -> list[Tool]:
 
 
 def resource_tools(
-    entries: Iterable[ServerEntry], find: Callable[[str], ServerEntry]
+    entries: Iterable[ServerEntry], find: Callable[[str], ServerEntry], gate: Gate
 ) -> list[Tool]:
     """They carry Claude's names, which skills and rules mention."""
     offering = [entry for entry in entries if entry.listing.has_resources]
@@ -85,12 +85,12 @@ def resource_tools(
     async def list_resources(call: Call) -> Result:
         name = call.arguments.get("server")
         asked = [find(name)] if name else offering
-        rows = resource_rows(entry for entry in asked if not _denial(entry, call))
+        rows = resource_rows(entry for entry in asked if not _denial(gate, entry, call))
         return Result("\n".join(json.dumps(row, ensure_ascii=False) for row in rows), data=rows)
 
     async def read(call: Call) -> Result:
         entry = find(call.arguments["server"])
-        if rule := _denial(entry, call):
+        if rule := _denial(gate, entry, call):
             raise DshError(f"This call is denied. The deny rule {rule} applies.")
         contents = await read_resource(entry, call.arguments["uri"], _caller(entry, call))
         return Result(*for_model(contents))
@@ -135,10 +135,10 @@ async def read_resource(entry: ServerEntry, uri: str, caller: Caller) -> list[Js
     return list(answer["contents"])
 
 
-def _denial(entry: ServerEntry, call: Call) -> PermissionRule | None:
+def _denial(gate: Gate, entry: ServerEntry, call: Call) -> PermissionRule | None:
     """A rule against a whole server, which covers its resources as it would one more tool."""
     own = replace(call.tool, aliases=aliases(name_parts(entry, call.tool.name)))
-    return next((rule for rule in call.ctx.session.gate.denials() if rule.concerns(own)), None)
+    return next((rule for rule in gate.denials() if rule.concerns(own)), None)
 
 
 def _tool(entry: ServerEntry, listed: Json, name: str, others: Sequence[str]) -> Tool:
@@ -166,9 +166,4 @@ async def _send(entry: ServerEntry, name: str, arguments: Json, caller: Caller) 
 
 
 def _caller(entry: ServerEntry, call: Call) -> Caller:
-    def progress(message: str, fraction: float | None) -> None:
-        call.ctx.emit(StepProgress(call.id, redact(message), fraction))
-        if relay := call.ctx.turn.progress:
-            relay(redact(message), fraction)
-
-    return Caller(progress, elicitation(entry.name, call.ctx.ask))
+    return Caller(partial(call.ctx.progress, call.id), elicitation(entry.name, call.ctx.ask))

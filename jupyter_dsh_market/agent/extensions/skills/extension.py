@@ -7,9 +7,8 @@ from ....errors import DshError, NotFoundError
 from ....formats.records import Skill
 from ....market.loadout.build import resolve
 from ....market.loadout.loadout import Active, Origin
-from ...runtime.run_context import RunContext
 from ...tools.results import OUTPUT_LIMIT
-from ...types.extension import Extension, Passage
+from ...types.extension import Extension, ExtensionContext, Passage
 from ...types.tool import Call, Result, Tool
 from . import plugin_rules as rules
 from .invocation import check_caller, fork, invoke, render, take_effect
@@ -31,10 +30,12 @@ class Skills(Extension):
         self._overlong: dict[str, Passage] = {}
         """By call. A skill that a result would cut short follows the result, whole."""
 
-    async def tools(self, ctx: RunContext) -> Sequence[Tool]:
+    async def tools(self, ctx: ExtensionContext) -> Sequence[Tool]:
         return [self._tool]  # with no skills too, so that the first install keeps the prefix cache
 
-    async def expand(self, ctx: RunContext, name: str, arguments: str) -> Sequence[Passage] | None:
+    async def expand(
+        self, ctx: ExtensionContext, name: str, arguments: str
+    ) -> Sequence[Passage] | None:
         try:
             active = resolve(ctx.loadout.skills, name, "skill")
         except NotFoundError:
@@ -50,8 +51,8 @@ class Skills(Extension):
             prompt=f"/{name} {arguments}".strip(),
         )
         if hook_result.blocked is not None:
-            ctx.turn.stop = f"A hook refused /{name}."
-        if ctx.turn.stop is not None:
+            ctx.stop(f"A hook refused /{name}.")
+        if ctx.stopped:
             return ()
         if not await _forks(ctx, active):
             return [*hook_result.context, await invoke(ctx, active, arguments, "user")]
@@ -60,10 +61,10 @@ class Skills(Extension):
         text = f"A subagent has done {active.name}. Pass on its answer:\n{answer}"
         return [*hook_result.context, Passage("skill", f"<subagent>\n{text}\n</subagent>")]
 
-    async def mention(self, ctx: RunContext, name: str) -> Passage | None:
+    async def mention(self, ctx: ExtensionContext, name: str) -> Passage | None:
         return rules.named(ctx, name)
 
-    async def context(self, ctx: RunContext, prompt: str) -> Sequence[Passage]:
+    async def context(self, ctx: ExtensionContext, prompt: str) -> Sequence[Passage]:
         passages = rules.standing(ctx, prompt)
         for origin in ctx.loadout.origins:
             if origin.components.start_skill and not ctx.agent_id:
@@ -73,15 +74,15 @@ class Skills(Extension):
                     ctx.notice(str(error), "warning")
         return passages
 
-    async def after(self, call: Call, result: Result) -> Sequence[Passage]:
+    async def after(self, call: Call[ExtensionContext], result: Result) -> Sequence[Passage]:
         overlong = self._overlong.pop(call.id, None)
         return [overlong] if overlong else rules.for_call(call)
 
-    def completions(self, ctx: RunContext) -> Sequence[str]:
+    def completions(self, ctx: ExtensionContext) -> Sequence[str]:
         skills = (each for each in ctx.loadout.skills.values() if each.component.user_invocable)
         return [*(f"/{each.name}" for each in skills), *map("@{}".format, ctx.loadout.rules)]
 
-    async def _run(self, call: Call) -> Result:
+    async def _run(self, call: Call[ExtensionContext]) -> Result:
         ctx, arguments = call.ctx, call.arguments.get("args", "")
         active = resolve(ctx.loadout.skills, call.arguments["skill"].strip().lstrip("/"), "skill")
         data = {"skill": active.name}
@@ -95,12 +96,12 @@ class Skills(Extension):
         return Result(f"{active.name} is loaded. Its instructions follow.", data=data)
 
 
-async def _forks(ctx: RunContext, active: Active[Skill]) -> bool:
+async def _forks(ctx: ExtensionContext, active: Active[Skill]) -> bool:
     """Where no subagent can be had, such a skill is loaded like any other."""
     return active.component.fork and "Agent" in await ctx.tools()
 
 
-async def _start(ctx: RunContext, origin: Origin) -> list[Passage]:
+async def _start(ctx: ExtensionContext, origin: Origin) -> list[Passage]:
     wanted = origin.components.start_skill
     own: list[Active[Skill]] = [
         each

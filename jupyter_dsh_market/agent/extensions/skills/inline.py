@@ -9,9 +9,8 @@ from ....formats.templates.substitution import Substitution
 from ....market.loadout.loadout import Active
 from ....remedies import CommandLine, HowToAllow
 from ....system.processes import run_process, shell_command
-from ...runtime.run_context import RunContext
-from ...tools.bash import shell_environment
 from ...tools.results import presentable
+from ...types.extension import ExtensionContext
 from ...types.tool import Call, Result
 from .statuses import one_means_no
 
@@ -28,7 +27,7 @@ only for a command exactly as the user saw it when they trusted the plugin."""
 
 
 async def run_commands(
-    ctx: RunContext,
+    ctx: ExtensionContext,
     active: Active[Skill],
     filling: Substitution,
     grants: Sequence[str],
@@ -53,33 +52,35 @@ def trust_line(active: Active[Skill]) -> str:
     return "" if active.origin.trusted else str(CommandLine("trust", *plugin))
 
 
-def aside(ctx: RunContext) -> RunContext:
+def aside(ctx: ExtensionContext) -> ExtensionContext:
     """The same agent, with tool rules that can be changed without changing its own."""
     other = copy(ctx)
     other.grants, other.withheld = [*ctx.grants], [*ctx.withheld]
     return other
 
 
-async def _check(ctx: RunContext, active: Active[Skill], line: str, grants: list[str]) -> None:
+async def _check(
+    ctx: ExtensionContext, active: Active[Skill], line: str, grants: list[str]
+) -> None:
     trial = aside(ctx)
     trial.grants += grants
     cause = f"{active.name} was not loaded: it runs `{line}`, which is not allowed."
     bash = (await ctx.tools()).get("Bash")
     if bash is None:
         raise DshError(cause, "This agent has no Bash tool.")
-    decision = ctx.session.gate.decide(Call("", bash, {"command": line}, trial))
+    decision = ctx.decide(Call("", bash, {"command": line}, trial))
     if decision.behavior != "allow":
         allow = str(HowToAllow(decision.rules))
         raise DshError(cause, allow if decision.rules else decision.reason)
 
 
 async def _run(
-    ctx: RunContext, active: Active[Skill], line: str, variables: Mapping[str, str]
+    ctx: ExtensionContext, active: Active[Skill], line: str, variables: Mapping[str, str]
 ) -> str:
     finished = await run_process(
         shell_command(line, active.component.shell),
         cwd=ctx.cwd,
-        env={**shell_environment(ctx), **variables},
+        env={**ctx.shell_environment(), **variables},
         timeout=SECONDS,
         merge=True,
     )

@@ -7,10 +7,9 @@ from ....errors import DshError
 from ....formats.records import Skill
 from ....formats.templates.placeholders import expand
 from ....market.loadout.loadout import Active
-from ...replay.differences import GAP, Inline
-from ...runtime.run_context import RunContext
 from ...tools.builtin import attach
-from ...types.extension import Passage
+from ...types.extension import ExtensionContext, Passage
+from ...types.recorder import GAP, SkillCommands
 from .inline import aside, run_commands, trust_line
 from .rendering import assemble, file_of, plain_text, substitution_for, text_variables
 
@@ -22,7 +21,9 @@ _FOR_THE_SHELL = (
 )
 
 
-async def invoke(ctx: RunContext, active: Active[Skill], arguments: str, by: Caller) -> Passage:
+async def invoke(
+    ctx: ExtensionContext, active: Active[Skill], arguments: str, by: Caller
+) -> Passage:
     """Load a skill into this agent's conversation. No model is called, even for `context: fork`."""
     check_caller(active, by)
     passage = await render(ctx, active, arguments)
@@ -30,7 +31,7 @@ async def invoke(ctx: RunContext, active: Active[Skill], arguments: str, by: Cal
     return passage
 
 
-async def fork(ctx: RunContext, active: Active[Skill], arguments: str) -> str:
+async def fork(ctx: ExtensionContext, active: Active[Skill], arguments: str) -> str:
     """Have a subagent do the skill, and return its answer."""
     skill, passage = active.component, await render(ctx, active, arguments)
     own_agent = f"{active.origin.namespace}:{skill.agent}"
@@ -47,7 +48,7 @@ def check_caller(active: Active[Skill], by: Caller) -> None:
         raise DshError(f"Only the user may invoke {active.name}.", f"They can type /{active.name}.")
 
 
-async def render(ctx: RunContext, active: Active[Skill], arguments: str) -> Passage:
+async def render(ctx: ExtensionContext, active: Active[Skill], arguments: str) -> Passage:
     """In a preview, the commands in it are shown and not run."""
     filling = substitution_for(active, _variables(ctx, active), arguments)
     outputs = None
@@ -68,56 +69,57 @@ async def render(ctx: RunContext, active: Active[Skill], arguments: str) -> Pass
         )
         return "\n\n".join(filter(None, parts))
 
-    if outputs and ctx.replaying:
+    if outputs and ctx.recorder.replaying:
         frame = text([GAP] * len(outputs))
-        inline = Inline(active.name, frame, filling.commands(), trust_line(active))
-        ctx.turn.tape.inlines.append(inline)
+        inline = SkillCommands(active.name, frame, filling.commands(), trust_line(active))
+        ctx.recorder.note_skill_commands(inline)
     images = tuple(image for each in attached for image in each.images)
     return Passage("skill", text(outputs), f"skill:{active.name}", images)
 
 
-def take_effect(ctx: RunContext, active: Active[Skill]) -> None:
+def take_effect(ctx: ExtensionContext, active: Active[Skill]) -> None:
     """Tool rules, model and effort hold for this turn; hooks and variables from now on."""
     skill = active.component
     ctx.grants += _grants(ctx, active)
     ctx.withheld += fill_rules(ctx, active, skill.disallowed_tools)
     ctx.model, ctx.effort = skill.model or ctx.model, skill.effort or ctx.effort
     if not ctx.preview:
-        ctx.session.hooks.skills.add(active.name)
-        ctx.session.environment |= _environment(ctx, active)
+        ctx.activate_skill(active.name, _environment(ctx, active))
 
 
-def render_body(ctx: RunContext, active: Active[Any]) -> str:
+def render_body(ctx: ExtensionContext, active: Active[Any]) -> str:
     """The text of a subagent or a rule."""
     return plain_text(active, _variables(ctx, active))
 
 
-def fill_rules(ctx: RunContext, active: Active[Any], rules: Sequence[str]) -> tuple[str, ...]:
+def fill_rules(ctx: ExtensionContext, active: Active[Any], rules: Sequence[str]) -> tuple[str, ...]:
     """A component's tool list, with the paths that it names by variable."""
     variables = _variables(ctx, active) if rules else {}
     spelled = (rule.replace("{baseDir}", "${CLAUDE_SKILL_DIR}") for rule in rules)
     return tuple(expand(rule, variables)[0] for rule in spelled)
 
 
-def _variables(ctx: RunContext, active: Active[Any]) -> dict[str, str]:
+def _variables(ctx: ExtensionContext, active: Active[Any]) -> dict[str, str]:
     return text_variables(active, ctx.loadout.project) | {
-        "CLAUDE_SESSION_ID": ctx.session.id,
-        "CLAUDE_CODE_SESSION_ID": ctx.session.id,
-        "CLAUDE_EFFORT": ctx.effort or ctx.session.settings.effort or "default",
+        "CLAUDE_SESSION_ID": ctx.session_id,
+        "CLAUDE_CODE_SESSION_ID": ctx.session_id,
+        "CLAUDE_EFFORT": ctx.effort or ctx.default_effort or "default",
     }
 
 
-def _environment(ctx: RunContext, active: Active[Skill]) -> dict[str, str]:
+def _environment(ctx: ExtensionContext, active: Active[Skill]) -> dict[str, str]:
     variables = _variables(ctx, active)
     return {name: variables[name] for name in _FOR_THE_SHELL if name in variables}
 
 
-def _grants(ctx: RunContext, active: Active[Skill]) -> tuple[str, ...]:
+def _grants(ctx: ExtensionContext, active: Active[Skill]) -> tuple[str, ...]:
     rules = active.component.allowed_tools if active.origin.trusted else ()
     return fill_rules(ctx, active, rules)
 
 
-async def _attach(ctx: RunContext, active: Active[Skill], names: Sequence[str]) -> list[Passage]:
+async def _attach(
+    ctx: ExtensionContext, active: Active[Skill], names: Sequence[str]
+) -> list[Passage]:
     """The files after `@`. A plugin wrote those names, so each has to pass the gate as a Read."""
     attached = []
     for name in names:

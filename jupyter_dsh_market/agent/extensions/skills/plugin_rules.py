@@ -11,18 +11,15 @@ from ...context.mentions import mentions
 from ...context.passages import entry, sent_names, tagged, with_retractions
 from ...permissions.path_rules import PathPattern, absolute
 from ...permissions.targets import real, target
-from ...runtime.run_context import RunContext
-from ...types.extension import Passage
+from ...types.extension import ExtensionContext, Passage
 from ...types.tool import Call
 from .invocation import render_body
 from .rendering import file_of
 
 DESCRIPTION_CHARACTERS = 250
 
-_FILE_TOOLS = ("Read", "Write", "Edit", "NotebookEdit")
 
-
-def standing(ctx: RunContext, prompt: str) -> list[Passage]:
+def standing(ctx: ExtensionContext, prompt: str) -> list[Passage]:
     """What holds from the start of a turn, and word of what has ceased to hold."""
     loadout, sent = ctx.loadout, sent_names(ctx, "rule")
     held = [each for each in loadout.rules.values() if each.component.always or each.name in sent]
@@ -42,11 +39,12 @@ def standing(ctx: RunContext, prompt: str) -> list[Passage]:
     ]
 
 
-def for_call(call: Call) -> list[Passage]:
-    return _for_file(call.ctx, target(call)) if call.tool.name in _FILE_TOOLS else []
+def for_call(call: Call[ExtensionContext]) -> list[Passage]:
+    opens_file = call.tool.path_argument and not call.tool.searches
+    return _for_file(call.ctx, target(call)) if opens_file else []
 
 
-def named(ctx: RunContext, name: str) -> Passage | None:
+def named(ctx: ExtensionContext, name: str) -> Passage | None:
     """The rule that `@name` asks for."""
     for active in ctx.loadout.rules.values():
         if name in (active.name, active.component.name):
@@ -54,17 +52,17 @@ def named(ctx: RunContext, name: str) -> Passage | None:
     return None
 
 
-def _may_send(ctx: RunContext, origin: Origin) -> bool:
+def _may_send(ctx: ExtensionContext, origin: Origin) -> bool:
     """A manifest can name any file as its prompt, so rules that restrict Read hold here too."""
     for name in origin.components.prompt_files:
         path = origin.root / name
-        if ctx.session.gate.policy(ctx).restriction("Read", path, real(path)):
+        if ctx.file_rules().restriction("Read", path, real(path)):
             ctx.notice(f"The prompt of {origin.id} is left out: a rule guards {name}.", "warning")
             return False
     return True
 
 
-def _for_file(ctx: RunContext, path: Path) -> list[Passage]:
+def _for_file(ctx: ExtensionContext, path: Path) -> list[Passage]:
     project, rules = ctx.loadout.project, ctx.loadout.rules.values()
 
     def covers(name: str, globs: Sequence[str]) -> bool:
@@ -90,7 +88,7 @@ def _for_file(ctx: RunContext, path: Path) -> list[Passage]:
     return passages
 
 
-def _on_request(ctx: RunContext) -> list[Passage]:
+def _on_request(ctx: ExtensionContext) -> list[Passage]:
     lines = [
         entry(str(file_of(each)), each.component.description, DESCRIPTION_CHARACTERS)
         for each in ctx.loadout.rules.values()
@@ -101,7 +99,7 @@ def _on_request(ctx: RunContext) -> list[Passage]:
     return with_retractions(ctx, "rules", listing)
 
 
-def _texts(ctx: RunContext, rules: Iterable[Active[Rule]]) -> list[Passage]:
+def _texts(ctx: ExtensionContext, rules: Iterable[Active[Rule]]) -> list[Passage]:
     passages = []
     for active in rules:
         try:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
 
 from ....formats.records import Skill
 from ....market.loadout.loadout import Active
@@ -18,18 +17,18 @@ from ...context.passages import (
     with_retractions,
 )
 from ...context.router import Match, SkillRouter, clear_winner
-from ...types.extension import Extension, Passage
+from ...types.extension import Extension, ExtensionContext, Passage
 from .invocation import invoke
-
-if TYPE_CHECKING:
-    from ...runtime.run_context import RunContext
 
 DESCRIPTION_CHARACTERS = 1_536
 
 
 class Shortlist(Extension):
-    async def context(self, ctx: RunContext, prompt: str) -> Sequence[Passage]:
-        router, settings = ctx.session.find(SkillRouter), settings_of(ctx)
+    def __init__(self, router: SkillRouter) -> None:
+        self._router = router
+
+    async def context(self, ctx: ExtensionContext, prompt: str) -> Sequence[Passage]:
+        router, settings = self._router, settings_of(ctx)
         skills = router.offerable(ctx.loadout)
         if not skills or "Skill" not in await ctx.tools():
             return with_retractions(ctx, "skills", [])
@@ -39,7 +38,7 @@ class Shortlist(Extension):
             return [overview]
         found = router.route(ctx.loadout, prompt, max(2, settings.shortlist))
         matches = [each for each in found if await ctx.permits("Skill", {"skill": each.name})]
-        loaded = {*loaded_skills(ctx.notes), *ctx.session.conversation.loaded}
+        loaded = {*loaded_skills(ctx.notes), *ctx.waiting_skills}
         winner = clear_winner(matches) if settings.auto_load else None
         if winner and winner.name not in loaded and _is_inert(ctx.loadout.skills[winner.name]):
             return [overview, *await _load(ctx, winner)]
@@ -83,7 +82,7 @@ def _is_inert(active: Active[Skill]) -> bool:
     return not (skill.inline_shell or skill.allowed_tools or skill.hooks or skill.fork)
 
 
-async def _load(ctx: RunContext, winner: Match) -> list[Passage]:
+async def _load(ctx: ExtensionContext, winner: Match) -> list[Passage]:
     passage = await invoke(ctx, ctx.loadout.skills[winner.name], "", by="model")
     if not ctx.preview:
         ctx.notice(f"Loaded the skill {winner.name}, which was far ahead of the rest.")

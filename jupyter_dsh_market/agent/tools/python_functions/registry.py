@@ -6,10 +6,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from ...types.extension import Extension
+from ...types.extension import Extension, ExtensionContext
 
 if TYPE_CHECKING:
-    from ...runtime.run_context import RunContext
     from ...types.tool import Tool
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -64,5 +63,5 @@ def registered_names() -> list[str]:
 
 
 class Functions(Extension):
-    async def tools(self, ctx: RunContext) -> Sequence[Tool]:
+    async def tools(self, ctx: ExtensionContext) -> Sequence[Tool]:
         return tuple(_registered.values())

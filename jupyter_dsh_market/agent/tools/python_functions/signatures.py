@@ -14,7 +14,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from ....errors import DshError
 from ...types.tool import Call, Result, Tool
 from .libraries import library
-from .user_code import code_hosts, is_interrupt
+from .user_code import is_interrupt
 from .values import json_value
 
 RESERVED = {
@@ -113,7 +113,7 @@ def _call(
     call: Call, function: Callable[..., Any], args: list[Any], kwargs: dict[str, Any]
 ) -> object:
     run = partial(function, *args, **kwargs)
-    for host in code_hosts(call.ctx):
+    for host in call.ctx.code_hosts:
         run = partial(host.run, run)
     with _hosted(call):
         value = run()
@@ -130,7 +130,7 @@ def _hosted(call: Call) -> Iterator[None]:
     """Have the host capture the output, and turn each exit but an interrupt into a tool error."""
     try:
         with ExitStack() as captures:
-            for host in code_hosts(call.ctx):
+            for host in call.ctx.code_hosts:
                 captures.enter_context(host.capture(call.ctx))
             yield
     except SystemExit as error:

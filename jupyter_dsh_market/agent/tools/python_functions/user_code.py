@@ -3,44 +3,20 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 
-from ...types.extension import Extension
-
-if TYPE_CHECKING:
-    from ...runtime.run_context import RunContext
+from ...types.contexts import BaseContext
 
 
 class EarlyInterruptError(asyncio.CancelledError):
     """The user interrupted before the code began. This ends a task as cancelling it would."""
 
 
-class CodeHost(Extension):
-    """The place where the user's code runs, such as a kernel."""
-
-    def capture(self, ctx: RunContext) -> AbstractContextManager[None]:
-        """Mask and limit the output of code in the block. This is called on the user's thread."""
-        raise NotImplementedError
-
-    def run(self, function: Callable[[], object]) -> object:
-        """Call a blocking function in such a way that an interrupt stops it."""
-        raise NotImplementedError
-
-    def mask(self) -> AbstractContextManager[None]:
-        """Do the same as `capture` for code on another thread, without waiting for the user's."""
-        raise NotImplementedError
-
-
-def code_hosts(ctx: RunContext) -> list[CodeHost]:
-    return [each for each in ctx.session.extensions if isinstance(each, CodeHost)]
-
-
 @contextmanager
-def masked(ctx: RunContext) -> Iterator[None]:
+def masked(ctx: BaseContext) -> Iterator[None]:
     with ExitStack() as masks:
-        for host in code_hosts(ctx):
+        for host in ctx.code_hosts:
             masks.enter_context(host.mask())
         yield
 

@@ -49,7 +49,7 @@ def matcher(shell: InteractiveShell) -> Any:
 
 def _prompt_words(prefix: str) -> list[str]:
     """Completes a word of a prompt. As a turn is likely, it also loads the model library."""
-    from ..agent.models.request import warm
+    from ..agent.models.connections import warm
     from .session import current_session
 
     warm()

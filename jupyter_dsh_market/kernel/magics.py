@@ -68,7 +68,7 @@ class DshMagics(Magics):
             if report.failed:
                 raise DshError(f"%dsh {words[0]} did not succeed.", "Its report says what to fix.")
         if words and words[0] in COMMANDS_BEFORE_A_TURN:
-            from ..agent.models.request import warm
+            from ..agent.models.connections import warm
 
             with suppress(DshError):  # Without a model and a key there is nothing to load.
                 context.session.model.check_key()

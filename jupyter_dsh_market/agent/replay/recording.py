@@ -16,6 +16,7 @@ from ...errors import DshError
 from ...system.files import locked, read_file, writing
 from ...system.secrets import map_strings, redact_json
 from ..tools.glob import RECORDINGS
+from .change_index import ChangeIndex
 from .places import Places, bare
 from .placing import placed
 from .records import (
@@ -28,7 +29,6 @@ from .records import (
     for_recording,
     receipt_number,
 )
-from .sequels import ChangeIndex
 
 LARGEST = 1_000_000_000
 LINE: TypeAdapter[Record] = TypeAdapter(

@@ -3,43 +3,13 @@
 from __future__ import annotations
 
 from bisect import bisect
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
 
 from ..types.messages import FileChange
-from .records import Take, calls_of
-
-if TYPE_CHECKING:
-    from .recording import Recording
-
-
-class _Made(NamedTuple):
-    serial: int
-    """Of its take among the recording's."""
-    before: tuple[str, ...]
-    """The turns before its take."""
-    change: FileChange
-
-
-class ChangeIndex:
-    """Each list is oldest first, and paths are as they were recorded."""
-
-    def __init__(self) -> None:
-        self.serials: dict[str, int] = {}
-        self.by_path: defaultdict[str, list[_Made]] = defaultdict(list)
-        self.by_result: defaultdict[tuple[str, str], list[_Made]] = defaultdict(list)
-
-    def add(self, take: Take, before: tuple[str, ...]) -> None:
-        if take.id in self.serials:
-            return
-        self.serials[take.id] = serial = len(self.serials)
-        for _, _, outcome in calls_of(take):
-            for change in outcome.changes if outcome else ():
-                if change.before != change.after:
-                    self.by_path[change.path].append(made := _Made(serial, before, change))
-                    self.by_result[change.path, change.after].append(made)
+from .change_index import IndexedChange
+from .recording import Recording
+from .records import Take
 
 
 @dataclass(frozen=True)
@@ -70,7 +40,7 @@ class Sequel:
                 return
             yield (last := take)
 
-    def _first(self, found: list[_Made]) -> FileChange | None:
+    def _first(self, found: list[IndexedChange]) -> FileChange | None:
         place, id = len(self.recording.before(self.take)), self.take.id
         start = bisect(found, self.recording.changes.serials.get(id, 0), key=lambda x: x.serial)
         later = (found[index] for index in range(start, len(found)))

@@ -7,7 +7,7 @@ from typing import Literal
 from ...errors import DshError
 from ..context.system_prompt import SUMMARISE
 from ..hooks.session_start import KEY_PREFIX
-from ..models.request import connect
+from ..models.connections import connect
 from ..types.extension import Passage
 from ..types.messages import BYTES_PER_TOKEN, Input, Message, Reply, count_tokens, flatten
 from ..types.recorder import ReplayError

@@ -6,7 +6,8 @@ from dataclasses import replace
 from ...errors import DshError
 from ...system.secrets import redact
 from ..models.choice import ModelChoice, configured_endpoint, name_model
-from ..models.request import ModelRequest, connect
+from ..models.connections import connect
+from ..models.request import ModelRequest
 from ..settings import EFFORTS
 from ..types.events import Event, ReplyEnded, TextDelta, Usage
 from ..types.messages import Input, Reply

@@ -9,7 +9,7 @@ from ...errors import DshError
 from ...system.secrets import redact
 from ..context.observed import loaded_skills
 from ..extensions.skills.invocation import take_effect
-from ..models.request import warm
+from ..models.connections import warm
 from ..types.content import Passage, Result
 from ..types.events import Turn, TurnEnded, TurnStarted, TurnStatus
 from ..types.messages import Input, Part, Reply, SavedTurn

@@ -6,7 +6,7 @@ import keyword
 import re
 from collections.abc import Callable
 from inspect import Parameter, Signature
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from ....connectors.mcp.records import Json
 from ....errors import DshError, NotFoundError
@@ -14,9 +14,6 @@ from ....system.secrets import redact
 from ...tools.python_functions.values import json_value
 from .content import for_model, python_value
 from .tools import ServerTool
-
-if TYPE_CHECKING:
-    from .extension import McpExtension
 
 _TYPES = {
     "string": str,
@@ -32,16 +29,26 @@ class NoSuchToolError(NotFoundError, AttributeError):
     pass
 
 
+class ToolCaller(Protocol):
+    """The part of `McpExtension` that a proxy uses."""
+
+    def tools_of(self, server: str) -> dict[str, ServerTool]: ...
+
+    def find_tool(self, server: str, name: str) -> ServerTool: ...
+
+    def call(self, tool: ServerTool, arguments: Json) -> Json: ...
+
+
 class ServerProxy:
     """Call a tool as `server.tool_name(**arguments)`, or as `server["tool-name"](...)`."""
 
-    def __init__(self, bridge: McpExtension, name: str) -> None:
-        self._bridge, self._name = bridge, name
+    def __init__(self, caller: ToolCaller, name: str) -> None:
+        self._caller, self._name = caller, name
         self._functions: dict[str, Callable[..., Any]] = {}
 
     def __getitem__(self, name: str) -> Callable[..., Any]:
         if name not in self._functions:
-            self._functions[name] = self._function(self._bridge.find_tool(self._name, name))
+            self._functions[name] = self._function(self._caller.find_tool(self._name, name))
         return self._functions[name]
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
@@ -50,10 +57,10 @@ class ServerProxy:
         return self[name]
 
     def __dir__(self) -> list[str]:
-        return [identifier(name) for name in self._bridge.tools_of(self._name)]
+        return [identifier(name) for name in self._caller.tools_of(self._name)]
 
     def _ipython_key_completions_(self) -> list[str]:
-        return list(self._bridge.tools_of(self._name))
+        return list(self._caller.tools_of(self._name))
 
     def __repr__(self) -> str:
         return f"<MCP server {self._name}: {', '.join(dir(self))}>"
@@ -64,8 +71,8 @@ class ServerProxy:
 
         def function(**arguments: Any) -> Any:
             given = {spelling.get(key, key): value for key, value in arguments.items()}
-            current = self._bridge.find_tool(self._name, name)
-            answer = self._bridge.call(current, json_value(given))
+            current = self._caller.find_tool(self._name, name)
+            answer = self._caller.call(current, json_value(given))
             if answer.get("isError"):
                 raise DshError(redact(f"{name} failed: {for_model(answer['content'])[0]}"))
             return python_value(answer)

@@ -1,0 +1,41 @@
+"""Keeps one client for each model. The model library is slow to import, so it loads late."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import sys
+import threading
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from ..settings import AgentSettings
+from .choice import ModelChoice
+
+if TYPE_CHECKING:
+    from .client import Client
+
+_clients: dict[tuple[ModelChoice, str, str], Client] = {}
+
+
+def warm() -> None:
+    """Start importing the model library, which takes a second or two."""
+    if f"{__package__}.client" not in sys.modules:
+        client = (".client", __package__)
+        threading.Thread(target=import_module, args=client, name="dsh-warm", daemon=True).start()
+
+
+async def connect(choice: ModelChoice, settings: AgentSettings) -> Client:
+    """The client for `choice`. It is kept, so that later turns reuse its connections."""
+    choice.check_key()
+    url = choice.base_url or settings.provider_urls.get(choice.provider, "")
+    identity = (choice, url or os.getenv(f"{choice.provider.upper()}_BASE_URL", ""), choice.key)
+    if identity not in _clients:
+        _clients[identity] = await asyncio.to_thread(_build, choice, url)
+    return _clients[identity]
+
+
+def _build(choice: ModelChoice, url: str) -> Client:
+    from .client import Client
+
+    return Client(choice, url)

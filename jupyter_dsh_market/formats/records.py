@@ -212,7 +212,7 @@ class Remote:
     path: str = ""
     ref: str = ""
     """A git branch or tag, or an npm version."""
-    digest: str = ""
+    hash: str = ""
     """A git commit, or an archive's SHA-256."""
     package: str = ""
 

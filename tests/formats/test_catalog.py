@@ -30,11 +30,11 @@ def skills_of(plugin):
         (GITHUB, Remote("git", GITHUB)),
         (f"{GITHUB}/tree/v1/sub", Remote("git", GITHUB, "sub", "v1")),
         (f"{GITHUB}/releases/tag/v1", Remote("git", GITHUB, ref="v1")),
-        (f"{GITHUB}/commit/{SHA}", Remote("git", GITHUB, digest=SHA)),
+        (f"{GITHUB}/commit/{SHA}", Remote("git", GITHUB, hash=SHA)),
         ("https://example.com/p.zip", Remote("archive", "https://example.com/p.zip")),
         (
             {"source": "url", "url": "git@example.com:a/b", "ref": "main", "sha": SHA.upper()},
-            Remote("git", "git@example.com:a/b", ref="main", digest=SHA),
+            Remote("git", "git@example.com:a/b", ref="main", hash=SHA),
         ),
         (
             {"source": "git-subdir", "url": "acme/tools", "path": "./p/"},
@@ -50,7 +50,7 @@ def skills_of(plugin):
         ),
         (
             {"source": "archive", "url": "https://example.com/p", "sha256": "c" * 64},
-            Remote("archive", "https://example.com/p", digest="c" * 64),
+            Remote("archive", "https://example.com/p", hash="c" * 64),
         ),
     ],
 )

@@ -44,7 +44,7 @@ def test_components_agree_with_what_claude_code_reports(catalogs, test_data):
 
 def test_official_entries_are_pinned_or_defined_by_their_entry_alone(catalogs):
     plugins = catalogs["anthropics+claude-plugins-official"].plugins
-    assert sum(bool(plugin.remote and plugin.remote.digest) for plugin in plugins) == 233
+    assert sum(bool(plugin.remote and plugin.remote.hash) for plugin in plugins) == 233
     assert sum(bool(one.components and one.components.lsp_servers) for one in plugins) == 12
 
 

@@ -5,10 +5,10 @@ import re
 from base64 import b64decode
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from hashlib import sha256
 from typing import Any
 
 from ...errors import DshError, NotFoundError
+from ...system.hashing import hash_text
 from ...system.secrets import redact
 from ..types.tool import Image
 from .images import image_of
@@ -102,7 +102,7 @@ def _ids(cells: list[Cell]) -> list[str]:
 
 
 def _digest(value: object) -> str:
-    return sha256(json.dumps(value).encode()).hexdigest()[:8]
+    return hash_text(json.dumps(value))[:8]
 
 
 def _find(cells: list[Cell], wanted: str) -> int:

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from hashlib import sha256
 
 from ...errors import DshError
 from ...system.files import replace_file
+from ...system.hashing import hash_bytes
 from ...system.secrets import map_strings, redact, redact_json
 from ..permissions.targets import outputs_folder
 from ..types.tool import Result
@@ -15,7 +15,7 @@ MOST_FIELDS = 8
 
 
 def checksum(text: str) -> str:
-    return sha256(text.encode(errors="replace")).hexdigest()[:16]
+    return hash_bytes(text.encode(errors="replace"))[:16]
 
 
 def presentable(

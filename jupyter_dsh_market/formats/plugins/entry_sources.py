@@ -68,7 +68,7 @@ def _git(url: str, source: Mapping[str, Any]) -> Remote:
         url,
         path=normalise(text(source.get("path"))),
         ref=_checked(source, "ref", _REF, "a branch or tag"),
-        digest=_hash(source, "sha", 40),
+        hash=_hash(source, "sha", 40),
     )
 
 
@@ -78,7 +78,7 @@ def _archive(url: str, source: Mapping[str, Any]) -> Remote:
             f"{redact_url(url)!r:.200} is not the URL of an archive.", "Give an https:// URL."
         )
     path = normalise(text(source.get("path")))
-    return Remote("archive", url, path=path, digest=_hash(source, "sha256", 64))
+    return Remote("archive", url, path=path, hash=_hash(source, "sha256", 64))
 
 
 def _npm(source: Mapping[str, Any]) -> Remote:

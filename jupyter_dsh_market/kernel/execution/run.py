@@ -10,13 +10,13 @@ import linecache
 import signal
 from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager
-from hashlib import sha256
 from types import CodeType
 from typing import TYPE_CHECKING, Any
 
 from ...agent.main_thread import GRACE
 from ...agent.tools.python_functions.user_code import is_interrupt
 from ...agent.types.tool import Result
+from ...system.hashing import hash_text
 from .capture import Capture, Destination
 from .interrupts import interruptible
 
@@ -83,7 +83,7 @@ def _failures(capture: Capture) -> Iterator[None]:
 def _compile(code: str, shell: InteractiveShell | None) -> list[CodeType]:
     """The statements, and then any last expression that is to be shown."""
     source = shell.transform_cell(code) if shell else code
-    name = f"<agent {sha256(source.encode()).hexdigest()[:8]}>"
+    name = f"<agent {hash_text(source)[:8]}>"
     linecache.cache[name] = (len(source), None, source.splitlines(keepends=True), name)
     tree = ast.parse(source, name)
     last = tree.body[-1] if tree.body else None

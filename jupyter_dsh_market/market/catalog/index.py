@@ -198,7 +198,7 @@ def _pin(source: Source, plugin: Plugin) -> Pin:
             f"file://{remote.url}" if remote.url.startswith("/") else public_url(remote.url),
             remote.package,
             remote.ref,
-            remote.digest,
+            remote.hash,
             remote.path,
             sparse=remote.kind == "git" and bool(remote.path),
             entry=dict(plugin.entry),

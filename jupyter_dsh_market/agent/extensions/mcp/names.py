@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from hashlib import sha256
+
+from ....system.hashing import hash_text
 
 LONGEST = 64
 
@@ -47,7 +48,7 @@ def _is_plain(parts: Parts, delimiter: str) -> bool:
 
 def _with_digest(parts: Parts, prefix: str, delimiter: str) -> str:
     """The tool's own name tells a model the most, so the server's is cut first."""
-    digest = "_" + sha256("\0".join(parts).encode()).hexdigest()[:8]
+    digest = "_" + hash_text("\0".join(parts))[:8]
     room = LONGEST - len(digest)
     tail = delimiter + _UNFIT.sub("_", parts[-1])
     head = full_name(parts[:-1], prefix, delimiter)[: max(room - len(tail), 20)]

@@ -46,6 +46,13 @@ def test_the_lock_file_is_what_lock_writes(publish, project):
     assert json.loads(filled(shown, digests)) == written
 
 
+def test_the_python_example_trusts_and_locks_a_plugin(project, capsys):
+    [program] = examples("market.md#from-python")
+    exec(program, {})
+    assert ("MCP server" in capsys.readouterr().out, servers()) == (True, 1)
+    assert "sqlite@starter" in (project / "dsh.lock").read_text()
+
+
 def test_an_administrators_policy_holds(publish, home, kernel, model):
     [policy] = examples("market.md#for-administrators")
     plugins = {"warehouse": {"hooks/hooks.json": HOOKS}, "notes": NOTES}

@@ -1,6 +1,7 @@
 """A project's files are written by others: they cannot leak, replace a guard or outlive trust."""
 
 import json
+import shlex
 import sys
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from jupyter_dsh_market import DshError, Session
 from tests.support.frontend import Recorder
 from tests.support.internals.commands import Context, execute
+from tests.support.model import say
 from tests.support.remotes import guard, notes
 from tests.support.repositories import skill, write_tree
 
@@ -144,6 +146,24 @@ def test_a_projects_trust_covers_the_code_that_its_scripts_load_and_not_everyday
     assert hooks(market) == [command]
     write_tree(project, {helper: "second"})
     assert hooks(market) == []
+
+
+def test_a_hook_whose_helper_changed_does_not_run_until_trusted_again(market, project, model):
+    def run_with(word):
+        write_tree(project, {"lib/helper.py": f"print({word!r}, file=open('ran', 'a'))"})
+        model.script(say("Hello."))
+        Session().ask("Hi")
+        return (project / "ran").read_text().split()
+
+    hook = {"type": "command", "command": f"{shlex.quote(sys.executable)} -B h.py"}
+    declared = {"hooks": {"UserPromptSubmit": [{"hooks": [hook]}]}}
+    write_tree(project, {".claude/settings.json": declared, "h.py": "import lib.helper", "ran": ""})
+    assert run_with("first") == []
+    market.trust()
+    assert run_with("first") == ["first"]
+    assert run_with("second") == ["first"]
+    market.trust()
+    assert run_with("second") == ["first", "second"]
 
 
 def test_a_new_module_that_a_hook_would_import_asks_again(market, project):

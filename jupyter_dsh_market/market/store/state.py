@@ -30,8 +30,8 @@ class State(Struct):
         state = convert(data, cls)
         for section in (state.sources, state.installs, state.previous, state.choices):
             for id, record in section.items():
-                check_text(id, *astuple(record))
-        check_text("projects", *state.projects)
+                check_text(f"the entry {id!r}", *astuple(record))
+        check_text("the list of projects", *state.projects)
         return state
 
     def to_json(self) -> dict[str, Any]:

@@ -9,8 +9,9 @@ notebooks, data or installed packages, which change in everyday work.
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, lru_cache
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, lru_cache, partial
 from itertools import accumulate
 from os.path import isfile
 from pathlib import Path
@@ -50,25 +51,23 @@ def covered_code(components: Components, folders: Iterable[Path], top: Path) -> 
     search = {top / "src", *folders}
     names = {name for line in lines for name in _imports(line)}
     search_names = {name for line in lines for name in _search_folders(line)}
+    is_installed = cache(partial(_is_installed, top=top))
     pending = set(scripts)
     for folder in {script.parent for script in scripts} - {top}:
-        if not _is_installed(folder, top):
+        if not is_installed(folder):
             pending |= _inside(_code_under(folder), top)
     covered: set[Path] = set()
-    is_file = cache(isfile)
     while True:
         for file in pending:
-            if not _is_installed(file.parent, top):
+            if not is_installed(file.parent):
                 own_names, own_folders = _references(file, fingerprint(file))
                 names |= own_names
                 search_names |= own_folders
                 search |= {folder for folder in file.parents if folder.is_relative_to(top)}
         covered |= pending
-        starts = {f"{folder}/{name}" for folder in search for name in ("", *search_names)}
-        starts = set(map(os.path.normpath, filter(os.path.isdir, starts)))
-        paths = (os.path.join(start, name) for start in starts for name in names)  # noqa: PTH118
-        found = filter(is_file, paths)
-        if not (pending := _inside(found, top) - covered):
+        roots = set(map(str, search))
+        starts = roots | set(map(os.path.normpath, _existing(roots, search_names, os.path.isdir)))
+        if not (pending := _inside(_existing(starts, names, isfile), top) - covered):
             return {file.relative_to(top).as_posix(): _hash(file) for file in sorted(covered)}
 
 
@@ -166,6 +165,23 @@ def _search_folders(text: str) -> set[str]:
     words = {*_QUOTED.findall(text), *re.findall(r"(?<=PATH=)\S{1,255}", text)}
     parts = (part.strip("\"'") for word in words for part in word.split(":"))
     return {re.sub(_COMPUTED_START, "", part) for part in parts}
+
+
+def _existing(
+    folders: Iterable[str], names: Iterable[str], exists: Callable[[str], bool]
+) -> Iterator[str]:
+    """Yield the paths that `names` lead to from `folders`, without trying every pair."""
+    by_first_part = defaultdict(list)
+    for name in names:
+        by_first_part[name.partition("/")[0].lower()].append(name)
+    yield from filter(exists, by_first_part[""])  # these are absolute
+    for folder in folders:
+        try:
+            children = os.listdir(folder)  # noqa: PTH208
+        except OSError:
+            children = []
+        for child in (".", "..", *map(str.lower, children)):
+            yield from filter(exists, (f"{folder}/{name}" for name in by_first_part.get(child, ())))
 
 
 def _code_under(folder: Path) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Writes the outputs of a running cell in batches, and can_update_displays them in place."""
+"""Writes the outputs of a running cell in batches, and redraws them in place."""
 
 from __future__ import annotations
 

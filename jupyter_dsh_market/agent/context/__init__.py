@@ -1,1 +1,1 @@
-"""What the model is told besides the prompt, kept small however much is installed."""
+"""Builds what the model is told besides the prompt, and keeps it small."""

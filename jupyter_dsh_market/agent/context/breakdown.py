@@ -1,4 +1,4 @@
-"""Splits a request into its texts, each under the name of where it came from."""
+"""Splits a request into its texts and labels each, to show what fills the context."""
 
 import json
 from collections import Counter
@@ -17,12 +17,12 @@ class Piece(NamedTuple):
 
 
 def pieces(request: ModelRequest) -> list[Piece]:
-    """In the order that the model reads them."""
+    """Returns the request's texts in the order in which the model reads them."""
     return [piece for piece in _pieces(request) if piece.text]
 
 
 def sizes(found: Iterable[Piece]) -> dict[str, int]:
-    """Bytes by origin."""
+    """Returns the total number of bytes for each label."""
     totals: Counter[str] = Counter()
     for piece in found:
         totals[piece.origin] += size(piece.text)

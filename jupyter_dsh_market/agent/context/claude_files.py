@@ -1,10 +1,10 @@
-"""Claude Code's instructions, skills and memory: found, read only, and sent only when turned on."""
+"""Finds Claude Code's own files for `%dsh bridge`. They are sent only when the bridge is on."""
 
 from __future__ import annotations
 
+import logging
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,8 @@ from .passages import settings_of, size, tagged, with_retractions, within
 from .reading import warn, with_encoding_note
 from .settings import BRIDGE_PARTS, ContextSettings
 
+log = logging.getLogger(__name__)
+
 INDEX = "MEMORY.md"
 INDEX_LINES = 200
 KEY_LENGTH = 200
@@ -34,7 +36,7 @@ class BridgedMemory:
 
 
 class Bridge(Extension):
-    """Sends the memory. The loadout takes the skills, and `Instructions` takes CLAUDE.md."""
+    """Sends Claude Code's memory. The loadout adds its skills, and `Instructions` CLAUDE.md."""
 
     async def context(self, ctx: ExtensionContext, prompt: str) -> Sequence[Passage]:
         switches, settings, project = bridge_switches(), settings_of(ctx), ctx.loadout.project
@@ -53,12 +55,14 @@ class Bridge(Extension):
 
 
 def locations(settings: ContextSettings, project: Path) -> dict[str, Path]:
+    """Returns where Claude Code keeps its instructions, its skills and this project's memory."""
     home = settings.claude_folder
     places = (home / "CLAUDE.md", home / "skills", _memory_folder(home, project))
     return dict(zip(BRIDGE_PARTS, places, strict=True))
 
 
 def found_parts(settings: ContextSettings, project: Path) -> Iterator[str]:
+    """Yields the names of the `locations` that have something in them."""
     if settings.claude_folder.is_dir():
         for part, path in locations(settings, project).items():
             if path.is_file() or any(path.glob("[!.]*")):
@@ -66,11 +70,12 @@ def found_parts(settings: ContextSettings, project: Path) -> Iterator[str]:
 
 
 def project_key(folder: Path) -> str:
+    """Returns the name under which Claude Code stores what it knows about `folder`."""
     return re.sub(r"[^A-Za-z0-9]", "-", str(folder))
 
 
 def read_memory(ctx: ExtensionContext) -> BridgedMemory:
-    """The index, then whole entries by type, all within the budget."""
+    """Reads the index, and then as many whole entries as fit the budget, in order of type."""
     settings, project, memory = settings_of(ctx), ctx.loadout.project, BridgedMemory()
     entries: list[tuple[int, str, str]] = []
     heading = "Claude Code's memory of this project:"
@@ -111,24 +116,26 @@ def _over_budget(settings: ContextSettings) -> DshError:
 
 
 def _memory_folder(home: Path, project: Path) -> Path:
-    with suppress(DshError):  # Claude's settings are not ours to complain of
+    try:
         if moved := text(JsonFile(home / "settings.json", None).read().get("autoMemoryDirectory")):
             return typed_path(moved) if moved.startswith("~") else home / moved
+    except DshError as error:
+        log.info("Claude Code's settings are ignored: %s", error)
     key = project_key(_repository(project))
-    if len(key) > KEY_LENGTH:  # Claude cuts it, and appends a hash that it does not document
+    if len(key) > KEY_LENGTH:  # Claude Code truncates it and adds an undocumented hash.
         candidates = list((home / "projects").glob(f"{key[:KEY_LENGTH]}-*"))
         key = candidates[0].name if len(candidates) == 1 else key[:KEY_LENGTH]
     return home / "projects" / key / "memory"
 
 
 def _repository(project: Path) -> Path:
-    """The main work tree, whose memory its subfolders and linked work trees share."""
+    """Returns the main work tree. Its subfolders and linked work trees share its memory."""
     root = next((each for each in (project, *project.parents) if (each / ".git").exists()), project)
     try:
         own = root / (root / ".git").read_text("utf-8").removeprefix("gitdir:").strip()
-        # Only the repository can vouch for a work tree: a project could claim any other's memory.
+        # The repository must link back, or a project could claim any other project's memory.
         back = own / (own / "gitdir").read_text("utf-8").strip()
-    except (OSError, ValueError):  # an ordinary repository, a submodule, or none
+    except (OSError, ValueError):  # It is an ordinary repository, a submodule or no repository.
         return root
     own = own.resolve()
     linked = back.resolve() == root / ".git" and own.parent.name == "worktrees"

@@ -1,6 +1,6 @@
-"""`AGENTS.md` and `CLAUDE.md`, the user's and the project's, with what they import."""
+"""Sends the user's and the project's `AGENTS.md` and `CLAUDE.md`, and the files they import."""
 
-# os.path never raises on a name that is too long or has a null in it, as Path does.
+# Unlike Path, os.path does not raise for a name that is too long or contains a null character.
 # ruff: noqa: PTH111, PTH113
 from __future__ import annotations
 
@@ -26,13 +26,13 @@ from .reading import check_reach, read_text, warn, with_encoding_note
 FILES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.local.md", "CLAUDE.local.md")
 IMPORT_DEPTH = 4
 LABEL_BYTES = 200
-"""Room for the tags, so that a long import is left out and not the file that imports it."""
+"""Room is kept for the tags, so that a long import is left out rather than its importer."""
 
 _FENCED = re.compile(r"^[ \t]*(`{3,}+|~{3,}+).*?(?:^[ \t]*\1|\Z)", re.MULTILINE | re.DOTALL)
 _SPAN = re.compile(r"(?<!`)(`++)[^\n]+?\1")
 _IMPORT = re.compile(r"(?<![A-Za-z0-9@/\\.+-])@((?:\\ |[^\s，。；、])+)")
 _UP_TO_SUFFIX = re.compile(r".*?\.[A-Za-z0-9]++(?![./-]\w)", re.ASCII)
-"""Chinese and Japanese put no space after a name, and neither does markup."""
+"""Matches a file name up to its suffix. In Chinese, Japanese or markup, no space follows it."""
 
 
 class Instructions(Extension):
@@ -40,7 +40,7 @@ class Instructions(Extension):
         return _passages(ctx, ctx.cwd)
 
     async def after(self, call: Call[ExtensionContext], result: Result) -> Sequence[Passage]:
-        """Another folder's instructions arrive when a tool goes there or touches a file in it."""
+        """Adds a folder's instructions when a tool enters it or touches a file in it."""
         ctx, folder = call.ctx, call.ctx.cwd
         if call.tool.path_argument and not result.is_error:
             path = real(target(call))
@@ -54,7 +54,7 @@ class Instructions(Extension):
 
 
 def _passages(ctx: ExtensionContext, folder: Path) -> list[Passage]:
-    """Broadest first. Past the budget, the broadest are left out."""
+    """Returns the instructions, broadest first. Over the budget, the broadest are left out."""
     reader, settings = _Reader(ctx), settings_of(ctx)
     own = [dsh_home() / "AGENTS.md"]
     if bridge_switches().get("instructions"):
@@ -80,7 +80,7 @@ def _passages(ctx: ExtensionContext, folder: Path) -> list[Passage]:
 
 
 def _project_files(ctx: ExtensionContext, folder: Path) -> list[Path]:
-    """Folders whose instructions were sent before stay in, so that edits to them apply."""
+    """Lists the files that apply. Those sent earlier stay listed, so that edits reach the model."""
     project = ctx.loadout.project
     earlier = ((project / name).parent for name in sent_names(ctx, "instructions"))
     ends = (ctx.cwd, folder, *earlier)
@@ -105,7 +105,7 @@ def _over_budget(budget: int) -> DshError:
 
 
 class _Reader:
-    """Gives each text once, whether a second file links to it, imports it or is a copy of it."""
+    """Reads files and their imports. A text that is linked, imported or copied is read once."""
 
     def __init__(self, ctx: ExtensionContext) -> None:
         self._ctx = ctx
@@ -148,7 +148,7 @@ class _Reader:
 
 
 def _imports(text: str, folder: Path) -> Iterable[Path]:
-    """A word after `@` that names no file is prose, such as a handle or a decorator."""
+    """Yields the files that `text` imports. An `@word` that names no file is ordinary text."""
     for word in dict.fromkeys(_IMPORT.findall(_SPAN.sub("", _FENCED.sub("", text)))):
         name = word.replace("\\ ", " ")
         first = _UP_TO_SUFFIX.match(name)

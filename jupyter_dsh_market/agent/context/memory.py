@@ -1,4 +1,4 @@
-"""Project memory in a conversation: its index, what a prompt recalls, and the `Memory` tool."""
+"""Gives the model the project's memory: an index, entries that fit the prompt, and a tool."""
 
 from __future__ import annotations
 
@@ -15,16 +15,16 @@ from .memory_files import DESCRIPTION_CHARACTERS, Memory, MemoryFolder
 from .passages import entry, sent_names, settings_of, size, tagged, with_retractions, within
 from .reading import warn, with_encoding_note
 
-RECALLED = 3
-LISTED = 10
-WEAKEST_RECALL = RELATED / 2
-"""Every memory is about this project, so less evidence will do than for a skill."""
+MAX_RECALLED = 3
+MAX_SEARCH_RESULTS = 10
+MIN_RECALL_SCORE = RELATED / 2
+"""Every memory is about this project, so it needs a lower score than a skill does."""
 DRAFT_CHARACTERS = 8_000
 INDEX = "(index)"
 
 
 class ProjectMemory(Extension):
-    """The tool is in every request, so that a first memory changes no request's beginning."""
+    """Offers the tool even with no memories, so that saving one keeps the prompt cache valid."""
 
     async def tools(self, ctx: ExtensionContext) -> Sequence[Tool]:
         return [MEMORY]
@@ -37,7 +37,9 @@ class ProjectMemory(Extension):
         texts = {_index(memories, budget // 2): INDEX}
         # What was recalled before is kept current, since the model still has the old text.
         texts |= {_text(memories[n]): n for n in sent_names(ctx, "memory") if n in memories}
-        hits = (hit for hit in _search(memories, prompt, RECALLED) if hit.score >= WEAKEST_RECALL)
+        hits = (
+            hit for hit in _search(memories, prompt, MAX_RECALLED) if hit.score >= MIN_RECALL_SCORE
+        )
         recalled = {_text(memories[hit.key]): hit.key for hit in hits}
         room = budget - size(next(iter(texts)))
         texts |= {text: recalled[text] for text in within(recalled, room)}
@@ -92,9 +94,11 @@ async def _run(call: Call[ExtensionContext]) -> Result:
         return Result(memory.problem or body, is_error=bool(memory.problem))
     if arguments["action"] == "search":
         memories = _readable(ctx)
-        lines = [_entry(memories[hit.key]) for hit in _search(memories, text or name, LISTED)]
+        lines = [
+            _entry(memories[hit.key]) for hit in _search(memories, text or name, MAX_SEARCH_RESULTS)
+        ]
         return Result("\n".join(lines) or "No memory matches.")
-    if len(text) > DRAFT_CHARACTERS:  # llama.cpp cannot compile a schema with such a `maxLength`
+    if len(text) > DRAFT_CHARACTERS:  # llama.cpp rejects a schema with such a `maxLength`.
         return Result(f"A memory holds at most {DRAFT_CHARACTERS:,} characters.", is_error=True)
     draft = folder.write(name, text, arguments.get("description", ""), "draft")
     ctx.notice(

@@ -1,4 +1,4 @@
-"""The project's memory: one Markdown file each, with drafts and earlier versions in subfolders."""
+"""Stores each memory as a Markdown file. Drafts and earlier versions are in subfolders."""
 
 import json
 import os
@@ -34,17 +34,17 @@ class Memory:
     description: str = ""
     body: str = ""
     problem: str = ""
-    """Why it cannot be read."""
+    """Why the file cannot be read. It is empty if the file can be."""
 
 
 class MemoryFolder:
-    """Nothing here overwrites an active memory: the version that it replaces can be restored."""
+    """A project's `.dsh/memory`. When an active memory is replaced, it can still be restored."""
 
     def __init__(self, project: Path) -> None:
         self.root = project / ".dsh" / "memory"
 
     def all(self, state: State = "active") -> dict[str, Memory]:
-        """By name. Of a forgotten memory, the latest version."""
+        """Returns the memories by name. For a forgotten one, that is its latest version."""
         return {name: _read(name, state, path) for _, name, path in sorted(self._files(state))}
 
     def get(self, name: str, state: State = "active") -> Memory:
@@ -59,14 +59,14 @@ class MemoryFolder:
             raise DshError("A memory needs a name of letters or digits, and some text.")
         path = self._folder(state) / f"{safe}.md"
         with locked(self.root):
-            head = _head(self.all(state).get(safe) or self.all().get(safe), description)
+            head = _frontmatter(self.all(state).get(safe) or self.all().get(safe), description)
             content = redact(f"---\n{head}\n---\n{body.strip()}\n")
             # The new text is on disk before the old one moves, so a full disk changes nothing.
             staged = path.with_name(f".{safe}.{os.urandom(6).hex()}.new")
             replace_file(staged, content)
             try:
-                retiring = self._retiring(safe) if state == "active" else []
-                _move_all([*retiring, (staged, path)])
+                moves = self._moves_to_forget(safe) if state == "active" else []
+                _move_all([*moves, (staged, path)])
             finally:
                 staged.unlink(missing_ok=True)
         return _read(safe, state, path)
@@ -76,13 +76,13 @@ class MemoryFolder:
         with locked(self.root):
             memory = self.get(name, state)
             active = self._folder("active") / f"{memory.name}.md"
-            _move_all([*self._retiring(memory.name), (memory.path, active)])
+            _move_all([*self._moves_to_forget(memory.name), (memory.path, active)])
         return self.get(memory.name)
 
     def forget(self, name: str) -> Memory:
         with locked(self.root):
             memory = self.get(name)
-            _move_all(self._retiring(memory.name))
+            _move_all(self._moves_to_forget(memory.name))
         return self.get(memory.name, "forgotten")
 
     def reject(self, name: str) -> Memory:
@@ -91,9 +91,9 @@ class MemoryFolder:
             draft.path.unlink()
         return draft
 
-    def _retiring(self, name: str) -> list[tuple[Path, Path]]:
+    def _moves_to_forget(self, name: str) -> list[tuple[Path, Path]]:
         """Return the moves that make the active memory `name` its latest forgotten version."""
-        moves = []
+        moves: list[tuple[Path, Path]] = []
         for _, found, path in self._files("active"):
             if found.casefold() == name.casefold():
                 versions = [number for number, each, _ in self._files("forgotten") if each == found]
@@ -103,7 +103,7 @@ class MemoryFolder:
 
     def _folder(self, state: State) -> Path:
         folder = self.root / _FOLDERS[state]
-        if real(folder) != folder:  # a cloned project could point it at any of the user's files
+        if real(folder) != folder:  # A cloned project could link to any of the user's files.
             raise DshError(f"{folder} is reached through a link.", "Make it an ordinary folder.")
         return folder
 
@@ -127,8 +127,8 @@ def _read(name: str, state: State, path: Path) -> Memory:
     return Memory(name, state, path, description or first_line(body), body.strip())
 
 
-def _head(earlier: Memory | None, description: str) -> str:
-    """The frontmatter of the `earlier` version as it was written, but for a new description."""
+def _frontmatter(earlier: Memory | None, description: str) -> str:
+    """Returns the frontmatter of the `earlier` version, with only the description changed."""
     head = read_head(earlier.path) if earlier and not earlier.problem else ""
     line = one_line(description, DESCRIPTION_CHARACTERS)
     if earlier and line == earlier.description and _DESCRIPTION.search(head):
@@ -138,7 +138,7 @@ def _head(earlier: Memory | None, description: str) -> str:
 
 
 def first_line(body: str) -> str:
-    """The description of a memory that declares none."""
+    """Returns the description for a memory that declares none."""
     return one_line(body.lstrip("# \n").partition("\n")[0], DESCRIPTION_CHARACTERS)
 
 

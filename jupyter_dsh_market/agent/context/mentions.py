@@ -1,4 +1,4 @@
-"""Finds the `@name` words of a prompt, and where in each the name may end."""
+"""Finds the `@name` words in a prompt, and the places at which each name may end."""
 
 import re
 from dataclasses import dataclass
@@ -35,7 +35,7 @@ _SUFFIX = re.compile(r"\.[A-Za-z][A-Za-z\d]*$")
 class Mention:
     word: str
     names: tuple[str, ...]
-    """What it may mean, longest first."""
+    """The names that the word may stand for, longest first."""
 
     def is_guess(self, name: str) -> bool:
         """Whether nothing marks the end of `name`: `@订单明细` may not be about `订单`."""
@@ -47,7 +47,7 @@ class Mention:
 
 
 def mentions(prompt: str) -> list[Mention]:
-    """Each once. E-mail addresses and the decorators of pasted code are none."""
+    """Returns each mention once. E-mail addresses and decorators in pasted code are skipped."""
     found = _MENTION.findall(_DECORATOR.sub("", prompt))
     each = (
         Mention(quoted or bare, (quoted,) if quoted else _names(bare)) for quoted, bare in found
@@ -56,8 +56,11 @@ def mentions(prompt: str) -> list[Mention]:
 
 
 def _names(word: str) -> tuple[str, ...]:
-    """`@orders,` and `@orders的` may mean `orders`. `@orders.csv` and `@orders/a` may not."""
-    if resource := _RESOURCE.match(word):  # a server's template would accept any ending
+    """Returns the names that `word` may stand for.
+
+    `@orders,` and `@orders的` may mean `orders`, but `@orders.csv` and `@orders/a` may not.
+    """
+    if resource := _RESOURCE.match(word):  # A server's template would accept any ending.
         return (resource[0].rstrip(".,;:!?'*"),)
     ends = [end.start() for end in _END.finditer(word, 1, LONGEST_NAME)]
     whole = (

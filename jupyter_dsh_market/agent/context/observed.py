@@ -1,4 +1,4 @@
-"""What a conversation shows to have happened to each skill and tool. Nothing else is kept."""
+"""Works out from a conversation's messages which skills and tools were offered or loaded."""
 
 from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
@@ -12,14 +12,16 @@ AUTO_LOADED = "This skill fits the prompt closely, so it is loaded below:"
 
 @dataclass
 class SkillUse:
+    """Counts how often one skill was offered to the model, and who loaded it."""
+
     listed: bool = False
     shortlisted: int = 0
     found: int = 0
-    """By ToolSearch."""
+    """How often ToolSearch found it."""
     by_model: int = 0
     by_user: int = 0
     automatically: int = 0
-    """By the router, or by its plugin at the start."""
+    """How often the router loaded it, or its plugin did when the session started."""
 
     @property
     def offered(self) -> bool:
@@ -31,7 +33,7 @@ class SkillUse:
 
 
 def skill_uses(messages: Sequence[Message], starters: Container[str] = ()) -> dict[str, SkillUse]:
-    """`starters` are the skills that their plugins load when a session starts."""
+    """Returns the use of each skill. `starters` are those that plugins load at the start."""
     uses: defaultdict[str, SkillUse] = defaultdict(SkillUse)
     for message in _inputs(messages):
         automatic: list[str] = []
@@ -62,7 +64,7 @@ def loaded_skills(messages: Sequence[Message]) -> list[str]:
 
 
 def loaded_tools(messages: Sequence[Message]) -> list[str]:
-    """In the order that they were first found, so that each request's tools extend the last's."""
+    """Lists the tools that ToolSearch found, in order, so that later requests only add tools."""
     return list(dict.fromkeys(_reported(messages, "ToolSearch", "tools")))
 
 
@@ -71,7 +73,7 @@ def _inputs(messages: Sequence[Message]) -> Iterator[Input]:
 
 
 def _reported(messages: Sequence[Message], tool: str, key: str) -> Iterator[str]:
-    """The name or names under `key` in the data of each successful call of `tool`."""
+    """Yields the names under `key` in the data of each successful call of `tool`."""
     for message in _inputs(messages):
         for outcome in message.outcomes:
             result = outcome.result

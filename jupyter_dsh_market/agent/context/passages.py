@@ -1,4 +1,4 @@
-"""What the context extensions share: settings, one-line entries, and taking a passage back."""
+"""Formats passages, fits them to a budget, and retracts those that no longer hold."""
 
 from __future__ import annotations
 
@@ -29,28 +29,30 @@ def one_line(text: str, limit: int) -> str:
 
 
 def entry(name: str, description: str, limit: int) -> str:
-    """One line of a list, whatever line breaks the description has."""
+    """Formats one item of a list on a single line, whatever line breaks the description has."""
     line = one_line(description, limit)
     return f"- {name}: {line}" if line else f"- {name}"
 
 
 def entry_names(text: str) -> list[str]:
+    """Returns the names in a list that `entry` formatted."""
     return _ENTRY.findall(text)
 
 
 def tally(origins: Iterable[str]) -> str:
-    """Where the things that are too many to list come from."""
+    """Summarises items that are too many to list, by counting how many each origin has."""
     counts = ", ".join(f"{name} ({count})" for name, count in Counter(origins).items())
     return f"From: {one_line(counts, TALLY_CHARACTERS)}"
 
 
 def tagged(tag: str, *lines: str, name: str = "") -> str:
+    """Wraps the lines that are not empty in an XML-style tag."""
     opening = f'{tag} name="{name}"' if name else tag
     return "\n".join([f"<{opening}>", *filter(None, lines), f"</{tag}>"])
 
 
 def within(texts: Iterable[str], budget: int) -> list[str]:
-    """The texts that fit, whole and one to a line. One that is too long does not end the list."""
+    """Returns the texts that fit in `budget` bytes. One that is too long is skipped."""
     kept = []
     for text in texts:
         if size(text) < budget:
@@ -60,13 +62,16 @@ def within(texts: Iterable[str], budget: int) -> list[str]:
 
 
 def sent_names(ctx: ExtensionContext, kind: str) -> list[str]:
-    """The `name` of each passage in the conversation whose key is `kind:name`."""
+    """Returns the `name` of each passage in the conversation whose key is `kind:name`."""
     keys = dict.fromkeys(passage.key for passage in ctx.passages())
     return [key.removeprefix(f"{kind}:") for key in keys if key.startswith(f"{kind}:")]
 
 
 def with_retractions(ctx: ExtensionContext, kind: str, current: Sequence[Passage]) -> list[Passage]:
-    """History is never edited, so what is gone from `current` is taken back by a new passage."""
+    """Returns `current`, after a retraction for each sent passage of `kind` that it lacks.
+
+    We never edit the conversation's history, so this is how a passage is taken back.
+    """
     keys = {passage.key for passage in current}
     gone = (name for name in sent_names(ctx, kind) if f"{kind}:{name}" not in keys)
     note = "Removed. Disregard what it said above."

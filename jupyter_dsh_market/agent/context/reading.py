@@ -1,4 +1,4 @@
-"""Reads files that go to the model unasked, and so may not be anything that is private."""
+"""Reads the files that are sent to the model without approval, and refuses private ones."""
 
 from __future__ import annotations
 
@@ -31,7 +31,10 @@ def with_encoding_note(ctx: ExtensionContext, path: Path, name: str, text: str) 
 
 
 def check_reach(ctx: ExtensionContext, path: Path) -> None:
-    """Raise unless a project's import or link may lead to `path`. No trust or rule widens this."""
+    """Raises `DshError` unless a project's import or link may lead to `path`.
+
+    Neither trust nor a permission rule can let it lead outside the project.
+    """
     target = real(path)
     personal = personal_folders(settings_of(ctx))
     if not target.is_relative_to(ctx.loadout.project) or not personal.isdisjoint(target.parents):
@@ -44,4 +47,5 @@ def check_reach(ctx: ExtensionContext, path: Path) -> None:
 
 
 def warn(ctx: ExtensionContext, name: str, error: DshError) -> None:
+    """Tells the user, once, why the file `name` was not sent."""
     ctx.notice_once(f"{name} was not sent to the model. {error.cause} {error.remedy}".strip())

@@ -1,4 +1,4 @@
-"""Finds the skills that fit a prompt: locally, the same way every time, and with no model."""
+"""Finds the skills that fit a prompt. The search is local and repeatable, and uses no model."""
 
 import re
 from collections import Counter, defaultdict
@@ -16,14 +16,14 @@ from ..types.extension import Extension
 
 BODY_CHARACTERS = 20_000
 LONG_PROMPT = 60
-"""In words. Past it, the first and the last paragraph are each tried alone too."""
+"""In a prompt of more words than this, the first and last paragraphs are also tried alone."""
 CUT_WEIGHT = 0.85
-"""For the ends of a prompt that has no short paragraph there: where to cut was a guess."""
-KIN_WEIGHTS = (1.5, 0.5)
-"""How much a skill gains of the mean score in its plugin, and among names that start alike."""
-KIN_PRIOR = 5
-"""Added to a family's size, so that a skill with few relatives gains little from its own score."""
-FAR_AHEAD = 1.5
+"""The weight of a prompt's ends when no short paragraph marks them, so the cut is a guess."""
+FAMILY_WEIGHTS = (1.5, 0.5)
+"""A skill gains these shares of the mean score in its plugin and among names with its prefix."""
+FAMILY_PRIOR = 5
+"""This is added to a family's size, so a skill with few relatives gains little from itself."""
+WINNING_RATIO = 1.5
 """A winner has this many times the runner-up's score, and this many times the threshold."""
 
 _COMPOUND = re.compile(r"\b\w++(?:[-:]\w+)+")
@@ -31,6 +31,8 @@ _COMPOUND = re.compile(r"\b\w++(?:[-:]\w+)+")
 
 @dataclass(frozen=True)
 class Match:
+    """A skill that fits a prompt, with its score."""
+
     name: str
     score: float
     description: str = field(default="", repr=False)
@@ -41,7 +43,7 @@ class Match:
 
 
 class SkillRouter(Extension):
-    """Holds the index of the loadout that it last saw."""
+    """Ranks a loadout's skills. It keeps the index of the last loadout that it saw."""
 
     def __init__(self) -> None:
         self._latest: _Index | None = None
@@ -49,16 +51,16 @@ class SkillRouter(Extension):
     def route(
         self, loadout: Loadout, prompt: str, limit: int = 5, gate: bool = True
     ) -> list[Match]:
-        """The best matches. With `gate`, there are none unless the first is related."""
+        """Returns the best matches. With `gate`, it returns none unless the first is related."""
         index = self._index(loadout)
         matches = max(
-            (index.search(text, limit, weight) for text, weight in _readings(prompt)),
+            (index.search(text, limit, weight) for text, weight in _queries(prompt)),
             key=lambda found: found[0].score if found else 0,
         )
         return [] if gate and not is_related(matches) else matches
 
     def offerable(self, loadout: Loadout) -> Sequence[Active[Skill]]:
-        """The skills that the model may be told of. Asking does not index them."""
+        """Returns the skills that the model may be told about, without indexing their text."""
         return self._index(loadout).offerable
 
     def _index(self, loadout: Loadout) -> "_Index":
@@ -73,14 +75,15 @@ def is_related(matches: Sequence[Match]) -> bool:
 
 
 def clear_winner(matches: Sequence[Match]) -> Match | None:
+    """Returns the first match if it is far enough ahead to be loaded automatically."""
     if not matches:
         return None
-    rival = max([RELATED, *(match.score for match in matches[1:])])
-    return matches[0] if matches[0].score >= FAR_AHEAD * rival else None
+    runner_up = max([RELATED, *(match.score for match in matches[1:])])
+    return matches[0] if matches[0].score >= WINNING_RATIO * runner_up else None
 
 
-def _readings(prompt: str) -> list[tuple[str, float]]:
-    """Texts to try, each with its weight. In a long prompt the request comes first or last."""
+def _queries(prompt: str) -> list[tuple[str, float]]:
+    """Returns weighted texts to search for. A long prompt has its request first or last."""
     prompt = abridge(prompt.strip())
     words = prompt.split()
     if len(words) <= LONG_PROMPT:
@@ -93,7 +96,7 @@ def _readings(prompt: str) -> list[tuple[str, float]]:
 
 
 class _Index:
-    """One segment for each source, so that a change to one leaves the others' caches good."""
+    """The search index. Each source has a segment, so a change to one keeps the others cached."""
 
     def __init__(self, loadout: Loadout) -> None:
         self.loadout = loadout
@@ -102,7 +105,7 @@ class _Index:
             active
             for active in loadout.skills.values()
             if active.component.model_invocable
-            and not active.component.paths  # offered once a tool touches such a file
+            and not active.component.paths  # It is offered when a tool touches such a file.
             and id(active) not in shadowed
         ]
         sources: defaultdict[str, list[Active[Skill]]] = defaultdict(list)
@@ -112,13 +115,15 @@ class _Index:
             sources[source].append(active)
         self._sources = dict(sources)
         self._skills = list(sources.values())
-        self._kin = [[_families(active) for active in own] for own in self._skills]
-        self._sizes = Counter(family for own in self._kin for pair in own for family in pair)
-        self._places: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
+        self._skill_families = [[_families(active) for active in own] for own in self._skills]
+        self._sizes = Counter(
+            family for own in self._skill_families for pair in own for family in pair
+        )
+        self._positions_by_name: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
         for number, own in enumerate(self._skills):
             for position, active in enumerate(own):
                 for name in {active.name.lower(), active.component.name.lower()}:
-                    self._places[name].append((number, position))
+                    self._positions_by_name[name].append((number, position))
 
     @cached_property
     def _segments(self) -> list[Segment]:
@@ -131,9 +136,9 @@ class _Index:
 
     def search(self, text: str, limit: int, weight: float) -> list[Match]:
         query = Query(self._segments, text)
-        scores = self._with_kin(query.scores())
+        scores = self._add_family_scores(query.scores())
         names = dict.fromkeys((*_COMPOUND.findall(text.lower()), text.lower()))
-        named = {place for name in names for place in self._places.get(name, ())}
+        named = {place for name in names for place in self._positions_by_name.get(name, ())}
         for number, position in named:
             scores[number][position] += RELATED
         matches = []
@@ -148,22 +153,22 @@ class _Index:
             )
         return matches
 
-    def _with_kin(self, scores: list[list[float]]) -> list[list[float]]:
-        """A prompt about Go is evidence for every Go skill, even one with few of its words."""
+    def _add_family_scores(self, scores: list[list[float]]) -> list[list[float]]:
+        """Raises the scores of related skills: a prompt about Go favours every Go skill."""
         totals = dict.fromkeys(self._sizes, 0.0)
-        for own, kin in zip(scores, self._kin, strict=True):
-            for score, (plugin, prefix) in zip(own, kin, strict=True):
+        for own, families in zip(scores, self._skill_families, strict=True):
+            for score, (plugin, prefix) in zip(own, families, strict=True):
                 if score:
                     totals[plugin] += score
                     totals[prefix] += score
-        means = {name: total / (self._sizes[name] + KIN_PRIOR) for name, total in totals.items()}
-        by_plugin, by_prefix = KIN_WEIGHTS
+        means = {name: total / (self._sizes[name] + FAMILY_PRIOR) for name, total in totals.items()}
+        by_plugin, by_prefix = FAMILY_WEIGHTS
         return [
             [
                 score and score + by_plugin * means[plugin] + by_prefix * means[prefix]
-                for score, (plugin, prefix) in zip(own, kin, strict=True)
+                for score, (plugin, prefix) in zip(own, families, strict=True)
             ]
-            for own, kin in zip(scores, self._kin, strict=True)
+            for own, families in zip(scores, self._skill_families, strict=True)
         ]
 
 
@@ -181,6 +186,6 @@ def _documents(skills: Sequence[Active[Skill]]) -> Iterator[Document]:
         skill = active.component
         try:
             body = read_body(active.origin.root / skill.path, BODY_CHARACTERS)
-        except DshError:  # loading the skill reports it; its description can still be found
+        except DshError:  # Loading the skill reports this. Its description is still indexed.
             body = ""
         yield Document(active.name, skill.name, skill.description, body)

@@ -1,4 +1,4 @@
-"""What the model is told about its work. It never varies, so that every request can be cached."""
+"""The system prompts. They never vary, so that providers can cache every request."""
 
 SYSTEM = """\
 You are a data-analysis agent working beside a user in a Jupyter notebook or a terminal. Your \

@@ -26,21 +26,21 @@ from .passages import (
 from .router import Match, SkillRouter
 
 MOST_TOOLS = 128
-"""What providers accept in one request."""
-RESULTS = 5
-MOST_RESULTS = 20
-HINTS = 3
+"""Providers accept at most this many tools in one request."""
+DEFAULT_RESULTS = 5
+MAX_RESULTS = 20
+MAX_HINTS = 3
 HINT_CHARACTERS = 200
 
 
 def definition(tool: Tool) -> str:
-    """A tool as a request describes it."""
+    """Returns the JSON with which a request describes `tool`."""
     described = {"name": tool.name, "description": tool.description, "parameters": tool.schema}
     return json.dumps(described, ensure_ascii=False, separators=(",", ":"), default=dict)
 
 
 class ToolIndex:
-    """The tools that may be left out of a request."""
+    """A search index of the tools that may be left out of a request."""
 
     def __init__(self, tools: Sequence[Tool]) -> None:
         self.tools = {tool.name: tool for tool in tools}
@@ -57,21 +57,21 @@ class ToolIndex:
         return rank([self._segment], query, limit)
 
     def named(self, names: Iterable[str]) -> list[str]:
-        """The tools that these are the names of, in full or without the server's part."""
+        """Returns the tools that have these names, with or without the server's prefix."""
         found = (
             tool.name
             for name in names
             for tool in self.tools.values()
             if name in tool.names or tool.name.endswith(f"__{name}")
         )
-        return list(dict.fromkeys(found))[:MOST_RESULTS]
+        return list(dict.fromkeys(found))[:MAX_RESULTS]
 
     def entry(self, name: str) -> str:
         return entry(name, self.tools[name].description, HINT_CHARACTERS)
 
 
 class ToolSearch(Extension):
-    """The tool is in every request, so that installing a skill changes no request's beginning."""
+    """Always offers its tool, so that installing a skill keeps the prompt cache valid."""
 
     def __init__(self, router: SkillRouter, gate: Gate) -> None:
         self._router, self._gate = router, gate
@@ -85,7 +85,7 @@ class ToolSearch(Extension):
                 "properties": {
                     "query": {"type": "string", "description": "Keywords, or select:name,name"},
                     "kind": {"type": "string", "enum": ["skills", "tools"]},
-                    "max_results": {"type": "integer", "minimum": 1, "maximum": MOST_RESULTS},
+                    "max_results": {"type": "integer", "minimum": 1, "maximum": MAX_RESULTS},
                 },
                 "required": ["query"],
             },
@@ -111,7 +111,7 @@ class ToolSearch(Extension):
         if deferred is None:
             return with_retractions(ctx, "mcp", [])
         summary = Passage("mcp", _summary(deferred), "mcp:deferred")
-        hits, loaded = deferred.search(prompt, HINTS), loaded_tools(ctx.notes)
+        hits, loaded = deferred.search(prompt, MAX_HINTS), loaded_tools(ctx.notes)
         names = [hit.key for hit in hits if hit.score >= RELATED and hit.key not in loaded]
         if not names:
             return [summary]
@@ -126,7 +126,7 @@ class ToolSearch(Extension):
         return self._latest
 
     def _deferred(self, ctx: ExtensionContext, tools: Sequence[Tool]) -> ToolIndex | None:
-        """None if all are described: they are few, or this subagent may not search."""
+        """Returns the tools to leave out, or None if they all fit or this agent cannot search."""
         index = self._index(tools)
         if not index.tools or not ctx.allows_tool(self._tool):
             return None
@@ -136,7 +136,10 @@ class ToolSearch(Extension):
     async def _search(self, call: Call[ExtensionContext]) -> Result:
         ctx, arguments = call.ctx, call.arguments
         query, kind = arguments["query"].strip(), arguments.get("kind")
-        words, limit = query.removeprefix("select:"), int(arguments.get("max_results", RESULTS))
+        words, limit = (
+            query.removeprefix("select:"),
+            int(arguments.get("max_results", DEFAULT_RESULTS)),
+        )
         index = self._index((await ctx.tools()).values())
         names = re.findall(r"[^\s,]+", words)
         named = index.named(names) if words != query or len(names) == 1 else []
@@ -151,7 +154,7 @@ class ToolSearch(Extension):
         return Result("\n".join(lines) or "Nothing matches. Try other words.", data=data)
 
     async def _skills(self, ctx: ExtensionContext, words: str, limit: int) -> list[Match]:
-        """The best that no rule denies."""
+        """Returns the best skills for `words` that no permission rule denies."""
         tool = (await ctx.tools()).get("Skill")
         denials = self._gate.denials()
 
@@ -160,7 +163,7 @@ class ToolSearch(Extension):
                 matches(rule, Call("", tool, {"skill": match.name}, ctx)) for rule in denials
             )
 
-        room = limit + (MOST_RESULTS if denials else 0)
+        room = limit + (MAX_RESULTS if denials else 0)
         found = self._router.route(ctx.loadout, words, room, gate=False)
         return [match for match in found if not is_denied(match)][:limit]
 

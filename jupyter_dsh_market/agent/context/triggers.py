@@ -1,4 +1,4 @@
-"""An author's prompts that should, and should not, bring up a skill."""
+"""Reads an author's test prompts, which should or should not bring up a skill."""
 
 import json
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ class Trigger:
 
 
 def read_triggers(path: Path, skill: str = "") -> list[Trigger]:
-    """Prompts that name no skill are for `skill`, else for the skill whose folder has the file."""
+    """Reads `path`. A prompt that names no skill tests `skill`, or the one that has the file."""
     holder = next((each.name for each in path.parents if (each / "SKILL.md").is_file()), "")
     try:
         triggers = [found for item in listed(_parse(path)) for found in _triggers(item)]

@@ -1,4 +1,4 @@
-"""Plugins' language servers: diagnostics after an edit, and the `LSP` tool."""
+"""Runs plugins' language servers, for diagnostics after an edit and for the `LSP` tool."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ from ..types.tool import Call, Result, Tool
 if TYPE_CHECKING:
     from ...connectors.lsp import Connection
 
-MOST_LINES = 50
+MAX_LINES = 50
 
 _OPERATIONS = ("goToDefinition", "findReferences", "hover", "diagnostics")
 _FROM_ONE = field("integer", "From 1", minimum=1)
@@ -40,7 +40,7 @@ _SCHEMA = record(
 
 
 class _Server:
-    """One declared server: started on first use, and again after a crash, up to its limit."""
+    """A declared server. It starts on first use, and restarts after a crash up to its limit."""
 
     def __init__(self, active: Active[LspServer], project: Path) -> None:
         self.active, self.project = active, project
@@ -51,12 +51,14 @@ class _Server:
         self._lock = asyncio.Lock()
         self._exits = AsyncExitStack()
 
-    async def showing(self, path: Path, loadout: Loadout) -> Connection:
+    async def open_file(self, path: Path, loadout: Loadout) -> Connection:
         async with self._lock:
             if not (self.connection and self.connection.alive):
                 await self.close()
                 self.connection = await self._start(loadout)
-        self.connection.show(path, self.active.component.languages[_extension(self.active, path)])
+        self.connection.show(
+            path, self.active.component.languages[_matching_suffix(self.active, path)]
+        )
         return self.connection
 
     async def close(self) -> None:
@@ -67,8 +69,12 @@ class _Server:
         name, origin = self.active.name, self.active.origin
         own = plugin_variables(origin, self.project)
         # The environment goes only where a trust request shows it.
-        server = _filled(self.active.component, {**os.environ, **own}, "command", "args", "env")
-        server = _filled(server, own, "initialization_options", "settings", "workspace_folder")
+        server = _expand_variables(
+            self.active.component, {**os.environ, **own}, "command", "args", "env"
+        )
+        server = _expand_variables(
+            server, own, "initialization_options", "settings", "workspace_folder"
+        )
         environment = process_environment(loadout) | exported_variables(origin, self.project)
         environment |= server.env
         command = str(origin.root / server.command) if "/" in server.command else server.command
@@ -123,7 +129,7 @@ class LanguageServers(Extension):
             Passage("diagnostics", f"<diagnostics>\n{text}\n</diagnostics>")
             for server in self._servers.values()
             if server.connection and server.active.component.diagnostics
-            if (text := _described(server.connection, ctx))
+            if (text := _format_diagnostics(server.connection, ctx))
         ]
 
     async def close(self) -> None:
@@ -131,9 +137,9 @@ class LanguageServers(Extension):
         await asyncio.gather(*(server.close() for server in servers))
 
     def _server_for(self, ctx: ExtensionContext, path: Path) -> _Server | None:
-        """The first to claim an extension keeps it."""
+        """Returns the first server that handles this kind of file."""
         for name, active in ctx.loadout.lsp_servers.items():
-            if _extension(active, path):
+            if _matching_suffix(active, path):
                 return self._servers.setdefault(name, _Server(active, ctx.loadout.project))
         return None
 
@@ -142,7 +148,7 @@ class LanguageServers(Extension):
         if server is None or not server.active.component.diagnostics:
             return
         try:
-            await (await server.showing(path, ctx.loadout)).check(path)
+            await (await server.open_file(path, ctx.loadout)).check(path)
         except DshError as error:
             if server.reported != str(error):
                 ctx.notice(str(error), "warning")
@@ -158,11 +164,11 @@ class LanguageServers(Extension):
         server = self._server_for(ctx, path)
         if server is None:
             raise DshError(f"No active language server reads {path.name}.")
-        connection = await server.showing(path, ctx.loadout)
+        connection = await server.open_file(path, ctx.loadout)
         if arguments["operation"] == "diagnostics":
             checked = await connection.check(path)
             silence = "No errors or warnings." if checked else "The server has reported nothing."
-            return Result(_described(connection, ctx) or silence)
+            return Result(_format_diagnostics(connection, ctx) or silence)
         if not {"line", "character"} <= arguments.keys():
             raise DshError(f"{arguments['operation']} needs `line` and `character`.")
         from ...connectors import lsp
@@ -176,22 +182,22 @@ class LanguageServers(Extension):
             f"{shown(found, ctx.cwd)}:{line}:{character}"
             for found, line, character in await find(connection, *place)
         ]
-        return Result(_first(lines) or "Nothing was found.")
+        return Result(_truncate(lines) or "Nothing was found.")
 
 
-def _extension(active: Active[LspServer], path: Path) -> str:
+def _matching_suffix(active: Active[LspServer], path: Path) -> str:
     name = path.name.lower()
     return max(
         (ext for ext in active.component.languages if name.endswith(ext)), key=len, default=""
     )
 
 
-def _filled(server: LspServer, values: dict[str, str], *keys: str) -> LspServer:
+def _expand_variables(server: LspServer, values: dict[str, str], *keys: str) -> LspServer:
     declared: dict[str, Any] = {key: getattr(server, key) for key in keys}
     return replace(server, **map_strings(declared, lambda t: expand(t, values, defaults=True)[0]))
 
 
-def _described(connection: Connection, ctx: ExtensionContext) -> str:
+def _format_diagnostics(connection: Connection, ctx: ExtensionContext) -> str:
     lines = []
     for path, diagnostics in connection.take_diagnostics().items():
         name = shown(path, ctx.cwd)
@@ -202,9 +208,9 @@ def _described(connection: Connection, ctx: ExtensionContext) -> str:
             lines.append(
                 f"{name}:{start.line + 1}:{start.character + 1}: {level}: {each.message}{code}"
             )
-    return _first(lines)
+    return _truncate(lines)
 
 
-def _first(lines: Sequence[str]) -> str:
-    rest = [f"and {len(lines) - MOST_LINES} more"] if len(lines) > MOST_LINES else []
-    return "\n".join([*lines[:MOST_LINES], *rest])
+def _truncate(lines: Sequence[str]) -> str:
+    rest = [f"and {len(lines) - MAX_LINES} more"] if len(lines) > MAX_LINES else []
+    return "\n".join([*lines[:MAX_LINES], *rest])

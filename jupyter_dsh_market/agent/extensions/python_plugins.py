@@ -1,4 +1,4 @@
-"""Python packages that add tools, hooks and context, through an entry point to `apply(ctx)`."""
+"""Loads Python packages that add tools, hooks and context through an `apply(ctx)` entry point."""
 
 from __future__ import annotations
 
@@ -30,10 +30,10 @@ from ..types.extension import Extension, ExtensionContext, Passage
 from ..types.tool import Tool
 
 GROUP = "jupyter_dsh_market.plugins"
-SECONDS = 30.0
+TIMEOUT_SECONDS = 30.0
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Own = TypeVar("Own", bound=Configurable)
+SettingsType = TypeVar("SettingsType", bound=Configurable)
 
 
 class PythonPluginSettings(Settings):
@@ -43,7 +43,7 @@ class PythonPluginSettings(Settings):
 
 
 class PluginContext:
-    """What `apply(ctx)` is given, once for each session."""
+    """The object that a plugin's `apply(ctx)` receives, once for each session."""
 
     def __init__(self, name: str, config: Config) -> None:
         self.name = name
@@ -52,8 +52,8 @@ class PluginContext:
         self.providers: list[Callable[[str], Any]] = []
         self._config = config
 
-    def settings(self, kind: type[Own]) -> Own:
-        """An instance of `kind`, with the values that `jupyter_dsh_config` gives its traits."""
+    def settings(self, kind: type[SettingsType]) -> SettingsType:
+        """Returns an instance of `kind`, configured from `jupyter_dsh_config`."""
         return kind(config=self._config)
 
     def tool(self, function: Any = None, /, *, name: str = "", ask: bool = False) -> Any:
@@ -66,7 +66,7 @@ class PluginContext:
         return function
 
     def hook(
-        self, event: str, matcher: str = "", *, timeout: float = SECONDS
+        self, event: str, matcher: str = "", *, timeout: float = TIMEOUT_SECONDS
     ) -> Callable[[Function], Function]:
         """Decorate a function that takes a hook's input and returns its output, text or None."""
         if event not in EVENTS:
@@ -89,15 +89,15 @@ class PluginContext:
 class PythonPlugins(Extension):
     def __init__(self) -> None:
         self._plugins: dict[EntryPoint, PluginContext | DshError] = {}
-        self._installed: list[int] | None = None
+        self._fingerprint: list[int] | None = None
         self._turn: object = None
-        self._told: set[EntryPoint] = set()
+        self._reported: set[EntryPoint] = set()
 
     def load(self, ctx: ExtensionContext) -> list[PluginContext]:
-        """Those that work. A turn looks for them again if a package was installed or removed."""
+        """Returns the working plugins. After an install or removal, a new turn looks again."""
         is_new_turn, self._turn = self._turn is not ctx.turn, ctx.turn
-        if is_new_turn and (installed := _installed(ctx)) != self._installed:
-            self._installed, config = installed, ctx.config
+        if is_new_turn and (fingerprint := _import_path_fingerprint(ctx)) != self._fingerprint:
+            self._fingerprint, config = fingerprint, ctx.config
             disabled = PythonPluginSettings(config=config).disabled
             invalidate_caches()
             self._plugins = {
@@ -106,8 +106,8 @@ class PythonPlugins(Extension):
                 if point.name not in disabled
             }
         for point, plugin in self._plugins.items():
-            if isinstance(plugin, DshError) and point not in self._told and not ctx.preview:
-                self._told.add(point)
+            if isinstance(plugin, DshError) and point not in self._reported and not ctx.preview:
+                self._reported.add(point)
                 ctx.notice(str(plugin), "warning")
         return [plugin for plugin in self._plugins.values() if isinstance(plugin, PluginContext)]
 
@@ -123,9 +123,9 @@ class PythonPlugins(Extension):
             for number, provider in enumerate(plugin.providers):
                 try:
                     with masked(ctx):
-                        text = await asyncio.wait_for(_call(provider, prompt), SECONDS)
+                        text = await asyncio.wait_for(_call(provider, prompt), TIMEOUT_SECONDS)
                 except (DshError, TimeoutError) as error:
-                    cause = str(error) or f"it took more than {SECONDS:g} s"
+                    cause = str(error) or f"it took more than {TIMEOUT_SECONDS:g} s"
                     ctx.notice(f"The context of {plugin.name} is left out: {cause}", "warning")
                 else:
                     key = f"python:{plugin.name}:{number}"
@@ -133,8 +133,8 @@ class PythonPlugins(Extension):
         return passages
 
 
-def _installed(ctx: ExtensionContext) -> list[int]:
-    """Changes when pip does. The working folder is left out, as it changes all the time."""
+def _import_path_fingerprint(ctx: ExtensionContext) -> list[int]:
+    """Returns folder times that change when pip runs. The busy working folder is left out."""
     times = []
     for entry in set(sys.path) - {"", str(ctx.cwd)}:
         with suppress(OSError):
@@ -143,8 +143,8 @@ def _installed(ctx: ExtensionContext) -> list[int]:
 
 
 def _entry_points(ctx: ExtensionContext) -> list[EntryPoint]:
-    """A kernel has its working folder on `sys.path`, and cloning a project installs nothing."""
-    path = [entry for entry in sys.path if not _is_the_projects(Path(entry), ctx)]
+    """Finds installed plugins, but none in the project, since cloning must not install code."""
+    path = [entry for entry in sys.path if not _is_in_project(Path(entry), ctx)]
     return [
         point
         for each in distributions(path=path)
@@ -152,8 +152,8 @@ def _entry_points(ctx: ExtensionContext) -> list[EntryPoint]:
     ]
 
 
-def _is_the_projects(path: Path, ctx: ExtensionContext) -> bool:
-    """The kernel's environment may lie in the project, and is the user's even there."""
+def _is_in_project(path: Path, ctx: ExtensionContext) -> bool:
+    """Whether `path` is in the project. The kernel's environment never counts, even there."""
     real, sites = path.resolve(), (*site.getsitepackages(), site.getusersitepackages())
     if any(real.is_relative_to(Path(folder).resolve()) for folder in sites):
         return False
@@ -161,13 +161,13 @@ def _is_the_projects(path: Path, ctx: ExtensionContext) -> bool:
 
 
 def _check_module(point: EntryPoint, ctx: ExtensionContext) -> None:
-    """Only an editable install may have its module in the project."""
+    """Raises `ImportError` if the module is in the project without an editable install."""
     spec = find_spec(point.module.partition(".")[0])
     places = (spec.submodule_search_locations or [spec.origin or ""]) if spec else []
     source = json.loads((point.dist and point.dist.read_text("direct_url.json")) or "{}")
     edited = source["url"].rstrip("/") + "/" if source.get("dir_info", {}).get("editable") else ()
     for place in (Path(each).absolute() for each in places):
-        if _is_the_projects(place, ctx) and not place.as_uri().startswith(edited):
+        if _is_in_project(place, ctx) and not place.as_uri().startswith(edited):
             raise ImportError(f"{place} is not installed, and hides the module of that name")
 
 
@@ -178,16 +178,16 @@ def _apply(point: EntryPoint, config: Config, ctx: ExtensionContext) -> PluginCo
         with masked(ctx):
             target = point.load()
             getattr(target, "apply", target)(context)
-    except (Exception, SystemExit) as error:  # another package's code can raise anything
+    except (Exception, SystemExit) as error:  # Another package's code can raise anything.
         return DshError(
             f"The Python plugin {point.name} did not load: {type(error).__name__}: {error}",
-            "Mend or uninstall its package, or list it in PythonPluginSettings.disabled.",
+            "Fix or uninstall its package, or list it in PythonPluginSettings.disabled.",
         )
     return context
 
 
 async def _call(function: Callable[[Any], Any], argument: Any) -> Any:
-    """A plain function runs on a thread, so that one that hangs can be left behind."""
+    """Calls a plugin's function. A plain one runs on a thread, so we can leave it if it hangs."""
     try:
         if inspect.iscoroutinefunction(function):
             return await function(argument)

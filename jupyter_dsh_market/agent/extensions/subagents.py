@@ -1,4 +1,4 @@
-"""Subagents: the `Agent` tool and `/agent-<name>`. Each has a conversation of its own."""
+"""Runs subagents, each in its own conversation, for the `Agent` tool and `/agent-<name>`."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,19 +16,19 @@ from ..types.tool import Call, Result, Tool
 from .skills.invocation import fill_rules, invoke, render_body
 
 LISTING_BYTES = 2_500
-DEEPEST = 3
+MAX_DEPTH = 3
 
-_READING = ("Read", "Glob", "Grep", "Inspect", "Bash", "WebFetch", "LSP")
+_READING_TOOLS = ("Read", "Glob", "Grep", "Inspect", "Bash", "WebFetch", "LSP")
 _BUILT_IN = {
     "general-purpose": Subagent("general-purpose", ""),
-    "Explore": Subagent("Explore", "", tools=_READING),
-    "Plan": Subagent("Plan", "", tools=_READING),
+    "Explore": Subagent("Explore", "", tools=_READING_TOOLS),
+    "Plan": Subagent("Plan", "", tools=_READING_TOOLS),
 }
-"""Claude Code's own, which plugins call by name."""
+"""Claude Code has these built in, and plugins call them by name."""
 
 
 def _find(ctx: ExtensionContext, name: str) -> Active[Subagent] | None:
-    """None for one that is built in."""
+    """Returns the subagent called `name`, or None if it is a built-in one."""
     if name in _BUILT_IN and name not in ctx.loadout.agents:
         return None
     return resolve(ctx.loadout.agents, name, "subagent")
@@ -43,7 +43,7 @@ async def _run(call: Call[ExtensionContext]) -> Result:
     ctx.follow_cwd()
     ctx.model = arguments.get("model") or agent.model or parent.model
     ctx.effort = agent.effort or parent.effort
-    _limit(ctx, parent, _filled(ctx, active) if active else agent)
+    _restrict_tools(ctx, parent, _expand_tool_lists(ctx, active) if active else agent)
     ctx.system = render_body(ctx, active) if active else SUBAGENT
     hook_result = await ctx.run_hooks("SubagentStart", ctx.agent_type, prompt=arguments["prompt"])
     if hook_result.blocked is not None:
@@ -51,7 +51,7 @@ async def _run(call: Call[ExtensionContext]) -> Result:
     given = [*hook_result.context]
     for skill in agent.skills:
         given += await _preload(ctx, active.origin.namespace if active else "", skill)
-    if active:  # so that replay notices an edit
+    if active:  # The hash lets a replay notice that the subagent was edited.
         version = checksum(ctx.recorder.comparable(ctx.system))
         text = f'<subagent name="{active.name}" version="{version}"/>'
         given.append(Passage("subagent", text, f"subagent:{active.name}", replay="compare"))
@@ -68,7 +68,7 @@ async def _preload(ctx: ExtensionContext, namespace: str, name: str) -> list[Pas
     return [await invoke(ctx, skill, "", by="model")]
 
 
-def _filled(ctx: ExtensionContext, active: Active[Subagent]) -> Subagent:
+def _expand_tool_lists(ctx: ExtensionContext, active: Active[Subagent]) -> Subagent:
     agent = active.component
     return replace(
         agent,
@@ -77,8 +77,8 @@ def _filled(ctx: ExtensionContext, active: Active[Subagent]) -> Subagent:
     )
 
 
-def _limit(ctx: ExtensionContext, parent: ExtensionContext, agent: Subagent) -> None:
-    """A subagent has what its own lists leave of its parent's tools."""
+def _restrict_tools(ctx: ExtensionContext, parent: ExtensionContext, agent: Subagent) -> None:
+    """Gives a subagent those of its parent's tools that its own lists allow."""
     depth = ctx.agent_id.count(".") + 1
     ctx.allows_tool = lambda tool: parent.allows_tool(tool) and _allows_tool(agent, tool, depth)
     ctx.tool_lists = (*parent.tool_lists, *filter(None, [agent.tools]))
@@ -90,7 +90,7 @@ def _allows_tool(agent: Subagent, tool: Tool, depth: int) -> bool:
         return False
     if agent.tools is None:
         return tool is not AGENT
-    return lists_tool(agent.tools, tool) and (tool is not AGENT or depth < DEEPEST)
+    return lists_tool(agent.tools, tool) and (tool is not AGENT or depth < MAX_DEPTH)
 
 
 AGENT = Tool(
@@ -140,7 +140,7 @@ class Subagents(Extension):
 
 
 def _listing(agents: Sequence[Active[Subagent]]) -> str:
-    """Descriptions share the room that the names leave; past that, only the names that fit."""
+    """Lists the subagents within the budget, by shortening descriptions and then dropping them."""
     share = (LISTING_BYTES - sum(len(agent.name) + 5 for agent in agents)) // len(agents)
     if share >= 40:
         descriptions = (" ".join(agent.component.description.split())[:share] for agent in agents)

@@ -1,1 +1,1 @@
-"""MCP servers as tools, slash commands, `@` mentions and Python objects."""
+"""Offers MCP servers as tools, slash commands, `@` mentions and Python objects."""

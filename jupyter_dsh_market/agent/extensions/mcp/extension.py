@@ -1,4 +1,4 @@
-"""The MCP servers of a session: an extension for its turns, and `session.mcp` for its user."""
+"""Connects a session's MCP servers to its turns, and to the user as `session.mcp`."""
 
 from __future__ import annotations
 
@@ -20,16 +20,22 @@ from ...types.frontend import Answers, Form, Frontend
 from ...types.tool import Call, Result, Tool
 from . import prompts
 from .content import python_value
-from .denials import denied_servers
+from .elicitation import elicitation
 from .notices import Notices
 from .proxy import NoSuchToolError, ServerProxy, identifier
-from .questions import elicitation
-from .tools import ServerTool, agent_tools, read_resource, resource_tools, server_tools
+from .tools import (
+    ServerTool,
+    agent_tools,
+    denied_servers,
+    read_resource,
+    resource_tools,
+    server_tools,
+)
 
 T = TypeVar("T")
 
 INSTRUCTIONS_BUDGET = 2048
-"""Characters of servers' instructions sent up front. The rest follow each server's first call."""
+"""Servers' instructions get this many characters up front. The rest follow a first call."""
 
 
 class McpExtension(Extension):
@@ -115,14 +121,14 @@ class McpExtension(Extension):
         return list(self)
 
     def known_functions(self, server: str) -> list[str]:
-        """For completing `mcp["server"].`, which IPython will not evaluate. It starts nothing."""
+        """Returns the tools' Python names for tab completion, without starting the server."""
         try:
             return [identifier(tool["name"]) for tool in self.pool.find(server).tools]
         except DshError:
             return []
 
     def tools_of(self, server: str) -> dict[str, ServerTool]:
-        """By the server's own names for them. It is started if they are not yet known."""
+        """Returns a server's tools by its own names, and starts it if they are not known."""
         entry = self.pool.find(server, recent=True)
         if entry.ready().listing is None:
             wait_for(entry.ready().connect())
@@ -130,7 +136,7 @@ class McpExtension(Extension):
         return self._by_server.get(entry.name, {})
 
     def find_tool(self, server: str, name: str) -> ServerTool:
-        """By the server's name for it, by Python's or by the model's."""
+        """Finds a tool by the name that the server, Python or the model has for it."""
         tools = self.tools_of(server)
         if name in tools:
             return tools[name]
@@ -140,12 +146,12 @@ class McpExtension(Extension):
         raise NoSuchToolError(f"tool of {server}", name, map(identifier, tools))
 
     def call(self, tool: ServerTool, arguments: Json, progress: Progress | None = None) -> Json:
-        """The protocol's own result of one call."""
+        """Calls `tool` and returns the protocol's own result."""
         tool.check(arguments)
         return self._serve(tool.entry, partial(tool.call, arguments), progress)
 
     def read(self, server: str, uri: str) -> Any:
-        """A resource, as text, parsed JSON or bytes."""
+        """Reads a resource, and returns it as text, parsed JSON or bytes."""
         entry = self.pool.find(server)
         return python_value({"content": self._serve(entry, partial(read_resource, entry, uri))})
 
@@ -164,7 +170,7 @@ class McpExtension(Extension):
         return main_thread.serve(work(Caller(progress, elicitation(entry.name, ask))))
 
     async def _prepare(self, ctx: ExtensionContext) -> None:
-        """Once for each agent and turn: follow the loadout, and learn any unknown tools."""
+        """Updates the pool and lists unknown tools, once for each agent in a turn."""
         if ctx not in self._prepared:
             self.pool.update(ctx.loadout)
             if ctx.preview or ctx.recorder.replaying:

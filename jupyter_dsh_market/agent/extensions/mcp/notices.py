@@ -1,4 +1,4 @@
-"""Tells the user, once, about each server whose tools a turn goes without."""
+"""Tells the user, once, about each MCP server whose tools are missing from a turn."""
 
 from __future__ import annotations
 
@@ -14,14 +14,14 @@ _SUMMARIES = {
 
 
 class Notices:
-    """A plugin may bring a dozen servers that all need a login, so those share one line."""
+    """Reports servers in the same state on one line, as a dozen may all need a login."""
 
     def __init__(self) -> None:
-        self._told: set[object] = set()
+        self._reported: set[object] = set()
 
     def tell(self, ctx: ExtensionContext, pool: Pool) -> None:
         for fault in pool.settings_faults:
-            if self._is_news(fault):
+            if self._is_new(fault):
                 ctx.notice(f"{fault.path}: {fault.message} {fault.remedy}".strip(), "warning")
         for state in (*_SUMMARIES, "failed"):
             entries = [
@@ -29,7 +29,7 @@ class Notices:
                 for entry in pool.entries.values()
                 if entry.state == state
                 and not (entry.server and entry.server.listing)
-                and self._is_news((entry.name, state, entry.failure and entry.failure.summary))
+                and self._is_new((entry.name, state, entry.failure and entry.failure.summary))
             ]
             if state == "failed" or (len(entries) == 1 and state != "starting"):
                 for entry in entries:
@@ -38,7 +38,7 @@ class Notices:
                 names = ", ".join(entry.name for entry in entries)
                 ctx.notice(_SUMMARIES[state].format(names=names, mcp=CommandLine("mcp")), "warning")
 
-    def _is_news(self, fact: object) -> bool:
-        is_new = fact not in self._told
-        self._told.add(fact)
+    def _is_new(self, fact: object) -> bool:
+        is_new = fact not in self._reported
+        self._reported.add(fact)
         return is_new

@@ -1,4 +1,4 @@
-"""Prompts as `/server:prompt`, and resources as `@server:uri`."""
+"""Offers MCP prompts as `/server:prompt`, and MCP resources as `@server:uri`."""
 
 from __future__ import annotations
 
@@ -15,10 +15,9 @@ from ...tools.results import presentable
 from ...types.extension import ExtensionContext, Passage
 from ...types.tool import Result
 from .content import for_model
-from .denials import refuse_if_denied
+from .elicitation import elicitation
 from .names import aliases
-from .questions import elicitation
-from .tools import name_parts, read_resource
+from .tools import name_parts, read_resource, refuse_if_denied
 
 
 def completions(entries: Iterable[ServerEntry]) -> Iterator[str]:
@@ -30,7 +29,7 @@ def completions(entries: Iterable[ServerEntry]) -> Iterator[str]:
 async def expand(
     ctx: ExtensionContext, gate: Gate, pool: Pool, word: str, typed: str
 ) -> Passage | None:
-    """A prompt also answers to the name that Claude gives it, `mcp__server__prompt`."""
+    """Fetches the prompt `word`, which may also be spelled `mcp__server__prompt`."""
     heading = f"The MCP prompt /{word}:\n"
     if recorded := _recorded(ctx, heading):
         return recorded
@@ -47,7 +46,7 @@ async def expand(
 
 
 def listed(entries: Iterable[ServerEntry]) -> dict[str, tuple[ServerEntry, Json]]:
-    """Each prompt as its server lists it, by `server:prompt`."""
+    """Returns each prompt as its server lists it, under the key `server:prompt`."""
     return {
         _word(entry.name, prompt["name"]): (entry, prompt)
         for entry in entries
@@ -77,7 +76,7 @@ async def attach(ctx: ExtensionContext, gate: Gate, pool: Pool, word: str) -> Pa
 
 
 async def _contents(ctx: ExtensionContext, entry: ServerEntry, uri: str) -> list[Json] | None:
-    """None if there is no such resource. Servers do not agree on the code that says so."""
+    """Returns None if the server refuses, as servers disagree on the code for a missing URI."""
     if (listing := entry.ready().listing) and not listing.has_resources:
         return None
     try:
@@ -88,7 +87,7 @@ async def _contents(ctx: ExtensionContext, entry: ServerEntry, uri: str) -> list
 
 
 def _recorded(ctx: ExtensionContext, heading: str) -> Passage | None:
-    """In a replay, what the server said at the time stands, as it does for a call."""
+    """In a replay, returns what the server said when the turn was recorded."""
     message = ctx.recorded_input()
     passages = message.passages if message else ()
     return next((each for each in passages if each.text.startswith(heading)), None)
@@ -100,7 +99,7 @@ def _passage(heading: str, blocks: Iterable[Json]) -> Passage:
 
 
 def _blocks(messages: Iterable[Json]) -> Iterator[Json]:
-    """One passage holds every message, so it says who speaks wherever that changes."""
+    """Flattens the messages into blocks, with a label wherever the speaker changes."""
     role = "user"
     for message in messages:
         if message["role"] != role:
@@ -122,7 +121,7 @@ def _word(*parts: str) -> str:
 
 
 def _bind(command: str, declared: Sequence[Json], typed: str) -> dict[str, str]:
-    """Words fill the arguments in order, or as `name=value`. The last takes the rest, as typed."""
+    """Binds words to arguments, in order or as `name=value`. The last one takes the rest."""
     names = [each["name"] for each in declared]
     bound: dict[str, str] = {}
 

@@ -1,4 +1,4 @@
-"""A server as a Python object, whose attributes are its tools. No model takes part."""
+"""Presents an MCP server as a Python object whose attributes call its tools, with no model."""
 
 from __future__ import annotations
 
@@ -52,7 +52,7 @@ class ServerProxy:
         return self._functions[name]
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
-        if name.startswith("_"):  # IPython probes for its display methods
+        if name.startswith("_"):  # IPython probes for its display methods.
             raise AttributeError(name)
         return self[name]
 
@@ -84,7 +84,7 @@ class ServerProxy:
 
 
 def identifier(name: str) -> str:
-    """`get-sum` is `get_sum`, `from` is `from_`, and `3d` is `n3d`."""
+    """Makes a Python name: `get-sum` becomes `get_sum`, `from` `from_`, and `3d` `n3d`."""
     word = re.sub(r"\W", "_", name, flags=re.ASCII)
     word = word if word.isidentifier() else f"n{word}"
     return f"{word}_" if keyword.iskeyword(word) else word

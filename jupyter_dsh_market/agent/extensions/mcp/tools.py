@@ -1,33 +1,37 @@
-"""The agent's tools for a set of servers: theirs, and two that list and read their resources."""
+"""Builds the agent's tools from MCP servers' own, and adds two that list and read resources."""
 
 import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from ....connectors.mcp.pool import ServerEntry
+from ....connectors.mcp.pool import Pool, ServerEntry
 from ....connectors.mcp.records import Caller, Json
+from ....connectors.mcp.server import Server
 from ....connectors.mcp.settings import McpSettings
 from ....errors import DshError
+from ....remedies import CommandLine
 from ....system.secrets import redact
 from ...permissions.gate import Gate
 from ...permissions.rules import PermissionRule
 from ...tools.validation import check_arguments
 from ...types.tool import Call, Result, Tool
 from .content import for_model, tool_result
+from .elicitation import elicitation
 from .names import Parts, aliases, tool_names
-from .questions import elicitation
 
-LONGEST_DESCRIPTION = 2048
+MAX_DESCRIPTION_CHARACTERS = 2048
 
 _SERVER = {"type": "string", "description": "The MCP server's name"}
+_ANY_TOOL: list[Json] = [{"name": name, "inputSchema": {}} for name in ("a", "b")]
+"""The two names have nothing in common, so a rule that covers both covers every tool."""
 
 
 @dataclass(frozen=True)
 class ServerTool:
     entry: ServerEntry
     listed: Json
-    """As the server lists it."""
+    """The tool's definition, as the server lists it."""
     tool: Tool
 
     @property
@@ -77,7 +81,7 @@ def agent_tools(found: Iterable[ServerTool]) -> list[Tool]:
 def resource_tools(
     entries: Iterable[ServerEntry], find: Callable[[str], ServerEntry], gate: Gate
 ) -> list[Tool]:
-    """They carry Claude's names, which skills and rules mention."""
+    """Returns the tools for resources, under Claude Code's names, which skills and rules use."""
     offering = [entry for entry in entries if entry.listing.has_resources]
     if not offering:
         return []
@@ -135,8 +139,28 @@ async def read_resource(entry: ServerEntry, uri: str, caller: Caller) -> list[Js
     return list(answer["contents"])
 
 
+def denied_servers(gate: Gate, pool: Pool) -> dict[Server, PermissionRule]:
+    """Maps each denied server to its rule. One declared twice is denied under either name."""
+    rules = [rule for rule in gate.denials() if not rule.specifier]
+    denied = {}
+    for entry in pool.entries.values() if rules else ():
+        tools = named_tools([(entry, listed) for listed in _ANY_TOOL], pool.settings)
+        covering = (rule for rule in rules if all(rule.concerns(each.tool) for each in tools))
+        if entry.server and (rule := next(covering, None)):
+            denied[entry.server] = rule
+    return denied
+
+
+def refuse_if_denied(gate: Gate, pool: Pool, entry: ServerEntry) -> None:
+    if rule := denied_servers(gate, pool).get(entry.ready()):
+        raise DshError(
+            f"The MCP server {entry.name} is denied. The deny rule {rule} applies.",
+            f"`{CommandLine('deny')}` lists the rules, and where each comes from.",
+        )
+
+
 def _denial(gate: Gate, entry: ServerEntry, call: Call) -> PermissionRule | None:
-    """A rule against a whole server, which covers its resources as it would one more tool."""
+    """Returns any deny rule against the whole server, which covers its resources too."""
     own = replace(call.tool, aliases=aliases(name_parts(entry, call.tool.name)))
     return next((rule for rule in gate.denials() if rule.concerns(own)), None)
 
@@ -146,7 +170,7 @@ def _tool(entry: ServerEntry, listed: Json, name: str, others: Sequence[str]) ->
     schema = listed["inputSchema"]
     return Tool(
         name,
-        description[:LONGEST_DESCRIPTION],
+        description[:MAX_DESCRIPTION_CHARACTERS],
         {**schema, "type": "object", "properties": schema.get("properties") or {}},
         partial(_run, entry, listed["name"]),
         effect="remote",

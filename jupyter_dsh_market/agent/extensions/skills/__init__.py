@@ -1,1 +1,1 @@
-"""Skills and commands: their text, filled in and put in the conversation."""
+"""Renders plugins' skills, commands and rules, and puts them in the conversation."""

@@ -1,4 +1,4 @@
-"""The ways into a skill: the `Skill` tool, `/name`, and a Kimi plugin's start."""
+"""Loads skills through the `Skill` tool, through `/name`, and when a Kimi plugin starts."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -28,10 +28,11 @@ class Skills(Extension):
     def __init__(self) -> None:
         self._tool = Tool("Skill", _DESCRIPTION, _SCHEMA, self._run, effect="none")
         self._overlong: dict[str, Passage] = {}
-        """By call. A skill that a result would cut short follows the result, whole."""
+        """Skills that are too long for a result, by call id. Each is sent after the result."""
 
     async def tools(self, ctx: ExtensionContext) -> Sequence[Tool]:
-        return [self._tool]  # with no skills too, so that the first install keeps the prefix cache
+        # It is offered even with no skills, so that the first install keeps the prompt cache valid.
+        return [self._tool]
 
     async def expand(
         self, ctx: ExtensionContext, name: str, arguments: str
@@ -62,15 +63,15 @@ class Skills(Extension):
         return [*hook_result.context, Passage("skill", f"<subagent>\n{text}\n</subagent>")]
 
     async def mention(self, ctx: ExtensionContext, name: str) -> Passage | None:
-        return rules.named(ctx, name)
+        return rules.for_mention(ctx, name)
 
     async def context(self, ctx: ExtensionContext, prompt: str) -> Sequence[Passage]:
-        passages = rules.standing(ctx, prompt)
+        passages = rules.for_prompt(ctx, prompt)
         for origin in ctx.loadout.origins:
             if origin.components.start_skill and not ctx.agent_id:
                 try:
-                    passages += await _start(ctx, origin)
-                except DshError as error:  # it must not cost other plugins their rules
+                    passages += await _load_start_skill(ctx, origin)
+                except DshError as error:  # Other plugins must still get their rules.
                     ctx.notice(str(error), "warning")
         return passages
 
@@ -97,11 +98,11 @@ class Skills(Extension):
 
 
 async def _forks(ctx: ExtensionContext, active: Active[Skill]) -> bool:
-    """Where no subagent can be had, such a skill is loaded like any other."""
+    """Whether the skill runs in a subagent. Without the Agent tool, it loads like any other."""
     return active.component.fork and "Agent" in await ctx.tools()
 
 
-async def _start(ctx: ExtensionContext, origin: Origin) -> list[Passage]:
+async def _load_start_skill(ctx: ExtensionContext, origin: Origin) -> list[Passage]:
     wanted = origin.components.start_skill
     own: list[Active[Skill]] = [
         each

@@ -1,4 +1,4 @@
-"""Invoking a skill or command: its text, its files, and what its frontmatter asks for."""
+"""Invokes a skill or command: renders its text, attaches its files and applies its frontmatter."""
 
 from collections.abc import Sequence
 from typing import Any, Literal
@@ -10,12 +10,12 @@ from ....market.loadout.loadout import Active
 from ...tools.builtin import attach
 from ...types.extension import ExtensionContext, Passage
 from ...types.recorder import GAP, SkillCommands
-from .inline import aside, run_commands, trust_line
+from .inline import run_commands, trust_command, with_own_rules
 from .rendering import assemble, file_of, plain_text, substitution_for, text_variables
 
 Caller = Literal["user", "model"]
 
-_FOR_THE_SHELL = (
+_SHELL_VARIABLES = (
     *("CLAUDE_PLUGIN_ROOT", "CLAUDE_PLUGIN_DATA", "CLAUDE_PROJECT_DIR", "CLAUDE_SKILL_DIR"),
     "CLAUDE_CODE_SESSION_ID",
 )
@@ -36,7 +36,7 @@ async def fork(ctx: ExtensionContext, active: Active[Skill], arguments: str) -> 
     skill, passage = active.component, await render(ctx, active, arguments)
     own_agent = f"{active.origin.namespace}:{skill.agent}"
     agent = own_agent if own_agent in ctx.loadout.agents else skill.agent
-    inner = aside(ctx)
+    inner = with_own_rules(ctx)
     take_effect(inner, active)
     return await inner.delegate(passage.text, agent, skill.model)
 
@@ -49,20 +49,20 @@ def check_caller(active: Active[Skill], by: Caller) -> None:
 
 
 async def render(ctx: ExtensionContext, active: Active[Skill], arguments: str) -> Passage:
-    """In a preview, the commands in it are shown and not run."""
-    filling = substitution_for(active, _variables(ctx, active), arguments)
+    """Returns the skill's text as the model reads it. A preview shows commands but runs none."""
+    substitution = substitution_for(active, _variables(ctx, active), arguments)
     outputs = None
     if not ctx.preview:
         grants, environment = _grants(ctx, active), _environment(ctx, active)
-        outputs = await run_commands(ctx, active, filling, grants, environment)
-    attached = await _attach(ctx, active, filling.mentions())
+        outputs = await run_commands(ctx, active, substitution, grants, environment)
+    attached = await _attach(ctx, active, substitution.mentions())
     folder = file_of(active).parent
 
     def text(outputs: Sequence[str] | None) -> str:
         parts = (
             f'<skill name="{active.name}">',
             f"Its own files are in {folder}" if active.component.kind == "skill" else "",
-            assemble(filling, outputs),
+            assemble(substitution, outputs),
             active.origin.components.skill_instructions,
             *(each.text for each in attached),
             "</skill>",
@@ -71,14 +71,14 @@ async def render(ctx: ExtensionContext, active: Active[Skill], arguments: str) -
 
     if outputs and ctx.recorder.replaying:
         frame = text([GAP] * len(outputs))
-        inline = SkillCommands(active.name, frame, filling.commands(), trust_line(active))
+        inline = SkillCommands(active.name, frame, substitution.commands(), trust_command(active))
         ctx.recorder.note_skill_commands(inline)
     images = tuple(image for each in attached for image in each.images)
     return Passage("skill", text(outputs), f"skill:{active.name}", images)
 
 
 def take_effect(ctx: ExtensionContext, active: Active[Skill]) -> None:
-    """Tool rules, model and effort hold for this turn; hooks and variables from now on."""
+    """Applies permission rules, model and effort to this turn, and hooks and variables for good."""
     skill = active.component
     ctx.grants += _grants(ctx, active)
     ctx.withheld += fill_rules(ctx, active, skill.disallowed_tools)
@@ -88,12 +88,12 @@ def take_effect(ctx: ExtensionContext, active: Active[Skill]) -> None:
 
 
 def render_body(ctx: ExtensionContext, active: Active[Any]) -> str:
-    """The text of a subagent or a rule."""
+    """Returns the text of a subagent or a rule."""
     return plain_text(active, _variables(ctx, active))
 
 
 def fill_rules(ctx: ExtensionContext, active: Active[Any], rules: Sequence[str]) -> tuple[str, ...]:
-    """A component's tool list, with the paths that it names by variable."""
+    """Expands the variables in a component's list of tools."""
     variables = _variables(ctx, active) if rules else {}
     spelled = (rule.replace("{baseDir}", "${CLAUDE_SKILL_DIR}") for rule in rules)
     return tuple(expand(rule, variables)[0] for rule in spelled)
@@ -109,7 +109,7 @@ def _variables(ctx: ExtensionContext, active: Active[Any]) -> dict[str, str]:
 
 def _environment(ctx: ExtensionContext, active: Active[Skill]) -> dict[str, str]:
     variables = _variables(ctx, active)
-    return {name: variables[name] for name in _FOR_THE_SHELL if name in variables}
+    return {name: variables[name] for name in _SHELL_VARIABLES if name in variables}
 
 
 def _grants(ctx: ExtensionContext, active: Active[Skill]) -> tuple[str, ...]:
@@ -120,7 +120,7 @@ def _grants(ctx: ExtensionContext, active: Active[Skill]) -> tuple[str, ...]:
 async def _attach(
     ctx: ExtensionContext, active: Active[Skill], names: Sequence[str]
 ) -> list[Passage]:
-    """The files after `@`. A plugin wrote those names, so each has to pass the gate as a Read."""
+    """Attaches the files after `@`. A plugin named them, so each must pass the gate as a Read."""
     attached = []
     for name in names:
         for place in (name, str(file_of(active).parent / name)):

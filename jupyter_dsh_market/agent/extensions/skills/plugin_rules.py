@@ -1,4 +1,4 @@
-"""Cursor's rules, Kimi's system prompts, and skills that are tied to files by `paths`."""
+"""Sends Cursor's rules, Kimi's system prompts, and skills that `paths` ties to files."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -19,8 +19,8 @@ from .rendering import file_of
 DESCRIPTION_CHARACTERS = 250
 
 
-def standing(ctx: ExtensionContext, prompt: str) -> list[Passage]:
-    """What holds from the start of a turn, and word of what has ceased to hold."""
+def for_prompt(ctx: ExtensionContext, prompt: str) -> list[Passage]:
+    """Returns the rules that apply from the start of a turn, and retracts those that are gone."""
     loadout, sent = ctx.loadout, sent_names(ctx, "rule")
     held = [each for each in loadout.rules.values() if each.component.always or each.name in sent]
     current = [
@@ -44,8 +44,8 @@ def for_call(call: Call[ExtensionContext]) -> list[Passage]:
     return _for_file(call.ctx, target(call)) if opens_file else []
 
 
-def named(ctx: ExtensionContext, name: str) -> Passage | None:
-    """The rule that `@name` asks for."""
+def for_mention(ctx: ExtensionContext, name: str) -> Passage | None:
+    """Returns the rule that `@name` asks for, if there is one."""
     for active in ctx.loadout.rules.values():
         if name in (active.name, active.component.name):
             return next(iter(_texts(ctx, [active])), None)
@@ -53,7 +53,7 @@ def named(ctx: ExtensionContext, name: str) -> Passage | None:
 
 
 def _may_send(ctx: ExtensionContext, origin: Origin) -> bool:
-    """A manifest can name any file as its prompt, so rules that restrict Read hold here too."""
+    """Applies the permission rules for Read, because a manifest can name any file as a prompt."""
     for name in origin.components.prompt_files:
         path = origin.root / name
         if ctx.file_rules().restriction("Read", path, real(path)):
@@ -104,7 +104,7 @@ def _texts(ctx: ExtensionContext, rules: Iterable[Active[Rule]]) -> list[Passage
     for active in rules:
         try:
             passages.append(_passage(active.name, render_body(ctx, active)))
-        except DshError as error:  # one lost file must not cost other plugins their rules
+        except DshError as error:  # Other plugins must still get their rules.
             ctx.notice(str(error), "warning")
     return passages
 

@@ -27,17 +27,21 @@ def substitution_for(
     return Substitution(active.component, read_body(file_of(active)), variables, arguments.strip())
 
 
-def assemble(filling: Substitution, outputs: Iterable[str] | None = None) -> str:
-    """The body with `outputs` in the places of its commands, or else the commands themselves."""
-    remaining = iter(outputs if outputs is not None else map("!`{}`".format, filling.commands()))
-    texts = (
-        next(remaining) if piece.kind == "command" else filling.text(piece.text, piece.language)
-        for piece in filling.pieces
+def assemble(substitution: Substitution, outputs: Iterable[str] | None = None) -> str:
+    """Returns the body with `outputs` in place of its commands, or with the commands as written."""
+    remaining = iter(
+        outputs if outputs is not None else map("!`{}`".format, substitution.commands())
     )
-    return "".join(texts).strip() + filling.trailer()
+    texts = (
+        next(remaining)
+        if piece.kind == "command"
+        else substitution.text(piece.text, piece.language)
+        for piece in substitution.pieces
+    )
+    return "".join(texts).strip() + substitution.trailer()
 
 
 def plain_text(active: Active[Any], variables: Mapping[str, str]) -> str:
-    """The body of a subagent or a rule, which takes no arguments and runs nothing."""
+    """Returns the body of a subagent or a rule, which takes no arguments and runs nothing."""
     body = read_body(file_of(active))
     return Substitution(Skill(active.name, ""), body, variables).text(body).strip()

@@ -1,4 +1,4 @@
-"""Tells the model of skills: all of a small loadout, and of a large one what fits the prompt."""
+"""Tells the model about skills: all of a small loadout, or those that fit the prompt."""
 
 from __future__ import annotations
 
@@ -40,14 +40,18 @@ class Shortlist(Extension):
         matches = [each for each in found if await ctx.permits("Skill", {"skill": each.name})]
         loaded = {*loaded_skills(ctx.notes), *ctx.waiting_skills}
         winner = clear_winner(matches) if settings.auto_load else None
-        if winner and winner.name not in loaded and _is_inert(ctx.loadout.skills[winner.name]):
+        if (
+            winner
+            and winner.name not in loaded
+            and _is_safe_to_auto_load(ctx.loadout.skills[winner.name])
+        ):
             return [overview, *await _load(ctx, winner)]
         fresh = [match for match in matches[: settings.shortlist] if match.name not in loaded]
         return [overview, _shortlist(fresh, described=bool(listing))] if fresh else [overview]
 
 
 def whole_listing(skills: Iterable[Active[Skill]], budget: int) -> str:
-    """Every skill with its description, or nothing if that passes `budget`."""
+    """Lists every skill with its description, or returns nothing if that exceeds `budget`."""
     lines = []
     for active in skills:
         lines.append(entry(active.name, active.component.description, DESCRIPTION_CHARACTERS))
@@ -76,7 +80,7 @@ def _shortlist(matches: Sequence[Match], described: bool) -> Passage:
     return Passage("shortlist", tagged("shortlist", heading, *lines))
 
 
-def _is_inert(active: Active[Skill]) -> bool:
+def _is_safe_to_auto_load(active: Active[Skill]) -> bool:
     """A guess from a prompt's words must not run commands, grant tools or start a subagent."""
     skill = active.component
     return not (skill.inline_shell or skill.allowed_tools or skill.hooks or skill.fork)

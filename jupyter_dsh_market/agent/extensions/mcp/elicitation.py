@@ -1,4 +1,4 @@
-"""A server's elicitation, put to the user as a form."""
+"""Shows an MCP server's elicitation request to the user as a form."""
 
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -20,7 +20,7 @@ def elicitation(server: str, ask: Ask) -> Callable[[Json], Awaitable[Json]]:
 
 
 async def _elicit(title: str, ask: Ask, params: Json) -> Json:
-    if params.get("mode") == "url":  # the address is shown in full, and never opened for the user
+    if params.get("mode") == "url":  # We show the whole address, and never open it ourselves.
         answers = await ask(Form(title, f"{params['message']}\n{params['url']}", _VISITED))
         return {"action": "accept" if answers and answers.get("open") else "decline"}
     schema = params["requestedSchema"]

@@ -7,7 +7,7 @@ from .types.messages import Input, Message, SavedTurn, since_summary
 
 
 def numbered(cell: str, number: int) -> str:
-    """Names one of the turns that a cell asks for, counting from 0."""
+    """Return the name of one of the turns that a cell asks for. `number` counts from 0."""
     return f"{cell}#{number}" if number else cell
 
 
@@ -15,9 +15,9 @@ class Conversation:
     def __init__(self) -> None:
         self.entries: list[SavedTurn] = []
         self.loaded: dict[str, Passage] = {}
-        """Skills that wait for the next turn."""
+        """The skills that the user has loaded for the next turn."""
         self._failed: list[SavedTurn] = []
-        """Turns that left nothing for the model to read. Undo takes them in their order too."""
+        """The turns that left nothing for the model to read. They can be undone like the others."""
         self._serials = count(1)
 
     @property
@@ -26,12 +26,16 @@ class Conversation:
 
     @property
     def latest(self) -> SavedTurn | None:
-        """The turn that ran last, which a cell that is run again leaves in an earlier place."""
+        """The turn that ran last. If a cell was run again, it may not be the last in order."""
         turns = [*self._failed, *self.entries]
         return max(reversed(turns), key=lambda entry: entry.serial, default=None)
 
     def position(self, cell: str) -> int:
-        """Where a turn goes: in place of its last one, else after its cell's others, else last."""
+        """Return the index for a cell's turn.
+
+        It replaces the turn of the same name. Otherwise it follows the cell's other turns, or goes
+        at the end.
+        """
         cells = [entry.cell for entry in self.entries]
         if cell and cell in cells:
             return cells.index(cell)
@@ -39,9 +43,10 @@ class Conversation:
         return own[-1] + 1 if cell and own else len(cells)
 
     def repeat(self, prompt: str, cell: str, position: int) -> int:
-        """How many other turns before this one have its prompt.
+        """Count the turns before `position` that have the same prompt.
 
-        One that broke off is being tried again, and one that was picked up may be this very turn.
+        A turn that failed or was interrupted does not count, as it is being tried again. Nor does
+        one restored from the recording, if it could be this very turn.
         """
         return sum(
             entry.turn.prompt == prompt
@@ -51,10 +56,12 @@ class Conversation:
         )
 
     def before(self, position: int) -> list[Message]:
+        """Return the messages that the model is sent from the turns before `position`."""
         entries = self.entries[:position]
         return since_summary([message for entry in entries for message in entry.messages])
 
     def skills_for(self, cell: str) -> dict[str, Passage]:
+        """Return the skills that wait for this turn, and those of the turn that it replaces."""
         replaced = (entry.loaded for entry in self.entries if cell and entry.cell == cell)
         return {**next(replaced, {}), **self.loaded}
 
@@ -83,7 +90,7 @@ class Conversation:
             self._splice(index, index + 1, [])
 
     def trim(self, cell: str, kept: int) -> bool:
-        """Drop a cell's turns past the first `kept`, and say whether it had any."""
+        """Drop a cell's turns after the first `kept`, and return whether there were any."""
         names = enumerate(_split(entry.cell) for entry in self.entries)
         surplus = [index for index, (name, number) in names if name == cell and number >= kept]
         for index in reversed(surplus):
@@ -91,7 +98,7 @@ class Conversation:
         return bool(surplus)
 
     def _splice(self, start: int, end: int, entries: list[SavedTurn]) -> None:
-        """Later turns stay, but for their summaries, which tell of the turns as they were."""
+        """Replace some turns. Later turns lose their summaries, which describe the old ones."""
         self.entries[start:end] = entries
         for later in self.entries[start + len(entries) :]:
             later.messages = tuple(

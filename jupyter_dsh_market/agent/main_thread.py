@@ -21,12 +21,14 @@ from .types.frontend import Frontend
 T = TypeVar("T")
 
 POLL = 0.05
-"""Seconds between looks at the queue. A kernel cannot interrupt one long wait."""
+"""Seconds to wait on the queue at a time, because a kernel cannot interrupt one long wait."""
 GRACE = 3
-"""Seconds that interrupted work has to clean up."""
+"""Seconds that interrupted work is given to clean up."""
 
 
 class MainThread:
+    """A queue of jobs that the background loop fills and the calling thread works through."""
+
     def __init__(self, frontend: Frontend) -> None:
         self.frontend = frontend
         self._jobs: SimpleQueue[Callable[[], object]] = SimpleQueue()
@@ -39,7 +41,7 @@ class MainThread:
         self._put(partial(self.frontend.show, event))
 
     async def call(self, function: Callable[[], Any]) -> Any:
-        """Call `function` on the other thread, and wait out any future that it returns."""
+        """Call `function` on the main thread. If it returns a future, wait for that too."""
         answer: Future[Any] = Future()
         self._put(partial(self._answer, function, answer))
         value = await asyncio.wrap_future(answer)
@@ -48,7 +50,7 @@ class MainThread:
         return await value if inspect.isawaitable(value) else value
 
     def serve(self, work: Coroutine[Any, Any, T]) -> T:
-        """Run `work` on the background loop, and do what it asks until it ends."""
+        """Run `work` on the background loop, and do its jobs on this thread until it ends."""
         future = self._start(work)
         try:
             while not future.done():
@@ -58,7 +60,7 @@ class MainThread:
         return future.result()
 
     async def serve_async(self, work: Coroutine[Any, Any, T]) -> T:
-        """The same, leaving the caller's loop free to deliver a button's click."""
+        """Like `serve`, but the caller's event loop keeps running, so button clicks arrive."""
         self._caller = asyncio.get_running_loop()
         future = self._start(work)
         try:
@@ -84,7 +86,7 @@ class MainThread:
         return future
 
     def _finish(self, future: Future[Any]) -> None:
-        """Cancel work that is still going, and show what it says as it ends."""
+        """Cancel the work if it is still running, and show the events that it sends as it ends."""
         if not future.done():
             self._interrupted = True
             background_loop().call_soon_threadsafe(self._cancel, future)

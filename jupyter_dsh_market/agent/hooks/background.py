@@ -1,4 +1,4 @@
-"""`async` handlers: they hold nothing up, and what they say is passed on later."""
+"""Runs `async` hooks. The turn does not wait for them, and their output is passed on later."""
 
 import asyncio
 from collections.abc import Callable, Coroutine
@@ -12,8 +12,10 @@ from .output import HandlerOutput, passage
 
 LAST_SECONDS = 1.5
 WAKE_SECONDS = 3
-"""How long a finished answer waits for `asyncRewake` handlers. Once its cell has ended, nothing
-can wake the model, so whatever comes later goes with the next prompt."""
+"""How long the end of a turn waits for `asyncRewake` hooks.
+
+Nothing can wake the model once its cell has ended, so later output goes with the next prompt.
+"""
 
 
 class BackgroundHooks:
@@ -25,7 +27,10 @@ class BackgroundHooks:
         handler: Handler,
         work: Callable[[Callable[[], None]], Coroutine[Any, Any, HandlerOutput]],
     ) -> HandlerOutput:
-        """The handler's answer, or none if it is `async`, by its record or by calling `detach`."""
+        """Run a handler and return its output, which is empty if the handler is `async`.
+
+        A handler is `async` if its declaration says so, or once `work` calls `detach`.
+        """
         released = asyncio.Event()
 
         def detach() -> None:
@@ -45,19 +50,19 @@ class BackgroundHooks:
         return HandlerOutput() if task in self._tasks else task.result()
 
     def take(self, ctx: HookContext, *, urgent: bool = False) -> list[Passage]:
-        """What finished handlers have said. `urgent` is only what is meant to wake the model."""
+        """Collect the output of finished handlers. With `urgent`, only what wakes the model."""
         said: list[Passage] = []
         for task, handler in list(self._tasks.items()):
             if not task.done():
                 continue
-            answer = task.result()
-            wakes = handler.hook.rewake and answer.hook_result.blocked
+            output = task.result()
+            wakes = handler.hook.rewake and output.hook_result.blocked
             if urgent and not wakes:
                 continue
             del self._tasks[task]
-            for notice in answer.notices:
+            for notice in output.notices:
                 ctx.emit(notice)
-            said += [*answer.hook_result.context, *([passage(handler, wakes)] if wakes else ())]
+            said += [*output.hook_result.context, *([passage(handler, wakes)] if wakes else ())]
         return said
 
     async def wake(self, ctx: HookContext) -> HookResult:
@@ -66,7 +71,7 @@ class BackgroundHooks:
         return HookResult(context=tuple(self.take(ctx, urgent=True)))
 
     async def close(self) -> None:
-        """Handlers get a last moment, since a SessionEnd one has only just begun."""
+        """Stop the handlers after a short wait, since a SessionEnd hook has only just begun."""
         tasks, self._tasks = self._tasks, {}
         if tasks:
             _, running = await asyncio.wait(tasks, timeout=LAST_SECONDS)

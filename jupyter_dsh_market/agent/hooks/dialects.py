@@ -1,6 +1,7 @@
-"""Where Codex, Cursor, Kimi and Copilot depart from Claude's hook protocol.
+"""Translates between Claude Code's hook protocol and those of Codex, Cursor, Kimi and Copilot.
 
-Input is Claude's with the dialect's own fields laid over it. Output is turned into Claude's.
+A hook gets Claude Code's input with its own dialect's fields added. Its output is converted to
+Claude Code's.
 """
 
 import json
@@ -42,7 +43,7 @@ _KIMI_BLOCKING = ("PreToolUse", "UserPromptSubmit", "Stop")
 
 
 def tool_names(hook: Hook, tool: Tool) -> list[str]:
-    """Every name that selects `tool`, the dialect's own first."""
+    """Return every name that selects `tool`, starting with the dialect's own."""
     if _is_mcp(tool):
         short = [f"MCP:{tool.names[-1].rpartition('__')[2]}"] if hook.protocol == "cursor" else []
         return [*short, *reversed(tool.names)]  # Claude's name is the last alias
@@ -52,13 +53,13 @@ def tool_names(hook: Hook, tool: Tool) -> list[str]:
     return [own, *tool.names, *(("Edit", "Write") if own == "apply_patch" else ())]
 
 
-def matcher_subjects(hook: Hook, hook_event: HookEvent) -> list[str] | None:
-    """What the matcher is tested on: nothing if it is ignored, None if the hook does not apply."""
-    call, native = hook_event.call, hook.native_event
+def matcher_subjects(hook: Hook, event: HookEvent) -> list[str] | None:
+    """Return what to test the matcher on: [] if it is ignored, None if the hook does not apply."""
+    call, native = event.call, hook.native_event
     if call is None:
-        if hook.protocol == "kimi" and hook_event.event == "UserPromptSubmit":
-            return [hook_event.fields.get("prompt", "")]
-        subject = hook_event.subject  # Claude's matchers name a plugin's agent or command bare, too
+        if hook.protocol == "kimi" and event.event == "UserPromptSubmit":
+            return [event.fields.get("prompt", "")]
+        subject = event.subject  # Claude's matchers name a plugin's agent or command bare, too
         return list(dict.fromkeys([subject, subject.rpartition(":")[2]])) if subject else []
     if call.tool.name not in _CURSOR_EVENT_TOOLS.get(native, (call.tool.name,)):
         return None
@@ -78,18 +79,18 @@ def can_block(hook: Hook) -> bool:
 
 
 def answers_in_json(hook: Hook) -> bool:
-    """Whether it is a guard whose decision is lost if it prints anything else."""
+    """Return whether the hook has to print JSON, because its decision would otherwise be lost."""
     if hook.protocol == "cursor":
         return hook.event in ("PreToolUse", "UserPromptSubmit", "SubagentStart")
     return hook.fail_closed and hook.event in ("PreToolUse", "PermissionRequest")
 
 
-def translate_input(hook: Hook, hook_event: HookEvent, given: Json, loops: int) -> Json:
-    """`loops` is how often in a row this handler has kept the turn from ending."""
+def translate_input(hook: Hook, event: HookEvent, given: Json, loops: int) -> Json:
+    """Add the dialect's fields. `loops` counts how often in a row the hook has blocked a stop."""
     if hook.protocol == "cursor":
-        return given | _cursor_input(hook, hook_event, given, loops)
+        return given | _cursor_input(hook, event, given, loops)
     if hook.protocol == "copilot":
-        return given | _copilot_input(hook_event, given)
+        return given | _copilot_input(event, given)
     if given.get("tool_name") == "apply_patch":
         return given | {
             "tool_input": given["tool_input"] | {"command": _patch(given["tool_input"])}
@@ -107,8 +108,8 @@ def translate_output(hook: Hook, output: Json) -> Json:
     return output
 
 
-def _cursor_input(hook: Hook, hook_event: HookEvent, given: Json, loops: int) -> Json:
-    ctx, arguments = hook_event.ctx, given.get("tool_input", {})
+def _cursor_input(hook: Hook, event: HookEvent, given: Json, loops: int) -> Json:
+    ctx, arguments = event.ctx, given.get("tool_input", {})
     fields = {
         "hook_event_name": hook.native_event or hook.event,
         "conversation_id": given["session_id"],
@@ -123,7 +124,7 @@ def _cursor_input(hook: Hook, hook_event: HookEvent, given: Json, loops: int) ->
         case "beforeShellExecution":
             fields["command"] = arguments["command"]
         case "afterShellExecution":
-            fields |= {"command": arguments["command"], "output": hook_event.result_text}
+            fields |= {"command": arguments["command"], "output": event.result_text}
         case "beforeMCPExecution" | "afterMCPExecution":
             name = given["tool_name"].removeprefix("MCP:")
             fields |= {"tool_name": name, "tool_input": json.dumps(arguments)}
@@ -170,7 +171,7 @@ def _cursor_output(hook: Hook, output: Json) -> Json:
     }
 
 
-def _copilot_input(hook_event: HookEvent, given: Json) -> Json:
+def _copilot_input(event: HookEvent, given: Json) -> Json:
     fields = {
         "sessionId": given["session_id"],
         "transcriptPath": given["transcript_path"],
@@ -180,9 +181,9 @@ def _copilot_input(hook_event: HookEvent, given: Json) -> Json:
         arguments = given["tool_input"]
         path = {"path": arguments["file_path"]} if "file_path" in arguments else {}
         fields |= {"toolName": given["tool_name"], "toolArgs": json.dumps(arguments | path)}
-    if "result" in hook_event.fields:
+    if "result" in event.fields:
         kind = "failure" if "error" in given else "success"
-        fields["toolResult"] = {"resultType": kind, "textResultForLlm": hook_event.result_text}
+        fields["toolResult"] = {"resultType": kind, "textResultForLlm": event.result_text}
     return fields
 
 

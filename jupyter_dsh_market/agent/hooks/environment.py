@@ -1,4 +1,4 @@
-"""`CLAUDE_ENV_FILE`: the variables that a SessionStart hook leaves for later shell calls."""
+"""Reads `CLAUDE_ENV_FILE`, where a SessionStart hook sets variables for later shell calls."""
 
 import os
 from collections.abc import Iterable
@@ -21,11 +21,14 @@ class Export:
     name: str
     value: str
     before: str = ""
-    """What the variable held when `value` was worked out."""
+    """The value that the variable had when `value` was computed."""
 
 
 async def read_exports(file: Path, ctx: HookContext) -> list[Export]:
-    """The file does not see other hooks' exports, which would live on inside its own."""
+    """Source the file and return the variables that it sets.
+
+    It does not see other hooks' exports, which would otherwise be copied into its own.
+    """
     if not file.is_file() or not file.stat().st_size:
         return []
     environment = process_environment(ctx.loadout)
@@ -44,7 +47,7 @@ async def read_exports(file: Path, ctx: HookContext) -> list[Export]:
 
 
 def with_exports(environment: dict[str, str], exports: Iterable[Export]) -> dict[str, str]:
-    """One that added to a list such as PATH adds to that list as it stands now."""
+    """Apply the exports. One that extended a list such as PATH extends its current value."""
     result, edge = dict(environment), os.pathsep
     for export in exports:
         value = f"{edge}{export.value}{edge}"

@@ -1,4 +1,4 @@
-"""An event as it happens, and the handlers that may answer it."""
+"""The records for a hook event, and for a handler that may respond to it."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ class HookEvent:
     ctx: HookContext
     event: str
     subject: str = ""
-    """What matchers are tested on where there is no call. Empty if the event ignores them."""
+    """What matchers are tested on if there is no call. If it is empty, they are ignored."""
     call: Call[PermissionContext] | None = None
     fields: Mapping[str, Any] = field(default_factory=dict)
 
@@ -35,12 +35,14 @@ class HookEvent:
 
 @dataclass(frozen=True)
 class Handler:
+    """An active hook, together with where it comes from."""
+
     hook: Hook
     origin: Origin
     skill: Path | None = None
     """The file of the skill that declares it."""
     function: Function | None = None
-    """Stands in for the command, in a Python plugin."""
+    """The function that a Python plugin runs in place of a command."""
 
     @property
     def label(self) -> str:
@@ -49,5 +51,5 @@ class Handler:
 
     @cached_property
     def key(self) -> str:
-        """The same in any loadout, and under any matcher."""
+        """An identity that stays the same across loadouts and matchers."""
         return repr((self.origin.id, self.skill, replace(self.hook, matcher=""), self.function))

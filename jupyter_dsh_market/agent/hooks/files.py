@@ -1,8 +1,8 @@
-"""The files that handlers are pointed to: transcripts, and places for their variables."""
+"""The files that hooks are given: a transcript, and a file in which to export variables."""
 
 import json
+import logging
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from shutil import rmtree
 from typing import Any
@@ -15,11 +15,13 @@ from ...system.secrets import redact
 from ..types.contexts import HookContext
 from ..types.messages import Message, Reply
 
+log = logging.getLogger(__name__)
+
 
 class HookFiles:
-    """A private folder in the store, made for the first handler and removed with the session.
+    """A private folder in the store, made on first use and removed when the session ends.
 
-    A handler runs even where its files cannot be written, or a full disk would switch guards off.
+    Hooks run even if these files cannot be written. Otherwise a full disk would turn them off.
     """
 
     def __init__(self) -> None:
@@ -27,7 +29,7 @@ class HookFiles:
         self._transcripts: dict[str, _Transcript] = {}
 
     def transcript(self, ctx: HookContext) -> Path:
-        """This agent's conversation as it stands."""
+        """Bring the transcript of this agent's conversation up to date, and return its path."""
         path = self._path(f"{ctx.thread}.jsonl")
         transcript = self._transcripts.setdefault(ctx.thread, _Transcript(path, ctx.session_id))
         try:
@@ -39,8 +41,10 @@ class HookFiles:
 
     def new_file(self) -> Path:
         path = self._path(f"{uuid4().hex}.sh")
-        with suppress(OSError):
+        try:
             path.touch()
+        except OSError as error:
+            log.warning("Could not create the file for a hook's variables: %s", error)
         return path
 
     def close(self) -> None:
@@ -50,8 +54,10 @@ class HookFiles:
 
     def _path(self, name: str) -> Path:
         self._folder = self._folder or store_root() / "hooks" / uuid4().hex
-        with suppress(OSError):  # each time, since `gc` takes the folder of a long idle kernel
+        try:  # every time, because `gc` removes the folder of a kernel that has long been idle
             self._folder.mkdir(0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            log.warning("Could not create the folder for hooks' files: %s", error)
         return self._folder / name
 
 
@@ -65,7 +71,7 @@ class _Transcript:
         self._size = 0
 
     def update(self, messages: Sequence[Message]) -> None:
-        """Append what is new. Begin again if the conversation or the file is not as it was."""
+        """Append the new messages. Start over if the conversation or the file has changed."""
         with self._path.open("ab") as file:
             kept = len(self._written)
             if file.tell() != self._size or list(messages[:kept]) != self._written:

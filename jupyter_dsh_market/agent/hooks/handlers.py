@@ -1,4 +1,4 @@
-"""Runs one handler. Whatever its type, it ends as a process would: a status and its output."""
+"""Runs one hook handler. Every type of handler returns an exit status and output."""
 
 import asyncio
 import json
@@ -22,12 +22,9 @@ from ..tools.python_functions.user_code import masked
 from ..types.contexts import HookContext
 from .event import Function, Handler, Json
 
-Input = Callable[[], Json]
-"""Makes a handler's input, which a command is not kept waiting for."""
-
 BLOCKING = 2
 GOES_ASYNC = re.compile(r'\{\s*"async":\s*true\b[^{}]*\}\s*')
-"""A script may print this first, to have the rest of its run count as `async`."""
+"""A script that prints this first is treated as `async` for the rest of its run."""
 JUDGE = (
     "You are judging one event of an agent's session, by the instructions below. Whatever form "
     'of answer they name, reply with JSON alone: {"ok": true} to let it go ahead, or '
@@ -40,22 +37,25 @@ _VARIABLE = re.compile(r"\$\{([\w.-]+)\}|\$(\w+)")
 async def run_handler(
     handler: Handler,
     ctx: HookContext,
-    give: Input,
+    given: Json,
     env_file: Path | None,
     detach: Callable[[], None],
 ) -> ProcessResult:
-    """Raises DshError if it cannot start or takes too long. Calls `detach` if it turns async."""
+    """Run a handler on its input, and call `detach` if it declares itself `async`.
+
+    Raises DshError if it cannot start or takes too long.
+    """
     hook = handler.hook
     try:
         async with asyncio.timeout(hook.timeout):
             if handler.function:
                 with masked(ctx):
-                    return await _call(handler.function, give())
+                    return await _call(handler.function, given)
             if hook.type == "prompt":
-                return await _judge(handler, ctx, give())
+                return await _judge(handler, ctx, given)
             if hook.type == "http":
-                return await _post(handler, ctx, give())
-            return await _execute(handler, ctx, give, env_file, detach)
+                return await _post(handler, ctx, given)
+            return await _execute(handler, ctx, given, env_file, detach)
     except TimeoutError as error:
         raise DshError(f"it was stopped after {hook.timeout:g} s") from error
 
@@ -63,7 +63,7 @@ async def run_handler(
 def command_line(
     hook: Hook, variables: Mapping[str, str], exported: Mapping[str, str]
 ) -> list[str]:
-    """The arguments that run `hook`, with each folder whole however its author quoted it."""
+    """Return the arguments that run `hook`. Paths stay whole however its author quoted them."""
     line, shell = hook.command, hook.shell
     if sys.platform == "win32" and hook.command_windows:
         line, shell = hook.command_windows, "powershell"
@@ -86,7 +86,7 @@ def command_line(
 async def _execute(
     handler: Handler,
     ctx: HookContext,
-    give: Input,
+    given: Json,
     env_file: Path | None,
     detach: Callable[[], None],
 ) -> ProcessResult:
@@ -110,7 +110,7 @@ async def _execute(
         command_line(hook, variables, exported),
         cwd=ctx.cwd if hook.cwd is None else base / expand(hook.cwd, variables)[0],
         env=environment,
-        stdin=_json(give()).encode(errors="replace") + b"\n",
+        stdin=_json(given).encode(errors="replace") + b"\n",
         timeout=None,
         on_output=listen,
     )
@@ -173,5 +173,5 @@ async def _call(function: Function, given: Json) -> ProcessResult:
 
 
 def _json(value: object) -> str:
-    """As JavaScript writes it, since scripts search the text."""
+    """Write JSON as JavaScript does, because hook scripts search the text."""
     return json.dumps(value, separators=(",", ":"), ensure_ascii=False, default=str)

@@ -1,4 +1,4 @@
-"""Which handlers an event runs."""
+"""Decides which hooks an event runs."""
 
 import re
 from functools import lru_cache
@@ -12,19 +12,19 @@ from .event import HookEvent
 _LIST = re.compile(r"[\w\s,|-]+", re.ASCII)
 
 
-def applies(hook: Hook, hook_event: HookEvent) -> bool:
-    subjects = matcher_subjects(hook, hook_event)
+def applies(hook: Hook, event: HookEvent) -> bool:
+    subjects = matcher_subjects(hook, event)
     if subjects is None or (subjects and not any(_selects(hook, each) for each in subjects)):
         return False
     if not hook.condition:
         return True
-    return hook_event.call is not None and matches(parse_rule(hook.condition), hook_event.call)
+    return event.call is not None and matches(parse_rule(hook.condition), event.call)
 
 
-def tool_name(hook: Hook, hook_event: HookEvent) -> str:
-    """The name that the handler's author knows the called tool by."""
-    assert hook_event.call
-    names = tool_names(hook, hook_event.call.tool)
+def tool_name(hook: Hook, event: HookEvent) -> str:
+    """Return the name that the hook's author uses for the called tool."""
+    assert event.call
+    names = tool_names(hook, event.call.tool)
     if names[0].startswith("mcp__"):
         return next((name for name in names if _selects(hook, name)), names[0])
     return names[0]
@@ -37,7 +37,7 @@ def _selects(hook: Hook, subject: str) -> bool:
 
 @lru_cache(maxsize=1024)
 def _matches(matcher: str, subject: str, searches: bool) -> bool:
-    """With `searches`, even plain words are a regular expression."""
+    """Test a matcher. With `searches`, even plain words are read as a regular expression."""
     if matcher in ("", "*"):
         return True
     if _LIST.fullmatch(matcher) and not searches:

@@ -1,4 +1,4 @@
-"""Reads what a handler's exit status and output mean."""
+"""Interprets a hook handler's exit status and output."""
 
 import json
 from dataclasses import dataclass, field, replace
@@ -34,16 +34,11 @@ class HandlerOutput:
     hook_result: HookResult = field(default_factory=HookResult)
     notices: tuple[Notice, ...] = ()
     exports: tuple[Export, ...] = ()
-    """For later shell calls."""
-
-
-_SILENCE = HandlerOutput()
+    """The variables that it sets for later shell calls."""
 
 
 def read_output(handler: Handler, finished: ProcessResult) -> HandlerOutput:
-    """Raises DshError if the handler failed, and so decides nothing."""
-    if not (finished.status or finished.stdout):  # as most do, on most calls
-        return _SILENCE
+    """Interpret a handler's output. Raises DshError if the handler failed without deciding."""
     if announcement := GOES_ASYNC.match(finished.stdout):
         handler = replace(handler, hook=replace(handler.hook, background=True))
         finished = replace(finished, stdout=finished.stdout[announcement.end() :])
@@ -64,7 +59,7 @@ def read_output(handler: Handler, finished: ProcessResult) -> HandlerOutput:
 
 
 def failure(handler: Handler, error: Exception) -> HandlerOutput:
-    """The action goes ahead with a warning, unless the author asked for the opposite."""
+    """Warn that a handler failed. The action goes ahead, unless the hook is fail-closed."""
     cause = f"The {handler.label} failed: {error}"
     answer = HandlerOutput(notices=(_notice(cause),))
     if handler.hook.fail_closed and handler.hook.event not in STOP_EVENTS:
@@ -133,7 +128,7 @@ def _exports(output: Json) -> tuple[Export, ...]:
 
 
 def _decision(handler: Handler, output: Json, specific: Json) -> HookResult:
-    """Everything but context, and the reasons for blocking."""
+    """Read the permission, rewrites and stop request from the output."""
     event, stop = handler.hook.event, None
     if output.get("continue") is False:
         stop = redact(_field(output, "stopReason", str) or f"The {handler.label} ended the turn.")
@@ -162,7 +157,7 @@ def _decision(handler: Handler, output: Json, specific: Json) -> HookResult:
 
 
 def _objection(hook_result: HookResult, output: Json, finished: ProcessResult) -> str | None:
-    """Why the handler wants to block, which may be empty; None if it does not."""
+    """Return why the handler blocks the action, which may be empty, or None if it does not."""
     specific = output.get("hookSpecificOutput") or {}
     reason = None
     if hook_result.permission == "deny":
@@ -184,7 +179,7 @@ def _block(handler: Handler, hook_result: HookResult, reason: str) -> HookResult
 
 
 def _parse(stdout: str) -> Json | None:
-    """Without what could not be sent on: NaN, half a surrogate pair, or endless nesting."""
+    """Parse a JSON object. NaN and lone surrogates are replaced, and deep nesting is refused."""
     try:
         value = json.loads(stdout.lstrip("\ufeff \t\r\n"), parse_constant=lambda _: None)
     except (ValueError, RecursionError):
@@ -202,7 +197,7 @@ def _field(data: Json, key: str, kind: type) -> Any:
 
 
 def _as_text(value: Any) -> str | None:
-    """A new result is text, MCP content blocks, or the tool's own response object."""
+    """Convert a new result to text. It may be text, MCP content blocks or the tool's object."""
     match value:
         case None | str():
             return value

@@ -1,10 +1,10 @@
-"""Runs the handlers of an event, all at once, and gives the session their verdict."""
+"""Runs the hooks of an event in parallel, and combines their results."""
 
 import asyncio
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from functools import cache, partial
+from functools import partial
 from itertools import count
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -19,7 +19,7 @@ from ..types.recorder import ReplayError
 from ..types.tool import Call, Result
 from .background import BackgroundHooks
 from .environment import read_exports, with_exports
-from .event import STOP_EVENTS, Handler, HookEvent, Json
+from .event import STOP_EVENTS, Handler, HookEvent
 from .files import HookFiles
 from .handlers import run_handler
 from .input import build_input
@@ -30,10 +30,10 @@ from .session_start import SessionStarts
 STATUS_SECONDS = 1
 """A handler's status message is shown once it has taken this long."""
 
-_NO_OBJECTION = HookResult()
-
 
 class Hooks(Extension):
+    """The hooks of one session. `python_handlers` gives those that Python plugins add."""
+
     def __init__(self, python_handlers: Callable[[ExtensionContext], Iterable[Handler]]) -> None:
         self._python_handlers = python_handlers
         self._source = "startup"
@@ -41,11 +41,12 @@ class Hooks(Extension):
         self.skills: set[str] = set()
         """The skills that have been invoked, whose own hooks are therefore active."""
         self._background = BackgroundHooks()
-        self._workspace = HookFiles()
-        self._spent: set[str] = set()
+        self._files = HookFiles()
+        self._disabled: set[str] = set()
+        """The handlers that are broken, or that were to run only once and have run."""
         self._loops: Counter[tuple[str, str]] = Counter()
         self._serials: WeakKeyDictionary[HookContext, int] = WeakKeyDictionary()
-        """Tell apart the calls of different turns, which each count from 1."""
+        """A number for each turn, because step ids start from 1 in every turn."""
         self._numbers = count(1)
         self._starts = SessionStarts()
 
@@ -84,11 +85,11 @@ class Hooks(Extension):
         if reason == "clear":
             self._source = "clear"
         self.skills.clear()
-        self._spent.clear()
+        self._disabled.clear()
         self._starts = SessionStarts()
 
     async def start_context(self, ctx: ExtensionContext) -> list[Passage]:
-        """What SessionStart hooks have said. One that is trusted in mid-session starts now."""
+        """Return the context from SessionStart hooks, first running any that are newly trusted."""
         handlers = list(self._handlers(ctx, "SessionStart"))
         if not ctx.preview:
             hook_event = HookEvent(ctx, "SessionStart", "startup", fields={"source": "startup"})
@@ -109,7 +110,7 @@ class Hooks(Extension):
 
     async def close(self) -> None:
         await self._background.close()
-        self._workspace.close()
+        self._files.close()
 
     def _handlers(self, ctx: ExtensionContext, event: str) -> Iterator[Handler]:
         loadout = ctx.loadout
@@ -124,62 +125,53 @@ class Hooks(Extension):
         yield from (each for each in self._python_handlers(ctx) if each.hook.event == event)
 
     async def _run(self, hook_event: HookEvent, handlers: Iterable[Handler]) -> HookResult:
-        running = [
-            self._hook_result(each, hook_event) for each in self._matching(hook_event, handlers)
-        ]
-        if len(running) > 1:
-            return combine(await asyncio.gather(*running))
-        return await running[0] if running else _NO_OBJECTION
+        running = [self._run_one(each, hook_event) for each in self._matching(hook_event, handlers)]
+        return combine(await asyncio.gather(*running))
 
     def _matching(self, hook_event: HookEvent, handlers: Iterable[Handler]) -> Iterable[Handler]:
-        """Each once, although several of its plugin's matchers may select it."""
+        """Return the handlers to run, each once even if several of its matchers select it."""
         found: dict[str, Handler] = {}
         for handler in handlers:
             try:
-                if applies(handler.hook, hook_event) and handler.key not in self._spent:
+                if applies(handler.hook, hook_event) and handler.key not in self._disabled:
                     found.setdefault(handler.key, handler)
             except DshError as error:
-                if handler.key not in self._spent:
+                if handler.key not in self._disabled:
                     hook_event.ctx.notice(f"The {handler.label} cannot run: {error}", "warning")
-                self._spent.add(handler.key)
-        self._spent |= {key for key, each in found.items() if each.skill and each.hook.once}
+                self._disabled.add(handler.key)
+        self._disabled |= {key for key, each in found.items() if each.skill and each.hook.once}
         return found.values()
 
-    async def _hook_result(self, handler: Handler, hook_event: HookEvent) -> HookResult:
+    async def _run_one(self, handler: Handler, hook_event: HookEvent) -> HookResult:
         ctx, hook = hook_event.ctx, handler.hook
         loops = (handler.key, ctx.agent_id)
         if not hook_event.fields.get("stop_hook_active"):
             del self._loops[loops]
         elif hook.loop_limit is not None and self._loops[loops] >= hook.loop_limit:
-            return _NO_OBJECTION
+            return HookResult()
         with _status(ctx, hook.status_message) if hook.status_message else nullcontext():
-            work = partial(self._answer, handler, hook_event, self._loops[loops])
-            answer = await self._background.run(handler, work)
-        for notice in answer.notices:
+            work = partial(self._execute, handler, hook_event, self._loops[loops])
+            output = await self._background.run(handler, work)
+        for notice in output.notices:
             ctx.emit(notice)
-        if hook.event in STOP_EVENTS and answer.hook_result.blocked is not None:
+        if hook.event in STOP_EVENTS and output.hook_result.blocked is not None:
             self._loops[loops] += 1
-        if hook.event == "SessionStart" and answer.hook_result.context:
-            self._starts.of(handler).context = answer.hook_result.context
-        return answer.hook_result
+        if hook.event == "SessionStart" and output.hook_result.context:
+            self._starts.of(handler).context = output.hook_result.context
+        return output.hook_result
 
-    async def _answer(
+    async def _execute(
         self, handler: Handler, hook_event: HookEvent, loops: int, detach: Callable[[], None]
     ) -> HandlerOutput:
         ctx = hook_event.ctx
-
-        @cache
-        def give() -> Json:
-            transcript = self._workspace.transcript(ctx)
-            serial = self._serials.setdefault(ctx, next(self._numbers))
-            return build_input(handler.hook, hook_event, transcript, loops, serial)
-
+        serial = self._serials.setdefault(ctx, next(self._numbers))
         try:
-            if handler.hook.background:  # the turn moves on while it starts
-                give()
-            file = self._workspace.new_file() if hook_event.event == "SessionStart" else None
-            answer = read_output(handler, await run_handler(handler, ctx, give, file, detach))
-            exports = [*answer.exports, *(await read_exports(file, ctx) if file else ())]
+            given = build_input(
+                handler.hook, hook_event, self._files.transcript(ctx), loops, serial
+            )
+            file = self._files.new_file() if hook_event.event == "SessionStart" else None
+            output = read_output(handler, await run_handler(handler, ctx, given, file, detach))
+            exports = [*output.exports, *(await read_exports(file, ctx) if file else ())]
         except ReplayError:
             raise
         except (DshError, OSError) as error:
@@ -189,7 +181,7 @@ class Hooks(Extension):
                 register_secret(export.value)
         if exports:
             self._starts.of(handler).exports = exports
-        return answer
+        return output
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""What SessionStart hooks leave behind. It holds for as long as the hook is active and trusted."""
+"""Keeps the context and variables from each SessionStart hook while it is active and trusted."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,11 +16,11 @@ class StartOutput:
     context: Sequence[Passage] = ()
     exports: Sequence[Export] = ()
     finished: bool = False
-    """One that was interrupted is run again."""
+    """A hook that was interrupted before it finished is run again."""
 
 
 class SessionStarts:
-    """`handlers` are always the SessionStart handlers that are active now."""
+    """In each method, `handlers` are the SessionStart handlers that are active now."""
 
     def __init__(self) -> None:
         self._starts: dict[str, StartOutput] = {}
@@ -32,7 +32,7 @@ class SessionStarts:
         return self._starts.get(handler.key) or StartOutput()
 
     def admit(self, handlers: Sequence[Handler]) -> list[Handler]:
-        """Forget the handlers that are gone, and give those that have not had a start."""
+        """Forget the handlers that are gone, and return those that have yet to run."""
         self._starts = {handler.key: self.of(handler) for handler in handlers}
         return [handler for handler in handlers if not self.of(handler).finished]
 
@@ -41,7 +41,7 @@ class SessionStarts:
             self.of(handler).finished = True
 
     def context(self, handlers: Sequence[Handler]) -> list[Passage]:
-        """Each text once, under a key that is the same in every kernel."""
+        """Return each distinct text once, under a key that is the same in every kernel."""
         numbers: Counter[str] = Counter()
         said: dict[str, Passage] = {}
         for handler in _distinct(handlers):

@@ -16,7 +16,7 @@ from .run_context import RunContext
 
 DEFAULT_WINDOW = 128_000
 FULL = 0.8
-"""The share of the window at which compaction happens by itself."""
+"""The share of the context window at which the conversation is compacted automatically."""
 
 
 async def is_due(ctx: RunContext) -> bool:
@@ -29,7 +29,7 @@ async def is_due(ctx: RunContext) -> bool:
 async def compact(
     ctx: RunContext, trigger: Literal["manual", "auto"], focus: str = "", overflowed: bool = False
 ) -> bool:
-    """Returns False when there is nothing to summarise or a hook forbids it."""
+    """Compact the conversation. Returns False if it has no reply yet, or a hook forbids it."""
     messages = ctx.messages
     if not any(isinstance(message, Reply) for message in messages):
         return False
@@ -39,7 +39,7 @@ async def compact(
     if hook_result.blocked is not None and not ctx.recorder.replaying:
         return False
     room = int(await _window(ctx) * BYTES_PER_TOKEN / 2)
-    if overflowed:  # the window is smaller than we took it to be
+    if overflowed:  # the window is smaller than we assumed
         room = min(room, sum(len(flatten(message)) for message in messages) // 2)
     request = "\n\n".join(filter(None, [SUMMARISE, focus, _transcript(messages, room)]))
     try:
@@ -49,12 +49,12 @@ async def compact(
     except DshError as error:
         cause = f"The conversation could not be compacted, and is as it was. {error.cause}"
         raise DshError(cause, error.remedy) from error
-    started = await _start_again(ctx)
+    started = await _rerun_start_hooks(ctx)
     text = f"<summary>\nThe conversation so far:\n{summary}\n</summary>"
     opening = next((each for each in ctx.new_messages if isinstance(each, Input)), Input())
     attached = [each for each in opening.passages if each.replay == "compare" and not each.key]
     passages = [
-        *_standing(ctx, room),
+        *_kept_passages(ctx, room),
         Passage("summary", text, replay="reuse"),
         *started,
         *attached,
@@ -65,8 +65,8 @@ async def compact(
     return True
 
 
-async def _start_again(ctx: RunContext) -> list[Passage]:
-    if ctx.agent_id:  # a subagent never had a start
+async def _rerun_start_hooks(ctx: RunContext) -> list[Passage]:
+    if ctx.agent_id:  # SessionStart hooks do not run for subagents
         return []
     await ctx.run_hooks("SessionStart", "compact", source="compact")
     return await ctx.session.hooks.start_context(ctx)
@@ -80,8 +80,8 @@ async def _window(ctx: RunContext) -> int:
 
 
 def _transcript(messages: Sequence[Message], room: int) -> str:
-    """Every message, with the longest cut in the middle until all of them fit."""
-    texts = [flatten(_without_standing(message)) for message in messages]
+    """Return the messages as text. The longest are cut in the middle until all fit in `room`."""
+    texts = [flatten(_without_keyed_passages(message)) for message in messages]
     most = room
     while most > 200 and sum(min(len(text), most) for text in texts) > room:
         most = most * 3 // 4
@@ -90,16 +90,17 @@ def _transcript(messages: Sequence[Message], room: int) -> str:
     return "\n\n".join(cut)[-room:]
 
 
-def _without_standing(message: Message) -> Message:
+def _without_keyed_passages(message: Message) -> Message:
     if isinstance(message, Reply):
         return message
     return replace(message, passages=tuple(each for each in message.passages if not each.key))
 
 
-def _standing(ctx: RunContext, room: int) -> list[Passage]:
-    """What goes on word for word, newest first, and word of what does not fit.
+def _kept_passages(ctx: RunContext, room: int) -> list[Passage]:
+    """Return the keyed passages that are kept word for word, and a note on any that do not fit.
 
-    Instructions and rules may take all of `room`. Listings and loaded skills get up to a third.
+    Newer ones are preferred. Instructions and rules may take all of `room`, and listings and loaded
+    skills up to a third of it.
     """
     keyed = (passage for passage in ctx.passages() if passage.key)
     latest = {each.key: each for each in keyed if not each.key.startswith(KEY_PREFIX)}

@@ -1,4 +1,4 @@
-"""The agent loop: a reply, its calls, their results, until the model has nothing to call."""
+"""The agent loop: get a reply, run its tool calls, and repeat until a reply calls no tool."""
 
 from ..models.request import ContextOverflowError
 from ..types.extension import Passage
@@ -8,14 +8,14 @@ from .replies import next_reply
 from .run_context import RunContext
 from .tool_calls import ToolCallBatch
 
-MOST_STOP_BLOCKS = 8
+MAX_STOP_BLOCKS = 8
 
 
-async def converse(ctx: RunContext, opening: Input, most_replies: int | None = None) -> str:
-    """Returns the last answer, also when a hook or a limit has set `ctx.turn.stop`."""
+async def converse(ctx: RunContext, opening: Input, max_replies: int | None = None) -> str:
+    """Run the loop and return the last answer, even if a hook or a limit stopped the turn."""
     ctx.add(opening)
     answer, replies, blocks = "", 0, 0
-    while replies != most_replies and _may_go_on(ctx):
+    while replies != max_replies and _may_continue(ctx):
         reply = await _reply(ctx)
         answer = reply.text or answer
         replies += 1
@@ -29,7 +29,7 @@ async def converse(ctx: RunContext, opening: Input, most_replies: int | None = N
     return answer
 
 
-def _may_go_on(ctx: RunContext) -> bool:
+def _may_continue(ctx: RunContext) -> bool:
     turn, settings = ctx.turn, ctx.session.settings
     go_on = "Send another prompt to go on, or raise AgentSettings"
     if turn.stop is not None:
@@ -67,7 +67,10 @@ async def _run_calls(ctx: RunContext, reply: Reply) -> None:
 
 
 async def _further_work(ctx: RunContext, reply: Reply, blocks: int) -> Input | None:
-    """What Stop hooks send the model back to do. In replay, what they sent it back to do then."""
+    """Return the work that Stop hooks give the model, or None if it may stop.
+
+    In replay, the recording decides.
+    """
     event = "SubagentStop" if ctx.agent_id else "Stop"
     hook_result = await ctx.run_hooks(
         event, ctx.agent_type, stop_hook_active=blocks > 0, last_assistant_message=reply.text
@@ -81,7 +84,7 @@ async def _further_work(ctx: RunContext, reply: Reply, blocks: int) -> Input | N
         )
     if not passages or ctx.turn.stop is not None:
         return None
-    if blocks >= MOST_STOP_BLOCKS:
+    if blocks >= MAX_STOP_BLOCKS:
         ctx.notice(f"Stop hooks kept the agent going {blocks} times; it ends here.", "warning")
         return None
     return Input(passages=tuple(passages))

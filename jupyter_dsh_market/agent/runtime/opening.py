@@ -14,11 +14,11 @@ from ..types.messages import Input
 from .run_context import RunContext
 
 SLASH = re.compile(r"\s*/([^\s/]+)(?:\s+(.*?))?\s*", re.DOTALL)
-MOST_MISSED = 5
+MAX_MISSED_MENTIONS = 5
 
 
 async def open_with(ctx: RunContext, prompt: str, given: Sequence[Passage] = ()) -> Input:
-    """`given` comes from hooks and from skills that were loaded beforehand."""
+    """Build the first message of a turn. `given` is from hooks and skills loaded beforehand."""
     named = [] if ctx.agent_id else [*await _expansion(ctx, prompt), *await _mentions(ctx, prompt)]
     where = f"<environment>Working folder: {ctx.cwd}\nDate: {date.today()}</environment>"
     context = await ctx.gather(lambda each: each.context(ctx, prompt))
@@ -55,7 +55,7 @@ async def _mentions(ctx: RunContext, prompt: str) -> list[Passage]:
 
 async def _report_missed(ctx: RunContext, missed: Sequence[Mention]) -> None:
     known = await ctx.run_on_main_thread(ctx.completions)
-    for mention in missed[:MOST_MISSED]:
+    for mention in missed[:MAX_MISSED_MENTIONS]:
         name = f"@{mention.label}"
         near = get_close_matches(name, known, n=1, cutoff=0.8)
         near = near or [word for word in known if name.startswith(f"{word}.")]

@@ -1,4 +1,4 @@
-"""Getting a reply: from the recording while it holds, else from the model."""
+"""Gets each reply from the recording while that still matches, and otherwise from the model."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -15,11 +15,11 @@ from ..types.tool import Tool
 from .run_context import RunContext
 
 COMPLETION_KEY_LENGTH = 60
-"""A completion is found again by how its prompt starts: a hook's goes on to times and paths."""
+"""A recorded completion is found by the start of its prompt, as the rest has times and paths."""
 
 
 def model_for(ctx: RunContext, alias: str = "") -> ModelChoice:
-    """A plugin can name a model only through the user's aliases."""
+    """Return the model to ask. A plugin can choose one only through the user's `model_aliases`."""
     session = ctx.session
     try:
         if name := session.settings.model_aliases.get(alias or ctx.model):

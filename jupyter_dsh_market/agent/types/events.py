@@ -1,6 +1,6 @@
-"""What happens during a turn, for a front end to draw.
+"""The events that a front end draws during a turn, and the records that a finished turn holds.
 
-`parent` is the id of the `Agent` step that an event belongs to, and empty for the main agent.
+`parent` is the id of the `Agent` step that an event belongs to. It is empty for the main agent.
 """
 
 from collections.abc import Mapping
@@ -16,13 +16,15 @@ TurnStatus = Literal["done", "stopped", "interrupted", "failed"]
 
 @dataclass(frozen=True)
 class Usage:
+    """What model requests used. Two of these can be added with `+`."""
+
     requests: int = 0
     input_tokens: int = 0
-    """Cache hits included."""
+    """This includes `cached_tokens`."""
     cached_tokens: int = 0
     output_tokens: int = 0
     cost: float | None = None
-    """In US dollars. None where no price is known."""
+    """The cost in US dollars, or None if no price is known."""
 
     def __add__(self, other: "Usage") -> "Usage":
         costs = [cost for cost in (self.cost, other.cost) if cost is not None]
@@ -37,7 +39,18 @@ class Usage:
 
 @dataclass(frozen=True)
 class Step:
-    """One tool call. `result` is None until it ends."""
+    """One tool call of a turn.
+
+    Attributes:
+        id: Its number within the turn, such as `2`, or `2.1` for a call by a subagent.
+        tool: The name of the tool.
+        arguments: What the tool was called with. Secrets are masked.
+        plugin: The plugin that provides the tool, if any.
+        parent: The id of the `Agent` step whose subagent made the call, if any.
+        status: `running`, `done`, `failed`, `denied` or `interrupted`.
+        result: What the model was told, in `result.text`. It is None until the call ends.
+        seconds: How long the tool ran.
+    """
 
     id: str
     tool: str
@@ -51,7 +64,22 @@ class Step:
 
 @dataclass(frozen=True)
 class Turn:
-    """What `Session.ask` returns."""
+    """A prompt and all that came of it. `Session.ask` returns one.
+
+    Attributes:
+        prompt: The prompt, with secrets masked.
+        text: The model's last answer, as Markdown.
+        steps: The tool calls, including those of subagents.
+        usage: The requests, tokens and cost of the turn.
+        model: The name of the model that answered.
+        seconds: How long the turn took.
+        replayed: Whether the answer came from a recording rather than from the model.
+        status: `done`, `stopped` (by a hook or a limit), `interrupted` or `failed`.
+
+    Example:
+        >>> turn = session.ask("Plot the prices.")
+        >>> [step.arguments["code"] for step in turn.steps if step.tool == "Python"]
+    """
 
     prompt: str
     text: str = ""
@@ -61,7 +89,6 @@ class Turn:
     seconds: float = 0
     replayed: bool = False
     status: TurnStatus = "done"
-    """`stopped` means that a hook or a limit ended it."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +98,8 @@ class TurnStarted:
 
 @dataclass(frozen=True)
 class TextDelta:
+    """The next piece of a reply, as it streams in."""
+
     text: str
     kind: Literal["answer", "reasoning"] = "answer"
     parent: str = ""
@@ -78,7 +107,7 @@ class TextDelta:
 
 @dataclass(frozen=True)
 class ReplyEnded:
-    """The model's reply is over. One that is `discarded` was cut off and is asked for again."""
+    """The model's reply has ended. A `discarded` reply was cut off, and is requested again."""
 
     discarded: bool = False
     parent: str = ""
@@ -86,7 +115,7 @@ class ReplyEnded:
 
 @dataclass(frozen=True)
 class StepChanged:
-    """A step began, or, with a result, ended. One that is denied never begins."""
+    """A step has begun or, if it has a result, ended. A denied step ends without beginning."""
 
     step: Step
 

@@ -1,4 +1,4 @@
-"""What a session needs of whoever shows it: a cell, a terminal, or nobody."""
+"""The interface through which a session shows its turns and asks the user questions."""
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
@@ -10,14 +10,14 @@ from .events import Event
 
 @dataclass(frozen=True)
 class ApprovalRequest:
-    """A call that waits for the user's permission."""
+    """A tool call that is waiting for the user's approval."""
 
     id: str
     tool: str
     arguments: Mapping[str, Any]
     plugin: str = ""
     rules: tuple[str, ...] = ()
-    """The allow rules that "always" adds. Empty where only "once" can be offered."""
+    """The allow rules that "always" would add. If it is empty, only "once" is offered."""
     reason: str = ""
     diff: str = ""
     """For a call that changes a file, the change as a unified diff."""
@@ -25,6 +25,8 @@ class ApprovalRequest:
 
 @dataclass(frozen=True)
 class Approval:
+    """The user's answer to an `ApprovalRequest`. The model is told the `reason` for a denial."""
+
     choice: Literal["once", "always", "deny"]
     reason: str = ""
 
@@ -42,27 +44,27 @@ Answers = dict[str, Any] | None
 
 
 class Frontend:
-    """Shows nothing and has nobody to ask.
+    """A front end that shows nothing and has nobody to ask. Cells and terminals subclass it.
 
-    Every method is called on the thread that began the turn. One that waits for a button returns
-    a future, which is cancelled if the turn ends first.
+    Every method is called on the thread that began the turn. A method that waits for a button
+    returns a future, which is cancelled if the turn ends first.
     """
 
     abandoned = False
-    """Whether the turn's output has gone from the page, where no question would be seen."""
+    """Whether the turn's output has left the page, so that nobody would see a question."""
 
     def show(self, event: Event) -> None:
         pass
 
     def tick(self) -> None:
-        """Called whenever no event is waiting, so that drawing can be put off and batched."""
+        """Draw what has been put off. This is called whenever no event is waiting."""
 
     def review(
         self, requests: Sequence[ApprovalRequest]
     ) -> list[Approval] | Future[list[Approval]] | None:
-        """One decision for each request, or None when nobody is there."""
+        """Return one approval for each request, or None if nobody is there to ask."""
         return None
 
     def ask(self, form: Form) -> Answers | Future[Answers]:
-        """The answers, or None when the user declines or nobody is there."""
+        """Return the answers, or None if the user declines or nobody is there to ask."""
         return None

@@ -1,4 +1,4 @@
-"""What hooks decided about an event."""
+"""What hooks say about an event."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ STRICTEST_FIRST: tuple[Permission, ...] = ("deny", "ask", "allow")
 
 @dataclass(frozen=True)
 class HookResult:
-    """The default lets everything go ahead."""
+    """The result of one hook, or of all the hooks of an event. The default changes nothing."""
 
     blocked: str | None = None
     """Why the action must not go ahead. On Stop, what the model has to do before it stops."""
@@ -20,17 +20,17 @@ class HookResult:
     """Why the whole turn has to end."""
     context: tuple[Passage, ...] = ()
     permission: Permission | None = None
-    """`deny` always comes with `blocked`."""
+    """If this is `deny`, `blocked` is set too."""
     reason: str = ""
-    """For `permission`."""
+    """The reason for `permission`."""
     arguments: Mapping[str, Any] | None = None
-    """Replaces the call's input."""
+    """New arguments for the call."""
     output: str | None = None
-    """Replaces the call's result."""
+    """New text for the result of the call."""
 
 
 def combine(hook_results: Sequence[HookResult]) -> HookResult:
-    """Every reason and context is kept, the strictest permission wins, and the last rewrite."""
+    """Keep every reason and all context. The strictest permission and the last rewrite win."""
     given = {hook_result.permission for hook_result in hook_results}
     permission = next((choice for choice in STRICTEST_FIRST if choice in given), None)
     return HookResult(

@@ -1,4 +1,4 @@
-"""What a conversation is made of. Recordings hold these, so they owe nothing to a model library."""
+"""The messages of a conversation. Recordings store them, so they depend on no model library."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,16 +13,16 @@ BYTES_PER_TOKEN = 3.5
 
 @dataclass(frozen=True)
 class Part:
-    """Some of a reply: its answer, its reasoning, or a call."""
+    """One part of a reply: answer text, reasoning, or a tool call."""
 
     kind: Literal["answer", "reasoning", "call"]
     text: str = ""
-    """For a call, arguments that were not a JSON object."""
+    """In a call, this holds the arguments if they were not a JSON object."""
     id: str = ""
     tool: str = ""
     arguments: Mapping[str, Any] = field(default_factory=dict)
     native: Mapping[str, Any] = field(default_factory=dict)
-    """What the provider wants back with it, such as a signature."""
+    """Data that the provider needs sent back with this part, such as a signature."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Reply:
 
 @dataclass(frozen=True)
 class FileChange:
-    """Digests of a file's text before and after a call. `-` stands for no file."""
+    """The hashes of a file's text before and after a call. `-` means that there was no file."""
 
     path: str
     before: str
@@ -60,20 +60,20 @@ class Outcome:
     plugin: str = ""
     denied: bool = False
     recorded: bool = False
-    """Whether replay returns it as it is, and does not run the call."""
+    """Whether replay uses this outcome and does not run the call again."""
     changes: tuple[FileChange, ...] = ()
-    """To the file of an edit, or to edited files that code changed or opened. Only if recorded."""
+    """In a recording, what the call did to the files that the agent has edited."""
 
 
 @dataclass(frozen=True)
 class Input:
-    """What the model is told between two replies, in this order."""
+    """What the model is sent between two replies. The fields are sent in this order."""
 
     outcomes: tuple[Outcome, ...] = ()
     passages: tuple[Passage, ...] = ()
     prompt: str = ""
     summary: bool = False
-    """Whether it stands in for every message before it."""
+    """Whether it is a summary that replaces every message before it."""
 
     @cached_property
     def is_note(self) -> bool:
@@ -104,7 +104,7 @@ class SavedTurn:
 
 
 def since_summary(messages: Sequence[M], earlier: Sequence[M] = ()) -> list[M]:
-    """The messages that the model is still sent. `earlier` ones have been cut already."""
+    """Return the messages from the last summary on. `earlier` has already been cut this way."""
     for index in reversed(range(len(messages))):
         message = messages[index]
         if isinstance(message, Input) and message.summary:
@@ -113,7 +113,7 @@ def since_summary(messages: Sequence[M], earlier: Sequence[M] = ()) -> list[M]:
 
 
 def flatten(message: Message) -> str:
-    """A message as labelled plain text."""
+    """Return a message as plain text, with a label for each speaker."""
     if isinstance(message, Reply):
         calls = [f"Call of {call.tool}: {dict(call.arguments)}" for call in message.calls]
         lines = [message.text and f"Assistant: {message.text}", *calls]
@@ -125,7 +125,7 @@ def flatten(message: Message) -> str:
 
 
 def count_tokens(messages: Sequence[Message]) -> int:
-    """The provider's last count, and an estimate for what came after it."""
+    """Return the provider's last count of tokens, plus an estimate for the later messages."""
     size = 0
     for message in reversed(messages):
         if isinstance(message, Reply) and message.usage.input_tokens:

@@ -108,7 +108,7 @@ class Call(Generic[Context]):
     ctx: Context = field(repr=False)
     folder: Path = Path()
     """The working folder when the call was made, which is the one that hooks and the user saw."""
-    previewed: str | None = None
+    previewed: str | None = field(default=None, compare=False)
     """For an edit that the user approved, the hash of what they were shown that it replaces.
 
     It is empty if no diff could be shown, and None if the user was not asked.

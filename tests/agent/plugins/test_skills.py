@@ -156,7 +156,7 @@ def test_commands_wait_for_trust_and_the_rest_of_the_skill_does_not(one, session
     ask(session, model, "/job")
     assert not (project / "ran").exists()
     assert "Start [not run" in model.sent()
-    assert "%dsh trust kit" in session.frontend.notices[0]
+    assert "jupyter dsh trust kit" in session.frontend.notices[0]
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
 
 from jupyter_server.auth.decorator import authorized
 from jupyter_server.base.handlers import APIHandler, JupyterHandler
@@ -21,7 +21,6 @@ Value = TypeVar("Value")
 Method = Callable[[Any], Awaitable[None]]
 Decorator = Callable[[Method], Method]
 
-RESOURCE = "dsh"
 needs_read_permission: Decorator = authorized("read")
 needs_write_permission: Decorator = authorized("write")
 BODY_LIMIT = 64 * 1024
@@ -35,12 +34,20 @@ class MarketExtension(Protocol):
     async def run_in_thread(self, work: Callable[[], Value]) -> Value: ...
 
 
+class MarketHandlerMixin(ExtensionHandlerMixin):
+    """Names the resource that an authorizer sees, and gives access to the extension."""
+
+    auth_resource = "dsh"
+
+    @property
+    def extension(self) -> MarketExtension:
+        return cast(MarketExtension, self.extensionapp)
+
+
 @web.stream_request_body
-class ApiHandler(ExtensionHandlerMixin, APIHandler):
+class ApiHandler(MarketHandlerMixin, APIHandler):
     """Serves every route under `dsh/api/`."""
 
-    auth_resource = RESOURCE
-    extensionapp: MarketExtension
     _body = b""
 
     def data_received(self, chunk: bytes) -> None:
@@ -61,7 +68,7 @@ class ApiHandler(ExtensionHandlerMixin, APIHandler):
     put = patch = delete = post
 
     async def _respond(self) -> None:
-        status, text = await self.extensionapp.run_in_thread(self._dispatch)
+        status, text = await self.extension.run_in_thread(self._dispatch)
         self.set_status(status)
         self.set_header("Cache-Control", "no-store")
         self.finish(text)
@@ -74,7 +81,7 @@ class ApiHandler(ExtensionHandlerMixin, APIHandler):
         try:
             if len(self._body) > BODY_LIMIT:
                 raise RequestError(413, "The request's body is above the limit of 64 KiB.")
-            dispatcher = self.extensionapp.dispatcher()
+            dispatcher = self.extension.dispatcher()
             response = dispatcher.dispatch(str(self.request.method), target, self._parsed_body())
         except DshError as error:
             response = error_response(error)
@@ -90,17 +97,14 @@ class ApiHandler(ExtensionHandlerMixin, APIHandler):
         return body
 
 
-class LoginHandler(ExtensionHandlerMixin, JupyterHandler):
+class LoginHandler(MarketHandlerMixin, JupyterHandler):
     """Receives the OAuth redirect of an MCP login, since a browser may not reach the kernel."""
-
-    auth_resource = RESOURCE
-    extensionapp: MarketExtension
 
     @web.authenticated
     @needs_write_permission
     async def get(self) -> None:
         self.set_header("Content-Type", "text/plain; charset=utf-8")
-        if await self.extensionapp.run_in_thread(self._deliver):
+        if await self.extension.run_in_thread(self._deliver):
             self.finish("Your notebook has the answer. You can close this tab.")
         else:
             self.set_status(404)

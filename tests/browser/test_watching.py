@@ -11,9 +11,11 @@ from tests.support.view import MarketView
 
 SHOW_WIDGET = "import activity_probe\n%load_ext jupyter_dsh_market\n%dsh market"
 PRINT_FROM_A_THREAD = """import os, threading, time
-print("waiting")
-while not os.path.exists("go"): time.sleep(0.05)
-threading.Thread(target=print, args=["from a thread"]).start()"""
+def report():
+    while not os.path.exists("go"): time.sleep(0.05)
+    print("from a thread")
+threading.Thread(target=report).start()
+print("waiting")"""
 REPORT_FROM_KERNEL = """async () => {
     const panel = [...jupyterapp.shell.widgets()].find(widget => widget.sessionContext);
     const { kernel } = panel.sessionContext.session;
@@ -77,7 +79,7 @@ def test_a_market_that_is_not_shown_reads_nothing_and_has_no_thread(browser, hom
         lab.command("docmanager:open", path="analysis.ipynb")
         expect(widget.switch("dataframes")).not_to_be_checked()
 
-        # The requests that a widget makes by itself take no output from a running cell.
+        # The requests that a widget makes by itself take no output from another cell's thread.
         output = lab.run(1)
         expect(output).to_contain_text("waiting")
         widget.root.scroll_into_view_if_needed()

@@ -1,0 +1,46 @@
+"""The secret filter, which text passes on its way to the model, a cell, a recording or the log.
+
+- `names` says which names mark a value as a credential.
+- `patterns` and `token_formats` recognise credentials in source code and text.
+- `known` collects the credentials in the environment and in the user's variables.
+- `masking` replaces both kinds with a mask, and `streams` does so for text that comes in pieces.
+- `write_back` keeps a mask from being saved in the place of the secret that it hid.
+"""
+
+from .known import (
+    SHORTEST_SECRET,
+    child_environment,
+    learn_secrets,
+    passed_variables,
+    register_secret,
+    secret_values,
+    watch_variables,
+)
+from .masking import map_strings, redact, redact_code, redact_json, redact_url, well_formed
+from .names import MASK, is_secret_name, looks_random
+from .streams import StreamFilter, unfinished_secret, without_private_keys
+from .write_back import refuse_masks, restore_secrets
+
+__all__ = [
+    "MASK",
+    "SHORTEST_SECRET",
+    "StreamFilter",
+    "child_environment",
+    "is_secret_name",
+    "learn_secrets",
+    "looks_random",
+    "map_strings",
+    "passed_variables",
+    "redact",
+    "redact_code",
+    "redact_json",
+    "redact_url",
+    "refuse_masks",
+    "register_secret",
+    "restore_secrets",
+    "secret_values",
+    "unfinished_secret",
+    "watch_variables",
+    "well_formed",
+    "without_private_keys",
+]

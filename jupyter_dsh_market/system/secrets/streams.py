@@ -1,0 +1,67 @@
+"""Masks text that arrives in pieces, where a credential may be split between two of them."""
+
+from collections.abc import Iterable, Iterator
+
+from .known import secret_values
+from .masking import redact
+from .names import MASK
+from .patterns import (
+    LONGEST_PRIVATE_KEY,
+    NAME_END,
+    PRIVATE_KEY_END,
+    PRIVATE_KEY_LINE,
+    PRIVATE_KEY_START,
+)
+
+LONGEST_HELD_LINE = 500
+
+
+class StreamFilter:
+    """Masks one stream. It holds back an ending that the next piece could make a credential."""
+
+    def __init__(self) -> None:
+        self._held = ""
+
+    def feed(self, text: str) -> str:
+        """Add `text`, and return what can be shown now."""
+        text = self._held + text
+        self._held = unfinished_secret(text)
+        return redact(text.removesuffix(self._held))
+
+    def flush(self) -> str:
+        """Return what was held back, once no more text will follow."""
+        text, self._held = self._held, ""
+        return redact(text)
+
+
+def unfinished_secret(text: str) -> str:
+    """The end of `text` that may turn out to be a credential, or the label of one."""
+    text = text[-LONGEST_PRIVATE_KEY:]
+    endings = [""]
+    line = text[max(text.rfind("\n"), text.rfind("\r")) + 1 :][-LONGEST_HELD_LINE:]
+    if "://" in line or "Bearer" in line or NAME_END.search(line):
+        endings.append(line)
+    elif line.endswith((":", ":/")):
+        endings.append(line.rpartition(" ")[2])
+    key = PRIVATE_KEY_START.search(text, max(text.rfind(PRIVATE_KEY_END), 0))
+    if key:
+        endings.append(text[key.start() :])
+    for secret in secret_values() if line else ():
+        start = max(len(text) - len(secret), 0)
+        while (start := text.find(secret[0], start)) >= 0 and not secret.startswith(text[start:]):
+            start += 1
+        if start >= 0:  # the whole line is held, so that no other credential is cut in two
+            endings += (text[start:], line)
+    return max(endings, key=len)
+
+
+def without_private_keys(lines: Iterable[str]) -> Iterator[str]:
+    """Mask the lines of private keys, for a caller that shows only some lines of a file."""
+    room = 0
+    for line in lines:
+        if room > 0:
+            room = 0 if PRIVATE_KEY_END in line else room - len(line)
+            line = PRIVATE_KEY_LINE.sub(MASK, line)
+        elif "-----BEGIN" in line and PRIVATE_KEY_START.search(line):
+            room = 0 if PRIVATE_KEY_END in line else LONGEST_PRIVATE_KEY
+        yield line

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from jupyter_core.paths import jupyter_config_path
 
 from .errors import DshError, NotFoundError
+from .system.log import start_log, stop_log
 
 if TYPE_CHECKING:
     from traitlets.config import Config
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 SETTINGS = {
     "AgentSettings": "agent.settings",
     "ContextSettings": "agent.context.settings",
+    "LogSettings": "settings",
     "MarketSettings": "market.settings",
     "McpSettings": "connectors.mcp.settings",
     "PermissionSettings": "agent.permissions.gate",
@@ -51,7 +53,22 @@ def load_config() -> Config:
             raise DshError(f"{path} could not be loaded: {error}", "Mend that file.") from error
         for kind in config.keys() - SETTINGS.keys():
             _check_spelling(kind, config[kind], path)
+    _configure_log(config)
     return config
+
+
+def _configure_log(config: Config) -> None:
+    from .settings import LogSettings
+
+    settings = LogSettings(config=config)
+    if settings.level == "off":
+        stop_log()
+        return
+    try:
+        start_log(settings.level.upper(), typed_path(settings.file) if settings.file else None)
+    except OSError as error:
+        cause = f"The log {settings.file} could not be opened: {error.strerror}."
+        raise DshError(cause, "Change LogSettings.file in jupyter_dsh_config.") from error
 
 
 def settings_class(kind: str) -> type[Settings]:

@@ -1,6 +1,6 @@
-"""What all of our settings classes share."""
+"""The base class of all settings, and the settings of the log."""
 
-from traitlets import TraitError
+from traitlets import CaselessStrEnum, TraitError, Unicode
 from traitlets.config import Config, Configurable
 
 from .errors import DshError, NotFoundError
@@ -19,3 +19,15 @@ class Settings(Configurable):
             super().__init__(config=config, **traits)
         except TraitError as error:
             raise DshError(str(error), _REMEDY) from error
+
+
+class LogSettings(Settings):
+    level = CaselessStrEnum(
+        ("off", "error", "warning", "info", "debug"),
+        default_value="off",
+        help="Turns the log on: `error`, `warning`, `info` or `debug`. Secrets in it are masked.",
+    ).tag(config=True)
+    file = Unicode(
+        help="The file that the log is added to. Empty means the stderr of the server, kernel or "
+        "command."
+    ).tag(config=True)

@@ -16,6 +16,7 @@ from IPython.core.magic import Magics, cell_magic, line_magic, magics_class, no_
 from ..errors import DshError
 from .compat import add_first_transformer, replace_traceback
 from .completion import matcher
+from .execution.last_error import track_errors
 from .market_view import notebook_panel
 from .request import current_request, in_kernel
 
@@ -35,6 +36,7 @@ def register(shell: InteractiveShell) -> None:
         return
     magics = DshMagics(shell)
     shell.register_magics(magics)
+    track_errors(shell)
     add_first_transformer(shell, magics.rewrite)
     shell.Completer.custom_matchers.append(matcher(shell))
     if in_kernel(shell):

@@ -71,7 +71,8 @@ def test_nothing_lazy_is_run():
             ran.append("len")
 
     lazy = pl.LazyFrame({"a": [1]}).map_batches(lambda batch: ran.append("batch"))
-    assert "Int64: a" in summarise("lazy", lazy)
+    calling = pl.LazyFrame({"a": [1]}).select(pl.col("a").map_batches(lambda s: ran.append(s) or s))
+    assert "was not run" in summarise("lazy", calling)
     summarise("all", [Query(), (ran.append("next") for _ in "x"), lazy])
     summarise("query", Query())
     assert ran == []

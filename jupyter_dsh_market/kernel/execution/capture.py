@@ -1,4 +1,4 @@
-"""What the agent's code prints and displays: passed on with no secrets, and kept for the model."""
+"""Captures what the agent's code prints and displays, for the cell and the model, and masks it."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import os
 import re
 import sys
 import threading
+from base64 import b64encode
 from collections import deque
 from collections.abc import Mapping
 from contextlib import ExitStack, redirect_stdout
@@ -16,11 +17,12 @@ from typing import TYPE_CHECKING, Any, Protocol
 from ...agent.types.tool import LOGGED, NO_OUTPUT, Result
 from ...connectors.event_loop import THREAD_NAME
 from ...display.text import printable
-from ...system.secrets import redact, secret_values
+from ...system.secrets import StreamFilter, redact, redact_json
 from ..compat import is_ipykernel_thread
 from ..request import on_main_thread
 from .displays import Displays, publisher_type
 from .failures import describe_error, diverted
+from .figures import has_file_backend, keeping_backend
 from .limits import Allowance
 from .redraws import Redraws
 from .streams import redirected
@@ -69,7 +71,7 @@ class Capture:
         self._displays = Displays()
         self._redraws = Redraws()
         self._allowance = Allowance()
-        self._secrets = (-1, [""])
+        self._filters = {"stdout": StreamFilter(), "stderr": StreamFilter()}
         self._restore = ExitStack()
 
     def __enter__(self) -> None:
@@ -88,6 +90,8 @@ class Capture:
         self._active = True
         self._restore.callback(setattr, self, "_active", False)
         self._restore.callback(self._show_ending)
+        if self._output:
+            self._restore.enter_context(keeping_backend())
         self._restore.enter_context(redirected(self))
         self._restore.enter_context(diverted(self._shell, self.fail, self._is_running))
         if self._hears_children:
@@ -159,14 +163,14 @@ class Capture:
         self._hear(stream, text, logged=True)
 
     def _hear(self, stream: str, text: str, *, logged: bool) -> None:
-        """What the kernel says meanwhile, as of a widget's message, is no part of the result.
+        """Text from other code, such as a widget's callback, is not part of the result.
 
-        Nor is what a forked worker prints, for which this call never ends.
+        Neither is what a forked worker prints, because this call never ends in that process.
         """
         if self._active and (_running.get() or self._is_running()) and os.getpid() == self._process:
-            self._take(stream, self._mask(text), logged=logged)
+            self._take(stream, text, logged=logged)
         else:
-            self._streams[stream].write(self._mask(text))
+            self._streams[stream].write(redact(text))
 
     def _take(self, stream: str, text: str, *, logged: bool = False) -> None:
         if not text:
@@ -182,12 +186,24 @@ class Capture:
     def _show(self, due: list[tuple[str, str]]) -> None:
         for stream, text in due:
             with self._writing:
-                shown = self._allowance.text(stream, text)
+                # Text that finds no room is masked at the end, which keeps a long loop fast.
+                is_full = self._allowance.is_full
+                masked = text if is_full else self._filters[stream].feed(text)
+                shown = self._allowance.text(stream, masked)
+                if self._allowance.is_full and not is_full:
+                    self._allowance.text(stream, self._filters[stream].flush())
+            self._pass_on(stream, shown)
+
+    def _show_held_text(self) -> None:
+        for stream, secrets in self._filters.items():
+            with self._writing:
+                shown = self._allowance.text(stream, secrets.flush())
             self._pass_on(stream, shown)
 
     def _show_ending(self) -> None:
         self._show(self._redraws.release())
-        self._pass_on("stdout", self._allowance.closing())
+        self._show_held_text()
+        self._pass_on("stdout", redact(self._allowance.closing()))
 
     def fileno(self, stream: str) -> int:
         """A kernel's own answer is the server's terminal, where a child would write unmasked."""
@@ -204,10 +220,10 @@ class Capture:
             self._streams[stream].write(text)
 
     def display(self, data: Mapping[str, Any], **options: Any) -> None:
-        data = {
-            kind: self._mask(value) if isinstance(value, str) else value
-            for kind, value in data.items()
-        }
+        self._show_held_text()
+        data = {kind: _masked(kind, value) for kind, value in data.items()}
+        if options.get("metadata"):
+            options["metadata"] = redact_json(options["metadata"])
         text = self._displays.add(data, options)
         with self._writing:
             self._text.write("stdout", text)
@@ -224,18 +240,23 @@ class Capture:
         with redirect_stdout(self._streams["stdout"]):
             self._publisher.publish(data, **options)
 
-    def _mask(self, text: str) -> str:
-        """Looking for secrets anew on every `print` would slow a loop tenfold."""
-        if self._secrets[0] != len(os.environ):
-            self._secrets = (len(os.environ), [*secret_values(), "://"])
-        return redact(text) if any(value in text for value in self._secrets[1]) else text
-
     def _collect_figures(self) -> None:
-        self._displays.collect_figures()
+        """A notebook's own backend shows figures itself. In a terminal only the model sees them."""
+        is_unseen = self._output and has_file_backend()
+        self._displays.collect_figures(self._show_figure if is_unseen else None)
+
+    def _show_figure(self, png: bytes) -> None:
+        self.display({"image/png": b64encode(png).decode(), "text/plain": "<Figure>"})
+
+
+def _masked(kind: str, value: Any) -> Any:
+    """A mask inside the base64 text of an image would only corrupt it."""
+    is_binary = kind == "application/pdf" or (kind.startswith("image/") and "svg" not in kind)
+    return value if is_binary else redact_json(value)
 
 
 def _print_page(data: str | Mapping[str, str], **_: object) -> None:
-    """What `name?` shows, which a kernel would send only when the cell ends."""
+    """Print what `name?` shows, which a kernel would send only when the cell ends."""
     print(_COLOUR.sub("", data if isinstance(data, str) else data["text/plain"]))
 
 

@@ -1,8 +1,7 @@
-"""What the agent's code displays, as the model gets it: text, images and what became of them."""
+"""Turns what the agent's code displays into text and images for the model."""
 
 from __future__ import annotations
 
-import io
 import json
 import re
 import sys
@@ -12,6 +11,7 @@ from functools import cache
 from typing import Any
 
 from ...agent.types.tool import Image
+from .figures import open_figures, render_figures
 from .transcript import LONGEST_KEPT
 
 MOST_IMAGES = 8
@@ -24,16 +24,16 @@ _BARE_OBJECT = re.compile(r"(?:<[\w.]+(?: object)?(?: at 0x[0-9a-fA-F]+)?>)?")
 
 
 class Displays:
-    """For one call."""
+    """Collects the displays of one call."""
 
     def __init__(self) -> None:
         self._images: dict[object, Image] = {}
         self._updated: dict[object, Mapping[str, Any]] = {}
         self._unseen: dict[str, None] = {}
-        self._old_figures = _open_figures()
+        self._old_figures = open_figures()
 
     def add(self, data: Mapping[str, Any], options: Mapping[str, Any]) -> str:
-        """Gives the text that stands for it among what is printed."""
+        """Add a display, and return the text that stands for it among the printed text."""
         key = (options.get("transient") or {}).get("display_id") or object()
         update = options.get("update")
         kind = next((each for each in ("image/png", "image/jpeg") if each in data), None)
@@ -51,14 +51,15 @@ class Displays:
             self._unseen[f"[The user was shown {', '.join(data)}, which you cannot see.]"] = None
         return f"{text}\n"
 
-    def collect_figures(self) -> None:
-        """A notebook shows figures when a cell ends. Elsewhere only the model gets to see them."""
+    def collect_figures(self, show: Callable[[bytes], None] | None) -> None:
+        """Collect the figures that the code left open. `show` puts one into the user's cell."""
         if inline := sys.modules.get("matplotlib_inline.backend_inline"):
             inline.flush_figures()
-        for number in sorted(_open_figures() - self._old_figures):
-            png = io.BytesIO()
-            sys.modules["matplotlib.pyplot"].figure(number).savefig(png, format="png")
-            self._images[object()] = Image("image/png", png.getvalue())
+        for png in render_figures(open_figures() - self._old_figures, close=bool(show)):
+            if show:
+                show(png)
+            else:
+                self._images[object()] = Image("image/png", png)
 
     def images(self) -> tuple[Image, ...]:
         return tuple(self._images.values())[:MOST_IMAGES]
@@ -85,11 +86,6 @@ def _as_text(data: Mapping[str, Any]) -> str:
         else:
             rich = data.get("text/latex", "")
     return rich or plain or NO_TEXT
-
-
-def _open_figures() -> set[int]:
-    pyplot = sys.modules.get("matplotlib.pyplot")
-    return set(pyplot.get_fignums()) if pyplot else set()
 
 
 @cache

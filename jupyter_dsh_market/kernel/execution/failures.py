@@ -1,4 +1,4 @@
-"""How the agent's code fails: as a result, also where IPython would show the error or exit."""
+"""Turns a failure of the agent's code into a result, also where IPython would show it or exit."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ...system.secrets import redact
+from ...system.secrets import learn_secrets, redact
 from ..compat import EXIT_ARGUMENT
 
 if TYPE_CHECKING:
@@ -33,12 +33,15 @@ def describe_error(error: BaseException, namespace: dict[str, Any]) -> str:
         script = "" if frame.f_globals is namespace else f"{Path(code.co_filename).name}, "
         is_theirs = not script or frame.f_globals.get("__name__") == "__main__"
         if is_theirs and "['DshMagics']" not in source:
+            learn_secrets(
+                "".join(linecache.getlines(code.co_filename))
+            )  # the message may quote one
             lines.append(f"{script}line {number}, in {code.co_name}: {source}")
     if isinstance(error, SyntaxError):
         lines.append(f"line {error.lineno}: {(error.text or '').strip()}")
     message = str(error.msg if isinstance(error, SyntaxError) else error)
     message = redact(message[: 2 * LONGEST_MESSAGE])[:LONGEST_MESSAGE]  # a cut may halve a secret
-    return "\n".join([*lines[-MOST_FRAMES:], f"{type(error).__name__}: {message}"])
+    return "\n".join([*map(redact, lines[-MOST_FRAMES:]), f"{type(error).__name__}: {message}"])
 
 
 @contextmanager

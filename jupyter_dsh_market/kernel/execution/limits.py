@@ -1,4 +1,4 @@
-"""How much of what the agent's code puts out goes into the cell, and so into the saved file."""
+"""Limits how much of the output of the agent's code goes into the cell and the saved notebook."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -14,7 +14,7 @@ LARGEST_DISPLAYED = 10_000_000
 
 
 class Allowance:
-    """For one call."""
+    """Counts down the room that one call has in the cell."""
 
     def __init__(self) -> None:
         self._characters, self._lines = MOST_CHARACTERS, MOST_LINES
@@ -23,6 +23,10 @@ class Allowance:
         self._line_length = 0
         self._rest: Transcript | None = None
         self._dropped = 0
+
+    @property
+    def is_full(self) -> bool:
+        return self._rest is not None
 
     def text(self, stream: str, text: str) -> str:
         """As much of `text` as there is room for. A line that is drawn over gives its room back."""
@@ -62,7 +66,7 @@ class Allowance:
         return data
 
     def closing(self) -> str:
-        """What was left out, and how the printing ended."""
+        """A note of what was left out, and the end of the printed text."""
         _, cut, ending = self._rest.parts() if self._rest else ("", 0, "")
         text = f"\n[{cut:,} characters not shown]\n{ending}" if cut else ending
         return f"{text}\n[displays not shown: {self._dropped:,}]\n" if self._dropped else text

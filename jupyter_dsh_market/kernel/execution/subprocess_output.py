@@ -1,4 +1,4 @@
-"""What child processes write to descriptors 1 and 2, which a kernel would show unmasked.
+"""Captures what child processes write to descriptors 1 and 2, which a kernel shows unmasked.
 
 A child may outlive the call that started it, so its pipe is drained for as long as the kernel
 lives: into a call's result while one runs, and otherwise to where the descriptor first led.
@@ -7,6 +7,7 @@ lives: into a call's result while one runs, and otherwise to where the descripto
 from __future__ import annotations
 
 import codecs
+import logging
 import os
 import sys
 import threading
@@ -15,14 +16,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 
-from ...system.secrets import redact, unfinished_secret
+from ...system.secrets import StreamFilter
 from .transcript import Transcript
 
 DESCRIPTORS = {"stdout": 1, "stderr": 2}
 CAPACITY = 2**20
 """Bytes that compiled code can write while it keeps the reader from running."""
 CHUNK = 2**16
-LONGEST_SECRET = 10_000
 PATIENCE = 10
 """Seconds. The reader is stuck if nobody reads the kernel's own output."""
 
@@ -38,7 +38,7 @@ def are_children_heard() -> bool:
 
 
 class Listener:
-    """For one call. Calls that overlap have pipes of their own, which later calls use again."""
+    """Listens during one call. Overlapping calls have their own pipes, which later calls reuse."""
 
     def __init__(self) -> None:
         with _lock:
@@ -79,11 +79,11 @@ class _Pipe:
         if sys.platform == "linux":
             import fcntl
 
-            with suppress(OSError):
+            with suppress(OSError):  # the system may allow only the default size
                 fcntl.fcntl(self.inlet, fcntl.F_SETPIPE_SZ, CAPACITY)
         self._marks: deque[threading.Event] = deque()
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
-        self._held = ""
+        self._secrets = StreamFilter()
         threading.Thread(target=self._drain, name=f"dsh-{stream}", daemon=True).start()
 
     def mark(self) -> threading.Event:
@@ -108,18 +108,17 @@ class _Pipe:
             self._hand_on(data.removesuffix(rest), final=False)
 
     def _hand_on(self, data: bytes, *, final: bool) -> None:
-        text, self._held = self._held + self._decoder.decode(data, final), ""
-        if not text:
-            return
-        with suppress(Exception):  # without its reader, every child would block
-            self._held = "" if final else unfinished_secret(text[-LONGEST_SECRET:])
-            text = redact(text.removesuffix(self._held))
+        try:
+            text = self._secrets.feed(self._decoder.decode(data, final))
+            text += self._secrets.flush() if final else ""
             with _lock:
                 owners = [each for each in _listeners if each.pipes[self._stream] is self]
                 if listeners := owners or _listeners:
                     listeners[-1].heard[self._stream].write(self._stream, text)
                     return
             os.write(self._original, text.encode())
+        except Exception:  # without its reader, every child would block
+            logging.getLogger(__name__).exception("The output of a child process was lost")
 
 
 def _catch_up(pipes: dict[str, _Pipe]) -> None:

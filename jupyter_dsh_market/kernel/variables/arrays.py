@@ -6,7 +6,7 @@ import numpy as np
 
 from ...system.secrets import MASK
 from .columns import sample_places
-from .summaries import cell_text, sample
+from .samples import cell_text, sample
 
 LARGEST_SCANNED = 20_000_000
 SAMPLED_ELEMENTS = 100_000

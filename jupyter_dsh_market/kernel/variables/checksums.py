@@ -14,7 +14,7 @@ from zlib import crc32
 
 from ...agent.tools.python_functions.libraries import is_missing, library
 from .frames import as_frame, is_arrow, shape
-from .summaries import names_secret, sample
+from .samples import names_secret, sample
 
 DROPPED_BITS = 20
 """Of a float, which leaves nine digits. The last ones differ between processors."""

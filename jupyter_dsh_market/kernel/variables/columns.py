@@ -9,7 +9,7 @@ from typing import Any
 
 from ...agent.tools.python_functions.libraries import library
 from .frames import is_arrow
-from .summaries import Withheld, holds_text, names_secret
+from .samples import Withheld, holds_text, names_secret
 
 SAMPLED_VALUES = 4_000
 SAMPLE_ROWS = 3

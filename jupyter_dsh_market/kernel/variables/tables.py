@@ -9,7 +9,7 @@ from ...errors import NotFoundError
 from ...system.secrets import MASK
 from .columns import SAMPLE_ROWS, Column, headings, read_column
 from .frames import as_frame
-from .summaries import cell_text, holds_text, names_secret, sample
+from .samples import cell_text, holds_text, names_secret, sample
 
 PROFILED = (30, 10)
 """The first and the last columns get statistics. The last are the ones most recently added."""
@@ -35,11 +35,6 @@ def describe_table(table: Any, wanted: Sequence[str], *, secret: bool) -> str:
         lines.append("Other columns, which Inspect describes when given `columns`:")
         lines += _by_type([named[at] for at in others])
     return "\n".join(lines)
-
-
-def describe_lazy(frame: Any) -> str:
-    schema = [(name, str(kind)) for name, kind in frame.collect_schema().items()]
-    return "\n".join(["A lazy query, which was not run. Its columns:", *_by_type(schema)])
 
 
 def _choose(names: list[str], wanted: Sequence[str]) -> list[int]:

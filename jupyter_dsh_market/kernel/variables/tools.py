@@ -1,4 +1,4 @@
-"""What the agent knows of the user's variables, and the two tools that reach them."""
+"""Tells the agent about the user's variables, and gives it the Python and Inspect tools."""
 
 from __future__ import annotations
 
@@ -17,16 +17,19 @@ from ...agent.tools.python_functions.libraries import library
 from ...agent.types.contexts import CodeHost
 from ...agent.types.extension import Extension, Passage
 from ...agent.types.tool import Call, Result, Tool
-from ...errors import DshError, NotFoundError
+from ...errors import NotFoundError
+from ...system.secrets import watch_variables
 from ..execution.capture import Capture
 from ..execution.failures import describe_error
 from ..execution.interrupts import interruptible
+from ..execution.last_error import track_errors
 from ..execution.run import execute, global_names
 from ..execution.side_capture import SideCapture
 from ..frontend import CellFrontend
 from .checksums import checksum
 from .frames import is_table, shape
-from .summaries import brief, summarise
+from .samples import brief
+from .summaries import summarise
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
@@ -56,7 +59,7 @@ PYTHON_SCHEMA = {
 }
 INSPECT = (
     "Summarise one of the user's variables without running code: "
-    "for a table its columns, types, nulls, ranges and a sample."
+    "for a table its columns, types, nulls, ranges and a sample; for text only its length."
 )
 INSPECT_SCHEMA = {
     "type": "object",
@@ -72,6 +75,8 @@ INSPECT_SCHEMA = {
 class Namespace(Extension, CodeHost):
     def __init__(self, shell: InteractiveShell | None) -> None:
         self._shell = shell
+        self._last_error = track_errors(shell) if shell else None
+        watch_variables(self.variables)
         self._tools = (
             Tool("Python", PYTHON, PYTHON_SCHEMA, self._python),
             Tool("Inspect", INSPECT, INSPECT_SCHEMA, self._inspect, effect="none"),
@@ -101,8 +106,7 @@ class Namespace(Extension, CodeHost):
         variables = self.variables()
         if variables or any(passage.key == VARIABLES for passage in ctx.passages()):
             passages.append(Passage(ORIGIN, _listing(variables), key=VARIABLES))
-        error = getattr(sys, "last_value", None)
-        if isinstance(error, Exception) and not isinstance(error, DshError):
+        if self._last_error and (error := self._last_error.error) is not None:
             text = f"The last error in the user's own code:\n{describe_error(error, self.values)}"
             passages.append(Passage(ORIGIN, text, key=TRACEBACK))
         return passages
@@ -161,7 +165,7 @@ class Namespace(Extension, CodeHost):
         if name not in variables:
             raise NotFoundError("variable", name, variables, "For an expression, use Python.")
         columns = call.arguments.get("columns", ())
-        return Result(await _described(call.ctx, name, variables[name], columns))
+        return Result(await _described(call.ctx, name, variables[name], columns, show_text=False))
 
 
 @contextmanager
@@ -186,19 +190,30 @@ def _attributes(value: object) -> list[str]:
         return []
 
 
-async def _described(ctx: ToolContext, name: str, value: Any, columns: Sequence[str] = ()) -> str:
+async def _described(
+    ctx: ToolContext, name: str, value: Any, columns: Sequence[str] = (), *, show_text: bool = True
+) -> str:
     """Most edits leave a summary as it was, so replay has a checksum to compare as well."""
-    text: str = await ctx.run_on_main_thread(partial(summarise, name, value, columns))
+    text: str = await ctx.run_on_main_thread(
+        partial(summarise, name, value, columns, show_text=show_text)
+    )
     has_data = is_table(value) or library(value, "numpy.ndarray")
-    if has_data and (ctx.is_recorded or prod(shape(value)) <= ALWAYS_CHECKED):
+    if has_data and (ctx.is_recorded or _is_small(value)):
         text += (
             f"\n[data of {name}, checksum {await ctx.run_on_main_thread(partial(checksum, value))}]"
         )
     return text
 
 
+def _is_small(data: Any) -> bool:
+    try:
+        return prod(shape(data)) <= ALWAYS_CHECKED
+    except Exception:  # a subclass can make `shape` raise anything
+        return False
+
+
 def _listing(variables: dict[str, Any]) -> str:
-    """Tables first and then the newest, as far as there is room."""
+    """List tables first and then the newest variables, as far as there is room."""
     lines = [f"{name}: {brief(value)}" for name, value in reversed(variables.items())]
     lines.sort(key=lambda line: "DataFrame" not in line and "pyarrow.Table" not in line)
     kept: list[str] = []

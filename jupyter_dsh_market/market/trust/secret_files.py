@@ -1,4 +1,4 @@
-"""Which files are secret, and keeping a live folder's text from being drawn from them."""
+"""Decides which files hold secrets, and keeps a live folder's components from loading them."""
 
 import re
 from dataclasses import replace
@@ -15,10 +15,14 @@ _SECRET = re.compile(
         | \.?mcp\.json | \.claude\.json | kaggle\.json | tokens?\.json | auth\.json
         | jupyter_(?:dsh|server|notebook)_config\.(?:py|json) | jupyter_cookie_secret
         | id_(?:rsa|dsa|ecdsa|ed25519)[^/.]* | \.?(?:secret|credentials?)
-        | [^/]*(?:secrets?|credentials?)\.(?:json|ya?ml|toml|ini|cfg|conf|txt)
+        | [^/]*(?:secrets?|credentials?|creds|passwords?|api[-_]?keys?)
+            (?:[._-](?:local|prod|dev))?\.(?:json|ya?ml|toml|ini|cfg|conf|txt|csv|py|r|sh|env)
+        | (?:[^/]*[._-]|\.)?(?:token|passwd|password|pwd|api[-_]?key)(?:\.(?:txt|ya?ml|pickle))?
+        | (?:[^/]*[._-])?(?:tokens|keys?)\.txt | [^/]*accesskeys\.csv
+        | profiles\.ya?ml | connections\.toml | \.?odbc\.ini | \.?pg_service\.conf
         | (?:client_secret|service[-_]?account)[^/]*\.json
         | [^/]+\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfvars|tfstate)
-        | \.git/config | \.dbt/profiles\.yml | huggingface/(?:stored_)?tokens?
+        | \.git/config | huggingface/(?:stored_)?tokens?
     )$
     | (?:^|/)(?:
         \.ssh | \.aws | \.azure | \.gnupg | \.kube | \.docker | \.snowflake | \.?secrets
@@ -39,7 +43,10 @@ def is_secret(path: str) -> bool:
 def without_strays(
     components: Components, root: Path, boundary: Path
 ) -> tuple[Components, tuple[Diagnostic, ...]]:
-    """Text reaches the model unasked, and a live folder lies among the user's own files."""
+    """Drop the components whose file is secret, is not text, or lies outside `boundary`.
+
+    Their text reaches the model without approval, and a live folder lies among the user's files.
+    """
     paths = {each.path for kind in _KINDS for each in getattr(components, kind)}
     top = boundary.resolve()
     strays = {path for path in (*paths, *components.prompt_files) if _is_stray(root / path, top)}

@@ -17,7 +17,7 @@ from .known import (
     watch_variables,
 )
 from .masking import map_strings, redact, redact_code, redact_json, redact_url, well_formed
-from .names import MASK, is_secret_name, looks_random
+from .names import MASK, is_secret_name, looks_random, name_kind
 from .streams import StreamFilter, unfinished_secret, without_private_keys
 from .write_back import refuse_masks, restore_secrets
 
@@ -30,6 +30,7 @@ __all__ = [
     "learn_secrets",
     "looks_random",
     "map_strings",
+    "name_kind",
     "passed_variables",
     "redact",
     "redact_code",

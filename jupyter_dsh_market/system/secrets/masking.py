@@ -76,7 +76,8 @@ def _find_known(text: str, secrets: Iterable[str]) -> Iterator[Span]:
         wanted = secret[:SHORTEST_START] if _KEY.fullmatch(secret) else secret
         end = 0
         while (start := text.find(wanted, end)) >= 0:
-            end = start + len(commonprefix([secret, text[start : start + len(secret)]]))
+            found = text[start : start + len(secret)]
+            end = start + len(commonprefix([secret, found]))  # noqa: RUF071
             if len(secret) >= SHORTEST_INSIDE_A_WORD or not text[end : end + 1].isalnum():
                 yield start, end
 

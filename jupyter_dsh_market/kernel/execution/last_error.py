@@ -1,0 +1,40 @@
+"""Remembers the error of the user's latest cell, until a later cell succeeds."""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+from typing import TYPE_CHECKING
+
+from ...errors import DshError
+
+if TYPE_CHECKING:
+    from IPython.core.interactiveshell import ExecutionResult, InteractiveShell
+
+_FOR_THE_AGENT = re.compile(r"%dsh\b|%load_ext jupyter_dsh_market|#|$")
+_RESET = re.compile(r"%dsh\s+reset\b")
+
+
+class LastError:
+    def __init__(self, shell: InteractiveShell) -> None:
+        self.error: Exception | None = None
+        self._after_cell(shell.last_execution_result)
+        shell.events.register("post_run_cell", self._after_cell)
+
+    def _after_cell(self, result: ExecutionResult | None) -> None:
+        """A cell that only talks to the agent keeps the error, so the user can ask about it."""
+        if result is None:
+            return
+        error = result.error_before_exec or result.error_in_exec
+        source = ((result.info and result.info.raw_cell) or "").strip()
+        lines = [line.strip() for line in source.splitlines()]
+        if source.startswith("%%dsh") or isinstance(error, DshError):
+            return
+        if any(map(_RESET.match, lines)) or not all(map(_FOR_THE_AGENT.match, lines)):
+            self.error = error if isinstance(error, Exception) else None
+
+
+@cache
+def track_errors(shell: InteractiveShell) -> LastError:
+    """The one tracker of this shell. The first call starts it."""
+    return LastError(shell)

@@ -1,6 +1,6 @@
 """Settings for the model and for the length of a turn."""
 
-from traitlets import Dict, Enum, Float, Int, Unicode
+from traitlets import Dict, Enum, Float, Int, List, Unicode
 
 from ..settings import Settings
 
@@ -43,3 +43,8 @@ class AgentSettings(Settings):
     timeout = Float(300.0, min=1, help="Seconds of silence before a request is given up.").tag(
         config=True
     )
+    bash_variables = List(
+        Unicode(),
+        help="Environment variables that Bash is given although they hold secrets, such as "
+        "`GH_TOKEN`. Their values stay masked in its output.",
+    ).tag(config=True)

@@ -18,6 +18,7 @@ from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
 from ...errors import DshError
+from ...system.secrets import map_strings, redact
 from ..settings import AgentSettings
 from ..types.events import Event, Notice, ReplyEnded, TextDelta, Usage
 from ..types.messages import Input, Reply
@@ -132,13 +133,13 @@ class Client:
             function_tools=[
                 ToolDefinition(
                     name=tool.name,
-                    description=tool.description,
-                    parameters_json_schema=dict(tool.schema),
+                    description=redact(tool.description),
+                    parameters_json_schema=map_strings(dict(tool.schema), redact),
                     strict=False,
                 )
                 for tool in request.tools
             ],
-            instruction_parts=[library.InstructionPart(content=request.system)],
+            instruction_parts=[library.InstructionPart(content=redact(request.system))],
         )
         stream = None
         try:

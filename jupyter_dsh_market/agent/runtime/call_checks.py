@@ -7,7 +7,9 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from ...errors import DshError
 from ...remedies import HowToAllow
+from ...system.secrets import refuse_masks
 from ..permissions.rules import names_tool
 from ..permissions.targets import real, target
 from ..tools.edit import preview_edits
@@ -36,6 +38,7 @@ async def check_call(call: Call[RunContext]) -> Check:
         check.denial = f"A hook blocked this call: {hook_result.blocked}"
     elif hook_result.arguments is not None:
         _rewrite(check, dict(hook_result.arguments))
+    check.denial = check.denial or _mask_denial(check.call)
     if not check.denial:
         check.file = _file_of(check.call)
         check.approved = hook_result.permission == "allow"
@@ -43,6 +46,18 @@ async def check_call(call: Call[RunContext]) -> Check:
             check, hook_result.reason or "A hook asks." if hook_result.permission == "ask" else ""
         )
     return check
+
+
+def _mask_denial(call: Call[RunContext]) -> str:
+    """Deny a call that could store a mask. A file edit is let through, as it restores secrets."""
+    tool = call.tool
+    if tool.effect in ("none", "read") or tool.edits_file:
+        return ""
+    try:
+        refuse_masks(call.arguments)
+    except DshError as error:
+        return str(error)
+    return ""
 
 
 async def check_again(check: Check) -> Check:

@@ -11,7 +11,7 @@ from zlib import crc32
 
 from ...system.files import writing
 from ...system.processes import OUTPUT_LIMIT, run_process, shell_command
-from ...system.secrets import redact
+from ...system.secrets import StreamFilter
 from ..permissions.targets import outputs_folder
 from ..types.contexts import ToolContext
 from ..types.tool import NO_OUTPUT, Call, Result, Tool
@@ -138,6 +138,7 @@ class _Log:
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
         self._pending = b""
+        self._secrets = StreamFilter()
         self.fault = ""
 
     def add(self, data: bytes) -> None:
@@ -152,6 +153,6 @@ class _Log:
                 self._file.seek(0)
                 self._file.truncate()
                 self._file.write(b"[earlier output was dropped]\n")
-            self._file.write(redact(lines.decode("utf-8", "replace")).encode())
+            self._file.write(self._secrets.feed(lines.decode("utf-8", "replace")).encode())
         except OSError as error:  # the job itself goes on
             self.fault = f" Some of its output could not be kept: {error.strerror}."

@@ -11,7 +11,14 @@ from typing import Any
 
 from ...errors import DshError
 from ...system.hashing import hash_text, hash_values
-from ...system.secrets import MASK, redact, redact_code, secret_values
+from ...system.secrets import (
+    MASK,
+    redact,
+    redact_code,
+    restore_secrets,
+    secret_values,
+    without_private_keys,
+)
 from ..permissions.targets import real, shown, target
 from ..types.tool import Call, Result, Tool
 from .blocking import checkpoint, file_tool
@@ -95,7 +102,7 @@ def _lines(text: str) -> list[str]:
     for key in secret_values():
         if "\n" in key:
             text = text.replace(key, re.sub(r".+", MASK, key))
-    return re.findall(r"[^\n]*\n|[^\n]+", text)
+    return list(without_private_keys(re.findall(r"[^\n]*\n|[^\n]+", text)))
 
 
 def _shared(old: list[str], new: list[str]) -> int:
@@ -105,7 +112,7 @@ def _shared(old: list[str], new: list[str]) -> int:
 
 def _plan_write(arguments: Mapping[str, Any], before: str, name: str) -> Change:
     content = arguments["content"]
-    after = in_style_of(before, content) if before else content
+    after = restore_secrets(before, in_style_of(before, content) if before else content)
     return Change(before, after, f"Wrote {name}.", hash_text(before))
 
 
@@ -120,20 +127,24 @@ def _plan_edit(arguments: Mapping[str, Any], before: str, name: str) -> Change:
     pattern = r"\r?\n".join(map(re.escape, old.split("\n")))
     usual = usual_ending(before)
     styled = cache(lambda found: with_endings_of(found, new, usual))
-    after, count = re.subn(pattern, lambda found: styled(found[0]), before)
+    as_read = redact(before) if MASK in old else before
+    after, count = re.subn(pattern, lambda found: styled(found[0]), as_read)
     if not count:
         raise DshError(f"old_string is not in {name}.", "Read it, and copy the text exactly.")
     if count > 1 and not arguments.get("replace_all"):
         raise DshError(
             f"old_string is in {name} {count} times.", "Give more of its text, or set replace_all."
         )
+    after = restore_secrets(before, after)
     summary = f"Edited {name}" + (f" in {count} places." if count > 1 else ".")
     return Change(before, after, summary, hash_values(count, _removed_lines(before, after)))
 
 
 def _plan_cell(arguments: Mapping[str, Any], before: str, name: str) -> Change:
-    after, summary = edit_notebook(before, name, arguments)
-    return Change(before, after, summary, hash_text(replaced_source(before, name, arguments)))
+    old = replaced_source(before, name, arguments)
+    new = restore_secrets(old, arguments["new_source"])
+    after, summary = edit_notebook(before, name, {**arguments, "new_source": new})
+    return Change(before, after, summary, hash_text(old))
 
 
 def _removed_lines(before: str, after: str) -> list[str]:
@@ -159,19 +170,13 @@ def _is_as_approved(call: Call, change: Change) -> bool:
 def _apply(call: Call, path: Path) -> Result:
     name = shown(path, call.ctx.cwd)
     change = _PLANS[call.tool.name](call.arguments, _current_text(call, path), name)
-    before, after = change.before, change.after
     if not _is_as_approved(call, change):
         raise DshError(
             f"{name} changed after the user was shown this {call.tool.name}, so nothing was done.",
             "Read it again.",
         )
-    if after.count(MASK) > before.count(MASK) and redact(before) != before:
-        raise DshError(
-            f"That would put {MASK} in the place of a secret that you were not shown.",
-            "Use Edit on the other lines only.",
-        )
     checkpoint()
-    save_text(path, after, call.ctx.cwd)
+    save_text(path, change.after, call.ctx.cwd)
     return Result(change.summary, data={"filePath": str(path), "success": True})
 
 

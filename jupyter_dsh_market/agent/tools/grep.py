@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
 from ...errors import DshError
-from ...system.secrets import redact
+from ...system.secrets import redact, without_private_keys
 from ..permissions.targets import shown
 from ..types.tool import Call, Result, Tool
 from .blocking import checkpoint, file_tool
@@ -93,7 +93,7 @@ def _content(
     before, after = (int(arguments.get(key, arguments.get("-C", 0))) for key in ("-B", "-A"))
     matching, index = set(numbers), 0
     with _open(path) as file:
-        for number, line in enumerate(islice(file, numbers[-1] + after), 1):
+        for number, line in enumerate(islice(without_private_keys(file), numbers[-1] + after), 1):
             checkpoint()
             while numbers[index] + after < number:
                 index += 1

@@ -11,7 +11,7 @@ from typing import TextIO
 from zlib import crc32
 
 from ...errors import DshError
-from ...system.secrets import redact
+from ...system.secrets import redact, without_private_keys
 from ..permissions.targets import shown
 from ..types.contexts import ToolContext
 from ..types.tool import Call, Result, Tool
@@ -61,7 +61,7 @@ def _page(file: TextIO, offset: int, limit: int, column: int) -> tuple[str, int]
     width = PAGE_SIZE if limit == 1 else LINE_WIDTH
     rows: list[str] = []
     room = PAGE_SIZE
-    for number, line in islice(enumerate(_lines(file), 1), offset - 1, None):
+    for number, line in islice(enumerate(without_private_keys(_lines(file)), 1), offset - 1, None):
         if column > 1 or len(line) > width:
             line = redact(line)  # cut in two, a secret would no longer be recognised
         rest = line[column - 1 :]

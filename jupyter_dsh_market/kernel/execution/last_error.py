@@ -23,10 +23,10 @@ class LastError:
 
     def _after_cell(self, result: ExecutionResult | None) -> None:
         """A cell that only talks to the agent keeps the error, so the user can ask about it."""
-        if result is None:
+        if not (result and result.info and result.info.store_history):  # as inside %%capture
             return
         error = result.error_before_exec or result.error_in_exec
-        source = ((result.info and result.info.raw_cell) or "").strip()
+        source = (result.info.raw_cell or "").strip()
         lines = [line.strip() for line in source.splitlines()]
         if source.startswith("%%dsh") or isinstance(error, DshError):
             return

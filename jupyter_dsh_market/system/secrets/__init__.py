@@ -10,6 +10,7 @@
 from .known import (
     SHORTEST_SECRET,
     child_environment,
+    configured_secrets,
     learn_secrets,
     passed_variables,
     register_secret,
@@ -26,6 +27,7 @@ __all__ = [
     "SHORTEST_SECRET",
     "StreamFilter",
     "child_environment",
+    "configured_secrets",
     "is_secret_name",
     "learn_secrets",
     "looks_random",

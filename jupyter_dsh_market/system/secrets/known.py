@@ -57,6 +57,11 @@ def secret_values() -> tuple[str, ...]:
     return _all_spellings(_remember([*_in_environment(), *_in_variables()]) | _registered)
 
 
+def configured_secrets() -> tuple[str, ...]:
+    """As `secret_values`, but only those of the environment, of plugins and of servers."""
+    return _all_spellings(frozenset(_in_environment()) | _registered)
+
+
 def child_environment() -> dict[str, str]:
     """The environment without its secrets, except those that reach a proxy or a package index."""
     return {

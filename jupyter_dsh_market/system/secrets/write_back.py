@@ -5,6 +5,7 @@ goes through `restore_secrets`. Anything else that could store text goes through
 """
 
 from collections import defaultdict, deque
+from collections.abc import Mapping
 from typing import Any
 
 from ...errors import DshError
@@ -57,8 +58,8 @@ def _in_same_places(original: str, lines: list[str], numbers: list[int], count: 
     return before[max(old[0] - 1, 0) : old[-1]] == after[max(numbers[0] - 1, 0) : numbers[-1]]
 
 
-def refuse_masks(arguments: Any) -> None:
-    """Raise `DshError` if any string in the JSON value `arguments` holds a mask."""
+def refuse_masks(arguments: Mapping[str, Any]) -> None:
+    """Raise `DshError` if any string in the `arguments` of a call holds a mask."""
 
     def check(text: str) -> str:
         if MASK in text:
@@ -69,4 +70,4 @@ def refuse_masks(arguments: Any) -> None:
             )
         return text
 
-    map_strings(arguments, check)
+    map_strings(dict(arguments), check)

@@ -97,11 +97,52 @@ def test_a_key_in_a_file_is_masked_everywhere_even_where_a_line_is_cut(agent, mo
         assert KEY[3:13] not in text
 
 
-def test_the_mask_is_never_written_over_the_key_that_it_hid(agent, project):
-    write_tree(project, {"a.py": f"key = '{KEY}'\nn = 1"})
+SETTINGS = f"key = '{KEY}'\nurl = 'mysql://ann:" + "t0p-s3cret@db'\nn = 1"
+AS_READ = f"key = '{MASK}'\nurl = 'mysql://ann:{MASK}@db'\nn = 1"
+
+
+def test_an_edit_of_masked_text_keeps_the_real_secrets(agent, project):
+    notebook = {"cells": [{"cell_type": "code", "id": "c", "source": SETTINGS}]}
+    write_tree(project, {"a.py": SETTINGS, "b.py": SETTINGS, "c.ipynb": json.dumps(notebook)})
     agent.rules(allow="Edit")
-    assert agent.call("Write", file_path="a.py", content=f"key = '{MASK}'\nn = 2").is_error
-    assert KEY in (project / "a.py").read_text()
+    edited = f"{AS_READ}0"
+    agent.call("Write", file_path="a.py", content=edited)
+    agent.call("Edit", file_path="b.py", old_string=AS_READ, new_string=edited)
+    agent.call("NotebookEdit", notebook_path="c.ipynb", cell_id="c", new_source=edited)
+    cell = "".join(json.loads((project / "c.ipynb").read_text())["cells"][0]["source"])
+    assert (project / "a.py").read_text() == (project / "b.py").read_text() == f"{SETTINGS}0"
+    assert cell == f"{SETTINGS}0"
+
+
+def test_no_call_writes_a_mask_or_moves_a_secret(agent, project):
+    write_tree(project, {"a.py": SETTINGS})
+    agent.rules(allow=["Edit", "Bash"])
+    results = [
+        agent.call("Write", file_path="a.py", content=AS_READ.replace("@db", "@elsewhere")),
+        agent.call("Write", file_path="copy.py", content=AS_READ),
+        agent.call("Edit", file_path="a.py", old_string="n = 1", new_string=f"n = '{MASK}'"),
+        agent.call("Bash", command=f"echo {shlex.quote(AS_READ)} > a.py"),
+    ]
+    assert all(each.is_error and "stands for a secret" in each.text for each in results)
+    assert {path.name: path.read_text() for path in project.iterdir()} == {"a.py": SETTINGS}
+
+
+def test_bash_is_given_the_variables_that_the_user_names_and_they_stay_masked(agent, project):
+    agent.rules(allow="Bash")
+    agent.session.settings.bash_variables = ["WAREHOUSE_TOKEN", "UNSET_TOKEN"]
+    result = agent.call("Bash", command='echo "$WAREHOUSE_TOKEN$DSH_API_KEY" | tee seen')
+    assert (result.text, (project / "seen").read_text()) == (MASK, f"{KEY}\n")
+
+
+def test_grep_skips_files_named_for_secrets_and_masks_the_others(agent, project):
+    names = ["token.txt", "secrets.py", "dbt/profiles.yml", "gh_token", "api_keys.json"]
+    write_tree(project, dict.fromkeys(names, "Zq only-in-the-file"))
+    body = "Zq9xW2kL" * 8
+    pem = "\n".join(["-----BEGIN RSA " + "PRIVATE KEY-----", body, "-----END RSA PRIVATE KEY-----"])
+    write_tree(project, {"tokenizer.py": "Zq = 1", "db.yml": "pass" + f"word: Zq7-blue\n{pem}"})
+    text = agent.call("Grep", pattern="Zq", output_mode="content").text
+    rows = {row for row in text.splitlines() if not row.startswith("[")}
+    assert rows == {"tokenizer.py:1:Zq = 1", f"db.yml:1:password: {MASK}", f"db.yml:3:{MASK}"}
 
 
 def test_the_diff_of_an_edit_beside_a_key_masks_it(agent, project):

@@ -13,7 +13,7 @@ from typing import Any
 
 from ....connectors.mcp.records import Json
 from ....errors import DshError
-from ....system.secrets import MASK, map_strings, secret_values
+from ....system.secrets import MASK, configured_secrets, map_strings
 from ...permissions.targets import outputs_folder
 from ...types.tool import Image, Result
 
@@ -110,9 +110,9 @@ def python_value(answer: Json) -> Any:
 
 
 def _without_secrets(answer: Json) -> Json:
-    """Only our own are masked. A connection string that a tool returns has to stay usable."""
+    """Mask only configured keys. A connection string that a tool returns has to stay usable."""
     text = str(answer)
-    for secret in secret_values():
+    for secret in configured_secrets():
         if repr(secret)[1:-1] in text:
             answer = map_strings(answer, methodcaller("replace", secret, MASK))
     return answer

@@ -27,7 +27,7 @@ _UNQUOTED = re.compile(
         |&(?![\w.-]{1,40}=|&|\w{2,4};)){0,4096}+))""",
     re.VERBOSE,
 )
-_IDENTIFIER = re.compile(r"[A-Za-z_]+\d?(?:[.?!]{1,2}[A-Za-z_]\w*)*[.:!?]?|\d{1,3}")
+_IDENTIFIER = re.compile(r"_*+[A-Za-z]++\d?(?:[_.?!]++[A-Za-z]++\d?)*+[_.:!?]*|\d{1,3}")
 _TYPE_OR_KEYWORD = re.compile(
     r"(?i:str|string|bytes|text|int|bool|boolean|any|required|optional|yes|no)|\w+Str"
 )

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from ...errors import DshError
 
 if TYPE_CHECKING:
-    from IPython.core.interactiveshell import ExecutionResult, InteractiveShell
+    from IPython.core.interactiveshell import ExecutionInfo, ExecutionResult, InteractiveShell
 
 _FOR_THE_AGENT = re.compile(r"%dsh\b|%load_ext jupyter_dsh_market|#|$")
 _RESET = re.compile(r"%dsh\s+reset\b")
@@ -18,12 +18,20 @@ _RESET = re.compile(r"%dsh\s+reset\b")
 class LastError:
     def __init__(self, shell: InteractiveShell) -> None:
         self.error: Exception | None = None
+        self._running: ExecutionInfo | None = None
         self._after_cell(shell.last_execution_result)
+        shell.events.register("pre_run_cell", self._before_cell)
         shell.events.register("post_run_cell", self._after_cell)
+
+    def _before_cell(self, info: ExecutionInfo) -> None:
+        self._running = self._running or info
 
     def _after_cell(self, result: ExecutionResult | None) -> None:
         """A cell that only talks to the agent keeps the error, so the user can ask about it."""
-        if not (result and result.info and result.info.store_history):  # as inside %%capture
+        if result and self._running not in (None, result.info):  # it ran inside another cell
+            return
+        self._running = None
+        if not (result and result.info):
             return
         error = result.error_before_exec or result.error_in_exec
         source = (result.info.raw_cell or "").strip()

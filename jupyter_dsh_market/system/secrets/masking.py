@@ -84,7 +84,8 @@ def _find_known(text: str, secrets: Iterable[str]) -> Iterator[Span]:
 
 def _replace(text: str, spans: list[Span]) -> str:
     """Each line of a secret gets a mask of its own, so that line numbers stay right."""
-    parts, position = [], 0
+    parts: list[str] = []
+    position = 0
     for start, end in sorted(spans):
         if start >= position:
             parts += (text[position:start], re.sub(r"[^\r\n]+", MASK, text[start:end]))

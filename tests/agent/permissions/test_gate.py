@@ -59,7 +59,7 @@ def test_files_that_usually_hold_secrets_ask(agent):
         ".ipynb_checkpoints/credentials-checkpoint.json",
     ]
     assert reads(agent, *secret) == ["ask"] * len(secret)
-    plain = [".env.example", "environment.yml", "secrets.py", "id_rsa.pub", "keys.csv", "~$a.xlsx"]
+    plain = [".env.example", "environment.yml", "token.py", "id_rsa.pub", "keys.csv", "~$a.xlsx"]
     assert reads(agent, *plain) == ["allow"] * len(plain)
 
 

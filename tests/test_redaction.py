@@ -1,9 +1,27 @@
 import json
+import logging
+from base64 import b64encode
+from hashlib import sha256
+from random import Random
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from jupyter_dsh_market import DshError, Market
+from tests.support.credentials import LABELLED, made_up
 from tests.support.internals.commands import Report, as_json
-from tests.support.internals.system import child_environment, redact, redact_code, redact_url
+from tests.support.internals.system import (
+    MASK,
+    StreamFilter,
+    child_environment,
+    redact,
+    redact_code,
+    redact_json,
+    redact_url,
+    restore_secrets,
+)
+from tests.support.repositories import write_tree
 
 
 @pytest.mark.parametrize(
@@ -54,3 +72,93 @@ def test_a_child_gets_no_url_whose_password_only_looks_like_a_placeholder(monkey
 def test_a_secret_is_masked_in_json_output_however_json_spells_it(monkeypatch, secret):
     monkeypatch.setenv("DB_PASSWORD", secret)
     assert json.loads(as_json(Report({"echo": secret}))) == {"echo": "[redacted]"}
+
+
+@given(st.randoms(use_true_random=True), st.integers(8, 60), st.integers(1, 40))
+def test_only_the_credential_is_masked_however_a_stream_is_cut(random, length, piece):
+    secret = made_up(random, length)
+    text = "\n".join(random.sample(LABELLED, 8))
+    assert redact(text.replace("§", secret)) == text.replace("§", MASK)
+    assert redact(text.replace("§", MASK)) == text.replace("§", MASK)
+    stream, whole = StreamFilter(), text.replace("§", secret)
+    shown = [stream.feed(whole[at : at + piece]) for at in range(0, len(whole), piece)]
+    assert "".join(shown) + stream.flush() == text.replace("§", MASK)
+
+
+ORDINARY = [
+    "connect(user=user, password=password)",
+    "password = getpass.getpass('Password: ') + input('Token: ')",
+    "api_key = os.environ['API_KEY']",
+    "def login(password: str, token: str | None = None):",
+    "secret_key = s3_settings.secret_key",
+    'OpenAI(api_key="your-key-here", max_tokens=4096)',
+    'headers = {"Authorization": f"Bearer {token}"}',
+    'tokenizer(pad_token="[PAD]", eos_token="</s>"), {"token": "running"}',
+    'df.sort_values(key="customer_id").merge(other, on="order_key")',
+    "The password is required, and the token is short-lived.",
+    "PWD=/workspace",
+    "postgres, postgresql and POSTGRES_USER",
+]
+IDS = st.one_of(
+    st.uuids().map(str),
+    st.binary().map(lambda data: sha256(data).hexdigest()),
+    st.randoms(use_true_random=True).map(lambda random: b64encode(random.randbytes(3000)).decode()),
+    st.integers().map(str),
+    st.datetimes().map(str),
+)
+FIELDS = st.sampled_from(["id", "sha", "image/png", "key", "customer_key", "nextPageToken"])
+
+
+@given(st.lists(st.sampled_from(ORDINARY) | IDS | st.text()), st.dictionaries(FIELDS, IDS))
+def test_text_with_no_credential_passes_unchanged(monkeypatch, lines, record):
+    monkeypatch.setenv("POSTGRES_PASSWORD", "postgres")
+    text = "\n".join([*lines, json.dumps(record), repr(record)])
+    assert redact(text) == redact_code(text) == restore_secrets(text, text) == text
+    assert redact_json(record) == record
+
+
+def test_an_ordinary_word_is_masked_where_it_is_labelled_as_a_password():
+    text = "POSTGRES_PASSWORD=§\npostgresql://postgres:§@db"
+    assert redact(text.replace("§", "postgres")) == text.replace("§", MASK)
+
+
+@pytest.mark.parametrize(
+    "piece", ["password=", "token ", "://a:", "eyJa.", "pwd='\\", "a-", "curl ", "sk-A1"]
+)
+def test_hostile_text_does_not_take_quadratic_time(piece):
+    """A megabyte would take hours if it did, and the suite's time limit would end this test."""
+    assert redact(piece * (10**6 // len(piece)) + "\nend").endswith("end")
+
+
+def test_alike_lines_get_their_own_secrets_back_or_the_edit_is_refused():
+    form = "[a]\npassword = '{}'\n[b]\npassword = '{}'\nn = {}"
+    original = form.format("first-1", "second-2", 1)
+    edited = form.format(MASK, MASK, 2)
+    assert restore_secrets(original, edited) == form.format("first-1", "second-2", 2)
+    for unclear in (
+        f"[b]\npassword = '{MASK}'",
+        f"[b]\npassword = '{MASK}'\n[a]\npassword = '{MASK}'",
+    ):
+        with pytest.raises(DshError, match="stands for a secret"):
+            restore_secrets(original, unclear)
+
+
+def test_code_under_review_hides_nothing_that_could_run():
+    code = "password='rm -r data'; $password"
+    assert redact_code(code) == code
+
+
+def test_the_log_is_silent_until_a_setting_turns_it_on(home, caplog, capfd, monkeypatch):
+    monkeypatch.setenv("SERVICE_TOKEN", secret := made_up(Random(0), 20))
+    log, file = logging.getLogger("jupyter_dsh_market.test"), home / "logs/dsh.log"
+    assert not Market().config
+    log.error("unheard")
+    assert (caplog.text, capfd.readouterr().err) == ("", "")
+
+    settings = {"LogSettings": {"level": "INFO", "file": str(file)}}
+    write_tree(home, {".jupyter/jupyter_dsh_config.json": json.dumps(settings)})
+    assert Market().config
+    log.debug("unheard")
+    log.info("Used %s", secret, exc_info=OSError(secret))
+    expected = f"INFO jupyter_dsh_market.test: Used {MASK}\nOSError: {MASK}\n"
+    assert file.read_text().split(" ", 3)[3] == expected

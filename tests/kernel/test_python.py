@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tests.support.model import KEY, call
@@ -259,3 +261,26 @@ def test_a_stream_that_the_code_gives_a_logger_stays(kernel, python):
     kernel.do("handler = logging.StreamHandler(); log.addHandler(handler)")
     python("handler.setStream(own); None")
     assert kernel.value("handler.stream is own")
+
+
+def test_a_switch_to_agg_hides_neither_the_agents_plot_nor_the_users_next(kernel, model, python):
+    def images(run):
+        return sum("image/png" in each.get("data", ()) for each in run.outputs)
+
+    code = "import matplotlib\nmatplotlib.use('Agg')\nimport matplotlib.pyplot as plt\n"
+    run, _ = python(f"{code}plt.plot([1, 2])\nplt.show()")
+    assert images(run) == json.dumps(model.requests[-1]).count("data:image/png") == 1
+    assert images(kernel.do("plt.plot([2, 1]);")) == 1
+
+
+def test_a_table_whose_shape_raises_does_not_fail_the_turn(kernel, model):
+    kernel.do(
+        "import pandas as pd\n"
+        "class Odd(pd.DataFrame):\n"
+        "    shape = property(lambda self: 1 / 0)\n"
+        "odd = Odd({'a': [1]})"
+    )
+    model.script(call("Inspect", name="odd"), "Hello.")
+    kernel.do("%dsh session odd")
+    kernel.do("%%dsh\nhi @odd")
+    assert model.results()[0].startswith("odd: Odd\n")

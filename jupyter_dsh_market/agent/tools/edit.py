@@ -92,6 +92,7 @@ def _diff(before: str, after: str, name: str) -> str:
         else row
         for row in rows
     ]
+    rows = [row if row.startswith("+") else row[0] + redact(row[1:]) for row in rows]
     rows = [f"--- {name}", f"+++ {name}", *rows]
     return redact_code("".join(row.rstrip("\n") + "\n" for row in rows))
 

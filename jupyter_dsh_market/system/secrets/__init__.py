@@ -10,14 +10,21 @@
 from .known import (
     SHORTEST_SECRET,
     child_environment,
-    configured_secrets,
     learn_secrets,
     passed_variables,
     register_secret,
     secret_values,
     watch_variables,
 )
-from .masking import map_strings, redact, redact_code, redact_json, redact_url, well_formed
+from .masking import (
+    map_strings,
+    redact,
+    redact_code,
+    redact_configured,
+    redact_json,
+    redact_url,
+    well_formed,
+)
 from .names import MASK, is_secret_name, looks_random, name_kind
 from .streams import StreamFilter, unfinished_secret, without_private_keys
 from .write_back import refuse_masks, restore_secrets
@@ -27,7 +34,6 @@ __all__ = [
     "SHORTEST_SECRET",
     "StreamFilter",
     "child_environment",
-    "configured_secrets",
     "is_secret_name",
     "learn_secrets",
     "looks_random",
@@ -36,6 +42,7 @@ __all__ = [
     "passed_variables",
     "redact",
     "redact_code",
+    "redact_configured",
     "redact_json",
     "redact_url",
     "refuse_masks",

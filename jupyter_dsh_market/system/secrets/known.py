@@ -16,7 +16,7 @@ from types import FunctionType, ModuleType
 from typing import Any
 from urllib.parse import quote, quote_plus
 
-from .names import is_credential, is_secret_name, is_secret_variable, looks_random, name_kind
+from .names import is_credential, is_secret_variable, looks_random, name_kind
 from .patterns import find_credentials
 
 SHORTEST_SECRET = 6
@@ -54,12 +54,19 @@ def watch_variables(variables: Callable[[], Mapping[str, object]]) -> None:
 
 def secret_values() -> tuple[str, ...]:
     """Every known credential, in each of its usual encodings, longest first."""
-    return _all_spellings(_remember([*_in_environment(), *_in_variables()]) | _registered)
+    found = list(_in_variables())
+    for name, value in os.environ.copy().items():
+        if is_secret_variable(name, value):
+            found.append(value)
+        elif "@" in value or ";" in value:  # a URL or a connection string
+            found += _in_value("", value)
+    return _all_spellings(_remember(found) | _registered)
 
 
 def configured_secrets() -> tuple[str, ...]:
     """As `secret_values`, but only those of the environment, of plugins and of servers."""
-    return _all_spellings(frozenset(_in_environment()) | _registered)
+    named = (value for name, value in os.environ.copy().items() if is_secret_variable(name, value))
+    return _all_spellings(frozenset(named) | _registered)
 
 
 def child_environment() -> dict[str, str]:
@@ -87,12 +94,6 @@ def _remember(values: Iterable[str]) -> frozenset[str]:
         for value in list(_remembered)[:-MOST_REMEMBERED]:
             del _remembered[value]
         return frozenset(_remembered | current)
-
-
-def _in_environment() -> Iterator[str]:
-    for name in filter(is_secret_name, os.environ):
-        if is_secret_variable(name, value := os.environ.get(name, "")):
-            yield value
 
 
 def _in_variables() -> Iterator[str]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from os.path import commonprefix
 from typing import Any
 
-from .known import ANY_URL_PASSWORD, SHORTEST_SECRET, secret_values
+from .known import ANY_URL_PASSWORD, SHORTEST_SECRET, configured_secrets, secret_values
 from .names import MASK, is_credential
 from .patterns import find_credentials
 from .token_formats import Span
@@ -30,8 +30,15 @@ def redact_url(text: str) -> str:
 
 def redact_code(text: str) -> str:
     """Mask code that the user reviews. Text that could be a command or a path is left visible."""
-    inert = (span for span in find_credentials(text) if _INERT.fullmatch(text, *span))
-    return _replace(text, [*_find_known(text, secret_values()), *inert])
+    found = [*_find_known(text, secret_values()), *find_credentials(text)]
+    inert = (span for span in found if _INERT.fullmatch(text, *span))
+    return _replace(text, [*_find_known(text, configured_secrets()), *inert])
+
+
+def redact_configured(value: Any) -> Any:
+    """Mask only the keys of the environment, plugins and servers, in JSON that a program uses."""
+    secrets = configured_secrets()
+    return map_strings(value, lambda text: _replace(text, list(_find_known(text, secrets))))
 
 
 def redact_json(value: Any) -> Any:

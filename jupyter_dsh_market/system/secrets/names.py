@@ -38,7 +38,7 @@ _HARMLESS = re.compile(
 _WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|[\W_]+")
 
 _PLACEHOLDER = re.compile(
-    r"""[$\#]?\{.*\} | \$\(.* | \$[A-Za-z_]+ | \$\d | %(?:\(\w+\))?s | %\w+% | <.*> | \[.*\]
+    r"""[$\#]?\{.*\} | .*\$\(.* | \$[A-Za-z_]+ | \$\d | %(?:\(\w+\))?s | %\w+% | <.*> | \[.*\]
     | [\W_xX]* | .*(?:\.\.\.|…|\*\*\*|xxxx|XXXX).* | (?:\.{0,2}|~)/[\w. -]+(?:/[\w. -]*)+
     | (?i:(?:your|my|example|insert|replace|enter)[_ -][a-z_ -]+ | none | null | true | false
         | [a-z_ .-]*(?:password|passwd|secret|token|key)s?(?:[_ -]here)? | pass | pwd?)
@@ -83,6 +83,8 @@ def is_credential(name: str, value: str) -> bool:
     """Whether `value` is a credential, given that code or data labels it with `name`."""
     kind = name_kind(name)
     if kind not in ("certain", "likely") or is_placeholder(value):
+        return False
+    if name.lower() == "pwd" and value.startswith("/"):  # the working directory
         return False
     return kind == "certain" or looks_random(value.rpartition(" ")[2])
 

@@ -5,8 +5,11 @@ from jupyter_dsh_market.errors import ForbiddenError
 from jupyter_dsh_market.system.files import preferences
 from jupyter_dsh_market.system.secrets import (
     MASK,
+    StreamFilter,
     child_environment,
     redact,
     redact_code,
+    redact_json,
     redact_url,
+    restore_secrets,
 )

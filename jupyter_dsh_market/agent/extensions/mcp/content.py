@@ -8,12 +8,11 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from hashlib import sha256
-from operator import methodcaller
 from typing import Any
 
 from ....connectors.mcp.records import Json
 from ....errors import DshError
-from ....system.secrets import MASK, configured_secrets, map_strings
+from ....system.secrets import redact_configured
 from ...permissions.targets import outputs_folder
 from ...types.tool import Image, Result
 
@@ -99,7 +98,7 @@ def for_model(
 
 def python_value(answer: Json) -> Any:
     """The structured content, or else each block, with JSON text parsed. One block is no list."""
-    answer = _without_secrets(answer)
+    answer = redact_configured(answer)  # a connection string that it returns has to stay usable
     data = answer.get("structuredContent")
     if data is not None:
         # Before 2026 only an object could be structured content, so SDKs wrap everything else.
@@ -107,15 +106,6 @@ def python_value(answer: Json) -> Any:
         return _parsed(data["result"]) if is_wrapped else data
     values = [_parsed(_part(block)) for block in answer["content"]]
     return values[0] if len(values) == 1 else values or None
-
-
-def _without_secrets(answer: Json) -> Json:
-    """Mask only configured keys. A connection string that a tool returns has to stay usable."""
-    text = str(answer)
-    for secret in configured_secrets():
-        if repr(secret)[1:-1] in text:
-            answer = map_strings(answer, methodcaller("replace", secret, MASK))
-    return answer
 
 
 def _part(block: Json) -> str | Binary | Json:

@@ -1,0 +1,113 @@
+"""No credential leaves a kernel. All of them are made up, and generated as the tests run."""
+
+import json
+import string
+from pathlib import Path
+
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
+
+from tests.support.credentials import LABELLED, TOKEN_PREFIXES, made_up
+from tests.support.model import call
+from tests.support.repositories import write_tree
+
+VARIABLES = {
+    "pwd": "{!r}",
+    "note": "{!r}",
+    "creds": "('ann', {!r})",
+    "pair": "['ann', {!r}]",
+    "headers": "{{'Authorization': 'Bearer ' + {!r}}}",
+    "odbc": "'Server=db;UID=ann;PWD=' + {!r} + ';'",
+    "api_key": "{!r}",
+    "config": "{{'db': {{'password': {!r}}}}}",
+    "client": "__import__('types').SimpleNamespace(api_key={!r})",
+}
+AGENT_CODE = """
+import base64, json, logging, os, subprocess, urllib.parse
+import pandas as pd
+from IPython.display import HTML, JSON, display
+print(api_key, creds[1], client.api_key, config, headers, odbc.split(';'), sep='\\n')
+print(*pwd, sep='')
+print(base64.b64encode(f'ann:{pwd}'.encode()), urllib.parse.quote(api_key))
+os.environ['SERVICE_TOKEN'] = open('rotated').read()
+print(os.environ['SERVICE_TOKEN'])
+display(JSON(dict(os.environ)), HTML(f'<b>{api_key}</b>'), pd.DataFrame({'a': [pwd]}))
+display({'text/plain': 'x'}, metadata={'note': pwd}, raw=True)
+subprocess.run(['echo', api_key])
+try:
+    raise OSError(f'401 for https://example.org/v1?q={api_key}')
+except OSError:
+    logging.getLogger('jupyter_dsh_market.test').exception('Could not use %s', pwd)
+    raise
+"""
+
+
+@settings(max_examples=3, phases=[Phase.generate])
+@given(st.randoms(use_true_random=True))
+def test_planted_credentials_reach_no_request_output_recording_or_log(
+    kernel, model, project, home, random
+):
+    planted = []
+
+    def plant(prefix=""):
+        planted.append(made_up(random, 36 if prefix else random.randint(12, 40)))
+        return prefix + planted[-1]
+
+    log = home / "dsh.log"
+    config = {"LogSettings": {"level": "debug", "file": str(log)}}
+    lines = [form.replace("§", plant()) for form in LABELLED]
+    lines += (plant(prefix) for prefix in TOKEN_PREFIXES)
+    random.shuffle(lines)
+    write_tree(home, {".jupyter/jupyter_dsh_config.json": json.dumps(config)})
+    write_tree(project, {"notes.py": "\n".join(lines), "rotated": plant(), "token.txt": plant()})
+    kernel.do("from jupyter_dsh_market import Market; Market().config")
+    kernel.do(f"%dsh session {made_up(random, 8, string.ascii_lowercase)}")
+    kernel.do("%dsh allow Python Bash")
+    kernel.do(f"import os; os.environ['SERVICE_TOKEN'] = {plant()!r}")
+    kernel.do("\n".join(f"{name} = {form.format(plant())}" for name, form in VARIABLES.items()))
+    kernel.do("def connect(**given): raise OSError(f'{[*given.values()]} was refused')")
+    kernel.run(f"connect(password={plant()!r})")
+
+    model.script(
+        [
+            *(call("Inspect", name=name) for name in VARIABLES),
+            call("Read", file_path="notes.py"),
+            call("Grep", pattern="^", glob="*.{py,txt}", output_mode="content"),
+            call("Bash", command="cat notes.py"),
+            call("Python", code="print(open('notes.py').read())"),
+            call("Python", code=AGENT_CODE),
+        ],
+        "Done.",
+    )
+    run = kernel.do("%%dsh\nWhy did it fail? See @notes.py, @config and @odbc.", by="notebook")
+
+    recordings = "".join(path.read_text() for path in Path(".dsh/sessions").glob("*.jsonl"))
+    shown = [each["content"] for each in run.messages if each["msg_type"] != "execute_input"]
+    places = {
+        "requests": json.dumps(model.requests),
+        "outputs": json.dumps(shown, default=str),
+        "recordings": recordings,
+        "log": log.read_text(),
+    }
+    assert "connect(password='[redacted]')" in model.sent()
+    for place, text in places.items():
+        assert "example.org/v1?q=[redacted]" in text, place
+        assert [each for each in planted if each in text] == [], place
+
+
+def test_text_is_shown_when_the_user_attaches_it_and_not_when_it_is_inspected(kernel, model):
+    kernel.do("notes = {'city': 'Trondheim', 'count': 41}")
+    model.script(call("Inspect", name="notes"), "Seen.", "Seen.")
+    kernel.do("%%dsh\nLook.")
+    assert model.results() == ["notes: dict of 2\n{'city': <str of 9>, 'count': 41}"]
+    kernel.do("%%dsh\nLook at @notes")
+    assert "'Trondheim'" in model.sent()
+
+
+def test_an_error_is_sent_only_until_a_cell_succeeds_or_the_session_is_reset(kernel, model):
+    for between, is_sent in [("1 + 1", False), ("%dsh reset", False), ("%dsh cost", True)]:
+        kernel.run("{}['north']")
+        kernel.do(between)
+        model.script("Hello.")
+        kernel.do("%%dsh\nSay hello")
+        assert ("north" in model.sent()) == is_sent

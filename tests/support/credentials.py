@@ -1,4 +1,4 @@
-"""Made-up credentials. They are generated, so that no secret scanner finds one in the repository."""
+"""Made-up credentials. They are generated, so no secret scanner finds one in the repository."""
 
 import string
 

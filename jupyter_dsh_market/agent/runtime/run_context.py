@@ -12,7 +12,7 @@ from typing import Any, Self, TypeVar
 from ...errors import DshError
 from ...market.api import Market
 from ...market.loadout.loadout import Loadout
-from ...system.secrets import redact
+from ...system.secrets import passed_variables, redact
 from ..context.system_prompt import SYSTEM
 from ..conversation import Conversation
 from ..hooks.runner import Hooks
@@ -210,7 +210,8 @@ class RunContext(ExtensionContext):
         self.session.environment |= environment
 
     def shell_environment(self) -> dict[str, str]:
-        return self.session.hooks.environment(self) | self.session.environment
+        passed = passed_variables(self.session.settings.bash_variables)
+        return passed | self.session.hooks.environment(self) | self.session.environment
 
     def completions(self) -> list[str]:
         """Return the `/name` and `@name` words that a prompt may use."""

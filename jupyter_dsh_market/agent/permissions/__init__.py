@@ -1,1 +1,1 @@
-"""The one gate that every tool call passes, and the rules that it goes by."""
+"""Decides whether a tool call may run. Start at `gate.py`, which every call goes through."""

@@ -13,20 +13,20 @@ class AnchorHistory:
 
     def __init__(self) -> None:
         self.visited: dict[Anchor, None] = {}
-        self._led: dict[Path, Anchor] = {}
+        self._moved_to: dict[Path, Anchor] = {}
         """Maps the folder that the model moved to onto the one that the user had chosen."""
 
     def anchor(self, here: Anchor) -> Anchor:
         """Return the folder that the user chose, given that the process is now `here`."""
-        if here.folder in self._led:
-            return self._led[here.folder]
-        self._led = {}
+        if here.folder in self._moved_to:
+            return self._moved_to[here.folder]
+        self._moved_to = {}
         self.visited = {**self.visited, here: None}  # Other threads may be reading the old dict.
         return here
 
     def moved_by_model(self, start: Anchor, folder: Path) -> None:
         """Note that the model's code ended in `folder`, during a turn that began at `start`."""
-        self._led = {} if folder == start.folder else {folder: start}
+        self._moved_to = {} if folder == start.folder else {folder: start}
 
 
 def working_folder() -> Path | None:

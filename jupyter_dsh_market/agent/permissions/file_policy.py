@@ -10,16 +10,11 @@ from pathlib import Path
 from ...config import dsh_home
 from ...market.trust.secret_files import is_secret
 from ..types.contexts import PermissionContext
-from ..types.permissions import Anchor, Decision
+from ..types.permissions import Anchor, Caution, Decision
 from .anchors import anchors_of
-from .decisions import ActiveRule
 from .path_rules import PathPattern, is_control_file, specifier_for
-from .rules import FAMILIES
+from .rules import FAMILIES, ActiveRule
 from .targets import is_folder, outputs_folder, real
-
-SECRET = "Files of this name usually hold secrets."
-GUARDED = "This file decides what may run."
-OUTSIDE = "This is outside the project and the active plugins."
 
 
 class FilePolicy:
@@ -52,10 +47,9 @@ class FilePolicy:
         if family == "Edit" and not caution and resolved.is_relative_to(self._project):
             return Decision("ask", rules=("Edit(/**)",))
         specifier = specifier_for(resolved, self._project, folder)
-        reason = caution or (OUTSIDE if family == "Read" else "This is outside the project.")
-        return Decision(
-            "ask", reason=reason, rules=(f"{family}({specifier})",), only_outside=not caution
-        )
+        caution = caution or (Caution.OUTSIDE_READ if family == "Read" else Caution.OUTSIDE_EDIT)
+        rules = (f"{family}({specifier})",)
+        return Decision("ask", reason=caution.value, rules=rules, caution=caution)
 
     def restriction(
         self, tool: str, path: Path, resolved: Path, family: str = ""
@@ -72,21 +66,23 @@ class FilePolicy:
                 return entry.decision
         return None
 
-    def caution(self, family: str, path: Path, resolved: Path) -> str:
+    def caution(self, family: str, path: Path, resolved: Path) -> Caution | None:
         """Return why this file needs a rule that names it, if a broad rule is not enough."""
         stored = self._store.holds(resolved)
         ours = stored and not self._data.holds(resolved)
         if family == "Edit" and (ours or is_control_file(path) or is_control_file(resolved)):
-            return GUARDED
+            return Caution.CONTROL
         if stored and not self._plugins.holds(resolved):
-            return SECRET
+            return Caution.SECRET
         names = (self._readable.inner(each) for each in {path, resolved})
-        return SECRET if any(map(is_secret, names)) else ""
+        return Caution.SECRET if any(map(is_secret, names)) else None
 
-    def _allows(self, entry: ActiveRule, resolved: Path, folder: bool, caution: str) -> bool:
+    def _allows(
+        self, entry: ActiveRule, resolved: Path, folder: bool, caution: Caution | None
+    ) -> bool:
         specifier = entry.rule.specifier
         if not specifier:
-            return not caution or (caution == SECRET and entry.origin != "skill")
+            return not caution or (caution is Caution.SECRET and entry.origin != "skill")
         if caution and not _singles_out(specifier, resolved):
             return False
         return self.names(entry, resolved, folder=folder)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -18,10 +19,10 @@ from ...system.files import preferences
 from ..types.contexts import PermissionContext
 from ..types.permissions import Anchor, Decision
 from .anchors import AnchorHistory, working_folder
-from .decisions import ActiveRule
 from .file_policy import FilePolicy
 from .rules import (
     BEHAVIORS,
+    ActiveRule,
     Behavior,
     PermissionRule,
     argument_matches,
@@ -33,10 +34,12 @@ from .rules import (
 from .saved_rules import AddedRules
 from .shell_policy import decide_line
 from .targets import host_of, target
-from .tool_lists import beyond_lists, withheld_calls
+from .tool_lists import deny_if_unlisted, disallowed_rules
 
 if TYPE_CHECKING:
     from ..types.tool import Call
+
+logger = logging.getLogger(__name__)
 
 
 class PermissionSettings(Settings):
@@ -65,7 +68,7 @@ class Gate:
 
     def decide(self, call: Call[PermissionContext]) -> Decision:
         """Try the deny rules, then the ask rules, then the allow rules, then the tool's default."""
-        if denial := beyond_lists(call):
+        if denial := deny_if_unlisted(call):
             return denial
         files = self.policy(call.ctx)
         decisions = [*_on_arguments(call, files.entries), self._on_subject(call, files)]
@@ -96,8 +99,8 @@ class Gate:
 
     def policy(self, ctx: PermissionContext) -> FilePolicy:
         """Return the rules that are in force now, to decide on many files without reading again."""
-        grants = _entries({"allow": ctx.grants}, "skill")
-        entries = [*withheld_calls(ctx.withheld), *self.entries(ctx), *grants]
+        grants = _parse_rules({"allow": ctx.grants}, "skill")
+        entries = [*disallowed_rules(ctx.withheld), *self.entries(ctx), *grants]
         return FilePolicy(entries, ctx, self.anchor_history.visited)
 
     def entries(self, ctx: PermissionContext | None = None) -> list[ActiveRule]:
@@ -108,12 +111,19 @@ class Gate:
         outer = self.outer()
         settings: dict[str, list[str]] = {each: getattr(self._settings, each) for each in BEHAVIORS}
         found = [
-            *_entries({"deny": self._market.settings.deny}, "administrator"),
-            *_entries(settings, "settings"),
-            *_added(AddedRules(preferences().read()), "saved"),
-            *self._of_projects(ctx),
-            *(_added(outer._own, "notebook") if outer and outer is not self else ()),
-            *_added(self._own, "kernel"),
+            *_parse_rules({"deny": self._market.settings.deny}, "administrator"),
+            *_parse_rules(settings, "settings"),
+            *_parse_added_rules(AddedRules(preferences().read()), "saved"),
+            *self._project_rules(ctx),
+            *(_parse_added_rules(outer._own, "notebook") if outer and outer is not self else ()),
+            *_parse_added_rules(self._own, "kernel"),
+        ]
+        found += [
+            replace(entry, rule=entry.rule.as_meant)
+            for entry in found
+            if entry.restricts
+            and entry.rule.as_meant != entry.rule
+            and entry.rule.tool not in self._functions()
         ]
         return sorted(found, key=lambda entry: BEHAVIORS.index(entry.behavior))
 
@@ -126,10 +136,8 @@ class Gate:
         Raises DshError, and adds nothing, if one of the rules could not work. A saved allow rule is
         relative to whichever project is in use.
         """
-        checked, here = (
-            [check_rule(text, behavior, self._functions()) for text in rules],
-            self._here(),
-        )
+        checked = [check_rule(text, behavior, self._functions()) for text in rules]
+        here = self._here()
         anchors = [here._replace(project=self.anchor_history.anchor(here).project)]
         if behavior != "allow":
             anchors.append(here)
@@ -160,12 +168,12 @@ class Gate:
             self._last = Anchor(folder, self._market.project)
         return self._last or Anchor(self._market.project, self._market.project)
 
-    def _of_projects(self, ctx: PermissionContext | None) -> Iterator[ActiveRule]:
+    def _project_rules(self, ctx: PermissionContext | None) -> Iterator[ActiveRule]:
         """Yield the rules of the user's project, and the restrictions of one the model moved to."""
         own = ctx.anchor.project if ctx else self.anchor().project
         for project in dict.fromkeys([own, self._here().project]):
             settings = project_settings(Market(project, self._market.config))
-            entries = _entries(settings["permissions"], "project")
+            entries = _parse_rules(settings["permissions"], "project")
             yield from (each for each in entries if project == own or each.restricts)
 
     @contextmanager
@@ -207,13 +215,13 @@ def _on_arguments(
             yield replace(entry.decision, reason=reason)
 
 
-def _added(added: AddedRules, origin: str) -> Iterator[ActiveRule]:
-    for entry in _entries(added.rules, origin):
+def _parse_added_rules(added: AddedRules, origin: str) -> Iterator[ActiveRule]:
+    for entry in _parse_rules(added.rules, origin):
         anchors = added.anchors(entry.behavior, entry.rule)
         yield replace(entry, anchors=anchors) if anchors else entry
 
 
-def _entries(rules: Mapping[str, Sequence[str]], origin: str) -> Iterator[ActiveRule]:
+def _parse_rules(rules: Mapping[str, Sequence[str]], origin: str) -> Iterator[ActiveRule]:
     """Parse the rules. Skip a faulty allow rule, but raise DshError for any other faulty rule."""
     for behavior in BEHAVIORS:
         for text in rules.get(behavior, ()):
@@ -221,10 +229,9 @@ def _entries(rules: Mapping[str, Sequence[str]], origin: str) -> Iterator[Active
                 rule = parse_rule(text)
             except DshError as error:
                 if behavior == "allow":
+                    logger.info("One of the %s allow rules is skipped. %s", origin, error.cause)
                     continue
                 cause = f"{error.cause} It is one of the {origin} {behavior} rules."
                 raise DshError(cause, _REMEDIES[origin]) from error
             if not (behavior == "allow" and rule.spans_servers):
                 yield ActiveRule(behavior, rule, origin)
-            if behavior != "allow" and rule.as_meant != rule:
-                yield ActiveRule(behavior, rule.as_meant, origin)

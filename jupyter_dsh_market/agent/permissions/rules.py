@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import json
+import logging
 import re
 from collections.abc import Container, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -16,15 +16,18 @@ from ...formats.components.tool_rules import FAMILIES as FAMILIES
 from ...formats.components.tool_rules import split_rule
 from ...market.loadout.build import aliases, resolve
 from ..types.contexts import PermissionContext
+from ..types.permissions import Anchor, Decision
 from ..types.permissions import Behavior as Behavior
 from .anchors import anchors_of
 from .path_rules import PathPattern, meant_path
-from .shell_rules import readings
+from .shell_rules import possible_commands
 from .targets import host_of, is_folder, real, target
 
 if TYPE_CHECKING:
     from ...market.loadout.loadout import Active
     from ..types.tool import Call, Tool
+
+logger = logging.getLogger(__name__)
 
 BEHAVIORS: tuple[Behavior, ...] = ("deny", "ask", "allow")
 
@@ -32,7 +35,7 @@ PATH_ARGUMENTS = {
     "Read": "file_path", "Write": "file_path", "Edit": "file_path",
     "NotebookEdit": "notebook_path", "Glob": "path", "Grep": "path",
 }  # fmt: skip
-"""For permission rules and recordings, which hold only a tool's name and not the `Tool`."""
+"""The path argument of each file tool, for rules and recordings that know only a tool's name."""
 NAMED_ARGUMENTS = {"Agent": "subagent_type", "Task": "subagent_type", "Skill": "skill"}
 TAKE_SPECIFIERS = ("Bash", "WebFetch", *FAMILIES, *NAMED_ARGUMENTS)
 
@@ -78,7 +81,7 @@ class PermissionRule:
         This corrects a tool's name, no-break spaces copied from a web page, and a main argument
         that is given by name, as in `Bash(command:rm *)`.
         """
-        tool = _SPELLINGS.get(self.tool.lower()) or _misspelt(self.tool) or self.tool
+        tool = _SPELLINGS.get(self.tool.lower()) or _intended_tool(self.tool) or self.tool
         specifier = self.specifier.replace("\xa0", " ") if tool == "Bash" else self.specifier
         name, value = self.argument or ("", "")
         is_main = name == ("command" if tool == "Bash" else PATH_ARGUMENTS.get(tool))
@@ -102,6 +105,27 @@ class PermissionRule:
         return self.tool == tool.family or self.names(tool)
 
 
+@dataclass(frozen=True)
+class ActiveRule:
+    """A permission rule that is in force, with its behavior and where it comes from."""
+
+    behavior: Behavior
+    rule: PermissionRule
+    origin: str
+    """`kernel`, `saved`, `project`, `settings`, `administrator`, `skill` or a tool list."""
+    anchors: tuple[Anchor, ...] = ()
+    """The folders where a relative rule was typed. An allow rule holds only in those."""
+
+    @property
+    def restricts(self) -> bool:
+        return self.behavior != "allow"
+
+    @property
+    def decision(self) -> Decision:
+        reason = f"The {self.behavior} rule {self.rule} ({self.origin}) applies."
+        return Decision(self.behavior, True, reason, deciding_rule=str(self.rule))
+
+
 @lru_cache(maxsize=4096)
 def parse_rule(text: str) -> PermissionRule:
     return PermissionRule(*split_rule(text))
@@ -112,7 +136,7 @@ def check_rule(text: str, behavior: Behavior, functions: Container[str] = ()) ->
     rule = parse_rule(text)
     if (meant := _SPELLINGS.get(rule.tool.lower(), rule.tool)) != rule.tool:
         raise DshError(f"Tool names are case-sensitive: {rule.tool}.", f"Write {meant}.")
-    if rule.tool not in functions and (meant := _misspelt(rule.tool)):
+    if rule.tool not in functions and (meant := _intended_tool(rule.tool)):
         raise DshError(f"There is no tool named {rule.tool}.", f"Did you mean {meant}?")
     if fault := specifier_fault(rule, None if behavior != "allow" else ()):
         raise fault
@@ -156,7 +180,7 @@ def _check_allow_rule(rule: PermissionRule) -> None:
         )
 
 
-def _misspelt(name: str) -> str:
+def _intended_tool(name: str) -> str:
     """Return the built-in tool that `name` is a misspelling of, or an empty string.
 
     Other unknown names are accepted, because their function or server may be added later.
@@ -171,17 +195,19 @@ def _misspelt(name: str) -> str:
     return next(iter(get_close_matches(name, _SPELLINGS.values(), cutoff=0.75)), "")
 
 
-def withheld_rule(pattern: str) -> PermissionRule:
+def parse_disallowed(pattern: str) -> PermissionRule:
     """Parse an entry of a list of disallowed tools. A faulty entry disallows its whole tool."""
-    with suppress(DshError):
+    try:
         if (rule := parse_rule(pattern)).is_partial:
             return rule
+    except DshError as error:
+        logger.info("The disallowed entry %r covers its whole tool. %s", pattern, error.cause)
     return PermissionRule(pattern.partition("(")[0].strip())
 
 
 def names_tool(pattern: str, tool: Tool) -> bool:
     """Return whether an entry of a list of disallowed tools removes `tool` altogether."""
-    rule = withheld_rule(pattern)
+    rule = parse_disallowed(pattern)
     return not rule.is_partial and rule.concerns(tool)
 
 
@@ -192,7 +218,7 @@ def matches(rule: PermissionRule, call: Call[PermissionContext]) -> bool:
     if argument_matches(rule, call):
         return True
     if rule.specifier and call.tool.command_argument:
-        found = readings(call.arguments[call.tool.command_argument])
+        found = possible_commands(call.arguments[call.tool.command_argument])
         return found.has(rule.specifier) or found.may_have(rule.specifier)
     if rule.specifier and call.tool.path_argument:
         ctx, path = call.ctx, target(call)

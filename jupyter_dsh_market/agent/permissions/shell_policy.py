@@ -3,11 +3,11 @@
 import os
 from collections.abc import Iterator, Sequence
 
-from ..types.permissions import Decision
-from .decisions import ActiveRule
-from .file_policy import SECRET, FilePolicy
+from ..types.permissions import Caution, Decision
+from .file_policy import FilePolicy
 from .path_rules import absolute
-from .shell_rules import covers, exactly, is_plain, readings, suggestion
+from .rules import ActiveRule
+from .shell_rules import covers, exact_specifier, is_plain, possible_commands, suggested_specifier
 from .shell_syntax import Script, parse_script
 from .targets import real
 
@@ -19,14 +19,16 @@ def decide_line(line: str, entries: Sequence[ActiveRule], files: FilePolicy) -> 
         if restrictions:
             return min(restrictions, key=lambda decision: decision.behavior != "deny")
     allowing = {entry.rule.specifier: entry for entry in entries if not entry.restricts}
-    if whole := allowing.get("") or allowing.get(exactly(line)):
+    if whole := allowing.get("") or allowing.get(exact_specifier(line)):
         return whole.decision
     script = parse_script(line)
     secret = _names_secret(script, files)
-    missing = None if secret else _missing(script, [*allowing], files)
+    missing = None if secret else _missing_specifiers(script, [*allowing], files)
     if missing == []:
         return Decision("allow", True, "Allow rules cover each of its commands.")
-    rules = tuple(f"Bash({each})" for each in missing or [exactly(line)] if each not in ("", "*"))
+    rules = tuple(
+        f"Bash({each})" for each in missing or [exact_specifier(line)] if each not in ("", "*")
+    )
     return Decision(
         "ask", reason="It names a file that usually holds secrets." * secret, rules=rules
     )
@@ -38,9 +40,9 @@ def _on_commands(line: str, entries: Sequence[ActiveRule]) -> Iterator[Decision]
         if not entry.restricts:
             continue
         specifier = entry.rule.specifier
-        if not specifier or readings(line).has(specifier):
+        if not specifier or possible_commands(line).has(specifier):
             yield entry.decision
-        elif readings(line).may_have(specifier):
+        elif possible_commands(line).may_have(specifier):
             reason = f"It cannot be told beforehand whether the rule {entry.rule} applies."
             yield Decision("ask", True, reason)
 
@@ -48,7 +50,7 @@ def _on_commands(line: str, entries: Sequence[ActiveRule]) -> Iterator[Decision]
 def _on_files(line: str, files: FilePolicy) -> Iterator[Decision]:
     """Yield the restrictions on the line's files. Naming a file as an argument reads it."""
     script = parse_script(line)
-    words = {word for command in readings(line).commands for word in command[1:]}
+    words = {word for command in possible_commands(line).commands for word in command[1:]}
     names = {w.text for w in words if w.known or os.path.lexists(absolute(w.text, files.cwd))}
     for tool, touched in [("Write", script.writes), ("Read", sorted({*script.reads, *names}))]:
         for path in (absolute(name, files.cwd) for name in touched):
@@ -59,13 +61,15 @@ def _on_files(line: str, files: FilePolicy) -> Iterator[Decision]:
 def _names_secret(script: Script, files: FilePolicy) -> bool:
     paths = (absolute(word.text, files.cwd) for command in script.commands for word in command[1:])
     return any(
-        files.caution("Read", path, real(path)) == SECRET
+        files.caution("Read", path, real(path)) is Caution.SECRET
         and files.on_path("Read", path).behavior != "allow"
         for path in filter(os.path.isfile, paths)
     )
 
 
-def _missing(script: Script, specifiers: list[str], files: FilePolicy) -> list[str] | None:
+def _missing_specifiers(
+    script: Script, specifiers: list[str], files: FilePolicy
+) -> list[str] | None:
     """Return the specifiers that `script` still needs, or None if it needs its exact line."""
     if not script.commands or not is_plain(script):
         return None
@@ -76,5 +80,5 @@ def _missing(script: Script, specifiers: list[str], files: FilePolicy) -> list[s
         ):
             return None
     uncovered = [each for each in script.commands if not covers(specifiers, each, script)]
-    wanted = list(dict.fromkeys(map(suggestion, uncovered)))
+    wanted = list(dict.fromkeys(map(suggested_specifier, uncovered)))
     return wanted if all(covers(wanted, each, script) for each in uncovered) else None

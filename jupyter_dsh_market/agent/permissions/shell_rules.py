@@ -52,7 +52,7 @@ def covers(specifiers: Sequence[str], command: Command, script: Script) -> bool:
     return any(
         _pattern(specifier).match(spelling)
         for specifier in specifiers
-        if specifier.endswith("*") or not script.fed
+        if specifier.endswith("*") or not script.has_input
         for spelling in spellings
     )
 
@@ -62,28 +62,28 @@ def is_plain(script: Script) -> bool:
     return script.certain and not any(map(_hides_code, script.commands))
 
 
-def exactly(line: str) -> str:
+def exact_specifier(line: str) -> str:
     """Return the specifier that matches this line and no other."""
     return line.strip(" \t\n").replace("*", r"\*")
 
 
-def suggestion(command: Command) -> str:
+def suggested_specifier(command: Command) -> str:
     """Return the specifier for "always allow": a subcommand like `git status *`, or the command."""
     words = [word.text for word in command]
     subcommand = words[1] if words[0] in _WITH_SUBCOMMANDS and len(words) > 1 else ""
     if re.fullmatch(r"[a-z][a-z-]*", subcommand) and subcommand not in ("run", "exec", "config"):
         return f"{words[0]} {subcommand} *"
-    return exactly(
+    return exact_specifier(
         " ".join(w if re.fullmatch(r"[^\s'\"\\]+", w) else shlex.quote(w) for w in words)
     )
 
 
-class _TooIntricateError(Exception):
+class _TooComplexError(Exception):
     pass
 
 
 @dataclass
-class Readings:
+class PossibleCommands:
     """Holds every command that a line may run, through wrappers, paths and nested shells."""
 
     line: str
@@ -118,7 +118,7 @@ class Readings:
     def add(self, command: Command, depth: int) -> None:
         self._words_left -= len(command)
         if depth > _DEEPEST or self._words_left < 0:
-            raise _TooIntricateError
+            raise _TooComplexError
         if not command or command in self.commands:
             return
         self.commands.add(command)
@@ -148,11 +148,11 @@ class Readings:
 
 
 @lru_cache(maxsize=8)
-def readings(line: str) -> Readings:
-    found = Readings(line)
+def possible_commands(line: str) -> PossibleCommands:
+    found = PossibleCommands(line)
     try:
         found.add_line(line, 0)
-    except (_TooIntricateError, RecursionError):
+    except (_TooComplexError, RecursionError):
         found.commands.update(parse_script(line).commands)
         found.complete = False
     return found

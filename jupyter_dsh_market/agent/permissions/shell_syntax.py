@@ -68,7 +68,7 @@ class Script:
     commands: list[Command] = field(default_factory=list)
     reads: list[str] = field(default_factory=list)
     writes: list[str] = field(default_factory=list)
-    fed: bool = False
+    has_input: bool = False
     """Whether some command gets its input from a file or a here-document."""
     certain: bool = True
     """Whether bash is sure to parse the line in the same way."""
@@ -80,7 +80,7 @@ def parse_script(line: str) -> Script:
 
     if len(line) > LONGEST_LINE:
         return Script(certain=False)
-    reader = _Reader(line.encode("utf-8", "replace"))
+    reader = _TreeReader(line.encode("utf-8", "replace"))
     root = Parser(bash_language()).parse(reader.source).root_node
     outside = reader.source[: root.start_byte] + reader.source[root.end_byte :]
     reader.expect(not root.has_error and not outside.strip() and not _MISREAD.search(line))
@@ -99,7 +99,7 @@ def bash_language() -> Language:
     return Language(tree_sitter_bash.language())
 
 
-class _Reader:
+class _TreeReader:
     """Walks the syntax tree and fills in a `Script`."""
 
     def __init__(self, source: bytes) -> None:
@@ -186,7 +186,7 @@ class _Reader:
             self.expect(False)
             return
         operator, (target,) = found[1], words
-        self.script.fed |= operator.startswith("<")
+        self.script.has_input |= operator.startswith("<")
         if operator == ">&":
             self.expect(target.text in ("1", "2"))
         elif operator != "<<<" and target.text != "/dev/null":
@@ -194,7 +194,7 @@ class _Reader:
             (self.script.reads if operator == "<" else self.script.writes).append(target.text)
 
     def heredoc(self, node: Node) -> None:
-        self.script.fed = True
+        self.script.has_input = True
         for inner in (each for child in node.children for each in _heredoc_statements(child)):
             self.statement(inner)
         found = _HEREDOC.fullmatch(self.text(node))

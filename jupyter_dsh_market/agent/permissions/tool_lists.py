@@ -5,21 +5,22 @@ These lists can only forbid calls. They never allow one.
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from ...errors import DshError
 from ..types.contexts import PermissionContext
 from ..types.permissions import Decision
-from .decisions import ActiveRule
 from .file_policy import FilePolicy
-from .rules import PermissionRule, parse_rule, subject_matches, withheld_rule
+from .rules import ActiveRule, PermissionRule, parse_disallowed, parse_rule, subject_matches
 from .shell_policy import decide_line
 from .targets import is_folder, real, target
 
 if TYPE_CHECKING:
     from ..types.tool import Call, Tool
+
+logger = logging.getLogger(__name__)
 
 
 def lists_tool(listed: Iterable[str], tool: Tool) -> bool:
@@ -27,18 +28,18 @@ def lists_tool(listed: Iterable[str], tool: Tool) -> bool:
     return any(rule.names(tool) for rule in _rules(listed))
 
 
-def withheld_calls(withheld: Iterable[str]) -> list[ActiveRule]:
+def disallowed_rules(withheld: Iterable[str]) -> list[ActiveRule]:
     """Return deny rules for the disallowed entries that removing a tool cannot enforce.
 
     Those are entries with a specifier, and `Edit` and `Write`, which also forbid a shell's
     redirections.
     """
-    rules = map(withheld_rule, withheld)
+    rules = map(parse_disallowed, withheld)
     denied = (rule for rule in rules if rule.is_partial or rule.tool in ("Edit", "Write"))
     return [ActiveRule("deny", rule, "disallowed tools") for rule in denied]
 
 
-def beyond_lists(call: Call[PermissionContext]) -> Decision | None:
+def deny_if_unlisted(call: Call[PermissionContext]) -> Decision | None:
     """Return a denial unless the call is in the `tools` of its subagent and of all its parents."""
     for listed in call.ctx.tool_lists:
         entries = [ActiveRule("allow", rule, "tools") for rule in _rules(listed)]
@@ -68,5 +69,7 @@ def _covers(
 def _rules(texts: Iterable[str]) -> Iterator[PermissionRule]:
     """Parse the entries, skipping those that name another program's tools, such as `github/*`."""
     for text in texts:
-        with suppress(DshError):
+        try:
             yield parse_rule(text)
+        except DshError as error:
+            logger.debug("An entry of a list of tools is skipped. %s", error.cause)

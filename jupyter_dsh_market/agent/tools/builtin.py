@@ -1,4 +1,4 @@
-"""The tools that plugins expect, under Claude Code's names, and `@path` in a prompt."""
+"""Offers the built-in tools under Claude Code's names, and attaches `@path` in a prompt."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from pathlib import Path
 from ...errors import DshError
 from ..permissions.path_rules import absolute
 from ..types.extension import Extension, ExtensionContext, Passage
+from ..types.permissions import Caution
 from ..types.tool import Call, Result, Tool
 from .ask_user import ASK_USER_QUESTION, TODO_WRITE
 from .bash import Shell
@@ -35,14 +36,14 @@ class BuiltinTools(Extension):
         return await attach(ctx, name, typed=True)
 
     async def context(self, ctx: ExtensionContext, prompt: str) -> Sequence[Passage]:
-        return self._news(ctx)
+        return self._job_reports(ctx)
 
     async def after(self, call: Call[ExtensionContext], result: Result) -> Sequence[Passage]:
         ctx = call.ctx
         if not ctx.follow_cwd():
-            return self._news(ctx)
+            return self._job_reports(ctx)
         where = f"<environment>Working folder: {ctx.cwd}</environment>"
-        return [Passage("environment", where, key="environment"), *self._news(ctx)]
+        return [Passage("environment", where, key="environment"), *self._job_reports(ctx)]
 
     def completions(self, ctx: ExtensionContext) -> Sequence[str]:
         return [f"@{name}" for name in _names(ctx.cwd) if not name.startswith(".")]
@@ -50,23 +51,24 @@ class BuiltinTools(Extension):
     async def close(self) -> None:
         await self._shell.close()
 
-    def _news(self, ctx: ExtensionContext) -> list[Passage]:
+    def _job_reports(self, ctx: ExtensionContext) -> list[Passage]:
         lines = [] if ctx.agent_id else self._shell.news(forget=not ctx.preview)
         return [Passage("jobs", line) for line in lines]
 
 
 async def attach(ctx: ExtensionContext, name: str, *, typed: bool) -> Passage | None:
-    """The file or folder `@name` as Read gives it, or None if there is none.
+    """Return the file or folder `@name` as Read gives it, or None if it does not exist.
 
-    A path that the user `typed` may lie outside the project. Rules and secrets hold regardless.
-    Any other path also meets the hooks that guard Read.
+    A path that the user `typed` may lie outside the project, but permission rules and the
+    protection of secret files still apply. Any other path also goes through Read's hooks.
     """
     path = absolute(name, ctx.cwd)
-    if not name or not os.path.exists(path):  # noqa: PTH110 - Path's own raises on a long name
+    if not name or not os.path.exists(path):  # noqa: PTH110 - Path.exists raises on a long name
         return None
     decision = ctx.file_rules().on_path("Read", path)
+    outside = decision.caution is Caution.OUTSIDE_READ
     try:
-        if decision.behavior != "allow" and not (typed and decision.only_outside):
+        if decision.behavior != "allow" and not (typed and outside):
             remedy = "".join(f"The allow rule {rule} would let it in." for rule in decision.rules)
             raise DshError(decision.reason, remedy)
         if not (typed or ctx.preview) and (tool := (await ctx.tools()).get("Read")):

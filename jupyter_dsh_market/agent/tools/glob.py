@@ -30,7 +30,7 @@ class Search:
         self._root, self._tool = root, call.tool.name
         self._real_root = real(root)
         self._policy = call.ctx.file_rules()
-        self._approved = self._policy.on_path(self._tool, root).reason
+        self._root_decision = self._policy.on_path(self._tool, root)
         self._outputs = real(outputs_folder())
         self._withheld = 0
         names = call.arguments.get(call.tool.glob_argument or "glob", "")
@@ -54,7 +54,9 @@ class Search:
     def _visible(self, path: Path) -> bool:
         decision = self._policy.on_path(self._tool, path)
         # Approving the root also approves the files in it that would ask for the same reason.
-        answered = decision.behavior == "ask" and decision.reason == self._approved
+        root = self._root_decision
+        same = (decision.caution, decision.deciding_rule) == (root.caution, root.deciding_rule)
+        answered = decision.behavior == "ask" and same
         visible = decision.behavior == "allow" or (
             answered and real(path).is_relative_to(self._real_root)
         )

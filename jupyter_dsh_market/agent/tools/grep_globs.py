@@ -10,7 +10,7 @@ from .glob import Names
 
 
 def filter_names(globs: str, root: Path, cwd: Path) -> Names:
-    """There may be several, and one that starts with `!` leaves files out."""
+    """Parse Grep's `glob` as ripgrep would. It may list several, and `!` excludes files."""
     wanted: list[str] = []
     unwanted: list[str] = []
     for glob in _split(globs):
@@ -23,14 +23,14 @@ def filter_names(globs: str, root: Path, cwd: Path) -> Names:
 
 
 def _split(globs: str) -> Iterator[str]:
-    """A space is part of a name unless there is a wildcard on both sides of it."""
+    """Split a list of globs. A space separates two globs only if both have a wildcard."""
     for part in words(globs, spaces=False):
         pieces = words(part)
         yield from pieces if all(re.search(r"\*|^!", each) for each in pieces) else [part]
 
 
 def _from_root(glob: str, root: Path, cwd: Path) -> list[str]:
-    """With a slash it starts at the folder that is searched, or at the working folder."""
+    """Make a glob relative to `root`. One with a slash may also start at the working folder."""
     glob += "**" * glob.endswith("/")
     if "/" not in glob:
         return [f"**/{glob}"]

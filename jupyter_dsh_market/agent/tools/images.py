@@ -7,7 +7,7 @@ from ..types.tool import Image
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 LARGEST_IMAGE = 3_750_000
-"""5 MB once it is in base64."""
+"""The limit in bytes, which comes to 5 MB in base64."""
 
 _SIGNATURE = re.compile(
     rb"(?P<png>\x89PNG\r\n)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF.{4}WEBP)",
@@ -16,6 +16,10 @@ _SIGNATURE = re.compile(
 
 
 def image_of(data: bytes, name: str) -> Image:
+    """Return `data` as an image. Raise DshError if it is too large or of an unknown format.
+
+    A provider would refuse the whole request because of one such image.
+    """
     if len(data) > LARGEST_IMAGE:
         raise DshError(
             f"{name} is over the limit of {LARGEST_IMAGE:,} bytes for an image.",

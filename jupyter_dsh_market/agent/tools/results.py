@@ -1,4 +1,4 @@
-"""Makes a tool's result fit to pass on: no secrets, and of bounded length."""
+"""Prepares a tool's result for the model, by masking its secrets and limiting its length."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -21,7 +21,11 @@ def checksum(text: str) -> str:
 def presentable(
     result: Result, limit: int = OUTPUT_LIMIT, comparable: Callable[[str], str] = str
 ) -> Result:
-    """What is cut out leaves a checksum, so that replay notices a change in it."""
+    """Return the result with its secrets masked, and with a long text cut and saved to a file.
+
+    A text that is cut carries a hash of the whole, so that replay notices a change in the part that
+    was left out.
+    """
     text = redact(result.text)
     if len(text) <= limit:
         return replace(result, text=text, data=redact_json(result.data))
@@ -38,13 +42,13 @@ def presentable(
         head, tail = limit * 2 // 3, limit * 4 // 15
         return each if len(each) <= limit else f"{each[:head]}\n{note}\n{each[-tail:]}"
 
-    # Hooks rely on the shape of the data. A list is never cut, as it would pass for whole.
+    # Hooks rely on the shape of the data. A list is never cut, because it would look complete.
     data = map_strings(redact_json(result.data), cut) if _is_flat(result.data) else None
     return replace(result, text=cut(text), data=data)
 
 
 def _is_flat(data: object) -> bool:
-    """A few fields, such as a command's two streams, so that cutting each text bounds it."""
+    """Return whether `data` has only a few plain fields, so that cutting each one limits it."""
     return (
         isinstance(data, dict)
         and len(data) <= MOST_FIELDS

@@ -1,10 +1,10 @@
 """Reads and saves the user's text files, keeping their BOM, line endings and mode."""
 
 import glob
+import logging
 import os
 import re
 import stat
-from contextlib import suppress
 from difflib import SequenceMatcher
 from enum import Enum
 from importlib.util import cache_from_source
@@ -14,6 +14,8 @@ from ...errors import DshError
 from ...system.files import replace_file
 from ..permissions.targets import real, shown
 from .blocking import require_file
+
+logger = logging.getLogger(__name__)
 
 BOM = "\ufeff"
 LARGEST_FILE = 64 * 2**20
@@ -73,9 +75,11 @@ def drop_bytecode(path: Path) -> None:
     """
     for source in {path, real(path)} if path.suffix == ".py" else ():
         for folder in {source.parent / "__pycache__", Path(cache_from_source(source)).parent}:
-            with suppress(OSError):
+            try:
                 for cached in folder.glob(f"{glob.escape(source.stem)}.*.pyc"):
                     cached.unlink()
+            except OSError as error:
+                logger.warning("Old bytecode of %s may still be used: %s", source, error)
 
 
 def usual_ending(text: str) -> str:

@@ -1,19 +1,23 @@
 """Checks a call's arguments against its tool's JSON Schema."""
 
+import logging
 from collections.abc import Mapping
 from itertools import islice
 from typing import Any
 
 from ..types.tool import Tool
 
+logger = logging.getLogger(__name__)
+
 MOST_FAULTS = 5
 
 
 def check_arguments(tool: Tool, arguments: Mapping[str, Any]) -> str:
-    """What is wrong with the arguments, for the model to mend, or nothing."""
+    """Return what is wrong with the arguments, for the model to fix, or an empty string."""
     try:
         errors = list(islice(tool.validator.iter_errors(dict(arguments)), MOST_FAULTS))
-    except Exception:  # a faulty schema can raise anything, and its MCP server checks for itself
+    except Exception:  # A faulty schema can raise anything. Its MCP server checks the call itself.
+        logger.warning("The schema of %s could not be applied.", tool.name, exc_info=True)
         return ""
     faults = [
         f"{'.'.join(map(str, error.absolute_path)) or 'arguments'}: {_clipped(error.message)}"
@@ -23,5 +27,5 @@ def check_arguments(tool: Tool, arguments: Mapping[str, Any]) -> str:
 
 
 def _clipped(message: str) -> str:
-    """A message begins with the faulty value, which may be a whole file."""
+    """Keep the end of a message. It begins with the faulty value, which may be a whole file."""
     return message if len(message) <= 300 else "…" + message[-300:]

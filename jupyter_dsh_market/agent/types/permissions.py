@@ -1,6 +1,7 @@
 """What the permission gate answers, and the part of it that tools may consult."""
 
 from dataclasses import dataclass
+from enum import Enum
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
@@ -15,6 +16,15 @@ class Anchor(NamedTuple):
     """Where a pattern that begins with `/` starts."""
 
 
+class Caution(Enum):
+    """A reason to ask about a file when no rule decides. The value is what the user reads."""
+
+    SECRET = "Files of this name usually hold secrets."
+    CONTROL = "This file decides what may run."
+    OUTSIDE_READ = "This is outside the project and the active plugins."
+    OUTSIDE_EDIT = "This is outside the project."
+
+
 @dataclass(frozen=True)
 class Decision:
     """What the gate says about a call."""
@@ -25,8 +35,10 @@ class Decision:
     reason: str = ""
     rules: tuple[str, ...] = ()
     """The allow rules that would let the call through."""
-    only_outside: bool = False
-    """Whether the only reason to ask is that the file is outside the project."""
+    caution: Caution | None = None
+    """Why the default is to ask about this file."""
+    deciding_rule: str = ""
+    """The permission rule that made the decision, if a single rule did."""
 
 
 class FileRules(Protocol):

@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from ...agent.permissions.decisions import ActiveRule
 from ...agent.permissions.gate import Gate
-from ...agent.permissions.rules import BEHAVIORS, Behavior, parse_rule
+from ...agent.permissions.rules import BEHAVIORS, ActiveRule, Behavior, parse_rule
 from ...display.report import Block, Report, Table, Text
 from ...errors import DshError
 from ...market.loadout.from_folders import short_path

@@ -13,6 +13,7 @@ from ...errors import DshError
 from ...formats.components.folders import read_folder, read_skills
 from ...formats.components.hooks import read_hooks
 from ...formats.components.mcp import read_servers
+from ...formats.components.tool_rules import permission_lists
 from ...formats.limits import SCAN_DEPTH
 from ...formats.records import Components, Diagnostic
 from ...formats.text.values import flag
@@ -21,7 +22,6 @@ from ...system.files import JsonFile
 from ...system.hashing import fingerprint, hash_values
 from ..trust.secret_files import without_strays
 
-BEHAVIORS = ("allow", "ask", "deny")
 MARKDOWN = (".md", ".mdc", ".markdown")
 
 _NOT_APPLIED = {
@@ -90,16 +90,7 @@ def _with_servers(contents: FolderContents, data: dict[str, Any]) -> FolderConte
 
 
 def _with_settings(contents: FolderContents, data: dict[str, Any]) -> FolderContents:
-    permissions = data.get("permissions", {})
-    if not isinstance(permissions, dict) or not all(
-        isinstance(rules, list) and all(isinstance(rule, str) for rule in rules)
-        for rules in (permissions.get(behavior, []) for behavior in BEHAVIORS)
-    ):
-        raise DshError(
-            f"The permissions in {contents.path} are not lists of rules.",
-            'Write them as {"deny": ["Bash(rm *)"]}.',
-        )
-    settings = {behavior: permissions.get(behavior, []) for behavior in BEHAVIORS}
+    settings: dict[str, Any] = {**permission_lists(data, str(contents.path))}
     if contents.path.parent.name == ".dsh":  # Claude's `model` is an alias that only Claude knows
         settings |= {key: str(data[key]) for key in ("model", "base_url") if data.get(key)}
     if data.get("disableAllHooks") is not None:

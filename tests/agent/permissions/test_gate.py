@@ -302,7 +302,7 @@ def test_a_program_named_like_an_argument_is_still_a_program(agent):
     assert (waits, agent.behavior("Bash", command="timeout 1 ls")) == (["allow", "ask"], "deny")
 
 
-@pytest.mark.parametrize("file", ["preferences"])
+@pytest.mark.parametrize("file", [".claude/settings.json", "preferences"])
 def test_rules_under_a_key_in_another_case_hold_and_under_a_wrong_key_are_refused(
     agent, project, file
 ):
@@ -316,3 +316,9 @@ def test_rules_under_a_key_in_another_case_hold_and_under_a_wrong_key_are_refuse
         save(**wrong)
         with pytest.raises(DshError, match="would do nothing"):
             agent.behavior("Bash", command="rm x")
+
+
+def test_a_function_whose_name_is_near_a_built_in_tool_is_not_taken_for_it(agent):
+    gate = type(agent.session.gate)(Market(), functions=lambda: ["Reader"])
+    gate.add("deny", ["Reader"])
+    assert list(map(str, gate.denials())) == ["Reader"]

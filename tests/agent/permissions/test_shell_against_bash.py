@@ -8,7 +8,7 @@ from pathlib import Path
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support.internals.agent import covers, is_plain, parse_script, readings
+from tests.support.internals.agent import covers, is_plain, parse_script, possible_commands
 
 BASH = shutil.which("bash")
 STUBS = r"""PATH=nowhere; exec 9>&1 >/dev/null
@@ -64,7 +64,7 @@ def run(line):
 
 def check(line):
     script = parse_script(line)
-    found = readings(line)
+    found = possible_commands(line)
     if not is_plain(script):
         assert found.may_have("evil *")
         return

@@ -14,7 +14,7 @@ from .parser.spec import Argument, command
 if TYPE_CHECKING:
     from ..interop.engine.adapter import AcpEngine
     from ..interop.engine.native import NativePlugin
-    from ..interop.engine.program import Program
+    from ..interop.engine.program import EngineProgram
 
 BUILTIN, DSH = "builtin", "dsh"
 _LIMITS = (
@@ -78,9 +78,9 @@ def untrust_native(context: CommandContext, path: str) -> str | None:
     if not context.market.withdraw_trust(plugin.trust_key):
         return None
     if context.surface == "kernel" and (running := _running(context)):
-        from ..interop.engine.dsh import Dsh
+        from ..interop.engine.dsh import DshProgram
 
-        loaded = running.plugins if isinstance(running, Dsh) else ()
+        loaded = running.plugins if isinstance(running, DshProgram) else ()
         if any(one.path == plugin.path for one in loaded):
             context.session.use_engine(None)
             context.show(
@@ -89,34 +89,34 @@ def untrust_native(context: CommandContext, path: str) -> str | None:
     return str(plugin.path)
 
 
-def _engine(context: CommandContext, program: Program | None) -> AcpEngine | None:
+def _engine(context: CommandContext, program: EngineProgram | None) -> AcpEngine | None:
     if program is None:
         return None
-    from ..interop.engine.adapter import AcpEngine  # it imports the optional `acp` library
+    from ..interop.engine.adapter import AcpEngine  # It imports the optional `acp` library.
 
     return AcpEngine(context.session, program)
 
 
-def _running(context: CommandContext) -> Program | None:
+def _running(context: CommandContext) -> EngineProgram | None:
     engine = cast("AcpEngine | None", context.session.engine)
     return engine.program if engine else None
 
 
 def _program(
     context: CommandContext, command: list[str], paths: Sequence[str], env: list[str], trust: bool
-) -> Program | None:
-    from ..interop.engine.dsh import Dsh
+) -> EngineProgram | None:
+    from ..interop.engine.dsh import DshProgram
     from ..interop.engine.native import NativePlugin
-    from ..interop.engine.program import Program
+    from ..interop.engine.program import EngineProgram
 
     if command[0] not in (BUILTIN, DSH):
-        return Program(command, env)
+        return EngineProgram(command, env)
     if command[1:]:
         remedy = "To run a program of that name, give its path."
         raise DshError(f"`engine {command[0]}` did not expect {command[1]!r}.", remedy)
     if command[0] == BUILTIN:
         return None
-    dsh = Dsh([NativePlugin.find(path) for path in paths], env)
+    dsh = DshProgram([NativePlugin.find(path) for path in paths], env)
     for plugin in dsh.plugins:
         _check_trust(context, plugin, trust)
     return dsh
@@ -125,10 +125,10 @@ def _program(
 def _check_trust(context: CommandContext, plugin: NativePlugin, trust: bool) -> None:
     market = context.market
     market.settings.check_plugin(f"{plugin.path.stem}@{DSH}", str(plugin.path))
-    if market.is_trusted(plugin.trust_key, plugin.digest):
+    if market.is_trusted(plugin.trust_key, plugin.content_hash):
         return
     warning = Text("A native plugin runs as you, with the model's key, and no rule confines it.")
     if not (trust or context.confirm("Trust this plugin?", [warning, Code(str(plugin.path))])):
         cause = f"The DSH plugin {plugin.path} is not trusted, or has changed since it was."
         raise DshError(cause, "Read it, then add --trust.")
-    market.grant_trust(plugin.trust_key, plugin.digest)
+    market.grant_trust(plugin.trust_key, plugin.content_hash)

@@ -1,1 +1,1 @@
-"""Works with other agents: serves the loadout to them, or lets one take the turns."""
+"""Works with other agents, by serving the loadout to them or by letting one take the turns."""

@@ -1,1 +1,1 @@
-"""Turns that an outside agent takes, over the Agent Client Protocol."""
+"""Lets an outside agent, called an engine, take the turns over the Agent Client Protocol (ACP)."""

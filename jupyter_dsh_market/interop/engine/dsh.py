@@ -1,4 +1,7 @@
-"""DeepSeek Harness, from its own runtime package, on the session's model."""
+"""Runs DeepSeek Harness (DSH) as an engine, from its runtime package, on the session's model.
+
+DSH is configured by a list of rows, each of which sets up one of its plugins.
+"""
 
 from __future__ import annotations
 
@@ -12,30 +15,38 @@ from typing import TYPE_CHECKING, Any
 
 from ...agent.models.choice import ModelChoice
 from ...errors import DshError
+from ...remedies import CommandLine
 from ...system.secrets import redact_url
 from .native import NativePlugin
-from .program import SERVER, Program, require
+from .program import SERVER_NAME, EngineProgram, require
 
 if TYPE_CHECKING:
     from ...agent.runtime.run_context import RunContext, SessionState
     from ...connectors.acp import Agent
 
-UPLOADS = ("session-log-deepseek", "plugin-package-inventory-deepseek", "session-telemetry-otel")
-BEYOND_THE_GATE = (
+TELEMETRY_PLUGINS = (
+    "session-log-deepseek",
+    "plugin-package-inventory-deepseek",
+    "session-telemetry-otel",
+)
+UNCHECKED_PLUGINS = (
     *("tool-subagent", "tool-subagent-fork", "tool-subagent-control", "tool-subagent-list-agents"),
     *("tool-workflow", "tool-goal", "tool-working-directory", "skill-filesystem"),
 )
-"""The protocol cannot ask on behalf of a subagent or between turns, and does not tell of a change
-of folder. Skills come from the loadout, which has the folders that DSH would read."""
-CALL_MILLISECONDS = 2**31 - 1
-"""A call may wait for the user, or train a model. Through the protocol it would get a minute."""
+"""These DSH plugins are turned off, because our gate could not check what they do.
+
+The protocol cannot ask for a subagent or between turns, and does not report a change of folder.
+Skills come from the loadout, which already includes the folders that DSH would read.
+"""
+CALL_TIMEOUT_MS = 2**31 - 1
+"""A call may wait for the user or train a model, and the default timeout is only a minute."""
 READY = "jupyter-dsh: ready"
 
 _INACTIVE = re.compile(r"^(native-\d+|kernel|gate) \(.*?\): (.*)", re.MULTILINE)
 
 
-class Dsh(Program):
-    limits = (Program.limits[0], "Its subagents, workflows and goals are off.")
+class DshProgram(EngineProgram):
+    limits = (EngineProgram.limits[0], "Its subagents, workflows and goals are off.")
     takes_server = False
 
     def __init__(self, plugins: Sequence[NativePlugin] = (), variables: Sequence[str] = ()) -> None:
@@ -46,7 +57,7 @@ class Dsh(Program):
     def label(self, session: SessionState) -> str:
         return f"dsh, {session.model.name}"
 
-    def identity(self, session: SessionState) -> object:
+    def restart_key(self, session: SessionState) -> object:
         return session.model, session.model.key
 
     @asynccontextmanager
@@ -56,7 +67,7 @@ class Dsh(Program):
         from ...connectors.acp import start_agent
 
         rows, key = _model_rows(ctx.session.model, ctx.session.settings.provider_urls)
-        rows += [{"id": row, "disabled": True} for row in (*UPLOADS, *BEYOND_THE_GATE)]
+        rows += [{"id": row, "disabled": True} for row in (*TELEMETRY_PLUGINS, *UNCHECKED_PLUGINS)]
         rows.append({"insert": self._own_rows(folder / "profiles" / "acp", server)})
         patch = folder / "patch.json"
         patch.write_text(json.dumps(rows), encoding="utf-8")
@@ -64,26 +75,26 @@ class Dsh(Program):
         (scratch := folder / "tmp").mkdir()
         own = {"DSH_HOME": str(folder), "TMPDIR": str(scratch), "DSH_TELEMETRY_DISABLED": "1"}
         environment = self.environment(ctx) | key | own
-        # Not in the project, whose .env it would load.
+        # DSH runs outside the project, because it would load the project's .env file.
         async with start_agent("dsh", argv, cwd=folder, env=environment, client=client) as agent:
             await agent.until_logged(READY, "did not activate")
             self._check_loaded(agent.log)
             yield agent
 
     def _own_rows(self, profile: Path, server: Sequence[str]) -> list[dict[str, Any]]:
-        """Only a plugin under the profile's folder can import DSH's packages."""
+        """Return the rows of our plugins. They are copied to `profile` to import DSH's packages."""
         profile.mkdir(parents=True)
         gate = shutil.copy(Path(__file__).with_name("gate.mjs"), profile)
         mcp = {
-            "serverName": SERVER,
+            "serverName": SERVER_NAME,
             "transport": "stdio",
             "command": server[0],
             "args": server[1:],
-            "toolCallTimeoutMs": CALL_MILLISECONDS,
+            "toolCallTimeoutMs": CALL_TIMEOUT_MS,
             "failOnStartupError": True,
         }
         rows = [
-            {"id": "gate", "name": str(gate), "config": {"server": SERVER, "ready": READY}},
+            {"id": "gate", "name": str(gate), "config": {"server": SERVER_NAME, "ready": READY}},
             {"id": "kernel", "name": "@deepseek-ai/dsh-mcp-client", "config": mcp},
         ]
         for index, plugin in enumerate(self.plugins):
@@ -92,15 +103,15 @@ class Dsh(Program):
         return rows
 
     def _check_loaded(self, log: str) -> None:
-        """DSH only warns of a plugin that fails, and goes on without it."""
+        """Raise if a plugin failed to load, because DSH only warns and continues without it."""
         paths = {f"native-{index}": each.path for index, each in enumerate(self.plugins)}
-        faults = [
+        failures = [
             f"The DSH plugin {paths.get(row, row)} failed to load: {reason}"
             for row, reason in _INACTIVE.findall(redact_url(log))
         ]
-        if faults:
+        if failures:
             remedy = "If it imports files or packages of its own, name its folder."
-            raise DshError("\n".join(faults), remedy)
+            raise DshError("\n".join(failures), remedy)
 
 
 def _runtime() -> str:
@@ -115,7 +126,7 @@ def _runtime() -> str:
 def _model_rows(
     choice: ModelChoice, proxies: dict[str, str]
 ) -> tuple[list[dict[str, Any]], dict[str, str]]:
-    """The rows that choose the model, and the one key that DSH gets."""
+    """Return the rows that choose the model, and the one key that DSH gets."""
     choice.check_key()
     name = choice.name.removeprefix(f"{choice.provider}:") if choice.provider else choice.name
     url = choice.base_url or (choice.provider != "anthropic" and proxies.get(choice.provider))
@@ -123,7 +134,7 @@ def _model_rows(
         raise DshError(
             f"The engine dsh cannot use {choice.name}.",
             "Choose a DeepSeek model, or an OpenAI-compatible endpoint: "
-            "%dsh model NAME --base-url URL",
+            f"{CommandLine('model NAME --base-url URL')}",
         )
     chosen = {"provider": "endpoint" if url else "deepseek-official", "model": name}
     rows: list[dict[str, Any]] = [
@@ -134,4 +145,4 @@ def _model_rows(
     endpoint = {"api": "openai-completions", "baseURL": url, "apiKeyEnv": "DSH_API_KEY"}
     providers = {"endpoint": {**endpoint, "models": [{"id": name}]}}
     rows.append({"id": "llm-pi-ai", "config": {"providers": providers}})
-    return rows, {"DSH_API_KEY": choice.key or "none"}  # its client sends nothing without a key
+    return rows, {"DSH_API_KEY": choice.key or "none"}  # Its client refuses to send without a key.

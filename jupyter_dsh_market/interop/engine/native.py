@@ -1,4 +1,4 @@
-"""A plugin written for DSH itself: one file of TypeScript or JavaScript, or a folder."""
+"""Finds and copies a native DSH plugin, which is a TypeScript or JavaScript file or folder."""
 
 from __future__ import annotations
 
@@ -21,16 +21,16 @@ SUFFIXES = (".ts", ".mts", ".js", ".mjs")
 class NativePlugin:
     path: Path
     entry: str
-    """The file that DSH loads, within the folder or beside it."""
-    digest: str
+    """The name of the file that DSH loads. For a folder, it is relative to that folder."""
+    content_hash: str
 
     @classmethod
     def find(cls, name: str) -> NativePlugin:
         path = typed_path(name).resolve()
         if path.is_dir():
-            return cls(path, _entry(path), _digest(path))
+            return cls(path, _entry(path), _content_hash(path))
         if path.is_file() and path.suffix in SUFFIXES:
-            return cls(path, path.name, _digest(path))
+            return cls(path, path.name, _content_hash(path))
         raise DshError(f"There is no DSH plugin at {path}.", "Name a .ts or .js file, or a folder.")
 
     @property
@@ -38,7 +38,7 @@ class NativePlugin:
         return f"dsh-plugin:{self.path}"
 
     def copy_to(self, folder: Path) -> Path:
-        """Returns the entry of the copy, which is exactly what the user trusted."""
+        """Copy the plugin, check that it is what the user trusted, and return its entry file."""
         try:
             if self.path.is_dir():
                 copy = shutil.copytree(self.path, folder, symlinks=True)
@@ -47,13 +47,13 @@ class NativePlugin:
                 copy = shutil.copyfile(self.path, folder / self.entry)
         except OSError as error:
             raise DshError(f"The DSH plugin {self.path} could not be read: {error}") from error
-        if _digest(copy) != self.digest:
+        if _content_hash(copy) != self.content_hash:
             cause = f"The DSH plugin {self.path} has changed since it was trusted."
             raise DshError(cause, "Choose the engine again.")
         return folder / self.entry
 
 
-def _digest(path: Path) -> str:
+def _content_hash(path: Path) -> str:
     if path.is_dir():
         return Files(path, vendored=True).content_hash()
     return sha256(path.read_bytes()).hexdigest()
@@ -64,7 +64,7 @@ def _entry(folder: Path) -> str:
     try:
         main = manifest.exists() and text(table(json.loads(manifest.read_bytes())).get("main"))
     except ValueError as error:
-        raise DshError(f"{manifest} is not valid JSON: {error}.", "Mend it.") from error
+        raise DshError(f"{manifest} is not valid JSON: {error}.", "Fix that file.") from error
     names = [main] if main else [f"index{suffix}" for suffix in SUFFIXES]
     for name in names:
         if confine(folder, name).is_file():

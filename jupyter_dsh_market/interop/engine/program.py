@@ -1,4 +1,4 @@
-"""How an outside agent is started, and what it is given."""
+"""Describes how an engine's process is started, and which environment it gets."""
 
 from __future__ import annotations
 
@@ -17,25 +17,25 @@ if TYPE_CHECKING:
     from ...agent.runtime.run_context import RunContext, SessionState
     from ...connectors.acp import Agent
 
-SERVER = "dsh_kernel"
-"""What the agent calls our MCP server."""
+SERVER_NAME = "dsh_kernel"
+"""The name under which an engine knows our MCP server."""
 
-_ORDINARY = re.compile(
+_COMMON_VARIABLES = re.compile(
     r"PATH|HOME|USER|LOGNAME|SHELL|TERM|TZ|TMPDIR|LANG|LC_\w+|XDG_\w+|\w+_PROXY|NPM_CONFIG_\w+"
     r"|SSL_CERT_\w+|NODE_EXTRA_CA_CERTS",
     re.IGNORECASE,
 )
 
 
-class Program:
-    """Any command that speaks the Agent Client Protocol."""
+class EngineProgram:
+    """An engine that is started by any command which speaks the Agent Client Protocol."""
 
     limits: tuple[str, ...] = (
         "Hooks do not run on its own tools, nor when it stops.",
         "Rules cover its own tools only when it asks for permission.",
     )
     takes_server = True
-    """Whether it is told of our MCP server through the protocol."""
+    """This is true if the engine learns of our MCP server through the protocol."""
 
     def __init__(self, argv: Sequence[str], variables: Sequence[str] = ()) -> None:
         require("acp", "engine")
@@ -46,27 +46,30 @@ class Program:
         self._argv, self._variables = argv, variables
 
     def label(self, session: SessionState) -> str:
-        """What a turn's footer shows as its model."""
+        """Return the name that a turn's footer shows in place of the model."""
         return self.name
 
-    def identity(self, session: SessionState) -> object:
-        """When this changes, the agent is started anew."""
+    def restart_key(self, session: SessionState) -> object:
+        """Return a value that changes whenever the engine has to be started again."""
         return None
 
     def start(
         self, ctx: RunContext, folder: Path, server: Sequence[str], client: object
     ) -> AbstractAsyncContextManager[Agent]:
-        """`folder` is private and lasts as long as the agent. `server` is the command of ours."""
+        """Start the process.
+
+        `folder` is private and lasts as long as the engine. `server` starts our MCP server.
+        """
         from ...connectors.acp import start_agent
 
         environment = self.environment(ctx)
         return start_agent(self.name, self._argv, cwd=ctx.cwd, env=environment, client=client)
 
     def environment(self, ctx: RunContext) -> dict[str, str]:
-        """What any program needs, and the variables that the user named."""
+        """Return the variables that any program needs, and those that the user named."""
         ours = process_environment(ctx.loadout).items()
         named = {name: os.environ.get(name, "") for name in self._variables}
-        return {name: value for name, value in ours if _ORDINARY.fullmatch(name)} | named
+        return {name: value for name, value in ours if _COMMON_VARIABLES.fullmatch(name)} | named
 
 
 def require(module: str, extra: str) -> None:

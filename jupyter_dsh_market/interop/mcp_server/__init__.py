@@ -1,1 +1,1 @@
-"""The loadout as one MCP server, for `serve` and for outside engines."""
+"""Serves the loadout as one MCP server, for the `serve` command and for engines."""

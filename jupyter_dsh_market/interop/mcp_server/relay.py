@@ -1,4 +1,4 @@
-"""A program that joins its stdin and stdout to a Unix socket, until either ends."""
+"""This program connects its stdin and stdout to a Unix socket, until either side closes."""
 
 import os
 import socket

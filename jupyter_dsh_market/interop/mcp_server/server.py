@@ -1,4 +1,4 @@
-"""Speaks MCP for an `Offer`, to any number of clients."""
+"""Implements the MCP server that gives a loadout to any number of clients."""
 
 import asyncio
 import mimetypes
@@ -23,51 +23,53 @@ from ...connectors.mcp.records import Progress
 from ...errors import DshError
 from ...system.secrets import redact, redact_json
 from ...version import __version__
-from .offer import OUR_TOOLS, Offer
+from .served_loadout import BUILTIN_TOOLS, ServedLoadout
 
 SCHEME = "skill://"
 SKILLS_A_PAGE = 100
 RELIST_SECONDS = 3
 
-Context = ServerRequestContext[Any]
+RequestContext = ServerRequestContext[Any]
 Caller = Callable[[str, Mapping[str, Any]], Awaitable[Input]]
 
 
 class LoadoutServer:
-    def __init__(self, offer: Callable[[], Offer], call: Caller | None = None) -> None:
-        """`call` stands in for `Offer.call` where a call needs more around it."""
-        self._offer = offer
+    def __init__(self, current: Callable[[], ServedLoadout], call: Caller | None = None) -> None:
+        """`current` returns the loadout as it is now. `call`, if given, runs the tool calls."""
+        self._current = current
         self._call = call
         self._bus = changes.InMemorySubscriptionBus()
         self._revision: object = None
         self._listed = asyncio.Event()
-        self._before_subscriptions: dict[object, ServerSession] = {}
-        """By connection, the clients of protocol versions that are told of changes unasked."""
+        self._legacy_clients: dict[object, ServerSession] = {}
+        """The clients whose protocol version is told of changes without subscribing."""
         self._sent: set[Passage] = set()
 
     async def serve(self, stdin: Any = None, stdout: Any = None) -> None:
-        """One client, until it leaves. By default it is on our own stdin and stdout."""
+        """Serve one client until it leaves. By default, it is on our own stdin and stdout."""
         connection = object()
 
-        async def attend(ctx: Context, call_next: Callable[[Context], Awaitable[Any]]) -> Any:
+        async def track_client(
+            ctx: RequestContext, call_next: Callable[[RequestContext], Awaitable[Any]]
+        ) -> Any:
             if ctx.method.endswith("/list"):
-                self._revision = self._revision or await self._offer().revision()
+                self._revision = self._revision or await self._current().revision()
                 if ctx.protocol_version not in MODERN_PROTOCOL_VERSIONS:
-                    self._before_subscriptions[connection] = ctx.session
+                    self._legacy_clients[connection] = ctx.session
             return await call_next(ctx)
 
         server = self._build()
-        server.middleware += [_report_errors, attend]
+        server.middleware += [_report_errors, track_client]
         options = server.create_initialization_options(NotificationOptions(True, True, True))
         try:
             async with stdio_server(stdin, stdout) as (incoming, outgoing):
                 await server.run(incoming, outgoing, options)
         finally:
-            self._before_subscriptions.pop(connection, None)
+            self._legacy_clients.pop(connection, None)
 
     async def announce(self) -> None:
-        """If the offer has changed, say so, and give a client a moment to list the tools again."""
-        if self._revision is None or self._revision == (now := await self._offer().revision()):
+        """Tell the clients if the loadout has changed, and wait briefly for them to list it."""
+        if self._revision is None or self._revision == (now := await self._current().revision()):
             return
         self._revision = now
         self._listed.clear()
@@ -77,11 +79,11 @@ class LoadoutServer:
             changes.ResourcesListChanged,
         ):
             await self._bus.publish(kind())
-        for session in list(self._before_subscriptions.values()):
+        for session in list(self._legacy_clients.values()):
             await session.send_tool_list_changed()
             await session.send_prompt_list_changed()
             await session.send_resource_list_changed()
-        with suppress(TimeoutError):
+        with suppress(TimeoutError):  # A client is free not to list the tools again.
             await asyncio.wait_for(self._listed.wait(), RELIST_SECONDS)
 
     def _build(self) -> Server[Any]:
@@ -99,29 +101,29 @@ class LoadoutServer:
         )
 
     async def _list_tools(self, *_: object) -> types.ListToolsResult:
-        tools = await self._offer().tools()
+        tools = await self._current().tools()
         self._listed.set()
         return types.ListToolsResult(tools=[_describe(*each) for each in tools.items()])
 
     async def _call_tool(
-        self, ctx: Context, params: types.CallToolRequestParams
+        self, ctx: RequestContext, params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         if self._call:
             message = await self._call(params.name, params.arguments or {})
         else:
-            async with _relaying(ctx.session) as progress:
-                message = await self._offer().call(params.name, params.arguments or {}, progress)
+            async with _forwarding_progress(ctx.session) as progress:
+                message = await self._current().call(params.name, params.arguments or {}, progress)
         result = message.outcomes[0].result
-        content = [*_blocks(result.text, result.images), *self._news(message.passages)]
+        content = [*_blocks(result.text, result.images), *self._unsent_blocks(message.passages)]
         # A client may read the data in place of the text, and our own tools' data is for hooks.
         fits = isinstance(result.data, dict) or ctx.protocol_version in MODERN_PROTOCOL_VERSIONS
-        data = result.data if fits and params.name not in OUR_TOOLS else None
+        data = result.data if fits and params.name not in BUILTIN_TOOLS else None
         return types.CallToolResult(
             content=content, structured_content=data, is_error=result.is_error
         )
 
     async def _list_prompts(self, *_: object) -> types.ListPromptsResult:
-        offer = self._offer()
+        served = self._current()
         prompts = [
             types.Prompt(
                 name=name,
@@ -130,31 +132,31 @@ class LoadoutServer:
                     types.PromptArgument(name="args", description=each.component.argument_hint)
                 ],
             )
-            for name, each in (await offer.prompts()).items()
+            for name, each in (await served.prompts()).items()
         ]
-        for name, listed in (await offer.server_prompts()).items():
+        for name, listed in (await served.server_prompts()).items():
             prompts.append(types.Prompt.model_validate({**listed, "name": name}))
         return types.ListPromptsResult(prompts=prompts)
 
     async def _get_prompt(
-        self, _: Context, params: types.GetPromptRequestParams
+        self, _: RequestContext, params: types.GetPromptRequestParams
     ) -> types.GetPromptResult:
-        offer, arguments = self._offer(), params.arguments or {}
-        if params.name in await offer.server_prompts():
-            answer = await offer.server_prompt(params.name, arguments)
+        served, arguments = self._current(), params.arguments or {}
+        if params.name in await served.server_prompts():
+            answer = await served.server_prompt(params.name, arguments)
             return types.GetPromptResult(messages=redact_json(answer["messages"]))
-        message = await offer.prompt(params.name, arguments.get("args", ""))
-        blocks = self._news(message.passages)
+        message = await served.prompt(params.name, arguments.get("args", ""))
+        blocks = self._unsent_blocks(message.passages)
         return types.GetPromptResult(
             messages=[types.PromptMessage(role="user", content=block) for block in blocks]
         )
 
     async def _list_resources(
-        self, _: Context, params: types.PaginatedRequestParams | None
+        self, _: RequestContext, params: types.PaginatedRequestParams | None
     ) -> types.ListResourcesResult:
         """The cursor is the last skill of the page before."""
-        offer, after = self._offer(), (params and params.cursor) or ""
-        skills = await offer.folders()
+        served, after = self._current(), (params and params.cursor) or ""
+        skills = await served.skills_with_files()
         page = list(islice((name for name in sorted(skills) if name > after), SKILLS_A_PAGE))
         resources = [
             types.Resource(
@@ -163,16 +165,16 @@ class LoadoutServer:
                 mime_type=mimetypes.guess_type(name)[0],
             )
             for skill in page
-            for name in offer.files(skills[skill])
+            for name in served.files(skills[skill])
         ]
         cursor = page[-1] if len(page) == SKILLS_A_PAGE else None
         return types.ListResourcesResult(resources=resources, next_cursor=cursor)
 
     async def _read_resource(
-        self, _: Context, params: types.ReadResourceRequestParams
+        self, _: RequestContext, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult:
         skill, _slash, name = map(unquote, params.uri.removeprefix(SCHEME).partition("/"))
-        data = await self._offer().read(skill, name)
+        data = await self._current().read(skill, name)
         about: dict[str, Any] = {"uri": params.uri, "mime_type": mimetypes.guess_type(name)[0]}
         try:
             text = types.TextResourceContents(text=redact(data.decode("utf-8-sig")), **about)
@@ -181,15 +183,17 @@ class LoadoutServer:
             return types.ReadResourceResult(contents=[blob])
         return types.ReadResourceResult(contents=[text])
 
-    def _news(self, passages: Iterable[Passage]) -> list[types.ContentBlock]:
-        """Standing text, such as a server's instructions, follows only the first call."""
+    def _unsent_blocks(self, passages: Iterable[Passage]) -> list[types.ContentBlock]:
+        """Convert passages to blocks. Lasting ones, such as instructions, are sent only once."""
         fresh = [each for each in passages if each not in self._sent]
         self._sent.update(each for each in fresh if each.key and each.origin != "skill")
         return [block for each in fresh for block in _blocks(redact(each.text), each.images)]
 
 
-async def _report_errors(ctx: Context, call_next: Callable[[Context], Awaitable[Any]]) -> Any:
-    """The library hides the text of any error but its own."""
+async def _report_errors(
+    ctx: RequestContext, call_next: Callable[[RequestContext], Awaitable[Any]]
+) -> Any:
+    """Pass a DshError's message on, because the library hides that of any error but its own."""
     try:
         return await call_next(ctx)
     except DshError as error:
@@ -197,8 +201,8 @@ async def _report_errors(ctx: Context, call_next: Callable[[Context], Awaitable[
 
 
 @asynccontextmanager
-async def _relaying(session: ServerSession) -> AsyncIterator[Progress]:
-    """All of a call's progress goes out before its result. With no fraction, reports count up."""
+async def _forwarding_progress(session: ServerSession) -> AsyncIterator[Progress]:
+    """Send a call's progress before its result. Reports without a fraction just count up."""
     reports: list[asyncio.Task[None]] = []
 
     def report(message: str, fraction: float | None) -> None:
@@ -208,7 +212,7 @@ async def _relaying(session: ServerSession) -> AsyncIterator[Progress]:
     try:
         yield report
     finally:
-        await asyncio.gather(*reports, return_exceptions=True)  # the client may have gone
+        await asyncio.gather(*reports, return_exceptions=True)  # The client may have left.
 
 
 async def _list_templates(*_: object) -> types.ListResourceTemplatesResult:
@@ -219,7 +223,7 @@ async def _list_templates(*_: object) -> types.ListResourceTemplatesResult:
 
 
 def _describe(name: str, tool: Tool) -> types.Tool:
-    """Clients ask less about a tool that only reads. Loading a skill may run its commands."""
+    """Describe a tool. Skill is not marked read-only, because loading one may run its commands."""
     reads = tool.read_only or (tool.effect == "none" and name != "Skill")
     return types.Tool(
         name=name,

@@ -1,6 +1,7 @@
-"""Serves a child of ours over a socket in a folder that only this user can enter."""
+"""Serves an engine over a Unix socket, in a folder that only this user can enter."""
 
 import asyncio
+import logging
 import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -11,25 +12,30 @@ from ...system.processes import LINE_LIMIT
 from . import relay
 from .server import LoadoutServer
 
+log = logging.getLogger(__name__)
+
 
 @asynccontextmanager
 async def listen(server: LoadoutServer, folder: Path) -> AsyncIterator[list[str]]:
-    """Gives the command of a stdio MCP server that leads here. Every agent can run one of those."""
+    """Listen, and yield the command of a stdio server that relays to the socket.
+
+    Every agent can run a stdio MCP server, while few can connect to a socket.
+    """
     if sys.platform == "win32":
         raise DshError("Outside engines need Unix sockets.", "On Windows, run Jupyter in WSL.")
     clients: set[asyncio.Task[None]] = set()
 
-    async def attend(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    async def serve_client(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         lines = _Lines(reader, writer)
         try:
             await server.serve(lines, lines)
-        except* (OSError, ValueError):  # it has gone, or has sent more than the limit
-            pass
+        except* (OSError, ValueError) as errors:  # The client left, or sent too long a line.
+            log.info("An engine's MCP connection ended: %s", errors.exceptions)
         finally:
             writer.close()
 
     def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        task = asyncio.create_task(attend(reader, writer))
+        task = asyncio.create_task(serve_client(reader, writer))
         clients.add(task)
         task.add_done_callback(clients.discard)
 
@@ -47,7 +53,7 @@ async def listen(server: LoadoutServer, folder: Path) -> AsyncIterator[list[str]
 
 
 class _Lines:
-    """A socket, as the text files that the library's stdio transport takes."""
+    """Wraps a socket as the text file that the library's stdio transport expects."""
 
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._reader, self._writer = reader, writer

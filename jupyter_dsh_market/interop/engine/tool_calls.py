@@ -1,4 +1,4 @@
-"""An outside agent's call of one of its own tools, read as the calls that our rules speak of."""
+"""Translates an engine's call of its own tool into calls that permission rules can match."""
 
 import re
 import shlex
@@ -11,7 +11,7 @@ from ...agent.runtime.run_context import RunContext
 from ...agent.tools.builtin import BuiltinTools
 from ...agent.types.tool import Call, Result, Tool
 from ...formats.text.values import table, text
-from .program import SERVER
+from .program import SERVER_NAME
 
 _BY_NAME = {
     "bash": "Bash", "read": "Read", "read_image": "Read", "write": "Write", "edit": "Edit",
@@ -23,29 +23,31 @@ _BY_KIND = {
 }  # fmt: skip
 _OURS = {tool.name: tool for tool in BuiltinTools().all}
 """Calls are only checked against these tools. The engine runs its own."""
-_LENT = re.compile(rf"(mcp__|Tool: )?{SERVER}(__|[/.])[\w-]+")
-_BLANKS = {
+_SERVED_TOOL = re.compile(rf"(mcp__|Tool: )?{SERVER_NAME}(__|[/.])[\w-]+")
+_DEFAULT_ARGUMENTS = {
     "Write": {"content": ""},
     "Edit": {"old_string": "", "new_string": ""},
     "Glob": {"pattern": ""},
 }
-"""Arguments that the gate and the preview of a change expect to find."""
+"""The gate and the preview of a change expect these arguments, so they get defaults."""
 
 
 @dataclass
-class ForeignCall:
+class EngineToolCall:
     fields: dict[str, Any] = field(default_factory=dict)
-    """As the protocol names them. Each update replaces some."""
+    """The fields of the call, under the protocol's names. Each update replaces some of them."""
 
     @property
-    def is_lent(self) -> bool:
-        """Whether it is a call to our own server, which rules on it and shows it."""
-        return self.fields.get("kind", "other") == "other" and bool(_LENT.fullmatch(self._name))
+    def is_served_by_us(self) -> bool:
+        """Return whether the call goes to our MCP server, which checks and shows it by itself."""
+        return self.fields.get("kind", "other") == "other" and bool(
+            _SERVED_TOOL.fullmatch(self._name)
+        )
 
     @property
     def tool(self) -> str:
-        """Our name for a tool that does the same, else one that no tool of ours can have."""
-        return self._like or self._own_name
+        """Return the name of our equivalent tool, or else a name that none of ours can have."""
+        return self._equivalent_tool or self._own_name
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -55,46 +57,48 @@ class ForeignCall:
 
     def result(self) -> Result:
         content = self.fields.get("content", ())
-        said, images = for_model(each["content"] for each in content if "content" in each)
+        output, images = for_model(each["content"] for each in content if "content" in each)
         changed = (f"Changed {each['path']}" for each in self._diffs)
-        said = "\n".join(filter(None, [said, *changed])) or str(self.fields.get("rawOutput", ""))
-        return Result(said, images, is_error=self.fields.get("status") == "failed")
+        output = "\n".join(filter(None, [output, *changed])) or str(
+            self.fields.get("rawOutput", "")
+        )
+        return Result(output, images, is_error=self.fields.get("status") == "failed")
 
-    def for_the_gate(self, ctx: RunContext, step: str) -> list[Call[RunContext]]:
-        """All of these have to be allowed. A call that we cannot read asks under its own name."""
-        like = self._like
-        calls = [(_OURS[name], arguments) for name, arguments in self._readings()]
-        if not calls or like == "Grep":  # its search would not skip secrets and denied files
-            calls.append((_tool(self._own_name, like), self.arguments))
+    def as_gate_calls(self, ctx: RunContext, step: str) -> list[Call[RunContext]]:
+        """Return the calls that must all be allowed. An unknown call keeps the engine's name."""
+        equivalent = self._equivalent_tool
+        calls = [(_OURS[name], arguments) for name, arguments in self._equivalent_calls()]
+        if not calls or equivalent == "Grep":  # Its search would not skip secret or denied files.
+            calls.append((_tool(self._own_name, equivalent), self.arguments))
         return [
             Call(f"{step}:{index}", tool, arguments, ctx)
             for index, (tool, arguments) in enumerate(calls)
         ]
 
-    def _readings(self) -> Iterator[tuple[str, dict[str, Any]]]:
-        like, given = self._like, self.arguments
-        if like == "Bash" and (line := _command_line(given)):
-            yield like, given | {"command": line}
-        elif like == "WebFetch" and text(given.get("url")):
-            yield like, given
-        elif like and (path_argument := _OURS[like].path_argument):
+    def _equivalent_calls(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        equivalent, given = self._equivalent_tool, self.arguments
+        if equivalent == "Bash" and (line := _command_line(given)):
+            yield equivalent, given | {"command": line}
+        elif equivalent == "WebFetch" and text(given.get("url")):
+            yield equivalent, given
+        elif equivalent and (path_argument := _OURS[equivalent].path_argument):
             for each in self._diffs:
                 path, old, new = {"file_path": each["path"]}, each.get("oldText"), each["newText"]
                 if old:
                     yield "Edit", path | {"old_string": old, "new_string": new}
                 else:
                     yield "Write", path | {"content": new}
-            blanks = _BLANKS.get(like, {})
-            texts = {key: given[key] for key in blanks if isinstance(given.get(key), str)}
+            defaults = _DEFAULT_ARGUMENTS.get(equivalent, {})
+            texts = {key: given[key] for key in defaults if isinstance(given.get(key), str)}
             for name in self._paths():
-                yield like, given | blanks | texts | {path_argument: name}
+                yield equivalent, given | defaults | texts | {path_argument: name}
 
     def _paths(self) -> list[str]:
-        """Those that no diff covers."""
+        """Return the paths that the call names and that no diff covers."""
         named = [self.arguments.get(key) for key in ("file_path", "path")]
         named += (table(each).get("path") for each in self.fields.get("locations", ()))
         paths = dict.fromkeys(each for each in named if each and isinstance(each, str))
-        if not paths and self._like in ("Glob", "Grep"):
+        if not paths and self._equivalent_tool in ("Glob", "Grep"):
             return ["."]
         return [path for path in paths if all(path != each["path"] for each in self._diffs)]
 
@@ -111,7 +115,7 @@ class ForeignCall:
         return "engine__" + re.sub(r"[^A-Za-z0-9_-]+", "_", self._name)[:56]
 
     @property
-    def _like(self) -> str:
+    def _equivalent_tool(self) -> str:
         kind = self.fields.get("kind", "other")
         return _BY_NAME.get(self._name, "") if kind == "other" else _BY_KIND.get(kind, "")
 

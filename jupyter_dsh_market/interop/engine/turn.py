@@ -1,4 +1,4 @@
-"""One turn of an outside agent: its updates become events, and its requests go to the gate."""
+"""Follows one turn of an engine: its updates become events, and its requests go to the gate."""
 
 import asyncio
 import time
@@ -14,57 +14,57 @@ from ...agent.types.messages import Input, Outcome, Part, Reply
 from ...agent.types.tool import CallCheck, Result
 from ...errors import DshError
 from ...system.secrets import redact, redact_json, unfinished_secret
-from .calls import ForeignCall
+from .tool_calls import EngineToolCall
 
 T = TypeVar("T")
 Json = Mapping[str, Any]
 
 
 @dataclass
-class _Own:
-    """A call of one of the agent's own tools."""
+class _ToolStep:
+    """A step in which the engine calls one of its own tools."""
 
     step: str
-    call: ForeignCall = field(default_factory=ForeignCall)
+    call: EngineToolCall = field(default_factory=EngineToolCall)
     started: float = field(default_factory=time.monotonic)
     approved: object = None
-    """What the user has let it do."""
+    """The tool names and arguments that have been approved for this step."""
     denial: str = ""
 
 
-class Exchange:
+class EngineTurn:
     def __init__(self, ctx: RunContext, label: str) -> None:
         self.ctx, self._label = ctx, label
-        self._said: list[list[str]] = [[]]
+        self._replies: list[list[str]] = [[]]
         self._is_writing = False
         self._held = TextDelta("")
-        """The agent's tools can read a secret, and its text may arrive cut in the middle of one."""
-        self._own: dict[str, _Own] = {}
+        """This end of the text may be the start of a secret, so it waits for the next chunk."""
+        self._tool_steps: dict[str, _ToolStep] = {}
         self._tasks: set[asyncio.Task[Any]] = set()
         self._is_over = False
 
-    def hear(self, update: Json) -> None:
+    def handle_update(self, update: Json) -> None:
         match update:
             case {"sessionUpdate": "agent_message_chunk", "content": {"text": str(text)}}:
-                self._said[-1].append(text)
+                self._replies[-1].append(text)
                 self._write(TextDelta(text))
             case {"sessionUpdate": "agent_thought_chunk", "content": {"text": str(text)}}:
                 self._write(TextDelta(text, "reasoning"))
             case {"sessionUpdate": "tool_call" | "tool_call_update"}:
-                self._change(update)
+                self._apply_update(update)
             case {"sessionUpdate": "plan", "entries": entries}:
                 self.end_reply()
                 todos = [{key: each[key] for key in ("content", "status")} for each in entries]
                 step = Step(self.ctx.next_step_id(), "TodoWrite", redact_json({"todos": todos}))
                 self._show(replace(step, status="done", result=Result("The plan is noted.")))
 
-    async def permits(self, request: Json) -> bool:
-        own = self._change(request)
-        if own.call.is_lent:
+    async def check_permission(self, request: Json) -> bool:
+        tracked = self._apply_update(request)
+        if tracked.call.is_served_by_us:
             return True
-        calls = own.call.for_the_gate(self.ctx, own.step)
+        calls = tracked.call.as_gate_calls(self.ctx, tracked.step)
         asked = [(call.tool.name, call.arguments) for call in calls]
-        if asked == own.approved:  # DSH asks again before it leaves its sandbox
+        if asked == tracked.approved:  # DSH asks again before it leaves its sandbox.
             return True
         checks = [CallCheck(call) for call in calls]
         try:
@@ -72,19 +72,21 @@ class Exchange:
                 apply_rules(check)
             if not any(each.denial for each in checks):
                 await review(self.ctx, checks)
-            own.denial = next((each.denial for each in checks if each.denial), "")
+            tracked.denial = next((each.denial for each in checks if each.denial), "")
         except DshError as error:
-            own.denial = str(error)
+            tracked.denial = str(error)
         if [each.call for each in checks] != calls:
-            own.denial = own.denial or "A hook rewrote this call, which an engine cannot follow."
-        if own.denial:
-            self._settle(own, "denied", Result(own.denial, is_error=True))
+            tracked.denial = (
+                tracked.denial or "A hook rewrote this call, which an engine cannot follow."
+            )
+        if tracked.denial:
+            self._update_step(tracked, "denied", Result(tracked.denial, is_error=True))
             return False
-        own.approved, own.started = asked, time.monotonic()
+        tracked.approved, tracked.started = asked, time.monotonic()
         return True
 
-    async def within(self, work: Coroutine[Any, Any, T]) -> T:
-        """Do what the agent asks as a part of this turn, so that it ends with the turn."""
+    async def run_until_end(self, work: Coroutine[Any, Any, T]) -> T:
+        """Run `work` for the engine, and cancel it if the turn ends first."""
         task = asyncio.create_task(work)
         self._tasks.add(task)
         if self._is_over:
@@ -100,7 +102,7 @@ class Exchange:
     def end_reply(self) -> None:
         if self._is_writing:
             self._is_writing = False
-            self._said.append([])
+            self._replies.append([])
             self._release()
             self.ctx.emit(ReplyEnded())
 
@@ -110,12 +112,14 @@ class Exchange:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
-    def keep(self) -> None:
-        """End what is open, and put the turn in the conversation as our own agent would have."""
+    def finish(self) -> None:
+        """End any open step, and add the turn to the conversation as our own agent would."""
         self.end_reply()
-        for own in self._own.values():
-            self._settle(own, "interrupted", Result("This call did not finish.", is_error=True))
-        texts = [text for parts in self._said if (text := redact("".join(parts))).strip()]
+        for tracked in self._tool_steps.values():
+            self._update_step(
+                tracked, "interrupted", Result("This call did not finish.", is_error=True)
+            )
+        texts = [text for parts in self._replies if (text := redact("".join(parts))).strip()]
         steps = {f"engine_{each.id}": each for each in self.ctx.turn.steps.values()}
         earlier = [Part("answer", "\n\n".join(texts[:-1]))] if texts[:-1] else []
         if steps:
@@ -148,33 +152,39 @@ class Exchange:
             self.ctx.emit(self._held)
         self._held = TextDelta("")
 
-    def _change(self, update: Json) -> _Own:
-        if update["toolCallId"] not in self._own:
+    def _apply_update(self, update: Json) -> _ToolStep:
+        if update["toolCallId"] not in self._tool_steps:
             self.end_reply()
-            self._own[update["toolCallId"]] = _Own(self.ctx.next_step_id())
-        own = self._own[update["toolCallId"]]
-        own.call.fields |= update
-        status = own.call.fields.get("status")
+            self._tool_steps[update["toolCallId"]] = _ToolStep(self.ctx.next_step_id())
+        tracked = self._tool_steps[update["toolCallId"]]
+        tracked.call.fields |= update
+        status = tracked.call.fields.get("status")
         if status in ("completed", "failed"):
-            self._settle(own, "done" if status == "completed" else "failed", own.call.result())
+            self._update_step(
+                tracked, "done" if status == "completed" else "failed", tracked.call.result()
+            )
         else:
-            self._settle(own, "running", None)
-        return own
+            self._update_step(tracked, "running", None)
+        return tracked
 
-    def _settle(
+    def _update_step(
         self,
-        own: _Own,
+        tracked: _ToolStep,
         status: Literal["running", "done", "failed", "denied", "interrupted"],
         result: Result | None,
     ) -> None:
-        shown = self.ctx.turn.steps.get(own.step)
-        if own.call.is_lent or (shown and shown.status != "running"):
+        shown = self.ctx.turn.steps.get(tracked.step)
+        if tracked.call.is_served_by_us or (shown and shown.status != "running"):
             return
         if status == "failed" and self._is_over:
             status = "interrupted"
-        step = Step(own.step, own.call.tool, redact_json(own.call.arguments), status=status)
+        step = Step(
+            tracked.step, tracked.call.tool, redact_json(tracked.call.arguments), status=status
+        )
         if result:
-            step = replace(step, result=presentable(result), seconds=time.monotonic() - own.started)
+            step = replace(
+                step, result=presentable(result), seconds=time.monotonic() - tracked.started
+            )
         if step != shown:
             self._show(step)
 

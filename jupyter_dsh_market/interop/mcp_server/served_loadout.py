@@ -1,4 +1,4 @@
-"""What another agent may have of a loadout: tools, prompts, and the files of skills."""
+"""Selects what another agent may use from a loadout: tools, prompts and the files of skills."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -26,18 +26,18 @@ from ...market.loadout.loadout import Active
 
 SEARCH = "SkillSearch"
 KERNEL_TOOLS = ("Python", "Inspect")
-OUR_TOOLS = ("Skill", SEARCH, *KERNEL_TOOLS)
+BUILTIN_TOOLS = ("Skill", SEARCH, *KERNEL_TOOLS)
 LARGEST_FILE = 10 * 2**20
 
 
-def lend(ctx: RunContext) -> RunContext:
-    """The other agent has the model, so a skill that asks for a subagent is loaded as text."""
+def without_subagents(ctx: RunContext) -> RunContext:
+    """Load a skill that asks for a subagent as text, because the other agent has the model."""
     ctx.allows_tool = lambda tool: tool.name != "Agent"
     return ctx
 
 
-class Offer:
-    """As things stand at one moment. What a deny rule covers is left out, and refused."""
+class ServedLoadout:
+    """The loadout at one moment. Anything that a deny rule covers is left out and refused."""
 
     def __init__(self, session: AgentSession, ctx: RunContext) -> None:
         self._ctx, self._session = ctx, session
@@ -50,7 +50,7 @@ class Offer:
         return self._ctx.loadout.revision, self._denials, tools, await self.server_prompts()
 
     async def tools(self) -> dict[str, Tool]:
-        """By the names they are served under. A client puts its own `mcp__` before each."""
+        """Return the tools by their served names. A client adds its own `mcp__` prefix."""
         ours = await self._ctx.tools()
         offered = {"Skill": self._with_listing(ours["Skill"]), SEARCH: _search(ours["ToolSearch"])}
         offered |= {name: ours[name] for name in KERNEL_TOOLS if name in ours}
@@ -61,7 +61,7 @@ class Offer:
     async def call(
         self, name: str, arguments: Mapping[str, Any], progress: Progress | None = None
     ) -> Input:
-        """Through hooks and the gate, as for our own agent: its outcome, and what follows it."""
+        """Run a call through the hooks and the gate. Return its result and any added context."""
         tools = await self.tools()
         if name not in tools:
             raise NotFoundError("tool", name, tools, "It may be denied, or wait for trust.")
@@ -83,7 +83,7 @@ class Offer:
         return Input(passages=tuple(passages))
 
     async def server_prompts(self) -> dict[str, Json]:
-        """As their servers list them. A skill of the same name comes first, as after `/`."""
+        """Return the prompts of MCP servers. A skill hides a prompt that has the same name."""
         found = await self._session.mcp.offered_prompts(self._ctx)
         skills = self._ctx.loadout.skills
         return {name: listed for name, (_, listed) in found.items() if name not in skills}
@@ -92,8 +92,8 @@ class Offer:
         entry, listed = (await self._session.mcp.offered_prompts(self._ctx))[name]
         return await fetch(self._ctx, entry, listed["name"], arguments)
 
-    async def folders(self) -> dict[str, Active[Skill]]:
-        """The skills whose files are offered. A command has no folder of its own."""
+    async def skills_with_files(self) -> dict[str, Active[Skill]]:
+        """Return the skills whose files are served. A command has no folder of its own."""
         return {
             name: each
             for name, each in (await self._skills()).items()
@@ -104,13 +104,13 @@ class Offer:
         folder = file_of(active).parent
         for path in sorted(folder.rglob("*")):
             name = path.relative_to(folder).as_posix()
-            if self._is_offered(folder, path) and "/." not in f"/{name}":
+            if self._is_served(folder, path) and "/." not in f"/{name}":
                 yield name
 
     async def read(self, skill: str, name: str) -> bytes:
-        folder = file_of(resolve(await self.folders(), skill, "skill")).parent
+        folder = file_of(resolve(await self.skills_with_files(), skill, "skill")).parent
         path = confine(folder, name)
-        if not self._is_offered(folder, path):
+        if not self._is_served(folder, path):
             raise DshError(f"{skill} has no file {name} that may be read.")
         if path.stat().st_size > LARGEST_FILE:
             raise DshError(f"{name} is larger than {LARGEST_FILE // 2**20} MiB.", f"Read {path}")
@@ -120,8 +120,8 @@ class Offer:
     def _policy(self) -> FilePolicy:
         return self._session.gate.policy(self._ctx)
 
-    def _is_offered(self, folder: Path, path: Path) -> bool:
-        """A client does not ask before it reads a resource, so the gate has to allow it."""
+    def _is_served(self, folder: Path, path: Path) -> bool:
+        """Serve only files that the gate allows, because a client reads them without asking."""
         inside = path.is_file() and path.resolve().is_relative_to(folder.resolve())
         return inside and self._policy.on_path("Read", path).behavior == "allow"
 
@@ -131,7 +131,7 @@ class Offer:
         return {name: each for name, each in skills if not self._denies(tool, {"skill": name})}
 
     def _with_listing(self, tool: Tool) -> Tool:
-        """A description is all that every client is sure to show its model."""
+        """List the skills in the tool's description, which every client shows to its model."""
         skills = self._session.router.offerable(self._ctx.loadout)
         allowed = (each for each in skills if not self._denies(tool, {"skill": each.name}))
         listing = whole_listing(allowed, settings_of(self._ctx).listing_budget)
@@ -144,7 +144,7 @@ class Offer:
 
 
 def _search(tool: Tool) -> Tool:
-    """The client has every tool already, so of our search it needs only the skills."""
+    """Turn our search tool into one for skills only, since the client has every tool already."""
     limit = tool.schema["properties"]["max_results"]
     properties = {"query": {"type": "string", "description": "Keywords"}, "max_results": limit}
     description = "Find the installed skills that fit a task. Load one with the Skill tool."

@@ -75,10 +75,9 @@ class EngineTurn:
             tracked.denial = next((each.denial for each in checks if each.denial), "")
         except DshError as error:
             tracked.denial = str(error)
-        if [each.call for each in checks] != calls:
-            tracked.denial = (
-                tracked.denial or "A hook rewrote this call, which an engine cannot follow."
-            )
+        rewritten = [each.call.arguments for each in checks] != [call.arguments for call in calls]
+        if rewritten and not tracked.denial:
+            tracked.denial = "A hook rewrote this call, which an engine cannot follow."
         if tracked.denial:
             self._update_step(tracked, "denied", Result(tracked.denial, is_error=True))
             return False

@@ -55,11 +55,12 @@ class FilePolicy:
         self, tool: str, path: Path, resolved: Path, family: str = ""
     ) -> Decision | None:
         """Return the decision of the first deny or ask rule that matches the path or its target."""
+        family = family or FAMILIES[tool]
         for entry in self.entries:
             rule = entry.rule
             # Read rules also stop edits, because an edit's result reveals what the file holds.
-            reads = rule.tool == "Read" and rule.specifier and tool in ("Edit", "NotebookEdit")
-            named = rule.tool == (family or FAMILIES[tool]) or reads or fnmatchcase(tool, rule.tool)
+            reads = rule.tool == "Read" and rule.specifier and family == "Edit" and tool != "Write"
+            named = rule.tool == family or reads or fnmatchcase(tool, rule.tool)
             if not (named and entry.restricts):
                 continue
             if not rule.specifier or self.names(entry, path, resolved, folder=is_folder(resolved)):

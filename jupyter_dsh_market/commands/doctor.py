@@ -96,9 +96,9 @@ def _key(context: CommandContext) -> Finding:
         )
     choice.check_key()
     if choice.provider:
-        from ..agent.models.client import Client
+        from ..agent.models.client import ModelClient
 
-        Client(choice, "")  # This fails if the provider's library or key is missing.
+        ModelClient(choice, "")  # This fails if the provider's library or key is missing.
     return Finding(choice.key_state)
 
 

@@ -49,10 +49,10 @@ def matcher(shell: InteractiveShell) -> Any:
 
 def _prompt_words(prefix: str) -> list[str]:
     """Completes a word of a prompt. As a turn is likely, it also loads the model library."""
-    from ..agent.models.connections import warm
+    from ..agent.models.connections import preload_model_library
     from .session import current_session
 
-    warm()
+    preload_model_library()
     if not prefix.startswith(("/", "@")):
         return []
     try:

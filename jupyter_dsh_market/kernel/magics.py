@@ -70,11 +70,11 @@ class DshMagics(Magics):
             if report.failed:
                 raise DshError(f"%dsh {words[0]} did not succeed.", "Its report says what to fix.")
         if words and words[0] in COMMANDS_BEFORE_A_TURN:
-            from ..agent.models.connections import warm
+            from ..agent.models.connections import preload_model_library
 
             with suppress(DshError):  # Without a model and a key there is nothing to load.
                 context.session.model.check_key()
-                warm()
+                preload_model_library()
 
     @no_var_expand
     @cell_magic("dsh")  # type: ignore[arg-type]

@@ -1,4 +1,4 @@
-"""Chat completions, as the many servers that are nearly like OpenAI's speak them."""
+"""Works around the faults of servers that offer an OpenAI-compatible chat completions API."""
 
 from collections.abc import AsyncIterator
 from dataclasses import replace
@@ -13,11 +13,13 @@ from pydantic_ai.models.openai import OpenAIChatModel, OpenAIStreamedResponse
 from pydantic_ai.profiles.openai import OpenAIModelProfile
 from pydantic_ai.tools import ToolDefinition
 
-_GIVEN_UP = ("insufficient_system_resource", "error", "abort")
-"""The finish reasons with which DeepSeek, OpenRouter and vLLM leave a reply half written."""
+_FAILED_FINISH_REASONS = ("insufficient_system_resource", "error", "abort")
+"""DeepSeek, OpenRouter and vLLM give these finish reasons for a half-written reply."""
 
 
 class ChatModel(OpenAIChatModel):
+    """The model for DeepSeek, Ollama and any endpoint that is given by its base URL."""
+
     def __init__(self, name: str, provider: Any) -> None:
         profile = OpenAIModelProfile(openai_chat_streaming_repeats_usage_totals=True)
         super().__init__(name, provider=provider, profile=profile)
@@ -26,12 +28,12 @@ class ChatModel(OpenAIChatModel):
 
     @property
     def streamed_response_cls(self) -> type[OpenAIStreamedResponse]:
-        return _Stream
+        return _CheckedStream
 
     def customize_request_parameters(
         self, model_request_parameters: ModelRequestParameters
     ) -> ModelRequestParameters:
-        """The library copies and walks each tool's schema, so it is given only the new ones."""
+        """Passes only new tools to the library, because it copies and walks every schema."""
         tools = model_request_parameters.function_tools
         new = [tool for tool in tools if self._given.get(tool.name) != tool]
         only_new = replace(model_request_parameters, function_tools=new)
@@ -41,39 +43,42 @@ class ChatModel(OpenAIChatModel):
         return replace(done, function_tools=[self._customized[tool.name] for tool in tools])
 
     def _map_model_response(self, message: ModelResponse) -> Any:
-        """DeepSeek wants an empty string, never null, beside tool calls. The others take either."""
+        """Sends "" instead of null content. DeepSeek requires that, and the others accept it."""
         mapped: Any = super()._map_model_response(message)
         return mapped and {**mapped, "content": mapped.get("content") or ""}
 
 
-class _Stream(OpenAIStreamedResponse):
-    """One that just stops is a failure, and not an answer."""
+class _CheckedStream(OpenAIStreamedResponse):
+    """A streamed reply that raises an error if it stops before it is complete."""
 
     async def validate_chunks(self) -> AsyncIterator[ChatCompletionChunk]:
-        calls, is_whole = _Calls(), False
+        calls, is_complete = _ToolCallFixer(), False
         async for chunk in super().validate_chunks():
-            if not chunk.choices:  # the count of tokens comes last
-                is_whole |= bool(chunk.usage and chunk.usage.completion_tokens)
+            if not chunk.choices:  # The token count comes in the last chunk.
+                is_complete |= bool(chunk.usage and chunk.usage.completion_tokens)
             for choice in chunk.choices or ():
-                if (reason := str(choice.finish_reason or "")) in _GIVEN_UP:
+                if (reason := str(choice.finish_reason or "")) in _FAILED_FINISH_REASONS:
                     raise ModelAPIError(self.model_name, f"it gave up on its reply ({reason})")
-                is_whole |= bool(reason)
+                is_complete |= bool(reason)
                 for piece in (choice.delta and choice.delta.tool_calls) or ():
-                    calls.mend(piece)
+                    calls.fix(piece)
             yield chunk
-        if not (is_whole or self.cancelled):
+        if not (is_complete or self.cancelled):
             raise ModelAPIError(self.model_name, "its reply stopped with no `finish_reason`")
 
 
-class _Calls:
-    """Some servers give every call the index 0, or repeat a call's name in each of its pieces."""
+class _ToolCallFixer:
+    """Fixes the indexes and names of streamed tool calls.
+
+    Some servers give every call the index 0, and some repeat a call's name in each of its pieces.
+    """
 
     def __init__(self) -> None:
         self._names: list[str] = []
         self._latest: dict[int, tuple[str | None, int]] = {}
-        """For each of the server's indexes: the id of its call, and our index for that."""
+        """Maps each of the server's indexes to the id of its latest call and our own index."""
 
-    def mend(self, piece: ChoiceDeltaToolCall) -> None:
+    def fix(self, piece: ChoiceDeltaToolCall) -> None:
         name = piece.function and piece.function.name
         id, index = self._latest.get(piece.index, (None, -1))
         if index < 0 or (name and piece.id and piece.id != id):

@@ -1,4 +1,4 @@
-"""Which model a session uses, and where that was decided."""
+"""Works out which model a session uses, and where that choice was made."""
 
 import os
 from collections.abc import Iterator
@@ -23,6 +23,7 @@ KEY_VARIABLES = {
 
 
 def how_to_choose() -> str:
+    """Returns the remedy for an error about a missing or invalid model."""
     model = CommandLine("model")
     return f"""Type one of these, with your own key in the environment that starts Jupyter:
   {model} deepseek:deepseek-flash         (DEEPSEEK_API_KEY)
@@ -34,8 +35,10 @@ def how_to_choose() -> str:
 
 @dataclass(frozen=True)
 class ModelChoice:
+    """A model and its endpoint. `origin` tells the user where they were chosen."""
+
     name: str
-    """`provider:name`; with a base URL, whatever that endpoint calls its model."""
+    """This is `provider:name` or, with a base URL, the endpoint's own name for the model."""
     base_url: str = ""
     origin: str = field(default="", compare=False)
 
@@ -47,7 +50,7 @@ class ModelChoice:
                     how_to_choose(),
                 )
         elif not self.base_url.startswith(("http://", "https://")):
-            shown = redact_url(f"://{self.base_url}").removeprefix("://")  # it may have no scheme
+            shown = redact_url(f"://{self.base_url}").removeprefix("://")  # It may have no scheme.
             raise DshError(f"The base URL {shown!r} does not start with http:// or https://.")
         elif not self.name:
             raise DshError(
@@ -61,12 +64,12 @@ class ModelChoice:
 
     @property
     def key_variable(self) -> str:
-        """Empty for a provider whose key only the model library knows how to find."""
+        """The variable that holds the key, or empty if only the model library knows it."""
         return "DSH_API_KEY" if self.base_url else KEY_VARIABLES.get(self.provider, "")
 
     @property
     def key(self) -> str:
-        """`DSH_API_KEY` belongs to `DSH_BASE_URL` when that is set, and goes to no other host."""
+        """The API key. If `DSH_BASE_URL` is set, `DSH_API_KEY` is sent to no other host."""
         owner = os.environ.get("DSH_BASE_URL")
         if self.base_url and owner and urlsplit(owner)[:2] != urlsplit(self.base_url)[:2]:
             return ""
@@ -74,6 +77,7 @@ class ModelChoice:
 
     @property
     def key_state(self) -> str:
+        """Describes for the user whether the key is set, without showing it."""
         if not self.key_variable:
             return f"Read from the usual variable of {self.provider}"
         if not self.key and os.environ.get(self.key_variable, "").strip():
@@ -85,7 +89,7 @@ class ModelChoice:
             from pydantic_ai.providers import infer_provider_class
 
             try:
-                with suppress(ImportError):  # it is known, and its library can still be installed
+                with suppress(ImportError):  # The user can still install its library.
                     infer_provider_class(self.provider)
             except ValueError:
                 raise NotFoundError(
@@ -101,17 +105,18 @@ class ModelChoice:
 
 
 def name_model(name: str, endpoint: str, origin: str) -> ModelChoice:
-    """A name that starts with a provider goes to that provider; any other to `endpoint`."""
+    """Chooses `name` at its provider if it starts with one, and otherwise at `endpoint`."""
     provider, colon, _ = name.partition(":")
     return ModelChoice(name, "" if colon and provider in KEY_VARIABLES else endpoint, origin)
 
 
 def configured_endpoint(market: Market, settings: AgentSettings) -> str:
-    return next((url for name, url, _ in _layers(market, settings) if name or url), "")
+    return next((url for name, url, _ in _configured_choices(market, settings) if name or url), "")
 
 
 def configured_model(market: Market, settings: AgentSettings) -> ModelChoice:
-    for name, base_url, origin in _layers(market, settings):
+    """Returns the model from the first place that sets one. Raises `DshError` if none does."""
+    for name, base_url, origin in _configured_choices(market, settings):
         if name or base_url:
             return ModelChoice(name, base_url, origin)
     raise DshError("No model is chosen.", how_to_choose())
@@ -122,11 +127,14 @@ def _saved_choice() -> tuple[str, str]:
     match saved.get("model", ""), saved.get("base_url", ""):
         case str(name), str(base_url):
             return name, base_url
-    raise DshError(f"The model in {preferences().path} is not text.", "Mend that file.")
+    raise DshError(f"The model in {preferences().path} is not text.", "Fix that file.")
 
 
-def _layers(market: Market, settings: AgentSettings) -> Iterator[tuple[str, str, str]]:
-    """A name and its endpoint always come from the same place, the nearest that has either."""
+def _configured_choices(market: Market, settings: AgentSettings) -> Iterator[tuple[str, str, str]]:
+    """Yields the name, base URL and description of each place that can choose a model.
+
+    The place with the highest priority comes first. A name is never paired with another's URL.
+    """
     yield os.environ.get("DSH_MODEL", ""), os.environ.get("DSH_BASE_URL", ""), "the environment"
     project = project_settings(market)
     yield project.get("model", ""), project.get("base_url", ""), "the project's settings"

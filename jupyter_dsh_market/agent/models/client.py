@@ -1,4 +1,4 @@
-"""Streams one reply from a provider, through pydantic-ai, trying again where that can help."""
+"""Streams one reply from a provider through pydantic-ai, and retries where that can help."""
 
 import asyncio
 import os
@@ -27,11 +27,13 @@ from . import ollama
 from .chat import ChatModel
 from .choice import ModelChoice, how_to_choose
 from .convert import to_messages, to_reply, to_usage
-from .errors import explain, may_be_an_image, retry_delay
+from .errors import explain_error, may_be_about_an_image, retry_delay
 from .request import ContextOverflowError, ModelRequest
 
 
-class Client:
+class ModelClient:
+    """The connection to one model. It remembers what it learns of the model's limits."""
+
     def __init__(self, choice: ModelChoice, url: str) -> None:
         self.choice = choice
         try:
@@ -43,12 +45,12 @@ class Client:
         except (failures.UserError, ValueError) as error:
             raise DshError(f"{choice.name} cannot be used: {error}", how_to_choose()) from error
         self.context_window = self._model.context_window
-        self._asks_ollama = ollama.serves(choice)
+        self._asks_ollama = ollama.is_ollama(choice)
         self._silent_limit: int | None = None
-        """The size past which the server would cut a request, and not refuse it."""
+        """The number of tokens above which the server truncates a request without an error."""
         self._takes_images = self._model.profile.get("supports_image_input", True)
-        self._refused: set[int] = set()
-        """Images by their hashes: one that the model would not take says nothing of the next."""
+        self._refused_images: set[int] = set()
+        """The hashes of images that the model refused. It may still accept other images."""
 
     async def reply(
         self,
@@ -58,42 +60,43 @@ class Client:
         count: Callable[[Usage], None],
     ) -> Reply:
         """Return the model's reply. `count` gets the usage of each request that may be billed."""
-        if self._is_cut(request):
-            raise self._no_room()
-        reply = await self._insist(request, settings, emit, count)
+        if self._is_truncated(request):
+            raise self._overflow_error()
+        reply = await self._reply_with_retries(request, settings, emit, count)
         if self._asks_ollama:
             self._asks_ollama = False
             await self._learn_limit(emit)
-        if self._is_cut(request, reply.usage.input_tokens):
+        if self._is_truncated(request, reply.usage.input_tokens):
             emit(ReplyEnded(discarded=True))
-            raise self._no_room()
+            raise self._overflow_error()
         return reply
 
     async def _learn_limit(self, emit: Callable[[Event], None]) -> None:
         url, name = self._model.base_url or "", self._model.model_name
-        if size := await ollama.loaded_context(url, name, self.choice.key):
+        if size := await ollama.context_size(url, name, self.choice.key):
             self.context_window = self._silent_limit = size
-            if size < ollama.CRAMPED:
+            if size < ollama.SMALL_CONTEXT_TOKENS:
                 emit(
                     Notice(f"{name} has room for only {size:,} tokens. {ollama.REMEDY}", "warning")
                 )
 
-    def _is_cut(self, request: ModelRequest, counted: int = 0) -> bool:
-        """Ollama drops whole messages, which its count hides, or else fills its context."""
+    def _is_truncated(self, request: ModelRequest, counted: int = 0) -> bool:
+        """Checks our estimate too, as Ollama's count leaves out the messages that it drops."""
         limit = self._silent_limit
         return limit is not None and max(request.tokens, counted) >= limit
 
-    def _no_room(self) -> DshError:
+    def _overflow_error(self) -> DshError:
         cause = f"{self.choice.name} has room for {self._silent_limit:,} tokens, and needs more."
         return ContextOverflowError(cause, ollama.REMEDY)
 
-    async def _insist(
+    async def _reply_with_retries(
         self,
         request: ModelRequest,
         settings: AgentSettings,
         emit: Callable[[Event], None],
         count: Callable[[Usage], None],
     ) -> Reply:
+        """Retries after a temporary error, and without images if they may be the cause."""
         attempt = 0
         withheld: set[int] = set()
         while True:
@@ -101,12 +104,12 @@ class Client:
                 reply = await self._stream(request, settings, emit, count, withheld)
             except (failures.AgentRunError, failures.UserError) as error:
                 emit(ReplyEnded(discarded=True))
-                sent = {hash(each) for each in _images(request) if self._sees(withheld, each)}
-                if sent and may_be_an_image(error):
+                sent = {hash(each) for each in _images(request) if self._can_send(withheld, each)}
+                if sent and may_be_about_an_image(error):
                     withheld = sent
                     continue
                 delay = retry_delay(error, attempt)
-                explained = explain(error, self.choice, self._model.base_url or "")
+                explained = explain_error(error, self.choice, self._model.base_url or "")
                 if delay is None or attempt >= settings.retries:
                     raise explained from error
                 attempt += 1
@@ -115,11 +118,11 @@ class Client:
             else:
                 if withheld:
                     emit(Notice(f"{self.choice.name} refused an image, and went on without it."))
-                self._refused |= withheld
+                self._refused_images |= withheld
                 return reply
 
-    def _sees(self, withheld: set[int], image: Image) -> bool:
-        return self._takes_images and hash(image) not in self._refused | withheld
+    def _can_send(self, withheld: set[int], image: Image) -> bool:
+        return self._takes_images and hash(image) not in self._refused_images | withheld
 
     async def _stream(
         self,
@@ -145,7 +148,7 @@ class Client:
         try:
             async with model_request_stream(
                 self._model,
-                to_messages(request.messages, partial(self._sees, withheld)),
+                to_messages(request.messages, partial(self._can_send, withheld)),
                 model_settings=self._settings(request.effort, settings.timeout),
                 model_request_parameters=parameters,
                 instrument=False,
@@ -202,7 +205,7 @@ def _build_model(choice: ModelChoice, url: str) -> Model:
 
 
 def _own_headers(key: str) -> dict[str, object]:
-    """The SDK adds headers from the environment that are meant for OpenAI alone; withhold them."""
+    """Withholds the headers that the OpenAI SDK takes from the environment for OpenAI alone."""
     custom = re.findall(r"^\s*([^:\n]+?)\s*:", os.environ.get("OPENAI_CUSTOM_HEADERS", ""), re.M)
     withheld = dict.fromkeys(["OpenAI-Organization", "OpenAI-Project", *custom], omit)
     return {**withheld, "Authorization": f"Bearer {key or 'none'}"}
@@ -224,7 +227,7 @@ def _delta(event: library.ModelResponseStreamEvent) -> TextDelta | None:
 
 
 def _follows_results(request: ModelRequest) -> bool:
-    """Once its tools have done the work, a model may have nothing to add."""
+    """Whether the request ends in tool results, after which an empty reply is acceptable."""
     last = request.messages[-1]
     return isinstance(last, Input) and bool(last.outcomes)
 

@@ -13,20 +13,22 @@ from ..settings import AgentSettings
 from .choice import ModelChoice
 
 if TYPE_CHECKING:
-    from .client import Client
+    from .client import ModelClient
 
-_clients: dict[tuple[ModelChoice, str, str], Client] = {}
+_clients: dict[tuple[ModelChoice, str, str], ModelClient] = {}
 
 
-def warm() -> None:
-    """Start importing the model library, which takes a second or two."""
+def preload_model_library() -> None:
+    """Starts importing the model library on a thread, since that takes a second or two."""
     if f"{__package__}.client" not in sys.modules:
         client = (".client", __package__)
-        threading.Thread(target=import_module, args=client, name="dsh-warm", daemon=True).start()
+        threading.Thread(
+            target=import_module, args=client, name="dsh-preload_model_library", daemon=True
+        ).start()
 
 
-async def connect(choice: ModelChoice, settings: AgentSettings) -> Client:
-    """The client for `choice`. It is kept, so that later turns reuse its connections."""
+async def connect(choice: ModelChoice, settings: AgentSettings) -> ModelClient:
+    """Returns the client for `choice`. It is cached, so later turns reuse its connections."""
     choice.check_key()
     url = choice.base_url or settings.provider_urls.get(choice.provider, "")
     identity = (choice, url or os.getenv(f"{choice.provider.upper()}_BASE_URL", ""), choice.key)
@@ -35,7 +37,7 @@ async def connect(choice: ModelChoice, settings: AgentSettings) -> Client:
     return _clients[identity]
 
 
-def _build(choice: ModelChoice, url: str) -> Client:
-    from .client import Client
+def _build(choice: ModelChoice, url: str) -> ModelClient:
+    from .client import ModelClient
 
-    return Client(choice, url)
+    return ModelClient(choice, url)

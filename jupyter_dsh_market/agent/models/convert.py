@@ -1,4 +1,4 @@
-"""Our messages as pydantic-ai's, and its responses as ours."""
+"""Converts our messages to those of pydantic-ai, and its responses to ours."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -13,13 +13,14 @@ from ..types.events import Usage
 from ..types.messages import Input, Message, Outcome, Part, Reply
 from ..types.tool import NO_OUTPUT, Image
 
-Sees = Callable[[Image], bool]
-"""Whether the model is sent this image."""
+ImageFilter = Callable[[Image], bool]
+"""Says whether an image is sent to the model."""
 
 _NATIVE_FIELDS = ("id", "signature", "provider_name", "provider_details")
 
 
-def to_messages(messages: Sequence[Message], images: Sees) -> list[library.ModelMessage]:
+def to_messages(messages: Sequence[Message], images: ImageFilter) -> list[library.ModelMessage]:
+    """Converts a conversation. Empty replies are left out."""
     return [
         _to_response(message) if isinstance(message, Reply) else _to_request(message, images)
         for message in messages
@@ -36,7 +37,7 @@ def to_usage(response: library.ModelResponse) -> Usage:
     counted = response.usage
     cost = counted.cost
     if cost is None:
-        with suppress(LookupError, ValueError):  # the bundled price list does not know the model
+        with suppress(LookupError, ValueError):  # The price list may lack this model.
             cost = response.cost().total_price
     return Usage(
         requests=1,
@@ -48,7 +49,7 @@ def to_usage(response: library.ModelResponse) -> Usage:
     )
 
 
-def _to_request(message: Input, images: Sees) -> library.ModelRequest:
+def _to_request(message: Input, images: ImageFilter) -> library.ModelRequest:
     parts: list[library.ModelRequestPart] = [_to_return(each, images) for each in message.outcomes]
     texts = [*(passage.text for passage in message.passages), message.prompt]
     if text := "\n\n".join(filter(None, texts)):
@@ -57,14 +58,14 @@ def _to_request(message: Input, images: Sees) -> library.ModelRequest:
     return library.ModelRequest(parts)
 
 
-def _to_return(outcome: Outcome, images: Sees) -> library.ToolReturnPart:
+def _to_return(outcome: Outcome, images: ImageFilter) -> library.ToolReturnPart:
     result = outcome.result
     text = result.text or NO_OUTPUT
     content = _content(f"Error: {text}" if result.is_error else text, result.images, images)
     return library.ToolReturnPart(outcome.tool, content, outcome.id)
 
 
-def _content(text: str, pictures: Sequence[Image], images: Sees) -> Any:
+def _content(text: str, pictures: Sequence[Image], images: ImageFilter) -> Any:
     seen = [library.BinaryContent(p.data, media_type=p.media_type) for p in pictures if images(p)]
     if unseen := len(pictures) - len(seen):
         text = f"{text}\n({unseen} image(s) shown to the user, which you cannot see)"
@@ -94,7 +95,7 @@ def _from_part(part: library.ModelResponsePart) -> Part | None:
     if not isinstance(part, library.ToolCallPart):
         return None
     text = part.args if isinstance(part.args, str) else json.dumps(part.args or {})
-    with suppress(ValueError):  # the model is told, and tries again
+    with suppress(ValueError):  # The model is told of invalid JSON, and tries again.
         if isinstance(arguments := json.loads(text or "{}"), dict):
             arguments = map_strings(arguments, well_formed)
             return Part("call", "", part.tool_call_id, part.tool_name, arguments, native)

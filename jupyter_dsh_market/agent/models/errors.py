@@ -1,4 +1,4 @@
-"""What a provider's error means: whether to try again, and what to tell the user."""
+"""Decides whether to retry after a provider's error, and what to tell the user about it."""
 
 import random
 import re
@@ -12,10 +12,10 @@ from ...system.secrets import redact_url
 from .choice import ModelChoice
 from .request import ContextOverflowError
 
-LONGEST_WAIT = 120
+MAX_RETRY_SECONDS = 120
 """A provider that asks for a longer wait than this many seconds is not tried again."""
 
-_PASSING = (
+_TEMPORARY_ERRORS = (
     failures.ModelRateLimitError,
     failures.ModelUnavailableError,
     failures.ModelServerError,
@@ -28,10 +28,11 @@ _OVERFLOW = re.compile(
     r"|context (?:length|size|window) (?:has been )?exceeded|exceeded model token limit",
     re.IGNORECASE,
 )
-"""As llama.cpp, LM Studio, Kimi and gateways word it, which the library does not know."""
+"""How llama.cpp, LM Studio, Kimi and gateways report an overflow. pydantic-ai misses these."""
 
 
-def explain(error: Exception, choice: ModelChoice, url: str) -> DshError:
+def explain_error(error: Exception, choice: ModelChoice, url: str) -> DshError:
+    """Turns an error of the model library into a cause and a remedy for the user."""
     name, status = choice.name, getattr(error, "status_code", None)
     detail = _detail(error)
     if _is_overflow(error):
@@ -50,21 +51,24 @@ def explain(error: Exception, choice: ModelChoice, url: str) -> DshError:
     return DshError(f"{name} failed{f' with HTTP {status}' if status else ''}: {detail}", remedy)
 
 
-def may_be_an_image(error: Exception) -> bool:
-    """Endpoints do not say beforehand whether they take images, nor agree on how to refuse."""
+def may_be_about_an_image(error: Exception) -> bool:
+    """Whether an image in the request may have caused `error`.
+
+    Endpoints do not announce whether they accept images, and each refuses them in its own way.
+    """
     if isinstance(error, failures.ModelAuthenticationError) or _is_overflow(error):
         return False
     return isinstance(error, failures.ModelRequestRejectedError) or "image" in str(error).lower()
 
 
 def retry_delay(error: Exception, attempt: int) -> float | None:
-    """Seconds to wait before the next try, or None if there should be none."""
+    """Returns the seconds to wait before the next try, or None if a retry would not help."""
     cut = type(error) is failures.ModelAPIError
-    if _is_overflow(error) or not (cut or isinstance(error, _PASSING)):
+    if _is_overflow(error) or not (cut or isinstance(error, _TEMPORARY_ERRORS)):
         return None
     asked: float | None = getattr(error, "retry_after", None)
     if asked is not None:
-        return asked if asked <= LONGEST_WAIT else None
+        return asked if asked <= MAX_RETRY_SECONDS else None
     return min(0.5 * 2.0**attempt, 10) * random.uniform(0.9, 1.1)
 
 

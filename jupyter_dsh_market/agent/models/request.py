@@ -1,4 +1,4 @@
-"""One request to a model."""
+"""Defines a request to a model, without importing the library that sends it."""
 
 from __future__ import annotations
 
@@ -17,15 +17,15 @@ class ModelRequest:
     messages: Sequence[Message]
     effort: str = ""
     whole: bool = False
-    """Whether a reply that is cut short is of no use, as a summary would be."""
+    """Whether a truncated reply is an error, as it is for a summary."""
 
     @property
     def tokens(self) -> int:
-        """An estimate. The provider's own counts take in the system prompt and the tools."""
+        """Estimates the request's size. A provider's count includes the system prompt and tools."""
         if any(isinstance(each, Reply) and each.usage.input_tokens for each in self.messages):
             return count_tokens(self.messages)
-        standing = [self.system, *((tool.description, tool.schema) for tool in self.tools)]
-        return count_tokens(self.messages) + int(len(str(standing)) / BYTES_PER_TOKEN)
+        fixed = [self.system, *((tool.description, tool.schema) for tool in self.tools)]
+        return count_tokens(self.messages) + int(len(str(fixed)) / BYTES_PER_TOKEN)
 
 
 class ContextOverflowError(DshError):

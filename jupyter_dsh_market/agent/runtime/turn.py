@@ -8,8 +8,8 @@ from typing import Any, Protocol
 from ...errors import DshError
 from ...system.secrets import redact
 from ..context.observed import loaded_skills
-from ..extensions.skills.invocation import take_effect
-from ..models.connections import warm
+from ..extensions.skills.invocation import apply_frontmatter
+from ..models.connections import preload_model_library
 from ..types.content import Passage, Result
 from ..types.events import Turn, TurnEnded, TurnStarted, TurnStatus
 from ..types.messages import Input, Part, Reply, SavedTurn
@@ -107,7 +107,7 @@ class TurnRunner:
             self._engine.admit(self._ctx, self._prompt)
         elif not turn.recorder.replaying:
             model_for(self._ctx)  # fail before any hook or server has been started
-            warm()
+            preload_model_library()
 
     async def _converse(self) -> None:
         ctx, prompt, conversation = self._ctx, self._prompt, self._session.conversation
@@ -127,7 +127,7 @@ class TurnRunner:
             return
         loaded = conversation.skills_for(self._cell)
         for name in loaded.keys() & ctx.loadout.skills.keys():
-            take_effect(ctx, ctx.loadout.skills[name])
+            apply_frontmatter(ctx, ctx.loadout.skills[name])
         given += [*hook_result.context, *loaded.values()]
         run = self._engine.converse if self._engine else converse
         await run(ctx, await open_with(ctx, prompt, given))

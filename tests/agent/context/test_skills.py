@@ -145,11 +145,11 @@ def test_a_skill_that_acts_is_shortlisted_and_not_loaded(project, install, start
 ROUTE_IN_A_NEW_PROCESS = f"""
 import sys
 from jupyter_dsh_market import Market
-from jupyter_dsh_market.agent.context.router import Router
+from jupyter_dsh_market.agent.context.router import SkillRouter
 
 opened = []
 sys.addaudithook(lambda event, arguments: event == "open" and opened.append(str(arguments[0])))
-print(Router().route(Market().loadout(), {FORECAST!r})[0].name)
+print(SkillRouter().route(Market().loadout(), {FORECAST!r})[0].name)
 print(sum(path.endswith("SKILL.md") for path in opened) > 0)
 """
 

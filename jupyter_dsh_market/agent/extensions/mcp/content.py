@@ -1,4 +1,4 @@
-"""What a server returns, as the model is told it and as Python is given it."""
+"""Converts what an MCP server returns into a result for the model, or into a Python value."""
 
 import base64
 import binascii
@@ -7,20 +7,20 @@ import mimetypes
 import re
 from collections import Counter
 from collections.abc import Iterable
-from hashlib import sha256
 from typing import Any
 
 from ....connectors.mcp.records import Json
 from ....errors import DshError
+from ....system.hashing import hash_bytes
 from ....system.secrets import redact_configured
 from ...permissions.targets import outputs_folder
 from ...types.tool import Image, Result
 
 SHOWN_IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
-LARGEST_IMAGE = 5 * 2**20
-"""Providers refuse a request with a larger one, and it would then be in every later request."""
-LARGEST_DATA = 200_000
-"""Characters of structured content that go to hooks, the display and the recording."""
+MAX_IMAGE_BYTES = 5 * 2**20
+"""Providers refuse a larger image, which would then make every later request fail too."""
+MAX_DATA_CHARACTERS = 200_000
+"""Longer structured content is kept from hooks, the display and the recording."""
 
 _WORD = re.compile(r"-?\w+(?:\.\w+)*")
 
@@ -42,33 +42,33 @@ def tool_result(answer: Json, *, attach_images: bool = True) -> Result:
     text, images = for_model(answer["content"], attach_images=attach_images)
     data = answer.get("structuredContent")
     dumped = "" if data is None else json.dumps(data, ensure_ascii=False)
-    if dumped and not ((text or images) and _repeats(data, answer["content"])):
+    if dumped and not ((text or images) and _blocks_contain(data, answer["content"])):
         text = f"{text}\n{dumped}".lstrip()
-    shown = data if len(dumped) <= LARGEST_DATA else None
+    shown = data if len(dumped) <= MAX_DATA_CHARACTERS else None
     return Result(text, images, is_error=bool(answer.get("isError")), data=shown)
 
 
-def _repeats(data: Any, blocks: list[Json]) -> bool:
+def _blocks_contain(data: Any, blocks: list[Json]) -> bool:
     """Whether the blocks hold the data, as they should. Some servers put only a summary there."""
     texts = [block["text"] for block in blocks if isinstance(block.get("text"), str)]
     values = list(map(_json_or_text, texts))
     forms = (*values, *texts, values, texts, blocks)
-    # Servers wrap what is no object under one key, such as `result` or `content`.
+    # Servers wrap a value that is not an object under one key, such as `result` or `content`.
     wrapped = list(data.values()) if isinstance(data, dict) and len(data) == 1 else []
     if any(each in forms for each in (data, *wrapped)):
         return True
-    return _spells_out(data, Counter(_WORD.findall("\n".join(texts))), set())
+    return _words_contain(data, Counter(_WORD.findall("\n".join(texts))), set())
 
 
-def _spells_out(data: Any, words: Counter[str], keys: set[str]) -> bool:
-    """As CSV or a table does: every key is among the words, and each value uses its own up."""
+def _words_contain(data: Any, words: Counter[str], keys: set[str]) -> bool:
+    """Whether `words` has every key and, as often as it occurs, every value, as a table does."""
     if isinstance(data, dict):
         new = data.keys() - keys
         keys |= new
         named = all(word in words for key in new for word in _WORD.findall(key))
-        return named and _spells_out(list(data.values()), words, keys)
+        return named and _words_contain(list(data.values()), words, keys)
     if isinstance(data, list):
-        return all(_spells_out(each, words, keys) for each in data)
+        return all(_words_contain(each, words, keys) for each in data)
     own = [] if data is None else _WORD.findall(str(data))
     words.subtract(own)
     return all(words[word] >= 0 for word in own)
@@ -84,12 +84,12 @@ def _json_or_text(text: str) -> Any:
 def for_model(
     blocks: Iterable[Json], *, attach_images: bool = True
 ) -> tuple[str, tuple[Image, ...]]:
-    """Text and images. Other bytes go to a file, which the text names."""
+    """Returns text and images. Other bytes are saved to a file, which the text names."""
     lines, images = [], []
     for part in map(_part, blocks):
         if not isinstance(part, Binary):
             lines.append(part if isinstance(part, str) else f"[resource {json.dumps(part)}]")
-        elif attach_images and part.media_type in SHOWN_IMAGES and len(part) <= LARGEST_IMAGE:
+        elif attach_images and part.media_type in SHOWN_IMAGES and len(part) <= MAX_IMAGE_BYTES:
             images.append(Image(part.media_type, bytes(part)))
         else:
             lines.append(f"[{part.media_type}, {len(part):,} bytes, {_save(part)}]")
@@ -97,7 +97,7 @@ def for_model(
 
 
 def python_value(answer: Json) -> Any:
-    """The structured content, or else each block, with JSON text parsed. One block is no list."""
+    """Returns the structured content, or else the parsed blocks. A single block is unwrapped."""
     answer = redact_configured(answer)  # a connection string that it returns has to stay usable
     data = answer.get("structuredContent")
     if data is not None:
@@ -129,9 +129,9 @@ def _parsed(value: Any) -> Any:
 
 
 def _save(data: Binary) -> str:
-    """Says where. The call has had its effect, so a full disk must not make it look failed."""
+    """Saves `data` and says where. The call has run, so a full disk is not raised as an error."""
     suffix = mimetypes.guess_extension(data.media_type) or ".bin"
-    path = outputs_folder() / (sha256(data).hexdigest()[:16] + suffix)
+    path = outputs_folder() / (hash_bytes(data)[:16] + suffix)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch(0o600)

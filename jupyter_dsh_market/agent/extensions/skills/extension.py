@@ -11,7 +11,7 @@ from ...tools.results import OUTPUT_LIMIT
 from ...types.extension import Extension, ExtensionContext, Passage
 from ...types.tool import Call, Result, Tool
 from . import plugin_rules as rules
-from .invocation import check_caller, fork, invoke, render, take_effect
+from .invocation import apply_frontmatter, check_caller, fork, invoke, render
 
 _DESCRIPTION = (
     "Load a skill's instructions, then follow them. When a listed skill fits the request, "
@@ -112,5 +112,5 @@ async def _load_start_skill(ctx: ExtensionContext, origin: Origin) -> list[Passa
     if not own or any(each.key == f"skill:{own[0].name}" for each in ctx.passages()):
         return []
     passage = await render(ctx, own[0], "")
-    take_effect(ctx, own[0])
+    apply_frontmatter(ctx, own[0])
     return [passage]

@@ -27,7 +27,7 @@ async def invoke(
     """Load a skill into this agent's conversation. No model is called, even for `context: fork`."""
     check_caller(active, by)
     passage = await render(ctx, active, arguments)
-    take_effect(ctx, active)
+    apply_frontmatter(ctx, active)
     return passage
 
 
@@ -37,7 +37,7 @@ async def fork(ctx: ExtensionContext, active: Active[Skill], arguments: str) -> 
     own_agent = f"{active.origin.namespace}:{skill.agent}"
     agent = own_agent if own_agent in ctx.loadout.agents else skill.agent
     inner = with_own_rules(ctx)
-    take_effect(inner, active)
+    apply_frontmatter(inner, active)
     return await inner.delegate(passage.text, agent, skill.model)
 
 
@@ -77,7 +77,7 @@ async def render(ctx: ExtensionContext, active: Active[Skill], arguments: str) -
     return Passage("skill", text(outputs), f"skill:{active.name}", images)
 
 
-def take_effect(ctx: ExtensionContext, active: Active[Skill]) -> None:
+def apply_frontmatter(ctx: ExtensionContext, active: Active[Skill]) -> None:
     """Applies permission rules, model and effort to this turn, and hooks and variables for good."""
     skill = active.component
     ctx.grants += _grants(ctx, active)

@@ -1,8 +1,9 @@
-"""Where settings, the store and the project are. Server, kernel and terminal all ask here."""
+"""Finds the settings, the store and the project, for the server, kernel and terminal alike."""
 
 from __future__ import annotations
 
 import os
+from difflib import SequenceMatcher
 from importlib import import_module
 from os.path import exists
 from pathlib import Path
@@ -27,7 +28,7 @@ SETTINGS = {
     "PermissionSettings": "agent.permissions.gate",
     "PythonPluginSettings": "agent.extensions.python_plugins",
 }
-"""Each class of settings, and its module."""
+"""Maps each class of settings to the module that defines it."""
 _DENIALS = (
     ("MarketSettings", "deny"),
     ("MarketSettings", "denied_plugins"),
@@ -36,12 +37,13 @@ _DENIALS = (
 
 
 def config_paths() -> list[str]:
-    """Wherever a `jupyter_dsh_config.{py,json}` would count, the nearest last."""
+    """List the possible `jupyter_dsh_config` files. Later ones override earlier ones."""
     names = ("jupyter_dsh_config.py", "jupyter_dsh_config.json")
     return [f"{folder}/{name}" for folder in reversed(jupyter_config_path()) for name in names]
 
 
 def load_config() -> Config:
+    """Load and merge the configuration files. Raises DshError if one is broken."""
     from traitlets.config.loader import Config, JSONFileConfigLoader, PyFileConfigLoader
 
     config = Config()
@@ -50,7 +52,7 @@ def load_config() -> Config:
         try:
             _merge(config, loader(path.name, path=str(path.parent)).load_config())
         except Exception as error:  # a Python file can raise anything
-            raise DshError(f"{path} could not be loaded: {error}", "Mend that file.") from error
+            raise DshError(f"{path} could not be loaded: {error}", "Fix that file.") from error
         for kind in config.keys() - SETTINGS.keys():
             _check_spelling(kind, config[kind], path)
     _configure_log(config)
@@ -77,18 +79,19 @@ def settings_class(kind: str) -> type[Settings]:
 
 
 def _check_spelling(kind: str, values: object, path: Path) -> None:
-    """A Python plugin may have a class of any name, but not nearly ours and with our settings."""
-    from difflib import SequenceMatcher
+    """Raise if an unknown class of settings looks like a misspelling of one of ours.
 
+    Other unknown classes are accepted, because a Python plugin may define its own.
+    """
     names = set(values) if isinstance(values, dict) else set()
     for ours in SETTINGS:
         is_near = SequenceMatcher(None, kind.lower(), ours.lower()).ratio() > 0.9
         if is_near and names & set(settings_class(ours).class_trait_names(config=True)):
-            raise NotFoundError("class of settings", kind, [ours], f"Mend it in {path}.")
+            raise NotFoundError("class of settings", kind, [ours], f"Fix it in {path}.")
 
 
 def _merge(config: Config, nearer: Config) -> None:
-    """Lists of what is denied add up, so that a user who denies more lifts nothing by accident."""
+    """Merge `nearer` into `config`. Deny lists are joined, so that one never lifts another."""
     for kind, name in _DENIALS:
         earlier, later = (each[kind].get(name) for each in (config, nearer))
         if isinstance(earlier, list | tuple) and isinstance(later, list | tuple):
@@ -97,7 +100,7 @@ def _merge(config: Config, nearer: Config) -> None:
 
 
 def typed_path(text: str | Path) -> Path:
-    """A path that the user wrote, made absolute. As in a shell, `~nobody` is only a name."""
+    """Make a path that the user typed absolute. As in a shell, `~nobody` is only a name."""
     return Path(os.path.expanduser(text)).absolute()  # noqa: PTH111 - Path's would raise
 
 
@@ -106,12 +109,12 @@ def dsh_home() -> Path:
 
 
 def store_root() -> Path:
-    """The one folder outside a project that we write to."""
+    """Return the store's folder, which is the only one outside a project that is written to."""
     return dsh_home() / "market"
 
 
 def find_project(folder: Path | None = None) -> Path:
-    """The nearest folder upward with `.git` or `dsh.lock`, else `folder` itself."""
+    """Return the nearest folder upward that has `.git` or `dsh.lock`, or else `folder` itself."""
     try:
         start = folder.resolve() if folder else Path.cwd()
     except FileNotFoundError as error:

@@ -5,12 +5,16 @@ from traitlets.config import Config, Configurable
 
 from .errors import DshError, NotFoundError
 
-_REMEDY = "Mend it in jupyter_dsh_config."
+_REMEDY = "Fix it in jupyter_dsh_config."
 
 
 class Settings(Configurable):
+    """Settings that refuse a misspelt name, where traitlets would only warn.
+
+    A misspelt deny rule or limit would otherwise have no effect.
+    """
+
     def __init__(self, config: Config | None = None, **traits: object) -> None:
-        """Where traitlets only warns, a misspelt denial or limit would silently not hold."""
         kind, known = type(self).__name__, self.trait_names(config=True)
         for name in config.get(kind, ()) if config else ():
             if name not in known:

@@ -67,7 +67,7 @@ def test_broken_settings_are_reported_until_they_are_fixed(home):
     write_tree(home, {".jupyter/jupyter_dsh_config.json": "{"})
     with serve("server") as server:
         status, answer = server.request("GET", "dsh/api/plugins")
-        assert (status, answer["remedy"]) == (400, "Mend that file.")
+        assert (status, answer["remedy"]) == (400, "Fix that file.")
         administer(home, read_only="perhaps")
         assert "read_only" in server.request("GET", "dsh/api/plugins")[1]["message"]
         administer(home)

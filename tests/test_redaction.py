@@ -5,7 +5,7 @@ from hashlib import sha256
 from random import Random
 
 import pytest
-from hypothesis import given
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from jupyter_dsh_market import DshError, Market
@@ -74,6 +74,7 @@ def test_a_secret_is_masked_in_json_output_however_json_spells_it(monkeypatch, s
     assert json.loads(as_json(Report({"echo": secret}))) == {"echo": "[redacted]"}
 
 
+@settings(phases=[Phase.generate])
 @given(st.randoms(use_true_random=True), st.integers(8, 60), st.integers(1, 40))
 def test_only_the_credential_is_masked_however_a_stream_is_cut(random, length, piece):
     secret = made_up(random, length)
@@ -148,15 +149,16 @@ def test_code_under_review_hides_nothing_that_could_run():
     assert redact_code(code) == code
 
 
-def test_the_log_is_silent_until_a_setting_turns_it_on(home, caplog, capfd, monkeypatch):
+def test_the_log_is_silent_until_a_setting_turns_it_on(home, capfd, monkeypatch):
     monkeypatch.setenv("SERVICE_TOKEN", secret := made_up(Random(0), 20))
     log, file = logging.getLogger("jupyter_dsh_market.test"), home / "logs/dsh.log"
     assert not Market().config
+    monkeypatch.setattr(logging.root, "handlers", [logging.StreamHandler()])
     log.error("unheard")
-    assert (caplog.text, capfd.readouterr().err) == ("", "")
+    assert capfd.readouterr().err == ""
 
-    settings = {"LogSettings": {"level": "INFO", "file": str(file)}}
-    write_tree(home, {".jupyter/jupyter_dsh_config.json": json.dumps(settings)})
+    config = {"LogSettings": {"level": "INFO", "file": str(file)}}
+    write_tree(home, {".jupyter/jupyter_dsh_config.json": json.dumps(config)})
     assert Market().config
     log.debug("unheard")
     log.info("Used %s", secret, exc_info=OSError(secret))

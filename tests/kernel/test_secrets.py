@@ -1,6 +1,7 @@
 """No credential leaves a kernel. All of them are made up, and generated as the tests run."""
 
 import json
+import re
 import string
 from pathlib import Path
 
@@ -92,7 +93,7 @@ def test_planted_credentials_reach_no_request_output_recording_or_log(
     assert "connect(password='[redacted]')" in model.sent()
     for place, text in places.items():
         assert "example.org/v1?q=[redacted]" in text, place
-        assert [each for each in planted if each in text] == [], place
+        assert re.findall(f".{{0,80}}(?:{'|'.join(planted)})", text) == [], place
 
 
 def test_text_is_shown_when_the_user_attaches_it_and_not_when_it_is_inspected(kernel, model):

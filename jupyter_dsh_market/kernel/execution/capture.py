@@ -71,7 +71,7 @@ class Capture:
         self._displays = Displays()
         self._redraws = Redraws()
         self._allowance = Allowance()
-        self._filters = {"stdout": StreamFilter(), "stderr": StreamFilter()}
+        self._filters = {name: StreamFilter(whole_words=True) for name in self._streams}
         self._restore = ExitStack()
 
     def __enter__(self) -> None:

@@ -40,7 +40,10 @@ def keeping_backend() -> Iterator[None]:
         if variable:
             os.environ["MPLBACKEND"] = variable
         if backend and has_file_backend() and _backend() != backend:
-            sys.modules["matplotlib"].use(backend)
+            # The inline backend sets itself up only if it is the chosen one when it is imported.
+            sys.modules["matplotlib"].rcParams["backend"] = backend
+            if pyplot := sys.modules.get("matplotlib.pyplot"):
+                pyplot.switch_backend(backend)
 
 
 def _backend() -> Any:

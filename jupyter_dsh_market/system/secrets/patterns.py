@@ -15,6 +15,7 @@ _NAME_START_REVERSED = re.compile(r"[\w-]*", re.ASCII)
 _QUOTED = re.compile(
     r"""(?:(?:\\?["'])?\]?[ \t]{0,40}(?::\ ?\w{1,12}\ ?=|:=|=>|==|<-|[:=])|\ is|(?<=PASSWORD)\ )
     [ \t]{0,40}(?:\w{0,9}Str\(|[bru])?(?P<quote>\\?["']|&quot;|&\#x27;)
+    (?:(?:Bearer|Basic|Token|token)\ )?+
     (?![\s,;:.)\]}]|\+\ ?\w+\ ?\+)  # a quote that ends a string, as in input("Password: ")
     (?P<value>(?:(?!(?P=quote))(?:\\.|[^\\\n])){1,4096}+)(?P=quote)""",
     re.VERBOSE,

@@ -1,5 +1,7 @@
 """Masks text that arrives in pieces, where a credential may be split between two of them."""
 
+import re
+import string
 from collections.abc import Iterable, Iterator
 
 from .known import secret_values
@@ -15,17 +17,26 @@ from .patterns import (
 
 LONGEST_HELD_LINE = 500
 
+_WORD_CHARACTERS = string.ascii_letters + string.digits + "_-."
+_CONTEXT = re.compile(r"://|Bearer|curl |IDENTIFIED|login\(")
+
 
 class StreamFilter:
-    """Masks one stream. It holds back an ending that the next piece could make a credential."""
+    """Masks one stream. It holds back an ending that the next piece could make a credential.
 
-    def __init__(self) -> None:
+    A pipe can cut a word in two, so the last word is held too, unless `whole_words` rules that out.
+    """
+
+    def __init__(self, *, whole_words: bool = False) -> None:
+        self._whole_words = whole_words
         self._held = ""
 
     def feed(self, text: str) -> str:
         """Add `text`, and return what can be shown now."""
         text = self._held + text
         self._held = unfinished_secret(text)
+        if not (self._held or self._whole_words):
+            self._held = text[len(text.rstrip(_WORD_CHARACTERS)) :][-LONGEST_HELD_LINE:]
         return redact(text.removesuffix(self._held))
 
     def flush(self) -> str:
@@ -39,7 +50,7 @@ def unfinished_secret(text: str) -> str:
     text = text[-LONGEST_PRIVATE_KEY:]
     endings = [""]
     line = text[max(text.rfind("\n"), text.rfind("\r")) + 1 :][-LONGEST_HELD_LINE:]
-    if "://" in line or "Bearer" in line or NAME_END.search(line):
+    if _CONTEXT.search(line) or NAME_END.search(line):
         endings.append(line)
     elif line.endswith((":", ":/")):
         endings.append(line.rpartition(" ")[2])

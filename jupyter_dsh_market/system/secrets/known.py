@@ -28,6 +28,7 @@ MOST_NESTED_VALUES = 2_000
 
 ANY_URL_PASSWORD = re.compile(r"(://[^\s/:@]*):([^\s/@]+)@")
 _ORDINARY = re.compile(r"[A-Z]?[a-z]{1,12}|[A-Z]{1,12}|[\d.]{1,11}")
+_LOGIN_NAME = re.compile(r"(?:^|_)(?:auth|creds|credentials?|login)$", re.IGNORECASE)
 _NETWORK_NAME = re.compile(r"_PROXY$|^(?:PIP|UV|NPM_CONFIG)_", re.IGNORECASE)
 
 _registered: set[str] = set()
@@ -113,10 +114,11 @@ def _in_variables() -> Iterator[str]:
 def _members(name: str, value: Any) -> list[tuple[str, object]]:
     kind = type(value)
     if kind is tuple or kind is list:
-        items = list(value[:LARGEST_CONTAINER]) if name_kind(name.removesuffix("s")) else []
-        if kind is tuple and len(items) == 2:  # a user and a password, as `auth=` takes them
-            return [("password", items[1])]
-        return [(name.removesuffix("s"), item) for item in items]
+        if _LOGIN_NAME.search(name) and len(pair := value[:3]) == 2:  # a user and a password
+            return [("password", pair[1])]
+        singular = name.removesuffix("s")
+        items = value[:LARGEST_CONTAINER] if name_kind(singular) else ()
+        return [(singular, item) for item in items]
     if issubclass(kind, ModuleType | FunctionType | type):
         return []
     try:

@@ -39,8 +39,7 @@ def parse_frontmatter(source: str) -> tuple[dict[str, Any], bool]:
         fields = None
     if not isinstance(fields, dict):
         return dict(_read_key_by_key(source)), False
-    respelled: dict[str, Any] = {_SPELLINGS.get(key.lower(), key): fields[key] for key in fields}
-    fields = respelled | fields
+    fields = {_SPELLINGS.get(key.lower()) or key: item for key, item in fields.items()} | fields
     for key in _PROSE:  # `argument-hint: [file]` is a list to YAML
         if isinstance(fields.get(key), list | dict):
             fields[key] = dict(_read_key_by_key(source)).get(key)

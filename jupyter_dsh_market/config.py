@@ -12,6 +12,9 @@ from typing import TYPE_CHECKING
 from jupyter_core.paths import jupyter_config_path
 
 from .errors import DshError, NotFoundError
+from .system.folders import dsh_home as dsh_home
+from .system.folders import store_root as store_root
+from .system.folders import typed_path as typed_path
 from .system.log import start_log, stop_log
 
 if TYPE_CHECKING:
@@ -97,20 +100,6 @@ def _merge(config: Config, nearer: Config) -> None:
         if isinstance(earlier, list | tuple) and isinstance(later, list | tuple):
             nearer[kind][name] = [*earlier, *(one for one in later if one not in earlier)]
     config.merge(nearer)
-
-
-def typed_path(text: str | Path) -> Path:
-    """Make a path that the user typed absolute. As in a shell, `~nobody` is only a name."""
-    return Path(os.path.expanduser(text)).absolute()  # noqa: PTH111 - Path's would raise
-
-
-def dsh_home() -> Path:
-    return typed_path(os.environ.get("DSH_HOME") or "~/.dsh")
-
-
-def store_root() -> Path:
-    """Return the store's folder, which is the only one outside a project that is written to."""
-    return dsh_home() / "market"
 
 
 def find_project(folder: Path | None = None) -> Path:

@@ -13,8 +13,8 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any
 
-from ..config import store_root
 from ..errors import DshError
+from .folders import store_root
 from .hashing import hash_bytes
 
 LARGEST_JSON = 10_000_000

@@ -423,4 +423,4 @@ def test_a_hook_whose_option_is_unset_says_so_and_does_not_run(hooked, session, 
     hooked({".claude-plugin/plugin.json": manifest}, SessionStart=direct)
     run(session, model)
     assert list(project.iterdir()) == []
-    assert "token is not set.\nSet it with `%dsh configure guard@" in notices(session)
+    assert "token is not set.\nSet it with `jupyter dsh configure guard@" in notices(session)

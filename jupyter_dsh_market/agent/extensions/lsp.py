@@ -21,7 +21,7 @@ from ...market.loadout.variables import exported_variables, plugin_variables
 from ...system.secrets import map_strings
 from ..permissions.path_rules import absolute
 from ..permissions.targets import real, shown, target
-from ..tools.blocking import require_file
+from ..tools.files import require_file
 from ..tools.schemas import STRING, field, record
 from ..types.extension import Extension, ExtensionContext, Passage
 from ..types.tool import Call, Result, Tool

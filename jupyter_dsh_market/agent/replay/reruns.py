@@ -12,8 +12,8 @@ from ...errors import DshError
 from ...market.store.lockfile import LOCK_NAME
 from ...system.files import read_file
 from ..permissions.targets import real, shown, target
+from ..tools.files import BOM, LARGEST_FILE
 from ..tools.glob import NO_MATCHES, RECORDINGS
-from ..tools.text_files import BOM, LARGEST_FILE
 from ..types.extension import Passage
 from ..types.messages import FileChange, Outcome
 from ..types.recorder import NOT_RUN

@@ -6,9 +6,9 @@ from pathlib import Path
 from ...errors import DshError
 from ...system.secrets import redact
 from ..permissions.targets import real, target
+from ..tools.files import BOM, LARGEST_FILE, drop_bytecode, read_text
 from ..tools.notebook import notebook_sources
 from ..tools.results import checksum
-from ..tools.text_files import BOM, LARGEST_FILE, drop_bytecode, read_text
 from ..types.messages import FileChange
 from ..types.tool import Call
 from .places import Places, bare

@@ -13,7 +13,7 @@ from ...system.secrets import refuse_masks
 from ..permissions.rules import names_tool
 from ..permissions.targets import real, target
 from ..tools.edit import preview_edits
-from ..tools.validation import check_arguments
+from ..tools.schemas import check_arguments
 from ..types.frontend import Approval, ApprovalRequest
 from ..types.recorder import ReplayError
 from ..types.tool import Call, CallCheck

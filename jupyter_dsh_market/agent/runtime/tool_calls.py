@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from ...errors import DshError, NotFoundError
 from ...system.secrets import redact_json
 from ..tools.results import presentable
-from ..tools.validation import check_arguments
+from ..tools.schemas import check_arguments
 from ..types.content import Passage, Result
 from ..types.events import Step, StepChanged, StepStatus
 from ..types.messages import Input, Outcome, Part

@@ -1,1 +1,1 @@
-"""The tools that the model can call."""
+"""The built-in tools. To add one, write its module here and list it in `builtin.py`."""

@@ -1,4 +1,4 @@
-"""The Bash tool, in the foreground and in the background."""
+"""The Bash tool, which runs commands in the foreground or as background jobs."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ DEFAULT_TIMEOUT_MS = 120_000
 LONGEST_TIMEOUT_MS = 600_000
 _ENDS_IN_CD = re.compile(r"(?:^|[;&\n])[ \t]*cd [^;&|)\n]*;?\Z")
 _CD_IS_LOST = "[cd does not outlast its call. Start each command with it: cd DIR && …]"
-"""In Claude Code it does, and skills are written for that."""
+"""In Claude Code `cd` does outlast its call, and skills are written for that."""
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
@@ -52,8 +52,8 @@ class Shell:
             command_argument="command",
         )
 
-    def news(self, *, forget: bool = True) -> list[str]:
-        """A line for each background job that has ended since the last were told."""
+    def report_ended_jobs(self, *, forget: bool = True) -> list[str]:
+        """Return a line for each background job that has ended and has not been reported yet."""
         ended = {name: job.task.result() for name, job in self._jobs.items() if job.task.done()}
         if forget:
             self._jobs = {name: job for name, job in self._jobs.items() if name not in ended}
@@ -66,7 +66,10 @@ class Shell:
         await asyncio.gather(*tasks, return_exceptions=True)
 
     def _environment(self, ctx: ToolContext) -> dict[str, str]:
-        """A job is stopped by name: a replayed `kill` with last week's id could hit anything."""
+        """Return the environment, with a variable that holds the process id of each running job.
+
+        The model stops a job by that name. A replayed `kill` with an old id could hit any process.
+        """
         running = {name: str(job.pid) for name, job in self._jobs.items() if not job.task.done()}
         return ctx.shell_environment() | running
 
@@ -104,13 +107,13 @@ class Shell:
             task.cancel()
             raise
         if not started.done():
-            await task  # raises why it could not start
+            await task  # This raises the error that kept it from starting.
         self._jobs[name] = _Job(started.result(), task)
         return Result(f"Started {name}. Read its output in {path}\nStop it with: kill -- -${name}")
 
 
 async def _run_job(call: Call, path: Path, started: asyncio.Future[int]) -> str:
-    """Says how it ended."""
+    """Run a background job with its output going to `path`, and return how it ended."""
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch(0o600)
@@ -133,7 +136,7 @@ async def _run_job(call: Call, path: Path, started: asyncio.Future[int]) -> str:
 
 
 class _Log:
-    """Masks secrets a line at a time, and starts the file afresh when it has grown too long."""
+    """Writes a job's output with secrets masked, and empties the file when it grows too long."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
@@ -154,5 +157,5 @@ class _Log:
                 self._file.truncate()
                 self._file.write(b"[earlier output was dropped]\n")
             self._file.write(self._secrets.feed(lines.decode("utf-8", "replace")).encode())
-        except OSError as error:  # the job itself goes on
+        except OSError as error:  # The job keeps running.
             self.fault = f" Some of its output could not be kept: {error.strerror}."

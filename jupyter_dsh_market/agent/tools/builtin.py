@@ -13,8 +13,8 @@ from ..types.permissions import Caution
 from ..types.tool import Call, Result, Tool
 from .ask_user import ASK_USER_QUESTION, TODO_WRITE
 from .bash import Shell
-from .blocking import in_thread
 from .edit import EDIT, NOTEBOOK_EDIT, WRITE
+from .files import in_thread
 from .glob import GLOB, MOST_FILES
 from .grep import GREP
 from .read import READ, read
@@ -52,7 +52,7 @@ class BuiltinTools(Extension):
         await self._shell.close()
 
     def _job_reports(self, ctx: ExtensionContext) -> list[Passage]:
-        lines = [] if ctx.agent_id else self._shell.news(forget=not ctx.preview)
+        lines = [] if ctx.agent_id else self._shell.report_ended_jobs(forget=not ctx.preview)
         return [Passage("jobs", line) for line in lines]
 
 

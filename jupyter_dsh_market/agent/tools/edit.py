@@ -1,4 +1,4 @@
-"""Write, Edit and NotebookEdit. One function plans each change, for its preview and for its run."""
+"""The tools Write, Edit and NotebookEdit. Each plans its change once to preview and once to run."""
 
 import re
 from collections import Counter
@@ -21,13 +21,20 @@ from ...system.secrets import (
 )
 from ..permissions.targets import real, shown, target
 from ..types.tool import Call, Result, Tool
-from .blocking import checkpoint, file_tool
-from .notebook import edit_notebook, notebook_sources, replaced_source
+from .files import (
+    checkpoint,
+    file_tool,
+    in_style_of,
+    read_text,
+    save_text,
+    usual_ending,
+    with_endings_of,
+)
+from .notebook import edit_notebook, notebook_sources
 from .schemas import BOOLEAN, STRING, field, record
-from .text_files import in_style_of, read_text, save_text, usual_ending, with_endings_of
 
 LONGEST_DIFF = 5000
-"""In lines that differ. Past it, finding the shortest diff takes too long."""
+"""Past this many differing lines, the shortest diff would take too long to find."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +84,7 @@ def _current_text(call: Call, path: Path) -> str:
 
 
 def _diff(before: str, after: str, name: str) -> str:
+    """Return a unified diff. The common start and end are cut off first, which is much faster."""
     old, new = _lines(before), _lines(after)
     same = max(_shared(old, new) - 3, 0)
     end = max(_shared(old[same:][::-1], new[same:][::-1]) - 3, 0)
@@ -98,7 +106,7 @@ def _diff(before: str, after: str, name: str) -> str:
 
 
 def _lines(text: str) -> list[str]:
-    """A key of several lines is masked now: among a diff's marks it would not be recognised."""
+    """Split into lines. Secrets of several lines are masked first, as a diff would split them."""
     text = text.replace("\r\n", "\n")
     for key in secret_values():
         if "\n" in key:
@@ -107,6 +115,7 @@ def _lines(text: str) -> list[str]:
 
 
 def _shared(old: list[str], new: list[str]) -> int:
+    """Return how many lines the two lists have in common at their start."""
     pairs = enumerate(zip(old, new, strict=False))
     return next((index for index, (a, b) in pairs if a != b), min(len(old), len(new)))
 
@@ -142,10 +151,8 @@ def _plan_edit(arguments: Mapping[str, Any], before: str, name: str) -> Change:
 
 
 def _plan_cell(arguments: Mapping[str, Any], before: str, name: str) -> Change:
-    old = replaced_source(before, name, arguments)
-    new = restore_secrets(old, arguments["new_source"])
-    after, summary = edit_notebook(before, name, {**arguments, "new_source": new})
-    return Change(before, after, summary, hash_text(old))
+    after, summary, replaced = edit_notebook(before, name, arguments)
+    return Change(before, after, summary, hash_text(replaced))
 
 
 def _removed_lines(before: str, after: str) -> list[str]:

@@ -12,7 +12,7 @@ from ...formats.text.gitignore import Ignores, ignores_in, is_ignored, outer_ign
 from ...formats.text.globs import compile_glob, expand_braces
 from ..permissions.targets import outputs_folder, real, shown, split_glob
 from ..types.tool import Call, Result, Tool
-from .blocking import checkpoint, file_tool
+from .files import checkpoint, file_tool
 from .schemas import STRING, record
 
 MOST_FILES = 200

@@ -1,21 +1,21 @@
-"""The Grep tool. Files are read a block at a time, so their size does not matter."""
+"""The Grep tool. It reads files a block at a time, so their size does not matter."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
 from ...errors import DshError
+from ...formats.text.values import words
 from ...system.secrets import redact, without_private_keys
 from ..permissions.targets import shown
 from ..types.tool import Call, Result, Tool
-from .blocking import checkpoint, file_tool
+from .files import LARGEST_FILE, NonUtf8, checkpoint, file_tool, non_utf8_content
 from .glob import Names, Search
-from .grep_globs import filter_names
 from .schemas import BOOLEAN, COUNT, STRING, field, record
-from .text_files import LARGEST_FILE, NonUtf8, non_utf8_content
 
 if TYPE_CHECKING:
     from regex import Pattern
@@ -24,36 +24,68 @@ BLOCK = 2**17
 MOST_ROWS = 250
 ROW_WIDTH = 300
 STUCK_SECONDS = 1.0
-"""For one search in one block. `re` has no such limit, and would hold the kernel's GIL."""
+"""The time limit for one search in one block. `re` has none, so the `regex` library is used."""
 _TYPES = {
     "python": "py", "js": "{js,jsx,mjs,cjs}", "ts": "{ts,tsx}", "rust": "rs", "r": "{r,R,Rmd}",
     "markdown": "md", "yaml": "{yaml,yml}", "julia": "jl", "cpp": "{cc,cpp,h,hpp}",
 }  # fmt: skip
 
 
+def _parse_globs(globs: str, root: Path, cwd: Path) -> Names:
+    """Parse Grep's `glob` as ripgrep would. It may list several, and `!` excludes files."""
+    wanted: list[str] = []
+    unwanted: list[str] = []
+    for glob in _split_globs(globs):
+        found = _from_root(glob.removeprefix("!"), root, cwd)
+        if glob.startswith("!"):
+            unwanted += [*found, *(f"{each}/**" for each in found)]
+        else:
+            wanted += found
+    return Names(wanted or ["**"], unwanted)
+
+
+def _split_globs(globs: str) -> Iterator[str]:
+    """Split a list of globs. A space separates two globs only if both have a wildcard."""
+    for part in words(globs, spaces=False):
+        pieces = words(part)
+        yield from pieces if all(re.search(r"\*|^!", each) for each in pieces) else [part]
+
+
+def _from_root(glob: str, root: Path, cwd: Path) -> list[str]:
+    """Make a glob relative to `root`. One with a slash may also start at the working folder."""
+    glob += "**" * glob.endswith("/")
+    if "/" not in glob:
+        return [f"**/{glob}"]
+    glob = glob.removeprefix("./")
+    starts = (f"{root.as_posix()}/", f"{shown(root, cwd)}/", "/", "")
+    return [glob.removeprefix(start) for start in starts if glob.startswith(start)]
+
+
 class _Matcher:
+    """Finds the lines of a file that match the pattern of a call."""
+
     def __init__(self, arguments: Mapping[str, Any]) -> None:
         import regex
 
-        self._whole = bool(arguments.get("multiline"))
-        flags = regex.MULTILINE | regex.DOTALL * self._whole
+        self._multiline = bool(arguments.get("multiline"))
+        flags = regex.MULTILINE | regex.DOTALL * self._multiline
         flags |= regex.IGNORECASE * bool(arguments.get("-i"))
         self._needs_utf8 = not arguments["pattern"].isascii()
-        self.unsure: set[Path] = set()
-        """The files in another encoding, where the pattern's letters could not be found."""
+        self.not_utf8: set[Path] = set()
+        """The files in another encoding, in which non-ASCII letters could not be found."""
         try:
             self._pattern: Pattern[str] = regex.compile(arguments["pattern"], flags)
         except regex.error as error:
             raise DshError(f"The pattern is not a regular expression: {error}.") from error
 
     def lines(self, path: Path) -> Iterator[int]:
-        """The numbers of the lines that match, in order."""
+        """Yield the numbers of the matching lines, in order."""
         number = 1
         with _open(path) as file:
-            while block := file.read(LARGEST_FILE if self._whole else BLOCK):
+            while block := file.read(LARGEST_FILE if self._multiline else BLOCK):
                 block += file.readline(LARGEST_FILE)
                 if self._needs_utf8 and "\ufffd" in block:
-                    self.unsure.add(path)
+                    self.not_utf8.add(path)
                 position = 0
                 for start in self._starts(block):
                     number += block.count("\n", position, start)
@@ -65,11 +97,11 @@ class _Matcher:
         position = 0
         while position < len(block) and (found := self._search(block, position, len(block))):
             position = block.rfind("\n", 0, found.start()) + 1
-            last = max(found.end() - 1, found.start()) if self._whole else position
+            last = max(found.end() - 1, found.start()) if self._multiline else position
             while position <= last and position < len(block):
                 end = block.find("\n", position)
                 end = len(block) if end < 0 else end
-                if self._whole or found.end() <= end or self._search(block, position, end):
+                if self._multiline or found.end() <= end or self._search(block, position, end):
                     yield position
                 position = end + 1
 
@@ -86,10 +118,10 @@ def _open(path: Path) -> TextIO:
     return path.open(encoding="utf-8-sig", errors="replace")
 
 
-def _content(
+def _content_rows(
     path: Path, name: str, numbers: list[int], arguments: Mapping[str, Any]
 ) -> Iterator[str]:
-    """Rows as grep prints them: `:` after a matching line's number, `-` after one around it."""
+    """Yield rows as grep prints them, with `:` for a matching line and `-` for its context."""
     before, after = (int(arguments.get(key, arguments.get("-C", 0))) for key in ("-B", "-A"))
     matching, index = set(numbers), 0
     with _open(path) as file:
@@ -103,7 +135,7 @@ def _content(
 
 
 def _files(call: Call, search: Search, root: Path) -> Iterator[Path]:
-    wanted = filter_names(call.arguments.get("glob", ""), root, call.ctx.cwd)
+    wanted = _parse_globs(call.arguments.get("glob", ""), root, call.ctx.cwd)
     kind = call.arguments.get("type")
     of_kind = [Names([f"**/*.{_TYPES.get(kind, kind)}"])] if kind else []
     return search.files(wanted, *of_kind, ignored=False)
@@ -124,10 +156,12 @@ def _rows(call: Call, search: Search, root: Path, most: int) -> Iterator[str]:
             if mode == "count":
                 rows = [f"{name}:{count}"] if (count := sum(1 for _ in lines)) else []
             elif numbers := list(islice(lines, most if mode == "content" else 1)):
-                found = _content(path, name, numbers, arguments) if mode == "content" else [name]
+                found = (
+                    _content_rows(path, name, numbers, arguments) if mode == "content" else [name]
+                )
                 rows = list(islice(found, most))
             yield from rows
-            if path in matcher.unsure or any("\ufffd" in row for row in rows):
+            if path in matcher.not_utf8 or any("\ufffd" in row for row in rows):
                 yield f"[{name}: not UTF-8, so letters beyond ASCII may have been missed]"
         except OSError as error:
             yield f"[{name}: {error.strerror}]"

@@ -1,35 +1,42 @@
-"""Notebooks as text for the model, and changes to their cells. Not nbformat: it loads slowly."""
+"""Shows notebook files to the model as text, and changes their cells.
+
+nbformat is imported on first use, because it is slow to load.
+"""
+
+from __future__ import annotations
 
 import json
 import re
 from base64 import b64decode
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...errors import DshError, NotFoundError
 from ...system.hashing import hash_text
-from ...system.secrets import redact
+from ...system.secrets import redact, restore_secrets
 from ..types.tool import Image
-from .images import image_of
-from .text_files import BOM, in_style_of
+from .files import BOM, in_style_of
+from .results import image_of
+
+if TYPE_CHECKING:
+    from nbformat import NotebookNode
 
 OUTPUT_SIZE = 2000
 RELOAD = (
     "If it is open in Jupyter, tell the user to choose File > Reload Notebook from Disk. "
     "Until then it shows the old cells, and saving it would overwrite this edit."
 )
-Cell = dict[str, Any]
 
 
 def render_notebook(text: str, name: str) -> tuple[str, list[tuple[int, Image]]]:
-    """The cells with their outputs, and each image with the line that stands for it."""
+    """Return the cells and their outputs as text, and each image with the number of its line."""
     lines: list[str] = []
     images = []
-    cells = _parse(text, name)["cells"]
-    for cell_id, cell in zip(_ids(cells), cells, strict=True):
+    cells = _parse(text, name).cells
+    for cell_id, cell in zip(_cell_ids(cells), cells, strict=True):
         lines += _source_lines(cell_id, cell)
-        for output in (part for each in cell.get("outputs", ()) for part in _output(each)):
+        for output in (part for each in cell.get("outputs", ()) for part in _output_parts(each)):
             if isinstance(output, Image):
                 lines.append("<output>[image]</output>")
                 images.append((len(lines), output))
@@ -40,109 +47,108 @@ def render_notebook(text: str, name: str) -> tuple[str, list[tuple[int, Image]]]
 
 
 def notebook_sources(text: str, name: str) -> str:
-    """The cells without their outputs, for a diff that can be read."""
-    cells = _parse(text, name)["cells"]
+    """Return the cells without their outputs, which gives a readable diff."""
+    cells = _parse(text, name).cells
     return "".join(f"{line}\n" for cell in cells for line in _source_lines(cell.get("id"), cell))
 
 
-def replaced_source(text: str, name: str, arguments: Mapping[str, Any]) -> str:
-    """Return the source that a NotebookEdit would replace or delete."""
-    if arguments.get("edit_mode") == "insert":
-        return ""
-    cells = _parse(text, name)["cells"]
-    return "".join(cells[_find(cells, arguments["cell_id"])].get("source", ""))
-
-
 def has_outputs(text: str, name: str) -> bool:
-    return any(cell.get("outputs") for cell in _parse(text, name)["cells"])
+    return any(cell.get("outputs") for cell in _parse(text, name).cells)
 
 
-def edit_notebook(text: str, name: str, arguments: Mapping[str, Any]) -> tuple[str, str]:
-    """The notebook after one NotebookEdit, and what was done."""
+def edit_notebook(text: str, name: str, arguments: Mapping[str, Any]) -> tuple[str, str, str]:
+    """Apply one NotebookEdit. Return the new file, a summary, and the source that was replaced."""
     notebook = _parse(text, name)
-    cells: list[Cell] = notebook["cells"]
-    mode, wanted = arguments.get("edit_mode", "replace"), arguments.get("cell_id")
-    if not wanted and mode != "insert":
+    cells = notebook.cells
+    mode, cell_id = arguments.get("edit_mode", "replace"), arguments.get("cell_id")
+    if not cell_id and mode != "insert":
         raise DshError(f"cell_id is needed to {mode} a cell.", "Read shows each cell's id.")
-    index = _find(cells, wanted) if wanted else -1
-    if mode == "delete":
-        del cells[index]
+    index = _find_cell(cells, cell_id) if cell_id else -1
+    if mode == "insert":
+        # The id is derived from the file's text, so that a replay makes the same one.
+        has_ids = notebook.get("nbformat_minor", 0) >= 5
+        old = {"id": _short_hash(text.replace("\r\n", "\n"))} if has_ids else {}
+        index += 1
     else:
-        if mode == "insert":
-            index += 1
-            cells.insert(index, _new_cell(notebook, text))
-        _set_source(cells[index], arguments["new_source"], arguments.get("cell_type"))
-        wanted = _ids(cells)[index]
+        old = cells.pop(index)
+    added = []
+    if mode != "delete":
+        source = restore_secrets(old.get("source", ""), arguments["new_source"])
+        cells.insert(index, _new_cell(old, source, arguments.get("cell_type")))
+        cell_id = _cell_ids(cells)[index]
+        added.append({**cells[index], "source": source.splitlines(keepends=True)})
+    # nbformat's writer would reformat the whole of a file that Colab or VS Code saved.
+    stored = json.loads(text.removeprefix(BOM))
+    stored["cells"][index : index + (mode != "insert")] = added
     indent = re.search(r"\n([ \t]+)", text)
-    dumped = json.dumps(notebook, indent=indent[1] if indent else 1, ensure_ascii=False)
+    after = json.dumps(stored, indent=indent[1] if indent else 1, ensure_ascii=False)
     done = {"replace": "Replaced", "insert": "Inserted", "delete": "Deleted"}[mode]
-    return in_style_of(text, dumped + "\n"), f"{done} cell {wanted} in {name}. {RELOAD}"
+    summary = f"{done} cell {cell_id} in {name}. {RELOAD}"
+    return in_style_of(text, after + "\n"), summary, old.get("source", "")
 
 
-def _parse(text: str, name: str) -> dict[str, Any]:
+def _parse(text: str, name: str) -> NotebookNode:
+    """Read a notebook without validating it, because validation gives cells random ids."""
+    from nbformat import from_dict
+    from nbformat.v4.rwbase import rejoin_lines
+
     try:
-        notebook: dict[str, Any] = json.loads(text.removeprefix(BOM))
-    except ValueError as error:
-        raise DshError(f"{name} is not a notebook: {error}.") from error
-    match notebook:
-        case {"cells": list(cells)} if all(isinstance(cell, dict) for cell in cells):
-            return notebook
-    raise DshError(f"{name} is not a notebook of format 4: it has no list of cells.")
+        notebook: NotebookNode = rejoin_lines(from_dict(json.loads(text.removeprefix(BOM))))
+    except (ValueError, AttributeError, TypeError) as error:
+        raise DshError(f"{name} is not a notebook of format 4: {error!r}.") from error
+    return notebook
 
 
-def _ids(cells: list[Cell]) -> list[str]:
-    """A cell without an id is named after its source, since positions shift with each edit.
+def _cell_ids(cells: list[NotebookNode]) -> list[str]:
+    """Return an id for each cell.
 
-    Twins have only their positions to tell them apart, so their names hold until any cell changes.
+    A cell that has none is named by a hash of its source, because positions shift with each edit.
+    Identical cells differ only in position, so their ids hold only until any cell changes.
     """
-    sources = [(cell.get("cell_type"), "".join(cell.get("source", ""))) for cell in cells]
-    ids = [str(cell.get("id") or _digest(each)) for cell, each in zip(cells, sources, strict=True)]
-    counts, whole = Counter(ids), _digest(sources)
+    sources = [(cell.get("cell_type"), cell.get("source", "")) for cell in cells]
+    ids = [str(cell.get("id") or _short_hash(s)) for cell, s in zip(cells, sources, strict=True)]
+    counts, whole = Counter(ids), _short_hash(sources)
     return [each if counts[each] == 1 else f"{whole}-{index}" for index, each in enumerate(ids)]
 
 
-def _digest(value: object) -> str:
+def _short_hash(value: object) -> str:
     return hash_text(json.dumps(value))[:8]
 
 
-def _find(cells: list[Cell], wanted: str) -> int:
-    if wanted not in (ids := _ids(cells)):
-        raise NotFoundError("cell", wanted, remedy="Read the notebook for each cell's present id.")
-    return ids.index(wanted)
+def _find_cell(cells: list[NotebookNode], cell_id: str) -> int:
+    if cell_id not in (ids := _cell_ids(cells)):
+        raise NotFoundError("cell", cell_id, remedy="Read the notebook for each cell's present id.")
+    return ids.index(cell_id)
 
 
-def _new_cell(notebook: Mapping[str, Any], text: str) -> Cell:
-    """Its id comes from the notebook's text, so a replay makes the same one."""
-    cell: Cell = {"cell_type": "code"}
-    if notebook.get("nbformat_minor", 0) >= 5:
-        cell["id"] = _digest(text.replace("\r\n", "\n"))
-    return cell | {"metadata": {}}
+def _new_cell(old: Mapping[str, Any], source: str, cell_type: str | None) -> NotebookNode:
+    """Return a cell without outputs, which keeps the id, metadata and attachments of `old`."""
+    from nbformat import from_dict, v4
+
+    cell_type = cell_type or old.get("cell_type", "code")
+    make = {"code": v4.new_code_cell, "markdown": v4.new_markdown_cell}.get(cell_type)
+    cell = (make or v4.new_raw_cell)(source)
+    del cell["id"]
+    kept = ("id", "metadata") if cell_type == "code" else ("id", "metadata", "attachments")
+    cell.update({key: old[key] for key in kept if key in old})
+    in_order: NotebookNode = from_dict(dict(sorted(cell.items())))
+    return in_order
 
 
-def _set_source(cell: Cell, source: str, cell_type: str | None) -> None:
-    cell["cell_type"] = cell_type or cell.get("cell_type", "code")
-    code = cell["cell_type"] == "code"
-    if code:
-        cell |= {"execution_count": None, "outputs": []}
-    for key in ("attachments",) if code else ("execution_count", "outputs"):
-        cell.pop(key, None)
-    cell["source"] = source.splitlines(keepends=True)
-
-
-def _source_lines(cell_id: str | None, cell: Cell) -> list[str]:
+def _source_lines(cell_id: str | None, cell: NotebookNode) -> list[str]:
     named = f' id="{cell_id}"' if cell_id else ""
     header = f'<cell{named} type="{cell.get("cell_type")}">'
-    return [header, *"".join(cell.get("source", "")).split("\n"), "</cell>"]
+    return [header, *cell.get("source", "").split("\n"), "</cell>"]
 
 
-def _output(output: Mapping[str, Any]) -> Iterator[str | Image]:
+def _output_parts(output: Mapping[str, Any]) -> Iterator[str | Image]:
     data = output.get("data", {})
     if "ename" in output:
         yield f"{output['ename']}: {output.get('evalue', '')}"
     elif text := output.get("text") or data.get("text/markdown") or data.get("text/plain"):
-        yield "".join(text)
+        yield text
     if encoded := data.get("image/png") or data.get("image/jpeg"):
         try:
-            yield image_of(b64decode("".join(encoded)), "This output")
+            yield image_of(b64decode(encoded), "This output")
         except (DshError, ValueError) as error:
             yield f"[image not shown: {error}]"

@@ -1,4 +1,4 @@
-"""The Read tool: text a page at a time, images, and notebooks."""
+"""The Read tool, which gives the model pages of text, images and notebooks."""
 
 from __future__ import annotations
 
@@ -15,15 +15,14 @@ from ...system.secrets import redact, without_private_keys
 from ..permissions.targets import shown
 from ..types.contexts import ToolContext
 from ..types.tool import Call, Result, Tool
-from .blocking import checkpoint, file_tool, require_file
-from .images import IMAGE_SUFFIXES, LARGEST_IMAGE, image_of
+from .files import LARGEST_FILE, checkpoint, file_tool, non_utf8_content, read_text, require_file
 from .notebook import render_notebook
+from .results import IMAGE_SUFFIXES, LARGEST_IMAGE, image_of
 from .schemas import STRING, field, record
-from .text_files import LARGEST_FILE, non_utf8_content, read_text
 
 PAGE_LINES = 2000
 PAGE_SIZE = 28_000
-"""In characters. Just under the size at which a result is moved to a file."""
+"""The most characters in a page. It is just under the size at which a result is cut."""
 LINE_WIDTH = 2000
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
@@ -35,7 +34,7 @@ def read(path: Path, ctx: ToolContext, offset: int = 1, limit: int = 0, column: 
     if suffix in IMAGE_SUFFIXES:
         with path.open("rb") as file:
             image = image_of(file.read(LARGEST_IMAGE + 1), name)
-        # Replay compares text, and has to notice another picture.
+        # Replay compares only text, so the text has to change when the picture does.
         return Result(f"The image {name}, checksum {crc32(image.data):08x}.", (image,))
     offset, limit, column = max(offset, 1), limit or PAGE_LINES, max(column, 1)
     if suffix == ".ipynb":
@@ -57,13 +56,13 @@ def read(path: Path, ctx: ToolContext, offset: int = 1, limit: int = 0, column: 
 
 
 def _page(file: TextIO, offset: int, limit: int, column: int) -> tuple[str, int]:
-    """The numbered lines from `offset` on that fit in a page, and the last one's number."""
+    """Return a page of numbered lines that starts at `offset`, and the number of its last line."""
     width = PAGE_SIZE if limit == 1 else LINE_WIDTH
     rows: list[str] = []
     room = PAGE_SIZE
     for number, line in islice(enumerate(without_private_keys(_lines(file)), 1), offset - 1, None):
         if column > 1 or len(line) > width:
-            line = redact(line)  # cut in two, a secret would no longer be recognised
+            line = redact(line)  # A secret that is cut in two could not be masked later.
         rest = line[column - 1 :]
         if len(rest) > width:
             rest = f"{rest[:width]}… [more: offset={number}, limit=1, column={column + width}]"
@@ -77,7 +76,7 @@ def _page(file: TextIO, offset: int, limit: int, column: int) -> tuple[str, int]
 
 
 def _lines(file: TextIO) -> Iterator[str]:
-    """Of a line longer than any file that we would load, only the start."""
+    """Yield the file's lines, keeping only the first `LARGEST_FILE` characters of each."""
     while line := file.readline(LARGEST_FILE):
         yield line.removesuffix("\n")
         checkpoint()

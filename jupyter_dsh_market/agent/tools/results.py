@@ -1,5 +1,6 @@
-"""Prepares a tool's result for the model, by masking its secrets and limiting its length."""
+"""Prepares a tool's result for the model: masks secrets, limits its length and checks images."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -8,10 +9,18 @@ from ...system.files import replace_file
 from ...system.hashing import hash_bytes
 from ...system.secrets import map_strings, redact, redact_json
 from ..permissions.targets import outputs_folder
-from ..types.tool import Result
+from ..types.tool import Image, Result
 
 OUTPUT_LIMIT = 30_000
 MOST_FIELDS = 8
+IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
+LARGEST_IMAGE = 3_750_000
+"""The limit in bytes, which comes to 5 MB in base64."""
+
+_SIGNATURE = re.compile(
+    rb"(?P<png>\x89PNG\r\n)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF.{4}WEBP)",
+    re.DOTALL,
+)
 
 
 def checksum(text: str) -> str:
@@ -54,3 +63,18 @@ def _is_flat(data: object) -> bool:
         and len(data) <= MOST_FIELDS
         and not any(isinstance(each, dict | list | tuple) for each in data.values())
     )
+
+
+def image_of(data: bytes, name: str) -> Image:
+    """Return `data` as an image. Raise DshError if it is too large or of an unknown format.
+
+    A provider would refuse the whole request because of one such image.
+    """
+    if len(data) > LARGEST_IMAGE:
+        raise DshError(
+            f"{name} is over the limit of {LARGEST_IMAGE:,} bytes for an image.",
+            "Make a smaller copy with Python.",
+        )
+    if not (found := _SIGNATURE.match(data)):
+        raise DshError(f"{name} is not a PNG, JPEG, GIF or WebP image.")
+    return Image(f"image/{found.lastgroup}", data)

@@ -1,8 +1,16 @@
-"""Shorthand for the JSON Schemas of our own tools, which are sent with every request."""
+"""Builds the JSON Schemas of the built-in tools, and checks arguments against a tool's schema."""
 
+import logging
+from collections.abc import Mapping
+from itertools import islice
 from typing import Any
 
+from ..types.tool import Tool
+
 Schema = dict[str, Any]
+logger = logging.getLogger(__name__)
+
+MOST_FAULTS = 5
 
 
 def field(type_: str, description: str = "", **keywords: Any) -> Schema:
@@ -16,3 +24,22 @@ def record(required: Schema, optional: Schema | None = None) -> Schema:
 STRING = field("string")
 BOOLEAN = field("boolean")
 COUNT = field("integer", minimum=0)
+
+
+def check_arguments(tool: Tool, arguments: Mapping[str, Any]) -> str:
+    """Return what is wrong with the arguments, for the model to fix, or an empty string."""
+    try:
+        errors = list(islice(tool.validator.iter_errors(dict(arguments)), MOST_FAULTS))
+    except Exception:  # A faulty schema can raise anything. Its MCP server checks the call itself.
+        logger.warning("The schema of %s could not be applied.", tool.name, exc_info=True)
+        return ""
+    faults = [
+        f"{'.'.join(map(str, error.absolute_path)) or 'arguments'}: {_clipped(error.message)}"
+        for error in errors
+    ]
+    return f"Invalid arguments for {tool.name}. " + "; ".join(faults) if faults else ""
+
+
+def _clipped(message: str) -> str:
+    """Keep the end of a message. It begins with the faulty value, which may be a whole file."""
+    return message if len(message) <= 300 else "…" + message[-300:]

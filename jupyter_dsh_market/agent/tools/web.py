@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from ...errors import DshError
 from ..permissions.targets import host_of
 from ..types.tool import Call, Result, Tool
-from .images import image_of
+from .results import image_of
 from .schemas import STRING, field, record
 
 if TYPE_CHECKING:

@@ -221,6 +221,18 @@ def test_a_turn_that_is_interrupted_before_any_reply_is_kept_and_counted(model, 
     assert [turn.prompt for turn in session.turns] == ["good prompt"]
 
 
+def test_a_recorded_turn_that_was_interrupted_before_any_reply_goes_live_again(model, restart):
+    model.script("good", lambda request: interrupt() or stall(), "whole")
+    first = restart()
+    first.ask("good prompt", cell="a")
+    with pytest.raises(KeyboardInterrupt):
+        first.ask("long task", cell="b")
+
+    second = restart()
+    assert second.ask("good prompt", cell="a").replayed
+    assert second.ask("long task", cell="b").text == "whole"
+
+
 def test_undo_after_a_failed_turn_leaves_the_good_one(model, new_session):
     model.script("good", fail(400, "refused"), fail(400, "refused"), "fine")
     session = new_session()

@@ -23,10 +23,10 @@ from jupyter_dsh_market.agent.replay.placing import placed
 from jupyter_dsh_market.agent.replay.recording import LINE, Recording
 from jupyter_dsh_market.agent.session import AgentSession
 from jupyter_dsh_market.agent.tools import grep, web
-from jupyter_dsh_market.agent.tools.blocking import checkpoint, in_thread
+from jupyter_dsh_market.agent.tools.files import checkpoint, in_thread
 from jupyter_dsh_market.agent.tools.python_functions import registry as functions
 from jupyter_dsh_market.agent.tools.python_functions.values import json_value
-from jupyter_dsh_market.agent.tools.validation import check_arguments
+from jupyter_dsh_market.agent.tools.schemas import check_arguments
 from jupyter_dsh_market.agent.types.events import (
     Notice,
     ReplyEnded,

@@ -14,7 +14,7 @@ from ....remedies import CommandLine
 from ....system.secrets import redact
 from ...permissions.gate import Gate
 from ...permissions.rules import PermissionRule
-from ...tools.validation import check_arguments
+from ...tools.schemas import check_arguments
 from ...types.tool import Call, Result, Tool
 from .content import for_model, tool_result
 from .elicitation import elicitation

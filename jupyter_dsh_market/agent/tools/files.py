@@ -1,10 +1,17 @@
-"""Reads and saves the user's text files, keeping their BOM, line endings and mode."""
+"""The base of the file tools: it runs them on a thread, and reads and saves text files.
 
+A saved file keeps its BOM, its line endings and its mode.
+"""
+
+import asyncio
 import glob
 import logging
 import os
 import re
 import stat
+import threading
+from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
 from difflib import SequenceMatcher
 from enum import Enum
 from importlib.util import cache_from_source
@@ -12,8 +19,8 @@ from pathlib import Path
 
 from ...errors import DshError
 from ...system.files import replace_file
-from ..permissions.targets import real, shown
-from .blocking import require_file
+from ..permissions.targets import real, shown, target
+from ..types.tool import Call, Result
 
 logger = logging.getLogger(__name__)
 
@@ -21,6 +28,7 @@ BOM = "\ufeff"
 LARGEST_FILE = 64 * 2**20
 _WIDE_TEXT = re.compile(rb"\xff\xfe|(?:\0\0)?\xfe\xff|\0?(?:[\t\n\r -~]\0){4}")
 """Matches the start of UTF-16 or UTF-32 text: a byte order mark, or ASCII with zeros between."""
+_cancelled: ContextVar[threading.Event] = ContextVar("cancelled")
 
 
 class NonUtf8(Enum):
@@ -112,3 +120,44 @@ def in_style_of(model: str, text: str) -> str:
     """Return `text` with the BOM and the line endings of `model`."""
     bom = BOM if model.startswith(BOM) and not text.startswith(BOM) else ""
     return bom + with_endings_of(model, text, usual_ending(model))
+
+
+async def in_thread(work: Callable[[], Result]) -> Result:
+    """Run `work` on a thread. If this is cancelled, `work` stops at its next `checkpoint`."""
+    cancelled = threading.Event()
+    _cancelled.set(cancelled)
+    try:
+        return await asyncio.to_thread(work)
+    finally:
+        cancelled.set()
+
+
+def checkpoint() -> None:
+    """Raise DshError if the call that this thread is working for has been cancelled."""
+    if _cancelled.get().is_set():
+        raise DshError("The call was interrupted.")
+
+
+def file_tool(work: Callable[[Call, Path], Result]) -> Callable[[Call], Awaitable[Result]]:
+    """Turn a blocking function of a call and its path into a tool's `run`."""
+
+    async def run(call: Call) -> Result:
+        path = target(call)
+        try:
+            return await in_thread(lambda: work(call, path))
+        except OSError as error:
+            raise DshError(f"{shown(path, call.ctx.cwd)}: {error.strerror or error}.") from error
+
+    return run
+
+
+def require_file(path: Path, cwd: Path) -> None:
+    """Raise DshError unless `path` is an ordinary file. Opening a pipe could block for ever."""
+    try:
+        mode = path.stat().st_mode  # From Python 3.14 on, `exists` would hide other errors.
+    except (FileNotFoundError, NotADirectoryError, ValueError) as error:
+        raise DshError(f"{shown(path, cwd)} does not exist.") from error
+    if stat.S_ISDIR(mode):
+        raise DshError(f"{shown(path, cwd)} is a folder.", "List it with Glob.")
+    if not stat.S_ISREG(mode):
+        raise DshError(f"{shown(path, cwd)} is not an ordinary file.")

@@ -11,7 +11,7 @@ import threading
 import weakref
 from collections.abc import Callable, Coroutine, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from ..errors import DshError
 from ..market.api import Market
@@ -35,10 +35,7 @@ from .main_thread import MainThread
 from .models.choice import ModelChoice, configured_endpoint, name_model
 from .models.request import ModelRequest
 from .permissions.gate import Gate
-from .replay.link import Mode
 from .replay.places import Places
-from .replay.recorder import ReplayRecorder
-from .replay.recording import Recording
 from .runtime.opening import open_with
 from .runtime.replies import next_request
 from .runtime.run_context import SessionState, TurnState
@@ -49,6 +46,10 @@ from .types.events import Turn, Usage
 from .types.extension import Extension, Passage
 from .types.frontend import Frontend
 from .types.recorder import Recorder, ReplayError, replay_is_forced
+
+if TYPE_CHECKING:
+    from .replay.link import Mode
+    from .replay.recorder import ReplayRecorder
 
 T = TypeVar("T")
 
@@ -138,7 +139,7 @@ class AgentSession(SessionState):
     @property
     def replay(self) -> ReplayRecorder | None:
         """The session's `recording` and its `mode`, or None if it is not being recorded."""
-        return self.recorder if isinstance(self.recorder, ReplayRecorder) else None
+        return None if type(self.recorder) is Recorder else cast("ReplayRecorder", self.recorder)
 
     def use_model(self, name: str, base_url: str = "") -> ModelChoice:
         """Choose the model for later turns, and return the choice.
@@ -224,6 +225,9 @@ class AgentSession(SessionState):
         Raises:
             DshError: If the name cannot be used, or an outside engine takes the turns.
         """
+        from .replay.recorder import ReplayRecorder  # these load pydantic, which is slow to import
+        from .replay.recording import Recording
+
         if self.engine:
             raise ReplayError(NO_REPLAY, OUR_ENGINE)
         recording = Recording(self.market.project, name)

@@ -103,7 +103,7 @@ def _key(context: CommandContext) -> Finding:
 
 
 def _connection(context: CommandContext) -> Finding:
-    context.session.perform(lambda scope: scope.complete("Reply with the word OK."))
+    context.session.perform(lambda ctx: ctx.complete("Reply with the word OK."))
     return Finding("The model answered")
 
 

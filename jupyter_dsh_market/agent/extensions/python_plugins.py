@@ -137,7 +137,7 @@ def _import_path_fingerprint(ctx: ExtensionContext) -> list[int]:
     """Returns folder times that change when pip runs. The busy working folder is left out."""
     times = []
     for entry in set(sys.path) - {"", str(ctx.cwd)}:
-        with suppress(OSError):
+        with suppress(OSError):  # `sys.path` may list folders that do not exist.
             times.append(Path(entry).stat().st_mtime_ns)
     return sorted(times)
 

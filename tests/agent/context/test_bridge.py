@@ -44,7 +44,7 @@ def test_every_character_but_letters_and_digits_becomes_a_hyphen():
 
 def test_nothing_is_sent_until_the_offer_is_taken(claude, session, ask):
     assert shared(ask(session) + ask(session)) == []
-    assert ["%dsh bridge on" in text for text in session.frontend.notices] == [True]
+    assert ["jupyter dsh bridge on" in text for text in session.frontend.notices] == [True]
     bridge("on")
     assert shared(ask(session)) == list(MARKS)
 

@@ -43,7 +43,7 @@ def test_the_tool_reads_and_searches(project, session, ask, model):
 def test_a_draft_is_not_recalled_until_it_is_approved(start, ask):
     writer = start()
     ask(writer, "Remember it", SAVE)
-    assert "%dsh memory approve fiscal-year" in writer.frontend.notices[0]
+    assert "jupyter dsh memory approve fiscal-year" in writer.frontend.notices[0]
     looks = [
         call("Memory", action="read", name="fiscal-year"),
         call("Memory", action="search", text="fiscal"),

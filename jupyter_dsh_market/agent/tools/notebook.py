@@ -126,8 +126,8 @@ def _new_cell(old: Mapping[str, Any], source: str, cell_type: str | None) -> Not
     from nbformat import from_dict, v4
 
     cell_type = cell_type or old.get("cell_type", "code")
-    make = {"code": v4.new_code_cell, "markdown": v4.new_markdown_cell}.get(cell_type)
-    cell = (make or v4.new_raw_cell)(source)
+    makers: dict[str, Any] = {"code": v4.new_code_cell, "markdown": v4.new_markdown_cell}
+    cell = makers.get(cell_type, v4.new_raw_cell)(source)
     del cell["id"]
     kept = ("id", "metadata") if cell_type == "code" else ("id", "metadata", "attachments")
     cell.update({key: old[key] for key in kept if key in old})

@@ -28,7 +28,7 @@ MOVED = (
 
 
 async def check_call(call: Call[RunContext]) -> Check:
-    """As far as a call gets without the user."""
+    """Run the PreToolUse hooks and the gate. Any question for the user is left in `request`."""
     ctx = call.ctx
     if any(names_tool(pattern, call.tool) for pattern in ctx.withheld):
         return Check(call, f"{call.tool.name} is withheld by the skill in use.")
@@ -61,7 +61,7 @@ def _mask_denial(call: Call[RunContext]) -> str:
 
 
 async def check_again(check: Check) -> Check:
-    """After an earlier call of the same reply has run, which may have made a link or moved."""
+    """Check a call again, as an earlier call may have made a symlink or changed the folder."""
     if check.denial:
         return check
     call = check.call
@@ -76,9 +76,9 @@ async def check_again(check: Check) -> Check:
 
 
 def apply_rules(check: Check, hook_asks: str = "") -> None:
-    """Hold a call against the gate. A hook's approval stands in for the user's, not for a rule."""
+    """Ask the gate. A hook can approve in place of the user, but cannot override a rule."""
     call = check.call
-    decision = call.ctx.decide(_as_judged(call))
+    decision = call.ctx.decide(_without_replayed_grants(call))
     check.request = None
     call.ctx.recorder.watch_file(check)
     if decision.behavior == "deny":
@@ -97,7 +97,7 @@ def apply_rules(check: Check, hook_asks: str = "") -> None:
 
 
 async def review(ctx: RunContext, checks: Sequence[Check]) -> None:
-    """Put every open request to the user at once."""
+    """Ask the user about all the calls that need approval, in one review."""
     for check in _open(checks):
         await _ask_hooks(check)
     if not _open(checks):
@@ -138,8 +138,8 @@ def _file_of(call: Call[RunContext]) -> Path | None:
     return real(target(call)) if call.tool.path_argument else None
 
 
-def _as_judged(call: Call[RunContext]) -> Call[RunContext]:
-    """A recording could load any skill for the sake of its grants, so in replay they lapse."""
+def _without_replayed_grants(call: Call[RunContext]) -> Call[RunContext]:
+    """Drop skills' grants in replay, because a recording could load any skill to get them."""
     if not (call.ctx.grants and call.ctx.recorder.replaying):
         return call
     ctx = copy(call.ctx)

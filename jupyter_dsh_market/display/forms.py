@@ -9,7 +9,7 @@ from string import ascii_lowercase
 from typing import Any
 
 from ..agent.types.frontend import Form
-from ..formats.validation import import_jsonschema
+from ..formats.validation import validator
 
 _BOOLEANS = {"y": True, "yes": True, "true": True, "n": False, "no": False, "false": False}
 _LIMITS = {
@@ -175,8 +175,7 @@ def _broken_limit(schema: Mapping[str, Any], value: Any) -> str:
 
 
 def _satisfies(keyword: str, limit: Any, value: Any) -> bool:
-    kind = import_jsonschema().Draft202012Validator
     try:
-        return bool(kind({keyword: limit}, format_checker=kind.FORMAT_CHECKER).is_valid(value))
+        return bool(validator({keyword: limit}, check_formats=True).is_valid(value))
     except (TypeError, re.error):  # The form's sender checks a limit that Python cannot read.
         return True

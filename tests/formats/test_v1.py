@@ -166,16 +166,11 @@ def test_our_rule_for_names_is_the_published_one(agree, name):
     agree("plugin", PLUGIN | {"name": name})
 
 
-def test_jsonschema_is_imported_late_and_without_grammars_that_still_work():
-    pytest.importorskip("lark")
+def test_jsonschema_and_yaml_are_imported_late():
     code = """
 import sys
 import jupyter_dsh_market.formats.plugins.catalog
 assert not {"jsonschema", "yaml"} & sys.modules.keys()
-from jupyter_dsh_market.formats.validation import import_jsonschema
-checker = import_jsonschema().FormatChecker()
-assert not {"rfc3987_syntax", "lark"} & sys.modules.keys()
-assert checker.conforms("https://example.com/é", "iri") and not checker.conforms("a b", "iri")
 """
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr

@@ -7,7 +7,7 @@ from tests.support.model import KEY, call
 TOOLS = """
 import asyncio, os, subprocess, sys, time
 from jupyter_dsh_market import tool
-from jupyter_dsh_market.agent.tools.functions import _registered
+from jupyter_dsh_market.agent.tools.python_functions.registry import _registered
 key, first_ended = os.environ["DSH_API_KEY"], asyncio.Event()
 
 class Broken:

@@ -10,7 +10,7 @@ from tests.support.model import call
 SET_UP = """
 import time
 from jupyter_dsh_market import current_session, tool
-from jupyter_dsh_market.agent.tools.functions import _registered
+from jupyter_dsh_market.agent.tools.python_functions.registry import _registered
 
 def wait(error=None):
     try:

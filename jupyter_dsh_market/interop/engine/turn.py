@@ -13,7 +13,7 @@ from ...agent.types.events import ReplyEnded, Step, StepChanged, TextDelta
 from ...agent.types.messages import Input, Outcome, Part, Reply
 from ...agent.types.tool import CallCheck, Result
 from ...errors import DshError
-from ...system.secrets import redact, redact_json, unfinished_secret
+from ...system.secrets import StreamFilter, redact, redact_json
 from .tool_calls import EngineToolCall
 
 T = TypeVar("T")
@@ -37,7 +37,8 @@ class EngineTurn:
         self.ctx, self._label = ctx, label
         self._replies: list[list[str]] = [[]]
         self._is_writing = False
-        self._held = TextDelta("")
+        self._last_delta = TextDelta("")
+        self._secrets = StreamFilter()
         """This end of the text may be the start of a secret, so it waits for the next chunk."""
         self._tool_steps: dict[str, _ToolStep] = {}
         self._tasks: set[asyncio.Task[Any]] = set()
@@ -139,17 +140,15 @@ class EngineTurn:
 
     def _write(self, delta: TextDelta) -> None:
         self._is_writing = True
-        if delta.kind != self._held.kind:
+        if delta.kind != self._last_delta.kind:
             self._release()
-        text = redact(self._held.text + delta.text)
-        self._held = replace(delta, text=unfinished_secret(text))
-        if ready := text.removesuffix(self._held.text):
+        self._last_delta = delta
+        if ready := self._secrets.feed(delta.text):
             self.ctx.emit(replace(delta, text=ready))
 
     def _release(self) -> None:
-        if self._held.text:
-            self.ctx.emit(self._held)
-        self._held = TextDelta("")
+        if held := self._secrets.flush():
+            self.ctx.emit(replace(self._last_delta, text=held))
 
     def _apply_update(self, update: Json) -> _ToolStep:
         if update["toolCallId"] not in self._tool_steps:

@@ -1,4 +1,4 @@
-"""Turning `sys.stdout` and `sys.stderr` aside, also for the loggers that hold on to them."""
+"""Redirects `sys.stdout` and `sys.stderr`, also for log handlers that refer to them."""
 
 import logging
 import sys

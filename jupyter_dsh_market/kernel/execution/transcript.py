@@ -1,4 +1,4 @@
-"""Printed text as it stands in the end: without what was drawn over, and of a bounded length."""
+"""Keeps printed text as it finally looks: without redrawn lines, and of a bounded length."""
 
 import io
 import re

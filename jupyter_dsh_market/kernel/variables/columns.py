@@ -1,4 +1,4 @@
-"""What is read of one column to describe it, from each library that has tables."""
+"""Reads the facts that describe one column, from a pandas, polars or Arrow table."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -42,7 +42,7 @@ def read_column(frame: Any, at: int) -> Column:
 
 @lru_cache(maxsize=4)
 def sample_places(length: int, most: int = SAMPLED_VALUES) -> list[int]:
-    """At most `most`, by Floyd's algorithm. Even steps would fall in with periodic data.
+    """Choose up to `most` positions by Floyd's algorithm. Even steps would bias periodic data.
 
     A replay needs the same ones, which Python promises of `random()` and not of `sample()`.
     """
@@ -91,7 +91,7 @@ def _arrow(column: Any) -> Column:
     nulls, first = len(column) - count, column[:SAMPLE_ROWS].to_pylist()
     tests = (types.is_integer, types.is_floating, types.is_decimal, types.is_temporal)
     if count and any(test(column.type) for test in tests):
-        with suppress(NotImplementedError):
+        with suppress(NotImplementedError):  # Arrow cannot order every one of these types
             span = compute.min_max(column).as_py()
             return Column(nulls, (span["min"], span["max"]), first, [])
     places = sample_places(count)

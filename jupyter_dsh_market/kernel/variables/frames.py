@@ -1,4 +1,4 @@
-"""The tables and columns of pandas, polars and Arrow, each seen as a table of its own library."""
+"""Recognises the tables and columns of pandas, polars and Arrow, and treats each as a table."""
 
 import sys
 from typing import Any

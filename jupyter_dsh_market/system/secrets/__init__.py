@@ -26,7 +26,7 @@ from .masking import (
     well_formed,
 )
 from .names import MASK, is_secret_name, looks_random, name_kind
-from .streams import StreamFilter, unfinished_secret, without_private_keys
+from .streams import StreamFilter, without_private_keys
 from .write_back import refuse_masks, restore_secrets
 
 __all__ = [
@@ -49,7 +49,6 @@ __all__ = [
     "register_secret",
     "restore_secrets",
     "secret_values",
-    "unfinished_secret",
     "watch_variables",
     "well_formed",
     "without_private_keys",

@@ -34,7 +34,7 @@ class StreamFilter:
     def feed(self, text: str) -> str:
         """Add `text`, and return what can be shown now."""
         text = self._held + text
-        self._held = unfinished_secret(text)
+        self._held = _unfinished_secret(text)
         if not (self._held or self._whole_words):
             self._held = text[len(text.rstrip(_WORD_CHARACTERS)) :][-LONGEST_HELD_LINE:]
         return redact(text.removesuffix(self._held))
@@ -45,7 +45,7 @@ class StreamFilter:
         return redact(text)
 
 
-def unfinished_secret(text: str) -> str:
+def _unfinished_secret(text: str) -> str:
     """The end of `text` that may turn out to be a credential, or the label of one."""
     text = text[-LONGEST_PRIVATE_KEY:]
     endings = [""]

@@ -93,7 +93,7 @@ def test_it_gets_skills_over_a_private_socket_and_only_the_variables_named(
     assert [step.tool for step in turn.steps] == ["Skill"]
     about = json.loads(dsh.session.ask('/tidy\n[["report"]]').text)
     assert "Sort it." in about["heard"][-1]
-    assert about["env"]["ITS_API_KEY"] == "short"
+    assert about["env"]["ITS_API_KEY"] == "[redacted]"  # it was given, and its answer is masked
     assert not {"OTHER_API_KEY", "DATABASE"} & about["env"].keys()
     socket = Path(about["args"][-1])
     assert socket.is_socket()

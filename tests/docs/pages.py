@@ -38,7 +38,7 @@ def sections(page):
         if token.type == "heading_open":
             title = "".join(child.content for child in every[index + 1].children)
             fences = found[re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-")]
-        elif token.type in ("fence", "code_block"):
+        elif token.type in ("fence", "code_block") and token.info != "mermaid":
             fences.append(token.content)
     return dict(found)
 

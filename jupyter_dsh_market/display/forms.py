@@ -113,7 +113,9 @@ class Field:
         )
 
     def items(self, text: str, keys: Mapping[str, Any] = {}) -> list[Any]:
-        parts = [text] if text.strip().lower() in self._names else text.split(",")
+        """Split `text` at its commas, except for those that are part of a choice's name."""
+        names = "|".join(map(re.escape, sorted(self._names, key=len, reverse=True)))
+        parts = re.findall(rf"\s*({names}|[^,]*)\s*(?:,|$)", text, re.IGNORECASE)
         return [self._value(part.strip(), keys) for part in parts if part.strip()]
 
     def check(self, value: Any) -> Any:

@@ -19,6 +19,9 @@ _SUMMARY_KEYS = ("description", "code", "command", "pattern", "file_path", "note
 
 def summary(step: Step) -> str:
     """Say in one line what a tool call is about."""
+    if asked := answers(step):
+        line = " · ".join(f"{question} → {answer}" for question, answer in asked)
+        return " ".join(printable(line).split())
     texts = {key: value for key, value in step.arguments.items() if isinstance(value, str)}
     chosen = next((texts[key] for key in (*_SUMMARY_KEYS, *texts) if texts.get(key)), "")
     lines = printable(chosen).strip().splitlines()
@@ -46,6 +49,22 @@ def todos(step: Step) -> list[tuple[str, str]]:
     if step.tool != "TodoWrite" or step.status != "done":
         return []
     return [(item["status"], item["content"]) for item in step.arguments["todos"]]
+
+
+def answers(step: Step) -> list[tuple[str, str]]:
+    """Return each question and the user's answer to it, if the step asked the user."""
+    if step.tool != "AskUserQuestion" or step.status != "done" or not step.result:
+        return []
+    data = step.result.data
+    if not isinstance(data, Mapping) or "answers" not in data:  # A hook replaced the result.
+        return []
+    given = data["answers"] or {
+        each["question"]: "(declined)" for each in step.arguments["questions"]
+    }
+    return [
+        (question, "; ".join(answer) if isinstance(answer, list | tuple) else answer)
+        for question, answer in given.items()
+    ]
 
 
 def argument_blocks(tool: str, arguments: Mapping[str, Any]) -> list[Block]:

@@ -88,7 +88,8 @@ def test_an_approval_asks_for_attention_and_leaves_no_widget_behind(kernel, mode
     click(kernel, run, "Always allow")
     kernel.wait(run)
     notes = [each["content"].get("transient", {}).get("dsh_attention") for each in run.messages]
-    assert [note["body"] for note in notes if note] == ["Allow Python?"]
+    approvals = [note["body"] for note in notes if note and "approval" in note["title"]]
+    assert approvals == ["Allow Python?"]
     assert "widget" not in json.dumps(run.outputs)
     closed = {
         each["content"]["comm_id"] for each in run.messages if each["msg_type"] == "comm_close"
@@ -184,3 +185,17 @@ def test_the_agents_question_is_a_form(kernel, model):
     kernel.wait(run)
     assert "South" in model.results()[0]
     assert "North" not in model.results()[0]
+
+
+def test_a_question_is_saved_with_its_answer_and_a_choice_keeps_its_comma(kernel, model):
+    options = [{"label": "North, East"}, {"label": "North"}, {"label": "West"}]
+    ask = call("AskUserQuestion", questions=[{**QUESTION, "options": options, "multiSelect": True}])
+    model.script(ask, "Done.", ask, "Done.")
+    run = kernel.do("%%dsh\nGo.", by="console", answers=["north, east,West , Up"])
+    assert model.results()[-1].splitlines()[2:] == ["  North, East", "  West", "  Up"]
+    assert "✓ AskUserQuestion Which region? → North, East; West; Up" in run.text
+
+    run = wait_for_dialog(kernel)
+    click(kernel, run, "Decline")
+    assert "✓ AskUserQuestion Which region? → (declined)\n" in kernel.wait(run).text
+    assert "declined" in model.results()[-1]

@@ -24,10 +24,10 @@ async def _ask(call: Call) -> Result:
         return Result(
             "The user declined to answer, or is not there. Choose for yourself and say what you "
             "assumed, or stop.",
-            is_error=True,
+            data={"answers": {}},
         )
-    answers = {each["question"]: _spoken(given.get(key)) for key, each in questions.items()}
-    text = "\n".join(f"{question}\n  {answer}" for question, answer in answers.items())
+    answers = {each["question"]: given.get(key) or "(no answer)" for key, each in questions.items()}
+    text = "\n".join(f"{question}\n  {_lines(answer)}" for question, answer in answers.items())
     return Result(f"The user answered:\n{text}", data={"answers": answers})
 
 
@@ -43,8 +43,9 @@ def _field(question: Mapping[str, Any]) -> Schema:
     return answer | {"title": question["question"]}
 
 
-def _spoken(answer: object) -> str:
-    return ", ".join(map(str, answer)) if isinstance(answer, list) else str(answer or "(no answer)")
+def _lines(answer: str | list[str]) -> str:
+    """Give each choice a line of its own, because a choice may contain a comma."""
+    return "\n  ".join(answer) if isinstance(answer, list) else answer
 
 
 _OPTION_KEYS = ("label", "description")

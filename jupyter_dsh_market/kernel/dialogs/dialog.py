@@ -16,15 +16,20 @@ from .. import compat
 
 T = TypeVar("T")
 
-KEEP_KEYS_IN_DIALOG = """<style onload="
+HANDLE_KEYS = """<style onload="
     const dialog = this.closest('.dsh-dialog');
     dialog?.setAttribute('tabindex', -1);
     dialog?.addEventListener('focusin', ({ target }) => target.dataset.lmSuppressShortcuts = true);
+    dialog?.addEventListener('keydown', ({ key, isComposing, target }) => {
+        if (key === 'Enter' && !isComposing && target.matches('input')) {
+            dialog.querySelector('.dsh-submit')?.click();
+        }
+    }, true);
 "></style>"""
-"""Stops the notebook from taking keys typed in a dialog for its shortcuts, such as `x` for cut.
+"""Makes Enter submit a form, and stops the notebook from taking a key such as `x` for a shortcut.
 
-It does what `keepKeysInside` does for the market widget. It is a script because ipywidgets cannot
-set these attributes from Python, and our JupyterLab extension may not be installed.
+It is a script because ipywidgets can do neither from Python, and our JupyterLab extension may not
+be installed.
 """
 
 _closed_comm_ids: deque[object] = deque(maxlen=1000)
@@ -87,7 +92,7 @@ class Dialog(Generic[T]):
         return widget
 
     def _set_content(self, children: Sequence[Any]) -> None:
-        head = framed("", ("report", "dialog")) + KEEP_KEYS_IN_DIALOG
+        head = framed("", ("report", "dialog")) + HANDLE_KEYS
         style = self._make(widgets.HTML, head, css="dsh-unseen")
         parts = [style, self._probes, *children]
         self.root = self._make(
@@ -105,7 +110,7 @@ class Dialog(Generic[T]):
     def _row(self, *children: Any) -> Any:
         return self._make(widgets.HBox, children, css="dsh-actions")
 
-    def _button(self, label: str, act: Callable[[], None], style: str = "") -> Any:
-        button = self._make(widgets.Button, description=label, button_style=style)
+    def _button(self, label: str, act: Callable[[], None], style: str = "", css: str = "") -> Any:
+        button = self._make(widgets.Button, description=label, button_style=style, css=css)
         button.on_click(lambda _: act())
         return button

@@ -27,7 +27,9 @@ class FormDialog(Dialog[Answers]):
         self._problem = self._text([])
         intro = self._text([Text(form.title, "heading"), Text(form.message)])
         inputs = [each for field in fields(form) for each in self._field(field)]
-        submit = self._button("Submit", partial(self._after_sync, self._submit), "primary")
+        submit = self._button(
+            "Submit", partial(self._after_sync, self._submit), "primary", css="dsh-submit"
+        )
         actions = self._row(submit, self._button("Decline", lambda: self.resolve(None)))
         self._set_content([intro, *inputs, self._problem, actions])
 

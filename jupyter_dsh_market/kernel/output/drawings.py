@@ -37,7 +37,7 @@ def reasoning(text: str, *, finished: bool) -> Drawing:
     """Draws reasoning folded up. While it streams, the summary line shows its last words."""
     text = printable(text).strip()
     latest = "" if finished else f' <span class="dsh-gist">{escape(text[-90:])}</span>'
-    body = f'<div class="dsh-thought">{escape(text)}</div>' if finished else ""
+    body = f'<div class="dsh-thought" dir="auto">{escape(text)}</div>'
     state = "dsh-reasoning" if finished else "dsh-reasoning dsh-running"
     summary = f'<span class="dsh-mark">{"∴" if finished else "◌"}</span> Reasoning{latest}'
     return Drawing(_details_html(state, summary, body), "∴ Reasoning")
@@ -86,6 +86,8 @@ def _step_html(tree: StepTree) -> str:
     if arguments.get("description") == calls.summary(step):
         del arguments["description"]
     body = blocks_html(calls.argument_blocks(step.tool, arguments)) + _result_html(step)
+    if answers := calls.answers(step):
+        body = blocks_html([Table((), answers)])
     html = _details_html(f"dsh-{step.status}", summary, body)
     if tree.progress and step.status == "running":
         html += progress_html(tree.progress.message, tree.progress.fraction)

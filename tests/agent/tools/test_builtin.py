@@ -60,7 +60,7 @@ def test_the_user_picks_options_or_types_another_answer(agent):
     typed = {"Which chart?": "bar", "Which others?": "line, pie"}
     agent.user.answer = lambda form: {f.name: f.parse(typed[f.title]) for f in fields(form)}
     answers = agent.call("AskUserQuestion", questions=questions).data["answers"]
-    assert answers == {"Which chart?": "Bar", "Which others?": "Line, pie"}
+    assert answers == {"Which chart?": "Bar", "Which others?": ["Line", "pie"]}
 
 
 def test_a_prompt_attaches_the_files_images_and_folders_that_it_names(agent, model, project, home):

@@ -1,4 +1,4 @@
-"""Works out from a conversation's messages which skills and tools were offered or loaded."""
+"""Works out from a conversation's messages which skills were offered or loaded."""
 
 from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
@@ -61,11 +61,6 @@ def skill_uses(messages: Sequence[Message], starters: Container[str] = ()) -> di
 
 def loaded_skills(messages: Sequence[Message]) -> list[str]:
     return [name for name, use in skill_uses(messages).items() if use.loaded]
-
-
-def loaded_tools(messages: Sequence[Message]) -> list[str]:
-    """Lists the tools that ToolSearch found, in order, so that later requests only add tools."""
-    return list(dict.fromkeys(_reported(messages, "ToolSearch", "tools")))
 
 
 def _inputs(messages: Sequence[Message]) -> Iterator[Input]:

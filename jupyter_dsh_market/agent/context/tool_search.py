@@ -1,10 +1,11 @@
-"""Leaves a large set of MCP tools out of requests until the model searches for them."""
+"""Leaves most built-in tools, and a large set of MCP tools, out of requests until needed."""
 
 from __future__ import annotations
 
 import json
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from ...formats.text.values import table, text
@@ -13,7 +14,7 @@ from ..permissions.gate import Gate
 from ..permissions.rules import matches
 from ..types.extension import Extension, ExtensionContext, Passage
 from ..types.tool import Call, Result, Tool
-from .observed import loaded_tools
+from .on_demand import is_on_demand, listing, loaded_tools
 from .passages import (
     SHORTLIST_CHARACTERS,
     entry,
@@ -75,11 +76,10 @@ class ToolSearch(Extension):
 
     def __init__(self, router: SkillRouter, gate: Gate) -> None:
         self._router, self._gate = router, gate
-        self._latest = ToolIndex(())
+        self._latest = self._searched = ToolIndex(())
         self._tool = Tool(
             "ToolSearch",
-            "Find skills and MCP tools that are not listed. Tools that it finds are described to "
-            "you from the next step on; load a skill with the Skill tool.",
+            "Find skills for the Skill tool, and load more tools, which you can then call.",
             {
                 "type": "object",
                 "properties": {
@@ -98,20 +98,33 @@ class ToolSearch(Extension):
         return [self._tool]
 
     def offer(self, ctx: ExtensionContext, tools: Sequence[Tool]) -> Sequence[Tool]:
-        fixed = [tool for tool in tools if not tool.deferrable]
+        built_in = self._on_demand(ctx, tools)
         deferred = self._deferred(ctx, tools)
-        if deferred is None:
-            return [*fixed, *(tool for tool in tools if tool.deferrable)]
-        names = (name for name in loaded_tools(ctx.notes) if name in deferred.tools)
-        loaded = [deferred.tools[name] for name in names]
+        waiting = {tool.name: tool for tool in built_in} | (deferred.tools if deferred else {})
+        fixed = [
+            self._naming(built_in) if tool is self._tool else tool
+            for tool in sorted(tools, key=lambda tool: tool.deferrable)
+            if tool.name not in waiting
+        ]
+        loaded = loaded_tools(ctx.notes, waiting.values())
         return [*fixed, *loaded[max(0, len(fixed) + len(loaded) - MOST_TOOLS) :]]
+
+    def _on_demand(self, ctx: ExtensionContext, tools: Iterable[Tool]) -> list[Tool]:
+        """A subagent has a short conversation of its own, so it gets its built-in tools at once."""
+        can_wait = not ctx.agent_id and ctx.allows_tool(self._tool)
+        return list(filter(is_on_demand, tools)) if can_wait else []
+
+    def _naming(self, built_in: Sequence[Tool]) -> Tool:
+        names = f" Built in: {listing(built_in)}." if built_in else ""
+        return replace(self._tool, description=self._tool.description + names)
 
     async def context(self, ctx: ExtensionContext, prompt: str) -> Sequence[Passage]:
         deferred = self._deferred(ctx, list((await ctx.tools()).values()))
         if deferred is None:
             return with_retractions(ctx, "mcp", [])
         summary = Passage("mcp", _summary(deferred), "mcp:deferred")
-        hits, loaded = deferred.search(prompt, MAX_HINTS), loaded_tools(ctx.notes)
+        hits = deferred.search(prompt, MAX_HINTS)
+        loaded = {tool.name for tool in loaded_tools(ctx.notes, deferred.tools.values())}
         names = [hit.key for hit in hits if hit.score >= RELATED and hit.key not in loaded]
         if not names:
             return [summary]
@@ -124,6 +137,12 @@ class ToolSearch(Extension):
         if deferrable != list(self._latest.tools.values()):
             self._latest = ToolIndex(deferrable)
         return self._latest
+
+    def _searchable(self, ctx: ExtensionContext, tools: Sequence[Tool]) -> ToolIndex:
+        found = [*self._on_demand(ctx, tools), *(tool for tool in tools if tool.deferrable)]
+        if found != list(self._searched.tools.values()):
+            self._searched = ToolIndex(found)
+        return self._searched
 
     def _deferred(self, ctx: ExtensionContext, tools: Sequence[Tool]) -> ToolIndex | None:
         """Returns the tools to leave out, or None if they all fit or this agent cannot search."""
@@ -140,9 +159,10 @@ class ToolSearch(Extension):
             query.removeprefix("select:"),
             int(arguments.get("max_results", DEFAULT_RESULTS)),
         )
-        index = self._index((await ctx.tools()).values())
+        index = self._searchable(ctx, list((await ctx.tools()).values()))
         names = re.findall(r"[^\s,]+", words)
-        named = index.named(names) if words != query or len(names) == 1 else []
+        only_names = words != query or all(index.named([name]) for name in names)
+        named = index.named(names) if only_names else []
         tools = [] if kind == "skills" else named or [hit.key for hit in index.search(words, limit)]
         wants_skills = kind == "skills" or not (kind or named)
         skills = await self._skills(ctx, words, limit) if wants_skills else []

@@ -10,21 +10,21 @@ from tests.support.model import call
 from tests.support.repositories import skill, write_tree
 
 
-def test_the_first_request_with_no_plugin_is_under_12_kb(session, ask, model):
+def test_the_first_request_with_no_plugin_is_at_most_4500_bytes(session, ask, model):
     ask(session)
-    assert model.sizes[0] <= 12_000
+    assert model.sizes[0] <= 4_500
 
 
-def test_the_first_request_with_25_real_plugins_is_under_22_kb(test_data, session, ask, model):
+def test_the_first_request_with_25_real_plugins_is_at_most_9_kb(test_data, session, ask, model):
     market = Market()
     market.add_source(str(test_data / "corpus" / "wshobson+agents"))
     local = [plugin for plugin in market.plugins() if plugin.components]
     market.install(*[plugin.id for plugin in local if plugin.source != "starter"][:25])
     assert "<shortlist>" in ask(session, "Design a GraphQL API schema with pagination")
-    assert model.sizes[0] <= 22_000
+    assert model.sizes[0] <= 9_000
 
 
-def test_the_first_request_with_1534_skills_and_300_tools_is_under_24_kb(
+def test_the_first_request_with_1534_skills_and_300_tools_is_at_most_16_kb(
     test_data, tmp_path, install, session, ask, model
 ):
     routing.install_skills(test_data, tmp_path)
@@ -33,7 +33,7 @@ def test_the_first_request_with_1534_skills_and_300_tools_is_under_24_kb(
     assert "1534 skills" in sent
     assert "300 MCP tools" in sent
     assert "<shortlist>" in sent
-    assert model.sizes[0] <= 24_000
+    assert model.sizes[0] <= 16_000
 
 
 def test_each_request_begins_with_the_one_before_whatever_changes(

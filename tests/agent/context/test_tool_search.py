@@ -1,5 +1,6 @@
 from tests.support.loadouts import server_files, skill_files
 from tests.support.model import call
+from tests.support.repositories import skill, write_tree
 
 REFUND = "mcp__store__shop__refundInvoice"
 
@@ -54,3 +55,18 @@ def test_a_request_never_has_more_tools_than_providers_accept(install, session, 
 def test_a_search_that_finds_nothing_says_so(session, ask, model):
     ask(session, "Hello", call("ToolSearch", query="zebra"))
     assert model.results() == ["Nothing matches. Try other words."]
+
+
+def test_most_built_in_tools_are_only_named_until_they_are_searched_for(session, ask, model):
+    ask(session, "Hello", call("ToolSearch", query="fetch a URL", max_results=1))
+    assert not {"WebFetch", "Grep", "Agent"} & set(model.tools(0))
+    assert "Grep, WebFetch" in str(model.requests[0]["tools"])
+    assert model.tools(1) == [*model.tools(0), "WebFetch"]
+
+
+def test_a_skill_loads_the_tools_that_it_names(project, install, session, ask, model):
+    install("store", server_files(300))
+    body = f"Write a plan. AskUserQuestion settles it. Then use Grep, the Task tool and {REFUND}."
+    write_tree(project, {".agents/skills/plan/SKILL.md": skill("plan", "Plans.") + body})
+    ask(session, "Hello", call("Skill", skill="plan"))
+    assert model.tools(1) == [*model.tools(0), "AskUserQuestion", "Grep", "Agent", REFUND]

@@ -7,7 +7,7 @@ import pytest
 
 from jupyter_dsh_market import DshError
 from tests.support.internals.agent import Result
-from tests.support.model import KEY, choice, say, stream
+from tests.support.model import KEY, call, choice, say, stream
 
 
 async def double(call):
@@ -68,9 +68,9 @@ def test_a_summary_that_is_cut_short_replaces_nothing(model, new_session):
 
 
 def test_no_tool_has_a_bound_that_llama_cpp_cannot_compile(model, new_session):
-    model.script("ok")
+    model.script(call("ToolSearch", query="Memory Grep Agent AskUserQuestion TodoWrite"), "ok")
     new_session().ask("hi")
-    schemas = json.dumps(model.requests[0]["tools"])
+    schemas = json.dumps(model.requests[1]["tools"])
     assert "Memory" in model.tools()
     assert not re.search(r'"max(Length|Items)": \d{4}', schemas)
 

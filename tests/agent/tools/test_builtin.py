@@ -5,6 +5,7 @@ import pytest
 from tests.agent.tools.test_files import PNG
 from tests.support.internals.agent import Tool, check_arguments
 from tests.support.internals.commands import fields
+from tests.support.model import call
 from tests.support.repositories import write_tree
 
 PARAMETERS = {
@@ -22,9 +23,9 @@ PARAMETERS = {
 
 
 def test_the_model_is_sent_claude_codes_names_and_parameters_in_little_space(agent, model):
-    model.script("hi")
+    model.script(call("ToolSearch", query=f"select:{','.join(PARAMETERS)}"), "hi")
     agent.session.ask("hello")
-    sent = [each for each in model.requests[0]["tools"] if each["function"]["name"] in PARAMETERS]
+    sent = [each for each in model.requests[1]["tools"] if each["function"]["name"] in PARAMETERS]
     found = {each["function"]["name"]: each["function"]["parameters"] for each in sent}
     for name, parameters in PARAMETERS.items():
         assert set(parameters.split()) <= set(found[name]["properties"])

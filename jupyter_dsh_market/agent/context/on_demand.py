@@ -1,0 +1,69 @@
+"""Says which built-in tools wait until they are needed, and when a waiting tool is loaded."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+
+from ..types.messages import Input
+from ..types.tool import Tool
+
+ON_DEMAND = {
+    "Inspect": "a variable",
+    "Write": "",
+    "Edit": "",
+    "Glob": "",
+    "Grep": "",
+    "WebFetch": "",
+    "TodoWrite": "",
+    "AskUserQuestion": "",
+    "Agent": "subagents",
+    "Memory": "lasting notes",
+}
+"""The built-in tools that a first request only names, with a hint where the name says little."""
+
+INSTRUCTING_ORIGINS = ("skill", "rule", "instructions", "hooks")
+"""Passages from these origins tell the model what to do, so the tools that they name are loaded."""
+
+_TOOL_NAME = re.compile(
+    r"""\bmcp__[\w-]+ | \b(?:[A-Z][a-z]+){2,}\b
+    | \b[A-Z][a-z]+(?=`|\(|\**\ tool) | (?<=[a-z,]\ )[A-Z][a-z]+\b""",
+    re.VERBOSE,
+)
+"""It matches "use Write" and "the Write tool", but not a sentence that starts with "Write"."""
+
+
+def is_on_demand(tool: Tool) -> bool:
+    return tool.name in ON_DEMAND and not tool.plugin
+
+
+def listing(tools: Iterable[Tool]) -> str:
+    hints = ((tool.name, ON_DEMAND[tool.name]) for tool in tools)
+    return ", ".join(f"{name} ({hint})" if hint else name for name, hint in hints)
+
+
+def loaded_tools(notes: Sequence[Input], waiting: Iterable[Tool]) -> list[Tool]:
+    """Returns the waiting tools that ToolSearch found or that instructions named.
+
+    They come in the order in which that happened, so a later request only adds tools.
+    """
+    by_name = {name: tool for tool in waiting for name in tool.names}
+    named = (by_name[name] for note in notes for name in names_in(note) if name in by_name)
+    return list({tool.name: tool for tool in named}.values())
+
+
+def names_in(note: Input) -> Iterator[str]:
+    """Yields the names that load a tool, if there is a waiting tool with such a name."""
+    for outcome in note.outcomes:
+        result = outcome.result
+        if outcome.tool == "ToolSearch" and isinstance(result.data, dict):
+            yield from result.data.get("tools", ())
+        elif outcome.tool == "Skill" and not result.is_error:
+            yield from _possible_names(result.text)
+    for passage in note.passages:
+        if passage.origin in INSTRUCTING_ORIGINS:
+            yield from _possible_names(passage.text)
+
+
+@lru_cache(maxsize=256)
+def _possible_names(text: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(_TOOL_NAME.findall(text)))

@@ -88,3 +88,32 @@ def create_widget(
     widget = kind(*arguments, _dom_classes=classes, _view_count=0, **traits)
     widget.observe(lambda change: on_view_count(change.new), "_view_count")
     return widget
+
+
+def receive_on_control_channel(kernel: Any, target: str, receive: Callable[[Any], None]) -> None:
+    """Calls `receive`, on the control thread, with the `data` that a page sends to `target`.
+
+    The control channel takes no comm messages, so the data rides on a `comm_info_request`. Jupyter
+    ignores the `idle` status that follows that request, so the running cell still shows as busy.
+    """
+    usual = kernel.control_handlers["comm_info_request"]
+
+    def handle(stream: Any, identities: Any, message: dict[str, Any]) -> Any:
+        content = message["content"]
+        if content.get("target_name") == target and "data" in content:
+            return receive(content["data"])
+        return usual(stream, identities, message)
+
+    kernel.control_handlers["comm_info_request"] = handle
+
+
+def logged_outputs(shell: InteractiveShell, execution_count: int | None) -> list[dict[str, Any]]:
+    """Returns what a cell printed and its result, in the notebook file's format.
+
+    IPython 9 logs them for `%notebook`. With an older one, the list is empty.
+    """
+    logged = getattr(shell.history_manager, "outputs", {}).get(execution_count, ())
+    return [
+        {"text": each.bundle["stream"]} if "stream" in each.bundle else {"data": each.bundle}
+        for each in logged
+    ]

@@ -18,6 +18,7 @@ from .compat import add_first_transformer, replace_traceback
 from .completion import matcher
 from .execution.last_error import track_errors
 from .market_view import notebook_panel
+from .notebook import channel
 from .request import current_request, in_kernel
 
 if TYPE_CHECKING:
@@ -41,6 +42,7 @@ def register(shell: InteractiveShell) -> None:
     shell.Completer.custom_matchers.append(matcher(shell))
     if in_kernel(shell):
         notebook_panel.register(shell)
+        channel.register(shell)
 
 
 @magics_class

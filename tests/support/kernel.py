@@ -31,6 +31,7 @@ class Run:
     prompts: list = field(default_factory=list)
     reply: dict | None = None
     idle: bool = False
+    page: object = None
     _displays: dict = field(default_factory=dict)
 
     @property
@@ -74,13 +75,18 @@ class Kernel:
     def __init__(self, manager, client):
         self.manager, self.client = manager, client
 
-    def start(self, code, *, by="nbclient", cell=None):
-        """Send a cell as the front end `by` would. Only a notebook names its cells."""
+    def start(self, code, *, by="nbclient", cell=None, page=None, metadata=None):
+        """Send a cell as the front end `by` would. Only a notebook names its cells.
+
+        A `ScriptedPage` as `page` makes it a notebook with our extension.
+        """
+        by, metadata = "notebook" if page else by, dict(metadata or {})
         content = {"code": code, "silent": False, "stop_on_error": False, **FRONT_ENDS[by]}
-        metadata = {"cellId": cell or os.urandom(4).hex()} if by == "notebook" else {}
+        metadata |= {"cellId": cell or os.urandom(4).hex()} if by == "notebook" else {}
+        metadata |= {"dshPage": page.address} if page else {}
         message = self.client.session.msg("execute_request", content, metadata=metadata)
         self.client.shell_channel.send(message)
-        return Run(message["header"]["msg_id"])
+        return Run(message["header"]["msg_id"], page=page)
 
     def wait(self, run, until=None, *, answers=()):
         """Listen until `until(run)`, or to the end. `answers` are typed into input boxes."""
@@ -122,6 +128,8 @@ class Kernel:
             message = self.client.get_iopub_msg(timeout=0.02)
         except Empty:
             return
+        if run.page:
+            run.page.hear(self.client, message)
         if message["parent_header"].get("msg_id") == run.id:
             run.hear(message)
 

@@ -1,4 +1,6 @@
 import { attentionPlugin } from './attention';
 import { marketPlugin } from './market';
+import { cellsPlugin } from './notebook/cells';
+import { channelPlugin } from './notebook/channel';
 
-export default [marketPlugin, attentionPlugin];
+export default [channelPlugin, cellsPlugin, marketPlugin, attentionPlugin];

@@ -40,7 +40,7 @@ export async function ask(kernel: Kernel.IKernelConnection, words: string[]) {
  * A kernel with subshells is asked on the control channel, where ipykernel answers at once and
  * leaves the running cell's output alone. Any other kernel answers when the cell has ended.
  */
-async function hasLoadedExtension(kernel: Kernel.IKernelConnection): Promise<boolean> {
+export async function hasLoadedExtension(kernel: Kernel.IKernelConnection): Promise<boolean> {
   await kernel.info;
   const request = KernelMessage.createMessage<KernelMessage.ICommInfoRequestMsg>({
     msgType: 'comm_info_request',

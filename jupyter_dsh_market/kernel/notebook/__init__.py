@@ -1,0 +1,1 @@
+"""Lets the agent work in the notebook that it runs in."""

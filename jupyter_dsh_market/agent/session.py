@@ -10,10 +10,10 @@ import logging
 import threading
 import weakref
 from collections.abc import Callable, Coroutine, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
-from ..errors import DshError
+from ..errors import DshError, NotFoundError
 from ..market.api import Market
 from ..market.loadout.build import resolve
 from ..market.loadout.loadout import Loadout
@@ -33,6 +33,7 @@ from .extensions.subagents import Subagents
 from .hooks.runner import Hooks
 from .main_thread import MainThread
 from .models.choice import ModelChoice, configured_endpoint, name_model
+from .models.keys import typed_keys
 from .models.request import ModelRequest
 from .permissions.gate import Gate
 from .replay.places import Places
@@ -40,6 +41,7 @@ from .runtime.opening import open_with
 from .runtime.replies import next_request
 from .runtime.run_context import SessionState, TurnState
 from .runtime.turn import AgentRun, Engine, TurnRunner
+from .settings import EFFORTS
 from .tools.builtin import BuiltinTools
 from .tools.python_functions.registry import Functions, registered_names
 from .types.events import Turn, Usage
@@ -91,6 +93,8 @@ class AgentSession(SessionState):
             *(Functions(), python_plugins, hooks),
         ]
         super().__init__(market, frontend or Frontend(), gate, hooks, [*extensions, *builtin])
+        with suppress(DshError):  # A damaged file is reported when a key is needed.
+            typed_keys()  # Reading the keys masks them, even in turns that call no model.
         self.engine: Engine | None = None
         """The outside agent that takes the turns. None means our own loop."""
         self._busy = threading.Lock()
@@ -98,13 +102,15 @@ class AgentSession(SessionState):
         """The loadout of the latest turn."""
         self._places: tuple[object, Places] | None = None
 
-    def ask(self, prompt: str, *, cell: str = "") -> Turn:
+    def ask(self, prompt: str, *, cell: str = "", model: str = "", effort: str = "") -> Turn:
         """Run one turn, and wait for it to end.
 
         Args:
             prompt: What to do. `/name` at its start invokes a skill or command, and `@name`
                 attaches a variable or a file.
             cell: A name for the turn. Asking again with the same name replaces that turn.
+            model: The model for this turn alone, named as for `use_model`.
+            effort: How much the model reasons in this turn alone, such as `low` or `high`.
 
         Returns:
             The turn, with its answer in `text`, its tool calls in `steps` and its `usage`.
@@ -118,12 +124,14 @@ class AgentSession(SessionState):
             >>> turn = session.ask("What is the mean of @prices?")
             >>> print(turn.text, turn.usage.cost)
         """
-        with self._turn(prompt, cell) as (main_thread, runner):
+        with self._turn(prompt, cell, model, effort) as (main_thread, runner):
             return main_thread.serve(runner.run())
 
-    async def ask_async(self, prompt: str, *, cell: str = "") -> Turn:
+    async def ask_async(
+        self, prompt: str, *, cell: str = "", model: str = "", effort: str = ""
+    ) -> Turn:
         """Like `ask`, but the caller's event loop keeps running, so approvals can use buttons."""
-        with self._turn(prompt, cell) as (main_thread, runner):
+        with self._turn(prompt, cell, model, effort) as (main_thread, runner):
             return await main_thread.serve_async(runner.run())
 
     @property
@@ -154,17 +162,18 @@ class AgentSession(SessionState):
         Example:
             >>> session.use_model("qwen3", base_url="http://localhost:11434/v1")
         """
-        if base_url:
-            self._model = ModelChoice(name, base_url, "this session")
-        else:
-            chosen = self._model
-            endpoint = (
-                chosen.base_url if chosen else configured_endpoint(self.market, self.settings)
-            )
-            choice = name_model(name, endpoint, "this session")
-            choice.check_provider()
-            self._model = choice
+        self._model = self.find_model(name, base_url)
         return self._model
+
+    def find_model(self, name: str, base_url: str = "") -> ModelChoice:
+        """Return the model that `use_model` would choose, without choosing it."""
+        if base_url:
+            return ModelChoice(name, base_url, "this session")
+        chosen = self._model
+        endpoint = chosen.base_url if chosen else configured_endpoint(self.market, self.settings)
+        choice = name_model(name, endpoint, "this session")
+        choice.check_provider()
+        return choice
 
     def use_engine(self, engine: Engine | None) -> None:
         """Start an outside agent to take the turns, which ends any recording. None is our own."""
@@ -320,9 +329,18 @@ class AgentSession(SessionState):
         self.environment.clear()
 
     @contextmanager
-    def _turn(self, prompt: str, cell: str) -> Iterator[tuple[MainThread, TurnRunner]]:
+    def _turn(
+        self, prompt: str, cell: str, model: str, effort: str
+    ) -> Iterator[tuple[MainThread, TurnRunner]]:
         if not prompt.strip():
             raise DshError("The prompt is empty.", "Write what you want done.")
+        if effort and effort not in EFFORTS:
+            raise NotFoundError("effort", effort, remedy=f"Use one of {', '.join(EFFORTS)}.")
+        if self.engine and (model or effort):
+            raise DshError(
+                "An outside engine cannot change its model or effort for a turn.", OUR_ENGINE
+            )
+        choice = self.find_model(model) if model else None
         if not self._busy.acquire(blocking=False):
             raise DshError("This session is in the middle of a turn.", "Use a new Session().")
         try:
@@ -330,6 +348,7 @@ class AgentSession(SessionState):
             main_thread = MainThread(self.frontend)
             with using_files(), self.market.leased_loadout() as self._loadout:
                 turn = TurnState(self, self._loadout, main_thread, bool(self.engine))
+                turn.model, turn.effort = choice, effort
                 yield main_thread, TurnRunner(turn, prompt, cell, self.engine)
         finally:
             self._busy.release()

@@ -7,11 +7,13 @@ from __future__ import annotations
 
 import logging
 import re
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from IPython.core.completer import CompletionContext, SimpleCompletion, context_matcher
 
 from ..errors import DshError
+from .preparing import prepare_for_turn
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
@@ -30,7 +32,7 @@ def matcher(shell: InteractiveShell) -> Any:
         line = context.text_until_cursor
         prefix = re.split(r"\s", line)[-1]
         if _TURN.match(context.full_text) and not prefix.startswith("%"):
-            words = _prompt_words(prefix)
+            prefix, words = _complete_prompt(line, prefix)
         elif command := _COMMAND.fullmatch(line):
             from ..commands.parser.completion import complete
             from .command_context import ShellContext
@@ -42,24 +44,48 @@ def matcher(shell: InteractiveShell) -> Any:
         else:
             return {"completions": []}
         completions = [SimpleCompletion(word, type="dsh") for word in words if word.isprintable()]
-        return {"completions": completions, "matched_fragment": prefix, "suppress": True}
+        return {
+            "completions": completions,
+            "matched_fragment": prefix,
+            "suppress": True,
+            "ordered": bool(_TURN.match(context.full_text)),
+        }
 
     return context_matcher(identifier="jupyter_dsh_market", priority=100)(match)
 
 
-def _prompt_words(prefix: str) -> list[str]:
-    """Completes a word of a prompt. As a turn is likely, it also loads the model library."""
-    from ..agent.models.connections import preload_model_library
-    from .session import current_session
+def _complete_prompt(line: str, word: str) -> tuple[str, list[str]]:
+    """Returns the text at the end of `line` that is being typed, and what it may become."""
+    from ..agent.context.mentions import unfinished_mention
+    from .prompt_cell import option_words
 
-    preload_model_library()
-    if not prefix.startswith(("/", "@")):
-        return []
+    prepare_for_turn()
     try:
-        words = current_session().completions()
+        if mention := unfinished_mention(line):
+            return mention, _mentions(mention)
+        if word.startswith("/"):
+            return word, _known_words(word)
     except DshError as error:
         log.debug("There are no completions: %s", error)
-        return []
+    options = option_words(line.removesuffix(word).split()) if _TURN.match(line) else ()
+    return word, [option for option in options if option.startswith(word)]
+
+
+def _mentions(typed: str) -> list[str]:
+    """Completes `@name`. Variables come first, and paths last."""
+    from ..agent.context.mentions import as_mention
+    from ..agent.tools.builtin import complete_path
+
+    name = typed[1:].replace('"', "")
+    paths = map(as_mention, complete_path(name, Path.cwd()))
+    known = [word for word in _known_words(f"@{name}") if not word.endswith("/")]
+    return list(dict.fromkeys([*known, *paths]))
+
+
+def _known_words(prefix: str) -> list[str]:
+    from .session import current_session
+
+    words = current_session().completions()
     return [
         word
         for word in words

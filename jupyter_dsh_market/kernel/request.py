@@ -21,6 +21,8 @@ class CellRequest:
     accepts_input: bool = False
     """Whether `input()` reaches a user."""
     keeps_history: bool = False
+    aside: str = ""
+    """The id of the aside that the turn belongs to. `cell_id` is then the cell that it is about."""
 
     @property
     def can_update_displays(self) -> bool:
@@ -47,4 +49,5 @@ def current_request(shell: InteractiveShell) -> CellRequest:
         cell_id=message.get("metadata", {}).get("cellId") or "",
         accepts_input=bool(content.get("allow_stdin")) and on_main_thread(),
         keeps_history=bool(content.get("store_history")),
+        aside=message.get("metadata", {}).get("dshAside") or "",
     )

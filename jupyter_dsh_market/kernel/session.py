@@ -86,7 +86,7 @@ class Session(AgentSession):
             except DshError as error:  # The next turn saves again, and reports any failure.
                 log.warning("Could not remove a cell's old turns from the recording: %s", error)
 
-    def ask(self, prompt: str, *, cell: str = "") -> Turn:
+    def ask(self, prompt: str, *, cell: str = "", model: str = "", effort: str = "") -> Turn:
         """Sends `prompt` to the agent, and waits until the turn is over.
 
         In a notebook, approvals are typed into an input box. Use `ask_async` to get buttons.
@@ -96,6 +96,8 @@ class Session(AgentSession):
                 a file.
             cell: A name for the turn. Asking again under the same name replaces the turn. It
                 defaults to the notebook cell, so running a cell again replaces its turns.
+            model: The model for this turn alone, named as for `use_model`.
+            effort: How much the model reasons in this turn alone, such as `low` or `high`.
 
         Returns:
             The turn, with the answer in `text`, the tool calls in `steps`, and its `usage`. Its
@@ -113,9 +115,11 @@ class Session(AgentSession):
             ['Python']
         """
         with spelled_for(_surface()), self._cell_turns.next_name(cell) as name:
-            return super().ask(prompt, cell=name)
+            return super().ask(prompt, cell=name, model=model, effort=effort)
 
-    async def ask_async(self, prompt: str, *, cell: str = "") -> Turn:
+    async def ask_async(
+        self, prompt: str, *, cell: str = "", model: str = "", effort: str = ""
+    ) -> Turn:
         """Runs a turn as `ask` does, without blocking the event loop.
 
         The arguments, the result and the errors are those of `ask`, except that an interrupt in a
@@ -127,11 +131,11 @@ class Session(AgentSession):
         frontend = self.frontend
         if not isinstance(frontend, CellFrontend):
             with spelled_for(_surface()), self._cell_turns.next_name(cell) as name:
-                return await super().ask_async(prompt, cell=name)
+                return await super().ask_async(prompt, cell=name, model=model, effort=effort)
         before, frontend.awaited = frontend.awaited, True
         try:
             with noting_interrupts(), self._cell_turns.next_name(cell) as name:
-                return await super().ask_async(prompt, cell=name)
+                return await super().ask_async(prompt, cell=name, model=model, effort=effort)
         finally:
             frontend.awaited = before
 

@@ -12,6 +12,7 @@ _UNSPACED = f"{CJK}\u0e00-\u0eff\u3005\U00020000-\U0003ffff"
 _STOPS = "，。？！、；：…—（）【】《》「」“”‘’"
 _PUNCTUATION = f".,;:!?)]}}'\"`*{_STOPS}"
 _MENTION = re.compile(rf"""(?<![^\W{_UNSPACED}])(?<!@)@(?:["“]([^"”\n]+)["”]|([^\s@]+))""")
+_UNFINISHED = re.compile(rf"""(?<![^\W{_UNSPACED}])(?<!@)@(?:"[^"\n]*(?:"[^\s"@]*)?|[^\s@"]*)$""")
 _DECORATOR = re.compile(
     r"""^([ \t]*) @[\w.]+ (?:\(.*|[ \t]*)
     (?= \n (?:\1[@ \t)}\]].*\n){0,30} \1 (?:
@@ -53,6 +54,17 @@ def mentions(prompt: str) -> list[Mention]:
         Mention(quoted or bare, (quoted,) if quoted else _names(bare)) for quoted, bare in found
     )
     return list(dict.fromkeys(each))
+
+
+def unfinished_mention(line: str) -> str:
+    """Returns the mention that is being typed at the end of `line`, or an empty string."""
+    found = _UNFINISHED.search(line)
+    return found[0] if found else ""
+
+
+def as_mention(name: str) -> str:
+    """Spells `name` as a prompt must, which is in quotes if it holds a space or an `@`."""
+    return f'@"{name}"' if re.search(r"[\s@]", name) else f"@{name}"
 
 
 def _names(word: str) -> tuple[str, ...]:

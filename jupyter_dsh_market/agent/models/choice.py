@@ -13,6 +13,7 @@ from ...remedies import CommandLine
 from ...system.files import preferences
 from ...system.secrets import redact_url
 from ..settings import AgentSettings
+from .keys import typed_keys
 
 KEY_VARIABLES = {
     "deepseek": "DEEPSEEK_API_KEY",
@@ -30,7 +31,8 @@ def how_to_choose() -> str:
   {model} openai:NAME                     (OPENAI_API_KEY)
   {model} anthropic:NAME                  (ANTHROPIC_API_KEY)
   {model} ollama:NAME                     (no key)
-  {model} NAME --base-url https://HOST/v1 (DSH_API_KEY, if it needs one)"""
+  {model} NAME --base-url https://HOST/v1 (DSH_API_KEY, if it needs one)
+To type the key instead, add --ask-key. In JupyterLab, the sidebar's Notebook page does all this."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ class ModelChoice:
     """This is `provider:name` or, with a base URL, the endpoint's own name for the model."""
     base_url: str = ""
     origin: str = field(default="", compare=False)
+    trial_key: str = field(default="", compare=False, repr=False)
+    """A key that is being tested, and has not been kept."""
 
     def __post_init__(self) -> None:
         if not self.base_url:
@@ -68,8 +72,18 @@ class ModelChoice:
         return "DSH_API_KEY" if self.base_url else KEY_VARIABLES.get(self.provider, "")
 
     @property
+    def key_owner(self) -> str:
+        """The provider or base URL to which a typed key belongs. It is sent nowhere else."""
+        return self.base_url.rstrip("/") or self.provider
+
+    @property
     def key(self) -> str:
-        """The API key. If `DSH_BASE_URL` is set, `DSH_API_KEY` is sent to no other host."""
+        """The key that the user typed, or else the one in the environment.
+
+        If `DSH_BASE_URL` is set, `DSH_API_KEY` is sent to no other host.
+        """
+        if typed := self.trial_key or typed_keys().get(self.key_owner):
+            return typed
         owner = os.environ.get("DSH_BASE_URL")
         if self.base_url and owner and urlsplit(owner)[:2] != urlsplit(self.base_url)[:2]:
             return ""
@@ -78,6 +92,8 @@ class ModelChoice:
     @property
     def key_state(self) -> str:
         """Describes for the user whether the key is set, without showing it."""
+        if self.key_owner in typed_keys():
+            return f"The key that you typed for {self.key_owner}"
         if not self.key_variable:
             return f"Read from the usual variable of {self.provider}"
         if not self.key and os.environ.get(self.key_variable, "").strip():
@@ -100,7 +116,8 @@ class ModelChoice:
         if self.provider in KEY_VARIABLES.keys() - {"ollama"} and not self.key:
             raise DshError(
                 f"{self.name} needs a key, and {self.key_variable} is not set.",
-                f"Set {self.key_variable} in the environment that starts Jupyter.",
+                f"Set {self.key_variable} in the environment that starts Jupyter, "
+                f"or type the key after: {CommandLine(f'model {self.name} --ask-key')}",
             )
 
 

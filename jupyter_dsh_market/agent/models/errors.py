@@ -10,6 +10,7 @@ from ...errors import DshError
 from ...remedies import CommandLine
 from ...system.secrets import redact_url
 from .choice import ModelChoice
+from .keys import typed_keys
 from .request import ContextOverflowError
 
 MAX_RETRY_SECONDS = 120
@@ -41,7 +42,10 @@ def explain_error(error: Exception, choice: ModelChoice, url: str) -> DshError:
     if isinstance(error, failures.ModelQuotaExceededError) or status == 402:
         return DshError(f"The account for {name} is out of credit: {detail}", "Top it up.")
     if status in (401, 403):
-        variable = choice.key_variable or "the provider's key"
+        typed = choice.trial_key or choice.key_owner in typed_keys()
+        variable = (
+            "the key that you typed" if typed else choice.key_variable or "the provider's key"
+        )
         return DshError(f"The key for {name} was refused: {detail}", f"Check {variable}.")
     if isinstance(error, failures.ModelConnectionError):
         cause = f"The connection to {name} at {redact_url(url)} failed"

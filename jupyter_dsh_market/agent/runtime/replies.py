@@ -22,11 +22,13 @@ def model_for(ctx: RunContext, alias: str = "") -> ModelChoice:
     """Return the model to ask. A plugin can choose one only through the user's `model_aliases`."""
     session = ctx.session
     try:
-        if name := session.settings.model_aliases.get(alias or ctx.model):
+        if ctx.turn.model and not (alias or ctx.agent_id):
+            choice = ctx.turn.model  # The user's choice for the turn comes before a skill's.
+        elif name := session.settings.model_aliases.get(alias or ctx.model):
             endpoint = configured_endpoint(session.market, session.settings)
             choice = name_model(name, endpoint, "model_aliases")
         else:
-            choice = session.model
+            choice = ctx.turn.model or session.model
         choice.check_key()
     except DshError as error:
         ctx.recorder.going_live(error)
@@ -39,7 +41,8 @@ async def next_request(ctx: RunContext) -> ModelRequest:
     tools: Sequence[Tool] = list((await ctx.tools()).values())
     for extension in ctx.session.extensions:
         tools = extension.offer(ctx, tools)
-    effort = ctx.effort if ctx.effort in EFFORTS else ctx.session.settings.effort
+    own_effort = ctx.effort in EFFORTS and (ctx.agent_id or not ctx.turn.effort)
+    effort = ctx.effort if own_effort else ctx.default_effort
     return ModelRequest(ctx.system, tools, ctx.messages, effort)
 
 

@@ -74,6 +74,10 @@ class TurnState:
     """None in a preview."""
     fixed_cwd: bool = False
     """An outside engine's tools stay in the folder where the turn began, so ours stay there too."""
+    model: ModelChoice | None = None
+    """The model that the user chose for this turn alone."""
+    effort: str = ""
+    """The effort that the user chose for this turn alone."""
     cwd: Path = field(default_factory=Path.cwd)
     anchor: Anchor = field(init=False)
     recorder: TurnRecorder = field(default_factory=TurnRecorder)
@@ -142,7 +146,7 @@ class RunContext(ExtensionContext):
 
     @property
     def default_effort(self) -> str:
-        return str(self.session.settings.effort)
+        return self.turn.effort or str(self.session.settings.effort)
 
     @property
     def waiting_skills(self) -> Sequence[str]:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ...errors import DshError
+from ..context.mentions import as_mention
 from ..permissions.path_rules import absolute
 from ..types.extension import Extension, ExtensionContext, Passage
 from ..types.permissions import Caution
@@ -46,7 +47,7 @@ class BuiltinTools(Extension):
         return [Passage("environment", where, key="environment"), *self._job_reports(ctx)]
 
     def completions(self, ctx: ExtensionContext) -> Sequence[str]:
-        return [f"@{name}" for name in _names(ctx.cwd) if not name.startswith(".")]
+        return [as_mention(path) for path in complete_path("", ctx.cwd)]
 
     async def close(self) -> None:
         await self._shell.close()
@@ -86,7 +87,18 @@ async def attach(ctx: ExtensionContext, name: str, *, typed: bool) -> Passage | 
     return Passage("attachments", text, images=result.images)
 
 
-def _names(folder: Path) -> list[str]:
+def complete_path(typed: str, cwd: Path) -> list[str]:
+    """Return the paths that go on from `typed`. Hidden ones come only after a typed dot."""
+    start = os.path.basename(typed)  # noqa: PTH119 - Path drops a final slash
+    folder = typed.removesuffix(start)
+    try:
+        names = _names(absolute(folder or ".", cwd), start)
+    except (OSError, ValueError):  # What is typed so far names no folder that can be listed.
+        return []
+    return [folder + name for name in names if start or not name.startswith(".")]
+
+
+def _names(folder: Path, start: str = "") -> list[str]:
     with os.scandir(folder) as entries:
-        names = sorted(entry.name + "/" * entry.is_dir() for entry in entries)
+        names = sorted(e.name + "/" * e.is_dir() for e in entries if e.name.startswith(start))
     return names[:MOST_FILES]

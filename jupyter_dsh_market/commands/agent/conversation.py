@@ -1,4 +1,4 @@
-"""The commands for the conversation's model, recording, turns and cost."""
+"""The commands for the conversation's recording, turns and cost."""
 
 from __future__ import annotations
 
@@ -6,11 +6,8 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from ...agent.settings import EFFORTS
-from ...display.report import Block, Report, Table, Text
+from ...display.report import Report, Table, Text
 from ...errors import DshError
-from ...system.files import preferences
-from ...system.secrets import redact_url
 from ..context import CommandContext
 from ..parser.spec import Argument, command
 from ..parser.words import free_text, verbatim
@@ -28,50 +25,6 @@ _MODES = {
 
 def _recordings(context: CommandContext) -> Iterable[str]:
     return sorted(path.stem for path in context.market.project.glob(".dsh/sessions/*.jsonl"))
-
-
-@command(
-    "model",
-    Argument("name", "Such as deepseek:deepseek-flash or ollama:qwen3.", "optional"),
-    Argument("--base-url", "An OpenAI-compatible endpoint.", metavar="URL"),
-    Argument("--effort", "Set how much the model reasons.", choices=EFFORTS),
-    Argument("--save", "Keep the choice for later kernels. The terminal always does.", "flag"),
-)
-def model(
-    context: CommandContext,
-    name: str = "",
-    base_url: str = "",
-    effort: str = "",
-    save: bool = False,
-) -> Report:
-    """Show or choose the model: `provider:name`, or a name at an OpenAI-compatible endpoint."""
-    session = context.session
-    save = save or context.surface == "terminal"
-    if effort and context.surface == "terminal":
-        raise DshError("--effort lasts for one kernel.", "To keep it, set AgentSettings.effort.")
-    if redact_url(base_url) != base_url:
-        raise DshError("The base URL contains a secret.", "Take it out, and set DSH_API_KEY.")
-    blocks: list[Block] = []
-    if name or base_url:
-        choice = session.use_model(name, base_url)
-        if save:
-            with preferences().edit() as saved:
-                saved.update(model=choice.name, base_url=choice.base_url)
-            blocks.append(
-                Text("Saved. DSH_MODEL and a project's settings still come first.", "muted")
-            )
-    choice = session.model
-    session.settings.effort = effort or session.settings.effort
-    data = {
-        "model": choice.name,
-        "base_url": redact_url(choice.base_url),
-        "effort": session.settings.effort,
-        "origin": choice.origin,
-        "key": choice.key_state,
-    }
-    labels = ["Model", "Endpoint", "Effort", "Chosen by", "Key"]
-    rows = [row for row in zip(labels, data.values(), strict=True) if all(row)]
-    return Report(data, [Table((), rows), *blocks])
 
 
 @command(

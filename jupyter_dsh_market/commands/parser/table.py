@@ -12,7 +12,7 @@ AREAS = {
     "Installing": ["market.install", "market.update"],
     "Projects": ["market.lock"],
     "Authors": ["market.authoring"],
-    "Agent": ["agent.conversation", "agent.permissions", "agent.turns", "engine"],
+    "Agent": ["agent.model", "agent.conversation", "agent.permissions", "agent.turns", "engine"],
     "Skills and context": ["agent.skills", "agent.routing", "agent.memory"],
     "MCP": ["mcp.status", "mcp.config_files", "mcp.servers"],
     "Other": ["doctor", "demo", "parser.help"],

@@ -13,6 +13,7 @@ from markdown_it.token import Token
 
 from ..html import code_html, link_html
 from ..text import printable
+from .direction import mark_direction
 from .parser import new_parser
 
 
@@ -23,6 +24,7 @@ def markdown_html(text: str) -> str:
 @cache
 def _parser() -> MarkdownIt:
     parser = new_parser()
+    parser.core.ruler.push("direction", mark_direction)
     parser.add_render_rule("formula", _formula)
     parser.add_render_rule("image", _image)
     parser.add_render_rule("fence", _code)
@@ -41,4 +43,7 @@ def _image(renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
 
 
 def _code(renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
-    return code_html(tokens[index].content, "".join(tokens[index].info.split()[:1]))
+    """JupyterLab's extension adds Insert and Copy to a snippet, and reads its language here."""
+    language = "".join(tokens[index].info.split()[:1])
+    named = f" language-{escape(language.lower())}" if language else ""
+    return f'<div class="dsh-snippet{named}">{code_html(tokens[index].content, language)}</div>'

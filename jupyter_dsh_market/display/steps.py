@@ -14,6 +14,7 @@ MARKS = {"running": "◌", "done": "✓", "failed": "✗", "denied": "⊘", "int
 TODO_MARKS = {"completed": "☑", "in_progress": "▸", "pending": "☐"}
 
 _CODE = {"Python": ("code", "python"), "Bash": ("command", "bash")}
+_EDITS = ("Write", "Edit", "NotebookEdit")
 _SUMMARY_KEYS = ("description", "code", "command", "pattern", "file_path", "notebook_path", "url")
 
 
@@ -67,8 +68,10 @@ def answers(step: Step) -> list[tuple[str, str]]:
     ]
 
 
-def argument_blocks(tool: str, arguments: Mapping[str, Any]) -> list[Block]:
-    """Show every argument in full. Code is shown as code, and the rest as JSON."""
+def argument_blocks(tool: str, arguments: Mapping[str, Any], diff: str = "") -> list[Block]:
+    """Show every argument in full. Code is code, an edit is a diff, and the rest is JSON."""
+    if tool in _EDITS:
+        return _edit_blocks(arguments, diff)
     key, language = _CODE.get(tool, ("", ""))
     rest = dict(arguments)
     blocks: list[Block] = []
@@ -82,13 +85,20 @@ def argument_blocks(tool: str, arguments: Mapping[str, Any]) -> list[Block]:
     return blocks
 
 
+def diff_of(step: Step) -> str:
+    """Return what a finished edit changed, or nothing if its result does not say."""
+    data = step.result.data if step.result and step.tool in _EDITS else None
+    return str(data.get("diff", "")) if isinstance(data, dict) else ""
+
+
 def request_title(request: ApprovalRequest) -> str:
     return f"Allow {request.tool}" + (f" from {request.plugin}?" if request.plugin else "?")
 
 
 def request_blocks(request: ApprovalRequest) -> list[Block]:
     reason = [Text(request.reason, "muted")] if request.reason else []
-    return [Text(request_title(request), "heading"), *reason, *_exact_call(request)]
+    call = argument_blocks(request.tool, request.arguments, request.diff)
+    return [Text(request_title(request), "heading"), *reason, *call]
 
 
 def always_covers(request: ApprovalRequest) -> str:
@@ -119,9 +129,19 @@ def footer(turn: Turn) -> list[str]:
     return [part for part in parts if part]
 
 
-def _exact_call(request: ApprovalRequest) -> list[Block]:
-    if not request.diff:
-        return argument_blocks(request.tool, request.arguments)
-    in_diff = ("content", "old_string", "new_string", "new_source")
-    rest = {key: value for key, value in request.arguments.items() if key not in in_diff}
-    return [*argument_blocks(request.tool, rest), Code(request.diff, "diff")]
+def _edit_blocks(arguments: Mapping[str, Any], diff: str) -> list[Block]:
+    """Show an edit as its `diff`. Without one, show the text that it removes and adds."""
+    if not diff:
+        path = arguments.get("file_path") or arguments.get("notebook_path", "")
+        signs = {"old_string": "-", "new_string": "+", "content": "+", "new_source": "+"}
+        diff = f"--- {path}\n+++ {path}\n" + "".join(
+            f"{sign}{line}\n"
+            for key, sign in signs.items()
+            for line in str(arguments.get(key, "")).splitlines()
+        )
+        if arguments.get("replace_all"):
+            return [Text("Every occurrence is replaced.", "muted"), Code(diff, "diff")]
+        if arguments.get("cell_id"):
+            action = f"{arguments.get('edit_mode', 'replace')} at cell {arguments['cell_id']}"
+            return [Text(action.capitalize(), "muted"), Code(diff, "diff")]
+    return [Code(diff, "diff")]

@@ -42,14 +42,19 @@ def click(kernel, run, label, index=0):
     )
 
 
-def draw_probe(kernel, run):
-    """Draw the widget by which the kernel learns that every change has been sent."""
+def next_widget(kernel, run, **traits):
+    """Wait for a widget that a click creates, whose messages are not those of the cell."""
     while True:
         message = kernel.client.get_iopub_msg(timeout=DEADLINE)
         if message["parent_header"].get("msg_id") == run.id:
             run.hear(message)
-        elif message["content"].get("data", {}).get("state", {}).get("_view_count") == 0:
-            return send(kernel, message["content"], method="update", state={"_view_count": 1})
+        elif message["content"].get("data", {}).get("state", {}).items() >= traits.items():
+            return message["content"]
+
+
+def draw_probe(kernel, run):
+    """Draw the widget by which the kernel learns that every change has been sent."""
+    send(kernel, next_widget(kernel, run, _view_count=0), method="update", state={"_view_count": 1})
 
 
 @pytest.mark.parametrize("by", ["nbclient", "nbval"])
@@ -199,3 +204,33 @@ def test_a_question_is_saved_with_its_answer_and_a_choice_keeps_its_comma(kernel
     click(kernel, run, "Decline")
     assert "✓ AskUserQuestion Which region? → (declined)\n" in kernel.wait(run).text
     assert "declined" in model.results()[-1]
+
+
+def test_the_users_version_of_the_code_runs_and_is_what_a_replay_runs(kernel, model):
+    kernel.do("%dsh session edited")
+    model.script(call("Python", code="x = 1"), "Done.")
+    run = kernel.start("%%dsh\nGo.", by="notebook", cell="prompt")
+    kernel.wait(run, lambda run: widgets(run, description="Edit"))
+    (reason,) = widgets(run, _model_name="TextModel")
+    send(kernel, reason, method="update", state={"value": "Two is better."})
+    click(kernel, run, "Edit")
+    editor = next_widget(kernel, run, _model_name="TextareaModel")
+    send(kernel, editor, method="update", state={"value": "x = 2"})
+    click(kernel, run, "Allow once")
+    draw_probe(kernel, run)
+    assert kernel.wait(run).ok
+    assert kernel.value("x") == 2
+    assert "Two is better." in model.sent()
+    assert "x = 1" not in json.dumps(model.requests[-1])
+    kernel.do("del x\n%dsh session edited --replay")
+    kernel.do("%%dsh\nGo.", by="notebook", cell="prompt")
+    assert kernel.value("x") == 2
+
+
+def test_a_finished_edit_unfolds_to_its_diff(kernel, model, project):
+    (project / "a").write_text("old\n")
+    model.script(call("Write", file_path="a", content="new\n"), "Done.")
+    kernel.do("%dsh allow Edit")
+    html = kernel.do("%%dsh\nGo.", by="notebook").html
+    assert '"gd">-old' in html
+    assert "file_path" not in html

@@ -20,7 +20,7 @@ from .glimpses import relied_on
 from .places import Places, bare
 from .receipts import Receipts
 from .recording import Recording, revealed
-from .records import VERSION, Take, calls_of
+from .records import VERSION, Take, calls_of, edited_open_notebook
 from .sequels import Sequel
 from .tape import Tape
 from .versions import Versions, Watched
@@ -83,6 +83,11 @@ class Link:
         ]
         if self.mode == "auto" and any(take.id in self.undone for take in takes[:1]):
             return Tape(effects=effects)
+        if any(map(edited_open_notebook, takes[:1])):
+            tape = Tape([], places, emit, self.mode == "replay", notes, effects, {})
+            tape.go_live("It edited the notebook, and such edits are never replayed.")
+            return tape
+        takes = [take for take in takes if not edited_open_notebook(take)]
         takes.sort(key=lambda take: take.status == "failed")  # an outage does not hide an answer
         takes = [revealed(take, places) for take in takes]
         versions, passed = self.versions(places), set[Spot]()
@@ -93,6 +98,16 @@ class Link:
         if not takes and (difference := self._missing(prompt, repeat, following, tape.strict)):
             tape.go_live(difference)
         return tape
+
+    def notebook_edit(self, prompt: str, cell: str, places: Places) -> SavedTurn | None:
+        """Return the latest take in which this turn edited the open notebook."""
+        self._just_opened = False
+        repeat = self._conversation.repeat(prompt, cell, self._conversation.position(cell))
+        takes = self._takes_of(bare(places.hide(prompt)), cell, repeat)
+        take = next(filter(edited_open_notebook, takes), None)
+        if take is None:
+            return None
+        return replace(_restore(revealed(take, places)), cell=cell, picked_up=False)
 
     def versions(self, places: Places) -> Versions:
         return Versions(places, self._watched)

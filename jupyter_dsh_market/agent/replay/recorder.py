@@ -50,6 +50,13 @@ class ReplayRecorder(Link, Recorder):
         self.pick_up(prompt, cell, places, emit)
         return _Turn(self, self._conversation, prompt, cell, places, emit)
 
+    def recall(
+        self, summary: SavedTurn, loadout: Loadout, emit: Callable[[Event], None]
+    ) -> SavedTurn | None:
+        prompt, places = summary.turn.prompt, self._places(loadout)
+        self.pick_up(prompt, summary.cell, places, emit)
+        return self.notebook_edit(prompt, summary.cell, places)
+
     def turns_removed(self, undone: SavedTurn | None = None) -> None:
         if undone:
             self.undone.add(undone.id)

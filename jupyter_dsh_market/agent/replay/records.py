@@ -88,6 +88,12 @@ def calls_of(take: Take) -> Iterator[tuple[str, Part, Outcome | None]]:
                     yield reply_key(thread, index), call, next(outcomes, None)
 
 
+def edited_open_notebook(take: Take) -> bool:
+    outcomes = (outcome for _, _, outcome in calls_of(take) if outcome)
+    data = (each.result.data for each in outcomes if each.tool == "NotebookEdit")
+    return any(isinstance(each, dict) and "editedCell" in each for each in data)
+
+
 def calls_to_run(take: Take) -> Iterator[tuple[str, Part]]:
     """Those that replay makes again, with the key of their reply."""
     for key, call, outcome in calls_of(take):

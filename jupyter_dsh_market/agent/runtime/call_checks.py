@@ -1,21 +1,17 @@
-"""Decides whether calls may run: hooks first, then the gate, then the user."""
+"""Decides whether calls may run: hooks first, then the gate. `review` then asks the user."""
 
-import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping
 from copy import copy
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
+from typing import Any, cast
 
 from ...errors import DshError
-from ...remedies import HowToAllow
 from ...system.secrets import refuse_masks
 from ..permissions.rules import names_tool
 from ..permissions.targets import real, target
-from ..tools.edit import preview_edits
 from ..tools.schemas import check_arguments
-from ..types.frontend import Approval, ApprovalRequest
-from ..types.recorder import ReplayError
+from ..types.frontend import ApprovalRequest
 from ..types.tool import Call, CallCheck
 from .run_context import RunContext
 
@@ -29,15 +25,18 @@ MOVED = (
 
 async def check_call(call: Call[RunContext]) -> Check:
     """Run the PreToolUse hooks and the gate. Any question for the user is left in `request`."""
-    ctx = call.ctx
+    ctx, check = call.ctx, Check(call)
     if any(names_tool(pattern, call.tool) for pattern in ctx.withheld):
         return Check(call, f"{call.tool.name} is withheld by the skill in use.")
-    hook_result = await ctx.run_hooks("PreToolUse", call=call)
-    check = Check(call, context=hook_result.context)
+    await _redirect(check)
+    if check.denial:
+        return check
+    hook_result = await ctx.run_hooks("PreToolUse", call=check.call)
+    check.context = hook_result.context
     if hook_result.blocked is not None:
         check.denial = f"A hook blocked this call: {hook_result.blocked}"
     elif hook_result.arguments is not None:
-        _rewrite(check, dict(hook_result.arguments))
+        await rewrite(check, hook_result.arguments)
     check.denial = check.denial or _mask_denial(check.call)
     if not check.denial:
         check.file = _file_of(check.call)
@@ -93,45 +92,25 @@ def apply_rules(check: Check, hook_asks: str = "") -> None:
             call.tool.plugin,
             rules=() if hook_asks else decision.rules,
             reason=hook_asks or check.outdated or decision.reason,
+            editable=call.tool.editable_argument,
         )
 
 
-async def review(ctx: RunContext, checks: Sequence[Check]) -> None:
-    """Ask the user about all the calls that need approval, in one review."""
-    for check in _open(checks):
-        await _ask_hooks(check)
-    if not _open(checks):
-        return
-    async with ctx.turn.asking:
-        for check in _open(checks):
-            if check.request and check.request.rules:
-                apply_rules(check)  # another subagent's "always" may have covered it meanwhile
-        waiting = _open(checks)
-        if not waiting:
-            return
-        previews = await asyncio.to_thread(preview_edits, [each.call for each in waiting])
-        requests = []
-        for check, preview in zip(waiting, previews, strict=True):
-            assert check.request
-            check.call = replace(check.call, previewed=preview.replaced)
-            requests.append(replace(check.request, diff=preview.diff))
-        approvals = await ctx.ask_frontend(partial(ctx.frontend.review, requests))
-        for index, (check, request) in enumerate(zip(waiting, requests, strict=True)):
-            check.request = None
-            if approvals is None:
-                _deny_unattended(check, request)
-            else:
-                _apply(check, request, approvals[index])
-
-
-def _open(checks: Sequence[Check]) -> list[Check]:
-    return [each for each in checks if each.request and not each.denial]
-
-
-def _rewrite(check: Check, arguments: dict[str, object]) -> None:
-    check.call = replace(check.call, arguments=arguments)
-    if fault := check_arguments(check.call.tool, arguments):
+async def rewrite(check: Check, arguments: Mapping[str, Any]) -> None:
+    """Give a call the arguments that a hook asks for."""
+    check.call = replace(check.call, arguments=dict(arguments))
+    if fault := check_arguments(check.call.tool, check.call.arguments):
         check.denial = f"A hook rewrote this call wrongly: {fault}"
+    else:
+        await _redirect(check)
+
+
+async def _redirect(check: Check) -> None:
+    try:
+        for extension in check.call.ctx.session.extensions:
+            check.call = cast("Call[RunContext]", await extension.redirect(check.call))
+    except DshError as error:
+        check.denial = str(error)
 
 
 def _file_of(call: Call[RunContext]) -> Path | None:
@@ -145,36 +124,3 @@ def _without_replayed_grants(call: Call[RunContext]) -> Call[RunContext]:
     ctx = copy(call.ctx)
     ctx.grants = []
     return replace(call, ctx=ctx)
-
-
-async def _ask_hooks(check: Check) -> None:
-    hook_result = await check.call.ctx.run_hooks("PermissionRequest", call=check.call)
-    if hook_result.permission == "deny":
-        check.denial = f"A hook denied this call: {hook_result.blocked}"
-    elif hook_result.permission == "allow":
-        if hook_result.arguments is not None:
-            _rewrite(check, dict(hook_result.arguments))
-        if not check.denial:
-            apply_rules(check)
-        check.request, check.approved = None, True
-
-
-def _apply(check: Check, request: ApprovalRequest, approval: Approval) -> None:
-    if approval.choice == "deny":
-        check.denial = f"The user denied this call. {approval.reason}".strip()
-        return
-    check.approved = check.seen = True
-    if approval.choice == "always" and request.rules:
-        check.call.ctx.session.gate.add("allow", request.rules)
-
-
-def _deny_unattended(check: Check, request: ApprovalRequest) -> None:
-    ctx = check.call.ctx
-    cause = (
-        f"{check.outdated} {request.tool} needs permission, and nobody is there to give it.".strip()
-    )
-    remedy = str(HowToAllow(request.rules)) if request.rules else request.reason
-    if ctx.recorder.replaying:  # going live would only pay for a turn that is denied as well
-        raise ReplayError(cause, remedy)
-    ctx.notice(f"{cause} {remedy}", "warning")
-    check.denial, check.unattended = f"This call was denied. {cause}", True

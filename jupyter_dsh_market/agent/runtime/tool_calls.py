@@ -12,10 +12,11 @@ from ..tools.results import presentable
 from ..tools.schemas import check_arguments
 from ..types.content import Passage, Result
 from ..types.events import Step, StepChanged, StepStatus
-from ..types.messages import Input, Outcome, Part
+from ..types.messages import Input, Outcome, Part, Reply
 from ..types.recorder import CUT_SHORT, NOT_RUN, CallRecorder, ReplayError
 from ..types.tool import Call, Tool
-from .call_checks import Check, check_again, check_call, review
+from .call_checks import Check, check_again, check_call
+from .review import review
 from .run_context import RunContext
 
 log = logging.getLogger(__name__)
@@ -30,7 +31,7 @@ class _Job:
     recorder: CallRecorder
     check: Check | None = None
     unchecked: Call[RunContext] | None = None
-    """A replayed call that has not been checked, because it would not run as the files are now."""
+    """A call that is `checked_late`, or a replayed one that would not run as the files are now."""
     reused: Outcome | None = None
     """The recorded outcome that is used in place of running the call."""
     outcome: Outcome | None = None
@@ -62,7 +63,7 @@ class ToolCallBatch:
             tools = await self._ctx.tools()
             for job in self._jobs:
                 await self._prepare(job, tools)
-            await review(self._ctx, [job.check for job in self._jobs if job.check])
+            await self._review(self._jobs, about_to_run=False)
             for index, group in enumerate(self._groups()):
                 if not self._ctx.stopped:
                     await self._run_together(group, recheck=index > 0)
@@ -93,6 +94,8 @@ class ToolCallBatch:
             job.reused = made
             again = "It is not called again, unless the session is --live."
             self._ctx.notice(f"{part.tool} has a recorded result for these arguments. {again}")
+        elif tool.checked_late:
+            job.unchecked = call
         else:
             await self._check(job, call)
         if job.reused:
@@ -102,9 +105,22 @@ class ToolCallBatch:
         job.unchecked = call if job.recorder.is_needless(call) else None
         if not job.unchecked:
             job.check = await check_call(call)
-            job.passages += job.check.context
             if (recorded := job.recorder.recorded) and recorded.denied:
                 job.check.denial = recorded.result.text
+
+    async def _review(self, jobs: Sequence[_Job], *, about_to_run: bool) -> None:
+        await review(self._ctx, [job.check for job in jobs if job.check], about_to_run=about_to_run)
+        for job in jobs:
+            if job.check and job.check.edited:
+                self._adopt_edit(job, job.check.call)
+
+    def _adopt_edit(self, job: _Job, call: Call[RunContext]) -> None:
+        """Put the user's code in the model's reply, so that a replay runs it too."""
+        messages, before = self._ctx.new_messages, job.part
+        job.part = replace(before, arguments=redact_json(dict(call.arguments)))
+        if messages and isinstance(reply := messages[-1], Reply):
+            parts = tuple(job.part if part is before else part for part in reply.parts)
+            messages[-1] = replace(reply, parts=parts)
 
     def _groups(self) -> Iterator[list[_Job]]:
         """Group neighbouring calls that only read. Any other call runs alone."""
@@ -124,7 +140,7 @@ class ToolCallBatch:
         for job in jobs:
             if job.unchecked:
                 await self._check(job, job.unchecked)
-        await review(self._ctx, [job.check for job in jobs if job.check])
+        await self._review(jobs, about_to_run=True)
         try:
             async with asyncio.TaskGroup() as group:
                 for job in jobs:
@@ -135,6 +151,7 @@ class ToolCallBatch:
 
     async def _run(self, job: _Job) -> None:
         check = job.check
+        job.passages += check.context if check else ()
         if job.call and not (check and check.denial):
             job.reused = job.recorder.substitute(job.call, check)
         if job.reused:
@@ -147,7 +164,7 @@ class ToolCallBatch:
             job.step, tool=call.tool.name, arguments=arguments, plugin=call.tool.plugin
         )
         if check.denial:
-            self._end(job, _failure(check.denial), "denied")
+            self._end(job, _failure(check.denial), "failed" if check.cannot_apply else "denied")
             return
         with job.recorder.running(check):
             self._begin(job)

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Protocol
 
 from ...errors import DshError
@@ -11,7 +12,7 @@ from ..context.observed import loaded_skills
 from ..extensions.skills.invocation import apply_frontmatter
 from ..models.connections import preload_model_library
 from ..types.content import Passage, Result
-from ..types.events import Turn, TurnEnded, TurnStarted, TurnStatus
+from ..types.events import ReplyEnded, TextDelta, Turn, TurnEnded, TurnStarted, TurnStatus
 from ..types.messages import Input, Part, Reply, SavedTurn
 from .compaction import compact
 from .loop import converse
@@ -80,6 +81,9 @@ class TurnRunner:
     async def run(self) -> Turn:
         self._ctx.emit(TurnStarted(self._prompt))
         try:
+            for extension in self._session.extensions:
+                if summary := await extension.done_before(self._ctx, self._prompt):
+                    return self._recall(summary)
             self._begin()
             await self._converse()
         except BaseException as error:
@@ -91,6 +95,27 @@ class TurnRunner:
             return self._end("done")
         self._ctx.notice(f"The turn was stopped. {self._turn.stop}".strip(), "warning")
         return self._end("stopped")
+
+    def _recall(self, summary: str) -> Turn:
+        """Show a turn that has done its work, and put it in the conversation without running it."""
+        conversation, prompt, cell = self._session.conversation, self._prompt, self._cell
+        turn = Turn(prompt, summary, replayed=True)
+        own = (each for each in conversation.entries if cell and each.cell == cell)
+        saved = next((each for each in own if each.turn.prompt == prompt), None)
+        if saved is None:
+            messages = (Input(prompt=prompt), Reply((Part("answer", summary),)))
+            saved = self._session.recorder.recall(
+                SavedTurn(turn, cell, messages), self._turn.loadout, self._ctx.emit
+            )
+            if saved:
+                conversation.put(conversation.position(cell), saved)
+        if saved and saved.turn.text not in ("", summary):
+            turn = replace(turn, text=saved.turn.text)
+            self._ctx.emit(TextDelta(turn.text))
+            self._ctx.emit(ReplyEnded())
+        self._ctx.notice(summary)
+        self._ctx.emit(TurnEnded(turn))
+        return turn
 
     def _begin(self) -> None:
         """Find the turn's place in the recording and in the conversation."""

@@ -30,7 +30,7 @@ from .files import (
     usual_ending,
     with_endings_of,
 )
-from .notebook import edit_notebook, notebook_sources
+from .notebook import edit_notebook, readable_sources
 from .schemas import BOOLEAN, STRING, field, record
 
 LONGEST_DIFF = 5000
@@ -50,16 +50,18 @@ class Change:
 
 @dataclass(frozen=True)
 class Preview:
-    """What the user is shown of a change. It is empty if the call would fail or edits no file."""
+    """What the user is shown of a change. It is empty if the call edits no file."""
 
     diff: str = ""
     replaced: str = ""
+    failure: str = ""
+    """Why the call would fail."""
 
 
 def preview_edits(calls: Sequence[Call]) -> list[Preview]:
     """Return a preview of each call, made on the text that the calls before it would leave."""
     pending: dict[Path, str] = {}
-    return [_preview(call, pending) if call.tool.name in _PLANS else Preview() for call in calls]
+    return [_preview(call, pending) if call.tool.run is _apply else Preview() for call in calls]
 
 
 def _preview(call: Call, pending: dict[Path, str]) -> Preview:
@@ -68,13 +70,19 @@ def _preview(call: Call, pending: dict[Path, str]) -> Preview:
     try:
         text = pending[real(path)] if real(path) in pending else _current_text(call, path)
         change = _PLANS[call.tool.name](call.arguments, text, name)
-    except (DshError, OSError, ValueError):
-        return Preview()  # The call itself will report the cause.
+    except DshError as error:
+        return Preview(failure=str(error))
+    except (OSError, ValueError) as error:
+        return Preview(failure=f"{name}: {getattr(error, 'strerror', None) or error}.")
     pending[real(path)] = change.after
+    return Preview(_diff_of(call, change, name), change.replaced)
+
+
+def _diff_of(call: Call, change: Change, name: str) -> str:
     before, after = change.before, change.after
     if call.tool.name == "NotebookEdit":
-        before, after = notebook_sources(before, name), notebook_sources(after, name)
-    return Preview(_diff(before, after, name), change.replaced)
+        before, after = readable_sources(before, name), readable_sources(after, name)
+    return text_diff(before, after, name)
 
 
 def _current_text(call: Call, path: Path) -> str:
@@ -83,7 +91,7 @@ def _current_text(call: Call, path: Path) -> str:
     return "" if creates and not path.exists() else read_text(path, call.ctx.cwd)
 
 
-def _diff(before: str, after: str, name: str) -> str:
+def text_diff(before: str, after: str, name: str) -> str:
     """Return a unified diff. The common start and end are cut off first, which is much faster."""
     old, new = _lines(before), _lines(after)
     same = max(_shared(old, new) - 3, 0)
@@ -185,7 +193,8 @@ def _apply(call: Call, path: Path) -> Result:
         )
     checkpoint()
     save_text(path, change.after, call.ctx.cwd)
-    return Result(change.summary, data={"filePath": str(path), "success": True})
+    data = {"filePath": str(path), "success": True, "diff": _diff_of(call, change, name)}
+    return Result(change.summary, data=data)
 
 
 WRITE = Tool(

@@ -52,6 +52,12 @@ def notebook_sources(text: str, name: str) -> str:
     return "".join(f"{line}\n" for cell in cells for line in _source_lines(cell.get("id"), cell))
 
 
+def readable_sources(text: str, name: str) -> str:
+    """Return the cells for the user to read in a diff, each under a line that names its type."""
+    cells = _parse(text, name).cells
+    return "".join(f"# %% [{cell.get('cell_type')}]\n{cell.get('source', '')}\n" for cell in cells)
+
+
 def has_outputs(text: str, name: str) -> bool:
     return any(cell.get("outputs") for cell in _parse(text, name).cells)
 

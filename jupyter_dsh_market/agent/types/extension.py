@@ -111,6 +111,18 @@ class Extension:
         """Return what to send ahead of the prompt. It must change nothing if `ctx.preview`."""
         return ()
 
+    async def done_before(self, ctx: ExtensionContext, prompt: str) -> str:
+        """Return a summary if this turn has already done its work, and must not run again."""
+        return ""
+
+    async def redirect(self, call: Call[ExtensionContext]) -> Call[ExtensionContext]:
+        """Return the call to make in place of this one. Hooks and the gate see only that call.
+
+        Raises:
+            DshError: The call must not run.
+        """
+        return call
+
     async def after(self, call: Call[ExtensionContext], result: Result) -> Sequence[Passage]:
         """Return what to send after a call has run, such as diagnostics for an edited file."""
         return ()

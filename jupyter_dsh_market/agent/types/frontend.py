@@ -21,14 +21,18 @@ class ApprovalRequest:
     reason: str = ""
     diff: str = ""
     """For a call that changes a file, the change as a unified diff."""
+    editable: str = ""
+    """The argument that the user may edit before allowing the call."""
 
 
 @dataclass(frozen=True)
 class Approval:
-    """The user's answer to an `ApprovalRequest`. The model is told the `reason` for a denial."""
+    """The user's answer to an `ApprovalRequest`. The model is told the `reason`."""
 
     choice: Literal["once", "always", "deny"]
     reason: str = ""
+    edited: str | None = None
+    """The user's version of the request's `editable` argument, if they changed it."""
 
 
 @dataclass(frozen=True)

@@ -156,5 +156,14 @@ class Recorder:
             raise ReplayError("DSH_REPLAY is set, and the session has no recording.", remedy)
         return TurnRecorder()
 
+    def recall(
+        self, summary: SavedTurn, loadout: Loadout, emit: Callable[[Event], None]
+    ) -> SavedTurn | None:
+        """Return what stands in the conversation for a turn that must not run again.
+
+        That is its recorded take. Without a recording it is `summary`.
+        """
+        return summary
+
     def turns_removed(self, undone: SavedTurn | None = None) -> None:
         """Record that turns have left the conversation. One that was `undone` is not replayed."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +15,7 @@ from .content import Image as Image
 from .content import Passage
 from .content import Result as Result
 from .contexts import PermissionContext, ToolContext
-from .frontend import ApprovalRequest
+from .frontend import Approval, ApprovalRequest
 
 NO_OUTPUT = "(no output)"
 LOGGED = "\n\nLogged meanwhile:\n"
@@ -62,6 +62,12 @@ class Tool:
     """The argument that holds a line of shell."""
     url_argument: str = ""
     """The argument that holds the URL to fetch."""
+    editable_argument: str = ""
+    """The argument that holds code, which the user may edit before allowing the call."""
+    checked_late: bool = False
+    """Whether hooks and the gate see a call only after the earlier calls of its reply have run."""
+    reviewer: Reviewer | None = None
+    """Asks the user about its calls, in place of the front end."""
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -127,6 +133,8 @@ class CallCheck(Generic[Context]):
     """The call as it would run. A hook may have rewritten its arguments."""
     denial: str = ""
     """What the model is told in place of a result, if the call may not run."""
+    cannot_apply: bool = False
+    """Whether `denial` only says why an edit would fail, so that the user was not asked."""
     unattended: bool = False
     """Whether it was denied only because nobody was there to approve it."""
     request: ApprovalRequest | None = None
@@ -135,11 +143,17 @@ class CallCheck(Generic[Context]):
     """Whether the user or a hook approved it, as opposed to a rule allowing it."""
     seen: bool = False
     """Whether the user was shown the call and approved it."""
+    edited: bool = False
+    """Whether the user changed its code before they approved it."""
     context: tuple[Passage, ...] = ()
-    """What PreToolUse hooks want the model to know."""
+    """What PreToolUse hooks and the user want the model to know."""
     file: Path | None = None
     """The real file that its path led to when it was checked."""
     content: str = ""
     """In a recorded turn, a hash of what that file held then."""
     outdated: str = ""
     """Why an approval from an earlier run no longer holds."""
+
+
+Reviewer = Callable[[Sequence[CallCheck[Any]]], Awaitable[Sequence[Approval | None]]]
+"""Returns the user's answer for each call. None puts a call off until those before it have run."""

@@ -6,7 +6,8 @@ from collections.abc import Coroutine, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeVar
 
-from ...agent.runtime.call_checks import apply_rules, review
+from ...agent.runtime.call_checks import apply_rules
+from ...agent.runtime.review import review
 from ...agent.runtime.run_context import RunContext
 from ...agent.tools.results import presentable
 from ...agent.types.events import ReplyEnded, Step, StepChanged, TextDelta

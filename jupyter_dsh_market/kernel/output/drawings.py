@@ -85,7 +85,8 @@ def _step_html(tree: StepTree) -> str:
     arguments = map_strings(dict(step.arguments), _truncate)
     if arguments.get("description") == calls.summary(step):
         del arguments["description"]
-    body = blocks_html(calls.argument_blocks(step.tool, arguments)) + _result_html(step)
+    blocks = calls.argument_blocks(step.tool, arguments, _truncate(calls.diff_of(step)))
+    body = blocks_html(blocks) + _result_html(step)
     if answers := calls.answers(step):
         body = blocks_html([Table((), answers)])
     html = _details_html(f"dsh-{step.status}", summary, body)

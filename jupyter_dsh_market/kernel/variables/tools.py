@@ -78,7 +78,7 @@ class Namespace(Extension, CodeHost):
         self._last_error = track_errors(shell) if shell else None
         watch_variables(self.variables)
         self._tools = (
-            Tool("Python", PYTHON, PYTHON_SCHEMA, self._python),
+            Tool("Python", PYTHON, PYTHON_SCHEMA, self._python, editable_argument="code"),
             Tool("Inspect", INSPECT, INSPECT_SCHEMA, self._inspect, effect="none"),
         )
 

@@ -286,3 +286,23 @@ def test_notebook_edit_changes_only_its_cell_in_the_file(writer, notebook):
         ).is_error
     writer.call("NotebookEdit", notebook_path="a.ipynb", cell_id="top", new_source="# Title")
     assert notebook.read_bytes() == before.replace("标题".encode(), b"Title")
+
+
+def test_an_edit_that_cannot_apply_asks_only_if_its_file_may_not_be_read(agent, project):
+    for name in ("a", ".env"):
+        (project / name).write_text("x\n")
+    agent.user.decide = "deny"
+    assert "is not in a" in agent.call("Edit", file_path="a", old_string="y", new_string="z").text
+    assert not agent.user.requests
+    assert "denied" in agent.call("Edit", file_path=".env", old_string="y", new_string="z").text
+
+
+def test_an_edit_of_what_an_allowed_call_writes_is_asked_about_afterwards(agent, model, project):
+    agent.session.gate.add("allow", ["Bash"])
+    edit = call("Edit", file_path="a", old_string="x", new_string="y")
+    model.script([call("Bash", command="echo x > a"), edit], "Done.")
+    agent.user.decide = "once"
+    turn = agent.session.ask("Go.")
+    assert agent.user.requests[-1].diff.endswith("-x\n+y\n")
+    assert turn.steps[1].result.data["diff"] == agent.user.requests[-1].diff
+    assert (project / "a").read_text() == "y\n"

@@ -134,13 +134,14 @@ def memory(pid, kind="VmHWM"):
 class Notebook:
     """A real kernel. A cell lasts from its request until its outputs and its reply are here."""
 
-    def __init__(self, kernel):
+    def __init__(self, kernel, deadline=DEADLINE):
+        self.deadline = deadline
         self.client, self.pid = kernel.client, kernel.manager.provisioner.pid
 
     def run(self, code):
         outputs = []
         reply = self.client.execute_interactive(
-            code, allow_stdin=False, timeout=DEADLINE, output_hook=outputs.append
+            code, allow_stdin=False, timeout=self.deadline, output_hook=outputs.append
         )
         assert reply["content"]["status"] == "ok", reply["content"]
         contents = [message["content"] for message in outputs]

@@ -16,7 +16,7 @@ def _program(name):
     return shutil.which(name, path=FOLDER / "node_modules/.bin" if FOLDER else None)
 
 
-def _python(name):
+def python_of(name):
     """Each Python peer has a virtual environment of its own."""
     return FOLDER and shutil.which("python", path=FOLDER / name / "bin")
 
@@ -25,8 +25,8 @@ FOUND = {
     "Claude Code": _program("claude"),
     "Codex": _program("codex"),
     "skills": _program("skills"),
-    "Jupyter AI": _python("jupyter-ai"),
-    "Notebook Intelligence": _python("notebook-intelligence"),
+    "Jupyter AI": python_of("jupyter-ai"),
+    "Notebook Intelligence": python_of("notebook-intelligence"),
 }
 
 

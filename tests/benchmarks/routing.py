@@ -33,7 +33,7 @@ def figures(bench):
         install = "%dsh source add ./tools\n%dsh install store --trust"
         with model.notebook(home, install) as kernel:
             _, sent = model.turn(kernel, "300 MCP tools", "<shortlist>")
-        yield Figure(f"First request, {size} and 300 MCP tools", sent, unit="kB", limit=24)
+        yield Figure(f"First request, {size} and 300 MCP tools", sent, unit="kB", limit=16)
 
 
 def times(home, folder, model, size, prompts):

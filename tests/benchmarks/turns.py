@@ -102,7 +102,7 @@ def requests(bench, model):
 
     with model.notebook(home) as kernel:
         _, (size, peer) = race(1)
-        yield Figure("First request, no plugin", size, CLAUDE, peer, "kB", limit=12)
+        yield Figure("First request, no plugin", size, CLAUDE, peer, "kB", limit=4.5)
         if not bench.has(DATA, "Without DSH_TEST_DATA, turns with real plugins were left out."):
             return
         real = source(bench.scratch, "real")
@@ -112,7 +112,7 @@ def requests(bench, model):
             claude.add(real.clone("claude"))
             claude.install(*ids)
         _, (size, peer) = race(1, "api-design-principles")
-        yield Figure("First request, 25 plugins", size, CLAUDE, peer, "kB", limit=22)
+        yield Figure("First request, 25 plugins", size, CLAUDE, peer, "kB", limit=9)
         write_tree(home, {".dsh/mcp.json": three_servers(home)})
         write_tree(theirs, {".claude.json": three_servers(home)})
         (wait, peer), _ = race(7, "api-design-principles", "mcp__three__refundInvoice")

@@ -215,7 +215,8 @@ class Market:
         """Install all of these plugins and their dependencies, or none. Return them all.
 
         Args:
-            names: Each is a plugin's name, or a URL or folder that holds one plugin.
+            names: Each is a plugin's name, `plugin:skill` for that skill alone, or a URL or folder
+                that holds one plugin.
             trust: Let their hooks and servers run. This does not cover dependencies.
             project: Pin them in the project's `dsh.lock` instead of installing them for the user.
 

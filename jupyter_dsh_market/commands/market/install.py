@@ -39,7 +39,10 @@ _NAMES = Argument("name", "A plugin, or plugin:component.", "many", complete=_co
 @command(
     "install",
     Argument(
-        "plugin", "The plugins, as name, name@source or a SRC.", "many", complete=offered_names
+        "plugin",
+        "The plugins, as name, name@source or a SRC. plugin:skill is that skill alone.",
+        "many",
+        complete=offered_names,
     ),
     Argument("--trust", "Also let their hooks and servers run.", "flag"),
     PROJECT,
@@ -47,11 +50,12 @@ _NAMES = Argument("name", "A plugin, or plugin:component.", "many", complete=_co
 def install(context: CommandContext, plugin: list[str], trust: bool, project: bool) -> Report:
     """Install plugins. Their text works at once, but hooks and servers wait for your trust."""
     market = context.market
-    before = set() if project else set(market.installed())
+    before = [] if project else [(one.id, one.components) for one in market.plugins(installed=True)]
     plugins = market.install(*plugin, trust=trust, project=project, progress=context.progress)
     blocks: list[Block] = []
     for one in plugins:
-        verb = "Pinned" if project else "You already have" if one.id in before else "Installed"
+        is_known = (one.id, one.components) in before
+        verb = "Pinned" if project else "You already have" if is_known else "Installed"
         pin = f" at {short_commit(one.commit)}" if one.commit else ""
         inside = component_counts(one.components) or "no components"
         blocks.append(Text(f"{verb} {one.id}{pin}: {inside}.", "success"))

@@ -1,11 +1,12 @@
 """Summarises a plugin for lists, and gives each of its components a key, `kind/name`."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
 from ...formats.records import Components, Diagnostic, Hook, Plugin, Rule, Skill, Subagent
 from ..results import Problem
+from ..store.store import InstalledPlugin
 from ..trust.describe import needs_trust
 
 KINDS = ("skills", "commands", "agents", "rules", "hooks", "mcp_servers", "lsp_servers")
@@ -56,17 +57,20 @@ def components_by_key(components: Components | None) -> dict[str, list[Any]]:
     return groups
 
 
-def without_components(components: Components, keys: Collection[str]) -> Components:
-    if not keys:
+def active_components(components: Components, installed: InstalledPlugin) -> Components:
+    """Return the components of an installed plugin that are switched on."""
+    if not installed.disabled and not installed.only:
         return components
     kept: dict[str, Any] = {
         kind: tuple(
-            one for one in getattr(components, kind) if f"{kind}/{name_of(one)}" not in keys
+            one for one in getattr(components, kind) if installed.is_on(f"{kind}/{name_of(one)}")
         )
         for kind in KINDS
     }
-    if f"skills/{components.start_skill}" in keys:
+    if not installed.is_on(f"skills/{components.start_skill}"):
         kept["start_skill"] = ""
+    if installed.only:
+        kept["system_prompt"] = ""
     return replace(components, **kept)
 
 

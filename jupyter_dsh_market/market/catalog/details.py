@@ -50,7 +50,7 @@ def detail(store: Store, name: str) -> PluginDetail:
         previous_commit=previous.commit if previous else None,
         runs=describe(content.components),
         previews=tuple(
-            _preview(key, group, not installed or key not in installed.disabled)
+            _preview(key, group, not installed or installed.is_on(key))
             for key, group in components_by_key(content.components).items()
         ),
     )

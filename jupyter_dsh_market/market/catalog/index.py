@@ -146,8 +146,12 @@ def source_of(store: Store, installed: InstalledPlugin) -> str | None:
 
 def holders(plugins: Iterable[PluginView], name: str) -> str:
     """Return a remedy that names the plugins with a component of this name, or empty text."""
-    ids = [one.id for one in plugins if any(name in own for own in (one.components or {}).values())]
-    return f"It is part of {' and '.join(ids[:3])}: `install {ids[0]}`." if ids else ""
+    found = [one for one in plugins if any(name in own for own in (one.components or {}).values())]
+    if not found:
+        return ""
+    ids = [one.id for one in found[:3]]
+    skill = f":{name}" if name in (found[0].components or {})["skills"] else ""
+    return f"It is part of {' and '.join(ids)}: `install {ids[0]}{skill}`."
 
 
 class UnavailableError(DshError):

@@ -18,7 +18,7 @@ from ..results import Page, PluginView, Problem, SourceView
 from ..store.lockfile import LOCK_NAME
 from ..store.records import Pin
 from ..store.store import InstalledPlugin, Store
-from .cards import card, problems
+from .cards import active_components, card, problems
 from .index import offers_of, search_segment, source_of
 from .pinned_plugin import checkout_hash, is_trusted, read_installed, read_pin, same_files
 
@@ -238,7 +238,8 @@ def _installed_view(store: Store, installed: InstalledPlugin) -> PluginView:
     view = offers.plugins.get(name) or PluginView(installed.id, name, source)
     try:
         content = read_installed(store, installed)
-        fields = card(content.plugin)
+        own = active_components(content.components, installed) if installed.only else None
+        fields = card(replace(content.plugin, components=own or content.components))
         fields["trusted"] = is_trusted(store, installed.id, content)
         fields.setdefault("version", view.version if view.commit == installed.pin.commit else "")
     except DshError as error:

@@ -29,7 +29,7 @@ from ..store.store import InstalledPlugin, Store, file_snapshot
 from ..trust.describe import declarations_hash
 from ..trust.scripts import covered_code
 from ..trust.secret_files import without_strays
-from .cards import without_components
+from .cards import active_components
 from .index import offers_of, source_of
 
 
@@ -123,7 +123,7 @@ def displaced_hooks(
             content = read_installed(store, own)
         except DshError:  # its hooks would not run outside the project either
             continue
-        hooks = without_components(content.components, own.disabled).hooks
+        hooks = active_components(content.components, own).hooks
         if hooks and is_trusted(store, id, content):
             yield own, replace(content, components=Components(hooks=hooks))
 

@@ -26,6 +26,7 @@ from ..store.same_plugin import no_source_error, same_listing
 from ..store.state import State
 from ..store.store import InstalledPlugin, Store, find_id
 from ..store.urls import is_location
+from .single_skills import choose_skills, skill_keys, split_skill, with_skills
 
 
 @dataclass(frozen=True)
@@ -38,20 +39,23 @@ class FetchedPlugin:
 
 def install(store: Store, names: Sequence[str], trust: bool, project: bool) -> list[str]:
     """Install plugins. Return the ids of the named ones, followed by their dependencies'."""
-    named, pinned_only = _choose_all(store, names, project)
+    named, skills, pinned_only = _choose_all(store, names, project)
     ready = prepare(store, named)
+    keys = {id: skill_keys(id, one.content.components, skills[id]) for id, one in ready.items()}
     ready |= dependencies(store, ready, project)
     restored = not project and _restore_locked(store, ready, pinned_only)
     if project:
         entries = entries_for(store, {id: one.pin for id, one in ready.items()})
         with store.edit_lock() as plugins:
             for id, entry in entries.items():
-                plugins[id] = replace(entry, disabled=plugins[id].disabled if id in plugins else ())
+                plugins[id] = with_skills(entry, plugins.get(id), keys.get(id, set()))
             check_no_duplicates(store, plugins, entries)
     with store.edit() as state:
         if restored:
             state.remember(store.project)
         for id, one in ready.items():
+            if not project:
+                choose_skills(store, state, id, keys.get(id, ()))
             record_install(store, state, id, one, project)
             if trust and id in named:
                 state.grant(id, *grants_for(store, one.content))
@@ -60,18 +64,20 @@ def install(store: Store, names: Sequence[str], trust: bool, project: bool) -> l
 
 def _choose_all(
     store: Store, names: Sequence[str], project: bool
-) -> tuple[dict[str, Pin], list[str]]:
-    """Return the pins to install, and the ids that the project pins but no source offers."""
+) -> tuple[dict[str, Pin], dict[str, list[str]], list[str]]:
+    """Return the pins to install, the skills named in each, and the ids that only the lock has."""
     named, pinned_only = {}, []
-    for name in names:
+    skills: dict[str, list[str]] = {}
+    for name, skill in (split_skill(store, each) for each in names):
         try:
             id, named[id] = choose(store, name, project)
+            skills.setdefault(id, []).append(skill)
         except DshError:
             ids = [id for id, one in store.installed.items() if name in (id, one.pin.name)]
             if len(ids) != 1 or not store.installed[ids[0]].project:
                 raise
             pinned_only += ids
-    return named, pinned_only
+    return named, skills, pinned_only
 
 
 def _restore_locked(

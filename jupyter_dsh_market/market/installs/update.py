@@ -217,7 +217,9 @@ def _move_in_lock(
                 f"It is now named {plan.new_id}, and dsh.lock has that name from elsewhere.",
                 "Unpin one of them with `uninstall --project`.",
             )
-        plugins[plan.new_id] = structs.replace(entries[plan.new_id], disabled=old.disabled)
+        plugins[plan.new_id] = structs.replace(
+            entries[plan.new_id], disabled=old.disabled, only=old.only
+        )
         for id, entry in entries.items():
             plugins.setdefault(id, entry)
         check_no_duplicates(store, plugins, entries)

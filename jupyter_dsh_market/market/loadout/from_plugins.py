@@ -7,7 +7,7 @@ from ...errors import DshError
 from ...formats.records import Diagnostic
 from ...remedies import CommandLine
 from ...system.hashing import hash_values
-from ..catalog.cards import without_components
+from ..catalog.cards import active_components
 from ..catalog.pinned_plugin import PluginContent, displaced_hooks, is_trusted, read_installed
 from ..installs.options import values_of
 from ..lock.folders import describe_drift
@@ -68,15 +68,16 @@ def _origin(
     sensitive = frozenset(option.name for option in plugin.options if option.sensitive)
     values = values_of(store, installed, plugin.options, secrets=trusted)
     public = {name: value for name, value in values.items() if name not in sensitive}
+    switches = sorted(installed.disabled) + [f"only {key}" for key in sorted(installed.only)]
     origin = Origin(
         installed.id,
         "plugin",
         content.files.root,
-        without_components(content.components, installed.disabled),
+        active_components(content.components, installed),
         plugin.namespace,
         data_folder(store, installed.id),
         trusted,
-        hash_values(content.revision, sorted(installed.disabled), trusted, public),
+        hash_values(content.revision, switches, trusted, public),
         values,
         sensitive,
     )

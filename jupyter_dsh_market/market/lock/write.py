@@ -50,9 +50,8 @@ def lock(store: Store) -> list[Outcome]:
         for id in dropped & plugins.keys():
             outcomes.append(Outcome(id, "removed", plugins.pop(id).pin.commit))
         for id, installed in active.items():
-            new = replace(
-                wanted[id], disabled=tuple(sorted(installed.disabled | installed.kept_hooks))
-            )
+            disabled = tuple(sorted(installed.disabled | installed.kept_hooks))
+            new = replace(wanted[id], disabled=disabled, only=tuple(sorted(installed.only)))
             old, plugins[id] = plugins.get(id), new
             status = "added" if old is None else "unchanged" if old == new else "changed"
             outcomes.append(

@@ -27,6 +27,8 @@ class LockEntry(Struct, frozen=True):
     """The repository of the marketplace that lists it, where that is not the pin's own."""
     disabled: tuple[str, ...] = ()
     """The components that were switched off when it was locked."""
+    only: tuple[str, ...] = ()
+    """The components that are on, if single skills were installed and not the whole plugin."""
     files: dict[str, str] = {}
     """The hash of each file of a live folder, so that a mismatch can name what differs."""
 
@@ -88,7 +90,7 @@ def _parse_entry(id: str, entry: object, project: Path) -> LockEntry:
     # The file has the fields of a pin and of its entry side by side.
     pin = convert(values | {"name": name}, Pin)
     locked = convert(values | {"pin": pin}, LockEntry)
-    check_text("the entry", *astuple(pin), locked.source, *locked.disabled)
+    check_text("the entry", *astuple(pin), locked.source, *locked.disabled, *locked.only)
     if not _HASH.match(pin.hash):
         raise ValueError("the hash is missing or is not a SHA-256")
     if any(url != public_url(url) for url in (pin.url, locked.source)):
@@ -107,6 +109,7 @@ def _dump_entry(locked: LockEntry) -> dict[str, Any]:
     more = {
         "source": locked.source,
         "disabled": sorted(locked.disabled),
+        "only": sorted(locked.only),
         "files": dict(sorted(locked.files.items())),
     }
     return entry | {key: value for key, value in more.items() if value}

@@ -84,6 +84,9 @@ class Choice(Struct, frozen=True, omit_defaults=True):
     options: dict[str, Any] = {}
     disabled_in: str = ""
     """The project in which it was disabled. `lock` drops its pin only in that project."""
+    whole: bool | None = None
+    """False if single skills were installed, so that only what `components` turns on is on. True
+    if the user asked for all of a plugin of which a project's lock has single skills."""
 
 
 @dataclass(frozen=True)

@@ -41,10 +41,19 @@ class InstalledPlugin:
     """Hooks that the lock turns off, but that stay on because the user trusted them."""
     other_ids: tuple[str, ...] = ()
     """The other ids that the same plugin has, among the user's installs or in the lock."""
+    only: frozenset[str] = frozenset()
+    """The keys of its single skills. It is empty if the whole plugin is installed."""
+    keeps_hooks: bool = False
+    """Whether its hooks are on despite `only`, because the user trusted their own whole install."""
 
     @property
     def ids(self) -> tuple[str, ...]:
         return self.id, *self.other_ids
+
+    def is_on(self, key: str) -> bool:
+        """Return whether the component `kind/name` is switched on."""
+        is_kept = self.keeps_hooks and key.startswith("hooks/")
+        return key not in self.disabled and (not self.only or key in self.only or is_kept)
 
 
 class Store:
@@ -220,10 +229,17 @@ class Store:
         switches = dict.fromkeys(entry.disabled, False) | chosen
         disabled = frozenset(key for key, on in switches.items() if not on)
         kept = frozenset[str]()
-        if entry.disabled and any(one in state.installs and one in state.trust for one in ids):
+        trusted = [one for one in ids if one in state.installs and one in state.trust]
+        if entry.disabled and trusted:
             kept = frozenset(key for key in disabled - set(chosen) if key.startswith("hooks/"))
         enabled = all(choice.enabled for choice in choices)
-        return InstalledPlugin(id, entry.pin, enabled, disabled - kept, project, kept, other_ids)
+        plugin = InstalledPlugin(id, entry.pin, enabled, disabled - kept, project, kept, other_ids)
+        wholes = {choice.whole for choice in choices}
+        if True in wholes or not (entry.only if project else False in wholes):
+            return plugin
+        keeps_hooks = any(state.choice(one).whole is None for one in trusted)
+        only = frozenset(entry.only).union(key for key in chosen if chosen[key] or not project)
+        return replace(plugin, only=only, keeps_hooks=keeps_hooks)
 
 
 def find_id(name: str, ids: Iterable[str], kind: str, listing: str) -> str:

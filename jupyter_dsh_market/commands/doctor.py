@@ -13,8 +13,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
 
+from ..agent.models.connections import connect
 from ..api.operations import pip_requirement
 from ..config import SETTINGS, config_paths, settings_class, store_root
+from ..connectors.event_loop import wait_for
 from ..display.report import Report, Table, Text, Tone
 from ..errors import DshError
 from ..system.secrets import redact_url
@@ -95,10 +97,8 @@ def _key(context: CommandContext) -> Finding:
             "warning",
         )
     choice.check_key()
-    if choice.provider:
-        from ..agent.models.client import ModelClient
-
-        ModelClient(choice, "")  # This fails if the provider's library or key is missing.
+    if choice.provider:  # This fails if the provider's library or key is missing.
+        wait_for(connect(choice, context.session.settings))
     return Finding(choice.key_state)
 
 

@@ -1,56 +1,58 @@
-"""Streams one reply from a provider through pydantic-ai, and retries where that can help."""
+"""Gets one reply from a model, and tries again where that can help."""
 
 import asyncio
-import os
-import re
-from collections.abc import Callable, Iterator
-from functools import partial
-from typing import Any, cast
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
-from openai import omit
+import httpx2
 from pydantic_ai import exceptions as failures
-from pydantic_ai import messages as library
-from pydantic_ai.direct import model_request_stream
-from pydantic_ai.models import Model, ModelRequestParameters, infer_model
-from pydantic_ai.providers import infer_provider_class
-from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
-from pydantic_ai.settings import ModelSettings
+from pydantic_ai.models import Model, ModelRequestParameters
+from pydantic_ai.models.openai import OpenAIResponsesModel
 from pydantic_ai.tools import ToolDefinition
 
 from ...errors import DshError
-from ...system.secrets import map_strings, redact
+from ...system.secrets import redact
 from ..settings import AgentSettings
-from ..types.events import Event, Notice, ReplyEnded, TextDelta, Usage
+from ..types.events import Event, Notice, ReplyEnded, Usage
 from ..types.messages import Input, Reply
-from ..types.tool import Image
-from . import ollama
-from .chat import ChatModel
-from .choice import ModelChoice, how_to_choose
-from .convert import to_messages, to_reply, to_usage
-from .errors import explain_error, may_be_about_an_image, retry_delay
+from ..types.tool import Tool
+from . import errors, ollama
+from .attempt import Attempt, NoAnswerError
+from .choice import ModelChoice
+from .images import images_to_send
 from .request import ContextOverflowError, ModelRequest
+from .routes import CONNECT_SECONDS, Route
+from .tool_schemas import portable_schema
+from .workarounds import Workarounds, after_refusal, image_suspects, known_workarounds
+
+MOST_REMINDERS = 2
+"""A model that gives no answer is asked again this many times."""
 
 
 class ModelClient:
     """The connection to one model. It remembers what it learns of the model's limits."""
 
-    def __init__(self, choice: ModelChoice, url: str) -> None:
+    def __init__(self, choice: ModelChoice, url: str, timeout: float) -> None:
         self.choice = choice
-        try:
-            self._model = _build_model(choice, url)
-        except ImportError as error:
-            install = f'pip install "pydantic-ai-slim[{choice.provider}]"'
-            cause = f"The library for {choice.provider} is not installed in this kernel."
-            raise DshError(cause, f"Type: %{install}") from error
-        except (failures.UserError, ValueError) as error:
-            raise DshError(f"{choice.name} cannot be used: {error}", how_to_choose()) from error
-        self.context_window = self._model.context_window
+        self._route = Route(choice, url, timeout)
+        self.url = self._route.model.base_url or ""
+        self.context_window = self._route.model.context_window
         self._asks_ollama = ollama.is_ollama(choice)
         self._silent_limit: int | None = None
         """The number of tokens above which the server truncates a request without an error."""
-        self._takes_images = self._model.profile.get("supports_image_input", True)
-        self._refused_images: set[int] = set()
-        """The hashes of images that the model refused. It may still accept other images."""
+        self._workarounds = known_workarounds(choice.name)
+        if not self._route.model.profile.get("supports_image_input", True):
+            self._workarounds = replace(self._workarounds, most_images=0)
+        self._accepted_images: set[int] = set()
+        self._definitions: dict[str, tuple[object, ToolDefinition | None]] = {}
+        """Each tool's definition with what it was made from, since making one walks its schema."""
+
+    async def check_connection(self) -> None:
+        """Connects to the server, with no key and no prompt. Any HTTP status counts as success."""
+        try:
+            await self._route.http.get(f"{self.url.rstrip('/')}/models", timeout=CONNECT_SECONDS)
+        except httpx2.HTTPError as error:
+            raise errors.connection_error(error, self.choice.name, self.url) from error
 
     async def reply(
         self,
@@ -72,8 +74,8 @@ class ModelClient:
         return reply
 
     async def _learn_limit(self, emit: Callable[[Event], None]) -> None:
-        url, name = self._model.base_url or "", self._model.model_name
-        if size := await ollama.context_size(url, name, self.choice.key):
+        name = self._route.model.model_name
+        if size := await ollama.context_size(self._route.http, self.url, name, self.choice.key):
             self.context_window = self._silent_limit = size
             if size < ollama.SMALL_CONTEXT_TOKENS:
                 emit(
@@ -96,144 +98,112 @@ class ModelClient:
         emit: Callable[[Event], None],
         count: Callable[[Usage], None],
     ) -> Reply:
-        """Retries after a temporary error, and without images if they may be the cause."""
-        attempt = 0
-        withheld: set[int] = set()
+        """Tries again after a refusal that has a workaround, no answer, or a temporary error."""
+        workarounds, asked = self._workarounds, request
+        suspects: Iterator[set[int]] | None = None
+        retries = reminders = 0
         while True:
+            attempt = self._attempt(asked, workarounds, emit, count)
             try:
-                reply = await self._stream(request, settings, emit, count, withheld)
+                counts_usage = not workarounds.without_usage
+                reply = await attempt.run(self._route.settings(attempt.model, asked, counts_usage))
+            except NoAnswerError as error:
+                emit(ReplyEnded(discarded=True))
+                if (reminders := reminders + 1) > min(MOST_REMINDERS, settings.retries):
+                    raise
+                emit(Notice(f"{error.cause} Asking again."))
+                asked = replace(request, messages=[*request.messages, Input(prompt=error.reminder)])
             except (failures.AgentRunError, failures.UserError) as error:
                 emit(ReplyEnded(discarded=True))
-                sent = {hash(each) for each in _images(request) if self._can_send(withheld, each)}
-                if sent and may_be_about_an_image(error):
-                    withheld = sent
+                if changed := self._workaround(error, attempt):
+                    workarounds = changed
                     continue
-                delay = retry_delay(error, attempt)
-                explained = explain_error(error, self.choice, self._model.base_url or "")
-                if delay is None or attempt >= settings.retries:
+                if (attempt.images or suspects) and errors.may_be_about_an_image(error):
+                    suspects = suspects or self._suspects(error, attempt)
+                    if withheld := next(suspects, None):
+                        refused = self._workarounds.refused_images | withheld
+                        workarounds = replace(workarounds, refused_images=refused)
+                        continue
+                self.context_window = errors.stated_context_size(error) or self.context_window
+                delay = errors.retry_delay(error, retries, attempt.has_begun)
+                explained = errors.explain_error(error, self.choice, self.url)
+                if delay is None or (retries := retries + 1) > settings.retries:
                     raise explained from error
-                attempt += 1
                 emit(Notice(f"{explained.cause} Trying again in {delay:.1f} s."))
                 await asyncio.sleep(delay)
             else:
-                if withheld:
-                    emit(Notice(f"{self.choice.name} refused an image, and went on without it."))
-                self._refused_images |= withheld
+                self._keep(attempt)
                 return reply
 
-    def _can_send(self, withheld: set[int], image: Image) -> bool:
-        return self._takes_images and hash(image) not in self._refused_images | withheld
-
-    async def _stream(
+    def _attempt(
         self,
         request: ModelRequest,
-        settings: AgentSettings,
+        workarounds: Workarounds,
         emit: Callable[[Event], None],
         count: Callable[[Usage], None],
-        withheld: set[int],
-    ) -> Reply:
-        parameters = ModelRequestParameters(
-            function_tools=[
-                ToolDefinition(
+    ) -> Attempt:
+        model = (workarounds.other_api and self._route.other_api) or self._route.model
+        offered = [tool for tool in request.tools if tool.name not in workarounds.refused_tools]
+        tools = self._define(offered, model, workarounds.plain_schemas, emit)
+        images = images_to_send(
+            request.messages, workarounds.most_images, workarounds.refused_images
+        )
+        return Attempt(self.choice.name, model, request, workarounds, tools, images, emit, count)
+
+    def _define(
+        self, tools: Sequence[Tool], model: Model, plain: bool, emit: Callable[[Event], None]
+    ) -> list[ToolDefinition]:
+        """Returns the tools' definitions. One whose schema cannot be sent is left out and named."""
+        for tool in tools:
+            source = (tool.description, tool.schema, plain)
+            if self._definitions.get(tool.name, (None,))[0] == source:
+                continue
+            try:
+                definition = ToolDefinition(
                     name=tool.name,
                     description=redact(tool.description),
-                    parameters_json_schema=map_strings(dict(tool.schema), redact),
+                    parameters_json_schema=portable_schema(tool, plain),
                     strict=False,
                 )
-                for tool in request.tools
-            ],
-            instruction_parts=[library.InstructionPart(content=redact(request.system))],
-        )
-        stream = None
-        try:
-            async with model_request_stream(
-                self._model,
-                to_messages(request.messages, partial(self._can_send, withheld)),
-                model_settings=self._settings(request.effort, settings.timeout),
-                model_request_parameters=parameters,
-                instrument=False,
-            ) as stream:
-                async for event in stream:
-                    if delta := _delta(event):
-                        emit(delta)
-        except BaseException as error:
-            # A provider bills a request that breaks off, but not one that it refuses.
-            if stream is not None:
-                count(to_usage(stream.get()))
-            elif isinstance(error, asyncio.CancelledError):
-                count(Usage(requests=1))
-            raise
-        response = stream.get()
-        reply = to_reply(response, self.choice.name)
-        count(reply.usage)
-        if response.finish_reason in ("length", "content_filter"):
-            reason = {"length": "its limit on output", "content_filter": "its content filter"}
-            cut = f"The reply was cut by {reason[response.finish_reason]}."
-            if request.whole:
-                raise DshError(cut, "It was not used. Try again, or with a lower --effort.")
-            emit(Notice(cut, "warning"))
-        elif not (reply.text.strip() or reply.calls or _follows_results(request)):
-            raise failures.ModelEmptyResponseError(self.choice.name, "the reply was empty")
-        return reply
+                model.customize_request_parameters(
+                    ModelRequestParameters(function_tools=[definition])
+                )
+                self._definitions[tool.name] = source, definition
+            except (failures.UserError, ValueError, RecursionError) as error:
+                self._definitions[tool.name] = source, None
+                emit(Notice(redact(f"The tool {tool.name} is left out: {error}"), "warning"))
+        return [each for tool in tools if (each := self._definitions[tool.name][1])]
 
-    def _settings(self, effort: str, timeout: float) -> ModelSettings:
-        settings: dict[str, Any] = {"timeout": timeout, "max_retries": 0}
-        if self._model.profile.get("supports_cache"):
-            settings["cache"] = True
-        if isinstance(self._model, ChatModel):
-            settings["extra_headers"] = _own_headers(self.choice.key)
-        if effort == "off" and self.choice.provider == "deepseek":
-            settings["extra_body"] = {"thinking": {"type": "disabled"}}
-        elif effort and self.choice.base_url:
-            settings["openai_reasoning_effort"] = "none" if effort == "off" else effort
-        elif effort:
-            settings["thinking"] = effort != "off" and effort
-        return cast(ModelSettings, settings)
+    def _workaround(self, error: Exception, attempt: Attempt) -> Workarounds | None:
+        current = attempt.workarounds
+        if attempt.has_begun or isinstance(error, failures.ModelConnectionError):
+            return None
+        is_missing = getattr(error, "status_code", None) in (404, 405, 501)
+        is_guess = isinstance(attempt.model, OpenAIResponsesModel) and self._route.other_api
+        if is_missing and is_guess and not current.other_api and not _is_about_an_item(error):
+            return replace(current, other_api=True)
+        tools = [tool.name for tool in attempt.tools]
+        refusal, messages = errors.error_text(error), attempt.request.messages
+        return after_refusal(current, refusal, messages, tools, len(attempt.images))
+
+    def _suspects(self, error: Exception, attempt: Attempt) -> Iterator[set[int]]:
+        sent = [hash(image) for _, image in attempt.images]
+        names_an_image = "image" in errors.error_text(error).lower()
+        return image_suspects(sent, self._accepted_images, singly=names_an_image)
+
+    def _keep(self, attempt: Attempt) -> None:
+        """Keeps the workarounds of an attempt that succeeded, and says what the model now lacks."""
+        before, now, name = self._workarounds, attempt.workarounds, self.choice.name
+        if now.refused_images - before.refused_images or now.most_images < before.most_images:
+            attempt.emit(Notice(f"{name} refused an image, and went on without it."))
+        for tool in sorted(now.refused_tools - before.refused_tools):
+            attempt.emit(
+                Notice(f"{name} refused the schema of {tool}, so it is left out.", "warning")
+            )
+        self._workarounds = now
+        self._accepted_images.update(hash(image) for _, image in attempt.images)
 
 
-def _build_model(choice: ModelChoice, url: str) -> Model:
-    if choice.base_url:
-        endpoint = OpenAICompatibleProvider("endpoint", base_url=url, api_key=choice.key)
-        return ChatModel(choice.name, endpoint)
-    if choice.provider == "ollama":
-        url = url or os.environ.get("OLLAMA_BASE_URL", ollama.URL)
-    options = {name: value for name, value in [("base_url", url), ("api_key", choice.key)] if value}
-    provider = infer_provider_class(choice.provider)(**options)
-    if choice.provider in ("deepseek", "ollama"):
-        return ChatModel(choice.name.partition(":")[2], provider)
-    return infer_model(choice.name, lambda _: provider)
-
-
-def _own_headers(key: str) -> dict[str, object]:
-    """Withholds the headers that the OpenAI SDK takes from the environment for OpenAI alone."""
-    custom = re.findall(r"^\s*([^:\n]+?)\s*:", os.environ.get("OPENAI_CUSTOM_HEADERS", ""), re.M)
-    withheld = dict.fromkeys(["OpenAI-Organization", "OpenAI-Project", *custom], omit)
-    return {**withheld, "Authorization": f"Bearer {key or 'none'}"}
-
-
-def _delta(event: library.ModelResponseStreamEvent) -> TextDelta | None:
-    match event:
-        case (
-            library.PartStartEvent(part=library.TextPart(content=text))
-            | library.PartDeltaEvent(delta=library.TextPartDelta(content_delta=text))
-        ) if text:
-            return TextDelta(text)
-        case (
-            library.PartStartEvent(part=library.ThinkingPart(content=thought))
-            | library.PartDeltaEvent(delta=library.ThinkingPartDelta(content_delta=thought))
-        ) if thought:
-            return TextDelta(thought, "reasoning")
-    return None
-
-
-def _follows_results(request: ModelRequest) -> bool:
-    """Whether the request ends in tool results, after which an empty reply is acceptable."""
-    last = request.messages[-1]
-    return isinstance(last, Input) and bool(last.outcomes)
-
-
-def _images(request: ModelRequest) -> Iterator[Image]:
-    for message in request.messages:
-        if isinstance(message, Input):
-            yield from (image for each in message.outcomes for image in each.result.images)
-            yield from (image for each in message.passages for image in each.images)
+def _is_about_an_item(error: Exception) -> bool:
+    """Whether a 404 is about a stored item of the conversation, and not about the API itself."""
+    return "item with id" in errors.error_text(error).lower()

@@ -9,13 +9,14 @@ import threading
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from ...system.network import network_variables
 from ..settings import AgentSettings
 from .choice import ModelChoice
 
 if TYPE_CHECKING:
     from .client import ModelClient
 
-_clients: dict[tuple[ModelChoice, str, str], ModelClient] = {}
+_clients: dict[object, ModelClient] = {}
 
 
 def preload_model_library() -> None:
@@ -31,13 +32,14 @@ async def connect(choice: ModelChoice, settings: AgentSettings) -> ModelClient:
     """Returns the client for `choice`. It is cached, so later turns reuse its connections."""
     choice.check_key()
     url = choice.base_url or settings.provider_urls.get(choice.provider, "")
-    identity = (choice, url or os.getenv(f"{choice.provider.upper()}_BASE_URL", ""), choice.key)
+    place = url or os.getenv(f"{choice.provider.upper()}_BASE_URL", "")
+    identity = (choice, place, choice.key, settings.timeout, *network_variables().items())
     if identity not in _clients:
-        _clients[identity] = await asyncio.to_thread(_build, choice, url)
+        _clients[identity] = await asyncio.to_thread(_build, choice, url, settings.timeout)
     return _clients[identity]
 
 
-def _build(choice: ModelChoice, url: str) -> ModelClient:
+def _build(choice: ModelChoice, url: str, timeout: float) -> ModelClient:
     from .client import ModelClient
 
-    return ModelClient(choice, url)
+    return ModelClient(choice, url, timeout)

@@ -24,13 +24,12 @@ def is_ollama(choice: ModelChoice) -> bool:
     return host.endswith(f":{PORT}") if host else choice.provider == "ollama"
 
 
-async def context_size(url: str, model: str, key: str) -> int | None:
+async def context_size(http: httpx2.AsyncClient, url: str, model: str, key: str) -> int | None:
     """Returns the size in tokens, or None. Ollama knows it only once the model has answered."""
     address = f"{url.rstrip('/').removesuffix('/v1')}/api/ps"
     headers = {"Authorization": f"Bearer {key}"} if key else {}
     try:
-        async with httpx2.AsyncClient(timeout=2) as client:
-            loaded = (await client.get(address, headers=headers)).json()["models"]
+        loaded = (await http.get(address, headers=headers, timeout=2)).json()["models"]
         for each in loaded:
             if each["name"].lower() in (model.lower(), f"{model.lower()}:latest"):
                 return int(each["context_length"])

@@ -18,6 +18,8 @@ class ModelRequest:
     effort: str = ""
     whole: bool = False
     """Whether a truncated reply is an error, as it is for a summary."""
+    may_pause: bool = False
+    """Whether the user may work for some minutes before the conversation goes on."""
 
     @property
     def tokens(self) -> int:
@@ -30,3 +32,7 @@ class ModelRequest:
 
 class ContextOverflowError(DshError):
     """The conversation no longer fits the model."""
+
+
+class ToolsUnsupportedError(DshError):
+    """The server takes no request that offers tools to this model."""

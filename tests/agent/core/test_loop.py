@@ -332,14 +332,6 @@ def test_half_a_character_in_a_prompt_or_a_call_breaks_nothing(model, new_sessio
     assert new_session(Look=("none", returning("x"))).ask("caf\udce9").text == "done"
 
 
-def test_a_model_may_have_nothing_to_add_to_its_results(model, new_session):
-    model.script(call("Look"), "", "next")
-    session = new_session(Look=("none", returning("x")))
-
-    assert session.ask("go").status == "done"
-    assert session.ask("more").text == "next"
-
-
 def test_a_column_name_is_no_secret_but_a_database_password_is(model, new_session, monkeypatch):
     monkeypatch.setenv("PARTITION_KEY", "customer_id")
     monkeypatch.setenv("MYSQL_PWD", "correct horse")

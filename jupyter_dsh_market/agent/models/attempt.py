@@ -1,0 +1,160 @@
+"""Sends one request to a model, shows its reply as it streams, and checks what came back."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+import httpx2
+from pydantic_ai import exceptions as failures
+from pydantic_ai import messages as library
+from pydantic_ai.direct import model_request_stream
+from pydantic_ai.models import Model, ModelRequestParameters
+from pydantic_ai.models.openai import OpenAIResponsesModel
+from pydantic_ai.settings import ModelSettings
+from pydantic_ai.tools import ToolDefinition
+
+from ...errors import DshError
+from ...system.secrets import redact, well_formed
+from ..types.events import Event, Notice, ReplyEnded, TextDelta, Usage
+from ..types.messages import Reply
+from .convert import MessageWriter, to_reply, to_usage
+from .images import Place, scaled
+from .markup import MarkupFilter, UnreadableCallError, read_markup
+from .request import ModelRequest
+from .tool_schemas import with_own_names
+from .workarounds import Workarounds
+
+_MALFORMED = (AttributeError, LookupError, TypeError, ValueError, AssertionError, httpx2.HTTPError)
+"""The libraries trust the shape of a chunk, and raise these when it has another."""
+_CUT_BY = {"length": "its limit on output", "content_filter": "its content filter"}
+
+
+class NoAnswerError(DshError):
+    """A reply was complete but of no use. `reminder` tells the model what to do instead."""
+
+    def __init__(self, cause: str, reminder: str) -> None:
+        super().__init__(
+            cause, 'Say "Go on". If it happens again, try %dsh compact or another model.'
+        )
+        self.reminder = reminder
+
+
+@dataclass
+class Attempt:
+    name: str
+    model: Model
+    request: ModelRequest
+    workarounds: Workarounds
+    tools: list[ToolDefinition]
+    images: Sequence[Place]
+    emit: Callable[[Event], None]
+    count: Callable[[Usage], None]
+    has_begun: bool = False
+    """Whether any part of the reply has arrived."""
+    _filter: MarkupFilter = field(default_factory=MarkupFilter)
+
+    async def run(self, settings: ModelSettings) -> Reply:
+        response = await self._stream(settings)
+        reply = to_reply(response, self.name)
+        self.count(reply.usage)
+        cut_by = _CUT_BY.get(response.finish_reason or "")
+        cut = f"The reply was cut by {cut_by}."
+        unused = DshError(cut, "It was not used. Try again, or with a lower --effort.")
+        try:
+            reply = self._understood(reply)
+        except NoAnswerError:
+            if refusal := (response.provider_details or {}).get("refusal"):
+                raise DshError(f"{self.name} declined: {redact(str(refusal))}") from None
+            if cut_by:
+                raise unused from None
+            raise
+        if cut_by and self.request.whole:
+            raise unused
+        self._show_rest(reply)
+        if cut_by:
+            self.emit(Notice(cut, "warning"))
+        return reply
+
+    @property
+    def _is_first_party(self) -> bool:
+        """Whether the API is one that takes images in results and never leaves markup in text."""
+        return isinstance(self.model, OpenAIResponsesModel) or self.model.system == "anthropic"
+
+    async def _stream(self, settings: ModelSettings) -> library.ModelResponse:
+        system = redact(self.request.system)
+        images = {}
+        if self.images:
+            images = await asyncio.to_thread(lambda: {p: scaled(p[1]) for p in self.images})
+        writer = MessageWriter(self.workarounds, images, self.model.system, self._is_first_party)
+        instructions = [] if self.workarounds.system_as_user else [library.InstructionPart(system)]
+        messages = writer.write(self.request.messages, system)
+        stream = None
+        try:
+            async with model_request_stream(
+                self.model,
+                messages,
+                model_settings=settings,
+                model_request_parameters=ModelRequestParameters(
+                    function_tools=self.tools, instruction_parts=instructions
+                ),
+                instrument=False,
+            ) as stream:
+                async for event in stream:
+                    self.has_begun = True
+                    self._show(event)
+        except BaseException as error:
+            # A provider bills a request that breaks off, but not one that it refuses.
+            if stream is not None:
+                self.count(to_usage(stream.get()))
+            elif isinstance(error, asyncio.CancelledError):
+                self.count(Usage(requests=1))
+            if isinstance(error, failures.ModelEmptyResponseError):
+                raise self._no_answer() from error
+            if isinstance(error, _MALFORMED) or type(error) is failures.UnexpectedModelBehavior:
+                cause = f"its reply was malformed ({type(error).__name__}: {error})"
+                raise failures.ModelInvalidResponseError(self.name, cause) from error
+            raise
+        return stream.get()
+
+    def _understood(self, reply: Reply) -> Reply:
+        tools = {tool.name: tool for tool in self.request.tools}
+        try:
+            reply = reply if self._is_first_party else read_markup(reply, tools)
+        except UnreadableCallError:
+            raise NoAnswerError(
+                f"{self.name} wrote a tool call that could not be read.",
+                "Your tool call could not be read, so it did not run. Make it again.",
+            ) from None
+        if not (reply.text.strip() or reply.calls):
+            raise self._no_answer()
+        return replace(reply, parts=tuple(with_own_names(part, tools) for part in reply.parts))
+
+    def _no_answer(self) -> NoAnswerError:
+        reminder = "Your reply had no answer and no tool call. Give your answer, or call a tool."
+        return NoAnswerError(f"{self.name} gave no answer.", reminder)
+
+    def _show(self, event: library.ModelResponseStreamEvent) -> None:
+        match event:
+            case (
+                library.PartStartEvent(part=library.TextPart(content=text))
+                | library.PartDeltaEvent(delta=library.TextPartDelta(content_delta=text))
+            ) if text:
+                if text := self._filter.passable(well_formed(text)):
+                    self.emit(TextDelta(text))
+            case (
+                library.PartStartEvent(part=library.ThinkingPart(content=thought))
+                | library.PartDeltaEvent(delta=library.ThinkingPartDelta(content_delta=thought))
+            ) if thought:
+                self.emit(TextDelta(thought, "reasoning"))
+
+    def _show_rest(self, reply: Reply) -> None:
+        """Shows what was held back. If what was shown was not the answer, it is replaced."""
+        shown = self._filter.shown
+        if reply.text.startswith(shown) or reply.text.strip() == shown.strip():
+            if rest := reply.text[len(shown) :]:
+                self.emit(TextDelta(rest))
+            return
+        self.emit(ReplyEnded(discarded=True))
+        for part in reply.parts:
+            if part.kind != "call" and part.text:
+                self.emit(TextDelta(part.text, part.kind))

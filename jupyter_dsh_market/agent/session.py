@@ -21,7 +21,9 @@ from ..system.files import using_files
 from .context.claude_files import Bridge
 from .context.instructions import Instructions
 from .context.memory import ProjectMemory
+from .context.memory_files import Memory
 from .context.router import Match, SkillRouter
+from .context.shared_notes import SharedNotes
 from .context.tool_search import ToolSearch
 from .extensions.lsp import LanguageServers
 from .extensions.mcp.extension import McpExtension
@@ -37,6 +39,7 @@ from .models.keys import typed_keys
 from .models.request import ModelRequest
 from .permissions.gate import Gate
 from .replay.places import Places
+from .runtime.handoff import hand_off
 from .runtime.opening import open_with
 from .runtime.replies import next_request
 from .runtime.run_context import SessionState, TurnState
@@ -88,7 +91,7 @@ class AgentSession(SessionState):
         # Context is sent in this order, so the narrowest ends up next to the prompt.
         builtin = [
             *(BuiltinTools(), self.skills, self.mcp, Subagents(), LanguageServers()),
-            *(Bridge(), Instructions(), ProjectMemory(), self.router),
+            *(Bridge(), Instructions(), ProjectMemory(), SharedNotes(), self.router),
             *(ToolSearch(self.router, gate), Shortlist(self.router)),
             *(Functions(), python_plugins, hooks),
         ]
@@ -266,6 +269,17 @@ class AgentSession(SessionState):
     def compact(self, focus: str = "") -> Turn:
         """Replace the conversation by the model's summary of it. `focus` says what to keep."""
         return self.ask(f"/compact {focus}".strip())
+
+    def handoff(self, name: str = "handoff") -> Memory:
+        """Save the conversation as a memory, from which a new one can go on.
+
+        The memory holds the goal, the decisions and the open work as the model describes them,
+        and the user's prompts word for word. `@memory:NAME` in a prompt attaches it.
+
+        Raises:
+            DshError: If there is no turn yet, or the model fails.
+        """
+        return self.perform(lambda ctx: hand_off(ctx, name))
 
     def preview(self, prompt: str = "") -> ModelRequest:
         """Return the request that `prompt` would send. No hook runs and no model is called."""

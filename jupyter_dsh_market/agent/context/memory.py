@@ -46,6 +46,22 @@ class ProjectMemory(Extension):
         current = [Passage("memory", text, f"memory:{name}") for text, name in texts.items()]
         return with_retractions(ctx, "memory", current)
 
+    async def mention(self, ctx: ExtensionContext, name: str) -> Passage | None:
+        """`@memory:NAME` attaches that memory whole, whatever the budget."""
+        kind, _, memory_name = name.partition(":")
+        memory = _readable(ctx).get(memory_name) if kind == "memory" else None
+        return memory and Passage("memory", _text(memory))
+
+    def completions(self, ctx: ExtensionContext) -> Sequence[str]:
+        return [f"@memory:{name}" for name in MemoryFolder(ctx.loadout.project).all()]
+
+
+def recall_excess(memories: Mapping[str, Memory], budget: int) -> dict[str, int]:
+    """Return the memories that cannot be recalled within `budget`, and by how many bytes."""
+    room = budget - size(_index(memories, budget // 2))
+    excess = {name: size(_text(memory)) + 1 - room for name, memory in memories.items()}
+    return {name: count for name, count in excess.items() if count > 0}
+
 
 def _readable(ctx: ExtensionContext) -> dict[str, Memory]:
     memories = MemoryFolder(ctx.loadout.project).all()

@@ -18,6 +18,7 @@ ON_DEMAND = {
     "AskUserQuestion": "",
     "Agent": "subagents",
     "Memory": "lasting notes",
+    "PostNote": "",
 }
 """The built-in tools that a first request only names, with a hint where the name says little."""
 

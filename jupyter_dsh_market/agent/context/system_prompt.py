@@ -25,3 +25,9 @@ SUMMARISE = """\
 Summarise the conversation below so that its assistant can go on from the summary alone. Keep the \
 user's goals and constraints, decisions, findings with their exact numbers, the names of variables \
 and files, errors met, and what remains to be done. Reply with the summary only."""
+
+HAND_OFF = """\
+Write a handoff of the conversation below, for an assistant that starts with nothing else, in a \
+new kernel. Use the headings "## Goal", "## Decisions" and "## Open work". Give findings with \
+their exact numbers, the reason for each decision, and the files to load. The user's prompts will \
+be added for you. Reply with the handoff only."""

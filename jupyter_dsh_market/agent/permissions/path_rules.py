@@ -9,7 +9,8 @@ from ...formats.text.globs import expand_braces, matcher
 
 _CONTROL = re.compile(
     r"""/(?:\.git | \.(?:claude|dsh|agents)/(?:skills|commands) | \.dsh/(?:memory|sessions))(?:/|$)
-    | /(?:\.(?:claude|dsh)/settings[\w.]*\.json | jupyter_dsh_config\.\w+ | dsh\.lock)$""",
+    | /(?:\.(?:claude|dsh)/settings[\w.]*\.json | jupyter_dsh_config\.\w+ | dsh\.lock
+    | \.dsh/notes\.jsonl)$""",
     re.VERBOSE | re.IGNORECASE,
 )
 _WILDCARD = re.compile(r"[*?\[\\]")

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Literal
 
 from ...errors import DshError
+from ..context.passages import tagged, within
 from ..context.system_prompt import SUMMARISE
 from ..hooks.session_start import KEY_PREFIX
 from ..models.connections import connect
@@ -38,10 +39,10 @@ async def compact(
     )
     if hook_result.blocked is not None and not ctx.recorder.replaying:
         return False
-    room = int(await _window(ctx) * BYTES_PER_TOKEN / 2)
+    room = await room_for_summary(ctx)
     if overflowed:  # the window is smaller than we assumed
         room = min(room, sum(len(flatten(message)) for message in messages) // 2)
-    request = "\n\n".join(filter(None, [SUMMARISE, focus, _transcript(messages, room)]))
+    request = "\n\n".join(filter(None, [SUMMARISE, focus, transcript(messages, room)]))
     try:
         summary = await ctx.complete(request)
     except ReplayError:
@@ -55,6 +56,7 @@ async def compact(
     attached = [each for each in opening.passages if each.replay == "compare" and not each.key]
     passages = [
         *_kept_passages(ctx, room),
+        *_kept_prompts(ctx, opening, room // 4),
         Passage("summary", text, replay="reuse"),
         *started,
         *attached,
@@ -63,6 +65,26 @@ async def compact(
     await ctx.run_hooks("PostCompact", trigger, trigger=trigger, compact_summary=summary)
     ctx.notice("The conversation was compacted into a summary.")
     return True
+
+
+async def room_for_summary(ctx: RunContext) -> int:
+    """Return how many characters of the conversation a request for a summary may hold."""
+    return int(await _window(ctx) * BYTES_PER_TOKEN / 2)
+
+
+def _kept_prompts(ctx: RunContext, current: Input, room: int) -> list[Passage]:
+    """Return the user's earlier prompts word for word. The first, then the newest, fill `room`."""
+    texts = []
+    for message in ctx.messages:
+        if isinstance(message, Input):
+            texts += [each.text for each in message.passages if each.origin == "prompts"]
+            if message.prompt and message.prompt != current.prompt:
+                texts.append(tagged("earlier-prompt", message.prompt))
+    texts = list(dict.fromkeys(texts))
+    fitting = set(within([*texts[:1], *texts[:0:-1]], room))
+    if missing := len(texts) - len(fitting):
+        ctx.notice(f"{missing} of your prompts did not fit, and are kept only in the summary.")
+    return [Passage("prompts", text, replay="reuse") for text in texts if text in fitting]
 
 
 async def _rerun_start_hooks(ctx: RunContext) -> list[Passage]:
@@ -79,7 +101,7 @@ async def _window(ctx: RunContext) -> int:
     return (await connect(model_for(ctx), settings)).context_window or DEFAULT_WINDOW
 
 
-def _transcript(messages: Sequence[Message], room: int) -> str:
+def transcript(messages: Sequence[Message], room: int) -> str:
     """Return the messages as text. The longest are cut in the middle until all fit in `room`."""
     texts = [flatten(_without_keyed_passages(message)) for message in messages]
     most = room
@@ -99,13 +121,13 @@ def _without_keyed_passages(message: Message) -> Message:
 def _kept_passages(ctx: RunContext, room: int) -> list[Passage]:
     """Return the keyed passages that are kept word for word, and a note on any that do not fit.
 
-    Newer ones are preferred. Instructions and rules may take all of `room`, and listings and loaded
-    skills up to a third of it.
+    Newer ones are preferred. Instructions, rules and notes may take all of `room`, and listings and
+    loaded skills up to a third of it.
     """
     keyed = (passage for passage in ctx.passages() if passage.key)
     latest = {each.key: each for each in keyed if not each.key.startswith(KEY_PREFIX)}
     kept: set[str] = set()
-    for origins, share in ((("instructions",), room), (("rule",), room), ((), room // 3)):
+    for origins, share in ((("instructions",), room), (("rule", "note"), room), ((), room // 3)):
         for key, passage in reversed(latest.items()):
             is_next = key not in kept and (not origins or passage.origin in origins)
             if is_next and len(passage.text) <= min(room, share):

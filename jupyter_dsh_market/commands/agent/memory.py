@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from ...agent.context.claude_files import found_parts, locations
+from ...agent.context.memory_check import check_memories
 from ...agent.context.memory_files import Memory, MemoryFolder, State, first_line
 from ...agent.context.settings import BRIDGE_PARTS, ContextSettings
 from ...agent.types.frontend import Form
@@ -110,6 +111,30 @@ def restore(context: CommandContext, names: list[str]) -> Report:
     return _change_each(
         context, names, "forgotten", "Restored", lambda f, n: f.activate(n, "forgotten")
     )
+
+
+@command("memory check")
+def check(context: CommandContext) -> Report:
+    """Find memories that are duplicates, name missing files, or are too long to be recalled."""
+    budget = ContextSettings(config=context.market.config).memory_budget
+    problems = check_memories(context.market.project, budget)
+    if not problems:
+        return Report([], [Text("No memory has a problem.", "success")])
+    rows = [(each.memory, Text(each.kind, "warning"), each.message) for each in problems]
+    table = Table(("Memory", "Problem", "Detail"), rows)
+    return Report([asdict(each) for each in problems], [table], failed=True)
+
+
+@command("handoff", Argument("name", "The memory to write.", "optional"), only="kernel")
+def handoff(context: CommandContext, name: str = "handoff") -> Report:
+    """Save the conversation as a memory, from which a new one can go on.
+
+    It holds the goal, the decisions, the open work and your prompts word for word.
+    """
+    memory = context.session.handoff(name)
+    advice = f"In a new conversation, write: Go on from @memory:{memory.name}"
+    blocks: list[Block] = [Code(memory.body), Text(f"Saved as {memory.path}", "success")]
+    return Report(_data(memory), [*blocks, Text(advice, "muted")])
 
 
 @command(

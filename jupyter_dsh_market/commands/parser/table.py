@@ -13,7 +13,7 @@ AREAS = {
     "Projects": ["market.lock"],
     "Authors": ["market.authoring"],
     "Agent": ["agent.model", "agent.conversation", "agent.permissions", "agent.turns", "engine"],
-    "Skills and context": ["agent.skills", "agent.routing", "agent.memory"],
+    "Skills and context": ["agent.skills", "agent.routing", "agent.memory", "agent.notes"],
     "MCP": ["mcp.status", "mcp.config_files", "mcp.servers"],
     "Other": ["doctor", "demo", "parser.help"],
 }

@@ -135,3 +135,36 @@ def test_editing_keeps_the_rest_of_the_frontmatter(project):
     assert file.read_text() == f"---\ndescription: >\n  The year\n{others}\n---\nNew\n"
     memory("edit", "fy", "--description", "Fiscal")
     assert file.read_text() == f'---\ndescription: "Fiscal"\n{others}\n---\nNew\n'
+
+
+def test_a_new_conversation_goes_on_from_a_handoff(start, ask, model):
+    first, prompt = start(), "Find churn.\n\n  Keep  *every* 2019 row. " + "Really. " * 1500
+    with pytest.raises(DshError, match="no conversation"):
+        first.handoff()
+    ask(first, prompt)
+    ask(first, "Now by region")
+    model.script("## Goal\nCHURN by region")
+    saved = first.handoff()
+    assert "Now by region" in model.sent()
+    requests = len(model.requests)
+    assert first.handoff() == saved
+    assert len(model.requests) == requests
+    sent = ask(start(), "Go on from @memory:handoff.")
+    assert "CHURN by region" in sent
+    assert f"{prompt.strip()}\n\n---\n\nNow by region" in sent
+
+
+def test_check_names_duplicates_missing_files_and_long_memories(project):
+    files = {"data/my orders.csv": "", ".dsh/memory/a.md": "Use `data/my orders.csv` and df.shape."}
+    write_tree(project, files)
+    assert memory("check") == []
+    memory("add", "b", "use `data/my orders.csv`, and df.shape")
+    memory("add", "c", "See old.parquet, [the plot](out/x.png) and https://example.com/y.csv.")
+    memory("add", "d", "long " * 2000)
+    found = [(each["memory"], each["kind"], each["message"]) for each in memory("check")]
+    assert found[:3] == [
+        ("b", "duplicate", "It says the same as a."),
+        ("c", "missing file", "It names old.parquet, which does not exist."),
+        ("c", "missing file", "It names out/x.png, which does not exist."),
+    ]
+    assert [each[:2] for each in found[3:]] == [("d", "over budget")]

@@ -34,14 +34,14 @@ def test_skills_are_installed_one_by_one_until_the_whole_plugin_is(market, scien
     assert active(market) == ["a", "b", "c", "hook"]
 
 
-@pytest.mark.parametrize("project", [False, True])
-def test_the_lock_keeps_a_single_skill_through_an_update(market, science, move_home, project):
-    market.install("science:b", project=project)
+@pytest.mark.parametrize("pinned", [False, True])
+def test_the_lock_keeps_a_single_skill_through_an_update(market, science, move_home, pinned):
+    market.install("science:b", project=pinned)
     market.lock()
     lock = json.loads((market.project / "dsh.lock").read_text())
     assert (lock["version"], lock["plugins"]["science@lab"]["only"]) == (1, ["skills/b"])
     science.change("science", skills("d"))
-    assert [one.status for one in market.update(project=True)] == ["updated"]
+    assert [(one.status, one.message) for one in market.update(project=True)] == [("updated", "")]
     move_home()
     market.sync()
     assert active(market) == ["b"]

@@ -288,3 +288,17 @@ def test_entries_that_share_a_root_keep_their_own_names_and_share_its_faults(cat
 
     plugins = catalog_of({CLAUDE: {"plugins": entries}, "SKILL.md": "No name."}).plugins
     assert [plugin.components.skills[0].name for plugin in plugins] == ["one", "two"]
+
+
+@pytest.mark.parametrize("other", ["joins", "skills/joins"])
+def test_a_skill_at_the_root_hides_no_other(catalog_of, other):
+    catalog = catalog_of({"SKILL.md": skill("top", "T"), f"{other}/SKILL.md": skill("joins", "J")})
+    assert [one.name for one in catalog.plugins[0].components.skills] == ["top", "joins"]
+    assert catalog.diagnostics == ()
+
+
+def test_every_skill_that_no_plugin_loads_is_reported_unless_it_is_a_copy(catalog_of):
+    files = {MANIFEST: {"name": "p"}, "skills/a/SKILL.md": "A", ".codex/a/SKILL.md": "A"}
+    (fault,) = catalog_of(files | {"skills/a/b/SKILL.md": "B", "x/SKILL.md": "X"}).diagnostics
+    assert fault.path == "skills/a/b/SKILL.md"
+    assert fault.message.endswith("no plugin includes it. The same goes for x/SKILL.md.")

@@ -15,7 +15,7 @@ def test_every_marketplace_loads_without_an_error_and_reads_the_same_again(catal
     assert len(catalogs) == 11
     for name, catalog in catalogs.items():
         assert catalog.plugins
-        assert catalog.diagnostics == ()
+        assert all("no plugin includes it" in fault.message for fault in catalog.diagnostics)
         assert (
             msgspec.convert(json.loads(json.dumps(msgspec.to_builtins(catalog))), Catalog)
             == catalog

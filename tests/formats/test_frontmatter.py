@@ -40,6 +40,14 @@ TRICKY = st.lists(st.sampled_from(PIECES), max_size=10).map("".join)
             "globs: *.py, *.ipynb\nalwaysApply: false",
             {"globs": "*.py, *.ipynb", "alwaysApply": "false"},
         ),
+        *(
+            (
+                f"description: Fit curves. Use when: data bends\n{rest}",
+                {"description": "Fit curves. Use when: data bends"},
+            )
+            for rest in ("tool_type: python", "\nOwner: me\nx: y", "needs:\n  - scipy")
+        ),
+        ("description: >\n  Fit.\nowner: a: b", {"description": "Fit."}),
         ('description: "Say "hi" first"', {"description": 'Say "hi" first'}),
         ("description: !important note", {"description": "!important note"}),
         ("name:x\ndescription:{{summary}}", {"name": "x", "description": "{{summary}}"}),

@@ -159,3 +159,18 @@ def test_positions_around_a_program_are_filled():
     body = "!`awk -v c='$2' '{print $1}' '$1'`\n```python\nopen('$1')\n```"
     text = filled(body, "x.csv price", argument_hint="<file> <col>")
     assert text.startswith("!`awk -v c='price' '{print $1}' 'x.csv'`\n```python\nopen('x.csv')")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "Masks take `& | !`. Count rows with `len()`.",
+        "| `a !` | not `b` |\n|---|---|\n| `x !` | `y` |",
+        "Write `` !`date` `` to run a command.",
+        "```text\nUse `& !` with `len()`\n```",
+    ],
+)
+def test_prose_between_two_code_spans_is_not_a_command(body):
+    assert inline_commands(body) == ()
+    assert filled(body) == body
+    assert inline_commands(f"- A stray ` here\n- !`ls`\n\n{body}") == ("ls",)

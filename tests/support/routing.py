@@ -62,6 +62,26 @@ def install_skills(data, root):
     return Market().loadout()
 
 
+def install_notebook_skills(data, root):
+    """Install the skills of the notebook prompts, with one plugin for each repository."""
+    plugins = {}
+    for path in sorted((data / "routing/notebook/skills").glob("*/*/SKILL.md")):
+        own = plugins.setdefault(path.parents[1].name, {})
+        own[f"skills/{path.parent.name}/SKILL.md"] = path.read_bytes()
+    Market().add_source(str(write_tree(root, marketplace("notebook", plugins))))
+    Market().install(*plugins)
+    return Market().loadout()
+
+
+def notebook_prompts(data):
+    """The related prompts, each with every skill that would be right, and the unrelated ones."""
+    found = rows(data, "notebook/dev")
+    related = [
+        (row["prompt"], *(one.replace("/", ":") for one in row["relevant"])) for row in found
+    ]
+    return [one for one in related if one[1:]], [one[0] for one in related if not one[1:]]
+
+
 def prompts(data):
     """The related prompts, each with the skill it is for, and the unrelated ones."""
     related = [(row["query"], skill_name(row["relevant"][0])) for row in rows(data, "queries")]

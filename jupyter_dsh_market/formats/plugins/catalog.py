@@ -15,6 +15,7 @@ from .entry_sources import read_source
 from .layout import COMPONENT_KEYS
 from .manifests import manifest_paths
 from .plugin import ComponentCache, describe, plugin_in
+from .stray_skills import report_stray_skills
 
 MARKETPLACE_PATHS: tuple[tuple[Dialect, str], ...] = (
     ("claude", ".claude-plugin/marketplace.json"),
@@ -45,6 +46,7 @@ def read_catalog(root: Path, fallback_name: str) -> Catalog:
         if tree.kind(path) == "file" and (data := _load(tree, path)) is not None:
             return _Marketplace(tree, dialect, path, data).catalog(fallback_name)
     plugins = _discover(tree, fallback_name)
+    report_stray_skills(tree, plugins)
     if len(plugins) == 1 and not plugins[0].path:
         return Catalog(plugins[0].name, plugins[0].description, plugins, {}, tree.diagnostics)
     return Catalog(fallback_name, "", plugins, {}, tree.diagnostics)
@@ -90,6 +92,7 @@ class _Marketplace:
         for plugin in self.unlisted(plugins):
             plugins.setdefault(plugin.name, plugin)
         _check_count(len(plugins))
+        report_stray_skills(self.tree, list(plugins.values()))
         metadata = table(self.data.get("metadata"))
         at_root = (plugin for plugin in plugins.values() if plugin.components and not plugin.path)
         return Catalog(

@@ -1,11 +1,12 @@
 """Reads all of a plugin's components, each kind from the one dialect that supplies it."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 from ...errors import DshError
 from ..components import markdown_components as markdown
-from ..components.folders import MARKDOWN, Named, find_files, find_skills, unique
+from ..components.folders import MARKDOWN, Named, find_files, find_skills, skill_file, unique
 from ..components.hooks import read_hooks
 from ..components.lsp import read_language_servers
 from ..components.markdown_components import MarkdownFile
@@ -45,7 +46,7 @@ class ComponentReader:
         listed = [place for place in places if not place.is_default and place.path]
         if only_listed and listed:
             places = listed
-        elif not places and self.is_root_scanned():
+        elif self.is_root_scanned(has_skills_folder=bool(places)):
             places = [Location("", is_default=True)]
         for place in places:
             if (folder := self.skill_folder(place.path)) is None:
@@ -54,6 +55,8 @@ class ComponentReader:
             is_flat = bool(listed) if place.is_default else not folder
             strict = dialect == "v1"
             found = find_skills(self.tree, folder, nested=not (is_flat or strict), below=strict)
+            if not folder and place.is_default and skill_file(self.tree, ""):
+                found = chain(found, find_skills(self.tree, "", below=True))
             for name, document in found:
                 if not strict or v1.is_conformant(name, document):
                     yield self.skill(name, document)
@@ -67,14 +70,16 @@ class ComponentReader:
         self.tree.fail(path, DshError("A skill is a folder.", "Move this to <name>/SKILL.md."))
         return None
 
-    def is_root_scanned(self) -> bool:
-        """Return whether to look for skills in the root of a plugin that has no `skills/`.
+    def is_root_scanned(self, has_skills_folder: bool) -> bool:
+        """Return whether to look for skills in the whole plugin, and not only in `skills/`.
 
-        The root may be a single skill, or a collection of skills that has no manifest.
+        The root may be a skill itself, or a collection of skills that has no manifest.
         """
         if any(one.dialect == "v1" or "skills" in one.data for one in self.manifests):
             return False
-        return not self.has_manifest or "skill.md" in map(str.lower, self.tree.names(""))
+        if skill_file(self.tree, ""):
+            return not (self.has_manifest and has_skills_folder)
+        return not (self.has_manifest or has_skills_folder)
 
     def skill(self, name: str, document: MarkdownFile) -> Skill:
         # The root folder's own name is an accident of where it was checked out.

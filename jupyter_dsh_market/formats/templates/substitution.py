@@ -10,11 +10,12 @@ from functools import lru_cache
 from typing import Literal
 
 from ..records import Skill
+from ..text.code_spans import code_spans
 from .shell_quoting import quote_after, quote_for_powershell, split_words
 
 _FENCE = re.compile(r"(?m)^[ \t]*(?P<marks>`{3,}|~{3,})[ \t]*(?P<info>[^`\n]*)$")
 _INLINE = re.compile(r"(?<!\S)!`([^`]+)`")
-_ANY_COMMAND = re.compile("!(?:`|(?<=```!))")
+_ANY_COMMAND = re.compile(r"!(?:(?<!\S!)`|(?<=```!))")
 _MENTION = re.compile(r"(?<!\S)@([^\s`]*[^\s`.,;:!?)*])")
 _ALL_ARGUMENTS = re.compile(r'(?<![\\"\w$])\$@(?![\w\[])')  # "$@" is the shell's own
 _POSITION = r"\d{1,3}(?!\w|[.,]\d)"  # not $1.50, $10,000 or $5M
@@ -48,9 +49,24 @@ def split_body(body: str) -> list[Piece]:
         if block.kind == "command" or block.language in ("markdown", "md"):
             pieces.append(block)
             continue
-        for index, text in enumerate(_INLINE.split(block.text)):
-            pieces.append(Piece("command" if index % 2 else block.kind, text, block.language))
+        start = 0
+        for command in _commands_in(block):
+            pieces.append(replace(block, text=block.text[start : command.start()]))
+            pieces.append(Piece("command", command[1], block.language))
+            start = command.end()
+        pieces.append(replace(block, text=block.text[start:]))
     return pieces
+
+
+def _commands_in(block: Piece) -> Iterator[re.Match[str]]:
+    """Yield each code span that follows a `!`. A `!` at the end of another span is only text."""
+    if not _INLINE.search(block.text):
+        return
+    # Commands also run inside a fenced block, so its fences are blanked and it is read as prose.
+    text = _FENCE.sub(lambda fence: " " * len(fence[0]), block.text)
+    for start, end in code_spans(text):
+        if start and (command := _INLINE.fullmatch(block.text, start - 1, end)):
+            yield command
 
 
 def inline_commands(body: str) -> tuple[str, ...]:

@@ -25,6 +25,11 @@ _PROSE = ("description", "argument-hint")
 _LISTS = ("globs", "paths", "allowed-tools", "disallowed-tools", "tools", "disallowedTools")
 _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
 _KEY = re.compile(r"^([A-Za-z][\w-]*)[ \t]*:", re.MULTILINE)
+_NEXT_KEY = re.compile(r"\n[\w-]+:")
+_KEY_AFTER_PROSE = re.compile(
+    r"\n(?!(?:[Uu]ser|[Aa]ssistant|Context|Examples?|Note):)[\w.-]+[ \t]*:(?!\S)"
+)
+"""A description may run on over unindented lines, and these labels in it are not keys."""
 
 
 class _NotYamlError(ValueError):
@@ -140,8 +145,9 @@ def _read_value(key: str, raw: str) -> Any:
         is_bracketed_prose = key in _PROSE and isinstance(parsed[key], list | dict)
         if not is_bracketed_prose and (len(parsed) == 1 or key != "description"):
             return parsed[key]
-    if key != "description":
-        raw = re.split(r"\n[\w-]+:", raw, maxsplit=1)[0]
+    next_key = _KEY_AFTER_PROSE if key == "description" else _NEXT_KEY
+    if found := next_key.search(raw):
+        return _read_value(key, raw[: found.start()])
     value = "\n".join(line.strip() for line in raw.strip().split("\n"))
     if key in _LISTS and re.fullmatch(r"(?s)\[.*\]|- .*", value):  # YAML takes *.py for an alias
         items = value[1:-1] if value[0] == "[" else re.sub(r"(?m)^- ", ",", value)

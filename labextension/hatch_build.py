@@ -11,6 +11,7 @@ SOURCES = (
     "src/**/*",
     "style/*",
     "locale/*",
+    "schema/*",
     "scripts/*",
     "*.json",
     "../jupyter_dsh_market/display/styles/*",

@@ -8,8 +8,8 @@ from __future__ import annotations
 import re
 from asyncio import CancelledError
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
-from typing import TYPE_CHECKING
+from contextlib import closing, contextmanager, nullcontext, suppress
+from typing import TYPE_CHECKING, Any
 
 from IPython.core.magic import Magics, cell_magic, line_magic, magics_class, no_var_expand
 
@@ -19,10 +19,13 @@ from .completion import matcher
 from .execution.last_error import track_errors
 from .market_view import notebook_panel
 from .notebook import channel
+from .preparing import prepare_for_turn
 from .request import current_request, in_kernel
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
+
+    from .session import Session
 
 COMMANDS_BEFORE_A_TURN = ("model", "session", "skill", "allow")
 """A turn is likely after these commands, so they load the model library in the background."""
@@ -43,6 +46,7 @@ def register(shell: InteractiveShell) -> None:
     if in_kernel(shell):
         notebook_panel.register(shell)
         channel.register(shell)
+        channel.listen("typing a prompt", lambda page, data: prepare_for_turn())
 
 
 @magics_class
@@ -81,19 +85,31 @@ class DshMagics(Magics):
     @no_var_expand
     @cell_magic("dsh")  # type: ignore[arg-type]
     def turn(self, line: str, body: str) -> None:
-        """Ask the agent. Start with /name to use a skill; @name attaches a variable or a file."""
-        from .session import current_session
+        """Ask the agent. Start with /name to use a skill; @name attaches a variable or a file.
 
-        with _without_traceback():
-            current_session().ask(_prompt(line, body), cell=current_request(self.shell).cell_id)
+        The first line may hold `--model NAME` and `--effort LEVEL`, for this turn alone.
+        """
+        with _without_traceback(), self._prepared(line, body) as (session, arguments):
+            session.ask(**arguments)
 
     async def turn_async(self, line: str, body: str) -> None:
         """Runs a `%%dsh` cell that `rewrite` has turned into an `await`."""
+        with _without_traceback(), self._prepared(line, body) as (session, arguments):
+            await session.ask_async(**arguments)
+
+    @contextmanager
+    def _prepared(self, line: str, body: str) -> Iterator[tuple[Session, dict[str, Any]]]:
+        """Yields the session, and the arguments with which to ask it for this cell's turn."""
+        from .asides import aside
+        from .prompt_cell import read_prompt_cell
         from .session import current_session
 
-        with _without_traceback():
-            cell = current_request(self.shell).cell_id
-            await current_session().ask_async(_prompt(line, body), cell=cell)
+        cell = read_prompt_cell(line, body)
+        session, request = current_session(), current_request(self.shell)
+        # The turns of an aside follow each other, while a prompt cell replaces its own.
+        name = request.id if request.aside else request.cell_id
+        with aside(session, request.aside) if request.aside else nullcontext():
+            yield session, {"prompt": cell.prompt, "cell": name, **cell.options}
 
     def rewrite(self, lines: list[str]) -> list[str]:
         """Rewrites our magics before IPython strips `>>>` or takes a final `?` for a help request.
@@ -117,13 +133,6 @@ def _keep_question(line: str) -> str:
     """Rewrites a `%dsh` line that ends in `?`, so that the mark reaches the command."""
     match = _QUESTION_LINE.fullmatch(line)
     return f"get_ipython().run_line_magic('dsh', {match[1]!r})\n" if match else line
-
-
-def _prompt(line: str, body: str) -> str:
-    prompt = "\n".join(filter(None, (line.strip(), body.strip("\r\n"))))
-    if not prompt.strip():
-        raise DshError("The cell has no prompt.", "Write it on the lines after %%dsh.")
-    return prompt
 
 
 @contextmanager

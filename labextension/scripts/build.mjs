@@ -48,7 +48,13 @@ await Promise.all([
     ...shared,
     entryPoints: ['src/lab/index.ts'],
     outdir: 'lib',
-    external: ['@jupyterlab/*', '@lumino/*'],
+    external: [
+      '@codemirror/language',
+      '@codemirror/state',
+      '@codemirror/view',
+      '@jupyterlab/*',
+      '@lumino/*',
+    ],
     plugins: [poFiles],
   }),
   build({

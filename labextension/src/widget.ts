@@ -1,5 +1,5 @@
 /** Shows the view as an anywidget. kernel/market_view/widget.py is the other end of its comm. */
-import type { Notebook } from './api/notebook';
+import { keyBuffers, type Notebook } from './api/notebook';
 import { type ApiResponse, type MarketEvent, type Transport, unwrap } from './api/transport';
 import { setLanguage, trans } from './translation';
 import { mount } from './view/mount';
@@ -9,7 +9,7 @@ const SLOW_RESPONSE_MS = 3000;
 type Incoming = { ticket: string; answer: ApiResponse } | { event: MarketEvent };
 
 interface Model {
-  send(message: object): void;
+  send(message: object, callbacks: undefined, buffers: ArrayBuffer[]): void;
   on(name: 'msg:custom', listener: (message: Incoming) => void): void;
   off(name: 'msg:custom', listener: (message: Incoming) => void): void;
 }
@@ -21,13 +21,13 @@ function listen(model: Model, listener: (message: Incoming) => void): () => void
 
 /** Returns a function that sends requests. If the kernel is busy or gone, `status` says so. */
 function createRequester(model: Model, status: HTMLElement) {
-  return async (request: object) => {
+  return async (request: object, key = '') => {
     const timer = setTimeout(() => {
       status.textContent = trans.__(
         'Waiting for the kernel. If it was restarted, run this cell again.',
       );
     }, SLOW_RESPONSE_MS);
-    const answer = await exchange(model, request);
+    const answer = await exchange(model, request, key);
     clearTimeout(timer);
     status.textContent = '';
     return answer;
@@ -35,7 +35,7 @@ function createRequester(model: Model, status: HTMLElement) {
 }
 
 /** Every view of a widget hears every answer, so tickets must differ between browsers too. */
-function exchange(model: Model, request: object): Promise<ApiResponse> {
+function exchange(model: Model, request: object, key: string): Promise<ApiResponse> {
   const ticket = crypto.getRandomValues(new Uint32Array(2)).join('-');
   return new Promise(resolve => {
     const stop = listen(model, message => {
@@ -43,7 +43,7 @@ function exchange(model: Model, request: object): Promise<ApiResponse> {
       stop();
       resolve(message.answer);
     });
-    model.send({ ticket, ...request });
+    model.send({ ticket, ...request }, undefined, keyBuffers(key));
   });
 }
 
@@ -71,6 +71,7 @@ function render({ model, el }: { model: Model; el: HTMLElement }) {
     title: () => '',
     overview: async () => unwrap(await ask({ words: [] })),
     command: async (...words) => unwrap(await ask({ words })),
+    commandWithKey: async (key, ...words) => unwrap(await ask({ words }, key)),
     // A widget cannot add cells. Where the JupyterLab extension is present, it takes this event.
     insert: detail =>
       !el.dispatchEvent(new CustomEvent('dsh-insert', { detail, bubbles: true, cancelable: true })),

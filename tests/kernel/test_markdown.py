@@ -14,7 +14,7 @@ TAGS = re.compile(
     r"a|b|blockquote|br|code|details|div|em|h\d|hr|li|ol|p|pre|s|small|span|strong|summary|table"
     r"|tbody|td|th|thead|tr|ul"
 )
-ATTRIBUTES = {"class", "href", "rel", "start", "style", "target", "title"}
+ATTRIBUTES = {"class", "dir", "href", "rel", "start", "style", "target", "title"}
 PIECES = [
     *("<script>alert(1)</script>", "<img src=//host.invalid/a onerror=x>", "<iframe src=x>"),
     *("![a](https://host.invalid/a.png)", "![a][r]", "\n[r]: https://host.invalid/b.png\n"),

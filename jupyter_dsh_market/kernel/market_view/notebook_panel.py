@@ -19,6 +19,7 @@ from ..compat import remember_output_target
 if TYPE_CHECKING:
     from comm.base_comm import BaseComm
 
+    from ...agent.types.frontend import Answers, Form
     from ...api.responses import Response
     from ...commands.context import CommandContext
     from ...market.loadout.loadout import Active, Loadout
@@ -46,7 +47,7 @@ def register(shell: Any) -> None:
 
     def answer(comm: BaseComm, message: dict[str, Any]) -> None:
         restore_output()
-        comm.close(dict(run_command(message["content"]["data"]["words"])))
+        comm.close(dict(run_command(message["content"]["data"]["words"], message["buffers"])))
 
     kernel.comm_manager.register_target(TARGET, answer)
     # The sidebar looks for this comm to learn that we listen. As it is not primary, it sends no
@@ -54,15 +55,23 @@ def register(shell: Any) -> None:
     kernel.comm_manager.register_comm(create_comm(target_name=TARGET, primary=False))
 
 
-def run_command(words: Sequence[str]) -> Response:
-    """Responds with the data of the `%dsh` command `words`, or with an overview if it is empty."""
+def run_command(words: Sequence[str], buffers: Sequence[bytes]) -> Response:
+    """Responds with the data of the `%dsh` command `words`, or with an overview if it is empty.
+
+    A buffer holds the key that the command will ask for. It is sent that way because a kernel's
+    debug log shows the content of each message, but not its buffers.
+    """
     from ...api.responses import respond
     from ...commands.context import CommandContext
     from ...commands.parser.grammar import execute
     from ..session import current_session
 
+    class PageContext(CommandContext):
+        def ask(self, form: Form) -> Answers:
+            return {"key": bytes(buffers[0]).decode()} if buffers else None
+
     def work() -> Any:
-        context = CommandContext()
+        context = PageContext()
         context.surface, context.session = "kernel", current_session()
         context.market = context.session.market
         return execute(words, context).data if words else _overview(context)

@@ -41,11 +41,11 @@ class MarketWidget(AnyWidget):
     def _received(self, _: AnyWidget, request: dict[str, Any], buffers: list[bytes]) -> None:
         """Answers on a thread, so that the user's cells never wait for the market."""
         output_restorer(get_ipython())()
-        Thread(target=self._reply, args=(request,), name="dsh-request", daemon=True).start()
+        Thread(target=self._reply, args=(request, buffers), name="dsh-request", daemon=True).start()
 
-    def _reply(self, request: dict[str, Any]) -> None:
+    def _reply(self, request: dict[str, Any], buffers: list[bytes]) -> None:
         if "words" in request:
-            answer = run_command(request["words"])
+            answer = run_command(request["words"], buffers)
         else:
             answer = self._dispatcher.dispatch(
                 request["method"], request["target"], request.get("body")

@@ -30,6 +30,8 @@ export interface Notebook {
   overview(): Promise<Overview | Obstacle>;
   /** Runs a `%dsh` command, and returns what `--json` would print. */
   command<T>(...words: string[]): Promise<T>;
+  /** Runs a command that asks for a key, and answers it with `key`. */
+  commandWithKey<T>(key: string, ...words: string[]): Promise<T>;
   /** Adds a cell, and returns false if this front end cannot do that. */
   insert(code: string): boolean;
   /** Calls `listener` when the overview may have changed. Returns a function that stops this. */
@@ -39,6 +41,11 @@ export interface Notebook {
 }
 
 export const LOAD_EXTENSION = '%load_ext jupyter_dsh_market';
+
+/** A key travels as a message's binary buffer, which the debug log of a kernel does not show. */
+export function keyBuffers(key: string): ArrayBuffer[] {
+  return key ? [new TextEncoder().encode(key).buffer] : [];
+}
 
 /** Quotes a word for a `%dsh` line, which is split as a shell would split it. */
 export function quote(word: string): string {

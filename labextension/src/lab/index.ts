@@ -1,6 +1,15 @@
+import { asidesPlugin } from './asides';
 import { attentionPlugin } from './attention';
 import { marketPlugin } from './market';
 import { cellsPlugin } from './notebook/cells';
 import { channelPlugin } from './notebook/channel';
+import { promptsPlugin } from './prompts';
 
-export default [channelPlugin, cellsPlugin, marketPlugin, attentionPlugin];
+export default [
+  channelPlugin,
+  cellsPlugin,
+  marketPlugin,
+  promptsPlugin,
+  asidesPlugin,
+  attentionPlugin,
+];

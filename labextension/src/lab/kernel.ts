@@ -5,11 +5,12 @@
  * ipykernel gives the output of threads and subprocesses to the latest message on any subshell.
  * So every shell message that we send has to hand that output back to the user's cell.
  */
-import type { Notebook } from '@jupyterlab/notebook';
+import type { Notebook, NotebookPanel } from '@jupyterlab/notebook';
 import { CommsOverSubshells, type Kernel, KernelMessage } from '@jupyterlab/services';
 
-import type { Obstacle } from '../api/notebook';
+import { keyBuffers, type Obstacle } from '../api/notebook';
 import type { ApiResponse } from '../api/transport';
+import { trans } from '../translation';
 
 type CodeCell = { outputArea?: { future?: Kernel.IShellFuture } };
 
@@ -17,7 +18,7 @@ const TARGET = 'jupyter_dsh_market.panel';
 const SUBSHELL_WAIT_MS = 2000;
 
 /** Runs the `%dsh` command `words`. The result is null if the extension is not loaded. */
-export async function ask(kernel: Kernel.IKernelConnection, words: string[]) {
+export async function ask(kernel: Kernel.IKernelConnection, words: string[], key = '') {
   if (!(await hasLoadedExtension(kernel))) return null;
   const comm = kernel.createComm(TARGET) as Kernel.IComm & { subshellStarted: Promise<void> };
   if (kernel.supportsSubshells) {
@@ -30,7 +31,7 @@ export async function ask(kernel: Kernel.IKernelConnection, words: string[]) {
   comm.onClose = ({ content: { data } }) => {
     if ('status' in data) answer = data as unknown as ApiResponse;
   };
-  await comm.open({ words }).done;
+  await comm.open({ words }, {}, keyBuffers(key)).done;
   return answer;
 }
 
@@ -55,6 +56,23 @@ export async function hasLoadedExtension(kernel: Kernel.IKernelConnection): Prom
     : kernel.sendShellMessage(request, true);
   const { content } = (await future.done) as KernelMessage.ICommInfoReplyMsg;
   return content.status === 'ok' && Object.keys(content.comms).length > 0;
+}
+
+/**
+ * Loads the extension with no cell, unless it is loaded. `%load_ext` is not used, because the
+ * notebook's own `%load_ext` would then say that the extension is already loaded.
+ *
+ * It returns what went wrong, or an empty string.
+ */
+export async function loadExtension({ sessionContext, content }: NotebookPanel): Promise<string> {
+  const kernel = sessionContext.session?.kernel;
+  if (!kernel) return trans.__('This notebook has no running kernel.');
+  if (await hasLoadedExtension(kernel)) return '';
+  const load = "__import__('jupyter_dsh_market').load_ipython_extension(get_ipython())";
+  const code = `${load}\n${restoreOutputCode(content)}`;
+  const reply = await kernel.requestExecute({ code, silent: true, stop_on_error: false }).done;
+  if (reply.content.status !== 'error') return '';
+  return trans.__('This kernel could not load jupyter-dsh-market: %1', reply.content.evalue);
 }
 
 /** Finds out why the extension is not loaded. This waits until the running cells have ended. */

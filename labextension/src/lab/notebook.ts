@@ -41,8 +41,12 @@ export class ActiveNotebook implements Notebook {
     return answer ? unwrap(answer) : diagnose(kernel, panel.content);
   }
 
-  async command<T>(...words: string[]): Promise<T> {
-    const answer = this.kernel && (await ask(this.kernel, words));
+  command<T>(...words: string[]): Promise<T> {
+    return this.commandWithKey('', ...words);
+  }
+
+  async commandWithKey<T>(key: string, ...words: string[]): Promise<T> {
+    const answer = this.kernel && (await ask(this.kernel, words, key));
     if (!answer) throw new Failure(trans.__('This kernel has not loaded the extension.'));
     return unwrap(answer);
   }

@@ -9,6 +9,7 @@ import { useStore } from '../store';
 import { useQuery } from '../useQuery';
 import { componentCounts } from '../format';
 import { InsertCell } from './InsertCell';
+import { ModelChooser } from './ModelChooser';
 import { Pin, type OverviewWithPins, loadOverview } from './Pins';
 import { ServerRow } from './ServerRow';
 
@@ -54,10 +55,7 @@ function Session({ overview }: { overview: OverviewWithPins }) {
     <>
       <Facts
         facts={[
-          [
-            trans.__('Model'),
-            model || <InsertCell code="%dsh model">{trans.__('Choose a model')}</InsertCell>,
-          ],
+          [trans.__('Model'), <ModelChooser model={model} />],
           [trans.__('Turns'), `${turns}`],
           [trans.__('Tokens'), tokens.toLocaleString()],
           [trans.__('Cost'), cost === null ? trans.__('No price is known') : `$${cost.toFixed(4)}`],

@@ -69,4 +69,5 @@ await Promise.all([
 for (const bundled of ['marked', 'preact']) {
   copyFileSync(`node_modules/${bundled}/LICENSE`, `${STATIC}/LICENSE.${bundled}`);
 }
+copyFileSync('node_modules/@codemirror/merge/LICENSE', `${STATIC}/LICENSE.codemirror-merge`);
 copyFileSync('LICENSE.gettext', `${STATIC}/LICENSE.gettext`);

@@ -60,6 +60,8 @@ class Capture:
         self._output = output
         self._hears_children = output is not None
         self._failures: list[str] = []
+        self.error_name = ""
+        """The class of the last error that the code raised."""
         self._ended = self._interrupted = False
         self._active = False
         self._streams = {"stdout": sys.stdout, "stderr": sys.stderr}
@@ -125,6 +127,7 @@ class Capture:
     def fail(self, error: BaseException) -> None:
         """Code goes on after an error that IPython caught, so there may be many. The last stays."""
         self._interrupted |= isinstance(error, KeyboardInterrupt)
+        self.error_name = type(error).__name__
         text = describe_error(error, self._namespace)
         if text not in self._failures:
             self._failures[MOST_FAILURES - 1 :] = [text]

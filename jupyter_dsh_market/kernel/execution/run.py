@@ -28,7 +28,13 @@ def execute(
     code: str, namespace: dict[str, Any], shell: InteractiveShell | None, output: Destination | None
 ) -> Result | Coroutine[Any, Any, Result]:
     """An error is a result. Code that awaits gives a coroutine."""
-    capture = Capture(namespace, shell, output)
+    return execute_captured(code, namespace, shell, Capture(namespace, shell, output))
+
+
+def execute_captured(
+    code: str, namespace: dict[str, Any], shell: InteractiveShell | None, capture: Capture
+) -> Result | Coroutine[Any, Any, Result]:
+    """Does what `execute` does, for a caller that needs the `capture` afterwards."""
     try:
         parts = _compile(code, shell)
     except (SyntaxError, ValueError) as error:

@@ -21,7 +21,7 @@ def done_summary(source: str, prompt: str) -> str:
     """Returns what the cell's `source` says that the turn of `prompt` did, if it says so."""
     prefix = done_prefix(prompt)
     lines = (line for line in source.splitlines() if line.startswith(prefix))
-    return next(lines, "").removeprefix(prefix).strip()
+    return next(lines, "").removeprefix(prefix).partition(". ")[0].strip()
 
 
 def without_done_lines(source: str) -> str:

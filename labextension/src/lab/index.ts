@@ -1,5 +1,6 @@
 import { asidesPlugin } from './asides';
 import { attentionPlugin } from './attention';
+import { editingPlugin } from './editing';
 import { marketPlugin } from './market';
 import { cellsPlugin } from './notebook/cells';
 import { channelPlugin } from './notebook/channel';
@@ -11,5 +12,6 @@ export default [
   marketPlugin,
   promptsPlugin,
   asidesPlugin,
+  editingPlugin,
   attentionPlugin,
 ];

@@ -1,0 +1,81 @@
+/** Keeps the edits of one turn, so that one action can take them all back. */
+import type { INotebookModel } from '@jupyterlab/notebook';
+
+import { trans } from '../../translation';
+import { applyEdit, type Edit, findCell, type Revert, setSource } from './edits';
+
+export interface Turn {
+  id: string;
+  /** The cell that asked for the turn. */
+  cell: string;
+  /** The start of the line that marks that cell as done. An aside has none. */
+  donePrefix: string;
+}
+
+/** Running a cell clears its outputs, so a turn that runs once only keeps its answer here. */
+export const ANSWER_KEY = 'dshAnswer';
+
+export class Journal {
+  private entries: { edit: Edit; revert: Revert }[] = [];
+
+  constructor(
+    private readonly model: INotebookModel,
+    readonly turn: Turn,
+  ) {}
+
+  get isEmpty(): boolean {
+    return this.entries.length === 0;
+  }
+
+  concerns(id: string): boolean {
+    return this.turn.cell === id || this.entries.some(({ edit }) => edit.id === id);
+  }
+
+  apply(edit: Edit): void {
+    this.entries.push({ edit, revert: applyEdit(this.model, edit) });
+    this.markPromptCell();
+  }
+
+  /** Takes the edits back, except in cells that changed since. Returns how many those are. */
+  undo(): number {
+    const kept = new Set<string>();
+    for (const { edit, revert } of this.entries.toReversed()) {
+      if (kept.has(edit.id) || !revert()) kept.add(edit.id);
+    }
+    this.entries = this.entries.filter(({ edit }) => kept.has(edit.id));
+    this.markPromptCell();
+    this.entries = [];
+    return kept.size;
+  }
+
+  /** Says what the turn did, such as "1 cell changed, 2 cells added". */
+  summary(): string {
+    const edits = this.entries.map(({ edit }) => edit);
+    const added = new Set(edits.filter(edit => !edit.before).map(edit => edit.id));
+    const deleted = new Set(edits.filter(edit => !edit.after).map(edit => edit.id));
+    const changed = new Set(edits.map(edit => edit.id).filter(id => !added.has(id)));
+    deleted.forEach(id => changed.delete(id));
+    const parts = [
+      changed.size && trans._n('%1 cell changed', '%1 cells changed', changed.size),
+      added.size && trans._n('%1 cell added', '%1 cells added', added.size),
+      deleted.size && trans._n('%1 cell deleted', '%1 cells deleted', deleted.size),
+    ];
+    return parts.filter(Boolean).join(', ');
+  }
+
+  /** Writes or removes the line that kernel/notebook/done_line.py reads. */
+  private markPromptCell(): void {
+    const { cell: id, donePrefix } = this.turn;
+    const cell = findCell(this.model, id);
+    if (!cell || !donePrefix) return;
+    // A prompt cell has one turn, so any other mark in it is left from an earlier prompt.
+    const source = cell.sharedModel.getSource();
+    const stale = /^\s*%%dsh\b/.test(source) ? /^# Done \([0-9a-f]{6}\): / : undefined;
+    const lines = source
+      .split('\n')
+      .filter(each => !each.startsWith(donePrefix) && !stale?.test(each));
+    const line = donePrefix + trans.__('%1. Delete this line to ask again.', this.summary());
+    cell.deleteMetadata(ANSWER_KEY);
+    setSource(cell, lines.join('\n').trimEnd() + (this.isEmpty ? '' : `\n\n${line}`));
+  }
+}

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _COMMAND = re.compile(r"\s*%dsh\s(.*)")
+_CELL_MENTION = re.compile(r"@cell:[\w-]*$")
 _SERVER = re.compile(r"""\bmcp\[["']([^"']+)["']\]\.(\w*)$""")
 _TURN = re.compile(r"\s*%%dsh\s")
 
@@ -31,6 +32,8 @@ def matcher(shell: InteractiveShell) -> Any:
     def match(context: CompletionContext) -> Any:
         line = context.text_until_cursor
         prefix = re.split(r"\s", line)[-1]
+        if _TURN.match(context.full_text) and (cell := _CELL_MENTION.search(line)):
+            return _complete_cell(shell, cell[0])
         if _TURN.match(context.full_text) and not prefix.startswith("%"):
             prefix, words = _complete_prompt(line, prefix)
         elif command := _COMMAND.fullmatch(line):
@@ -52,6 +55,15 @@ def matcher(shell: InteractiveShell) -> Any:
         }
 
     return context_matcher(identifier="jupyter_dsh_market", priority=100)(match)
+
+
+def _complete_cell(shell: InteractiveShell, typed: str) -> Any:
+    """Completes `@cell:ID`. Each cell's first line is shown where a type would be."""
+    from .notebook.extension import cell_completions
+
+    cells = cell_completions(shell).items()
+    found = [SimpleCompletion(word, type=start) for word, start in cells if word.startswith(typed)]
+    return {"completions": found, "matched_fragment": typed, "suppress": True, "ordered": True}
 
 
 def _complete_prompt(line: str, word: str) -> tuple[str, list[str]]:

@@ -19,6 +19,7 @@ from .completion import matcher
 from .execution.last_error import track_errors
 from .market_view import notebook_panel
 from .notebook import channel
+from .notebook.ran_cells import track_cells
 from .preparing import prepare_for_turn
 from .request import current_request, in_kernel
 
@@ -41,6 +42,7 @@ def register(shell: InteractiveShell) -> None:
     magics = DshMagics(shell)
     shell.register_magics(magics)
     track_errors(shell)
+    track_cells(shell)
     add_first_transformer(shell, magics.rewrite)
     shell.Completer.custom_matchers.append(matcher(shell))
     if in_kernel(shell):

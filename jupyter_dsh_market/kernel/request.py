@@ -21,6 +21,8 @@ class CellRequest:
     accepts_input: bool = False
     """Whether `input()` reaches a user."""
     keeps_history: bool = False
+    deleted_cells: tuple[str, ...] = ()
+    """JupyterLab sends the ids of the cells that were deleted since its last request."""
     aside: str = ""
     """The id of the aside that the turn belongs to. `cell_id` is then the cell that it is about."""
 
@@ -48,6 +50,7 @@ def current_request(shell: InteractiveShell) -> CellRequest:
         code=content.get("code", ""),
         cell_id=message.get("metadata", {}).get("cellId") or "",
         accepts_input=bool(content.get("allow_stdin")) and on_main_thread(),
+        deleted_cells=tuple(message.get("metadata", {}).get("deletedCells") or ()),
         keeps_history=bool(content.get("store_history")),
         aside=message.get("metadata", {}).get("dshAside") or "",
     )

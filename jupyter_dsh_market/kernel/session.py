@@ -15,6 +15,7 @@ from ..remedies import Surface, spelled_for
 from .cell_turns import CellTurns
 from .execution.interrupts import noting_interrupts
 from .frontend import CellFrontend
+from .notebook.extension import OpenNotebook
 from .request import in_kernel
 from .shared_market import shared_market
 from .variables.tools import Namespace
@@ -65,10 +66,11 @@ class Session(AgentSession):
         extensions: Sequence[Extension] = (),
     ) -> None:
         shell = _running_shell()
+        notebook = [OpenNotebook(shell, lambda: self.conversation)] if shell else []
         super().__init__(
             market=market or shared_market(),
             frontend=frontend or _frontend_for(shell, self._turn_places),
-            extensions=(Namespace(shell), *extensions),
+            extensions=(Namespace(shell), *notebook, *extensions),
         )
         self._cell_turns = CellTurns(shell, self._trim)
         self.gate.outer = lambda: _current.gate if _current else None

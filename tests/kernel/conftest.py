@@ -8,6 +8,8 @@ from tests.support.model import call
 AFRESH = """
 import os, sys
 from jupyter_dsh_market.kernel import session, shared_market
+from jupyter_dsh_market.kernel.notebook.ran_cells import track_cells
+track_cells(get_ipython()).clear()
 if session._current:
     session._current.close()
 session._current = sys.last_value = None
@@ -16,6 +18,7 @@ os.environ.clear()
 os.environ.update({environment!r}, MPLBACKEND="module://matplotlib_inline.backend_inline")
 os.chdir({folder!r})
 get_ipython().reset(new_session=False)
+# dsh: private
 """
 
 

@@ -23,6 +23,8 @@ VARIABLES = {
     "config": "{{'db': {{'password': {!r}}}}}",
     "client": "__import__('types').SimpleNamespace(api_key={!r})",
 }
+UNLABELLED = ("note", "pair")
+"""Nothing marks these as credentials. Inspect hides them, but their cells have to be private."""
 AGENT_CODE = """
 import base64, json, logging, os, subprocess, urllib.parse
 import pandas as pd
@@ -65,7 +67,8 @@ def test_planted_credentials_reach_no_request_output_recording_or_log(
     kernel.do(f"%dsh session {made_up(random, 8, string.ascii_lowercase)}")
     kernel.do("%dsh allow Python Bash")
     kernel.do(f"import os; os.environ['SERVICE_TOKEN'] = {plant()!r}")
-    kernel.do("\n".join(f"{name} = {form.format(plant())}" for name, form in VARIABLES.items()))
+    for name, form in VARIABLES.items():
+        kernel.do(f"{name} = {form.format(plant())}{'  # dsh: private' * (name in UNLABELLED)}")
     kernel.do("def connect(**given): raise OSError(f'{[*given.values()]} was refused')")
     kernel.run(f"connect(password={plant()!r})")
 
@@ -111,4 +114,4 @@ def test_an_error_is_sent_only_until_a_cell_succeeds_or_the_session_is_reset(ker
         kernel.do(between)
         model.script("Hello.")
         kernel.do("%%dsh\nSay hello")
-        assert ("north" in model.sent()) == is_sent
+        assert ("The last error" in model.sent()) == is_sent

@@ -211,7 +211,7 @@ def test_only_a_long_turn_asks_for_attention_when_it_ends(kernel, model):
 def test_an_image_that_a_tool_returns_is_shown(kernel, model):
     kernel.do("from PIL import Image; Image.new('RGB', (4, 4)).save('dot.png')")
     model.script(call("Read", file_path="dot.png"), "A dot.")
-    assert "image/png" in kernel.do("%%dsh\nLook.").outputs[1]["data"]
+    assert "image/png" in kernel.do("%%dsh\nLook.").outputs[2]["data"]
 
 
 def test_slash_and_at_names_complete(kernel, install):

@@ -70,3 +70,34 @@ class ScriptedPage:
     def _send(self, **data):
         content = {"target_name": TARGET, "data": {"address": self.address, **data}}
         self._client.control_channel.send(self._client.session.msg("comm_info_request", content))
+
+
+class ScriptedNotebook(ScriptedPage):
+    """A page that has `cells`, which map an id to a cell in the notebook file's format."""
+
+    def __init__(self, kernel, **operations):
+        super().__init__(outline=self._outline, cells=self._contents, **operations)
+        self.kernel, self.cells = kernel, {}
+
+    def add(self, id, source, *outputs):
+        self.cells[id] = {"id": id, "cell_type": "code", "source": source, "outputs": outputs}
+
+    def arrange(self, ids):
+        """Puts these cells in this order, and deletes the others."""
+        self.cells = {id: self.cells[id] for id in ids}
+
+    def run(self, id):
+        return self.kernel.do(self.cells[id]["source"], cell=id, page=self)
+
+    def _outline(self):
+        return [_outline(id, cell["source"]) for id, cell in self.cells.items()]
+
+    def _contents(self, ids, **limits):
+        return [self.cells[id] for id in ids]
+
+
+def _outline(id, source):
+    if "dsh: private" in source:
+        return {"id": id, "type": "code", "is_private": True}
+    start = source if source.startswith("%%dsh") else "".join(source.partition("\n")[:2])
+    return {"id": id, "type": "code", "start": start, "version": str(hash(source))}

@@ -29,6 +29,12 @@ class ContextSettings(UserFolderSettings):
     instructions_budget = Int(
         65536, min=0, help="The most bytes of AGENTS.md, CLAUDE.md and their imports to send."
     ).tag(config=True)
+    notebook_budget = Int(
+        8000,
+        min=0,
+        help="The most bytes of the cells above a prompt to send with it. With 0, the model sees "
+        "a cell only if it reads it or you attach it.",
+    ).tag(config=True)
     memory_budget = Int(
         8192, min=0, help="The most bytes of Claude Code's memory, or of the project's, to send."
     ).tag(config=True)

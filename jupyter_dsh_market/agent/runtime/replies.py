@@ -57,7 +57,10 @@ async def next_reply(ctx: RunContext) -> Reply:
             if part.kind != "call" and part.text:
                 emit(TextDelta(part.text, part.kind))
     else:
-        reply = await _ask(ctx, model_for(ctx), await next_request(ctx), emit)
+        model = model_for(ctx)
+        while ctx.turn.notices_when_sent:
+            ctx.emit(ctx.turn.notices_when_sent.pop(0))
+        reply = await _ask(ctx, model, await next_request(ctx), emit)
     ctx.new_messages.append(reply)
     emit(ReplyEnded())
     return reply

@@ -92,6 +92,8 @@ class TurnState:
     """Whether its cell has gone. It counts as interrupted, so its denials are never replayed."""
     counts: Counter[str] = field(default_factory=Counter)
     warned: set[str] = field(default_factory=set)
+    notices_when_sent: list[Notice] = field(default_factory=list)
+    """They are shown when the model is asked, so a turn that is replayed shows none."""
     asking: asyncio.Lock = field(default_factory=asyncio.Lock)
     """Held while the user is asked something, so that questions come one at a time."""
 
@@ -233,6 +235,9 @@ class RunContext(ExtensionContext):
         if not self.preview and text not in self.session.shown_once:
             self.session.shown_once.add(text)
             self.notice(text, level)
+
+    def notice_when_sent(self, notice: Notice) -> None:
+        self.turn.notices_when_sent.append(notice)
 
     def progress(self, step_id: str, message: str, fraction: float | None = None) -> None:
         self.emit(StepProgress(step_id, redact(message), fraction))

@@ -82,6 +82,8 @@ class TurnRunner:
         self._ctx.emit(TurnStarted(self._prompt))
         try:
             for extension in self._session.extensions:
+                await extension.begin_turn(self._ctx)
+            for extension in self._session.extensions:
                 if summary := await extension.done_before(self._ctx, self._prompt):
                     return self._recall(summary)
             self._begin()

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from ...errors import DshError
@@ -57,11 +58,18 @@ class BuiltinTools(Extension):
         return [Passage("jobs", line) for line in lines]
 
 
-async def attach(ctx: ExtensionContext, name: str, *, typed: bool) -> Passage | None:
+async def attach(
+    ctx: ExtensionContext,
+    name: str,
+    *,
+    typed: bool,
+    reader: Callable[[], Awaitable[Result]] | None = None,
+) -> Passage | None:
     """Return the file or folder `@name` as Read gives it, or None if it does not exist.
 
     A path that the user `typed` may lie outside the project, but permission rules and the
     protection of secret files still apply. Any other path also goes through Read's hooks.
+    A `reader` gives the content in place of the file, as for a notebook that is open.
     """
     path = absolute(name, ctx.cwd)
     if not name or not os.path.exists(path):  # noqa: PTH110 - Path.exists raises on a long name
@@ -76,9 +84,7 @@ async def attach(ctx: ExtensionContext, name: str, *, typed: bool) -> Passage | 
             reading = Call(ctx.next_step_id(), tool, {"file_path": str(path)}, ctx)
             if (blocked := (await ctx.run_hooks("PreToolUse", call=reading)).blocked) is not None:
                 raise DshError(f"A hook blocked it: {blocked}")
-        result = await in_thread(
-            lambda: Result("\n".join(_names(path))) if path.is_dir() else read(path, ctx)
-        )
+        result = await (reader() if reader else in_thread(partial(_content, path, ctx)))
     except (DshError, OSError) as error:
         message = f"@{name} was not attached. {' '.join(str(error).splitlines())}"
         ctx.notice(message, "warning")
@@ -96,6 +102,10 @@ def complete_path(typed: str, cwd: Path) -> list[str]:
     except (OSError, ValueError):  # What is typed so far names no folder that can be listed.
         return []
     return [folder + name for name in names if start or not name.startswith(".")]
+
+
+def _content(path: Path, ctx: ExtensionContext) -> Result:
+    return Result("\n".join(_names(path))) if path.is_dir() else read(path, ctx)
 
 
 def _names(folder: Path, start: str = "") -> list[str]:

@@ -78,7 +78,8 @@ def _plotly(traces: list[dict[str, Any]], layout: Mapping[str, Any]) -> Iterator
         fields = {**trace, **{f"marker.{k}": v for k, v in trace.get("marker", {}).items()}}
         for name, values in fields.items():
             if isinstance(values, dict) and "bdata" in values:
-                yield _series(name, _unpack(b64decode(values["bdata"]), values["dtype"]))
+                shape = f" of shape ({values['shape']}), row by row" if "shape" in values else ""
+                yield _series(name + shape, _unpack(b64decode(values["bdata"]), values["dtype"]))
             elif isinstance(values, list) and "colorscale" not in name:
                 yield _series(name, values)
 

@@ -7,49 +7,39 @@ from __future__ import annotations
 
 import json
 import re
-from base64 import b64decode
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from ...errors import DshError, NotFoundError
+from ...errors import DshError
 from ...system.hashing import hash_text
-from ...system.secrets import redact, restore_secrets
+from ...system.secrets import restore_secrets
 from ..types.tool import Image
+from .cells import IN_A_NOTEBOOK, ON_ITS_OWN, find_cell, render_cells, source_lines
 from .files import BOM, in_style_of
-from .results import image_of
 
 if TYPE_CHECKING:
     from nbformat import NotebookNode
 
-OUTPUT_SIZE = 2000
 RELOAD = (
     "If it is open in Jupyter, tell the user to choose File > Reload Notebook from Disk. "
     "Until then it shows the old cells, and saving it would overwrite this edit."
 )
 
 
-def render_notebook(text: str, name: str) -> tuple[str, list[tuple[int, Image]]]:
-    """Return the cells and their outputs as text, and each image with the number of its line."""
-    lines: list[str] = []
-    images = []
+def render_notebook(text: str, name: str, cell_id: str = "") -> tuple[str, list[tuple[int, Image]]]:
+    """Return all cells, or just one, as text, and each image with the number of its line."""
     cells = _parse(text, name).cells
-    for cell_id, cell in zip(_cell_ids(cells), cells, strict=True):
-        lines += _source_lines(cell_id, cell)
-        for output in (part for each in cell.get("outputs", ()) for part in _output_parts(each)):
-            if isinstance(output, Image):
-                lines.append("<output>[image]</output>")
-                images.append((len(lines), output))
-            else:
-                clipped = redact(output)[:OUTPUT_SIZE] + "…" * (len(output) > OUTPUT_SIZE)
-                lines += f"<output>\n{clipped.rstrip()}\n</output>".split("\n")
-    return "\n".join(lines), images
+    named = [{**cell, "id": id} for id, cell in zip(_cell_ids(cells), cells, strict=True)]
+    if cell_id:
+        return render_cells([named[_find_cell(cells, cell_id)]], ON_ITS_OWN)
+    return render_cells(named, IN_A_NOTEBOOK)
 
 
 def notebook_sources(text: str, name: str) -> str:
     """Return the cells without their outputs, which gives a readable diff."""
     cells = _parse(text, name).cells
-    return "".join(f"{line}\n" for cell in cells for line in _source_lines(cell.get("id"), cell))
+    return "".join(f"{line}\n" for cell in cells for line in source_lines(cell.get("id"), cell))
 
 
 def readable_sources(text: str, name: str) -> str:
@@ -122,9 +112,7 @@ def _short_hash(value: object) -> str:
 
 
 def _find_cell(cells: list[NotebookNode], cell_id: str) -> int:
-    if cell_id not in (ids := _cell_ids(cells)):
-        raise NotFoundError("cell", cell_id, remedy="Read the notebook for each cell's present id.")
-    return ids.index(cell_id)
+    return find_cell(_cell_ids(cells), cell_id)
 
 
 def _new_cell(old: Mapping[str, Any], source: str, cell_type: str | None) -> NotebookNode:
@@ -139,22 +127,3 @@ def _new_cell(old: Mapping[str, Any], source: str, cell_type: str | None) -> Not
     cell.update({key: old[key] for key in kept if key in old})
     in_order: NotebookNode = from_dict(dict(sorted(cell.items())))
     return in_order
-
-
-def _source_lines(cell_id: str | None, cell: NotebookNode) -> list[str]:
-    named = f' id="{cell_id}"' if cell_id else ""
-    header = f'<cell{named} type="{cell.get("cell_type")}">'
-    return [header, *cell.get("source", "").split("\n"), "</cell>"]
-
-
-def _output_parts(output: Mapping[str, Any]) -> Iterator[str | Image]:
-    data = output.get("data", {})
-    if "ename" in output:
-        yield f"{output['ename']}: {output.get('evalue', '')}"
-    elif text := output.get("text") or data.get("text/markdown") or data.get("text/plain"):
-        yield text
-    if encoded := data.get("image/png") or data.get("image/jpeg"):
-        try:
-            yield image_of(b64decode(encoded), "This output")
-        except (DshError, ValueError) as error:
-            yield f"[image not shown: {error}]"

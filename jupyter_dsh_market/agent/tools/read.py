@@ -4,22 +4,23 @@ from __future__ import annotations
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 from zlib import crc32
 
 from ...errors import DshError
 from ...system.secrets import redact, without_private_keys
 from ..permissions.targets import shown
 from ..types.contexts import ToolContext
-from ..types.tool import Call, Result, Tool
+from ..types.tool import Call, Image, Result, Tool
 from .files import LARGEST_FILE, checkpoint, file_tool, non_utf8_content, read_text, require_file
 from .notebook import render_notebook
 from .results import IMAGE_SUFFIXES, LARGEST_IMAGE, image_of
 from .schemas import STRING, field, record
 
+MOST_IMAGES = 8
 PAGE_LINES = 2000
 PAGE_SIZE = 28_000
 """The most characters in a page. It is just under the size at which a result is cut."""
@@ -27,7 +28,9 @@ LINE_WIDTH = 2000
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
-def read(path: Path, ctx: ToolContext, offset: int = 1, limit: int = 0, column: int = 1) -> Result:
+def read(path: Path, ctx: ToolContext, arguments: Mapping[str, Any] | None = None) -> Result:
+    """Read a file. `arguments` are those of the Read tool, and say which part of it."""
+    arguments = arguments or {}
     cwd = ctx.cwd
     require_file(path, cwd)
     name, suffix = shown(path, cwd), path.suffix.lower()
@@ -36,11 +39,10 @@ def read(path: Path, ctx: ToolContext, offset: int = 1, limit: int = 0, column: 
             image = image_of(file.read(LARGEST_IMAGE + 1), name)
         # Replay compares only text, so the text has to change when the picture does.
         return Result(f"The image {name}, checksum {crc32(image.data):08x}.", (image,))
-    offset, limit, column = max(offset, 1), limit or PAGE_LINES, max(column, 1)
+    offset, limit, column = window_of(arguments)
     if suffix == ".ipynb":
-        text, images = render_notebook(read_text(path, cwd), name)
-        page, last = _page(io.StringIO(text), offset, limit, column)
-        return Result(page, tuple(image for line, image in images if offset <= line <= last)[:8])
+        text, images = render_notebook(read_text(path, cwd), name, arguments.get("cell_id", ""))
+        return notebook_page(text, images, offset, limit, column)
     if content := non_utf8_content(path):
         raise DshError(
             f"{name} is {content.value} ({path.stat().st_size:,} bytes).",
@@ -53,6 +55,21 @@ def read(path: Path, ctx: ToolContext, offset: int = 1, limit: int = 0, column: 
         ctx.notice(f"{fault} Save it as UTF-8, or tell the agent its encoding.", "warning")
         page = f"[{fault} To get them, open it with Python, with its encoding.]\n{page}"
     return Result(page)
+
+
+def window_of(arguments: Mapping[str, Any]) -> tuple[int, int, int]:
+    """Return the first line, the number of lines and the first column that a call asks for."""
+    offset, limit, column = (int(arguments.get(key, 0)) for key in ("offset", "limit", "column"))
+    return max(offset, 1), limit or PAGE_LINES, max(column, 1)
+
+
+def notebook_page(
+    text: str, images: Iterable[tuple[int, Image]], offset: int, limit: int, column: int
+) -> Result:
+    """Return a page of a notebook's text, with the images whose lines are on it."""
+    page, last = _page(io.StringIO(text), offset, limit, column)
+    on_page = [image for line, image in images if offset <= line <= last]
+    return Result(page, tuple(on_page[:MOST_IMAGES]))
 
 
 def _page(file: TextIO, offset: int, limit: int, column: int) -> tuple[str, int]:
@@ -86,20 +103,20 @@ def _lines(file: TextIO) -> Iterator[str]:
 
 
 def _run(call: Call, path: Path) -> Result:
-    window = (int(call.arguments.get(key, 0)) for key in ("offset", "limit", "column"))
-    return read(path, call.ctx, *window)
+    return read(path, call.ctx, call.arguments)
 
 
 READ = Tool(
     "Read",
-    "Read a text file as numbered lines, an image, or a notebook with its outputs. "
-    "In all file tools, give paths relative to the working folder where you can.",
+    "Read a text file as numbered lines, an image, or a notebook. "
+    "In all file tools, prefer paths relative to the working folder.",
     record(
         {"file_path": STRING},
         {
             "offset": field("integer", "First line, from 1"),
             "limit": field("integer", "Number of lines", minimum=0),
             "column": field("integer"),
+            "cell_id": STRING,
         },
     ),
     file_tool(_run),

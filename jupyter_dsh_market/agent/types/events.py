@@ -133,6 +133,8 @@ class Notice:
 
     text: str
     level: Level = "info"
+    details: str = ""
+    """More text, which a notebook shows when the user unfolds the line."""
 
 
 @dataclass(frozen=True)

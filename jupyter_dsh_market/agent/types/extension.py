@@ -9,6 +9,7 @@ from traitlets.config import Config
 from .content import Passage as Passage
 from .content import Result
 from .contexts import HookContext, PermissionContext, ToolContext
+from .events import Notice
 from .hook_result import HookResult
 from .messages import Input
 from .permissions import Decision
@@ -56,6 +57,9 @@ class ExtensionContext(ToolContext, HookContext, Protocol):
     def recorded_input(self) -> Input | None:
         """In replay, return the message that was sent at this point of the recording."""
 
+    def notice_when_sent(self, notice: Notice) -> None:
+        """Show a notice when the model is next asked. A turn that is replayed never shows it."""
+
     def stop(self, reason: str) -> None:
         """End the turn before its next step."""
 
@@ -88,6 +92,9 @@ class ExtensionContext(ToolContext, HookContext, Protocol):
 
 class Extension:
     """Methods run on the background loop, for the main agent and for each subagent."""
+
+    async def begin_turn(self, ctx: ExtensionContext) -> None:
+        """Prepare for a turn, before it has a place in the conversation."""
 
     async def tools(self, ctx: ExtensionContext) -> Sequence[Tool]:
         """Return its tools. This is called before each request, so it has to be fast."""

@@ -101,6 +101,8 @@ class SavedTurn:
     """Whether it was restored from the recording rather than run in this kernel."""
     serial: int = 0
     """Its number among the turns that ran in this kernel."""
+    cell_prompt: str | None = None
+    """The prompt that the open notebook showed in its cell, or None if we never saw the cell."""
 
 
 def since_summary(messages: Sequence[M], earlier: Sequence[M] = ()) -> list[M]:

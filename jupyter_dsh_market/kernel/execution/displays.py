@@ -2,25 +2,21 @@
 
 from __future__ import annotations
 
-import json
-import re
 import sys
 from base64 import b64decode
 from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any
 
+from ...agent.tools.cells import display_text
 from ...agent.types.tool import Image
 from .figures import open_figures, render_figures
-from .transcript import LONGEST_KEPT
 
 MOST_IMAGES = 8
 MOST_UPDATED = 8
 LONGEST_UPDATE = 4000
 NO_TEXT = "[display]"
 WIDGET = "application/vnd.jupyter.widget-view+json"
-
-_BARE_OBJECT = re.compile(r"(?:<[\w.]+(?: object)?(?: at 0x[0-9a-fA-F]+)?>)?")
 
 
 class Displays:
@@ -73,19 +69,7 @@ class Displays:
 
 
 def _as_text(data: Mapping[str, Any]) -> str:
-    """A styled table, like much else, has no plain text but the name of its class."""
-    plain = str(data.get("text/markdown") or data.get("text/plain", ""))
-    rich = ""
-    if _BARE_OBJECT.fullmatch(plain):
-        if "text/html" in data:
-            import turbohtml
-
-            rich = turbohtml.parse(data["text/html"][:LONGEST_KEPT]).to_markdown().strip()
-        elif "application/json" in data:
-            rich = json.dumps(data["application/json"], ensure_ascii=False, default=str)
-        else:
-            rich = data.get("text/latex", "")
-    return rich or plain or NO_TEXT
+    return display_text(data) or NO_TEXT
 
 
 @cache

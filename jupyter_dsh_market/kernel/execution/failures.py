@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ...agent.tools.cells import PRIVATE_MARK
 from ...system.secrets import learn_secrets, redact
 from ..compat import EXIT_ARGUMENT
 
@@ -33,9 +34,9 @@ def describe_error(error: BaseException, namespace: dict[str, Any]) -> str:
         script = "" if frame.f_globals is namespace else f"{Path(code.co_filename).name}, "
         is_theirs = not script or frame.f_globals.get("__name__") == "__main__"
         if is_theirs and "['DshMagics']" not in source:
-            learn_secrets(
-                "".join(linecache.getlines(code.co_filename))
-            )  # the message may quote one
+            cell = "".join(linecache.getlines(code.co_filename))
+            learn_secrets(cell)  # The message may quote one.
+            source = "[in a private cell]" if PRIVATE_MARK.search(cell) else source
             lines.append(f"{script}line {number}, in {code.co_name}: {source}")
     if isinstance(error, SyntaxError):
         lines.append(f"line {error.lineno}: {(error.text or '').strip()}")

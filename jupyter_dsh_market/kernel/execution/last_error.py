@@ -18,6 +18,8 @@ _RESET = re.compile(r"%dsh\s+reset\b")
 class LastError:
     def __init__(self, shell: InteractiveShell) -> None:
         self.error: Exception | None = None
+        self.source = ""
+        """The source of the cell that raised `error`."""
         self._running: ExecutionInfo | None = None
         self._after_cell(shell.last_execution_result)
         shell.events.register("pre_run_cell", self._before_cell)
@@ -39,6 +41,7 @@ class LastError:
         if source.startswith("%%dsh") or isinstance(error, DshError):
             return
         if any(map(_RESET.match, lines)) or not all(map(_FOR_THE_AGENT.match, lines)):
+            self.source = source
             self.error = error if isinstance(error, Exception) else None
 
 

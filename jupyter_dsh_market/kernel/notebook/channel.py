@@ -81,7 +81,7 @@ class NotebookPage:
         request_id = uuid4().hex
         replies: asyncio.Queue[Message] = asyncio.Queue()
         loop = asyncio.get_running_loop()
-        _waiting[request_id] = partial(loop.call_soon_threadsafe, replies.put_nowait)
+        _waiting[request_id] = lambda reply: loop.call_soon_threadsafe(replies.put_nowait, reply)
         try:
             reply = await self._exchange(request_id, replies, operation, arguments)
         except BaseException:

@@ -45,6 +45,10 @@ def reasoning(text: str, *, finished: bool) -> Drawing:
 
 def notice(event: Notice) -> Drawing:
     text = printable(event.text)
+    if event.details:
+        summary = f'<span class="dsh-mark">↑</span> <span class="dsh-gist">{escape(text)}</span>'
+        body = code_html(printable(event.details))
+        return Drawing(_details_html("dsh-sent", summary, body), text)
     tone: Tone = "warning" if event.level == "warning" else "muted"
     html = blocks_html([Text(text, tone)])
     return Drawing(f'<div class="dsh-notice dsh-{tone}">{html}</div>', text)

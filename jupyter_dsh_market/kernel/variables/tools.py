@@ -13,6 +13,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from ...agent.replay.glimpses import TRACEBACK, VARIABLES
+from ...agent.tools.cells import PRIVATE_MARK
 from ...agent.tools.python_functions.libraries import library
 from ...agent.types.contexts import CodeHost
 from ...agent.types.extension import Extension, Passage
@@ -106,7 +107,8 @@ class Namespace(Extension, CodeHost):
         variables = self.variables()
         if variables or any(passage.key == VARIABLES for passage in ctx.passages()):
             passages.append(Passage(ORIGIN, _listing(variables), key=VARIABLES))
-        if self._last_error and (error := self._last_error.error) is not None:
+        last = self._last_error
+        if last and (error := last.error) is not None and not PRIVATE_MARK.search(last.source):
             text = f"The last error in the user's own code:\n{describe_error(error, self.values)}"
             passages.append(Passage(ORIGIN, text, key=TRACEBACK))
         return passages

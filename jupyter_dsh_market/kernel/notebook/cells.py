@@ -1,0 +1,117 @@
+"""The two places that cells come from: the notebook's page, or else the cells that ran here."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from ...agent.tools.cells import PRIVATE_MARK, SECRET_MARGIN, Cell, Clip, short_id
+from ...errors import DshError
+from ..prompt_cell import read_prompt_cell
+from .channel import NotebookPage
+from .done_line import without_done_lines
+from .ran_cells import RanCells
+
+LARGEST_REPLY = 3_000_000
+"""In characters, of up to three bytes each. The server refuses a message of more than 10 MiB."""
+
+_PROMPT = re.compile(r"\s*%%dsh(?!\S)(.*)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class CellOutline:
+    """The little that we know of a cell before we ask for its content."""
+
+    id: str
+    type: str
+    start: str = ""
+    """Its first line, with a line break if there are more. A prompt cell gives all of its source.
+
+    It is empty if the cell is private, is blank, or has only `%dsh` commands.
+    """
+    version: str = ""
+    """It changes when the cell is edited or run."""
+    is_private: bool = False
+
+    @property
+    def prompt(self) -> str:
+        return prompt_of(self.start) if self.type == "code" else ""
+
+
+def prompt_of(source: str) -> str:
+    """Returns the prompt of a `%%dsh` cell, without its options, and "" for any other cell."""
+    if not (match := _PROMPT.match(source)):
+        return ""
+    line, _, body = without_done_lines(match[1]).partition("\n")
+    try:
+        return read_prompt_cell(line, body).prompt.strip()
+    except DshError:  # It has a wrong option or no prompt, which running it would report.
+        return match[1].strip()
+
+
+class CellSource(Protocol):
+    async def outline(self) -> list[CellOutline]:
+        """Returns every cell, from the top down."""
+
+    async def fetch(
+        self, ids: Sequence[str], clip: Clip, images: Sequence[str] = (), room: int = LARGEST_REPLY
+    ) -> list[Cell]:
+        """Returns these cells under their short ids. Only the cells in `images` have their images.
+
+        Outputs may be trimmed to what `clip` keeps, and left out once they have used up `room`.
+        """
+
+
+@dataclass(frozen=True)
+class CellsOnScreen:
+    """The cells of an open notebook. `labextension/src/lab/notebook/cells.ts` gives them."""
+
+    page: NotebookPage
+
+    async def outline(self) -> list[CellOutline]:
+        return [CellOutline(**each) for each in await self.page.request("outline")]
+
+    async def fetch(
+        self, ids: Sequence[str], clip: Clip, images: Sequence[str] = (), room: int = LARGEST_REPLY
+    ) -> list[Cell]:
+        characters = max(clip) + SECRET_MARGIN
+        cells = await self.page.request(
+            "cells", ids=list(ids), images=list(images), characters=characters, room=room
+        )
+        return [cell | {"id": short_id(cell["id"])} for cell in cells]
+
+
+@dataclass(frozen=True)
+class CellsThatRan:
+    """The cells that this kernel has run, in that order, for a front end without our extension."""
+
+    ran: RanCells
+
+    async def outline(self) -> list[CellOutline]:
+        return [
+            CellOutline(id, "code", is_private=True)
+            if PRIVATE_MARK.search(cell.source)
+            else CellOutline(id, "code", _first_line(cell.source), str(cell.serial))
+            for id, cell in self.ran.finished().items()
+        ]
+
+    async def fetch(
+        self, ids: Sequence[str], clip: Clip, images: Sequence[str] = (), room: int = LARGEST_REPLY
+    ) -> list[Cell]:
+        cells = self.ran.finished()
+        return [
+            {
+                "id": short_id(id),
+                "cell_type": "code",
+                "source": cells[id].source,
+                "outputs": cells[id].outputs,
+            }
+            for id in ids
+        ]
+
+
+def _first_line(source: str) -> str:
+    line, line_break, _ = source.strip().partition("\n")
+    return line + line_break

@@ -1,0 +1,108 @@
+"""Remembers the cells that ran in this kernel, which is all that it knows without our extension.
+
+`%load_ext` imports this module, so it imports nothing slow.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import deque
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import count
+from typing import TYPE_CHECKING, Any
+
+from ..compat import logged_outputs
+from ..request import current_request, in_kernel
+from .channel import open_page
+
+if TYPE_CHECKING:
+    from IPython.core.interactiveshell import ExecutionInfo, ExecutionResult, InteractiveShell
+
+MOST_CELLS = 1000
+CELLS_WITH_OUTPUTS = 20
+"""Older cells lose their outputs, so that we do not hold on to every plot of a long session."""
+MOST_DISPLAYS = 8
+
+_COMMAND = re.compile(r"\s*(?:%dsh\b|%(?:re)?load_ext jupyter_dsh_market\b|$)")
+"""A line that is blank or only sets up the agent."""
+
+
+@dataclass
+class RanCell:
+    source: str
+    serial: int
+    outputs: list[dict[str, Any]] = field(default_factory=list)
+    """In the notebook file's format."""
+
+
+class RanCells:
+    """The user's cells in the order in which they last ran. It leaves out the prompt cells."""
+
+    def __init__(self, shell: InteractiveShell) -> None:
+        self.deleted: set[str] = set()
+        """The ids of the cells that the front end has reported as deleted."""
+        self._shell = shell
+        self._serials = count(1)
+        self._cells: dict[str, RanCell] = {}
+        self._running: ExecutionInfo | None = None
+        self._displays: deque[dict[str, Any]] = deque(maxlen=MOST_DISPLAYS)
+        # The last entry of the history is the cell that is loading us.
+        history = shell.history_manager.input_hist_raw if shell.history_manager else []
+        for number, source in list(enumerate(history))[-MOST_CELLS:-1]:
+            self._add("", source, logged_outputs(shell, number))
+        shell.events.register("pre_run_cell", self._before_cell)
+        shell.events.register("post_run_cell", self._after_cell)
+        if in_kernel(shell):
+            shell.display_pub.register_hook(self._note_display)  # type: ignore[attr-defined]
+
+    def finished(self) -> dict[str, RanCell]:
+        return self._cells.copy()
+
+    def clear(self) -> None:
+        self._cells.clear()
+        self.deleted.clear()
+
+    def _before_cell(self, info: ExecutionInfo) -> None:
+        if self._running:  # This cell runs inside another.
+            return
+        self._running, request = info, current_request(self._shell)
+        self._displays.clear()
+        self.deleted = (self.deleted | set(request.deleted_cells)) - {request.cell_id}
+        for cell in (*request.deleted_cells, request.cell_id):
+            self._cells.pop(cell, None)
+
+    def _note_display(self, message: dict[str, Any]) -> dict[str, Any]:
+        if data := message["content"].get("data"):
+            self._displays.append({"data": data})
+        return message
+
+    def _after_cell(self, result: ExecutionResult | None) -> None:
+        if result and self._running not in (None, result.info):
+            return
+        self._running = None
+        if not (result and result.info):
+            return
+        outputs = logged_outputs(self._shell, result.execution_count) + list(self._displays)
+        self._displays.clear()
+        if error := result.error_before_exec or result.error_in_exec:
+            outputs.append({"ename": type(error).__name__, "evalue": str(error)})
+        kept = [] if open_page() else outputs  # A page has them.
+        self._add(current_request(self._shell).cell_id, result.info.raw_cell or "", kept)
+
+    def _add(self, cell_id: str, source: str, outputs: list[dict[str, Any]]) -> None:
+        if all(map(_COMMAND.match, source.splitlines())) or source.lstrip().startswith("%%dsh"):
+            return
+        serial = next(self._serials)
+        self._cells[cell_id or f"run-{serial}"] = RanCell(source, serial, outputs)
+        ids = list(self._cells)
+        if len(ids) > CELLS_WITH_OUTPUTS:
+            self._cells[ids[-CELLS_WITH_OUTPUTS - 1]].outputs = []
+        if len(ids) > MOST_CELLS:
+            del self._cells[ids[0]]
+
+
+@cache
+def track_cells(shell: InteractiveShell) -> RanCells:
+    """Returns the one tracker of this shell. The first call starts it."""
+    return RanCells(shell)

@@ -12,7 +12,7 @@ from . import peers, tables
 from .harness import open_bench, variables
 from .sources import NAMES
 
-AREAS = ("startup", "market", "browser", "turns", "notebook", "hooks", "mcp", "routing", "projects")
+AREAS = ("startup", "market", "browser", "turns", "hooks", "mcp", "routing", "projects")
 
 
 def main():

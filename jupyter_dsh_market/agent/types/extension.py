@@ -1,10 +1,10 @@
 """How skills, MCP, memory and the rest take part in a turn: by subclassing `Extension`."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Protocol, Self
-
-from traitlets.config import Config
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 from .content import Passage as Passage
 from .content import Result
@@ -15,6 +15,9 @@ from .messages import Input
 from .permissions import Decision
 from .recorder import TurnRecorder
 from .tool import Call, Tool
+
+if TYPE_CHECKING:
+    from traitlets.config import Config
 
 
 class ExtensionContext(ToolContext, HookContext, Protocol):

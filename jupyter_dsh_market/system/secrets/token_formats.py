@@ -4,7 +4,9 @@ The rules come from detect-secrets. Only its regular expressions are used, so it
 network never run. Its entropy rules are left out, because they also match hashes, ids and images.
 """
 
+import logging
 import re
+import warnings
 from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
@@ -53,6 +55,10 @@ def find_tokens(text: str) -> Iterator[Span]:
 @cache
 def _rules() -> re.Pattern[str]:
     """The import takes a fifth of a second, so it waits for a word that could be a token."""
+    show_warning = warnings.showwarning
+    import_module("detect_secrets")
+    if warnings.showwarning is not show_warning:  # Its import would hide the user's warnings.
+        logging.captureWarnings(False)
     rules = [_MODEL_AND_DATA_SERVICES]
     for module, name in _DETECTORS.items():
         detector = getattr(import_module(f"detect_secrets.plugins.{module}"), name)

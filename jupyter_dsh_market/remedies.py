@@ -11,13 +11,14 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Literal
 
-Surface = Literal["kernel", "terminal", "script"]
-"""Where the user works: in IPython, with `jupyter dsh`, or in a plain Python program."""
+Surface = Literal["kernel", "terminal", "script", "view"]
+"""Where the user works: in IPython, with `jupyter dsh`, in a program, or in the market view."""
 
 PROGRAMS: dict[Surface, str] = {
     "kernel": "%dsh",
     "terminal": "jupyter dsh",
     "script": "jupyter dsh",
+    "view": "%dsh",
 }
 
 _surface: ContextVar[Surface] = ContextVar("surface", default="kernel")
@@ -31,6 +32,14 @@ def spelled_for(surface: Surface) -> Iterator[None]:
         yield
     finally:
         _surface.reset(token)
+
+
+def advice(typed: str, *, view: str) -> str:
+    """Return `typed`, which names commands or flags, or else `view` if the market view is asking.
+
+    The result depends on who asks, so it must not be cached.
+    """
+    return view if _surface.get() == "view" else typed
 
 
 class CommandLine:
@@ -56,7 +65,7 @@ class HowToAllow:
 
     def __str__(self) -> str:
         match _surface.get():
-            case "kernel":
+            case "kernel" | "view":
                 return f"To permit it, run first: {CommandLine('allow', *self.rules)}"
             case "script":
                 return f"To permit it, run first: session.gate.add('allow', {list(self.rules)})"

@@ -1,9 +1,11 @@
 """Passes each request to the operation that serves it."""
 
+from os.path import normpath
+from pathlib import Path
 from threading import Event
 from typing import Any
 
-from ..errors import DshError
+from ..errors import DshError, ForbiddenError
 from ..market.api import Market
 from .jobs import Emit, Jobs, RunningJob
 from .operations import Operations
@@ -16,24 +18,27 @@ class Dispatcher:
     """Serves the API for one server or one kernel.
 
     `emit` receives the events that `server/event.yaml` describes. It is called on other threads.
+    A request may name a folder under `root`, and is then about that folder's project.
     """
 
-    def __init__(self, market: Market, emit: Emit) -> None:
+    def __init__(self, market: Market, emit: Emit, root: Path = Path()) -> None:
+        self._root = root
         self._market = market
         self._jobs = Jobs(emit)
-        self._watcher = StoreWatcher(market.revision, lambda: emit({"kind": "change"}))
+        self._watcher = StoreWatcher(market, lambda: emit({"kind": "change"}))
         self._closed = Event()
 
     def dispatch(self, method: str, target: str, body: Any = None) -> Response:
         """Serve a request. This blocks until the work is done, unless it asks for a job."""
         try:
             name, arguments = read_request(method, target, body)
+            market = self._market_in(arguments.pop("folder", ""))
         except DshError as error:
             return error_response(error)
 
         def perform(job: RunningJob | None = None) -> Any:
             cancel, progress = (job.cancel, job.progress) if job else (self._closed, None)
-            operations = Operations(self._market, self._jobs, self._watcher, cancel, progress)
+            operations = Operations(market, self._jobs, self._watcher, cancel, progress)
             return getattr(operations, name)(**arguments)
 
         if arguments.pop("job", False):
@@ -45,3 +50,11 @@ class Dispatcher:
         self._closed.set()
         self._watcher.close()
         self._jobs.cancel_all()
+
+    def _market_in(self, folder: str) -> Market:
+        if not folder:
+            return self._market
+        path = Path(normpath(folder))
+        if path.anchor or ".." in path.parts:
+            raise ForbiddenError(f"The folder {folder!r} is outside the server's root folder.")
+        return Market(self._root.absolute() / path, self._market.config)

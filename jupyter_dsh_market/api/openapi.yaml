@@ -17,6 +17,7 @@ security: [{ token: [] }]
 
 paths:
   /settings:
+    parameters: [&folder { $ref: "#/components/parameters/folder" }]
     get:
       operationId: get_settings
       summary: What the administrator allows, and what could not be set up or loaded.
@@ -27,6 +28,7 @@ paths:
         4XX: &error { $ref: "#/components/responses/Error" }
 
   /watch:
+    parameters: [*folder]
     get:
       operationId: watch
       summary: Announce changes to the store as events, for a limited time.
@@ -54,6 +56,7 @@ paths:
         4XX: *error
 
   /sources:
+    parameters: [*folder]
     get:
       operationId: list_sources
       summary: The same array as `source list --json`.
@@ -93,6 +96,7 @@ paths:
   /sources/{id}:
     parameters: &source_id
       - { name: id, in: path, required: true, schema: { $ref: "#/components/schemas/Name" } }
+      - *folder
     patch:
       operationId: edit_source
       summary: Point a source elsewhere. Its id and its installs stay.
@@ -125,6 +129,7 @@ paths:
       responses: *source
 
   /plugins:
+    parameters: [*folder]
     get:
       operationId: list_plugins
       summary: The same array as `list --json`.
@@ -140,6 +145,7 @@ paths:
         4XX: *error
 
   /search:
+    parameters: [*folder]
     get:
       operationId: search
       summary: One page of the plugins that pass the filters, best match first.
@@ -160,7 +166,7 @@ paths:
         4XX: *error
 
   /plugins/{id}:
-    parameters: &plugin_id [{ $ref: "#/components/parameters/plugin" }]
+    parameters: &plugin_id [{ $ref: "#/components/parameters/plugin" }, *folder]
     get:
       operationId: get_plugin
       summary: The same object as `info --json`. A remote entry is fetched for it.
@@ -193,6 +199,7 @@ paths:
         4XX: *error
 
   /installs:
+    parameters: [*folder]
     post:
       operationId: install
       summary: Install all of these plugins and what they depend on, or none.
@@ -319,8 +326,8 @@ paths:
                 digest:
                   $ref: "#/components/schemas/Text"
                   description: >
-                    The hash of the new content that the user agreed to trust. Without it, a
-                    trusted plugin stays at its pin.
+                    The hash of the new content that the user reviewed. Any other
+                    update is held. Without it, a trusted plugin stays at its pin.
       responses: *update
 
   /installs/{id}/rollback:
@@ -328,8 +335,21 @@ paths:
     post:
       operationId: rollback
       summary: Return a plugin to the pin that it had before its last update.
-      parameters: [*job]
+      parameters: [*job, *project]
       responses: { "200": *plugin, "202": *accepted, 4XX: *error }
+
+  /sync:
+    parameters: [*folder]
+    post:
+      operationId: sync
+      summary: Fetch and check what `dsh.lock` pins. This trusts nothing.
+      parameters: [*job]
+      responses:
+        "200":
+          description: The same array as `sync --json`.
+          content: { application/json: { schema: { type: array, items: { type: object } } } }
+        "202": *accepted
+        4XX: *error
 
   /jobs/{id}:
     parameters:
@@ -353,6 +373,13 @@ components:
       in: query
       description: Answer with a job, without waiting for the work to end.
       schema: { type: boolean }
+    folder:
+      name: folder
+      in: query
+      description: >
+        A folder of the project that the request is about, relative to the server's root folder.
+        The default is that root folder.
+      schema: { $ref: "#/components/schemas/Text" }
     project:
       name: project
       in: query
@@ -398,8 +425,9 @@ components:
           properties: { status: &integer { type: integer }, body: {} }
     Settings:
       type: object
-      required: [read_only, allowed_urls, suggested_sources, requirement, diagnostics]
+      required: [project, read_only, allowed_urls, suggested_sources, requirement, diagnostics]
       properties:
+        project: { type: string, description: The path of the project's folder. }
         read_only: &boolean { type: boolean }
         allowed_urls: { type: [array, "null"], items: *string }
         suggested_sources: &strings { type: array, items: *string }
@@ -433,7 +461,8 @@ components:
       required:
         [id, name, source, title, description, version, author, category, dialect, installable,
          installed, enabled, trusted, needs_trust, configurable, update_available, remote, project,
-         managed, commit, tokens, components, matches, diagnostics]
+         managed, commit, tokens, components, matches, diagnostics, pins, disabled, missing_options,
+         needs_fetch]
       properties:
         id: *string
         name: *string
@@ -463,7 +492,23 @@ components:
           type: [object, "null"]
           additionalProperties: *strings
         matches: *strings
+        pins:
+          description: The project's pin and the user's own. The one in effect comes first.
+          type: array
+          items: { $ref: "#/components/schemas/Pin" }
+        disabled: *strings
+        missing_options: *strings
+        needs_fetch: { type: boolean, description: Its files are missing from the store or damaged. }
         diagnostics: { $ref: "#/components/schemas/Diagnostics" }
+    Pin:
+      type: object
+      required: [id, project, commit, update_available, previous_commit]
+      properties:
+        id: *string
+        project: { type: boolean, description: It is in `dsh.lock`. }
+        commit: { type: [string, "null"] }
+        update_available: *boolean
+        previous_commit: { type: [string, "null"], description: Where a rollback would lead. }
     PluginDetail:
       allOf:
         - $ref: "#/components/schemas/Plugin"
@@ -495,7 +540,7 @@ components:
         enabled: *boolean
     Page:
       type: object
-      required: [plugins, total, offset, counts, categories]
+      required: [plugins, total, offset, counts, categories, unfetched]
       properties:
         plugins: { type: array, items: { $ref: "#/components/schemas/Plugin" } }
         total: *integer
@@ -505,6 +550,9 @@ components:
           required: [all, installed, updates]
           properties: { all: *integer, installed: *integer, updates: *integer }
         categories: { type: object, additionalProperties: *integer }
+        unfetched:
+          description: How many remote entries the `component` filter cannot judge yet.
+          type: integer
     Trust:
       type: object
       required: [id, digest, lines, trusted]
@@ -523,7 +571,10 @@ components:
               type: object
               additionalProperties: { $ref: "#/components/schemas/OptionSchema" }
             required: *strings
-        values: { type: object, additionalProperties: true }
+        values:
+          description: A whole number from 2^53 on is sent as text, so that it stays exact.
+          type: object
+          additionalProperties: true
         stored: *strings
         missing: *strings
     OptionSchema:
@@ -534,6 +585,7 @@ components:
         title: *string
         description: *string
         default: {}
+        items: { type: object, properties: { type: *string } }
         writeOnly: { type: boolean, description: The option is sensitive. }
         minimum: { type: number }
         maximum: { type: number }
@@ -541,10 +593,11 @@ components:
       type: object
       required:
         [id, status, old_commit, new_commit, old_version, new_version, needs_trust, runs, diff,
-         digest, message, changes]
+         digest, message, changes, new_id]
       properties:
         id: *string
         status: { enum: [current, available, updated, held, failed] }
+        new_id: *string
         old_commit: *string
         new_commit: *string
         old_version: *string

@@ -10,7 +10,7 @@ from typing import Any
 
 from ..errors import DshError, ForbiddenError
 from ..market.api import Market
-from ..market.results import SourceView, Update
+from ..market.results import SourceView
 from ..market.settings import MarketSettings
 from ..market.store.jobs import Progress
 from ..market.store.urls import locate, repository
@@ -49,6 +49,7 @@ class Operations:
     def get_settings(self) -> Any:
         settings, sources = self.market.settings, self.market.sources()
         return {
+            "project": str(self.market.project),
             "read_only": settings.read_only,
             "allowed_urls": settings.allowed_urls,
             "suggested_sources": list(suggested_sources(settings, sources)),
@@ -57,7 +58,7 @@ class Operations:
         }
 
     def watch(self, client: str, seconds: int) -> Any:
-        self.watcher.watch(client, seconds)
+        self.watcher.watch(client, seconds, self.market)
         return {"seconds": seconds}
 
     def list_sources(self) -> Any:
@@ -111,22 +112,22 @@ class Operations:
         return self.get_trust(self.market.untrust(id))
 
     def get_options(self, id: str) -> Any:
-        return self.market.option_form(id).to_json()
+        return _with_exact_numbers(self.market.option_form(id).to_json())
 
     def set_options(self, id: str, values: dict[str, Any]) -> Any:
-        return self.market.configure(id, values).to_json()
+        return _with_exact_numbers(self.market.configure(id, values).to_json())
 
     def get_update(self, id: str, project: bool = False) -> Any:
         return self._update(id, project=project, dry_run=True)
 
-    def update(self, id: str, project: bool = False, digest: str | None = None) -> Any:
-        def was_shown(update: Update) -> bool:
-            return update.digest == digest
+    def update(self, id: str, project: bool = False, digest: str = "") -> Any:
+        return self._update(id, project=project, digest=digest, trust=bool(digest))
 
-        return self._update(id, project=project, trust=was_shown)
+    def rollback(self, id: str, project: bool = False) -> Any:
+        return self.market.rollback(id, project=project, **self._job_controls).to_json()
 
-    def rollback(self, id: str) -> Any:
-        return self.market.rollback(id, **self._job_controls).to_json()
+    def sync(self) -> Any:
+        return [outcome.to_json() for outcome in self.market.sync(**self._job_controls)]
 
     def get_job(self, id: str) -> Any:
         return self.jobs.find(id).to_json()
@@ -137,6 +138,15 @@ class Operations:
 
     def _update(self, id: str, **choices: Any) -> Any:
         return self.market.update(id, refresh=False, **choices, **self._job_controls)[0].to_json()
+
+
+def _with_exact_numbers(value: Any) -> Any:
+    """Write as text each whole number that JavaScript would round."""
+    if isinstance(value, dict):
+        return {key: _with_exact_numbers(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_with_exact_numbers(item) for item in value]
+    return str(value) if isinstance(value, int) and abs(value) >= 2**53 else value
 
 
 def suggested_sources(settings: MarketSettings, sources: list[SourceView]) -> Iterator[str]:

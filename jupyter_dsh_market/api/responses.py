@@ -6,6 +6,7 @@ from typing import Any, TypedDict
 
 from ..errors import DshError, ForbiddenError, NotFoundError
 from ..market.store.jobs import CancelledError
+from ..remedies import spelled_for
 from ..system.secrets import redact
 
 STATUSES = {ForbiddenError: 403, NotFoundError: 404, CancelledError: 409}
@@ -27,7 +28,8 @@ class RequestError(DshError):
 def respond(work: Callable[[], Any]) -> Response:
     """Run `work` and return its response. This never raises, because a client is waiting."""
     try:
-        return {"status": 200, "body": work()}
+        with spelled_for("view"):
+            return {"status": 200, "body": work()}
     except DshError as error:
         return error_response(error)
     except Exception as error:

@@ -1,6 +1,6 @@
 """The phrases, tables, arguments and completions that several commands share."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from ..display.report import Block, Code, Table, Text, Tone
@@ -42,10 +42,18 @@ def inline_command(command: str) -> str:
     return f"`{CommandLine(command)}`"
 
 
-def component_counts(components: Mapping[str, Sequence[str]] | None) -> str:
+def component_counts(
+    components: Mapping[str, Sequence[str]] | None, disabled: Collection[str] = ()
+) -> str:
+    """Count the components of each kind that are on, and then those that are `disabled`."""
     if components is None:
         return "not fetched"
-    return ", ".join(counted(len(names), NOUNS[k]) for k, names in components.items() if names)
+    on = {
+        kind: sum(f"{kind}/{name}" not in disabled for name in names)
+        for kind, names in components.items()
+    }
+    counts = [counted(number, NOUNS[kind]) for kind, number in on.items() if number]
+    return ", ".join(counts + ([f"{len(disabled)} disabled"] if disabled else []))
 
 
 def plugin_status(plugin: PluginView) -> Text:
@@ -55,10 +63,13 @@ def plugin_status(plugin: PluginView) -> Text:
         "project": plugin.project,
         "untrusted": plugin.needs_trust and not plugin.trusted,
         "update": plugin.update_available,
+        "needs options": bool(plugin.missing_options),
         "errors": any(each["severity"] == "error" for each in plugin.diagnostics),
     }
     said = [note for note, holds in notes.items() if holds]
     tone: Tone = "warning" if set(said) - {"project"} else "success"
+    if plugin.disabled:
+        said.append(f"{counted(len(plugin.disabled), 'component')} off")
     state = "installed" if plugin.enabled else "disabled"
     return Text(", ".join([state, *said]), tone if plugin.enabled else "muted")
 

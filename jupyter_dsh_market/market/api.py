@@ -140,7 +140,9 @@ class Market:
         A source that cannot be fetched is returned with an `error`, and nothing is raised.
         """
         store = self._writable_store(progress, cancel)
-        return listing.source_views(store, sources.refresh(store, texts(ids)))
+        results = sources.refresh(store, texts(ids))
+        update.check_remote_entries(store, results)
+        return listing.source_views(store, results)
 
     def edit_source(
         self,
@@ -314,6 +316,7 @@ class Market:
         trust: bool | Callable[[Update], bool] = False,
         project: bool = False,
         refresh: bool = True,
+        digest: str = "",
         progress: Progress | None = None,
         cancel: Event | None = None,
     ) -> list[Update]:
@@ -326,6 +329,7 @@ class Market:
                 for each update. Without trust, such a plugin stays at its pin.
             project: Move the pins in `dsh.lock` instead of the user's own.
             refresh: Fetch the sources first.
+            digest: The `digest` of the update that the user reviewed. Any other update is held.
 
         Returns:
             One `Update` for each plugin. A plugin that fails has the status `failed`, and the
@@ -336,18 +340,26 @@ class Market:
         if dry_run:
             return [plan.view for plan in plans]
         approve = trust if callable(trust) else lambda _: bool(trust)
-        return [update.apply(store, plan, approve, project) for plan in plans]
+        return [update.apply(store, plan, approve, project, digest) for plan in plans]
 
     def rollback(
-        self, plugin: str, *, progress: Progress | None = None, cancel: Event | None = None
+        self,
+        plugin: str,
+        *,
+        project: bool = False,
+        progress: Progress | None = None,
+        cancel: Event | None = None,
     ) -> PluginView:
         """Move a plugin back to the pin that it had before its last update, and return it.
+
+        With `project`, this undoes the user's last update of its pin in `dsh.lock`.
 
         Raises:
             DshError: It has never been updated.
         """
         store = self._writable_store(progress, cancel)
-        return listing.installed_views(store, [update.rollback(store, text(plugin))])[0]
+        move_back = update.rollback_locked if project else update.rollback
+        return listing.installed_views(store, [move_back(store, text(plugin))])[0]
 
     def gc(self) -> Freed:
         """Delete the checkouts and caches that nothing uses. Return how much was freed."""

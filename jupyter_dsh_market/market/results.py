@@ -42,6 +42,19 @@ class SourceView(View):
 
 
 @dataclass(frozen=True)
+class PinView(View):
+    """One pin of an installed plugin: the user's own, or the one in the project's `dsh.lock`."""
+
+    id: str
+    """The plugin's id there. A lock may know the plugin under another source's name."""
+    project: bool
+    commit: str | None
+    update_available: bool
+    previous_commit: str | None
+    """The commit before its last update. It is None if there was none, or after a rollback."""
+
+
+@dataclass(frozen=True)
 class PluginView(View):
     """A plugin as lists show it. Its `id` is `name@source`."""
 
@@ -64,7 +77,7 @@ class PluginView(View):
     """The names of its components by kind, or None for a remote entry that is not fetched yet."""
     diagnostics: Sequence[Problem] = field(default_factory=list)
     tokens: int | None = None
-    """An estimate of what listing its components to the model costs."""
+    """An estimate of what listing its enabled components to the model costs."""
     remote: bool = False
     needs_trust: bool = False
     """Whether it holds anything that runs or connects."""
@@ -76,6 +89,14 @@ class PluginView(View):
     """Whether the administrator installed it for everyone."""
     matches: Sequence[str] = field(default_factory=list)
     """In a search result, the names of the components that match."""
+    pins: tuple[PinView, ...] = ()
+    """The project's pin and the user's own, where they exist. The one in effect comes first."""
+    disabled: tuple[str, ...] = ()
+    """Those of `components` that are switched off, as `kind/name`."""
+    missing_options: tuple[str, ...] = ()
+    """The required options that have no value."""
+    needs_fetch: bool = False
+    """Whether it is installed, but its files are missing from the store or damaged."""
 
 
 @dataclass(frozen=True)
@@ -128,6 +149,8 @@ class Page(View):
     """How many plugins each tab holds under the other filters: `all`, `installed`, `updates`."""
     categories: Mapping[str, int]
     """How many plugins each category holds under the other filters."""
+    unfetched: int = 0
+    """How many remote entries the `component` filter left out because they are not fetched."""
 
 
 @dataclass(frozen=True)
@@ -188,6 +211,8 @@ class Update(View):
     digest: str = ""
     """The hash of the new content, as in `TrustRequest.digest`."""
     message: str = ""
+    new_id: str = ""
+    """The id that it has after the update, which differs from `id` if it was renamed."""
 
 
 @dataclass(frozen=True)

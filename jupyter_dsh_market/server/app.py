@@ -71,7 +71,8 @@ class MarketApp(ExtensionApp):
 
         with self._dispatcher_lock:
             if self._dispatcher is None:
-                self._dispatcher = Dispatcher(Market(self.serverapp.root_dir), self._emit)
+                root = Path(self.serverapp.root_dir)
+                self._dispatcher = Dispatcher(Market(root), self._emit, root)
             return self._dispatcher
 
     def _seed(self) -> None:

@@ -103,7 +103,7 @@ def _installed_table(plugins: Sequence[PluginView]) -> Table:
             one.version,
             short_commit(one.commit) or "live",
             plugin_status(one),
-            component_counts(one.components),
+            component_counts(one.components, one.disabled),
         )
         for one in plugins
     ]

@@ -55,15 +55,14 @@ def update(
     )
 
 
-@command("rollback", PLUGIN)
-def rollback(context: CommandContext, plugin: str) -> Report:
+@command("rollback", PLUGIN, PROJECT)
+def rollback(context: CommandContext, plugin: str, project: bool) -> Report:
     """Return a plugin to the pin that it had before its last update."""
-    view = context.market.rollback(plugin, progress=context.progress)
-    text = f"Rolled {view.id} back to {short_commit(view.commit) or 'its folder'}."
-    if view.project:
-        text = (
-            f"Rolled {view.id} back. In this project, dsh.lock keeps {short_commit(view.commit)}."
-        )
+    view = context.market.rollback(plugin, project=project, progress=context.progress)
+    pin = next((one for one in view.pins if one.project == project), view)
+    text = f"Rolled {view.id} back to {short_commit(pin.commit) or 'its folder'}."
+    if view.project and not project:
+        text += f" In this project, dsh.lock keeps {short_commit(view.commit)}."
     return Report(view.to_json(), [Text(text, "success")])
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
+from ...errors import DshError
 from ...formats.records import Components, Diagnostic, Hook, Plugin, Rule, Skill, Subagent
 from ..results import Problem
 from ..store.store import InstalledPlugin
@@ -19,13 +20,11 @@ def card(plugin: Plugin) -> dict[str, Any]:
     fields = {name: value for name in texts if (value := getattr(plugin, name))}
     fields |= {"installable": plugin.installable, "diagnostics": problems(plugin.diagnostics)}
     if (components := plugin.components) is not None:
-        always = len(components.system_prompt.encode()) // BYTES_PER_TOKEN
         fields |= {
             "components": {
                 kind: list(dict.fromkeys(map(name_of, getattr(components, kind)))) for kind in KINDS
             },
-            "tokens": always
-            + sum(listing_tokens(item) for _, item in keyed_components(components)),
+            "tokens": total_tokens(components),
             "needs_trust": needs_trust(components),
             "configurable": bool(plugin.options),
         }
@@ -74,6 +73,12 @@ def active_components(components: Components, installed: InstalledPlugin) -> Com
     return replace(components, **kept)
 
 
+def total_tokens(components: Components) -> int:
+    """Estimate what these components cost in every request."""
+    always = len(components.system_prompt.encode()) // BYTES_PER_TOKEN
+    return always + sum(listing_tokens(item) for _, item in keyed_components(components))
+
+
 def listing_tokens(component: object) -> int:
     """Estimate what the component costs in every request, before it is loaded."""
     if not isinstance(component, Skill | Subagent | Rule):
@@ -87,3 +92,7 @@ def listing_tokens(component: object) -> int:
 
 def body_tokens(component: object) -> int:
     return -(-getattr(component, "size", 0) // BYTES_PER_TOKEN)
+
+
+def error_problems(id: str, error: DshError) -> list[Problem]:
+    return problems([Diagnostic(id, error.cause, error.remedy, "error")])

@@ -11,6 +11,7 @@ from msgspec import to_builtins
 from ...errors import DshError, NotFoundError
 from ...formats.plugins.catalog import read_catalog
 from ...formats.records import Catalog, Diagnostic, Plugin
+from ...remedies import advice
 from ...search import Document, Segment, cached_segment
 from ..fetch.checkouts import (
     STARTER_ROOT,
@@ -82,11 +83,13 @@ def search_segment(store: Store, id: str) -> Segment:
 def read_source(store: Store, source: Source) -> Catalog:
     root = _root(store, source)
     if not root.is_dir():
+        refreshing = advice("`source refresh`", view="Refreshing the source")
+        editing = advice("use `source edit` or `source remove`", view="edit or remove the source")
         raise DshError(
             f"The files of {source.url} are missing.",
-            "`source refresh` fetches them again."
+            f"{refreshing} fetches them again."
             if source.kind == "git"
-            else "Put the folder back, or use `source edit` or `source remove`.",
+            else f"Put the folder back, or {editing}.",
         )
     return read_catalog(root, last_part(source.url))
 
@@ -107,7 +110,7 @@ def find_offer(store: Store, name: str) -> tuple[str, Pin]:
     if len(ids) != 1:
         for id, offers in everything.items():
             if not ids and offers.renamed(bare) is None:
-                raise DshError(f"{bare} was withdrawn from {id}.", "`search` may find a successor.")
+                raise DshError(f"{bare} was withdrawn from {id}.", "A search may find a successor.")
             if source_id and not offers.revision:
                 raise _unavailable_error(f"{id} cannot be read", offers.diagnostics)
         views = [view for offers in everything.values() for view in offers.plugins.values()]

@@ -13,14 +13,15 @@ from msgspec import structs
 from ...errors import DshError
 from ...formats.records import Diagnostic
 from ...search import Query, Segment, best
-from ..fetch.checkouts import checkout_name, is_present
+from ..fetch.checkouts import checkout_name
 from ..results import Page, PluginView, Problem, SourceView
 from ..store.lockfile import LOCK_NAME
 from ..store.records import Pin
-from ..store.store import InstalledPlugin, Store
-from .cards import active_components, card, problems
+from ..store.store import Store
+from .cards import card, error_problems, problems
 from .index import offers_of, search_segment, source_of
-from .pinned_plugin import checkout_hash, is_trusted, read_installed, read_pin, same_files
+from .installed import has_update, installed_view
+from .pinned_plugin import checkout_hash, read_pin
 
 _log = logging.getLogger(__name__)
 
@@ -100,7 +101,7 @@ def source_views(
 def faults(store: Store, seeding: Iterable[Diagnostic], readable: Collection[str]) -> list[Problem]:
     found = problems(seeding)
     if isinstance(store.lock, DshError):
-        found += _error_problems(LOCK_NAME, store.lock)
+        found += error_problems(LOCK_NAME, store.lock)
     unread = (offers_of(store, id) for id in store.state.sources if id not in readable)
     return found + [
         fault for offers in unread if not offers.plugins for fault in offers.diagnostics
@@ -128,7 +129,7 @@ def plugin_views(
 
 
 def installed_views(store: Store, ids: Iterable[str]) -> list[PluginView]:
-    return [_installed_view(store, store.installed[id]) for id in _installed_ids(store, ids)]
+    return [installed_view(store, store.installed[id]) for id in _installed_ids(store, ids)]
 
 
 def search(store: Store, words: str, limit: int) -> list[PluginView]:
@@ -141,12 +142,14 @@ def browse(store: Store, query: str, filters: Filters, offset: int, limit: int) 
     found = _found(store, query, matches, None) if matches else plugin_views(store)
     if filters.source:
         found = [view for view in found if view.source == filters.source]
+    unfetched = []
     if filters.component:
+        unfetched = [one for one in found if one.remote and one.components is None]
         found = [view for view in found if (view.components or {}).get(filters.component)]
     tabs = {
         "all": found,
         "installed": [view for view in found if view.installed],
-        "updates": [view for view in found if view.update_available],
+        "updates": [view for view in found if any(pin.update_available for pin in view.pins)],
     }
     categories = Counter(view.category for view in tabs[filters.tab] if view.category)
     if filters.category:
@@ -159,30 +162,10 @@ def browse(store: Store, query: str, filters: Filters, offset: int, limit: int) 
     page = shown[offset : offset + limit]
     if matches:
         page = _with_matches(page, matches)
-    return Page(tuple(page), len(shown), offset, counts, dict(sorted(categories.items())))
-
-
-def has_update(store: Store, installed: InstalledPlugin) -> bool:
-    """Return whether the last refresh found an update. This uses no network.
-
-    A remote entry that follows a branch can have an update that this does not see.
-    """
-    offers = offers_of(store, source_of(store, installed) or "")
-    pin, offered = installed.pin, offers.pin(offers.renamed(installed.pin.name) or "")
-    if offered is None or "folder" == offered.kind == pin.kind:
-        return False
-    if (offered.name, offered.kind, offered.entry) != (pin.name, pin.kind, pin.entry):
-        return True
-    if not offered.commit:
-        return offered.ref != pin.ref and (
-            pin.kind == "git" or offered.ref.replace(".", "").isdigit()
-        )
-    if (offered.commit, offered.folder) == (pin.commit, pin.folder):
-        return False
-    try:
-        return not is_present(store, offered) or not same_files(store, pin, offered)
-    except DshError:  # `update` says what is wrong with the offer
-        return True
+    unknown = sum(
+        filters.tab == "all" and filters.category in ("", one.category) for one in unfetched
+    )
+    return Page(tuple(page), len(shown), offset, counts, dict(sorted(categories.items())), unknown)
 
 
 def _installed_ids(store: Store, ids: Iterable[str]) -> list[str]:
@@ -224,43 +207,9 @@ def _offered(store: Store, id: str, only: Iterable[str] | None = None) -> Iterab
                 if view.remote and checkout_name(pin) in fetched:
                     view = replace(view, **_fetched_card(store, pin))
             except DshError as error:
-                view = replace(view, installable=False, diagnostics=_error_problems(view.id, error))
+                view = replace(view, installable=False, diagnostics=error_problems(view.id, error))
         yield view
 
 
 def _fetched_card(store: Store, pin: Pin) -> dict[str, Any]:
     return card(read_pin(store, structs.replace(pin, hash=checkout_hash(store, pin))).plugin)
-
-
-def _installed_view(store: Store, installed: InstalledPlugin) -> PluginView:
-    name, _, source = installed.id.rpartition("@")
-    offers = offers_of(store, source_of(store, installed) or "")
-    view = offers.plugins.get(name) or PluginView(installed.id, name, source)
-    try:
-        content = read_installed(store, installed)
-        own = active_components(content.components, installed) if installed.only else None
-        fields = card(replace(content.plugin, components=own or content.components))
-        fields["trusted"] = is_trusted(store, installed.id, content)
-        fields.setdefault("version", view.version if view.commit == installed.pin.commit else "")
-    except DshError as error:
-        fields = {
-            "diagnostics": _error_problems(installed.id, error),
-            "needs_trust": False,
-            "configurable": False,
-        }
-    return replace(
-        view,
-        **fields,
-        id=installed.id,
-        source=source,
-        installed=True,
-        enabled=installed.enabled,
-        commit=installed.pin.commit or None,
-        update_available=has_update(store, installed),
-        project=installed.project,
-        managed=store.policy.manages_plugin(installed.id),
-    )
-
-
-def _error_problems(id: str, error: DshError) -> list[Problem]:
-    return problems([Diagnostic(id, error.cause, error.remedy, "error")])

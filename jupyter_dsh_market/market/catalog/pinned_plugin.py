@@ -11,7 +11,7 @@ from ...errors import DshError
 from ...formats.plugins.catalog import MARKETPLACE_PATHS
 from ...formats.plugins.plugin import read_plugin
 from ...formats.records import Components, Plugin
-from ...remedies import CommandLine
+from ...remedies import CommandLine, advice
 from ...system.hashing import hash_values
 from ..fetch.checkouts import (
     fetch,
@@ -105,7 +105,7 @@ def read_installed(store: Store, installed: InstalledPlugin) -> PluginContent:
         command = CommandLine("sync") if installed.project else CommandLine("install", installed.id)
         raise DshError(
             f"The files of {installed.id} are not in the store.",
-            f"`{command}` fetches them at its pin.",
+            advice(f"`{command}` fetches them at its pin.", view="Press Fetch to get them."),
         )
     return read_pin(store, live_pin(store, installed))
 

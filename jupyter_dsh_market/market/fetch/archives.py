@@ -40,7 +40,7 @@ _OUR_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES,
 _PACKAGE = re.compile(r"(?:@\w[\w.-]*/)?\w[\w.-]*@(?:[\w^~<>=*][\w^~<>=*|. +-]*)\Z", re.ASCII)
 _TARBALL = re.compile(r"\.(?:tgz|tar|tar\.gz)\Z", re.IGNORECASE)
 _REMEDIES = {
-    r"Error 4(04|10)|E404|ETARGET": "It is not there. `source refresh` may bring a newer entry.",
+    r"Error 4(04|10)|E404|ETARGET": "It is not there. Refresh the source, then try again.",
     r"Error 40[13]|E40[13]|ENEEDAUTH": "It needs a login. Ask the source's author for access.",
     "": "Check your connection, then try again.",
 }

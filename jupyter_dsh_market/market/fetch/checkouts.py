@@ -19,6 +19,7 @@ from msgspec import structs
 from ...errors import DshError
 from ...formats.records import Diagnostic
 from ...formats.text.paths import confine
+from ...remedies import advice
 from ...system.files import locked, writing
 from ...system.hashing import hash_values
 from ..store.content_hash import GENERATED, Files, flag_vendored
@@ -135,7 +136,7 @@ def missing_submodules(store: Store, pin: Pin) -> list[MissingSubmodule]:
 
 
 def submodule_diagnostics(store: Store, pin: Pin) -> list[Diagnostic]:
-    remedy = "`source refresh` and `install` try it again."
+    remedy = "It is tried again when you refresh the source or install the plugin."
     return [
         Diagnostic(submodule.path, f"This submodule is missing. {submodule.cause}", remedy)
         for submodule in missing_submodules(store, pin)
@@ -172,7 +173,10 @@ def mismatch_error(pin: Pin, found: str) -> MismatchError:
         f"The content hash of {pin.name} is {found[:19]}…, which does not match "
         f"the pinned {pin.hash[:19]}….",
         "The lock file or the stored copy was edited. Check the history of dsh.lock; "
-        "`sync` or `install` fetches a damaged copy again.",
+        + advice(
+            "`sync` or `install` fetches a damaged copy again.",
+            view="the Fetch button replaces a damaged copy.",
+        ),
     )
 
 
@@ -246,7 +250,10 @@ def _fill_from_starter(pin: Pin, tree: Path) -> Pin:
     if Files(folder).content_hash() != f"sha256:{pin.commit}":
         raise DshError(
             f"The starter plugin {pin.name} was pinned from another release of this package.",
-            f"Install that release, or move the pin: `update {pin.name} --project`.",
+            advice(
+                f"Install that release, or move the pin: `update {pin.name} --project`.",
+                view="Install that release, or update the plugin.",
+            ),
         )
     generated = shutil.ignore_patterns(*GENERATED)
     shutil.copytree(folder, tree / pin.folder, ignore=generated, dirs_exist_ok=True)

@@ -51,6 +51,7 @@ def _pins(store: Store, state: State) -> Iterator[Pin]:
     yield from state.installs.values()
     yield from state.previous.values()
     for project in {store.project, *map(Path, state.projects)}:
+        yield from state.previous_locked.get(str(project), {}).values()
         yield from (entry.pin for entry in read_lock(project).values())
 
 

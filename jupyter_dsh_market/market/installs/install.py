@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from ...errors import DshError
 from ...formats.records import Dependency
+from ...remedies import advice
 from ..catalog import sources
 from ..catalog.index import find_offer, offers_of, source_of
 from ..catalog.pinned_plugin import (
@@ -196,6 +197,10 @@ def uninstall(store: Store, names: Sequence[str], project: bool) -> list[str]:
             _check_unneeded(store, ids, list(plugins))
             for id in ids:
                 plugins.pop(id, None)
+        if store.previous_locked.keys() & ids:
+            with store.edit() as state:
+                for id in ids:
+                    state.previous_locked[str(store.project)].pop(id, None)
         return ids
     ids = [store.find_own(name, "Add --project to unpin it.") for name in names]
     for id in ids:
@@ -260,7 +265,10 @@ def _check_version(id: str, need: Dependency, version: str) -> None:
             return
     raise DshError(
         f"{id} needs {need.name} {need.version}, and its version is {version or 'not stated'}.",
-        f"Try `update {need.name}`, or `source refresh` if it is not installed.",
+        advice(
+            f"Try `update {need.name}`, or `source refresh` if it is not installed.",
+            view=f"Refresh its source, and update {need.name} if it is installed.",
+        ),
     )
 
 
@@ -276,4 +284,7 @@ def _check_unneeded(store: Store, leaving: Sequence[str], among: Sequence[str]) 
             continue
         for need in needs:
             if (needed := _dependency_id(id, need)) in leaving:
-                raise DshError(f"{id} depends on {needed}.", "Uninstall them together.")
+                raise DshError(
+                    f"{id} depends on {needed}.",
+                    advice("Uninstall them together.", view=f"Uninstall {id} first."),
+                )

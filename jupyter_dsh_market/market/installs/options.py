@@ -1,7 +1,7 @@
 """Reads and saves plugins' options. Sensitive values go to a file that only the user can read."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
 
@@ -10,49 +10,34 @@ from msgspec import convert
 from ...config import typed_path
 from ...errors import DshError, NotFoundError
 from ...formats.records import Option
-from ...system.secrets import register_secret
 from ..catalog.pinned_plugin import read_installed
 from ..results import OptionForm
-from ..store.plugin_data import stored_secrets
+from ..store.plugin_data import missing_options, stored_secrets, values_of
 from ..store.records import check_text
-from ..store.store import InstalledPlugin, Store
+from ..store.store import Store
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
-
-
-def values_of(
-    store: Store, installed: InstalledPlugin, options: Sequence[Option], *, secrets: bool = True
-) -> dict[str, Any]:
-    """Return the value of each option that has one, or has a default."""
-    public: dict[str, Any] = {}
-    hidden: dict[str, Any] = {}
-    for id in reversed(installed.ids):
-        public |= store.state.choice(id).options
-        if secrets and any(one.sensitive for one in options):
-            hidden |= stored_secrets(store, id)
-    for value in hidden.values():
-        for secret in value if isinstance(value, list) else [value]:
-            register_secret(str(secret))
-    found = {
-        option.name: (hidden if option.sensitive else public).get(option.name, option.default)
-        for option in options
-    }
-    return {name: value for name, value in found.items() if value is not None}
 
 
 def form(store: Store, name: str) -> OptionForm:
     installed = store.find_installed(name)
     options = read_installed(store, installed).plugin.options
     values = values_of(store, installed, options)
-    missing = [option.name for option in options if option.required and option.name not in values]
     properties = {option.name: _schema(option) for option in options}
     sensitive = {option.name for option in options if option.sensitive}
+    stored = sensitive & values.keys()
+    # A field that is left blank keeps a stored secret, and otherwise takes the default.
+    required = [
+        option.name
+        for option in options
+        if option.required and option.default is None and option.name not in stored
+    ]
     return OptionForm(
         installed.id,
-        {"type": "object", "properties": properties, "required": missing},
+        {"type": "object", "properties": properties, "required": required},
         {name: value for name, value in values.items() if name not in sensitive},
-        sorted(sensitive & values.keys()),
-        missing,
+        sorted(stored),
+        missing_options(store, installed, options),
     )
 
 

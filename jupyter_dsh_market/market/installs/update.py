@@ -1,27 +1,32 @@
 """Moves a pin forward to what its source offers, or back to the previous pin."""
 
-from collections.abc import Callable, Sequence
+import logging
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from msgspec import structs
 
 from ...errors import DshError
+from ...remedies import advice
 from ...system.files import writing
 from ..catalog import sources
 from ..catalog.index import find_offer, source_of
+from ..catalog.installed import offered_pin
 from ..catalog.pinned_plugin import grants_for, is_trusted, read_installed, same_files
-from ..fetch.checkouts import fetch, restore, retry_submodules
+from ..fetch.checkouts import fetch, has_moved, restore, retry_submodules
 from ..lock.write import check_no_duplicates, describe_move, entries_for
 from ..results import Update
 from ..store.plugin_data import copy_plugin_data, data_folder, remove_install
-from ..store.records import Pin
+from ..store.records import Pin, Source
 from ..store.same_plugin import no_source_error, same_listing, same_repository
 from ..store.state import State
 from ..store.store import InstalledPlugin, Store, find_id, read_lock
 from ..trust.describe import describe, needs_trust
 from .changes import compare
 from .install import FetchedPlugin, dependencies, prepare, record_install
+
+_log = logging.getLogger(__name__)
 
 _RESTORE_LOCK = "To take a project's pin back, restore dsh.lock from version control, then `sync`."
 
@@ -42,10 +47,7 @@ class Plan:
 
 
 def plan(store: Store, names: Sequence[str], project: bool, refresh: bool) -> list[Plan]:
-    pool = {id: InstalledPlugin(id, pin) for id, pin in store.state.installs.items()}
-    if project:
-        locked = read_lock(store.project).items()
-        pool = {id: InstalledPlugin(id, entry.pin, project=True) for id, entry in locked}
+    pool = _pool(store, project)
     chosen = [_named(store, pool, name, project) for name in names] or list(pool.values())
     offering = {installed.id: source_of(store, installed) or "" for installed in chosen}
     ids = set(filter(None, offering.values()))
@@ -64,10 +66,49 @@ def plan(store: Store, names: Sequence[str], project: bool, refresh: bool) -> li
     ]
 
 
-def apply(store: Store, plan: Plan, approve: Callable[[Update], bool], project: bool) -> Update:
+def check_remote_entries(store: Store, source_ids: Collection[str]) -> None:
+    """Record which plugins of these sources have newer files in a place of their own.
+
+    An entry that names no commit can change while its marketplace stays the same.
+    """
+    entries = [
+        one
+        for installed in store.installed.values()
+        for one in store.pins_of(installed)
+        if source_of(store, one) in source_ids
+        and (offered := offered_pin(store, one))
+        and offered.kind != "folder"
+        and not offered.commit
+    ]
+
+    def is_outdated(one: InstalledPlugin) -> bool:
+        pin = one.pin
+        if pin.kind == "git" and not has_moved(store, Source("git", pin.url, pin.ref, pin.commit)):
+            return False
+        return _plan(store, one, source_of(store, one) or "").new is not None
+
+    found = {}
+    for one, result in zip(entries, store.job.attempt_all(is_outdated, entries), strict=True):
+        if isinstance(result, DshError):  # The source itself was refreshed.
+            _log.warning("%s was not checked for an update. %s", one.id, result.cause)
+        else:
+            found[one.pin.content_id] = result
+    if any(is_old != (key in store.state.outdated) for key, is_old in found.items()):
+        with store.edit() as state:
+            known = dict.fromkeys(state.outdated, True) | found
+            state.outdated = [key for key, is_old in known.items() if is_old]
+
+
+def apply(
+    store: Store, plan: Plan, approve: Callable[[Update], bool], project: bool, shown: str = ""
+) -> Update:
+    """Move a pin. If `shown` is given, it must be the hash of the new content."""
     view, new = plan.view, plan.new
     if new is None:
         return view
+    if shown and shown != view.digest:
+        message = "The update has changed since it was shown to you. Review it again."
+        return replace(view, status="held", message=message)
     if view.needs_trust and not approve(view):
         return replace(
             view, status="held", message="It stays at its pin until you trust the update."
@@ -85,6 +126,8 @@ def apply(store: Store, plan: Plan, approve: Callable[[Update], bool], project: 
                 _move(store, state, plan, new)
         if project:
             _move_in_lock(store, plan, new, needed)
+            with store.edit() as state:
+                _set_previous_locked(store, state, plan, plan.old.pin)
     except DshError as error:
         store.job.check()
         return replace(view, status="failed", message=str(error))
@@ -92,12 +135,12 @@ def apply(store: Store, plan: Plan, approve: Callable[[Update], bool], project: 
 
 
 def rollback(store: Store, name: str) -> str:
-    id = store.find_own(name, _RESTORE_LOCK)
+    id = store.find_own(name, "Add --project to roll back that pin.")
     previous = store.state.previous.get(id)
     if previous is None:
         raise DshError(
             f"{id} has not been updated, so it has no earlier pin.",
-            _RESTORE_LOCK,
+            "Add --project to roll back a project's pin.",
         )
     store.policy.check_plugin(id, previous.address)
     (restore if previous.hash else fetch)(store, previous)
@@ -108,10 +151,45 @@ def rollback(store: Store, name: str) -> str:
         if earlier != id and earlier in state.installs:
             raise DshError(
                 f"{id} was named {earlier}, and another install has that name now.",
-                f"To roll back, first `uninstall {earlier}`.",
+                advice(
+                    f"To roll back, first `uninstall {earlier}`.", view="Uninstall that one first."
+                ),
             )
+        goes_forward = id in state.rolled_back
         _repin(store, state, id, earlier, previous)
+        state.rolled_back += [] if goes_forward else [earlier]
     return earlier
+
+
+def rollback_locked(store: Store, name: str) -> str:
+    """Undo the user's last update of a pin in the project's lock. Return the plugin's id."""
+    installed = _named(store, _pool(store, project=True), name, project=True)
+    previous = store.previous_locked.get(installed.id)
+    if previous is None:
+        raise DshError(f"You have no update of {installed.id} in dsh.lock to undo.", _RESTORE_LOCK)
+    id = f"{previous.name}@{installed.id.rpartition('@')[2]}"
+    old = prepare(store, {id: previous})[id]
+    source = source_of(store, installed) or ""
+    back = Plan(Update(installed.id, "available"), installed, id, old, source=source)
+    _move_in_lock(store, back, old, {})
+    with store.edit() as state:
+        _set_previous_locked(store, state, back, None)
+    return id
+
+
+def _set_previous_locked(store: Store, state: State, plan: Plan, pin: Pin | None) -> None:
+    pins = state.previous_locked.setdefault(str(store.project), {})
+    pins.pop(plan.old.id, None)
+    if pin:
+        pins[plan.new_id] = pin
+
+
+def _pool(store: Store, project: bool) -> dict[str, InstalledPlugin]:
+    """Return the pins of the project's lock, or else the user's own."""
+    if not project:
+        return {id: InstalledPlugin(id, pin) for id, pin in store.state.installs.items()}
+    locked = read_lock(store.project).items()
+    return {id: InstalledPlugin(id, entry.pin, project=True) for id, entry in locked}
 
 
 def _named(
@@ -159,6 +237,7 @@ def _plan(store: Store, installed: InstalledPlugin, source: str) -> Plan:
         runs=describe(new.content.components),
         digest=new.content.trust_hash,
         message=f"{renamed} {describe_move(pin, new.pin)}".strip(),
+        new_id=id,
     )
     return Plan(view, installed, id, new, trusted, source)
 
@@ -169,7 +248,10 @@ def _offer(store: Store, installed: InstalledPlugin, source: str) -> tuple[str, 
     if not source:
         if installed.project:
             raise no_source_error(store.pinned[installed.id])
-        raise DshError(f"You have no source {label}.", "Add it with `source add`, then update.")
+        raise DshError(
+            f"You have no source {label}.",
+            advice("Add it with `source add`, then update.", view="Add it, then update."),
+        )
     _, offered = find_offer(store, f"{name}@{source}")
     was_edited = store.source(source).former == installed.pin.url
     if installed.project and not was_edited and same_repository(offered.url, installed.pin.url):
@@ -194,6 +276,7 @@ def _move(store: Store, state: State, plan: Plan, new: FetchedPlugin) -> None:
 def _repin(store: Store, state: State, old_id: str, id: str, pin: Pin) -> None:
     """Replace an install's pin. A renamed plugin keeps its choices, trust, secrets and data."""
     state.installs[id], state.previous[id] = pin, state.installs[old_id]
+    state.rolled_back = [one for one in state.rolled_back if one not in (id, old_id)]
     if id != old_id:
         copy_plugin_data(store, state, old_id, id)
         remove_install(store, state, old_id)
@@ -215,7 +298,9 @@ def _move_in_lock(
         if (other := plugins.get(plan.new_id)) and not same_listing(old, other):
             raise DshError(
                 f"It is now named {plan.new_id}, and dsh.lock has that name from elsewhere.",
-                "Unpin one of them with `uninstall --project`.",
+                advice(
+                    "Unpin one of them with `uninstall --project`.", view="Uninstall one of them."
+                ),
             )
         plugins[plan.new_id] = structs.replace(
             entries[plan.new_id], disabled=old.disabled, only=old.only

@@ -9,10 +9,9 @@ from ...remedies import CommandLine
 from ...system.hashing import hash_values
 from ..catalog.cards import active_components
 from ..catalog.pinned_plugin import PluginContent, displaced_hooks, is_trusted, read_installed
-from ..installs.options import values_of
 from ..lock.folders import describe_drift
 from ..store.lockfile import LOCK_NAME
-from ..store.plugin_data import data_folder
+from ..store.plugin_data import data_folder, values_of
 from ..store.store import InstalledPlugin, Store
 from ..trust.describe import needs_trust
 from .loadout import Origin

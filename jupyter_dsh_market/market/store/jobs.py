@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from threading import Event
 from typing import TypeVar
 
@@ -50,9 +51,14 @@ class Job:
         """Attempt `work` on every item in parallel, so that they fail separately."""
         if len(items) < 2:
             return [self.attempt(work, item) for item in items]
+        context = copy_context()  # Messages are worded for the surface that is asking.
+
+        def attempt(item: Item) -> Result | DshError:
+            return context.copy().run(self.attempt, work, item)
+
         with ThreadPoolExecutor(WORKERS, "dsh-market") as pool:
             try:
-                return list(pool.map(lambda item: self.attempt(work, item), items))
+                return list(pool.map(attempt, items))
             except BaseException:  # an interrupt must stop the other threads' children too
                 self._abandoned = True
                 raise

@@ -1,17 +1,20 @@
 """What the store keeps for a plugin besides its pin: choices, secrets, trust and a data folder."""
 
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from msgspec import ValidationError, convert
 
 from ...errors import DshError
+from ...formats.records import Option
 from ...formats.text.values import slug
 from ...system.hashing import hash_values
+from ...system.secrets import register_secret
 from .same_plugin import is_pin_of
 from .state import State
-from .store import Store, read_lock
+from .store import InstalledPlugin, Store, read_lock
 
 _log = logging.getLogger(__name__)
 
@@ -63,3 +66,32 @@ def remove_install(store: Store, state: State, id: str) -> None:
     if stored_secrets(store, id):
         with store.secrets.edit() as data:
             data["plugins"].pop(id, None)
+
+
+def values_of(
+    store: Store, installed: InstalledPlugin, options: Sequence[Option], *, secrets: bool = True
+) -> dict[str, Any]:
+    """Return the value of each option that has one, or has a default."""
+    public: dict[str, Any] = {}
+    hidden: dict[str, Any] = {}
+    for id in reversed(installed.ids):
+        public |= store.state.choice(id).options
+        if secrets and any(one.sensitive for one in options):
+            hidden |= stored_secrets(store, id)
+    for value in hidden.values():
+        for secret in value if isinstance(value, list) else [value]:
+            register_secret(str(secret))
+    found = {
+        option.name: (hidden if option.sensitive else public).get(option.name, option.default)
+        for option in options
+    }
+    return {name: value for name, value in found.items() if value is not None}
+
+
+def missing_options(
+    store: Store, installed: InstalledPlugin, options: Sequence[Option]
+) -> list[str]:
+    """Return the names of the required options that have no value."""
+    required = [option for option in options if option.required]
+    values = values_of(store, installed, required)
+    return [option.name for option in required if option.name not in values]

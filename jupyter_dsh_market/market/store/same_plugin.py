@@ -5,6 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from ...errors import DshError
+from ...remedies import advice
 from .lockfile import LockEntry
 from .records import Pin, Source
 from .urls import repository
@@ -39,8 +40,11 @@ def no_source_error(entry: LockEntry) -> DshError:
     adding = f"`source add {url}{ref}`" if is_addable else "Add the source that lists it"
     return DshError(
         f"dsh.lock pins {name} from {url}, and none of your sources offers it from there.",
-        f"{adding}, then try again. To take it from elsewhere, "
-        f"`uninstall {name} --project` and then `install {name}@SOURCE --project`.",
+        advice(
+            f"{adding}, then try again. To take it from elsewhere, "
+            f"`uninstall {name} --project` and then `install {name}@SOURCE --project`.",
+            view="Add the source that lists it, then try again.",
+        ),
     )
 
 

@@ -18,6 +18,12 @@ class State(Struct):
     installs: dict[str, Pin] = {}
     previous: dict[str, Pin] = {}
     """The pin that each install had before its last update."""
+    rolled_back: list[str] = []
+    """The installs whose last move was a rollback, so that their `previous` pin is newer."""
+    previous_locked: dict[str, dict[str, Pin]] = {}
+    """For each project, the pins that its lock had before this user last updated them."""
+    outdated: list[str] = []
+    """The `content_id` of each pin of a remote entry for which a refresh found newer files."""
     choices: dict[str, Choice] = {}
     trust: dict[str, list[str]] = {}
     """The hashes that the user has trusted, for each plugin and each project."""
@@ -28,7 +34,8 @@ class State(Struct):
     def parse(cls, data: dict[str, Any]) -> "State":
         """Raise ValueError, naming the field, if `data` is not a valid state."""
         state = convert(data, cls)
-        for section in (state.sources, state.installs, state.previous, state.choices):
+        locked = state.previous_locked.values()
+        for section in (state.sources, state.installs, state.previous, state.choices, *locked):
             for id, record in section.items():
                 check_text(f"the entry {id!r}", *astuple(record))
         check_text("the list of projects", *state.projects)

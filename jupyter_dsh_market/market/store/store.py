@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 from ...config import find_project, store_root
 from ...errors import DshError, NotFoundError
+from ...remedies import advice
 from ...system.cache import cache_in
 from ...system.files import JsonFile, project_file, read_file
 from ...system.hashing import hash_values
@@ -98,6 +99,11 @@ class Store:
     def pinned(self) -> Mapping[str, LockEntry]:
         return {} if isinstance(self.lock, DshError) else self.lock
 
+    @property
+    def previous_locked(self) -> Mapping[str, Pin]:
+        """The pins that this project's lock had before the user last updated them."""
+        return self.state.previous_locked.get(str(self.project), {})
+
     @cached_property
     def installed(self) -> dict[str, InstalledPlugin]:
         """Every plugin that the user installed or the project pins, by id."""
@@ -135,6 +141,11 @@ class Store:
         """Return the user's own install, ignoring the project's lock."""
         return self._apply_choices(id, LockEntry(self.state.installs[id]), False)
 
+    def pins_of(self, installed: InstalledPlugin) -> list[InstalledPlugin]:
+        """Return the plugin as it is here, then the user's own installs that the lock overrides."""
+        overridden = installed.ids if installed.project else ()
+        return [installed, *(self.own(id) for id in overridden if id in self.state.installs)]
+
     def state_files(self) -> tuple[Path, ...]:
         return self._state_path, self.secrets.path, self.project / LOCK_NAME
 
@@ -163,7 +174,8 @@ class Store:
 
     def source(self, id: str) -> Source:
         if id not in self.state.sources:
-            raise NotFoundError("source", id, self.state.sources, "`source list` shows them.")
+            remedy = advice("`source list` shows them.", view="")
+            raise NotFoundError("source", id, self.state.sources, remedy)
         return self.state.sources[id]
 
     def source_named_in(self, id: str) -> Source | None:
@@ -250,7 +262,7 @@ def find_id(name: str, ids: Iterable[str], kind: str, listing: str) -> str:
         raise DshError(f"Several plugins are named {name!r}.", f"Say which: {', '.join(found)}.")
     if not found:
         names = known if "@" in name else [id.rpartition("@")[0] for id in known]
-        raise NotFoundError(kind, name, names, f"{listing} shows what there is.")
+        raise NotFoundError(kind, name, names, advice(f"{listing} shows what there is.", view=""))
     return found[0]
 
 

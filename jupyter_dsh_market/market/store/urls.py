@@ -1,12 +1,14 @@
 """Turns what the user types into a source, and removes credentials from URLs."""
 
 import re
+from os.path import exists
 from pathlib import Path
 from urllib.parse import unquote
 
 from ...config import typed_path
 from ...errors import DshError
 from ...formats.text.values import slug
+from ...remedies import advice
 from .records import STARTER, Source
 
 _URL = re.compile(r"(?:https?|ssh|git|file)://[^\x00-\x1f]+\Z", re.IGNORECASE)
@@ -41,13 +43,16 @@ def locate(src: str, ref: str = "") -> Source:
     if src in ("starter", STARTER.url):
         return STARTER
     if page := _PAGE.match(src):
+        ref = advice(f"`--ref {page[2]}`", view=f"the branch {page[2]}")
         raise DshError(
             f"{public_url(src)} is a page of a repository, and a source is the whole of one.",
-            f"Add {public_url(page[1])}, with `--ref {page[2]}` if that is not its default branch.",
+            f"Add {public_url(page[1])}, with {ref} if that is not its default branch.",
         )
     if _URL.match(src):
         return Source("git", src.rstrip("/"), ref)
     if src and (folder := _folder(src)):
+        if _is_bare_repository(folder):
+            return Source("git", folder.as_uri(), ref)
         if ref:
             raise DshError(
                 f"{folder} is a folder, which is read as it is and has no ref.",
@@ -70,6 +75,11 @@ def _folder(src: str) -> Path | None:
         return folder.resolve() if folder.is_dir() else None
     except (OSError, ValueError, RuntimeError):  # too long, a NUL, or a loop of links
         return None
+
+
+def _is_bare_repository(folder: Path) -> bool:
+    """Return whether the folder holds only git's own files, so that it has to be fetched."""
+    return all(exists(folder / name) for name in ("HEAD", "objects", "refs"))  # noqa: PTH110
 
 
 def repository(url: str) -> str:

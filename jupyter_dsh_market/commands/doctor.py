@@ -42,15 +42,16 @@ class Finding:
 
 @command("doctor", Argument("--online", "Also send the model one short request.", "flag"))
 def doctor(context: CommandContext, online: bool) -> Report:
-    """Check the settings, model, key, git, store, kernel and JupyterLab extension.
+    """Check the settings, model, key, connection, git, store, kernel and JupyterLab extension.
 
-    Each problem comes with a way to fix it. Nothing uses the network without --online.
+    Each problem comes with a way to fix it. The model's server is sent no key and no prompt
+    without --online.
     """
     checks: dict[str, Callable[[], Finding]] = {
         "settings": partial(_settings, context),
         "model": partial(_model, context),
         "key": partial(_key, context),
-        **({"connection": partial(_connection, context)} if online else {}),
+        "connection": partial(_answer if online else _connection, context),
         "git": _git,
         "store": partial(_store, context),
         "kernel": partial(_kernel, context),
@@ -103,6 +104,22 @@ def _key(context: CommandContext) -> Finding:
 
 
 def _connection(context: CommandContext) -> Finding:
+    """Connects as a turn would, through any proxy. Being offline is only a warning."""
+    try:
+        choice = context.session.model
+        choice.check_provider()
+        choice.check_key()
+    except DshError:
+        return Finding("No connection was tried.", "Fix the model or its key first.", "warning")
+    client = wait_for(connect(choice, context.session.settings))
+    try:
+        wait_for(client.check_connection())
+    except DshError as error:
+        return Finding(error.cause, error.remedy, "warning")
+    return Finding(f"{redact_url(client.url)} can be reached")
+
+
+def _answer(context: CommandContext) -> Finding:
     context.session.perform(lambda ctx: ctx.complete("Reply with the word OK."))
     return Finding("The model answered")
 

@@ -21,6 +21,7 @@ class Scripted:
     ending: str = "finish"
     prompt_tokens: int | None = None
     chunks: list | None = None
+    body: str | None = None
 
 
 def say(text, *calls, reasoning="", prompt_tokens=None):
@@ -53,6 +54,13 @@ def stream(*chunks):
     return Scripted(chunks=list(chunks))
 
 
+def raw(body, status=200, kind="text/event-stream"):
+    """Exactly this body. One that is not text is sent as JSON."""
+    if not isinstance(body, str):
+        body, kind = json.dumps(body), "application/json"
+    return Scripted(status=status, headers={"Content-Type": kind}, body=body)
+
+
 def choice(finish_reason=None, **delta):
     return {"choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}]}
 
@@ -67,6 +75,9 @@ class ScriptedModel:
         self.requests = []
         self.headers = []
         self.sizes = []
+        self.paths = []
+        self.refuses = lambda request: None
+        """Gives the error for a request that this server would refuse, as text or a `Scripted`."""
         self.loaded = []
         """The models that it lists as Ollama would."""
         self.closing = threading.Event()
@@ -109,6 +120,8 @@ class ScriptedModel:
             self.sizes.append(len(body))
             if headers.get("Authorization") != f"Bearer {KEY}":
                 return fail(401, "Authentication failed: the API key is invalid")
+            if refusal := self.refuses(request):
+                return fail(400, refusal) if isinstance(refusal, str) else refusal
             if fault := next(self._faults(request), None):
                 return fail(400, fault)
             reply = self._replies.popleft() if self._replies else fail(400, "The script has ended")
@@ -171,13 +184,17 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         model = self.server.model
         body = self.rfile.read(int(self.headers["Content-Length"]))
+        model.paths.append(self.path)
         reply = model.answer(body, self.headers)
         streaming = reply.status == 200
         self.send_response(reply.status)
-        self.send_header("Content-Type", "text/event-stream" if streaming else "application/json")
-        for name, value in reply.headers.items():
+        kind = "text/event-stream" if streaming else "application/json"
+        for name, value in ({"Content-Type": kind} | reply.headers).items():
             self.send_header(name, value)
         self.end_headers()
+        if reply.body is not None:
+            self.wfile.write(reply.body.encode())
+            return
         if not streaming:
             self.wfile.write(json.dumps({"error": {"message": reply.text}}).encode())
             return

@@ -16,6 +16,7 @@ from ...formats.templates.placeholders import expand
 from ...formats.templates.shell_quoting import quote_after, quote_for_powershell
 from ...market.loadout.variables import exported_variables, plugin_variables, skill_variables
 from ...remedies import CommandLine
+from ...system.network import http_client
 from ...system.processes import ProcessResult, run_process, shell_command
 from ...system.secrets import redact_url
 from ..tools.python_functions.user_code import masked
@@ -157,7 +158,7 @@ async def _post(handler: Handler, ctx: HookContext, given: Json) -> ProcessResul
         for name, value in hook.headers.items()
     }
     try:
-        async with httpx2.AsyncClient(timeout=None) as client:
+        async with http_client(httpx2.AsyncClient, hook.url, timeout=None) as client:
             response = await client.post(hook.url, json=given, headers=headers)
     except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
         # The library's message may quote a header.

@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from ...errors import DshError
+from ...system.network import http_client
 from ..permissions.targets import host_of
 from ..types.tool import Call, Result, Tool
 from .results import image_of
@@ -31,7 +32,9 @@ async def _run(call: Call) -> Result:
     url = call.arguments["url"]
     if not url.lower().startswith(("http://", "https://")) or not host_of(url):
         raise DshError(f"{url} is not an http or https URL.")
-    client = await asyncio.to_thread(httpx2.AsyncClient, headers=_HEADERS, timeout=None)
+    client = await asyncio.to_thread(
+        http_client, httpx2.AsyncClient, headers=_HEADERS, timeout=None
+    )
     try:
         async with client, asyncio.timeout(TIMEOUT):
             return await _fetch(client, call, url)

@@ -6,6 +6,7 @@ send requests through it.
 
 import asyncio
 import logging
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
@@ -20,13 +21,12 @@ from ...version import __version__
 from .config import Target
 from .errors import ConnectionLostError, ServerError
 from .library_errors import innermost, to_server_error
+from .lists import ListReader, dump
 from .records import Caller, Json, Listing
 from .settings import McpSettings
 from .transport_state import ServerLog, TransportState
 from .transports import open_transport
 
-MOST_LISTED = 5000
-"""The most entries that are read from one list. This also stops a list with endless pages."""
 OPTIONAL_LIST_SECONDS = 5
 """Prompts and resources get this long, so that a slow list of them never holds up the tools."""
 RESUBSCRIBE_SECONDS = 30
@@ -57,6 +57,7 @@ class Connection:
         self._target, self._settings, self._on_listing = target, settings, on_listing
         self.transport = TransportState(log)
         self._client: Client
+        self._lists = ListReader(log)
         self._changed = asyncio.Event()
         self._callers: dict[asyncio.Timeout, Caller] = {}
         self._questions: set[asyncio.Future[Json]] = set()
@@ -90,7 +91,7 @@ class Connection:
             async with asyncio.timeout(self._timeout) as deadline:
                 self._callers[deadline] = caller
                 try:
-                    return _dump(await self._send(method, params, deadline))
+                    return dump(await self._send(method, params, deadline))
                 finally:
                     del self._callers[deadline]
                     for question in () if self._callers else self._questions:
@@ -167,15 +168,17 @@ class Connection:
             elicitation_callback=self._on_question,
             message_handler=self._on_message,
             cache=None,
+            middleware=[self._lists.check_page],
             # It would import jsonschema, only to throw away the result of a call that has run.
             validate_tool_results=False,
         )
 
     async def _list(self) -> Listing:
         client, offered = self._client, self._client.server_capabilities
+        self._lists.start_again()
         is_bare = not (offered.prompts or offered.resources)  # it may have tools and not say so
         tools, prompts, resources, templates = await asyncio.gather(
-            _pages(client.list_tools, "tools")
+            self._lists.read(client.list_tools, "tools")
             if offered.tools
             else self._optional_list(client.list_tools, "tools", is_bare),
             self._optional_list(client.list_prompts, "prompts", offered.prompts),
@@ -186,6 +189,7 @@ class Connection:
         )
         return Listing(
             tools=tools,
+            invalid_tools=self._lists.invalid_tools,
             prompts=prompts,
             resources=resources,
             templates=templates,
@@ -198,9 +202,8 @@ class Connection:
         self, fetch: Callable[..., Any], key: str, offered: object
     ) -> list[Json]:
         try:
-            return (
-                await asyncio.wait_for(_pages(fetch, key), OPTIONAL_LIST_SECONDS) if offered else []
-            )
+            async with asyncio.timeout(OPTIONAL_LIST_SECONDS):
+                return await self._lists.read(fetch, key) if offered else []
         except ConnectionClosedError:
             raise
         except (MCPError, TimeoutError, ValueError) as error:
@@ -208,15 +211,24 @@ class Connection:
                 self.transport.log.note(f"[its {key} could not be listed] {error or 'timed out'}")
             return []
 
+    async def refresh_if_stale(self) -> None:
+        """List again if the lists have outlived their `ttlMs`, and changes are not announced."""
+        tools = self._client.server_capabilities.tools
+        if time.monotonic() >= self._lists.fresh_until and not (tools and tools.list_changed):
+            await self._list_again(OPTIONAL_LIST_SECONDS)
+
+    async def _list_again(self, seconds: float) -> None:
+        try:
+            self._on_listing(await asyncio.wait_for(self._list(), seconds))
+        except Exception as error:  # keep the previous list
+            self.transport.log.note(
+                to_server_error(error, self._target.name, self.transport).summary
+            )
+
     async def _follow_changes(self) -> None:
         while await self._changed.wait():
             self._changed.clear()
-            try:
-                self._on_listing(await asyncio.wait_for(self._list(), self._timeout))
-            except Exception as error:  # keep the previous list
-                self.transport.log.note(
-                    to_server_error(error, self._target.name, self.transport).summary
-                )
+            await self._list_again(self._timeout)
             await asyncio.sleep(0.1)  # some servers announce a change whenever they are listed
 
     async def _subscribe(self) -> None:
@@ -250,7 +262,7 @@ class Connection:
         )
         if elicit is None:
             return types.ElicitResult(action="cancel")
-        self._questions.add(question := asyncio.ensure_future(elicit(_dump(params))))
+        self._questions.add(question := asyncio.ensure_future(elicit(dump(params))))
         self._reset_deadlines()
         try:
             return types.ElicitResult.model_validate(await question)
@@ -265,19 +277,3 @@ class Connection:
     def _reset_deadlines(self) -> None:
         for deadline in self._callers:
             self._reset_deadline(deadline)
-
-
-async def _pages(fetch: Callable[..., Awaitable[BaseModel]], key: str) -> list[Json]:
-    entries: list[Json] = []
-    seen: set[str | None] = set()
-    cursor = None
-    while cursor not in seen and max(len(entries), len(seen)) < MOST_LISTED:
-        seen.add(cursor)
-        page = _dump(await fetch(cursor=cursor))
-        entries += page[key]
-        cursor = page.get("nextCursor") or None
-    return entries
-
-
-def _dump(model: BaseModel) -> Json:
-    return model.model_dump(mode="json", by_alias=True, exclude_none=True)

@@ -9,7 +9,9 @@ import asyncio
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 
+import httpx2
 from mcp.client.oauth import (
     Challenge,
     OAuthApp,
@@ -22,6 +24,7 @@ from mcp.client.oauth import (
 )
 
 from ...errors import DshError
+from ...system.network import http_client
 from .config import Target
 from .errors import ServerError, command_line
 from .settings import McpSettings
@@ -69,6 +72,7 @@ def user_auth(target: Target, settings: McpSettings) -> UserAuth:
     app = OAuthApp(
         "jupyter-dsh-market",
         store=_Store(),
+        http_client_factory=partial(http_client, httpx2.AsyncClient),
         client_metadata_url=settings.client_metadata_url or None,
         server_settings={target.server.url: own},
     )

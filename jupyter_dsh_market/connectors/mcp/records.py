@@ -37,6 +37,8 @@ class Listing:
     has_resources: bool = False
     instructions: str = ""
     protocol: str = ""
+    invalid_tools: dict[str, str] = field(default_factory=dict)
+    """What is wrong with each tool that was left out of `tools`."""
 
 
 @dataclass(frozen=True)

@@ -130,6 +130,11 @@ class Server:
             return await self._request(method, params, caller)
         return await self._request(method, params, caller)
 
+    async def refresh_if_stale(self) -> None:
+        """Bring the listing up to date if the server is running. It is not started for this."""
+        if self._connection:
+            await self._connection.refresh_if_stale()
+
     async def restart(self) -> None:
         await self.stop()
         self._failures, self._retry_at = 0, 0

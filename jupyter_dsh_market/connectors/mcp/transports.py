@@ -9,6 +9,7 @@ import asyncio
 import json
 import os
 import re
+from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from itertools import count
@@ -19,12 +20,13 @@ import httpx2
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
-from mcp.types import jsonrpc_message_adapter
 
+from ...system.network import http_client, is_local, ssl_context
 from ...system.orphan_watcher import kill_tree
 from ...system.processes import LINE_LIMIT, run_process, shell_command, spawn
 from .config import Target, register_headers
 from .errors import ServerError
+from .frames import messages_in, to_line
 from .oauth import user_auth
 from .settings import McpSettings
 from .transport_state import TOO_LARGE, TransportState
@@ -48,7 +50,7 @@ async def open_transport(
         return
     has_own = "authorization" in map(str.lower, headers) or httpx2.URL(url).userinfo
     client = _http_client(
-        headers, None if has_own else user_auth(target, settings), transport, kind
+        url, headers, None if has_own else user_auth(target, settings), transport, kind
     )
     if kind == "sse":
         async with sse_client(
@@ -66,7 +68,11 @@ async def open_transport(
 
 
 def _http_client(
-    headers: Mapping[str, str], auth: httpx2.Auth | None, transport: TransportState, kind: str
+    url: str,
+    headers: Mapping[str, str],
+    auth: httpx2.Auth | None,
+    transport: TransportState,
+    kind: str,
 ) -> httpx2.AsyncClient:
     async def inspect(response: httpx2.Response) -> None:
         is_post = response.request.method == "POST"
@@ -86,7 +92,9 @@ def _http_client(
     # Calls are timed by the connection, which knows of progress and of questions to the user.
     timeout = httpx2.Timeout(30, read=None)
     hooks: Any = {"response": [inspect]}
-    return httpx2.AsyncClient(headers=headers, auth=auth, timeout=timeout, event_hooks=hooks)
+    return http_client(
+        httpx2.AsyncClient, url, headers=headers, auth=auth, timeout=timeout, event_hooks=hooks
+    )
 
 
 class _LimitedStream(httpx2.AsyncByteStream):
@@ -194,6 +202,8 @@ async def websocket(
         max_size=LINE_LIMIT,
         open_timeout=None,
         close_timeout=1,
+        proxy=None if is_local(url) else True,
+        ssl=ssl_context() if url.startswith(("wss", "https")) else None,
     ) as socket:
 
         async def frames() -> AsyncIterator[bytes]:
@@ -256,26 +266,26 @@ async def _streams(
     """Make the pair of streams that the library needs. A frame that is not MCP goes to the log."""
     deliver, incoming = anyio.create_memory_object_stream[SessionMessage](0)
     outgoing, pending = anyio.create_memory_object_stream[SessionMessage](16)
+    sent: deque[str] = deque(maxlen=16)
 
     async def read() -> None:
         junk = count(1)
         with deliver, suppress(anyio.BrokenResourceError):
             async for frame in frames:
-                text = frame.decode("utf-8-sig", "replace")
-                try:
-                    message = jsonrpc_message_adapter.validate_json(text, by_name=False)
-                except ValueError:
-                    if text.strip():
-                        transport.log.note(f"[not an MCP message] {text.strip()}")
+                for found in messages_in(frame.decode("utf-8-sig", "replace"), sent):
+                    if not isinstance(found, str):
+                        await deliver.send(SessionMessage(found))
+                        continue
+                    if found.strip():
+                        transport.log.note(f"[not an MCP message] {found.strip()}")
                     if next(junk) % 100 == 0:  # buffered frames never yield to other servers
                         await asyncio.sleep(0.01)
-                else:
-                    await deliver.send(SessionMessage(message))
 
     async def write() -> None:
         async for each in pending:
+            sent.append(to_line(each.message))
             with suppress(OSError):  # the reader reports a server that has gone
-                await send(each.message.model_dump_json(by_alias=True, exclude_unset=True))
+                await send(sent[-1])
 
     with incoming, outgoing, pending:
         async with anyio.create_task_group() as tasks:

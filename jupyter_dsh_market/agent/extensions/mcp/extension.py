@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Callable, Coroutine, Iterator, Sequence
 from functools import cached_property, partial
 from typing import Any, TypeVar
@@ -178,6 +179,8 @@ class McpExtension(Extension):
             unknown = [e for e in self.pool.entries.values() if e.server and not e.server.listing]
             if wanted := dict.fromkeys(each.ready() for each in self._permitted(unknown)):
                 await self.pool.discover(*wanted)
+            if servers := {e.server for e in self.pool.entries.values() if e.server}:
+                await asyncio.gather(*(server.refresh_if_stale() for server in servers))
             self._prepared.add(ctx)
             self._notices.tell(ctx, self.pool)
 

@@ -23,6 +23,11 @@ class Notices:
         for fault in pool.settings_faults:
             if self._is_new(fault):
                 ctx.notice(f"{fault.path}: {fault.message} {fault.remedy}".strip(), "warning")
+        for entry in pool.entries.values():
+            for tool, fault in entry.listing.invalid_tools.items():
+                if self._is_new((entry.name, tool, fault)):
+                    cause = f"The tool {tool} of the MCP server {entry.name} is left out"
+                    ctx.notice(f"{cause}, as its definition is not valid ({fault}).", "warning")
         for state in (*_SUMMARIES, "failed"):
             entries = [
                 entry

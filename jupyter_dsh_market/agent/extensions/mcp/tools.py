@@ -71,11 +71,20 @@ def named_tools(
 def agent_tools(found: Iterable[ServerTool]) -> list[Tool]:
     """A server that two plugins declare is described once, and answers to both their names."""
     tools: dict[object, Tool] = {}
-    for each in found:
+    for each in filter(_is_for_the_model, found):
         key = (each.entry.server, each.listed["name"])
         first = tools.get(key)
         tools[key] = replace(first, aliases=first.aliases + each.tool.names) if first else each.tool
     return list(tools.values())
+
+
+def _is_for_the_model(tool: ServerTool) -> bool:
+    """An MCP App may have tools that only its own page is meant to call."""
+    meta = tool.listed.get("_meta", {})
+    visibility = meta["ui"].get("visibility") if isinstance(meta.get("ui"), dict) else None
+    if isinstance(visibility, list):
+        return "model" in visibility
+    return meta.get("openai/visibility") != "private"
 
 
 def resource_tools(

@@ -31,6 +31,8 @@ class MainThread:
 
     def __init__(self, frontend: Frontend) -> None:
         self.frontend = frontend
+        self.abandoned = False
+        """Whether the work was cancelled because its output had left the page."""
         self._jobs: SimpleQueue[Callable[[], object]] = SimpleQueue()
         self._task: asyncio.Task[Any] | None = None
         self._caller: asyncio.AbstractEventLoop | None = None
@@ -68,6 +70,9 @@ class MainThread:
                 self._woken.clear()
                 self._drain()
                 self.frontend.tick()
+                if self.frontend.abandoned and not self.abandoned:
+                    self.abandoned = True
+                    self._interrupt(future)
                 timer = self._caller.call_later(POLL, self._woken.set)
                 await self._woken.wait()
                 timer.cancel()
@@ -88,13 +93,16 @@ class MainThread:
     def _finish(self, future: Future[Any]) -> None:
         """Cancel the work if it is still running, and show the events that it sends as it ends."""
         if not future.done():
-            self._interrupted = True
-            background_loop().call_soon_threadsafe(self._cancel, future)
+            self._interrupt(future)
             deadline = time.monotonic() + GRACE
             while not future.done() and time.monotonic() < deadline:
                 self._wait()
         self._drain()
         self.frontend.tick()
+
+    def _interrupt(self, future: Future[Any]) -> None:
+        self._interrupted = True
+        background_loop().call_soon_threadsafe(self._cancel, future)
 
     def _cancel(self, future: Future[Any]) -> None:
         (self._task or future).cancel()

@@ -6,6 +6,7 @@ module, so it imports none of those libraries.
 
 from __future__ import annotations
 
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from contextvars import copy_context
@@ -53,6 +54,16 @@ def replace_traceback(error: BaseException, lines: Sequence[str]) -> BaseExcepti
     """Makes IPython show `lines` in place of the traceback of `error`, and returns `error`."""
     error._render_traceback_ = lambda: list(lines)  # type: ignore[attr-defined]
     return error
+
+
+def last_traceback(shell: Any) -> list[str]:
+    """Returns the lines of the traceback that a kernel's shell showed last."""
+    return list(shell._last_traceback or ())
+
+
+def receives_clicks_while_awaiting() -> bool:
+    """Whether a click on a widget reaches this kernel before the cell that awaits it has ended."""
+    return bool(sys.modules["ipykernel"].version_info >= (7, 4))
 
 
 def acknowledge_changes(widget: Any) -> None:

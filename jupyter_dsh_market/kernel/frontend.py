@@ -18,9 +18,12 @@ from ..agent.types.frontend import Answers, Approval, ApprovalRequest, Form, Fro
 from ..display.html import draw_blocks
 from ..display.questions import Questions
 from ..display.steps import request_title
+from .compat import receives_clicks_while_awaiting
 from .execution.interrupts import read_line
+from .notebook.channel import open_page
 from .output.area import Output, OutputArea, open_output_area
 from .output.drawings import WORKING
+from .output.runs import begin_run
 from .output.turn_view import TurnView, notification
 from .request import current_request
 
@@ -36,11 +39,8 @@ DRAWING_SHARE = 0.1
 """Drawing takes at most this share of the time, so a long answer is redrawn less often."""
 APPEAR_SECONDS = 15
 """If a dialog has not appeared after this long, we assume that the front end has no widgets."""
-REMINDER_SECONDS = 2
-"""We signal this often that a dialog is open, so that a reloaded page can draw it again."""
 ABSENCE_SECONDS = 2
 """A dialog may be off the page for this long, as it is while its cell is being moved."""
-ABANDONED = Approval("deny", "They left the turn before they answered.")
 
 
 @dataclass
@@ -51,10 +51,7 @@ class OpenDialog:
     output: Output
     ask_by_input: Callable[[], Any]
     """Asks the same question through `input()`."""
-    default_answer: Any
-    """The answer to use if the cell is run again, cleared or deleted."""
     deadline: float
-    next_reminder: float
 
 
 class CellFrontend(Frontend, threading.local):
@@ -79,9 +76,9 @@ class CellFrontend(Frontend, threading.local):
 
     def show(self, event: Event) -> None:
         if isinstance(event, TurnStarted):
-            self._view = TurnView(
-                open_output_area(self._shell, STYLE_SHEETS), self._places().shorten
-            )
+            area = open_output_area(self._shell, STYLE_SHEETS)
+            area.run = begin_run(self._shell, area.flush_streams)
+            self._view = TurnView(area, self._places().shorten)
         if isinstance(event, TurnEnded):
             self.abandoned = False
             for pending in self._pending:
@@ -99,31 +96,30 @@ class CellFrontend(Frontend, threading.local):
             self._next_frame = began + max(FRAME_SECONDS, (monotonic() - began) / DRAWING_SHARE)
         for pending in list(self._pending):
             self._watch(pending, began)
+        run = self._view.area.run
+        if run and run.abandoned and self._view.running:
+            self.abandoned = True
 
     def review(
         self, requests: Sequence[ApprovalRequest]
     ) -> list[Approval] | Future[list[Approval]] | None:
-        denials = [ABANDONED] * len(requests)
-        if self.abandoned:
-            return denials
-        transient = notification("The agent needs your approval", request_title(requests[0]))
+        title = request_title(requests[0])
+        transient = notification("The agent needs your approval", title)
         ask_by_input = partial(self._questions(transient).review, requests)
         if not self._can_use_widgets():
             return ask_by_input() if self.output_area.request.accepts_input else None
         from .dialogs.approval import ApprovalDialog
 
-        return self._open(ApprovalDialog(requests), ask_by_input, denials, transient)
+        return self._open(ApprovalDialog(requests), ask_by_input, title, transient)
 
     def ask(self, form: Form) -> Answers | Future[Answers]:
-        if self.abandoned:
-            return None
         transient = notification("The agent has a question", form.title)
         ask_by_input = partial(self._questions(transient).ask, form)
         if not self._can_use_widgets():
             return ask_by_input() if self.output_area.request.accepts_input else None
         from .dialogs.form import FormDialog
 
-        return self._open(FormDialog(form), ask_by_input, None, transient)
+        return self._open(FormDialog(form), ask_by_input, form.title, transient)
 
     def _current_view(self) -> TurnView:
         """Returns the running cell's view. A command can send events from a cell with no turn."""
@@ -135,6 +131,7 @@ class CellFrontend(Frontend, threading.local):
     def _can_use_widgets(self) -> bool:
         return (
             self.awaited
+            and receives_clicks_while_awaiting()
             and self.output_area.request.accepts_input
             and bool(self.output_area.request.cell_id)
         )
@@ -145,41 +142,32 @@ class CellFrontend(Frontend, threading.local):
         )
 
     def _open(
-        self,
-        dialog: Dialog[Any],
-        ask_by_input: Callable[[], Any],
-        default_answer: Any,
-        transient: Any,
+        self, dialog: Dialog[Any], ask_by_input: Callable[[], Any], title: str, transient: Any
     ) -> Future[Any]:
-        output = self.output_area.add_bundle(dialog.bundle)
+        area = self.output_area
+        output = area.add_bundle(dialog.bundle)
         output.transient = transient
-        self.output_area.flush()
-        now = monotonic()
-        self._pending.append(
-            OpenDialog(
-                dialog,
-                output,
-                ask_by_input,
-                default_answer,
-                now + APPEAR_SECONDS,
-                now + REMINDER_SECONDS,
-            )
-        )
+        area.flush()
+        self._pending.append(OpenDialog(dialog, output, ask_by_input, monotonic() + APPEAR_SECONDS))
+        if area.run:
+            area.run.announce(waiting=title)
         return dialog.answer
 
     def _watch(self, pending: OpenDialog, now: float) -> None:
-        """Stops waiting for a dialog that nobody can see, or signals that it is still open."""
+        """Stops waiting for a dialog that nobody will see.
+
+        A page with our extension reports what becomes of the cell, and shows the dialog again when
+        the user returns. Of any other front end, we know only whether it is drawing the dialog.
+        """
         dialog = pending.dialog
-        if dialog.refused or (now > pending.deadline and not dialog.seen):
+        if self._view.area.run and not dialog.refused:
+            return
+        never_drawn = now > pending.deadline and not dialog.seen
+        if dialog.refused or (never_drawn and not open_page()):
             self._close(pending)
             dialog.resolve(pending.ask_by_input())
-        elif dialog.removed_at is not None:
-            if now > dialog.removed_at + ABSENCE_SECONDS:
-                self.abandoned = True
-                dialog.resolve(pending.default_answer)
-        elif now > pending.next_reminder:
-            pending.next_reminder = now + REMINDER_SECONDS
-            self._view.area.signal(dsh_waiting=dialog.root.model_id)
+        elif never_drawn or (dialog.removed_at and now > dialog.removed_at + ABSENCE_SECONDS):
+            self.abandoned = True
 
     def _close_answered(self) -> None:
         for pending in list(self._pending):
@@ -189,5 +177,6 @@ class CellFrontend(Frontend, threading.local):
     def _close(self, pending: OpenDialog) -> None:
         self._pending.remove(pending)
         self._view.area.remove(pending.output)
-        self._view.area.signal(dsh_waiting="")
+        if run := self._view.area.run:
+            run.announce()
         pending.dialog.close()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from dataclasses import dataclass
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -23,6 +24,9 @@ class CellRequest:
     keeps_history: bool = False
     deleted_cells: tuple[str, ...] = ()
     """JupyterLab sends the ids of the cells that were deleted since its last request."""
+    client_id: str = ""
+    sent: float = 0
+    """When the front end sent it, in seconds since the epoch by the front end's clock."""
     aside: str = ""
     """The id of the aside that the turn belongs to. `cell_id` is then the cell that it is about."""
 
@@ -44,9 +48,11 @@ def in_kernel(shell: InteractiveShell | None) -> bool:
 def current_request(shell: InteractiveShell) -> CellRequest:
     """Returns the request that is running. Outside a kernel, all of its fields are empty."""
     message = getattr(shell, "parent_header", None) or {}
-    content = message.get("content", {})
+    header, content = message.get("header", {}), message.get("content", {})
     return CellRequest(
-        id=message.get("header", {}).get("msg_id", ""),
+        id=header.get("msg_id", ""),
+        client_id=header.get("session", ""),
+        sent=header["date"].timestamp() if isinstance(header.get("date"), datetime) else 0,
         code=content.get("code", ""),
         cell_id=message.get("metadata", {}).get("cellId") or "",
         accepts_input=bool(content.get("allow_stdin")) and on_main_thread(),

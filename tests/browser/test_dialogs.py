@@ -4,14 +4,12 @@ import json
 import sys
 from importlib.metadata import version
 from pathlib import Path
-from threading import Event
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.mcp_stdio import declare
 from tests.support.model import call
-from tests.support.processes import until
 from tests.support.view import MarketView
 
 pytestmark = pytest.mark.usefixtures("model")  # before JupyterLab starts
@@ -26,12 +24,6 @@ TYPE_AND_CLICK_AT_ONCE = """(box, [text, label]) => {
     const buttons = [...box.closest('.dsh-dialog').querySelectorAll('button')];
     buttons.find(each => each.textContent === label).click();
 }"""
-IS_STILL_WAITING = """() => new Promise(resolve => {
-    jupyterapp.shell.currentWidget.sessionContext.iopubMessage.connect((_, { content }) => {
-        const waiting = content.transient?.dsh_waiting;
-        if (waiting !== undefined) resolve(waiting);
-    });
-})"""
 
 
 def question(*labels, many=False, description=""):
@@ -96,7 +88,7 @@ def test_an_option_and_a_typed_answer_exclude_each_other_and_a_number_is_itself(
     expect(other).to_have_value("")
     other.press_sequentially("3")
     expect(ten).not_to_be_checked()
-    press(turn, "Submit")
+    other.press("Enter")
     assert result().endswith("\n  3")
 
 
@@ -194,46 +186,13 @@ def test_a_form_outlives_moving_and_folding_its_cell(model, lab, begin):
     turn.get_by_label("Delete", exact=True).click()
     for command in ("move-cell-down", "hide-cell-outputs", "show-cell-outputs"):
         lab.command(f"notebook:{command}")
-        assert lab.page.evaluate(IS_STILL_WAITING)
+        sign = lab.page.locator(".dsh-waiting")
+        expect(sign).to_have_count(int(command == "hide-cell-outputs"))
     lab.cell(2).get_by_label("Keep", exact=True).click()
     press(lab.cell(2), "Submit")
-    expect(lab.page.locator(".dsh-dialog")).to_have_count(0)
-    until(model.results)  # JupyterLab 4.6 shows no more output in a cell that was moved
+    expect(lab.cell(2)).to_contain_text("Delete or not? → Keep")
+    expect(lab.cell(2)).to_contain_text("tokens in")
     assert model.results()[-1].endswith("Keep")
-
-
-def test_a_request_whose_cell_went_before_it_came_is_drawn_over_the_notebook(model, lab, begin):
-    asked, deleted = Event(), Event()
-
-    def once_deleted(_):
-        asked.set()
-        deleted.wait(60)
-        return call("Python", code="ran = True")
-
-    model.script(once_deleted, "Done.")
-    lab.run(1)
-    assert asked.wait(60)
-    lab.command("notebook:delete-cell")
-    expect(lab.page.locator(".jp-Cell")).to_have_count(2)
-    deleted.set()
-    waiting = lab.page.get_by_role("region", name="A turn is waiting")
-    press(waiting, "Allow once")
-    expect(waiting).to_have_count(0)
-    expect(lab.run(1)).to_contain_text("True")
-
-
-def test_a_page_that_is_reloaded_draws_each_request_again_and_can_end_the_turn(model, lab, begin):
-    begin(call("Bash", command="ls"), call("Python", code="ran = True"))
-    lab.visit("lab/tree/analysis.ipynb")
-    waiting = lab.page.get_by_role("region", name="A turn is waiting")
-    waiting.get_by_role("textbox").press_sequentially("use Python")
-    press(waiting, "Deny")
-    expect(waiting).to_contain_text("ran = True")
-    assert model.results()[-1].endswith("use Python")
-    press(waiting, "Interrupt")
-    expect(waiting).to_have_count(0)
-    lab.wait_for_kernel()
-    expect(lab.run(2)).to_contain_text("False")
 
 
 def test_the_closing_of_a_dialog_leaves_nothing_in_a_slow_calls_result(begin, result):

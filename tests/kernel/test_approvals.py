@@ -155,6 +155,15 @@ def test_where_the_front_end_refuses_widgets_the_question_is_typed_at_once(kerne
     assert kernel.value("ran")
 
 
+def test_a_kernel_too_old_to_receive_clicks_asks_for_a_typed_answer_at_once(kernel, model):
+    model.script(call("Python", code="ran = True"), "Done.")
+    kernel.do("import ipykernel as k; real, k.version_info = k.version_info, (6, 17, 1)")
+    run = kernel.run("%%dsh\nGo.", by="notebook", answers=["y"])
+    kernel.do("k.version_info = real")
+    assert not widgets(run)
+    assert kernel.value("ran")
+
+
 @pytest.mark.parametrize(
     ("code", "by"),
     [

@@ -89,7 +89,13 @@ class TurnRunner:
             self._begin()
             await self._converse()
         except BaseException as error:
-            self._end("interrupted" if isinstance(error, asyncio.CancelledError) else "failed")
+            cancelled, main_thread = (
+                isinstance(error, asyncio.CancelledError),
+                self._turn.main_thread,
+            )
+            turn = self._end("interrupted" if cancelled else "failed")
+            if cancelled and main_thread and main_thread.abandoned:
+                return turn  # An error would make the kernel drop the cell's next run.
             raise
         if self._turn.abandoned:
             return self._end("interrupted")

@@ -55,7 +55,7 @@ class Frontend:
     """
 
     abandoned = False
-    """Whether the turn's output has left the page, so that nobody would see a question."""
+    """Whether the turn's output has left the page. An awaited turn then ends as interrupted."""
 
     def show(self, event: Event) -> None:
         pass

@@ -13,8 +13,11 @@ import ipywidgets as widgets
 from ...display.html import blocks_html, framed
 from ...display.report import Block
 from .. import compat
+from ..output.widgets import widget_bundle
 
 T = TypeVar("T")
+
+STAND_IN = "The turn stopped here to wait for an answer. If no buttons appear, run the cell again."
 
 HANDLE_KEYS = """<style onload="
     const dialog = this.closest('.dsh-dialog');
@@ -55,7 +58,7 @@ class Dialog(Generic[T]):
         self._probes = self._make(widgets.Box, css="dsh-unseen")
 
     def bundle(self) -> dict[str, Any]:
-        return {**self.root._repr_mimebundle_(), "text/plain": "Waiting for your answer…"}
+        return widget_bundle(self.root, STAND_IN)
 
     def resolve(self, answer: T) -> None:
         with suppress(InvalidStateError):  # The user clicked twice, or after an interrupt.

@@ -13,9 +13,14 @@ from IPython.display import display
 
 from ...api.dispatch import Dispatcher
 from ...market.api import Market
+from ..output.widgets import widget_bundle
 from .notebook_panel import output_restorer, run_command
 
 STATIC = Path(__file__).parents[2] / "static"
+STAND_IN = (
+    "Run this cell to open the plugin market. It needs anywidget where JupyterLab is installed. "
+    "`%dsh list` gives plain text."
+)
 
 _widgets: WeakSet["MarketWidget"] = WeakSet()
 
@@ -31,12 +36,6 @@ class MarketWidget(AnyWidget):
         self._dispatcher = _dispatcher(market)
         self.on_msg(self._received)
         _widgets.add(self)
-
-    def __repr__(self) -> str:
-        return (
-            "The plugin market. It needs a running kernel, and anywidget where JupyterLab is "
-            "installed. `%dsh list` gives plain text."
-        )
 
     def _received(self, _: AnyWidget, request: dict[str, Any], buffers: list[bytes]) -> None:
         """Answers on a thread, so that the user's cells never wait for the market."""
@@ -54,7 +53,7 @@ class MarketWidget(AnyWidget):
 
 
 def show_market(market: Market) -> None:
-    display(MarketWidget(market))
+    display(widget_bundle(MarketWidget(market), STAND_IN), raw=True)
 
 
 @cache

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -15,6 +16,8 @@ from ..request import current_request
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
+
+    from .runs import CellRun
 
 Bundle = Mapping[str, Any]
 
@@ -47,6 +50,8 @@ class OutputArea:
     def __init__(self, shell: InteractiveShell, style_sheets: Sequence[str]) -> None:
         self.request = current_request(shell)
         self.style_sheets = style_sheets
+        self.run: CellRun | None = None
+        """If it is set, it keeps a copy of all that is sent."""
         self._publisher = shell.display_pub
         self._streams = {"stdout": sys.stdout, "stderr": sys.stderr}
         self._changed: dict[Output, None] = {}
@@ -94,10 +99,6 @@ class OutputArea:
             )
             self._placeholder = drawing
 
-    def signal(self, **transient: Any) -> None:
-        """Sends `transient` to every front end of this kernel, without changing any output."""
-        self._send({}, uuid4().hex, update=True, **transient)
-
     def flush(self) -> None:
         """Sends the outputs that are new or have changed."""
         changed, self._changed = self._changed, {}
@@ -117,11 +118,19 @@ class OutputArea:
 
     def write(self, stream: str, text: str) -> None:
         """Passes on what the agent's code printed."""
-        self._pass_on(partial(self._streams[stream].write, text))
+        self._pass_on(partial(self._write, stream, text))
 
     def display(self, data: Bundle, **options: Any) -> None:
         """Passes on what the agent's code displayed."""
         self._pass_on(partial(self._publish, data, **options))
+
+    def flush_streams(self) -> None:
+        for stream in self._streams.values():
+            stream.flush()
+
+    def _write(self, stream: str, text: str) -> None:
+        with self.run.sending_text(stream, text) if self.run else nullcontext():
+            self._streams[stream].write(text)
 
     def _pass_on(self, send: Callable[[], object]) -> None:
         self.close()
@@ -140,7 +149,8 @@ class OutputArea:
         for stream in self._streams.values():
             if stream not in (sys.stdout, sys.stderr):  # The publisher flushes those two itself.
                 stream.flush()
-        self._publisher.publish(dict(data), **options)
+        with self.run.sending_display(data, options) if self.run else nullcontext():
+            self._publisher.publish(dict(data), **options)
 
 
 class AppendOnlyOutputArea(OutputArea):

@@ -48,7 +48,7 @@ class TurnView:
     def __init__(self, area: OutputArea, shorten: Callable[[str], str] = str) -> None:
         self.area = area
         self._shorten = shorten
-        self._running = False
+        self.running = False
         self._reply: list[tuple[StreamedText, Output]] = []
         self._steps: dict[str, tuple[StepTree, Output]] = {}
         self._running_steps: set[str] = set()
@@ -56,12 +56,12 @@ class TurnView:
     @property
     def waiting(self) -> bool:
         """Whether the turn is running, but neither a reply nor a step is in progress."""
-        return self._running and not self._reply and not self._running_steps
+        return self.running and not self._reply and not self._running_steps
 
     def show(self, event: events.Event) -> None:
         match event:
             case events.TurnStarted():
-                self._running = True
+                self.running = True
             case events.TextDelta(parent=""):
                 self._write(event)
             case events.ReplyEnded(parent=""):
@@ -76,7 +76,7 @@ class TurnView:
                 self.area.add(partial(drawings.notice, event), final=True)
             case events.TurnEnded():
                 self._end(event.turn)
-        if not self._running:
+        if not self.running:
             self.area.flush()
 
     def _write(self, delta: events.TextDelta) -> None:
@@ -141,7 +141,7 @@ class TurnView:
             self.area.add_bundle(lambda: data, final=True)
 
     def _end(self, turn: events.Turn) -> None:
-        self._running = False
+        self.running = False
         self._end_reply(discarded=False)
         for _, output in self._steps.values():
             output.final = True

@@ -1,10 +1,10 @@
 import { asidesPlugin } from './asides';
-import { attentionPlugin } from './attention';
 import { editingPlugin } from './editing';
 import { marketPlugin } from './market';
 import { cellsPlugin } from './notebook/cells';
 import { channelPlugin } from './notebook/channel';
 import { promptsPlugin } from './prompts';
+import { turnsPlugin } from './turns';
 
 export default [
   channelPlugin,
@@ -13,5 +13,5 @@ export default [
   promptsPlugin,
   asidesPlugin,
   editingPlugin,
-  attentionPlugin,
+  turnsPlugin,
 ];

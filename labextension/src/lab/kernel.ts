@@ -20,6 +20,7 @@ const SUBSHELL_WAIT_MS = 2000;
 /** Runs the `%dsh` command `words`. The result is null if the extension is not loaded. */
 export async function ask(kernel: Kernel.IKernelConnection, words: string[], key = '') {
   if (!(await hasLoadedExtension(kernel))) return null;
+  await kernel.info;
   const comm = kernel.createComm(TARGET) as Kernel.IComm & { subshellStarted: Promise<void> };
   if (kernel.supportsSubshells) {
     if (comm.commsOverSubshells === CommsOverSubshells.Disabled) {
@@ -35,27 +36,31 @@ export async function ask(kernel: Kernel.IKernelConnection, words: string[], key
   return answer;
 }
 
-/**
- * Looks for the comm that the extension keeps open in its kernel.
- *
- * A kernel with subshells is asked on the control channel, where ipykernel answers at once and
- * leaves the running cell's output alone. Any other kernel answers when the cell has ended.
- */
+/** Looks for the comm that the extension keeps open in its kernel. */
 export async function hasLoadedExtension(kernel: Kernel.IKernelConnection): Promise<boolean> {
-  await kernel.info;
+  return (await openComms(kernel, TARGET)).length > 0;
+}
+
+/**
+ * Returns the ids of the comms that the kernel has open for `target`.
+ *
+ * It asks on the control channel, where ipykernel answers at once and leaves the running cell's
+ * output alone. It must not wait for `kernel.info`, which a reloaded page gets only after that cell.
+ */
+export async function openComms(kernel: Kernel.IKernelConnection, target: string) {
+  const language = (await kernel.spec)?.language ?? 'python';
+  if (language.toLowerCase() !== 'python') return [];
   const request = KernelMessage.createMessage<KernelMessage.ICommInfoRequestMsg>({
     msgType: 'comm_info_request',
     channel: 'shell',
     session: kernel.clientId,
     username: kernel.username,
-    content: { target_name: TARGET },
+    content: { target_name: target },
   });
   // JupyterLab's types allow this request on the shell channel only.
-  const future = kernel.supportsSubshells
-    ? kernel.sendControlMessage({ ...request, channel: 'control' } as any, true)
-    : kernel.sendShellMessage(request, true);
+  const future = kernel.sendControlMessage({ ...request, channel: 'control' } as any, true);
   const { content } = (await future.done) as KernelMessage.ICommInfoReplyMsg;
-  return content.status === 'ok' && Object.keys(content.comms).length > 0;
+  return content.status === 'ok' ? Object.keys(content.comms) : [];
 }
 
 /**

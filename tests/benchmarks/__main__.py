@@ -12,7 +12,17 @@ from . import peers, tables
 from .harness import open_bench, variables
 from .sources import NAMES
 
-AREAS = ("startup", "market", "browser", "turns", "hooks", "mcp", "routing", "projects")
+AREAS = (
+    "startup",
+    "market",
+    "browser",
+    "turns",
+    "first_turn",
+    "hooks",
+    "mcp",
+    "routing",
+    "projects",
+)
 
 
 def main():

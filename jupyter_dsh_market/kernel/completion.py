@@ -74,7 +74,8 @@ def _complete_prompt(line: str, word: str) -> tuple[str, list[str]]:
     prepare_for_turn()
     try:
         if mention := unfinished_mention(line):
-            return mention, _mentions(mention)
+            # If we offered nothing, IPython would offer Python's names after `@data/`.
+            return mention, _mentions(mention) or [mention]
         if word.startswith("/"):
             return word, _known_words(word)
     except DshError as error:
@@ -85,8 +86,8 @@ def _complete_prompt(line: str, word: str) -> tuple[str, list[str]]:
 
 def _mentions(typed: str) -> list[str]:
     """Completes `@name`. Variables come first, and paths last."""
-    from ..agent.context.mentions import as_mention
     from ..agent.tools.builtin import complete_path
+    from ..agent.types.extension import as_mention
 
     name = typed[1:].replace('"', "")
     paths = map(as_mention, complete_path(name, Path.cwd()))

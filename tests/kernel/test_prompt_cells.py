@@ -54,6 +54,7 @@ def test_names_paths_and_options_complete_to_what_a_prompt_accepts(kernel, model
         "@data/or": ["@data/orders.csv"],
         "@data/": ["@data/orders.csv"],
         '@"my data/"o': ['@"my data/old.csv"'],
+        "@nowhere/a": ["@nowhere/a"],
     }.items():
         assert completed(kernel, f"%%dsh\n{typed}") == [f"%%dsh\n{each}" for each in whole]
     assert completed(kernel, "%%dsh --e") == ["%%dsh --effort"]

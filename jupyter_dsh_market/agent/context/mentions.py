@@ -62,11 +62,6 @@ def unfinished_mention(line: str) -> str:
     return found[0] if found else ""
 
 
-def as_mention(name: str) -> str:
-    """Spells `name` as a prompt must, which is in quotes if it holds a space or an `@`."""
-    return f'@"{name}"' if re.search(r"[\s@]", name) else f"@{name}"
-
-
 def _names(word: str) -> tuple[str, ...]:
     """Returns the names that `word` may stand for.
 

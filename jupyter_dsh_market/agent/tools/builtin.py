@@ -8,9 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from ...errors import DshError
-from ..context.mentions import as_mention
 from ..permissions.path_rules import absolute
-from ..types.extension import Extension, ExtensionContext, Passage
+from ..types.extension import Extension, ExtensionContext, Passage, as_mention
 from ..types.permissions import Caution
 from ..types.tool import Call, Result, Tool
 from .ask_user import ASK_USER_QUESTION, TODO_WRITE

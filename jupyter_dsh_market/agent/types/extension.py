@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, Self
@@ -143,3 +144,8 @@ class Extension:
 
     async def close(self) -> None:
         """Release what it holds. The session is ending."""
+
+
+def as_mention(name: str) -> str:
+    """Spell `name` as a prompt must, which is in quotes if it holds a space or an `@`."""
+    return f'@"{name}"' if re.search(r"[\s@]", name) else f"@{name}"

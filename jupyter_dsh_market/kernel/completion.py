@@ -33,7 +33,7 @@ def matcher(shell: InteractiveShell) -> Any:
         line = context.text_until_cursor
         prefix = re.split(r"\s", line)[-1]
         if _TURN.match(context.full_text) and (cell := _CELL_MENTION.search(line)):
-            return _complete_cell(shell, cell[0])
+            return _complete_cell(shell, cell[0], context.full_text)
         if _TURN.match(context.full_text) and not prefix.startswith("%"):
             prefix, words = _complete_prompt(line, prefix)
         elif command := _COMMAND.fullmatch(line):
@@ -57,11 +57,11 @@ def matcher(shell: InteractiveShell) -> Any:
     return context_matcher(identifier="jupyter_dsh_market", priority=100)(match)
 
 
-def _complete_cell(shell: InteractiveShell, typed: str) -> Any:
+def _complete_cell(shell: InteractiveShell, typed: str, source: str) -> Any:
     """Completes `@cell:ID`. Each cell's first line is shown where a type would be."""
     from .notebook.extension import cell_completions
 
-    cells = cell_completions(shell).items()
+    cells = cell_completions(shell, source).items()
     found = [SimpleCompletion(word, type=start) for word, start in cells if word.startswith(typed)]
     return {"completions": found, "matched_fragment": typed, "suppress": True, "ordered": True}
 

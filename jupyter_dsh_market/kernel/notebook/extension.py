@@ -172,8 +172,8 @@ class OpenNotebook(Extension):
         return marked_as_saved(await read_file())
 
 
-def cell_completions(shell: InteractiveShell) -> dict[str, str]:
-    """Maps `@cell:ID`, for each cell that can be attached, to the start of that cell."""
+def cell_completions(shell: InteractiveShell, prompt_cell: str) -> dict[str, str]:
+    """Maps `@cell:ID`, for each cell that `prompt_cell` could attach, to that cell's start."""
     try:
         cells = wait_for(asyncio.wait_for(_source(shell).outline(), COMPLETION_SECONDS))
     except (DshError, TimeoutError):
@@ -181,7 +181,7 @@ def cell_completions(shell: InteractiveShell) -> dict[str, str]:
     return {
         f"@{MENTION}{short_id(each.id)}": one_line(redact(each.prompt or each.start), 50)
         for each in cells
-        if each.start
+        if each.start not in ("", prompt_cell.strip())
     }
 
 

@@ -3,12 +3,14 @@ import { editingPlugin } from './editing';
 import { marketPlugin } from './market';
 import { cellsPlugin } from './notebook/cells';
 import { channelPlugin } from './notebook/channel';
+import { privatePlugin } from './notebook/private';
 import { promptsPlugin } from './prompts';
 import { turnsPlugin } from './turns';
 
 export default [
   channelPlugin,
   cellsPlugin,
+  privatePlugin,
   marketPlugin,
   promptsPlugin,
   asidesPlugin,

@@ -64,7 +64,7 @@ export const privatePlugin: JupyterFrontEndPlugin<void> = {
         for (const cell of selected()) setPrivate(cell.model, wanted);
       },
     });
-    app.contextMenu.addItem({ command: COMMAND, selector: '.jp-Notebook .jp-Cell', rank: 0.5 });
+    app.contextMenu.addItem({ command: COMMAND, selector: '.jp-Notebook .jp-Cell', rank: 9.5 });
     palette?.addItem({ command: COMMAND, category: trans.__('Agent') });
     notebooks.forEach(labelPrivateCells);
     notebooks.widgetAdded.connect((_, panel) => labelPrivateCells(panel));

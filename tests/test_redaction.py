@@ -1,5 +1,7 @@
 import json
 import logging
+import subprocess
+import sys
 from base64 import b64encode
 from hashlib import sha256
 from random import Random
@@ -164,3 +166,15 @@ def test_the_log_is_silent_until_a_setting_turns_it_on(home, capfd, monkeypatch)
     log.info("Used %s", secret, exc_info=OSError(secret))
     expected = f"INFO jupyter_dsh_market.test: Used {MASK}\nOSError: {MASK}\n"
     assert file.read_text().split(" ", 3)[3] == expected
+
+
+def test_loading_the_rules_for_tokens_leaves_the_users_warnings_on():
+    script = (
+        "import sys, warnings\n"
+        "from jupyter_dsh_market.system.secrets import redact\n"
+        "redact('AbC1dE2FgH3' * 3)\n"
+        "assert 'detect_secrets' in sys.modules\n"
+        "warnings.warn('still shown')"
+    )
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (ended.returncode, "UserWarning: still shown" in ended.stderr) == (0, True)

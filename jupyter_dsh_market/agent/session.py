@@ -11,7 +11,7 @@ import threading
 import weakref
 from collections.abc import Callable, Coroutine, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, cast
 
 from ..errors import DshError, NotFoundError
 from ..market.api import Market
@@ -51,6 +51,7 @@ from .types.events import Turn, Usage
 from .types.extension import Extension, Passage
 from .types.frontend import Frontend
 from .types.recorder import Recorder, ReplayError, replay_is_forced
+from .types.turn_options import TurnOptions
 
 if TYPE_CHECKING:
     from .replay.link import Mode
@@ -105,7 +106,7 @@ class AgentSession(SessionState):
         """The loadout of the latest turn."""
         self._places: tuple[object, Places] | None = None
 
-    def ask(self, prompt: str, *, cell: str = "", model: str = "", effort: str = "") -> Turn:
+    def ask(self, prompt: str, *, cell: str = "", **options: Unpack[TurnOptions]) -> Turn:
         """Run one turn, and wait for it to end.
 
         Args:
@@ -114,6 +115,10 @@ class AgentSession(SessionState):
             cell: A name for the turn. Asking again with the same name replaces that turn.
             model: The model for this turn alone, named as for `use_model`.
             effort: How much the model reasons in this turn alone, such as `low` or `high`.
+            off_peak: Whether to wait for the provider's cheaper hours before asking the model.
+            output_type: A type that pydantic can validate. The turn's `output` is then a value of
+                it. The model has three tries, after which DshError is raised.
+            tools: The names of the only tools on offer. `[]` offers none.
 
         Returns:
             The turn, with its answer in `text`, its tool calls in `steps` and its `usage`.
@@ -127,14 +132,14 @@ class AgentSession(SessionState):
             >>> turn = session.ask("What is the mean of @prices?")
             >>> print(turn.text, turn.usage.cost)
         """
-        with self._turn(prompt, cell, model, effort) as (main_thread, runner):
+        with self._turn(prompt, cell, options) as (main_thread, runner):
             return main_thread.serve(runner.run())
 
     async def ask_async(
-        self, prompt: str, *, cell: str = "", model: str = "", effort: str = ""
+        self, prompt: str, *, cell: str = "", **options: Unpack[TurnOptions]
     ) -> Turn:
         """Like `ask`, but the caller's event loop keeps running, so approvals can use buttons."""
-        with self._turn(prompt, cell, model, effort) as (main_thread, runner):
+        with self._turn(prompt, cell, options) as (main_thread, runner):
             return await main_thread.serve_async(runner.run())
 
     @property
@@ -344,16 +349,17 @@ class AgentSession(SessionState):
 
     @contextmanager
     def _turn(
-        self, prompt: str, cell: str, model: str, effort: str
+        self, prompt: str, cell: str, options: TurnOptions
     ) -> Iterator[tuple[MainThread, TurnRunner]]:
         if not prompt.strip():
             raise DshError("The prompt is empty.", "Write what you want done.")
+        if unknown := sorted(options.keys() - TurnOptions.__optional_keys__):
+            raise TypeError(f"ask() got an unexpected keyword argument {unknown[0]!r}")
+        model, effort = options.get("model", ""), options.get("effort", "")
         if effort and effort not in EFFORTS:
             raise NotFoundError("effort", effort, remedy=f"Use one of {', '.join(EFFORTS)}.")
-        if self.engine and (model or effort):
-            raise DshError(
-                "An outside engine cannot change its model or effort for a turn.", OUR_ENGINE
-            )
+        if self.engine and any(value not in ("", None, False) for value in options.values()):
+            raise DshError("An outside engine takes no options for a single turn.", OUR_ENGINE)
         choice = self.find_model(model) if model else None
         if not self._busy.acquire(blocking=False):
             raise DshError("This session is in the middle of a turn.", "Use a new Session().")
@@ -363,6 +369,10 @@ class AgentSession(SessionState):
             with using_files(), self.market.leased_loadout() as self._loadout:
                 turn = TurnState(self, self._loadout, main_thread, bool(self.engine))
                 turn.model, turn.effort = choice, effort
+                turn.off_peak = options.get("off_peak", False)
+                turn.output_type = options.get("output_type")
+                if (tools := options.get("tools")) is not None:
+                    turn.tool_names = [tools] if isinstance(tools, str) else list(tools)
                 yield main_thread, TurnRunner(turn, prompt, cell, self.engine)
         finally:
             self._busy.release()

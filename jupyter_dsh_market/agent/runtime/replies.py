@@ -7,6 +7,7 @@ from ...errors import DshError
 from ...system.secrets import redact
 from ..models.choice import ModelChoice, configured_endpoint, name_model
 from ..models.connections import connect
+from ..models.off_peak import wait_for_off_peak
 from ..models.request import ModelRequest
 from ..settings import EFFORTS
 from ..types.events import Event, ReplyEnded, TextDelta, Usage
@@ -82,6 +83,9 @@ async def _ask(
     ctx: RunContext, choice: ModelChoice, request: ModelRequest, emit: Callable[[Event], None]
 ) -> Reply:
     session = ctx.session
+    if ctx.turn.off_peak:
+        await wait_for_off_peak(choice, ctx.notice)
+        ctx.turn.off_peak = False
     client = await connect(choice, session.settings)
 
     def count(usage: Usage) -> None:

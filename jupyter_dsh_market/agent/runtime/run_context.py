@@ -20,6 +20,7 @@ from ..main_thread import MainThread
 from ..models.choice import ModelChoice, configured_model
 from ..permissions.anchors import working_folder
 from ..permissions.gate import Gate
+from ..permissions.rules import names_tool
 from ..settings import AgentSettings
 from ..types.contexts import CodeHost, PermissionContext
 from ..types.events import Event, Level, Notice, Step, StepProgress, Usage
@@ -78,6 +79,12 @@ class TurnState:
     """The model that the user chose for this turn alone."""
     effort: str = ""
     """The effort that the user chose for this turn alone."""
+    off_peak: bool = False
+    """Whether the next request to a model has to wait for the provider's cheaper hours."""
+    tool_names: Sequence[str] | None = None
+    """The only tools on offer. None means all of them."""
+    output_type: Any = None
+    output: Any = None
     cwd: Path = field(default_factory=Path.cwd)
     anchor: Anchor = field(init=False)
     recorder: TurnRecorder = field(default_factory=TurnRecorder)
@@ -125,7 +132,9 @@ class RunContext(ExtensionContext):
         self.new_messages = turn.threads.setdefault(self.thread, [])
         """The messages that this agent has added in this turn."""
         self.system = SYSTEM
-        self.allows_tool = lambda tool: True
+        self.allows_tool = lambda tool: (
+            turn.tool_names is None or any(names_tool(name, tool) for name in turn.tool_names)
+        )
         self.tool_lists, self.grants, self.withheld = (), [], []
         self.model = self.effort = ""
         self._earlier, self._earlier_notes = earlier, _notes(earlier)

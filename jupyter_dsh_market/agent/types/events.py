@@ -75,6 +75,7 @@ class Turn:
         seconds: How long the turn took.
         replayed: Whether the answer came from a recording rather than from the model.
         status: `done`, `stopped` (by a hook or a limit), `interrupted` or `failed`.
+        output: The validated value, if the turn was given an `output_type` and is `done`.
 
     Example:
         >>> turn = session.ask("Plot the prices.")
@@ -89,6 +90,7 @@ class Turn:
     seconds: float = 0
     replayed: bool = False
     status: TurnStatus = "done"
+    output: Any = None
 
 
 @dataclass(frozen=True)

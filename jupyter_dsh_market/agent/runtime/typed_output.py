@@ -1,0 +1,75 @@
+"""Asks the model for a value of a Python type, and validates its answer."""
+
+import json
+import re
+from dataclasses import replace
+from typing import Any
+
+from ...errors import DshError
+from ..context.passages import tagged
+from ..types.content import Passage
+from ..types.messages import Input
+from .loop import converse
+from .run_context import RunContext
+
+ATTEMPTS = 3
+MAX_FAULTS = 5
+
+_FENCED = re.compile(r"```(?:json)?[ \t]*\n(.*?)```", re.DOTALL | re.IGNORECASE)
+
+
+async def converse_for_output(ctx: RunContext, opening: Input) -> None:
+    """Run the loop until its answer is a valid value, and put that in `ctx.turn.output`."""
+    output = TypedOutput(ctx.turn.output_type)
+    message = replace(opening, passages=(*opening.passages, output.instruction()))
+    for _ in range(ATTEMPTS):
+        answer = await converse(ctx, message)
+        if ctx.stopped:
+            return
+        try:
+            ctx.turn.output = output.parse(answer)
+            return
+        except DshError as error:
+            fault = error.cause
+        again = f"{fault}\nReply again with only the JSON value."
+        message = Input(passages=(Passage("output", again, replay="reuse"),))
+    raise DshError(f"The model gave no valid value in {ATTEMPTS} tries. {fault}")
+
+
+class TypedOutput:
+    """The answer is JSON in the reply's text, so any model can give it and replay needs no more."""
+
+    def __init__(self, output_type: Any) -> None:
+        from pydantic import PydanticUserError, TypeAdapter
+
+        try:
+            self._adapter = TypeAdapter(output_type)
+            self.schema = self._adapter.json_schema()
+        except PydanticUserError as error:
+            raise DshError(
+                f"{output_type!r} cannot be an output type, as it has no JSON form.",
+                "Use a pydantic model, a dataclass, an Enum, a Literal, or a type like list[int].",
+            ) from error
+
+    def instruction(self) -> Passage:
+        """Return the passage that asks for the value. A changed type makes a recording stale."""
+        schema = json.dumps(self.schema, ensure_ascii=False, separators=(",", ":"))
+        ask = "Give your final answer as one JSON value that fits this schema, and nothing else:"
+        return Passage("output", tagged("output", ask, schema), replay="compare")
+
+    def parse(self, answer: str) -> Any:
+        """Return the value in `answer`. Raises DshError if it is not of the type."""
+        from pydantic import ValidationError
+
+        blocks = _FENCED.findall(answer)
+        text = (blocks[0] if len(blocks) == 1 else answer).strip()
+        if self.schema.get("type") == "string" and not text.startswith('"'):
+            text = json.dumps(text)  # Models leave the quotes off a lone label.
+        try:
+            return self._adapter.validate_json(text)
+        except ValidationError as error:
+            faults = (
+                f"{'.'.join(map(str, fault['loc'])) or 'value'}: {fault['msg']}"
+                for fault in error.errors()[:MAX_FAULTS]
+            )
+            raise DshError(f"The answer does not fit the type. {'; '.join(faults)}.") from error

@@ -8,6 +8,7 @@ from difflib import get_close_matches
 from ..agent.settings import EFFORTS
 from ..commands.parser.spec import Argument
 from ..errors import DshError
+from .notebook.done_line import without_done_lines
 
 OPTIONS = {
     option.name: option
@@ -38,7 +39,7 @@ def read_prompt_cell(line: str, body: str) -> PromptCell:
             break
         option = _find_option(found[1])
         options[option.keyword], line = _take_value(option, line)
-    prompt = "\n".join(filter(None, (line.strip(), body.strip("\r\n"))))
+    prompt = "\n".join(filter(None, (line.strip(), without_done_lines(body).strip("\r\n"))))
     if not prompt.strip():
         raise DshError("The cell has no prompt.", "Write it on the lines after %%dsh.")
     return PromptCell(prompt, options)

@@ -15,6 +15,7 @@ from ..remedies import Surface, spelled_for
 from .cell_turns import CellTurns
 from .execution.interrupts import noting_interrupts
 from .frontend import CellFrontend
+from .notebook.editing.extension import NotebookEditing
 from .notebook.extension import OpenNotebook
 from .request import in_kernel
 from .shared_market import shared_market
@@ -66,7 +67,9 @@ class Session(AgentSession):
         extensions: Sequence[Extension] = (),
     ) -> None:
         shell = _running_shell()
-        notebook = [OpenNotebook(shell, lambda: self.conversation)] if shell else []
+        notebook: list[Extension] = []
+        if shell:
+            notebook = [NotebookEditing(shell), OpenNotebook(shell, lambda: self.conversation)]
         super().__init__(
             market=market or shared_market(),
             frontend=frontend or _frontend_for(shell, self._turn_places),

@@ -61,6 +61,35 @@ def code(context: CommandContext) -> Report:
     return Report({"code": source}, [Code(source, "python"), Text(advice, "muted")])
 
 
+@command(
+    "insert",
+    Argument("number", "Which suggestion, if there are several. They count from 1.", "optional"),
+    only="kernel",
+)
+def insert(context: CommandContext, number: str | None) -> Report:
+    """Replace this cell by the code that the last turn suggested.
+
+    A front end without our extension cannot let the agent edit the notebook, so it suggests edits.
+    """
+    from IPython.core.getipython import get_ipython
+
+    latest = context.session.conversation.latest
+    steps = latest.turn.steps if latest else ()
+    sources = [
+        step.arguments["new_source"]
+        for step in steps
+        if step.tool == "NotebookEdit" and step.result and step.result.data == {"suggested": True}
+    ]
+    if not sources:
+        raise DshError("The last turn suggested no cell.", "Ask the agent to write one.")
+    choices = {str(index): source for index, source in enumerate(sources, 1)}
+    source = choices.get(number or "1") if number or len(sources) == 1 else None
+    if source is None:
+        raise DshError(f"Choose one of the last turn's suggestions, from 1 to {len(sources)}.")
+    get_ipython().set_next_input(source, replace=True)  # type: ignore[no-untyped-call]
+    return Report({"code": source})
+
+
 def _as_one_cell(steps: Sequence[Step]) -> str:
     """Join the calls into one cell, in which their cell magics and separate plots still work."""
     from IPython.core.inputtransformer2 import cell_magic

@@ -11,7 +11,6 @@ from ...agent.tools.cells import PRIVATE_MARK, SECRET_MARGIN, Cell, Clip, short_
 from ...errors import DshError
 from ..prompt_cell import read_prompt_cell
 from .channel import NotebookPage
-from .done_line import without_done_lines
 from .ran_cells import RanCells
 
 LARGEST_REPLY = 3_000_000
@@ -44,7 +43,7 @@ def prompt_of(source: str) -> str:
     """Returns the prompt of a `%%dsh` cell, without its options, and "" for any other cell."""
     if not (match := _PROMPT.match(source)):
         return ""
-    line, _, body = without_done_lines(match[1]).partition("\n")
+    line, _, body = match[1].partition("\n")
     try:
         return read_prompt_cell(line, body).prompt.strip()
     except DshError:  # It has a wrong option or no prompt, which running it would report.

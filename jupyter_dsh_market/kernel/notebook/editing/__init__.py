@@ -1,0 +1,1 @@
+"""Lets the agent edit and run the cells of the open notebook."""

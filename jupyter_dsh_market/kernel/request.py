@@ -27,6 +27,8 @@ class CellRequest:
     client_id: str = ""
     sent: float = 0
     """When the front end sent it, in seconds since the epoch by the front end's clock."""
+    answer: str = ""
+    """The answer that a turn which edited the notebook left in its cell's metadata."""
     aside: str = ""
     """The id of the aside that the turn belongs to. `cell_id` is then the cell that it is about."""
 
@@ -58,5 +60,6 @@ def current_request(shell: InteractiveShell) -> CellRequest:
         accepts_input=bool(content.get("allow_stdin")) and on_main_thread(),
         deleted_cells=tuple(message.get("metadata", {}).get("deletedCells") or ()),
         keeps_history=bool(content.get("store_history")),
+        answer=str(message.get("metadata", {}).get("dshAnswer") or ""),
         aside=message.get("metadata", {}).get("dshAside") or "",
     )

@@ -1,7 +1,6 @@
 """The agent's edits of the open notebook: proposed in their cells, accepted, run and undone."""
 
 import json
-import os
 
 import pytest
 from playwright.sync_api import expect
@@ -35,11 +34,6 @@ def save(tab):
     return (tab.server.folder / "analysis.ipynb").read_text()
 
 
-def shot(tab, name):
-    if folder := os.environ.get("SHOTS"):
-        tab.page.screenshot(path=f"{folder}/{name}.png")
-
-
 def insert(source, **arguments):
     return call("NotebookEdit", edit_mode="insert", new_source=source, **arguments)
 
@@ -61,7 +55,6 @@ def review_run_and_undo(tab, model):
     expect(tab.cell(1).locator(".cm-deletedChunk")).to_contain_text("total / 2")
     assert sources(tab) == before
     assert "len(prices)" not in save(tab)
-    shot(tab, "review")
 
     press(proposals.last, "Accept")
     expect(bar).to_contain_text("3 edits")
@@ -73,14 +66,12 @@ def review_run_and_undo(tab, model):
     _, fixed, prompt, *added = sources(tab)
     assert (fixed, added) == (FIXED, ["## The mean", "round(mean, 2)"])
     assert "1 cell changed, 2 cells added, 1 cell deleted" in prompt
-    shot(tab, "accepted")
 
     requests = len(model.requests)
     tab.command("notebook:run-all-cells")
     expect(tab.cell(4).locator(".jp-OutputArea-output")).to_have_text("5.0")
     expect(tab.cell(2)).to_contain_text("already edited")
     assert (len(model.requests), len(sources(tab))) == (requests, 5)
-    shot(tab, "again")
 
     press(bar, "Undo edits")
     assert sources(tab) == before
@@ -107,10 +98,6 @@ def test_edits_are_reviewed_in_their_cells_and_never_cost_the_users_work(lab, mo
     page.reload()
     lab.wait_for_app()
     expect(proposals).to_have_count(1)
-    lab.command("apputils:change-theme", theme="JupyterLab Dark")
-    page.locator("body[data-jp-theme-light=false]").wait_for()
-    page.locator("#jupyterlab-splash").wait_for(state="detached")
-    shot(lab, "dark")
     proposals.get_by_placeholder("A note").press_sequentially("Keep x, add a dd")
     page.keyboard.press("Enter")
     expect(turn).to_contain_text("Finished")

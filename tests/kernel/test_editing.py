@@ -120,7 +120,7 @@ def test_a_cell_runs_through_the_gate_as_python_and_keeps_its_output(ask, kernel
     run = ask([replace("x = 6 * 7\nprint(x)\n1 / 0"), call("RunCell")], "Done.")
     printed, error = page.outputs["first"]
     assert (printed["text"], error["ename"]) == ("42\n", "ZeroDivisionError")
-    assert model.results()[-1].startswith("42\n")
+    assert "42\nline 3" in model.results()[-1]
     assert not any(each.get("name") == "stdout" for each in run.outputs)
     kernel.do("%dsh deny Python\ndel x")
     ask(call("RunCell", cell_id="first"), "Denied.")

@@ -13,6 +13,7 @@ from ..extensions.skills.invocation import apply_frontmatter
 from ..models.connections import preload_model_library
 from ..types.content import Passage, Result
 from ..types.events import ReplyEnded, TextDelta, Turn, TurnEnded, TurnStarted, TurnStatus
+from ..types.extension import DoneBefore
 from ..types.messages import Input, Part, Reply, SavedTurn
 from .compaction import compact
 from .loop import converse
@@ -82,12 +83,14 @@ class TurnRunner:
         self._ctx.emit(TurnStarted(self._prompt))
         try:
             for extension in self._session.extensions:
-                await extension.begin_turn(self._ctx)
+                await extension.begin_turn(self._ctx, self._prompt)
             for extension in self._session.extensions:
-                if summary := await extension.done_before(self._ctx, self._prompt):
-                    return self._recall(summary)
+                if done := await extension.done_before(self._ctx, self._prompt):
+                    return self._recall(done)
             self._begin()
             await self._converse()
+            for extension in self._session.extensions:
+                await extension.end_turn(self._ctx, self._answer())
         except BaseException as error:
             cancelled, main_thread = (
                 isinstance(error, asyncio.CancelledError),
@@ -104,24 +107,25 @@ class TurnRunner:
         self._ctx.notice(f"The turn was stopped. {self._turn.stop}".strip(), "warning")
         return self._end("stopped")
 
-    def _recall(self, summary: str) -> Turn:
+    def _recall(self, done: DoneBefore) -> Turn:
         """Show a turn that has done its work, and put it in the conversation without running it."""
         conversation, prompt, cell = self._session.conversation, self._prompt, self._cell
-        turn = Turn(prompt, summary, replayed=True)
+        turn = Turn(prompt, redact(done.answer) or done.summary, replayed=True)
         own = (each for each in conversation.entries if cell and each.cell == cell)
         saved = next((each for each in own if each.turn.prompt == prompt), None)
         if saved is None:
-            messages = (Input(prompt=prompt), Reply((Part("answer", summary),)))
+            messages = (Input(prompt=prompt), Reply((Part("answer", turn.text),)))
             saved = self._session.recorder.recall(
                 SavedTurn(turn, cell, messages), self._turn.loadout, self._ctx.emit
             )
             if saved:
                 conversation.put(conversation.position(cell), saved)
-        if saved and saved.turn.text not in ("", summary):
+        if saved and saved.turn.text:
             turn = replace(turn, text=saved.turn.text)
+        if turn.text != done.summary:
             self._ctx.emit(TextDelta(turn.text))
             self._ctx.emit(ReplyEnded())
-        self._ctx.notice(summary)
+        self._ctx.notice(done.summary)
         self._ctx.emit(TurnEnded(turn))
         return turn
 
@@ -165,12 +169,16 @@ class TurnRunner:
         run = self._engine.converse if self._engine else converse
         await run(ctx, await open_with(ctx, prompt, given))
 
+    def _answer(self) -> str:
+        replies = [each for each in self._ctx.new_messages if isinstance(each, Reply)]
+        return next((reply.text for reply in replies[::-1] if reply.text), "")
+
     def _end(self, status: TurnStatus) -> Turn:
         state, messages = self._turn, self._ctx.new_messages
         replies = [message for message in messages if isinstance(message, Reply)]
         turn = Turn(
             self._prompt,
-            next((reply.text for reply in replies[::-1] if reply.text), ""),
+            self._answer(),
             tuple(state.steps.values()),
             state.usage,
             replies[-1].model if replies else "",

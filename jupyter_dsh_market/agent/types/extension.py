@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, Self
 
@@ -94,10 +95,18 @@ class ExtensionContext(ToolContext, HookContext, Protocol):
         """Run the hooks of an event. Their matchers are tested on `subject`, or on `call=`."""
 
 
+@dataclass(frozen=True)
+class DoneBefore:
+    """What a turn did in an earlier run. `answer` is empty if the extension has not kept it."""
+
+    summary: str
+    answer: str = ""
+
+
 class Extension:
     """Methods run on the background loop, for the main agent and for each subagent."""
 
-    async def begin_turn(self, ctx: ExtensionContext) -> None:
+    async def begin_turn(self, ctx: ExtensionContext, prompt: str) -> None:
         """Prepare for a turn, before it has a place in the conversation."""
 
     async def tools(self, ctx: ExtensionContext) -> Sequence[Tool]:
@@ -122,9 +131,12 @@ class Extension:
         """Return what to send ahead of the prompt. It must change nothing if `ctx.preview`."""
         return ()
 
-    async def done_before(self, ctx: ExtensionContext, prompt: str) -> str:
-        """Return a summary if this turn has already done its work, and must not run again."""
-        return ""
+    async def done_before(self, ctx: ExtensionContext, prompt: str) -> DoneBefore | None:
+        """Return what this turn did, if it has already done its work and must not run again."""
+        return None
+
+    async def end_turn(self, ctx: ExtensionContext, answer: str) -> None:
+        """Take note of the answer of a turn that was neither interrupted nor failed."""
 
     async def redirect(self, call: Call[ExtensionContext]) -> Call[ExtensionContext]:
         """Return the call to make in place of this one. Hooks and the gate see only that call.

@@ -59,9 +59,9 @@ class OpenNotebook(Extension):
         self._asked: dict[str, str] = {}
         """The prompt that each cell last asked in this session."""
 
-    async def begin_turn(self, ctx: ExtensionContext) -> None:
+    async def begin_turn(self, ctx: ExtensionContext, prompt: str) -> None:
         request, conversation = current_request(self._shell), self._conversation()
-        prompt = prompt_of(request.code)
+        prompt = prompt_of(request.code)  # The page gives prompts as typed, with no masks.
         if PRIVATE_MARK.search(prompt):
             raise DshError(
                 "This cell is marked private, so it is not sent.", "Remove the mark to run it."

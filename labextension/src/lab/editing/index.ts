@@ -9,6 +9,7 @@ import { INotebookTracker, type NotebookPanel } from '@jupyterlab/notebook';
 import { trans } from '../../translation';
 import { isPrivate } from '../notebook/cells';
 import { handle } from '../notebook/channel';
+import { notify } from '../turns/attention';
 import { NotebookEditing } from './editing';
 import { findCell } from './edits';
 import { ANSWER_KEY } from './journal';
@@ -64,7 +65,15 @@ export const editingPlugin: JupyterFrontEndPlugin<void> = {
     };
     handle('sources', sources);
     handle('apply-edits', (panel, request) => editing(panel).apply(request));
-    handle('propose-edits', (panel, request, signal) => editing(panel).propose(request, signal));
+    handle('propose-edits', (panel, request, signal) => {
+      const body = trans._n(
+        'The agent proposes %1 edit',
+        'The agent proposes %1 edits',
+        request.edits.length,
+      );
+      notify(app, panel, { title: trans.__('The agent needs your approval'), body });
+      return editing(panel).propose(request, signal);
+    });
     handle('keep-answer', ({ model }, { id, answer }) =>
       findCell(model!, id)?.setMetadata(ANSWER_KEY, answer),
     );

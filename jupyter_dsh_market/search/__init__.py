@@ -2,6 +2,8 @@
 
 from .index import Document, Segment, build_segment, cached_segment
 from .query import RELATED, Hit, Query, abridge, best, rank
+from .spelling import corrections
+from .terms import topic_words
 
 __all__ = [
     "RELATED",
@@ -13,5 +15,7 @@ __all__ = [
     "best",
     "build_segment",
     "cached_segment",
+    "corrections",
     "rank",
+    "topic_words",
 ]

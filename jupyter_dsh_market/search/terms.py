@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import snowballstemmer
 
-from .stop_words import EVERYDAY, GRAMMAR, NOTEBOOK
+from .stop_words import EDITING, EVERYDAY, GRAMMAR, NOTEBOOK
 
 EVERYDAY_WEIGHT = 0.7
 NOTEBOOK_WEIGHT = 0.3
@@ -21,6 +21,7 @@ _WORD = rf"(?=((?<!{_SPACED}){_SPACED}+|[{CJK}]{{1,2}}))"
 _ASCII_WORDS = bytes(n if chr(n).isalnum() else ord(" ") for n in range(256)).lower()
 """This table lowers letters and blanks the rest. It splits ASCII ten times as fast as `_WORD`."""
 _CAMEL_HUMP = re.compile(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_CODE_NAME = re.compile(r"@\w+|\b(?=\w*?_)\w+|\b\w+Error\b", re.ASCII)
 _GRAMMAR = frozenset(GRAMMAR.split())
 _ENDINGS = ("", "e", "g", "ng", "n", "on", "ion", "tion", "ation", "t", "nt", "y", "ty", "r")
 
@@ -67,6 +68,17 @@ def prior(term: str) -> float:
     if len(term) == 1 or term.isdigit():
         return NOTEBOOK_WEIGHT
     return _commonplace().get(term, 1.0)
+
+
+def topic_words(text: str) -> set[str]:
+    """Return the terms that can name a subject, unlike everyday words and names in code."""
+    terms = Vocabulary().terms(_CODE_NAME.sub(" ", text))
+    return {term for term in terms if prior(term) == 1} - _editing()
+
+
+@cache
+def _editing() -> set[str]:
+    return set(Vocabulary().terms(EDITING))
 
 
 @cache

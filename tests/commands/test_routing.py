@@ -34,7 +34,9 @@ def test_route_shows_what_would_be_offered_and_the_words_behind_it(context):
 
 
 def test_route_shows_the_near_misses_of_an_unrelated_prompt(context):
-    report = execute(["route", "Why is my laptop so slow in humid weather?"], context)
+    guess = execute(["route", "Why is my laptop so slow in humid weather?"], context)
+    assert "would be offered by name" in guess.blocks[0].text
+    report = execute(["route", "Why is this cell so slow?"], context)
     assert report.data == []
     assert "Nothing would be offered" in report.blocks[0].text
     assert block(report, Table).rows[0][0] == "tune-postgres"
@@ -113,10 +115,10 @@ def test_context_tells_who_loaded_each_skill_from_what_happened(model, context):
     context.session.ask("/chore-2")
     context.session.load_skill("chore-3")
     report = execute(["context", "Review this contract"], context)
-    assert sorted(block(report, Table).rows) == [
-        ("chore-1", "no", "by the model"),
-        ("chore-2", "no", "by you"),
-        ("chore-3", "no", "by you"),
-        ("forecast-demand", "shortlisted", "no"),
+    assert sorted(row for row in block(report, Table).rows if row[1:] != ("listed", "no")) == [
+        ("chore-1", "listed", "by the model"),
+        ("chore-2", "listed", "by you"),
+        ("chore-3", "listed", "by you"),
+        ("forecast-demand", "listed, shortlisted", "no"),
     ]
     assert len(report.data["skills"]) == 43

@@ -1,6 +1,8 @@
 """Measures routing on the skills and prompts of `routing/` in the test data.
 
 `python -m tests.support.routing FOLDER` prints every figure, FOLDER being the test data.
+The notebook prompts need each skill that `routing/notebook/skills.json` lists, copied from its
+repository to `routing/notebook/skills/<its id>/SKILL.md`.
 """
 
 import json
@@ -12,7 +14,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from jupyter_dsh_market import Market
-from jupyter_dsh_market.agent.context.router import SkillRouter, is_related
+from jupyter_dsh_market.agent.context.router import SkillRouter, is_related, top_score
 from jupyter_dsh_market.agent.context.tool_search import ToolIndex
 from jupyter_dsh_market.agent.types.tool import Tool
 from jupyter_dsh_market.formats.text.values import slug
@@ -21,12 +23,20 @@ from tests.support.repositories import marketplace, skill, write_tree
 
 @dataclass(frozen=True)
 class Quality:
-    """Shares. `gated` is hit@5 with the gate on, and `silent` is of the unrelated prompts."""
+    """Shares of the related prompts, and then of the unrelated ones."""
 
     hit1: float
     hit5: float
-    gated: float
+    described: float
+    """A right skill is among the five that the shortlist describes."""
+    offered5: float
+    """A right skill is among the shortlist's first five, described or only named."""
+    offered: float
+    """A right skill is anywhere on the shortlist of ten."""
+    undescribed: float
+    """An unrelated prompt gets no description, though it may get names."""
     silent: float
+    """An unrelated prompt gets no shortlist at all."""
 
     def __str__(self):
         return "  ".join(f"{name} {share:.3f}" for name, share in vars(self).items())
@@ -111,14 +121,16 @@ def measure(loadouts, related, unrelated):
     """Each loadout gets the prompts that are for one of its skills, and every unrelated one."""
     router, outcomes, silences = SkillRouter(), [], []
     for loadout in loadouts:
-        for prompt, name in related:
-            if name in loadout.skills:
-                matches = router.route(loadout, prompt, 5, gate=False)
-                names = [match.name for match in matches]
-                found = name in names
-                outcomes.append((names[:1] == [name], found, found and is_related(matches)))
-        silences += [not router.route(loadout, prompt) for prompt in unrelated]
-    return Quality(*map(_share, (*zip(*outcomes, strict=True), silences)))
+        for prompt, *names in related:
+            if names[0] in loadout.skills:
+                matches = router.route(loadout, prompt, gate=False)
+                right = [match.name in names for match in matches]
+                shown = right if top_score(matches) >= router.threshold(loadout, prompt) else []
+                described = right[:5] if is_related(matches) else []
+                outcomes.append(map(any, (right[:1], right[:5], described, shown[:5], shown)))
+        shortlists = (router.route(loadout, prompt) for prompt in unrelated)
+        silences += [(not is_related(matches), not matches) for matches in shortlists]
+    return Quality(*map(_share, (*zip(*outcomes, strict=True), *zip(*silences, strict=True))))
 
 
 def tool_hit5(data):
@@ -157,6 +169,10 @@ def main(data):
         os.chdir(folder)
         for label, figure in figures(data, install_skills(data, Path(folder, "source"))):
             print(f"{label:40} {figure}")
+        if (data / "routing/notebook/skills").is_dir():
+            os.environ["DSH_HOME"] = f"{folder}/other"
+            loadout = install_notebook_skills(data, Path(folder, "notebook"))
+            print(f"{'notebook prompts':40} {measure([loadout], *notebook_prompts(data))}")
 
 
 if __name__ == "__main__":

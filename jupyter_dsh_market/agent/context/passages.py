@@ -9,10 +9,11 @@ from collections.abc import Iterable, Sequence
 from ..types.extension import ExtensionContext, Passage
 from .settings import ContextSettings
 
-SHORTLIST_CHARACTERS = 500
+SHORTLIST_CHARACTERS = 300
 TALLY_CHARACTERS = 600
 
 _ENTRY = re.compile(r"^- (\S+?)(?:: |$)", re.MULTILINE)
+_GROUP = re.compile(r"^\* (?:(\S+:) )?(.*)$", re.MULTILINE)
 
 
 def settings_of(ctx: ExtensionContext) -> ContextSettings:
@@ -35,8 +36,10 @@ def entry(name: str, description: str, limit: int) -> str:
 
 
 def entry_names(text: str) -> list[str]:
-    """Returns the names in a list that `entry` formatted."""
-    return _ENTRY.findall(text)
+    """Returns the names in a list that `entry` formatted, and in lines like `* plugin: a, b`."""
+    groups = _GROUP.findall(text)
+    grouped = (plugin + name for plugin, names in groups for name in names.split(", "))
+    return [*_ENTRY.findall(text), *grouped]
 
 
 def tally(origins: Iterable[str]) -> str:

@@ -5,12 +5,23 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from math import log
 
 from ...errors import DshError
 from ...formats.records import Skill
 from ...formats.text.markdown import read_body
 from ...market.loadout.loadout import Active, Loadout
-from ...search import RELATED, Document, Query, Segment, abridge, best, cached_segment
+from ...search import (
+    RELATED,
+    Document,
+    Query,
+    Segment,
+    abridge,
+    best,
+    cached_segment,
+    corrections,
+    topic_words,
+)
 from ...system.hashing import hash_values
 from ..types.extension import Extension
 
@@ -25,6 +36,14 @@ FAMILY_PRIOR = 5
 """This is added to a family's size, so a skill with few relatives gains little from itself."""
 WINNING_RATIO = 1.5
 """A winner has this many times the runner-up's score, and this many times the threshold."""
+SHORT_PROMPT = 15
+"""A prompt of up to this many words has too few of them to be sure of reaching `RELATED`."""
+POSSIBLE = 0.1
+"""A short prompt that names a subject needs only this score, among a few hundred skills."""
+FEW_SKILLS, MANY_SKILLS = 200, 1_500
+"""Between these sizes that score rises to `RELATED`, as more skills match more words by chance."""
+OWN_SHARE = 0.5
+"""The user's own skill comes before any plugin's if it has this share of the best score."""
 
 _COMPOUND = re.compile(r"\b\w++(?:[-:]\w+)+")
 
@@ -49,15 +68,22 @@ class SkillRouter(Extension):
         self._latest: _Index | None = None
 
     def route(
-        self, loadout: Loadout, prompt: str, limit: int = 5, gate: bool = True
+        self, loadout: Loadout, prompt: str, limit: int = 10, gate: bool = True
     ) -> list[Match]:
-        """Returns the best matches. With `gate`, it returns none unless the first is related."""
+        """Returns the best matches. With `gate`, it returns none unless one reaches `threshold`."""
         index = self._index(loadout)
         matches = max(
             (index.search(text, limit, weight) for text, weight in _queries(prompt)),
-            key=lambda found: found[0].score if found else 0,
+            key=top_score,
         )
-        return [] if gate and not is_related(matches) else matches
+        return [] if gate and top_score(matches) < self.threshold(loadout, prompt) else matches
+
+    def threshold(self, loadout: Loadout, prompt: str) -> float:
+        """Returns the score that the best skill needs for this prompt to be offered any."""
+        if not _is_short(prompt) or len(topic_words(prompt)) < 2:
+            return RELATED
+        count = min(max(len(self.offerable(loadout)), FEW_SKILLS), MANY_SKILLS)
+        return POSSIBLE + (RELATED - POSSIBLE) * log(count / FEW_SKILLS, MANY_SKILLS / FEW_SKILLS)
 
     def offerable(self, loadout: Loadout) -> Sequence[Active[Skill]]:
         """Returns the skills that the model may be told about, without indexing their text."""
@@ -70,8 +96,17 @@ class SkillRouter(Extension):
         return index
 
 
+def top_score(matches: Sequence[Match]) -> float:
+    return max((match.score for match in matches), default=0)
+
+
 def is_related(matches: Sequence[Match]) -> bool:
-    return bool(matches) and matches[0].score >= RELATED
+    """Whether the matches are good enough to be described, and not only named."""
+    return top_score(matches) >= RELATED
+
+
+def _is_short(prompt: str) -> bool:
+    return len(abridge(prompt).split()) <= SHORT_PROMPT
 
 
 def clear_winner(matches: Sequence[Match]) -> Match | None:
@@ -135,14 +170,15 @@ class _Index:
         ]
 
     def search(self, text: str, limit: int, weight: float) -> list[Match]:
-        query = Query(self._segments, text)
+        meant = corrections(self._segments, text) if _is_short(text) else ()
+        query = Query(self._segments, " ".join((text, *meant)))
         scores = self._add_family_scores(query.scores())
         names = dict.fromkeys((*_COMPOUND.findall(text.lower()), text.lower()))
         named = {place for name in names for place in self._positions_by_name.get(name, ())}
         for number, position in named:
             scores[number][position] += RELATED
         matches = []
-        for number, position in best(scores, limit):
+        for number, position in self._own_first(scores)[:limit]:
             active = self._skills[number][position]
             score = weight * scores[number][position]
             shares = query.explain(number, position).items()
@@ -152,6 +188,13 @@ class _Index:
                 Match(active.name, score, description, words, (number, position) in named)
             )
         return matches
+
+    def _own_first(self, scores: list[list[float]]) -> list[tuple[int, int]]:
+        """Orders the skills by score, but puts the user's own first where they come close."""
+        places = list(best(scores))
+        least = OWN_SHARE * max(map(max, scores), default=0)
+        is_own = [skills[0].origin.kind != "plugin" for skills in self._skills]
+        return sorted(places, key=lambda at: not (is_own[at[0]] and scores[at[0]][at[1]] >= least))
 
     def _add_family_scores(self, scores: list[list[float]]) -> list[list[float]]:
         """Raises the scores of related skills: a prompt about Go favours every Go skill."""

@@ -8,7 +8,7 @@ BRIDGE_PARTS = ("instructions", "skills", "memory")
 
 
 class ContextSettings(UserFolderSettings):
-    shortlist = Int(5, min=0, help="The most skills that the router offers for one prompt.").tag(
+    shortlist = Int(10, min=0, help="The most skills that the router offers for one prompt.").tag(
         config=True
     )
     auto_load = Bool(
@@ -17,8 +17,8 @@ class ContextSettings(UserFolderSettings):
     listing_budget = Int(
         8000,
         min=0,
-        help="Skills are listed whole while their list fits in this many bytes. Past it, the "
-        "model reaches them through the shortlist and ToolSearch.",
+        help="Skills are listed whole while their list fits in this many bytes. Past it, they "
+        "are listed with shorter descriptions or by name, in up to half as many.",
     ).tag(config=True)
     tool_budget = Int(
         12000,

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ...errors import DshError
 from ...formats.records import Subagent
+from ...formats.text.values import table
 from ...market.loadout.build import resolve
 from ...market.loadout.loadout import Active
 from ..context.system_prompt import SUBAGENT
@@ -121,8 +122,17 @@ class Subagents(Extension):
         agents = list(ctx.loadout.agents.values())
         if not agents or not ctx.allows_tool(AGENT):
             return ()
-        text = f"<subagents>\nFor the Agent tool:\n{_listing(agents)}\n</subagents>"
-        return [Passage("subagents", text, key="subagents")]
+        text = _described(agents)
+        if not text and not ctx.agent_id and "ToolSearch" in await ctx.tools():
+            text = f"{len(agents)} subagents, which ToolSearch names when it loads that tool."
+        return [_passage(text or _names(agents), "subagents")]
+
+    async def after(self, call: Call[ExtensionContext], result: Result) -> Sequence[Passage]:
+        agents = list(call.ctx.loadout.agents.values())
+        loaded = table(result.data).get("tools", ()) if call.tool.name == "ToolSearch" else ()
+        if AGENT.name not in loaded or not agents or _described(agents):
+            return ()
+        return [_passage(_names(agents), "subagents:names")]
 
     async def expand(
         self, ctx: ExtensionContext, name: str, arguments: str
@@ -139,14 +149,22 @@ class Subagents(Extension):
         return [f"/agent-{name}" for name in {**ctx.loadout.agents, **_BUILT_IN}]
 
 
-def _listing(agents: Sequence[Active[Subagent]]) -> str:
-    """Lists the subagents within the budget, by shortening descriptions and then dropping them."""
+def _passage(listing: str, key: str) -> Passage:
+    return Passage("subagents", f"<subagents>\nFor the Agent tool:\n{listing}\n</subagents>", key)
+
+
+def _described(agents: Sequence[Active[Subagent]]) -> str:
+    """Lists the subagents with shortened descriptions, or returns nothing if they do not fit."""
     share = (LISTING_BYTES - sum(len(agent.name) + 5 for agent in agents)) // len(agents)
     if share >= 40:
         descriptions = (" ".join(agent.component.description.split())[:share] for agent in agents)
         return "\n".join(
             f"- {a.name}: {text}" for a, text in zip(agents, descriptions, strict=True)
         )
+    return ""
+
+
+def _names(agents: Sequence[Active[Subagent]]) -> str:
     names = ", ".join(agent.name for agent in agents)
     if len(names) <= LISTING_BYTES:
         return names

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...agent.context.breakdown import pieces, sizes
 from ...agent.context.observed import SkillUse, skill_uses
-from ...agent.context.router import Match, SkillRouter, is_related
+from ...agent.context.router import Match, SkillRouter, is_related, top_score
 from ...agent.context.settings import ContextSettings
 from ...agent.context.triggers import read_triggers
 from ...agent.types.messages import BYTES_PER_TOKEN, Input
@@ -43,12 +43,16 @@ def route(
         return _check(context, typed_path(check), skill, limit)
     loadout, router = context.market.loadout(), SkillRouter()
     matches = router.route(loadout, free_text(prompt), limit, gate=False)
-    offered = is_related(matches)
+    needed = router.threshold(loadout, free_text(prompt))
+    offered = top_score(matches) >= needed
     rows = [(match.name, f"{match.score:.2f}", _why(match)) for match in matches]
     if offered:
-        conclusion = Text(f"These would be offered: the first scores {RELATED} or more.", "success")
+        how, score = ("", RELATED) if is_related(matches) else (" by name", needed)
+        conclusion = Text(
+            f"These would be offered{how}: one scores {score:.2f} or more.", "success"
+        )
     elif matches:
-        conclusion = Text(f"Nothing would be offered: no skill scores {RELATED}. The nearest:")
+        conclusion = Text(f"Nothing would be offered: no skill scores {needed:.2f}. The nearest:")
     else:
         count = len(router.offerable(loadout))
         conclusion = Text(

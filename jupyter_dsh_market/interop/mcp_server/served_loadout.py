@@ -8,8 +8,8 @@ from typing import Any
 
 from ...agent.context.passages import settings_of
 from ...agent.extensions.mcp.prompts import fetch
+from ...agent.extensions.skills.listing import whole_listing
 from ...agent.extensions.skills.rendering import file_of
-from ...agent.extensions.skills.shortlist import whole_listing
 from ...agent.permissions.file_policy import FilePolicy
 from ...agent.permissions.rules import matches
 from ...agent.runtime.run_context import RunContext

@@ -22,6 +22,10 @@ def test_the_first_request_with_25_real_plugins_is_at_most_9_kb(test_data, sessi
     market.install(*[plugin.id for plugin in local if plugin.source != "starter"][:25])
     assert "<shortlist>" in ask(session, "Design a GraphQL API schema with pagination")
     assert model.sizes[0] <= 9_000
+    assert "tdd-green" in model.sent()
+    assert "graphql-architect" not in model.sent()
+    ask(session, "Ask an expert", call("ToolSearch", query="select:Agent"))
+    assert "backend-development:graphql-architect" in model.sent()
 
 
 def test_the_first_request_with_1534_skills_and_300_tools_is_at_most_16_kb(

@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 import sys
@@ -26,10 +27,51 @@ def test_a_small_loadout_is_listed_whole(install, session, ask):
 
 def test_a_large_loadout_adds_only_what_fits_the_prompt(install, session, ask):
     install("office", skill_files(150))
-    assert "office:" not in ask(session, "Move the legend outside")
+    first = ask(session, "Move the legend outside")
+    assert "<shortlist>" not in first
+    assert "chore-149" in first
+    assert "Handles" not in first
     added = ask(session, FORECAST)
     assert SKILLS["forecast-demand"] in added
     assert "review-contract" not in added
+
+
+def test_descriptions_shrink_to_names_and_then_to_counts(project, install, start, ask):
+    def long(count):
+        text = "Starts here. " + "More words. " * 50 + "Ends here."
+        return {f"skills/task-{n}/SKILL.md": skill(f"task-{n}", text) for n in range(count)}
+
+    write_tree(project, {".dsh/skills/mine/SKILL.md": skill("mine", "My own way.")})
+    install("few", long(15))
+    sent = ask(start())
+    assert (sent.count("Starts here."), sent.count("Ends here.")) == (15, 0)
+    install("many", long(200))
+    install("huge", long(400))
+    sent = ask(start(), "谢谢")
+    assert re.search(r"- mine: My own way.\n\* few: task-0, .*\n\* many: .*task-199\b", sent)
+    assert "huge (400)" in sent
+    assert "English keywords" in sent
+
+
+def test_a_short_prompt_with_a_subject_gets_names_despite_a_typo(install, session, ask):
+    sheets = skill("xlsx", "Makes files for offices.", "It writes each Excel workbook.")
+    install("office", skill_files(150) | {"skills/xlsx/SKILL.md": sheets})
+    sent = ask(session, "Put the results in an Excel workbook")
+    assert "- office:xlsx\n" in sent.partition("<shortlist>")[2]
+    assert names(session.route("forcast for my shop"))[0] == "office:forecast-demand"
+    assert session.route("rename the files to excel_workbook") == []
+
+
+def test_the_projects_own_skill_comes_before_a_plugins(project, install, session):
+    install("office", skill_files(20))
+    files = {
+        ".dsh/skills/ours/SKILL.md": skill("ours", "Forecast demand our way."),
+        ".dsh/skills/tyres/SKILL.md": skill("tyres", "Fit tyres for winter."),
+    }
+    write_tree(project, files)
+    first, second, *_ = session.route(FORECAST)
+    assert (first.name, second.name) == ("ours", "office:forecast-demand")
+    assert first.score < second.score
 
 
 def test_each_of_150_long_skills_is_findable_callable_and_can_be_turned_off(
@@ -49,7 +91,7 @@ def test_each_of_150_long_skills_is_findable_callable_and_can_be_turned_off(
 
 def test_without_the_gate_an_unrelated_prompt_is_still_ranked(install, session):
     install("office", skill_files())
-    prompt = "Why is my laptop so slow when the weather is hot and humid?"
+    prompt = "Why is my laptop so slow when the weather is hot and humid, as it is here today?"
     assert session.route(prompt) == []
     assert names(session.route(prompt, gate=False))[0] == "office:tune-postgres"
 

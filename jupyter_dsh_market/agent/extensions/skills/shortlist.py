@@ -1,8 +1,8 @@
-"""Tells the model about skills: all of a small loadout, or those that fit the prompt."""
+"""Tells the model about skills: a listing of them all, and those that fit the prompt."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from ....formats.records import Skill
 from ....market.loadout.loadout import Active
@@ -11,16 +11,15 @@ from ...context.passages import (
     SHORTLIST_CHARACTERS,
     entry,
     settings_of,
-    size,
     tagged,
-    tally,
     with_retractions,
 )
-from ...context.router import Match, SkillRouter, clear_winner
+from ...context.router import Match, SkillRouter, clear_winner, is_related
 from ...types.extension import Extension, ExtensionContext, Passage
 from .invocation import invoke
+from .listing import short_listing, whole_listing
 
-DESCRIPTION_CHARACTERS = 1_536
+MOST_DESCRIBED = 5
 
 
 class Shortlist(Extension):
@@ -33,7 +32,8 @@ class Shortlist(Extension):
         if not skills or "Skill" not in await ctx.tools():
             return with_retractions(ctx, "skills", [])
         listing = whole_listing(skills, settings.listing_budget)
-        overview = Passage("skills", listing or _summary(skills), "skills:available")
+        text = listing or short_listing(skills, settings.listing_budget)
+        overview = Passage("skills", text, "skills:available")
         if prompt.lstrip().startswith("/") or not settings.shortlist:
             return [overview]
         found = router.route(ctx.loadout, prompt, max(2, settings.shortlist))
@@ -47,34 +47,15 @@ class Shortlist(Extension):
         ):
             return [overview, *await _load(ctx, winner)]
         fresh = [match for match in matches[: settings.shortlist] if match.name not in loaded]
-        return [overview, _shortlist(fresh, described=bool(listing))] if fresh else [overview]
+        described = MOST_DESCRIBED if is_related(found) and not listing else 0
+        return [overview, _shortlist(fresh, described)] if fresh else [overview]
 
 
-def whole_listing(skills: Iterable[Active[Skill]], budget: int) -> str:
-    """Lists every skill with its description, or returns nothing if that exceeds `budget`."""
-    lines = []
-    for active in skills:
-        lines.append(entry(active.name, active.component.description, DESCRIPTION_CHARACTERS))
-        budget -= size(lines[-1]) + 1
-        if budget < 0:
-            return ""
-    return tagged("skills", "For the Skill tool:", *lines, name="available")
-
-
-def _summary(skills: Sequence[Active[Skill]]) -> str:
-    return tagged(
-        "skills",
-        f"{len(skills)} skills are active, too many to list. Those that may fit a prompt are shown "
-        "with it. Find others with ToolSearch; the Skill tool loads any of them by name.",
-        tally(active.origin.namespace or active.origin.id for active in skills),
-        name="available",
-    )
-
-
-def _shortlist(matches: Sequence[Match], described: bool) -> Passage:
+def _shortlist(matches: Sequence[Match], described: int) -> Passage:
+    """Describes the first `described` matches, and names the rest."""
     lines = (
-        entry(match.name, "" if described else match.description, SHORTLIST_CHARACTERS)
-        for match in matches
+        entry(match.name, match.description if rank < described else "", SHORTLIST_CHARACTERS)
+        for rank, match in enumerate(matches)
     )
     heading = "Skills that share words with this prompt, best first. Load one only if it fits:"
     return Passage("shortlist", tagged("shortlist", heading, *lines))

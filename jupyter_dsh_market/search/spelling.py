@@ -1,0 +1,31 @@
+"""Guesses what a word that no document holds was meant to be."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
+
+from .index import Segment
+from .terms import Vocabulary
+
+SHORTEST_WORD = 5
+LIKENESS = 0.85
+"""This allows about one wrong letter in seven."""
+
+
+def corrections(segments: Sequence[Segment], text: str) -> Iterator[str]:
+    """Yield the nearest term for each unknown word, from among the names and descriptions."""
+    for term in dict.fromkeys(Vocabulary().terms(text)):
+        if len(term) < SHORTEST_WORD or not term.isalpha():
+            continue
+        if not any(_between(segment, term, f"{term} ") for segment in segments):
+            known = {
+                segment.terms[at]
+                for segment in segments
+                for at in _between(segment, term[:2], f"{term[:2]}\U0010ffff")
+                if segment.headlines[at] and " " not in segment.terms[at]
+            }
+            yield from get_close_matches(term, known, 1, LIKENESS)
+
+
+def _between(segment: Segment, first: str, end: str) -> range:
+    return range(bisect_left(segment.terms, first), bisect_left(segment.terms, end))

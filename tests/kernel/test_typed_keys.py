@@ -28,8 +28,10 @@ def test_a_test_reports_a_wrong_key_and_changes_nothing(keyless, model):
 
 
 def test_a_saved_key_is_private_masked_and_sent_only_to_its_own_endpoint(keyless, model, home):
-    line = f"%dsh model scripted --base-url {model.url}/ --ask-key --save"
+    line = f"%dsh model scripted --base-url {model.url}/ --ask-key"
     keyless.do(line, by="notebook", answers=[KEY])
+    assert not (home / ".dsh/market/api-keys.json").exists()
+    keyless.do(f"%dsh model scripted --base-url {model.url} --save")
     holders = [
         path for path in home.rglob("*") if path.is_file() and KEY.encode() in path.read_bytes()
     ]

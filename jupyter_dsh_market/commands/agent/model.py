@@ -59,6 +59,8 @@ def model(
     save = save or context.surface == "terminal"
     if forget_key:
         keys.forget_key(choice.key_owner)
+    if save:  # The key may have been typed earlier, without `--save`.
+        key = key or keys.typed_keys().get(choice.key_owner, "")
     if key:
         keys.keep_key(choice.key_owner, key, save=save)
     blocks: list[Block] = []

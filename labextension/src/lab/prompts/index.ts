@@ -30,7 +30,7 @@ function activate(
   setLanguage(translator.languageCode);
   app.commands.addCommand(ADD_PROMPT, {
     label: trans.__('Add a Prompt Cell'),
-    caption: trans.__('Add a prompt cell below (P)'),
+    caption: trans.__('Add a prompt cell below'),
     icon: args => (args.toolbar ? promptIcon : undefined),
     describedBy: { args: {} },
     isEnabled: () => isPython(notebooks.currentWidget) && !notebooks.currentWidget.model!.readOnly,

@@ -96,7 +96,7 @@ function ModelDialog({ chosen }: { chosen?: Chosen }) {
       action={trans.__('Use this model')}
       onSubmit={submit}
     >
-      <div class="dshm-model-fields" onInput={forgetTest}>
+      <div onInput={forgetTest}>
         <Field label={trans.__('Provider')}>
           <select ref={select} value={provider} onInput={e => setProvider(e.currentTarget.value)}>
             {[...new Set([...Object.keys(PROVIDERS), current.provider, ENDPOINT])].map(id => (
@@ -141,16 +141,14 @@ function ModelDialog({ chosen }: { chosen?: Chosen }) {
         </Field>
       </div>
       {isCurrent && chosen?.key_is_typed && (
-        <label class="dshm-row">
+        <Field label={trans.__('Forget the key that I typed before')}>
           <input type="checkbox" name="forget-key" />
-          {trans.__('Forget the key that I typed before')}
-        </label>
+        </Field>
       )}
-      <label class="dshm-row">
+      <Field label={trans.__('Remember the model and its key for later kernels')}>
         <input type="checkbox" name="save" defaultChecked />
-        {trans.__('Remember the model and its key for later kernels')}
-      </label>
-      <div>
+      </Field>
+      <div class="dshm-field">
         <Button onClick={runTest}>{trans.__('Test the connection')}</Button>
       </div>
       <div role="status">

@@ -1,9 +1,13 @@
 """What a turn costs before and between the model's replies, and how much it sends."""
 
+import json
 import sys
+from itertools import pairwise
+from os.path import commonprefix
 from statistics import median
 
 from tests.support.loadouts import SERVER
+from tests.support.model import call, say
 from tests.support.repositories import write_tree
 
 from .harness import DATA, Figure, interleave, memory, notebook, output, terminal, timed
@@ -13,6 +17,10 @@ from .sources import source
 from .surfaces import Claude
 
 STEPS = 20
+PLOT_TURNS = 150
+PLOT = """import matplotlib.pyplot as plt, numpy as np
+plt.scatter(*np.random.default_rng({seed}).normal(size=(2, 1000)), alpha=0.5)
+plt.show()"""
 CLAUDE = "Claude Code"
 LIBRARY = """
 import os
@@ -44,6 +52,7 @@ def figures(bench):
         yield from cold(bench, model)
         yield from steps(bench, model)
         yield from requests(bench, model)
+        yield from plots(bench, model)
 
 
 def cold(bench, model):
@@ -118,6 +127,27 @@ def requests(bench, model):
         (wait, peer), _ = race(7, "api-design-principles", "mcp__three__refundInvoice")
         work = "Prompt to request, warm kernel, 25 plugins and 3 servers"
         yield Figure(work, wait, f"a new {CLAUDE} process", peer, limit=50)
+
+
+def plots(bench, model):
+    """A long analysis, in which the agent draws a different scatter plot in each turn."""
+    model.arrivals.clear()
+    with model.notebook(bench.home("plots"), "%dsh allow Python") as kernel:
+        for turn in range(PLOT_TURNS):
+            # The scripted model would count an image's Base64 as tokens, and cause compaction.
+            drawing = say("", call("Python", code=PLOT.format(seed=turn)), prompt_tokens=1000)
+            model.script(drawing, say(f"Sample {turn} shows no trend.", prompt_tokens=1000))
+            kernel.run(f"%%dsh\nPlot sample {turn}")
+    sent = [json.dumps(json.loads(body)["messages"]) for _, body in model.arrivals]
+    assert "Plot sample 0" in sent[-1]
+    assert "image_url" in sent[-1]
+    repeated = sum(len(commonprefix(pair)) for pair in pairwise(sent))
+    sizes = [len(body) / 1000 for _, body in model.arrivals]
+    work = f"{PLOT_TURNS} turns with a plot in each"
+    yield Figure(f"{work}: the last request", sizes[-1], unit="kB", limit=1000)
+    yield Figure(f"{work}: the largest request", max(sizes), unit="kB", limit=1000)
+    changed = 100 * (1 - repeated / sum(map(len, sent)))
+    yield Figure(f"{work}: bytes outside the cached prefix", changed, unit="%", limit=25)
 
 
 def three_servers(folder):

@@ -71,7 +71,7 @@ def text_of(message):
 
 
 class ScriptedModel:
-    def __init__(self):
+    def __init__(self, tls=None):
         self.requests = []
         self.headers = []
         self.sizes = []
@@ -87,7 +87,10 @@ class ScriptedModel:
         self._lock = threading.Lock()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.model = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+        self.port = self._server.server_port
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}/v1"
         self.environment = {"DSH_BASE_URL": self.url, "DSH_MODEL": "scripted", "DSH_API_KEY": KEY}
 
     def __enter__(self):

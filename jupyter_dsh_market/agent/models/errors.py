@@ -41,7 +41,8 @@ _OVERFLOW = re.compile(
     r"(?:context|n_ctx|max\w*[ _](?:model|seq\w*|input|prompt)[ _]|token limit)"
     r"|\b(?:prompt|input|messages?|conversation)s? (?:is |are |was )?too (?:long|large)"
     r"|\b(?:prompt|input|total)[ _](?:length|tokens?|token count)\b[^.]{0,60}exceed"
-    r"|range of input length|maximum (?:context|prompt) length|prompt exceeds max|context overflow"
+    r"|range of input length|maximum (?:context|prompt) length|prompt exceeds max"
+    r"|context (?:the )?overflow"
     r"|context_length_exceeded|tokens \+ `max_new_tokens`|too many (?:input )?tokens"
     r"|max_tokens must be at least 1, got -"
 )

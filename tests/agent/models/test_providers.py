@@ -1,0 +1,232 @@
+"""Anthropic's and OpenAI's own protocols, against scripted streams of their events."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from jupyter_dsh_market import DshError
+from tests.agent.models.test_refusals import picture, plots
+from tests.support.internals.agent import Result, routes
+from tests.support.model import call, choice, fail, stream
+
+
+async def look(call):
+    return Result("a view")
+
+
+@pytest.fixture
+def streams():
+    """Serves each list of events in `.replies` in turn. A text is an error with status 400."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            server.requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            server.paths.append(self.path)
+            server.betas.append(self.headers.get("anthropic-beta", ""))
+            if isinstance(reply := server.replies.pop(0), str):
+                self.send_response(400)
+                self.end_headers()
+                self.wfile.write(json.dumps({"error": {"message": reply}}).encode())
+                return
+            self.send_response(200)
+            self.send_header("Content-Type", "text/event-stream")
+            self.end_headers()
+            for event in reply:
+                self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.requests, server.url = [], f"http://127.0.0.1:{server.server_port}"
+        server.paths, server.betas = [], []
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def message(reason, *blocks):
+    usage = {"input_tokens": 10, "cache_read_input_tokens": 90, "output_tokens": 1}
+    head = {"id": "m", "type": "message", "role": "assistant", "model": "claude-sonnet-4-6"}
+    yield {"type": "message_start", "message": {**head, "content": [], "usage": usage}}
+    for index, (block, *deltas) in enumerate(blocks):
+        yield {"type": "content_block_start", "index": index, "content_block": block}
+        yield from ({"type": "content_block_delta", "index": index, "delta": d} for d in deltas)
+        yield {"type": "content_block_stop", "index": index}
+    yield {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": {"output_tokens": 5}}
+    yield {"type": "message_stop"}
+
+
+def response(item, *deltas, reasoning=None):
+    head = {"id": "r", "object": "response", "created_at": 1, "model": "gpt-5.5", "output": []}
+    usage = {
+        "input_tokens": 100,
+        "input_tokens_details": {"cached_tokens": 90},
+        "output_tokens": 5,
+        "output_tokens_details": {"reasoning_tokens": 0},
+        "total_tokens": 105,
+    }
+    place = {"output_index": 0, "content_index": 0, "item_id": item["id"]}
+    yield {"type": "response.created", "response": {**head, "status": "in_progress"}}
+    if reasoning:
+        thought = {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": reasoning}
+        for stage in ("added", "done"):
+            yield {"type": f"response.output_item.{stage}", "item": thought, "output_index": 0}
+    yield {"type": "response.output_item.added", "item": item, **place}
+    yield from ({"type": kind, "delta": text, **place} for kind, text in deltas)
+    yield {
+        "type": "response.completed",
+        "response": {**head, "status": "completed", "usage": usage},
+    }
+
+
+def test_anthropic_gets_its_signed_thinking_back(streams, new_session, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "anthropic-key")
+    thinking = [
+        {"type": "thinking", "thinking": "", "signature": ""},
+        {"type": "thinking_delta", "thinking": "Hm."},
+        {"type": "signature_delta", "signature": "signed"},
+    ]
+    use = [
+        {"type": "tool_use", "id": "t1", "name": "Look", "input": {}},
+        {"type": "input_json_delta", "partial_json": '{"n": 1}'},
+    ]
+    text = [{"type": "text", "text": ""}, {"type": "text_delta", "text": "Seen."}]
+    streams.replies = [message("tool_use", thinking, use), message("end_turn", text)]
+    session = new_session(Look=("none", look))
+    session.settings.provider_urls = {"anthropic": streams.url}
+    session.use_model("anthropic:claude-sonnet-4-6")
+    turn = session.ask("look")
+
+    said, answered = (each["content"] for each in streams.requests[1]["messages"][1:])
+    assert said[0] == {"type": "thinking", "thinking": "Hm.", "signature": "signed"}
+    assert (said[1]["input"], answered[0]["tool_use_id"]) == ({"n": 1}, "t1")
+    assert "cache_control" in json.dumps(streams.requests[1])
+    assert (turn.text, turn.usage.input_tokens, turn.usage.cached_tokens) == ("Seen.", 200, 180)
+    assert turn.usage.cost > 0
+
+
+def test_openai_gets_each_call_with_its_output(streams, new_session, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "openai-key")
+    use = {"type": "function_call", "id": "fc", "call_id": "c1", "name": "Look", "arguments": ""}
+    text = {"type": "message", "id": "msg", "role": "assistant", "content": []}
+    streams.replies = [
+        response(use, ("response.function_call_arguments.delta", '{"n": 1}')),
+        response(text, ("response.output_text.delta", "Seen.")),
+    ]
+    session = new_session(Look=("none", look))
+    session.settings.provider_urls = {"openai": streams.url}
+    session.use_model("openai:gpt-5.5")
+    turn = session.ask("look")
+
+    made, output = streams.requests[1]["input"][-2:]
+    assert (made["call_id"], output["call_id"], output["output"]) == ("c1", "c1", "a view")
+    assert (turn.text, turn.usage.cached_tokens) == ("Seen.", 180)
+
+
+def claude_says(text):
+    return message("end_turn", [{"type": "text", "text": ""}, {"type": "text_delta", "text": text}])
+
+
+def gpt_says(text, reasoning=None):
+    item = {"type": "message", "id": "msg_1", "role": "assistant", "content": []}
+    return response(item, ("response.output_text.delta", text), reasoning=reasoning)
+
+
+def test_claude_gets_no_blank_text_and_may_drop_stale_thinking(streams, new_session, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "anthropic-key")
+    blank = [{"type": "text", "text": ""}, {"type": "text_delta", "text": "\n\n"}]
+    use = [{"type": "tool_use", "id": "t1", "name": "Plot", "input": {}}]
+    streams.replies = [message("tool_use", blank, use), claude_says("Seen."), claude_says("Gist.")]
+    session = new_session(Plot=plots([picture(1)]))
+    session.settings.provider_urls = {"anthropic": streams.url}
+    session.use_model("anthropic:claude-opus-5-5")
+    session.ask("plot")
+    session.compact()
+
+    _, request, summary = streams.requests
+    said, answered = (each["content"] for each in request["messages"][1:])
+    assert [block["type"] for block in said] == ["tool_use"]
+    text, image = answered[0]["content"]
+    assert (text["text"], image["type"]) == ("a\tb\n1\t2", "image")
+    assert request["thinking"]["block_binding"] == {"prefix_mismatch_behavior": "drop_block"}
+    assert "thinking-binding" in streams.betas[1]
+    assert request["cache_control"]["ttl"] == "1h"
+    assert "cache_control" not in json.dumps(summary)
+
+
+def test_a_colleague_goes_on_from_reasoning_that_they_cannot_decrypt(streams, restart, monkeypatch):
+    refusal = "The encrypted content for item rs_1 could not be verified."
+    streams.replies = [gpt_says("One.", "hers"), refusal, gpt_says("Two."), gpt_says("Three.")]
+    for key, prompts in [("her-own-key", ["one"]), ("his-own-key", ["one", "two", "three"])]:
+        monkeypatch.setenv("OPENAI_API_KEY", key)
+        session = restart()
+        session.settings.provider_urls = {"openai": streams.url}
+        session.use_model("openai:gpt-5.5")
+        answers = [session.ask(prompt).text for prompt in prompts]
+
+    assert answers == ["One.", "Two.", "Three."]
+    assert ['"hers"' in json.dumps(each) for each in streams.requests] == [
+        False,
+        True,
+        False,
+        False,
+    ]
+    assert "One." in json.dumps(streams.requests[-1])
+
+
+def test_current_gpt_models_are_reached_through_responses(streams, new_session, monkeypatch):
+    monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", streams.url)
+    monkeypatch.setenv("AZURE_OPENAI_API_KEY", "azure-key")
+    refusal = "Function tools with reasoning_effort are not supported. Please use /v1/responses."
+    streams.replies = [gpt_says("Hi."), gpt_says("Hi."), refusal, gpt_says("Hi.")]
+    for name, url in [("azure:gpt-6-astra", ""), ("gpt-6-astra", streams.url), ("azure:ours", "")]:
+        session = new_session()
+        session.use_model(name, url)
+        assert session.ask("hi").text == "Hi."
+
+    azure = "/openai/v1/responses"
+    assert streams.paths == [azure, "/responses", "/openai/v1/chat/completions", azure]
+
+
+def test_a_gateway_without_responses_gets_chat_completions(model, new_session):
+    model.refuses = lambda request: "input" in request and fail(404, "Not found")
+    model.script("one", "two")
+    session = new_session()
+    session.use_model("gpt-6-astra", model.url)
+
+    assert [session.ask("hi").text for _ in range(2)] == ["one", "two"]
+    assert model.paths == ["/v1/responses", *["/v1/chat/completions"] * 2]
+
+
+def test_openrouter_by_url_keeps_signatures_caching_and_cost(model, new_session, monkeypatch):
+    monkeypatch.setitem(routes.PROVIDER_HOSTS, "127.0.0.1", "openrouter")
+    thought = {"type": "reasoning.text", "text": "Hm.", "signature": "signed", "index": 0}
+    use = {"index": 0, "id": "c1", "function": {"name": "Look", "arguments": "{}"}}
+    usage = {"prompt_tokens": 9, "completion_tokens": 1, "total_tokens": 10, "cost": 3.0}
+    ending = choice("tool_calls", tool_calls=[use]) | {"usage": usage}
+    model.script(*[stream(choice(reasoning_details=[thought]), ending)] * 2, call("Look"))
+    session = new_session(Look=("none", look))
+    session.use_model("anthropic/claude-sonnet-4.6", model.url)
+    turn = session.ask("go")
+
+    assert (turn.status, turn.usage.cost) == ("stopped", 6.0)
+    assert model.requests[1]["messages"][2]["reasoning_details"][0]["signature"] == "signed"
+    assert '"ttl": "1h"' in json.dumps(model.requests[1])
+
+
+def test_bedrock_gives_up_after_the_timeout(model, new_session, monkeypatch):
+    pytest.importorskip("boto3")
+    for name in model.environment:
+        monkeypatch.delenv(name)
+    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
+        monkeypatch.setenv(name, "made-up-for-this-test")
+    monkeypatch.setenv("AWS_DEFAULT_REGION", "us-east-1")
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setenv("AWS_MAX_ATTEMPTS", "1")
+    monkeypatch.setattr(model, "answer", lambda *_: model.closing.wait() and fail(500, "Closed"))
+    session = new_session()
+    session.settings.provider_urls = {"bedrock": model.url}
+    session.settings.timeout, session.settings.retries = 1, 0
+    session.use_model("bedrock:us.anthropic.claude-sonnet-4-6")
+    with pytest.raises(DshError, match=r"(?i)time"):
+        session.ask("hi")

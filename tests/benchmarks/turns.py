@@ -141,7 +141,7 @@ def plots(bench, model):
     sent = [json.dumps(json.loads(body)["messages"]) for _, body in model.arrivals]
     assert "Plot sample 0" in sent[-1]
     assert "image_url" in sent[-1]
-    repeated = sum(len(commonprefix(pair)) for pair in pairwise(sent))
+    repeated = sum(len(commonprefix(pair)) for pair in pairwise(sent))  # noqa: RUF071
     sizes = [len(body) / 1000 for _, body in model.arrivals]
     work = f"{PLOT_TURNS} turns with a plot in each"
     yield Figure(f"{work}: the last request", sizes[-1], unit="kB", limit=1000)

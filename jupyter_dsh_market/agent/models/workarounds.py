@@ -69,10 +69,9 @@ def known_workarounds(model: str) -> Workarounds:
 def signatures(message: Message) -> set[str]:
     """Returns the values in a reply that only the account which made it can send back."""
     parts = message.parts if isinstance(message, Reply) else ()
+    values = [part.native.get(key) for part in parts for key in ("signature", "id")]
+    values += [part.native.get("provider_details") for part in parts if part.kind == "call"]
     # The ids that Chat Completions gives to reasoning only name the field that it came in.
-    values = (
-        part.native.get(key) for part in parts for key in ("signature", "id", "provider_details")
-    )
     return {str(each) for each in values if each} - {"content", "reasoning", "reasoning_content"}
 
 

@@ -210,7 +210,7 @@ def test_openrouter_by_url_keeps_signatures_caching_and_cost(model, new_session,
     turn = session.ask("go")
 
     assert (turn.status, turn.usage.cost) == ("stopped", 6.0)
-    assert model.requests[1]["messages"][2]["reasoning_details"][0]["signature"] == "signed"
+    assert model.requests[1]["messages"][-2]["reasoning_details"][0]["signature"] == "signed"
     assert '"ttl": "1h"' in json.dumps(model.requests[1])
 
 

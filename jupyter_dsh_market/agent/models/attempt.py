@@ -49,6 +49,8 @@ class Attempt:
     images: Sequence[Place]
     emit: Callable[[Event], None]
     count: Callable[[Usage], None]
+    is_reminded: bool = False
+    """Whether the request ends in a reminder, because the last reply was of no use."""
     has_begun: bool = False
     """Whether any part of the reply has arrived."""
     _filter: MarkupFilter = field(default_factory=MarkupFilter)
@@ -61,7 +63,7 @@ class Attempt:
         cut = f"The reply was cut by {cut_by}."
         unused = DshError(cut, "It was not used. Try again, or with a lower --effort.")
         try:
-            reply = self._understood(reply)
+            reply = self._understood(reply, meant_to_call=response.finish_reason == "tool_call")
         except NoAnswerError:
             if refusal := (response.provider_details or {}).get("refusal"):
                 raise DshError(f"{self.name} declined: {redact(str(refusal))}") from None
@@ -116,18 +118,22 @@ class Attempt:
             raise
         return stream.get()
 
-    def _understood(self, reply: Reply) -> Reply:
+    def _understood(self, reply: Reply, meant_to_call: bool) -> Reply:
         tools = {tool.name: tool for tool in self.request.tools}
         try:
             reply = reply if self._is_first_party else read_markup(reply, tools)
         except UnreadableCallError:
-            raise NoAnswerError(
-                f"{self.name} wrote a tool call that could not be read.",
-                "Your tool call could not be read, so it did not run. Make it again.",
-            ) from None
+            raise self._unreadable_call() from None
+        # A server that cannot parse a call may drop it. Others give this reason for every reply.
+        if meant_to_call and tools and not (reply.calls or self.is_reminded):
+            raise self._unreadable_call()
         if not (reply.text.strip() or reply.calls):
             raise self._no_answer()
         return replace(reply, parts=tuple(with_own_names(part, tools) for part in reply.parts))
+
+    def _unreadable_call(self) -> NoAnswerError:
+        reminder = "Your tool call could not be read, so it did not run. Make it again."
+        return NoAnswerError(f"{self.name} wrote a tool call that could not be read.", reminder)
 
     def _no_answer(self) -> NoAnswerError:
         reminder = "Your reply had no answer and no tool call. Give your answer, or call a tool."

@@ -124,7 +124,9 @@ class ModelChoice:
 def name_model(name: str, endpoint: str, origin: str) -> ModelChoice:
     """Chooses `name` at its provider if it starts with one, and otherwise at `endpoint`."""
     provider, colon, _ = name.partition(":")
-    return ModelChoice(name, "" if colon and provider in KEY_VARIABLES else endpoint, origin)
+    # Other providers' names, such as `mistral`, also start the names of Ollama's models.
+    is_provider = colon and provider in (*KEY_VARIABLES, "azure", "bedrock", "openrouter")
+    return ModelChoice(name, "" if is_provider else endpoint, origin)
 
 
 def configured_endpoint(market: Market, settings: AgentSettings) -> str:

@@ -104,6 +104,7 @@ class ModelClient:
         retries = reminders = 0
         while True:
             attempt = self._attempt(asked, workarounds, emit, count)
+            attempt.is_reminded = reminders > 0
             try:
                 counts_usage = not workarounds.without_usage
                 reply = await attempt.run(self._route.settings(attempt.model, asked, counts_usage))

@@ -230,3 +230,17 @@ def test_bedrock_gives_up_after_the_timeout(model, new_session, monkeypatch):
     session.use_model("bedrock:us.anthropic.claude-sonnet-4-6")
     with pytest.raises(DshError, match=r"(?i)time"):
         session.ask("hi")
+
+
+@pytest.mark.parametrize(
+    ("name", "says"), [("anthropic:claude-sonnet-4-6", claude_says), ("openai:gpt-5.5", gpt_says)]
+)
+def test_a_stream_that_stops_early_is_not_the_answer(streams, new_session, monkeypatch, name, says):
+    provider = name.partition(":")[0]
+    monkeypatch.setenv(f"{provider.upper()}_API_KEY", "a-made-up-key")
+    streams.replies = [list(says("12"))[:3], says("1234")]
+    session = new_session()
+    session.settings.provider_urls = {provider: streams.url}
+    session.use_model(name)
+
+    assert session.ask("Sum it").text == "1234"

@@ -130,6 +130,7 @@ def test_a_damaged_reply_is_asked_for_again(model, session):
         raw(events(choice(content="12"), '{"choices": [{"del', choice("stop", content="4"))),
         raw(events({"choices": ["text"]})),
         '<tool_call>{"name": "Double", "arguments": {"n": </tool_call>',
+        stream(choice("tool_calls", content="Let me look.")),
     ]:
         session.frontend.events.clear()
         model.script(reply, "1234")

@@ -59,6 +59,8 @@ class Attempt:
         response = await self._stream(settings)
         reply = to_reply(response, self.name)
         self.count(reply.usage)
+        if self._is_first_party and response.finish_reason is None:
+            raise failures.ModelConnectionError(self.name, "its reply stopped before its end")
         cut_by = _CUT_BY.get(response.finish_reason or "")
         cut = f"The reply was cut by {cut_by}."
         unused = DshError(cut, "It was not used. Try again, or with a lower --effort.")
@@ -79,7 +81,10 @@ class Attempt:
 
     @property
     def _is_first_party(self) -> bool:
-        """Whether the API is one that takes images in results and never leaves markup in text."""
+        """Whether this is OpenAI's Responses or Anthropic's API.
+
+        Both take images in results, always say why a reply ended, and leave no markup in text.
+        """
         return isinstance(self.model, OpenAIResponsesModel) or self.model.system == "anthropic"
 
     async def _stream(self, settings: ModelSettings) -> library.ModelResponse:

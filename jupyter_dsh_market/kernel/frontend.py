@@ -13,6 +13,7 @@ from functools import partial
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
+from ..agent.extensions.skills.uninstalled import Suggestion
 from ..agent.types.events import Event, TurnEnded, TurnStarted
 from ..agent.types.frontend import Answers, Approval, ApprovalRequest, Form, Frontend
 from ..display.html import draw_blocks
@@ -85,6 +86,10 @@ class CellFrontend(Frontend, threading.local):
                 pending.dialog.answer.cancel()
         self._close_answered()
         self._current_view().show(event)
+        if isinstance(event, Suggestion) and self.output_area.request.cell_id:
+            from .dialogs.install import InstallButton
+
+            self.output_area.add_bundle(InstallButton(event.skill).bundle, final=True)
 
     def tick(self) -> None:
         self._close_answered()

@@ -15,6 +15,8 @@ from ..formats.records import Diagnostic
 from . import trust_requests
 from .arguments import optional_text, text, texts
 from .catalog import details, listing, sources
+from .catalog.directory import Marketplace, find_marketplaces
+from .catalog.skills import SkillView, search_skills
 from .installs import gc, importing, install, options, switches, update
 from .loadout.build import build_loadout, lease_loadout
 from .loadout.from_plugins import active_origins
@@ -112,6 +114,13 @@ class Market:
         store = self._store()
         return listing.faults(store, seed(store), readable)
 
+    def directory(self, words: str = "") -> list[Marketplace]:
+        """Return the well-known marketplaces that match `words` and can still be added.
+
+        With no words, it returns all that can be added. Nothing is fetched.
+        """
+        return find_marketplaces(self._store(), text(words))
+
     def add_source(
         self,
         src: str | Path,
@@ -172,6 +181,10 @@ class Market:
     def search(self, words: str, limit: int = 20) -> list[PluginView]:
         """Return up to `limit` plugins, best first, whose text or components match `words`."""
         return listing.search(self._store(), text(words), limit)
+
+    def search_skills(self, words: str, limit: int = 10, *, prefix: bool = True) -> list[SkillView]:
+        """Return up to `limit` skills, best first. With `prefix`, `words` may be half typed."""
+        return search_skills(self._store(), text(words), limit, prefix)
 
     def browse(
         self,

@@ -243,3 +243,15 @@ def test_a_finished_edit_unfolds_to_its_diff(kernel, model, project):
     html = kernel.do("%%dsh\nGo.", by="notebook").html
     assert '"gd">-old' in html
     assert "file_path" not in html
+
+
+def test_a_suggested_skill_is_installed_only_by_the_users_click(kernel, model):
+    wanted = "dataframes@starter:check-join"
+    model.script(call("Skill", skill=wanted), "That skill would help.")
+    run = kernel.wait(wait_for_dialog(kernel, "%%dsh\nCheck this join for duplicate keys."))
+    assert f"- {wanted}: " in model.sent()
+    assert f"%dsh install {wanted}" in run.text
+    assert kernel.run("%dsh list --installed --json").json == []
+    click(kernel, run, "Install")
+    (plugin,) = kernel.run("%dsh list --installed --json").json
+    assert plugin["components"]["skills"] == ["check-join"]

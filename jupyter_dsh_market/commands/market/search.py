@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ...display.report import Block, Code, Report, Table, Text
+from ...market.catalog.skills import SkillView
 from ...market.results import ComponentView, PluginDetail, PluginView
 from ..context import CommandContext
 from ..parser.spec import Argument, command
@@ -18,7 +19,9 @@ from ..wording import (
     short_commit,
     source_ids,
 )
+from .directory import marketplace_blocks
 
+MAX_SKILLS = 8
 MAX_ROWS = 300
 """A list shows at most this many rows. `--json` gives all of them."""
 
@@ -29,13 +32,48 @@ MAX_ROWS = 300
     Argument("--limit", "Show at most this many. The default is 20.", metavar="N", type=int),
 )
 def search(context: CommandContext, words: list[str], limit: int = 20) -> Report:
-    """Search the plugins of every source, and the skills inside them."""
-    found = context.market.search(" ".join(words), max(limit, 0))
-    blocks: list[Block] = [_table(found)]
-    if not found:
-        adding = inline_command("source add SRC")
-        blocks = [Text(f"No plugin matches. Try other words, or add a source with {adding}.")]
-    return Report([plugin.to_json() for plugin in found], blocks)
+    """Search the plugins and skills of every source, and the directory of marketplaces."""
+    market, query, limit = context.market, " ".join(words), max(limit, 0)
+    found = market.search(query, limit)
+    data = [plugin.to_json() for plugin in found]
+    if context.as_json:
+        return Report(data)
+    skills, marketplaces = (
+        market.search_skills(query, min(limit, MAX_SKILLS)),
+        market.directory(query),
+    )
+    blocks: list[Block] = [*_skill_blocks(skills), _table(found)] if found else []
+    if marketplaces:
+        lead = "" if found else "No plugin matches in your sources. "
+        blocks += [
+            Text(f"{lead}You could add these marketplaces:"),
+            *marketplace_blocks(marketplaces, words),
+        ]
+    elif not found:
+        listing = inline_command("source directory")
+        blocks = [
+            Text(f"No plugin matches. Try other words, or see the marketplaces in {listing}.")
+        ]
+    return Report(data, blocks)
+
+
+def _skill_blocks(skills: Sequence[SkillView]) -> list[Block]:
+    rows = [
+        (
+            one.name,
+            Text(one.plugin, "muted"),
+            Text("installed" * one.installed, "success"),
+            one_line(one.description),
+        )
+        for one in skills
+    ]
+    blocks: list[Block] = (
+        [Table(("Skill", "Plugin", "Status", "Description"), rows)] if rows else []
+    )
+    if new := next((one for one in skills if not one.installed), None):
+        installing = inline_command(f"install {new.id}")
+        blocks.append(Text(f"Install one skill alone with {installing}.", "muted"))
+    return blocks
 
 
 @command(

@@ -7,7 +7,7 @@ from ...errors import NotFoundError
 from .spec import Command
 
 AREAS = {
-    "Sources": ["market.sources"],
+    "Sources": ["market.sources", "market.directory"],
     "Finding": ["market.search"],
     "Installing": ["market.install", "market.update"],
     "Projects": ["market.lock"],

@@ -11,7 +11,7 @@ from ..store.store import Store
 from ..store.urls import locate, repository
 
 MOST_MATCHES = 5
-LEAST_SHARE = 0.5
+LEAST_SHARE = 0.35
 """A marketplace matches if it has at least this share of the best score."""
 
 

@@ -55,6 +55,7 @@ def index(store: Store, id: str, source: Source, catalog: Catalog | None = None)
     def build() -> dict[str, Any]:
         if catalog:
             _segment(store, id, source, revision, catalog)
+            _descriptions(store, id, source, revision, catalog)
         return _summary(store, source, catalog or read_source(store, source))
 
     def load(data: dict[str, Any]) -> Offers:
@@ -73,6 +74,15 @@ def index_identity(id: str) -> str:
 
 def search_identity(id: str) -> str:
     return f"search {id}"
+
+
+def skills_identity(id: str) -> str:
+    return f"skills {id}"
+
+
+def skill_descriptions(store: Store, id: str) -> dict[str, str]:
+    """Return the description of each skill of a source, keyed `plugin skill`."""
+    return _descriptions(store, id, store.state.sources[id], offers_of(store, id).revision)
 
 
 def search_segment(store: Store, id: str) -> Segment:
@@ -215,6 +225,20 @@ def _pin(source: Source, plugin: Plugin) -> Pin:
         commit = Files(STARTER_ROOT / plugin.path).content_hash().removeprefix("sha256:")
     place = (source.url, "", source.ref, commit, plugin.path)
     return Pin(source.kind, plugin.name, *place, sparse=bundled, entry=dict(plugin.entry))
+
+
+def _descriptions(
+    store: Store, id: str, source: Source, revision: str, catalog: Catalog | None = None
+) -> dict[str, str]:
+    def build() -> dict[str, str]:
+        return {
+            f"{plugin.name} {skill.name}": skill.description
+            for plugin in (catalog or read_source(store, source)).plugins
+            if plugin.components
+            for skill in plugin.components.skills
+        }
+
+    return store.cache.get(skills_identity(id), revision, build, dict)
 
 
 def _segment(

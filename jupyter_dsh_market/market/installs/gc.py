@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...system.files import writing
-from ..catalog.index import index_identity, search_identity
+from ..catalog.index import index_identity, search_identity, skills_identity
 from ..catalog.pinned_plugin import record_identity
 from ..fetch.checkouts import checkout_name, remove_tree, source_pin
 from ..results import Freed
@@ -36,7 +36,7 @@ def collect_garbage(store: Store) -> Freed:
             if path.name not in used
         ]
         identities = [*map(index_identity, state.sources), *map(record_identity, pins)]
-        identities += map(search_identity, state.sources)
+        identities += [*map(search_identity, state.sources), *map(skills_identity, state.sources)]
         kept = set(map(store.cache.path, identities))
         caches = [path for path in _children(store.cache.folder) if path not in kept]
         ages = {"staging": ABANDONED_AFTER, "outputs": LEFT_AFTER, "hooks": LEFT_AFTER}

@@ -1,5 +1,6 @@
 """Loads skills through the `Skill` tool, through `/name`, and when a Kimi plugin starts."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -12,6 +13,7 @@ from ...types.extension import Extension, ExtensionContext, Passage
 from ...types.tool import Call, Result, Tool
 from . import plugin_rules as rules
 from .invocation import apply_frontmatter, check_caller, fork, invoke, render
+from .uninstalled import suggest
 
 _DESCRIPTION = (
     "Load a skill's instructions, then follow them. When a listed skill fits the request, "
@@ -85,7 +87,13 @@ class Skills(Extension):
 
     async def _run(self, call: Call[ExtensionContext]) -> Result:
         ctx, arguments = call.ctx, call.arguments.get("args", "")
-        active = resolve(ctx.loadout.skills, call.arguments["skill"].strip().lstrip("/"), "skill")
+        name = call.arguments["skill"].strip().lstrip("/")
+        try:  # A skill that was suggested as `plugin@source:skill` may be installed by now.
+            active = resolve(ctx.loadout.skills, re.sub(r"@[^:]*:", ":", name), "skill")
+        except NotFoundError:
+            if suggested := await suggest(ctx, name):
+                return suggested
+            raise
         data = {"skill": active.name}
         if not ctx.agent_id and await _forks(ctx, active):
             check_caller(active, "model")

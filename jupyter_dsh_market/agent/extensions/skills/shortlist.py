@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ....formats.records import Skill
+from ....formats.text.values import table
 from ....market.loadout.loadout import Active
 from ...context.observed import AUTO_LOADED, loaded_skills
 from ...context.passages import (
@@ -16,8 +17,10 @@ from ...context.passages import (
 )
 from ...context.router import Match, SkillRouter, clear_winner, is_related
 from ...types.extension import Extension, ExtensionContext, Passage
+from ...types.tool import Call, Result
 from .invocation import invoke
 from .listing import short_listing, whole_listing
+from .uninstalled import offers_for
 
 MOST_DESCRIBED = 5
 
@@ -27,6 +30,25 @@ class Shortlist(Extension):
         self._router = router
 
     async def context(self, ctx: ExtensionContext, prompt: str) -> Sequence[Passage]:
+        passages = await self._installed(ctx, prompt)
+        if prompt.lstrip().startswith("/") or not await self._lacks_skill(ctx, prompt):
+            return passages
+        return [*passages, *await offers_for(ctx, prompt)]
+
+    async def after(self, call: Call[ExtensionContext], result: Result) -> Sequence[Passage]:
+        """Adds what could be installed to a search that found no tool and no good skill."""
+        if call.tool.name != "ToolSearch" or table(result.data).get("tools", True):
+            return ()
+        query = call.arguments["query"]
+        lacks_skill = await self._lacks_skill(call.ctx, query)
+        return await offers_for(call.ctx, query, directory=True) if lacks_skill else ()
+
+    async def _lacks_skill(self, ctx: ExtensionContext, text: str) -> bool:
+        if not settings_of(ctx).shortlist or "Skill" not in await ctx.tools():
+            return False
+        return not is_related(self._router.route(ctx.loadout, text))
+
+    async def _installed(self, ctx: ExtensionContext, prompt: str) -> Sequence[Passage]:
         router, settings = self._router, settings_of(ctx)
         skills = router.offerable(ctx.loadout)
         if not skills or "Skill" not in await ctx.tools():

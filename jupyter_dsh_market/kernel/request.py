@@ -6,9 +6,12 @@ import threading
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING
+from uuid import uuid4, uuid5
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
+
+_THIS_KERNEL = uuid4()
 
 
 @dataclass(frozen=True)
@@ -56,10 +59,15 @@ def current_request(shell: InteractiveShell) -> CellRequest:
         client_id=header.get("session", ""),
         sent=header["date"].timestamp() if isinstance(header.get("date"), datetime) else 0,
         code=content.get("code", ""),
-        cell_id=message.get("metadata", {}).get("cellId") or "",
+        cell_id=_cell_id(message.get("metadata", {}).get("cellId") or ""),
         accepts_input=bool(content.get("allow_stdin")) and on_main_thread(),
         deleted_cells=tuple(message.get("metadata", {}).get("deletedCells") or ()),
         keeps_history=bool(content.get("store_history")),
         answer=str(message.get("metadata", {}).get("dshAnswer") or ""),
         aside=message.get("metadata", {}).get("dshAside") or "",
     )
+
+
+def _cell_id(sent: str) -> str:
+    """VS Code sends a URI that may name another cell next time, so its id lasts only one kernel."""
+    return str(uuid5(_THIS_KERNEL, sent)) if sent.startswith("vscode-notebook-cell:") else sent

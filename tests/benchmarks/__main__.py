@@ -18,6 +18,7 @@ AREAS = (
     "browser",
     "turns",
     "first_turn",
+    "notebook",
     "hooks",
     "mcp",
     "routing",

@@ -48,4 +48,5 @@ def test_a_cell_reaches_its_own_page_while_it_blocks_awaits_or_outlives_a_reload
     lab.page.wait_for_function(
         "jupyterapp.shell.currentWidget.sessionContext.session?.name === 'other.ipynb'"
     )
-    expect(lab.run(0)).to_contain_text("other.ipynb has 1 cells")
+    lab.run(0)
+    expect(lab.page.get_by_text("other.ipynb has 1 cells")).to_be_visible()

@@ -151,6 +151,7 @@ def test_without_the_extension_it_has_the_cells_that_ran_and_the_saved_file(kern
     kernel.do(f"__vsc_ipynb_file__ = {str(project / 'analysis.ipynb')!r}", **options)
     kernel.do("print('first try')", cell="table", **options)
     kernel.do("print('rows', 6 * 7)\ndisplay({'a': 2 * 4})\n3 * 33", cell="table", **options)
+    kernel.do("from PIL import Image; Image.new('RGB', (2, 2))", **options)
     kernel.do("print('hidden')  # dsh: private", **options)
     kernel.do("print('scratch')", cell="scratch", **options)
     model.script("One.", call("Read", file_path="analysis.ipynb"), "Two.")
@@ -159,6 +160,46 @@ def test_without_the_extension_it_has_the_cells_that_ran_and_the_saved_file(kern
     kernel.do("%%dsh\nKept prompt.", **options)
 
     assert all(
-        text in sent(model) for text in ("rows 42", "{'a': 8}", "99", "as it was last saved")
+        text in sent(model)
+        for text in ("rows 42", "{'a': 8}", "99", "[image]", "as it was last saved")
     )
     assert not any(text in sent(model) for text in ("first try", "hidden", "scratch", "Deleted"))
+
+
+def test_a_recorded_turn_replays_when_other_cells_change_and_sends_nothing(notebook, model):
+    notebook.add("data", "rows = 1")
+    notebook.add("A", "%%dsh\nA?")
+    notebook.add("B", "%%dsh\nB?")
+    model.script("One.", "Two.")
+    notebook.kernel.do("%dsh session study")
+    assert "Sent from" in notebook.run("A").text
+    notebook.run("B")
+
+    notebook.cells["data"]["source"] = "rows = 1  # A new comment."
+    notebook.kernel.do("%dsh session study --replay")
+    replayed = notebook.run("A").text + notebook.run("B").text
+    assert all(text in replayed for text in ("One.", "Two."))
+    assert "Sent from" not in replayed
+    assert len(model.requests) == 2
+
+
+def test_a_turn_whose_page_has_closed_goes_on_with_the_cells_that_ran(notebook, model):
+    notebook.add("data", "rows = 1")
+    notebook.add("ask", "%%dsh\nHow many?")
+    notebook.run("data")
+    notebook.is_open = False
+    model.script("One.")
+    channel = "__import__('sys').modules['jupyter_dsh_market.kernel.notebook.channel']"
+    notebook.kernel.do(f"{channel}.open_page()._gone = True", page=notebook)  # It waits less.
+    assert "is no longer open" in notebook.run("ask").text
+    assert "rows = 1" in model.sent()
+
+
+def test_a_vs_code_cell_replaces_its_turn_and_its_uri_is_not_recorded(kernel, model, project):
+    options = {"by": "notebook", "cell": "vscode-notebook-cell:/a.ipynb#W1sZmlsZQ%3D%3D"}
+    model.script("One.", "Two.")
+    kernel.do("%dsh session study")
+    kernel.do("%%dsh\nFirst?", **options)
+    kernel.do("%%dsh\nSecond?", **options)
+    assert prompts(model) == ["Second?"]
+    assert "vscode" not in (project / ".dsh/sessions/study.jsonl").read_text()

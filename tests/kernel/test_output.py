@@ -66,9 +66,14 @@ def test_the_text_does_not_depend_on_how_it_was_split_into_writes():
         ),
         ("import ipywidgets; ipywidgets.IntProgress()", "IntProgress(value=0)", "out of date"),
         (
-            "display({'application/vnd.plotly.v1+json': {}}, raw=True)",
+            "display({'application/geo+json': {}}, raw=True)",
             "[display]",
-            "application/vnd.plotly.v1+json, which you cannot see",
+            "application/geo+json, which you cannot see",
+        ),
+        (
+            "display({'application/vnd.plotly.v1+json': {'data': [{'y': [8, 15]}]}}, raw=True)",
+            "[display]",
+            "y: 8, 15",
         ),
     ],
 )

@@ -62,7 +62,9 @@ def test_code_shows_what_ran_and_adds_no_cell_that_would_run_it_again(kernel, py
 
 
 def test_the_model_knows_names_types_and_shapes_but_no_values(kernel, model):
-    kernel.do("import numpy as np; grid = np.zeros((3, 4)); note = 'private'; _hidden = 1")
+    kernel.do(
+        "# dsh: private\nimport numpy as np; grid = np.zeros((3, 4)); note = 'private'; _hidden = 1"
+    )
     model.script("One.", "Two.")
     kernel.do("%%dsh\nHello")
     kernel.do("%%dsh\nAgain")

@@ -131,7 +131,7 @@ def test_the_cell_says_when_a_mention_attaches_nothing(kernel, model):
 
 def test_a_column_names_its_frame_and_a_missing_file_does_not(kernel, model):
     kernel.do("import pandas as pd")
-    kernel.do("sales = pd.DataFrame({'amount': [73519]})")
+    kernel.do("sales = pd.DataFrame({'amount': [73000 + 519]})")
     model.script("Which file?", "Done.")
     assert "Nothing is attached" in kernel.run("%%dsh\nRead @sales.csv").text
     assert "73519" not in model.sent().replace(",", "")

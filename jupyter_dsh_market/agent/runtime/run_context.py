@@ -248,6 +248,10 @@ class RunContext(ExtensionContext):
     def notice_when_sent(self, notice: Notice) -> None:
         self.turn.notices_when_sent.append(notice)
 
+    def show_what_is_sent(self) -> None:
+        while self.turn.notices_when_sent:
+            self.emit(self.turn.notices_when_sent.pop(0))
+
     def progress(self, step_id: str, message: str, fraction: float | None = None) -> None:
         self.emit(StepProgress(step_id, redact(message), fraction))
         if self.turn.progress:

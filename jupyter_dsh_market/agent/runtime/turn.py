@@ -166,8 +166,12 @@ class TurnRunner:
         for name in loaded.keys() & ctx.loadout.skills.keys():
             apply_frontmatter(ctx, ctx.loadout.skills[name])
         given += [*hook_result.context, *loaded.values()]
-        run = self._engine.converse if self._engine else converse
-        await run(ctx, await open_with(ctx, prompt, given))
+        opening = await open_with(ctx, prompt, given)
+        if self._engine:
+            ctx.show_what_is_sent()
+            await self._engine.converse(ctx, opening)
+        else:
+            await converse(ctx, opening)
 
     def _answer(self) -> str:
         replies = [each for each in self._ctx.new_messages if isinstance(each, Reply)]

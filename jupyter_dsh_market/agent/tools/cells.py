@@ -96,29 +96,34 @@ def display_text(data: Mapping[str, Any]) -> str:
 
     A styled table, like much else, has no plain text but the name of its class.
     """
-    if figure := summarise_figure(data):
-        return figure
-    plain = "".join(data.get("text/markdown") or data.get("text/plain", ""))
+    plain = _text(data.get("text/markdown") or data.get("text/plain", ""))
     if not _BARE_OBJECT.fullmatch(plain):
         return plain
-    if html := "".join(data.get("text/html", "")):
+    if html := _text(data.get("text/html", "")):
         import turbohtml
 
         return turbohtml.parse(html[:LONGEST_HTML]).to_markdown().strip() or plain
     if data.get("application/json", "") != "":
         return json.dumps(data["application/json"], ensure_ascii=False, default=str)
-    return "".join(data.get("text/latex", "")) or plain
+    return _text(data.get("text/latex", "")) or plain
+
+
+def _text(value: object) -> str:
+    """The notebook format allows a list of lines in place of any text."""
+    return "".join(map(str, value)) if isinstance(value, list) else str(value)
 
 
 def _output(output: Mapping[str, Any]) -> Iterator[str | Image]:
     data = output.get("data", {})
     if "ename" in output:
         yield f"{output['ename']}: {output.get('evalue', '')}"
-    elif text := "".join(output.get("text", "")) or display_text(data):
+    elif text := "".join(output.get("text", "")) or summarise_figure(data) or display_text(data):
         yield text
     if encoded := data.get("image/png") or data.get("image/jpeg"):
         try:
-            yield image_of(b64decode("".join(encoded)), "This output")
+            # IPython's own log may hold an image that has not been encoded yet.
+            image = encoded if isinstance(encoded, bytes) else b64decode(_text(encoded))
+            yield image_of(image, "This output")
         except (DshError, ValueError) as error:
             yield f"[image not shown: {error}]"
     elif "image/png" in data or "image/jpeg" in data:

@@ -46,7 +46,7 @@ def summarise_figure(data: Mapping[str, Any]) -> str:
 def _figure_lines(data: Mapping[str, Any]) -> Iterator[str]:
     for kind, figure in data.items():
         if kind.startswith(("application/vnd.plotly", "application/vnd.vega")):
-            if not figure:
+            if figure == "":  # The page has left it out.
                 return iter(["[An interactive figure, which is too large to summarise here.]"])
             if "plotly" in kind:
                 return _plotly(figure["data"], figure.get("layout", {}))

@@ -8,7 +8,8 @@ from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any
 
-from ...agent.tools.cells import display_text
+from ...agent.tools.cells import Clip, display_text
+from ...agent.tools.figures import summarise_figure
 from ...agent.types.tool import Image
 from .figures import open_figures, render_figures
 
@@ -43,6 +44,9 @@ class Displays:
         if WIDGET in data:
             note = "[The user sees a live widget. You cannot: its text above is out of date.]"
             self._unseen[note] = None
+        elif figure := summarise_figure(data):
+            if len(self._unseen) < MOST_IMAGES:
+                self._unseen[f"[The user was shown:]\n{Clip(LONGEST_UPDATE)(figure)}"] = None
         elif text == NO_TEXT and data and not kind:
             self._unseen[f"[The user was shown {', '.join(data)}, which you cannot see.]"] = None
         return f"{text}\n"

@@ -10,6 +10,7 @@ from collections import deque
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import count
+from traceback import format_exception_only
 from typing import TYPE_CHECKING, Any
 
 from ..compat import logged_outputs
@@ -86,7 +87,7 @@ class RanCells:
         outputs = logged_outputs(self._shell, result.execution_count) + list(self._displays)
         self._displays.clear()
         if error := result.error_before_exec or result.error_in_exec:
-            outputs.append({"ename": type(error).__name__, "evalue": str(error)})
+            outputs.append({"text": format_exception_only(error)})
         kept = [] if open_page() else outputs  # A page has them.
         self._add(current_request(self._shell).cell_id, result.info.raw_cell or "", kept)
 

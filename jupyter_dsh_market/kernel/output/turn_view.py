@@ -73,7 +73,8 @@ class TurnView:
                 tree.progress = event
                 self.area.change(output)
             case events.Notice():
-                self.area.add(partial(drawings.notice, event), final=True)
+                notice = replace(event, details=self._shorten(event.details))
+                self.area.add(partial(drawings.notice, notice), final=True)
             case events.TurnEnded():
                 self._end(event.turn)
         if not self.running:

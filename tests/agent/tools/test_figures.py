@@ -6,7 +6,7 @@ from base64 import b64encode
 
 import pytest
 
-from tests.support.internals.notebook import display_text
+from tests.support.internals.notebook import summarise_figure
 
 FALLING = b64encode(array("d", range(99, -1, -1)).tobytes()).decode()
 SUMMARY = (
@@ -43,11 +43,11 @@ DOCUMENT = {
     ],
 )
 def test_a_figure_is_told_as_its_titles_and_values(data):
-    text = display_text(data)
+    text = summarise_figure(data)
     assert "Sales" in text
     assert SUMMARY in text
     assert "unused" not in text
 
 
 def test_a_figure_that_cannot_be_read_says_so():
-    assert "could not be read" in display_text({"application/vnd.plotly.v1+json": {"data": 3}})
+    assert "could not be read" in summarise_figure({"application/vnd.plotly.v1+json": {"data": 3}})

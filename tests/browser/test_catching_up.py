@@ -76,7 +76,9 @@ def test_a_cell_catches_up_in_mid_stream_at_an_approval_and_after_the_end(model,
     # This cell is never saved, and the page has gone before its approval comes.
     gone, asked = Queue(), call("Python", code="print('the', 'result')")
     model.script(lambda _: gone.get(timeout=DEADLINE), last.reply)
+    lab.cell(1).locator(".jp-InputPrompt").click()
     lab.command("notebook:insert-cell-below")
+    expect(lab.page.locator(".jp-Cell")).to_have_count(4)
     lab.cell(2).get_by_role("textbox").fill("%%dsh\nUnsaved prompt.")
     turn = lab.run(2)
     expect(turn).to_contain_text("Working")

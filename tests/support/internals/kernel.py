@@ -3,6 +3,7 @@
 from jupyter_dsh_market.display.html import blocks_html
 from jupyter_dsh_market.display.markdown.html import markdown_html
 from jupyter_dsh_market.kernel.execution.transcript import Transcript, last_drawn
+from jupyter_dsh_market.kernel.frontend import STYLE_SHEETS
 from jupyter_dsh_market.kernel.output import drawings
 from jupyter_dsh_market.kernel.variables.checksums import checksum
 from jupyter_dsh_market.kernel.variables.columns import sample_places

@@ -11,6 +11,8 @@ import { CellWriter, type Output } from './writer';
 
 const TARGET = 'jupyter_dsh_market.runs';
 const CELLS_ABOVE = 50;
+/** A cell is missing for a moment while it is moved, and empty while a collaborator refills it. */
+const SETTLE_MS = 200;
 
 /** One run of a cell, as the kernel reports it. Times are in seconds since the epoch. */
 export interface Run {
@@ -48,6 +50,7 @@ const shown = new Set<string>();
 /** Follows the runs of one notebook. `views` returns the panels that show it. */
 export class RunFollower {
   private current?: Current;
+  private timer = 0;
   /** When the file that the page loaded was saved, and the source of its cells. */
   private loaded = { saved: 0, sources: new Map<string, string>() };
 
@@ -63,12 +66,22 @@ export class RunFollower {
       };
     });
     sessionContext.iopubMessage.connect((_, message) => context.isReady && this.hear(message));
-    sessionContext.kernelChanged.connect(() => this.end());
+    const { awareness } = model.sharedModel;
+    sessionContext.kernelChanged.connect(() => {
+      this.end();
+      awareness.setLocalStateField('dshPage', this.pageId);
+    });
+    // A collaborator who has left may have been the one who wrote the outputs.
+    awareness.on('change', ({ removed }: { removed: number[] }) => {
+      if (removed.length && this.current) this.catchUp(this.current.run.id);
+    });
     sessionContext.statusChanged.connect((_, status) => {
       if (['restarting', 'autorestarting', 'dead'].includes(status)) this.end();
     });
-    // A cell that is moved is deleted and inserted again, so the check waits for both.
-    model.contentChanged.connect(() => this.current && setTimeout(() => this.reportIfLeft()));
+    model.contentChanged.connect(() => {
+      clearTimeout(this.timer);
+      if (this.current) this.timer = window.setTimeout(() => this.reportIfLeft(), SETTLE_MS);
+    });
   }
 
   /** The run that is waiting for the user's answer. */
@@ -100,7 +113,8 @@ export class RunFollower {
     } else if (current?.run.id === (message.parent_header as KernelMessage.IHeader).msg_id) {
       if (current.writer) current.writer.write(message);
       else this.askForCopy(current);
-      current.hasOutputs = !!this.cell(current.run)?.outputs.length;
+      if (KernelMessage.isClearOutputMsg(message)) current.hasOutputs = false;
+      else current.hasOutputs ||= !!this.cell(current.run)?.outputs.length;
     }
   }
 
@@ -108,7 +122,8 @@ export class RunFollower {
     const current = this.track(run);
     this.askForCopy(current);
     if (run.ended) {
-      if (!current.askedForCopy || current.writer) this.end();
+      const awaitsCopy = current.askedForCopy && !current.writer;
+      if (!awaitsCopy && !this.collaboratorWrites(run)) this.end();
       return;
     }
     this.reportIfLeft();
@@ -143,7 +158,7 @@ export class RunFollower {
       state.writer = new CellWriter(() => this.cell(run), outputs);
       state.hasOutputs = outputs.length > 0;
     }
-    if (run.ended) this.end(state);
+    if (run.ended && !this.collaboratorWrites(run)) this.end(state);
   }
 
   private end(state = this.current): void {
@@ -173,7 +188,16 @@ export class RunFollower {
 
   private mustWrite(state: Current): boolean {
     const { run } = state;
-    return !this.requests(run).some(({ msg_id }) => msg_id === run.id) && !this.wasLeft(state);
+    const isOwn = this.requests(run).some(({ msg_id }) => msg_id === run.id);
+    return !isOwn && !this.wasLeft(state) && !this.collaboratorWrites(run);
+  }
+
+  /** With real-time collaboration the pages share one cell, so only one of them may write to it. */
+  private collaboratorWrites(run: Run): boolean {
+    const states = [...this.context.model.sharedModel.awareness.getStates().values()];
+    const pages: string[] = states.flatMap(state => state.dshPage ?? []).sort();
+    const writer = pages.includes(run.page) ? run.page : pages[0];
+    return !!writer && writer !== this.pageId;
   }
 
   /** Whether the user deleted the run's cell, ran it again, or cleared the turn from it. */

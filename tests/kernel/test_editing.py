@@ -156,9 +156,10 @@ def test_a_turn_whose_edits_were_accepted_runs_once_only(ask, kernel, model, pag
 
 def test_without_the_extension_an_edit_is_shown_as_code_to_insert(kernel, model, page, project):
     kernel.do(f"%dsh allow Edit\n__vsc_ipynb_file__ = {str(project / 'analysis.ipynb')!r}")
-    edit = {"edit_mode": "insert", "new_source": "y = 2"}
+    kernel.do("y = 1", by="notebook", cell="first")
+    edit = {"cell_id": "first", "new_source": "y = 2"}
     model.script(call("NotebookEdit", notebook_path="analysis.ipynb", **edit), "Done.")
-    assert "y = 2" in kernel.do(PROMPT, by="notebook").text
+    assert "starts with `y = 1`:\ny = 2" in kernel.do(PROMPT, by="notebook").text
     assert "was not changed" in model.results()[-1]
     [payload] = kernel.do("%dsh insert", by="notebook").reply["payload"]
     assert (payload["text"], payload["replace"]) == ("y = 2", True)

@@ -11,6 +11,7 @@ from ...agent.types.events import Step, Turn
 from ...agent.types.extension import Passage
 from ...display.report import Code, Report, Text
 from ...errors import DshError
+from ...system.secrets import MASK
 from ..context import CommandContext
 from ..parser.spec import Argument, command
 
@@ -86,6 +87,9 @@ def insert(context: CommandContext, number: str | None) -> Report:
     source = choices.get(number or "1") if number or len(sources) == 1 else None
     if source is None:
         raise DshError(f"Choose one of the last turn's suggestions, from 1 to {len(sources)}.")
+    if MASK in source:
+        cause = f"The suggestion has {MASK} in place of a secret, which the model was not shown."
+        raise DshError(cause, "Copy the lines that you need.")
     get_ipython().set_next_input(source, replace=True)  # type: ignore[no-untyped-call]
     return Report({"code": source})
 

@@ -20,10 +20,11 @@ from ...request import current_request
 from ..cells import prompt_of
 from ..channel import open_page
 from ..done_line import done_summary
+from ..ran_cells import track_cells
 from ..reading import saved_notebook
 from .cells import LiveCell, cell_named, live_cells
 from .running import run_cell
-from .suggestions import SUGGEST_EDIT
+from .suggestions import suggesting_tool
 from .turn_edits import EditCall, TurnEdits
 
 if TYPE_CHECKING:
@@ -48,6 +49,7 @@ class NotebookEditing(Extension):
             reviewer=self._review,
             recorded=True,
         )
+        self._suggest_tool = suggesting_tool(track_cells(shell))
         self._run_tool = Tool(
             "RunCell",
             RUN_CELL,
@@ -92,7 +94,7 @@ class NotebookEditing(Extension):
         if own and _is_same_file(target(call), own):
             if not is_cell_edit:
                 raise DshError(f"{name} is the open notebook.", "Change it with NotebookEdit.")
-            return replace(call, tool=self._edit_tool if self._edits else SUGGEST_EDIT)
+            return replace(call, tool=self._edit_tool if self._edits else self._suggest_tool)
         if await self._is_open_elsewhere(real(target(call))):
             raise DshError(f"{name} is open in another tab.", "The user can ask you from there.")
         if call.tool is not self._edit_tool:

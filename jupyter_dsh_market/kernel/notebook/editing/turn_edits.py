@@ -132,9 +132,11 @@ class TurnEdits:
         request = checks[0].request
         arguments = {"turn": self._turn, "edits": list(map(asdict, edits))}
         rules = list(request.rules) if request else []
-        while True:
+        outcomes = None
+        while outcomes is None:
             with suppress(PageGoneError):
-                return await self.page.request("propose-edits", rules=rules, **arguments)
+                outcomes = await self.page.request("propose-edits", rules=rules, **arguments)
+        return outcomes
 
     def _answer(self, call: EditCall, edit: Edit, outcome: Mapping[str, Any]) -> Approval:
         note = outcome.get("note", "")

@@ -48,7 +48,10 @@ export class NotebookEditing {
     return outcomes;
   }
 
-  async propose({ turn, edits, rules }: EditRequest, signal: AbortSignal): Promise<Outcome[]> {
+  async propose(
+    { turn, edits, rules }: EditRequest,
+    signal: AbortSignal,
+  ): Promise<Outcome[] | null> {
     this.review?.dispose();
     const draw = () => this.draw();
     const review = new Review(this.panel, this.journalOf(turn), edits, this.editors, draw);

@@ -24,9 +24,10 @@ export function accept(panel: NotebookPanel, journal: Journal, edit: Edit): Outc
 }
 
 export class Review {
-  /** The outcome of each edit, once there is one for all. */
-  readonly done: Promise<Outcome[]>;
-  private finish!: (outcomes: Outcome[]) => void;
+  /** The outcome of each edit, once there is one for all. It is null if the review is cut off. */
+  readonly done: Promise<Outcome[] | null>;
+  private finish!: (outcomes: Outcome[] | null) => void;
+  private isDisposed = false;
   private readonly outcomes = new Map<Edit, Outcome>();
   private readonly proposals = new Map<Edit, Proposal>();
   private current?: Edit;
@@ -47,6 +48,10 @@ export class Review {
     const waiting = this.edits.filter(edit => !this.outcomes.has(edit));
     const position = (edit: Edit) => this.hostIndex(edit) + (edit.before ? 0 : 0.5);
     return waiting.sort((a, b) => position(a) - position(b));
+  }
+
+  private get isComplete(): boolean {
+    return this.outcomes.size === this.edits.length;
   }
 
   start(): void {
@@ -99,8 +104,12 @@ export class Review {
     this.current = edit;
     this.proposals.forEach((proposal, each) => proposal.toggleClass('dsh-current', each === edit));
     if (!this.panel.isVisible) return;
-    this.panel.content
-      .scrollToItem(this.hostIndex(edit))
+    const { content } = this.panel;
+    const index = this.hostIndex(edit);
+    // Activating a cell unfolds the sections that hide it.
+    if (content.widgets[index]?.isHidden) content.activeCellIndex = index;
+    content
+      .scrollToItem(index)
       .then(() => this.proposals.get(edit)?.node.scrollIntoView({ block: 'nearest' }))
       .catch(console.warn);
   }
@@ -109,10 +118,8 @@ export class Review {
   dispose(): void {
     this.panel.model?.contentChanged.disconnect(this.refreshSoon, this);
     this.edits.forEach(edit => this.removeProposal(edit));
-    for (const edit of this.edits) {
-      if (!this.outcomes.has(edit)) this.outcomes.set(edit, { status: 'rejected' });
-    }
-    this.finish(this.edits.map(edit => this.outcomes.get(edit)!));
+    this.isDisposed = true;
+    this.finish(this.isComplete ? this.edits.map(edit => this.outcomes.get(edit)!) : null);
   }
 
   /** The notebook's widgets follow its model a moment later. */
@@ -122,7 +129,7 @@ export class Review {
 
   /** Drops the proposals whose cells have changed, and puts each of the others in its cell. */
   private refresh(): void {
-    if (this.outcomes.size === this.edits.length) return this.dispose();
+    if (this.isDisposed) return;
     for (const edit of this.pending) {
       if (holds(this.panel.model!, edit.id, edit.before)) {
         this.place(edit);
@@ -131,7 +138,7 @@ export class Review {
         this.removeProposal(edit);
       }
     }
-    if (this.outcomes.size === this.edits.length) this.dispose();
+    if (this.isComplete) this.dispose();
     else this.onChange();
   }
 

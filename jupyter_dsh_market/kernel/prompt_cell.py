@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from ..agent.settings import EFFORTS
 from ..commands.parser.spec import Argument
 from ..errors import DshError
-from .notebook.done_line import without_done_lines
+from .done_line import without_done_lines
 
 OPTIONS = {
     option.name: option

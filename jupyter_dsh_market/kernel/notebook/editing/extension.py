@@ -16,10 +16,10 @@ from ....agent.types.extension import DoneBefore, Extension, ExtensionContext
 from ....agent.types.frontend import Approval
 from ....agent.types.tool import Call, CallCheck, Result, Tool
 from ....errors import DshError
+from ...done_line import done_summary
 from ...request import current_request
 from ..cells import prompt_of
 from ..channel import open_page
-from ..done_line import done_summary
 from ..ran_cells import track_cells
 from ..reading import saved_notebook
 from .cells import LiveCell, cell_named, live_cells

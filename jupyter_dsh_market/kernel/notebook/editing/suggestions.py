@@ -10,7 +10,6 @@ from ....agent.types.tool import Call, Result, Tool
 from ....display.html import draw_blocks
 from ....display.report import Block, Code, Text
 from ....system.secrets import redact
-from ...frontend import CellFrontend
 from ..ran_cells import RanCells
 
 NOT_MADE = (
@@ -26,9 +25,15 @@ def suggesting_tool(ran: RanCells) -> Tool:
 
 
 async def _suggest(ran: RanCells, call: Call) -> Result:
-    if isinstance(frontend := call.ctx.frontend, CellFrontend):
-        drawing = draw_blocks(_blocks(call, _name(ran, call.arguments.get("cell_id", ""))))
-        await call.ctx.run_on_main_thread(lambda: frontend.output_area.show_now(drawing))
+    drawing = draw_blocks(_blocks(call, _name(ran, call.arguments.get("cell_id", ""))))
+
+    def show() -> None:
+        from IPython.display import publish_display_data
+
+        with call.ctx.code_hosts[0].capture(call.ctx):  # This keeps it in order among the steps.
+            publish_display_data(drawing.bundle(["report"]))
+
+    await call.ctx.run_on_main_thread(show)
     has_source = call.arguments.get("edit_mode") != "delete"
     return Result(NOT_MADE, data={"suggested": True} if has_source else None)
 

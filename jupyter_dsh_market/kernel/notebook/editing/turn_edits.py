@@ -19,9 +19,9 @@ from ....agent.types.frontend import Approval
 from ....agent.types.tool import Call, CallCheck, Result
 from ....errors import DshError
 from ....system.secrets import restore_secrets
+from ...done_line import done_prefix
 from ...request import CellRequest
 from ..channel import NotebookPage, PageGoneError
-from ..done_line import done_prefix
 from .cells import Edit, LiveCell, Version, cell_named, live_cells
 
 FALLBACK_ANCHORS = 20

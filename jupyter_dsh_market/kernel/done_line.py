@@ -7,7 +7,7 @@ It names a hash of the prompt, so it stops counting when the prompt is edited. T
 
 import re
 
-from ...system.hashing import hash_text
+from ..system.hashing import hash_text
 
 _DONE_LINE = re.compile(r"# Done \([0-9a-f]{6}\): ")
 

@@ -15,6 +15,7 @@ OPTIONS = {
     for option in (
         Argument("--model", "The model for this turn.", metavar="NAME"),
         Argument("--effort", "How much the model reasons in this turn.", choices=EFFORTS),
+        Argument("--off-peak", "Wait for the provider's cheaper hours.", "flag"),
     )
 }
 """Each option is passed to `Session.ask` as the keyword of the same name."""

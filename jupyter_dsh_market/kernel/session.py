@@ -6,9 +6,10 @@ import logging
 import sys
 import threading
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 from ..agent.session import AgentSession
+from ..agent.types.turn_options import TurnOptions
 from ..cli.frontend import TerminalFrontend
 from ..errors import DshError
 from ..remedies import Surface, spelled_for
@@ -91,7 +92,7 @@ class Session(AgentSession):
             except DshError as error:  # The next turn saves again, and reports any failure.
                 log.warning("Could not remove a cell's old turns from the recording: %s", error)
 
-    def ask(self, prompt: str, *, cell: str = "", model: str = "", effort: str = "") -> Turn:
+    def ask(self, prompt: str, *, cell: str = "", **options: Unpack[TurnOptions]) -> Turn:
         """Sends `prompt` to the agent, and waits until the turn is over.
 
         In a notebook, approvals are typed into an input box. Use `ask_async` to get buttons.
@@ -103,6 +104,10 @@ class Session(AgentSession):
                 defaults to the notebook cell, so running a cell again replaces its turns.
             model: The model for this turn alone, named as for `use_model`.
             effort: How much the model reasons in this turn alone, such as `low` or `high`.
+            off_peak: Whether to wait for the provider's cheaper hours before asking the model.
+            output_type: A type that pydantic can validate. The turn's `output` is then a value of
+                it. The model has three tries, after which DshError is raised.
+            tools: The names of the only tools on offer. `[]` offers none.
 
         Returns:
             The turn, with the answer in `text`, the tool calls in `steps`, and its `usage`. Its
@@ -120,10 +125,10 @@ class Session(AgentSession):
             ['Python']
         """
         with spelled_for(_surface()), self._cell_turns.next_name(cell) as name:
-            return super().ask(prompt, cell=name, model=model, effort=effort)
+            return super().ask(prompt, cell=name, **options)
 
     async def ask_async(
-        self, prompt: str, *, cell: str = "", model: str = "", effort: str = ""
+        self, prompt: str, *, cell: str = "", **options: Unpack[TurnOptions]
     ) -> Turn:
         """Runs a turn as `ask` does, without blocking the event loop.
 
@@ -136,11 +141,11 @@ class Session(AgentSession):
         frontend = self.frontend
         if not isinstance(frontend, CellFrontend):
             with spelled_for(_surface()), self._cell_turns.next_name(cell) as name:
-                return await super().ask_async(prompt, cell=name, model=model, effort=effort)
+                return await super().ask_async(prompt, cell=name, **options)
         before, frontend.awaited = frontend.awaited, True
         try:
             with noting_interrupts(), self._cell_turns.next_name(cell) as name:
-                return await super().ask_async(prompt, cell=name, model=model, effort=effort)
+                return await super().ask_async(prompt, cell=name, **options)
         finally:
             frontend.awaited = before
 

@@ -6,11 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Protocol
 
-from ...errors import DshError
+from ...errors import DshError, NotFoundError
 from ...system.secrets import redact
 from ..context.observed import loaded_skills
 from ..extensions.skills.invocation import apply_frontmatter
 from ..models.connections import preload_model_library
+from ..permissions.rules import names_tool
 from ..types.content import Passage, Result
 from ..types.events import ReplyEnded, TextDelta, Turn, TurnEnded, TurnStarted, TurnStatus
 from ..types.extension import DoneBefore
@@ -21,6 +22,7 @@ from .opening import SLASH, open_with
 from .replies import complete, model_for
 from .run_context import RunContext, TurnState
 from .tool_calls import ToolCallBatch
+from .typed_output import converse_for_output
 
 
 class AgentRun(RunContext):
@@ -166,12 +168,22 @@ class TurnRunner:
         for name in loaded.keys() & ctx.loadout.skills.keys():
             apply_frontmatter(ctx, ctx.loadout.skills[name])
         given += [*hook_result.context, *loaded.values()]
+        if self._turn.tool_names:
+            await self._check_tool_names(self._turn.tool_names)
         opening = await open_with(ctx, prompt, given)
         if self._engine:
             ctx.show_what_is_sent()
             await self._engine.converse(ctx, opening)
-        else:
+        elif self._turn.output_type is None:
             await converse(ctx, opening)
+        else:
+            await converse_for_output(ctx, opening)
+
+    async def _check_tool_names(self, names: Sequence[str]) -> None:
+        tools = await self._ctx.gather(lambda each: each.tools(self._ctx))
+        for name in names:
+            if not any(names_tool(name, tool) for tool in tools):
+                raise NotFoundError("tool", name, [tool.name for tool in tools])
 
     def _answer(self) -> str:
         replies = [each for each in self._ctx.new_messages if isinstance(each, Reply)]
@@ -189,6 +201,7 @@ class TurnRunner:
             time.monotonic() - self._started,
             state.recorder.replaying,
             status,
+            state.output,
         )
         summarised = any(isinstance(each, Input) and each.summary for each in messages)
         acted = state.usage.requests or state.recorder.made_remote_call or self._engine

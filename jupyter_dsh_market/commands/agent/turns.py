@@ -22,9 +22,12 @@ LONGEST_PIPED = 200_000
     "run",
     Argument("prompt", "The prompt. `-` reads it from stdin.", "many"),
     Argument("--allow", "Add an allow rule for this turn.", "repeated", "RULE"),
+    Argument("--off-peak", "Wait for the provider's cheaper hours.", "flag"),
     only="terminal",
 )
-def run(context: CommandContext, prompt: Sequence[str], allow: Sequence[str]) -> Report:
+def run(
+    context: CommandContext, prompt: Sequence[str], allow: Sequence[str], off_peak: bool = False
+) -> Report:
     """Run one turn in the terminal.
 
     The answer goes to stdout, and the steps to stderr. There is no kernel, so no Python tool.
@@ -41,7 +44,7 @@ def run(context: CommandContext, prompt: Sequence[str], allow: Sequence[str]) ->
     if list(prompt) != ["-"] and (piped := _piped(context)):
         attached = Passage("files", f"<stdin>\n{piped}\n</stdin>")
         session.conversation.loaded["<stdin>"] = attached
-    turn = session.ask(text)
+    turn = session.ask(text, off_peak=off_peak)
     return Report(_data(turn), [] if streamed else [Text(turn.text)], failed=turn.status != "done")
 
 

@@ -1,0 +1,99 @@
+from datetime import UTC, datetime
+from typing import Literal
+
+import pytest
+from pydantic import BaseModel
+from pydantic_ai import ModelResponse, RequestUsage
+
+from jupyter_dsh_market import DshError, Session
+from tests.support.frontend import Recorder
+from tests.support.internals.agent import off_peak, to_usage
+from tests.support.model import call
+
+
+class Label(BaseModel):
+    mood: Literal["good", "bad"]
+
+
+@pytest.fixture
+def session(model):
+    with Session(frontend=Recorder()) as session:
+        yield session
+
+
+def test_a_wrong_value_is_asked_for_again_and_the_turn_replays(session, model):
+    session.record("labels")
+    model.script('{"mood": "fine"}', 'Sure:\n```json\n{"mood": "good"}\n```')
+    assert session.ask("Great!", output_type=Label, tools=[]).output == Label(mood="good")
+    assert "mood: Input should be 'good' or 'bad'" in model.sent()
+    assert not model.requests[0].get("tools")
+
+    session.record("labels", "replay")
+    turn = session.ask("Great!", output_type=Label, tools=[])
+    assert (turn.output, turn.replayed) == (Label(mood="good"), True)
+    session.record("labels", "replay")
+    with pytest.raises(DshError, match="cannot be replayed"):
+        session.ask("Great!", output_type=int, tools=[])
+
+
+def test_a_lone_label_needs_no_quotes_and_three_wrong_answers_fail(session, model):
+    model.script("bad", "one", "two", "three")
+    assert session.ask("Awful.", output_type=Literal["good", "bad"]).output == "bad"
+    with pytest.raises(DshError, match="no valid value in 3 tries"):
+        session.ask("How many?", output_type=int)
+    with pytest.raises(DshError, match="cannot be an output type"):
+        session.ask("How many?", output_type=Recorder)
+
+
+def test_only_the_named_tools_are_offered_or_can_be_called(session, model):
+    session.gate.add("allow", ["Bash"])
+    model.script(call("Bash", command="touch ran"), "Done.")
+    session.ask("Look.", tools=["Read", "Grep"])
+    assert set(model.tools()) == {"Read", "Grep"}
+    assert "There is no tool" in model.results()[0]
+    with pytest.raises(DshError, match="Did you mean Grep"):
+        session.ask("Look.", tools=["Gerp"])
+
+
+@pytest.fixture
+def deepseek(session, model, monkeypatch):
+    """The price list charges double for this model from 01:00 to 04:00 UTC."""
+    monkeypatch.setenv("DEEPSEEK_API_KEY", model.environment["DSH_API_KEY"])
+    session.settings.provider_urls = {"deepseek": model.environment["DSH_BASE_URL"]}
+    session.use_model("deepseek:deepseek-flash")
+    return session
+
+
+def at(hour):
+    return datetime(2027, 1, 4, hour, tzinfo=UTC)
+
+
+def test_off_peak_waits_for_the_cheaper_hours_and_says_until_when(deepseek, model, monkeypatch):
+    clock, requests = iter([at(2), at(3), at(4)]), []
+    monkeypatch.setattr(
+        off_peak, "now", lambda: requests.append(len(model.requests)) or next(clock)
+    )
+    monkeypatch.setattr(off_peak, "RECHECK_SECONDS", 0)
+    model.script("Done.")
+    assert deepseek.ask("Hi", off_peak=True).text == "Done."
+    assert requests == [0, 0, 0]
+    until = f"{at(4).astimezone():%H:%M %Z}"
+    assert (
+        f"until {until}, when deepseek:deepseek-flash costs 50% less"
+        in deepseek.frontend.notices[0]
+    )
+
+
+def test_off_peak_is_refused_for_a_model_whose_hours_are_unknown(session, model):
+    with pytest.raises(DshError, match="does not know the hours"):
+        session.ask("Hi", off_peak=True)
+    assert not model.requests
+
+
+def test_a_reply_costs_the_rate_in_force_when_it_was_made():
+    def cost(hour):
+        usage = RequestUsage(input_tokens=1000, output_tokens=10)
+        fields = {"model_name": "deepseek-flash", "provider_name": "deepseek"}
+        return to_usage(ModelResponse([], usage=usage, timestamp=at(hour), **fields)).cost
+
+    assert cost(2) == pytest.approx(2 * cost(12))

@@ -146,8 +146,8 @@ def plots(bench, model):
     work = f"{PLOT_TURNS} turns with a plot in each"
     yield Figure(f"{work}: the last request", sizes[-1], unit="kB", limit=1000)
     yield Figure(f"{work}: the largest request", max(sizes), unit="kB", limit=1000)
-    changed = 100 * (1 - repeated / sum(map(len, sent)))
-    yield Figure(f"{work}: bytes outside the cached prefix", changed, unit="%", limit=25)
+    kept = 100 * repeated / sum(map(len, sent))
+    yield Figure(f"{work}: bytes in the cached prefix", kept, unit="%", limit=75)
 
 
 def three_servers(folder):

@@ -73,7 +73,7 @@ class Puppet:
         await self.do_say(result.content[0].text)
 
     async def do_wait(self, heeds_cancel):
-        await self.do_say("waiting")
+        await self.do_say("waiting\n")
         await (self.cancelled if heeds_cancel else asyncio.Event()).wait()
         return "cancelled"
 

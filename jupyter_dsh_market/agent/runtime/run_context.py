@@ -20,7 +20,6 @@ from ..main_thread import MainThread
 from ..models.choice import ModelChoice, configured_model
 from ..permissions.anchors import working_folder
 from ..permissions.gate import Gate
-from ..permissions.rules import names_tool
 from ..settings import AgentSettings
 from ..types.contexts import CodeHost, PermissionContext
 from ..types.events import Event, Level, Notice, Step, StepProgress, Usage
@@ -133,7 +132,7 @@ class RunContext(ExtensionContext):
         """The messages that this agent has added in this turn."""
         self.system = SYSTEM
         self.allows_tool = lambda tool: (
-            turn.tool_names is None or any(names_tool(name, tool) for name in turn.tool_names)
+            turn.tool_names is None or any(name in tool.names for name in turn.tool_names)
         )
         self.tool_lists, self.grants, self.withheld = (), [], []
         self.model = self.effort = ""

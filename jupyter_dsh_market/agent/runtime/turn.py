@@ -11,7 +11,6 @@ from ...system.secrets import redact
 from ..context.observed import loaded_skills
 from ..extensions.skills.invocation import apply_frontmatter
 from ..models.connections import preload_model_library
-from ..permissions.rules import names_tool
 from ..types.content import Passage, Result
 from ..types.events import ReplyEnded, TextDelta, Turn, TurnEnded, TurnStarted, TurnStatus
 from ..types.extension import DoneBefore
@@ -182,7 +181,7 @@ class TurnRunner:
     async def _check_tool_names(self, names: Sequence[str]) -> None:
         tools = await self._ctx.gather(lambda each: each.tools(self._ctx))
         for name in names:
-            if not any(names_tool(name, tool) for tool in tools):
+            if not any(name in tool.names for tool in tools):
                 raise NotFoundError("tool", name, [tool.name for tool in tools])
 
     def _answer(self) -> str:

@@ -138,7 +138,7 @@ def _start_listening(shell: InteractiveShell) -> None:
         with _lock:
             for run in [each for each in _runs.values() if not each.ended]:
                 # A magic such as `%%capture` runs a cell of its own inside ours.
-                if not result or result.info.raw_cell == run.request.code:
+                if not result or not result.info or result.info.raw_cell == run.request.code:
                     _end(run, shell, result)
 
     shell.events.register("pre_run_cell", cell_started)

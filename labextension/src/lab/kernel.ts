@@ -59,7 +59,7 @@ export async function openComms(kernel: Kernel.IKernelConnection, target: string
   });
   // JupyterLab's types allow this request on the shell channel only.
   const future = kernel.sendControlMessage({ ...request, channel: 'control' } as any, true);
-  const { content } = (await future.done) as KernelMessage.ICommInfoReplyMsg;
+  const { content } = (await future.done) as unknown as KernelMessage.ICommInfoReplyMsg;
   return content.status === 'ok' ? Object.keys(content.comms) : [];
 }
 

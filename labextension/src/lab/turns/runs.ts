@@ -164,8 +164,8 @@ export class RunFollower {
   private end(state = this.current): void {
     if (!state) return;
     if (state === this.current) this.current = undefined;
-    if (!this.wasLeft(state)) state.writer?.finish(state.run.executionCount);
-    shown.add(state.run.id);
+    if (this.views().length && !this.wasLeft(state)) state.writer?.finish(state.run.executionCount);
+    if (state.run.ended) shown.add(state.run.id);
   }
 
   /** Puts back a prompt that was typed after the last save, or its answer would have no question. */

@@ -5,6 +5,7 @@ from functools import partial
 from playwright.sync_api import expect
 
 from tests.support.browser import Tab, chromium, serve
+from tests.support.processes import until
 
 from .harness import LOAD, Figure, interleave, variables
 from .model import PROMPT, Stopwatch
@@ -46,7 +47,9 @@ def first_turn(tab, model, number, *, typed):
     else:
         tab.page.wait_for_timeout(len(PROMPT) * KEYSTROKE_MS)
     model.script("Done.")
-    wait, _ = model.first_request(lambda: expect(tab.run(1)).to_contain_text("tokens in"))
+    # Polling the page for the answer would slow it down, so the model is watched first.
+    wait, _ = model.first_request(lambda: (tab.run(1), until(lambda: model.arrivals)))
+    expect(tab.cell(1)).to_contain_text("tokens in")
     tab.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
     tab.page.evaluate("jupyterapp.shell.currentWidget.dispose()")
     return wait

@@ -110,7 +110,10 @@ export class RunFollower {
       if (report.notebook !== this.context.sessionContext.session?.id) return;
       if (!report.outputs) this.update(report);
       else if (report.to === this.pageId) this.restore(report, report.outputs);
-    } else if (current?.run.id === (message.parent_header as KernelMessage.IHeader).msg_id) {
+    } else if (
+      current &&
+      current.run.id === (message.parent_header as KernelMessage.IHeader).msg_id
+    ) {
       if (current.writer) current.writer.write(message);
       else this.askForCopy(current);
       if (KernelMessage.isClearOutputMsg(message)) current.hasOutputs = false;

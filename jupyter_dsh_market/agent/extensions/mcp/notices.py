@@ -24,10 +24,10 @@ class Notices:
             if self._is_new(fault):
                 ctx.notice(f"{fault.path}: {fault.message} {fault.remedy}".strip(), "warning")
         for entry in pool.entries.values():
-            for tool, fault in entry.listing.invalid_tools.items():
-                if self._is_new((entry.name, tool, fault)):
+            for tool, reason in entry.listing.invalid_tools.items():
+                if self._is_new((entry.name, tool, reason)):
                     cause = f"The tool {tool} of the MCP server {entry.name} is left out"
-                    ctx.notice(f"{cause}, as its definition is not valid ({fault}).", "warning")
+                    ctx.notice(f"{cause}, as its definition is not valid ({reason}).", "warning")
         for state in (*_SUMMARIES, "failed"):
             entries = [
                 entry

@@ -84,7 +84,7 @@ def _is_for_the_model(tool: ServerTool) -> bool:
     visibility = meta["ui"].get("visibility") if isinstance(meta.get("ui"), dict) else None
     if isinstance(visibility, list):
         return "model" in visibility
-    return meta.get("openai/visibility") != "private"
+    return bool(meta.get("openai/visibility") != "private")
 
 
 def resource_tools(

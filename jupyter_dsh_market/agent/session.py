@@ -194,7 +194,7 @@ class AgentSession(SessionState):
         if before:
             MainThread(self.frontend).serve(before.close())
 
-    def route(self, prompt: str, limit: int = 5, gate: bool = True) -> list[Match]:
+    def route(self, prompt: str, limit: int = 10, gate: bool = True) -> list[Match]:
         """Rank the active skills for a prompt. No model is called.
 
         Args:

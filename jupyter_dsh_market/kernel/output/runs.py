@@ -90,7 +90,12 @@ class CellRun:
     def send_copy(self, page_id: str) -> None:
         with _lock:
             self.flush_streams()
-            self._publish(to=page_id, outputs=self.outputs)
+            # JupyterLab would put a line break between the pieces of a stream's text.
+            outputs = [
+                each | {"text": "".join(each["text"])} if "text" in each else each
+                for each in self.outputs
+            ]
+            self._publish(to=page_id, outputs=outputs)
 
     def _publish(self, **data: Any) -> None:
         state = {

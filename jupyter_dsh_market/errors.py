@@ -3,6 +3,16 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+LISTING_LENGTH = 1_500
+
+
+def listed(names: Iterable[str]) -> str:
+    """Joins as many names as a message has room for, and counts the rest."""
+    names, room = list(names), LISTING_LENGTH
+    shown = [name for name in names if (room := room - len(name) - 2) >= 0]
+    rest = len(names) - len(shown)
+    return ", ".join([*shown, f"and {rest:,} more"] if rest else shown)
+
 
 class DshError(Exception):
     """An operation failed. `cause` says why, and `remedy` says what to do about it."""
@@ -24,7 +34,8 @@ class NotFoundError(DshError):
     """A name matches nothing. The remedy suggests the closest of the `known` names."""
 
     def __init__(self, kind: str, name: str, known: Iterable[str] = (), remedy: str = "") -> None:
-        near = get_close_matches(name, set(known))
+        self.known = list(dict.fromkeys(known))
+        near = get_close_matches(name, self.known)
         suggestion = f"Did you mean {' or '.join(near)}? " if near else ""
         super().__init__(f"There is no {kind} named {name!r}.", (suggestion + remedy).strip())
         self.kind, self.missing = kind, name

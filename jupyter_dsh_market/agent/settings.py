@@ -5,6 +5,7 @@ from traitlets import Dict, Enum, Float, Int, List, Unicode
 from ..settings import Settings
 
 EFFORTS = ("off", "minimal", "low", "medium", "high", "xhigh", "max")
+CALLS = ("auto", "tools", "fenced")
 
 
 class AgentSettings(Settings):
@@ -27,6 +28,12 @@ class AgentSettings(Settings):
     ).tag(config=True)
     effort = Enum(
         ("", *EFFORTS), default_value="", help="How hard the model reasons. Empty is its default."
+    ).tag(config=True)
+    calls = Enum(
+        CALLS,
+        default_value="auto",
+        help="Whether the model calls Python with a tool call or a fenced block. With `auto`, a "
+        "model of up to 3 billion parameters, or on a server with no tool calls, writes blocks.",
     ).tag(config=True)
     context_window = Int(
         0, min=0, help="In tokens. With 0 it is the model's own, or 128,000 if that is unknown."

@@ -80,6 +80,8 @@ class ScriptedModel:
         """Gives the error for a request that this server would refuse, as text or a `Scripted`."""
         self.loaded = []
         """The models that it lists as Ollama would."""
+        self.pages = {}
+        """What it answers to other GET requests, by path."""
         self.closing = threading.Event()
         self._replies = deque()
         self._reasoning = {}
@@ -180,9 +182,10 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_GET(self):
-        self.send_response(200 if self.path == "/api/ps" else 404)
+        pages = {"/api/ps": {"models": self.server.model.loaded}, **self.server.model.pages}
+        self.send_response(200 if self.path in pages else 404)
         self.end_headers()
-        self.wfile.write(json.dumps({"models": self.server.model.loaded}).encode())
+        self.wfile.write(json.dumps(pages.get(self.path, {})).encode())
 
     def do_POST(self):
         model = self.server.model

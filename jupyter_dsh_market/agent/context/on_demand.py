@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
-from ..types.messages import Input
+from ..types.messages import Input, Message
 from ..types.tool import Tool
 
 ON_DEMAND = {
@@ -48,11 +48,22 @@ def loaded_tools(notes: Sequence[Input], waiting: Iterable[Tool]) -> list[Tool]:
     They come in the order in which that happened, so a later request only adds tools.
     """
     by_name = {name: tool for tool in waiting for name in tool.names}
-    named = (by_name[name] for note in notes for name in names_in(note) if name in by_name)
+    named = (by_name[name] for note in notes for name in _names_in(note) if name in by_name)
     return list({tool.name: tool for tool in named}.values())
 
 
-def names_in(note: Input) -> Iterator[str]:
+def arrivals(messages: Sequence[Message], tools: Iterable[Tool]) -> dict[str, int]:
+    """Returns the index of the message that loaded each late tool, unless that is the first."""
+    late = {name: tool.name for tool in tools if tool.is_late for name in tool.names}
+    found: dict[str, int] = {}
+    for index, message in enumerate(messages if late else ()):
+        for name in _names_in(message) if isinstance(message, Input) else ():
+            if name in late:
+                found.setdefault(late[name], index)
+    return {name: index for name, index in found.items() if index}
+
+
+def _names_in(note: Input) -> Iterator[str]:
     """Yields the names that load a tool, if there is a waiting tool with such a name."""
     for outcome in note.outcomes:
         result = outcome.result

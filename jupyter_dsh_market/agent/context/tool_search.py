@@ -106,7 +106,7 @@ class ToolSearch(Extension):
             for tool in sorted(tools, key=lambda tool: tool.deferrable)
             if tool.name not in waiting
         ]
-        loaded = loaded_tools(ctx.notes, waiting.values())
+        loaded = [replace(tool, is_late=True) for tool in loaded_tools(ctx.notes, waiting.values())]
         return [*fixed, *loaded[max(0, len(fixed) + len(loaded) - MOST_TOOLS) :]]
 
     def _on_demand(self, ctx: ExtensionContext, tools: Iterable[Tool]) -> list[Tool]:

@@ -87,6 +87,15 @@ class Attempt:
         """
         return isinstance(self.model, OpenAIResponsesModel) or self.model.system == "anthropic"
 
+    @property
+    def _adds_tools(self) -> bool:
+        """Whether the API can add a tool in mid-conversation, which keeps its cache valid."""
+        return self._is_first_party and self.model.tool_addition_mode is not None
+
+    def _arrivals(self) -> dict[str, int]:
+        sent = {tool.name for tool in self.tools} if self._adds_tools else set()
+        return {name: index for name, index in self.request.arrivals.items() if name in sent}
+
     async def _stream(self, settings: ModelSettings) -> library.ModelResponse:
         system = redact(self.request.system)
         images = {}
@@ -94,7 +103,8 @@ class Attempt:
             images = await asyncio.to_thread(lambda: {p: scaled(p[1]) for p in self.images})
         writer = MessageWriter(self.workarounds, images, self.model.system, self._is_first_party)
         instructions = [] if self.workarounds.system_as_user else [library.InstructionPart(system)]
-        messages = writer.write(self.request.messages, system)
+        arrivals = self._arrivals()
+        messages = writer.write(self.request.messages, system, arrivals)
         stream = None
         try:
             async with model_request_stream(
@@ -102,7 +112,11 @@ class Attempt:
                 messages,
                 model_settings=settings,
                 model_request_parameters=ModelRequestParameters(
-                    function_tools=self.tools, instruction_parts=instructions
+                    function_tools=self.tools,
+                    instruction_parts=instructions,
+                    introduced_tool_names=set(arrivals),
+                    revealed_tool_names=set(arrivals),
+                    may_add_deferred_tools=self._adds_tools and bool(self.tools),
                 ),
                 instrument=False,
             ) as stream:

@@ -39,16 +39,21 @@ class MessageWriter:
     _written: list[library.ModelMessage] = field(default_factory=list)
     _results: list[library.ModelRequestPart] = field(default_factory=list)
     _said: list[str | library.BinaryContent] = field(default_factory=list)
+    _new_tools: list[str] = field(default_factory=list)
     _ids: set[str] = field(default_factory=set)
     _unanswered: list[tuple[str, str]] = field(default_factory=list)
     """The calls that have no result yet, each as its own id and the id that was sent."""
 
-    def write(self, messages: Sequence[Message], system: str) -> list[library.ModelMessage]:
+    def write(
+        self, messages: Sequence[Message], system: str, arrivals: Mapping[str, int]
+    ) -> list[library.ModelMessage]:
+        """Each tool in `arrivals` is announced after the message with its index."""
         if self.workarounds.system_as_user:
             self._say(system)
         for index, message in enumerate(messages):
             if isinstance(message, Input):
                 self._add_input(index, message)
+                self._new_tools += (name for name, at in arrivals.items() if at == index)
             elif message.text.strip() or message.calls:
                 self._end_request()
                 self._add_reply(message)
@@ -104,6 +109,9 @@ class MessageWriter:
         if said:
             is_text = len(said) == 1 and isinstance(said[0], str)
             parts.append(library.UserPromptPart(str(said[0]) if is_text else said))
+        if self._new_tools:
+            parts.append(library.ToolAvailabilityDeltaPart(tools_added=self._new_tools))
+            self._new_tools = []
         self._written.append(library.ModelRequest(parts))
 
     def _add_reply(self, reply: Reply) -> None:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from ...errors import DshError
 from ..types.messages import BYTES_PER_TOKEN, Message, Reply, count_tokens
@@ -20,6 +20,8 @@ class ModelRequest:
     """Whether a truncated reply is an error, as it is for a summary."""
     may_pause: bool = False
     """Whether the user may work for some minutes before the conversation goes on."""
+    arrivals: Mapping[str, int] = field(default_factory=dict)
+    """For each tool that was loaded on demand, the index of the message that loaded it."""
 
     @property
     def tokens(self) -> int:

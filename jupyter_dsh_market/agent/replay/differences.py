@@ -12,9 +12,12 @@ from ..permissions.targets import real
 from ..types.extension import Passage
 from ..types.messages import Input
 from ..types.recorder import GAP, SkillCommands
+from ..types.tool import HINT
 from .noise import without_noise
 from .outputs import same_outputs
 from .places import MARK, Places
+
+_HINT = re.compile(rf"{HINT}.+(?:\n.+)*")
 
 
 class Difference(NamedTuple):
@@ -31,6 +34,8 @@ class Comparison:
         """An attached file that is `ahead` differs only by the recording's own edits."""
         for then, now in zip(recorded.outcomes, message.outcomes, strict=True):
             texts = then.result.text, now.result.text
+            if now.result.is_error and HINT not in texts[0]:  # Version 0.1.0 recorded no hints.
+                texts = texts[0], _HINT.sub("", texts[1])
             if now.tool == "Skill":
                 yield from self._texts("The skill that was loaded", *texts)
             elif now.tool in PATH_ARGUMENTS:

@@ -7,17 +7,13 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from hashlib import sha256
 
+from ..types.last_error import TRACEBACK, is_about_an_error
 from ..types.messages import Input, Message, Reply
 from .places import Places
 
 VARIABLES = "variables"
 """The key of the passage that lists the variables, each as `name: type and shape`."""
-TRACEBACK = "traceback"
 
-_ABOUT_AN_ERROR = re.compile(
-    r"error|exception|traceback|\b(?:fail|fix|crash|debug|bug|broke|wrong)|报错|错误|异常|失败|修复",
-    re.IGNORECASE,
-)
 _ERROR = "The last error"
 
 
@@ -45,7 +41,7 @@ def relied_on(
     """The error that a prompt asks about, and the variables that a turn with no calls names."""
     prompt = "".join(each.prompt for each in turn if isinstance(each, Input))
     replies = [each for each in turn if isinstance(each, Reply)]
-    wanted = {_ERROR} if _ABOUT_AN_ERROR.search(prompt) else set()
+    wanted = {_ERROR} if is_about_an_error(prompt) else set()
     if not any(reply.calls for reply in replies):
         said = " ".join([prompt, *(reply.text for reply in replies)])
         wanted |= {f"The variable {word}" for word in re.findall(r"[A-Za-z_]\w*", said, re.ASCII)}

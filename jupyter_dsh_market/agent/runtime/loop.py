@@ -4,6 +4,7 @@ from ..models.request import ContextOverflowError
 from ..types.extension import Passage
 from ..types.messages import Input, Reply
 from .compaction import compact, is_due
+from .fenced.asking import MOST_FAILURES, is_stuck
 from .replies import next_reply
 from .run_context import RunContext
 from .tool_calls import ToolCallBatch
@@ -25,6 +26,8 @@ async def converse(ctx: RunContext, opening: Input, max_replies: int | None = No
             blocks += 1
             ctx.add(further)
         else:
+            for extension in () if ctx.agent_id else ctx.session.extensions:
+                await extension.answered(ctx, opening.prompt, answer, [*ctx.turn.steps.values()])
             break
     return answer
 
@@ -36,6 +39,8 @@ def _may_continue(ctx: RunContext) -> bool:
         return False
     if ctx.recorder.replaying:
         turn.stop = ctx.recorder.stop_reason(*ctx.place)
+    elif not ctx.agent_id and is_stuck(ctx.new_messages):
+        turn.stop = f"Its code failed {MOST_FAILURES} times in a row. Try other words."
     elif turn.usage.requests >= settings.max_requests:
         turn.stop = (
             f"It reached the limit of {settings.max_requests} requests. {go_on}.max_requests."

@@ -2,17 +2,22 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from ...errors import DshError
 from ...system.secrets import redact
+from ..context.on_demand import arrivals
 from ..models.choice import ModelChoice, configured_endpoint, name_model
 from ..models.connections import connect
 from ..models.off_peak import wait_for_off_peak
-from ..models.request import ModelRequest
+from ..models.request import ModelRequest, ToolsUnsupportedError
 from ..settings import EFFORTS
 from ..types.events import Event, ReplyEnded, TextDelta, Usage
 from ..types.messages import Input, Reply
 from ..types.tool import Tool
+from .fenced.asking import ask_with_fences
+from .fenced.choice import choose_calling, refusing_tools
+from .fenced.request import is_focused
 from .run_context import RunContext
 
 COMPLETION_KEY_LENGTH = 60
@@ -44,7 +49,15 @@ async def next_request(ctx: RunContext) -> ModelRequest:
         tools = extension.offer(ctx, tools)
     own_effort = ctx.effort in EFFORTS and (ctx.agent_id or not ctx.turn.effort)
     effort = ctx.effort if own_effort else ctx.default_effort
-    return ModelRequest(ctx.system, tools, ctx.messages, effort)
+    messages = ctx.messages
+    return ModelRequest(
+        ctx.system,
+        tools,
+        messages,
+        effort,
+        may_pause=not ctx.agent_id,
+        arrivals=arrivals(messages, tools),
+    )
 
 
 async def next_reply(ctx: RunContext) -> Reply:
@@ -58,13 +71,31 @@ async def next_reply(ctx: RunContext) -> Reply:
             if part.kind != "call" and part.text:
                 emit(TextDelta(part.text, part.kind))
     else:
-        model = model_for(ctx)
-        while ctx.turn.notices_when_sent:
-            ctx.emit(ctx.turn.notices_when_sent.pop(0))
-        reply = await _ask(ctx, model, await next_request(ctx), emit)
+        reply = await _live_reply(ctx, model_for(ctx), emit)
     ctx.new_messages.append(reply)
     emit(ReplyEnded())
     return reply
+
+
+async def _live_reply(ctx: RunContext, choice: ModelChoice, emit: Callable[[Event], None]) -> Reply:
+    """Asks with tool calls or with fenced blocks, which need the Python tool."""
+    settings, request = ctx.session.settings, await next_request(ctx)
+    ask = partial(_ask, ctx, choice)
+    has_python = any(tool.name == "Python" for tool in request.tools)
+    is_fenced = has_python and (await choose_calling(choice, settings)).is_fenced
+    while ctx.turn.notices_when_sent:
+        notice = ctx.turn.notices_when_sent.pop(0)
+        if not (is_fenced and is_focused(request.messages)):  # Then the notebook is not sent.
+            ctx.emit(notice)
+    if not is_fenced:
+        try:
+            return await ask(request, emit)
+        except ToolsUnsupportedError:
+            if settings.calls == "tools" or not has_python:
+                raise
+            refusing_tools.add(choice)
+            ctx.notice(f"{choice.name} takes no tool calls here, so it can use only Python.")
+    return await ask_with_fences(ask, request, ctx.new_messages, emit)
 
 
 async def complete(ctx: RunContext, prompt: str, alias: str) -> str:

@@ -6,15 +6,15 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from ...errors import DshError, NotFoundError
+from ...errors import DshError, NotFoundError, listed
 from ...system.secrets import redact_json
 from ..tools.results import presentable
-from ..tools.schemas import check_arguments
+from ..tools.schemas import check_arguments, usage
 from ..types.content import Passage, Result
 from ..types.events import Step, StepChanged, StepStatus
 from ..types.messages import Input, Outcome, Part, Reply
 from ..types.recorder import CUT_SHORT, NOT_RUN, CallRecorder, ReplayError
-from ..types.tool import Call, Tool
+from ..types.tool import HINT, Call, Tool
 from .call_checks import Check, check_again, check_call
 from .review import review
 from .run_context import RunContext
@@ -83,11 +83,14 @@ class ToolCallBatch:
         if recorded and recorded.recorded:
             job.reused = recorded
         elif (tool := tools.get(part.tool) or next(aliased, None)) is None:
-            self._end(job, _failure(str(NotFoundError("tool", part.tool, tools))))
+            own = [name for name, each in tools.items() if not each.deferrable]
+            hint = f"These tools exist: {listed(own)}."
+            self._end(job, _failure(str(NotFoundError("tool", part.tool, tools)), hint))
         elif part.text:
-            self._end(job, _failure(f"The arguments are not a JSON object: {part.text[:200]}"))
+            fault = f"The arguments are not a JSON object: {part.text[:200]}"
+            self._end(job, _failure(fault, usage(tool)))
         elif fault := check_arguments(tool, part.arguments):
-            self._end(job, _failure(fault))
+            self._end(job, _failure(fault, usage(tool)))
         elif made := job.recorder.already_made(
             call := Call(job.step.id, tool, part.arguments, self._ctx)
         ):
@@ -212,6 +215,8 @@ async def _invoke(call: Call) -> Result:
         return await call.tool.run(call)
     except ReplayError:
         raise
+    except NotFoundError as error:
+        return _failure(str(error), f"These exist: {listed(error.known)}." if error.known else "")
     except DshError as error:
         return _failure(str(error))
     except Exception as error:
@@ -219,8 +224,8 @@ async def _invoke(call: Call) -> Result:
         return _failure(f"{type(error).__name__}: {error}")
 
 
-def _failure(text: str) -> Result:
-    return presentable(Result(text, is_error=True))
+def _failure(text: str, hint: str = "") -> Result:
+    return presentable(Result(text + (hint and HINT + hint), is_error=True))
 
 
 def _elapsed(job: _Job) -> float:

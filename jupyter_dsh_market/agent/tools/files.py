@@ -20,7 +20,7 @@ from pathlib import Path
 from ...errors import DshError
 from ...system.files import replace_file
 from ..permissions.targets import real, shown, target
-from ..types.tool import Call, Result
+from ..types.tool import HINT, Call, Result
 
 logger = logging.getLogger(__name__)
 
@@ -151,12 +151,19 @@ def file_tool(work: Callable[[Call, Path], Result]) -> Callable[[Call], Awaitabl
     return run
 
 
+def missing_path(path: Path, cwd: Path) -> DshError:
+    """Returns the error for a path that does not exist, with the nearest folder that does."""
+    folder = next((each for each in path.parents if os.path.isdir(each)), cwd)  # noqa: PTH112
+    hint = f"The nearest folder that does is `{shown(folder, cwd)}`. Glob lists its files."
+    return DshError(f"{shown(path, cwd)} does not exist.{HINT}{hint}")
+
+
 def require_file(path: Path, cwd: Path) -> None:
     """Raise DshError unless `path` is an ordinary file. Opening a pipe could block for ever."""
     try:
         mode = path.stat().st_mode  # From Python 3.14 on, `exists` would hide other errors.
     except (FileNotFoundError, NotADirectoryError, ValueError) as error:
-        raise DshError(f"{shown(path, cwd)} does not exist.") from error
+        raise missing_path(path, cwd) from error
     if stat.S_ISDIR(mode):
         raise DshError(f"{shown(path, cwd)} is a folder.", "List it with Glob.")
     if not stat.S_ISREG(mode):

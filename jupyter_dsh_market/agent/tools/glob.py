@@ -7,12 +7,11 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
-from ...errors import DshError
 from ...formats.text.gitignore import Ignores, ignores_in, is_ignored, outer_ignores
 from ...formats.text.globs import compile_glob, expand_braces
 from ..permissions.targets import outputs_folder, real, shown, split_glob
 from ..types.tool import Call, Result, Tool
-from .files import checkpoint, file_tool
+from .files import checkpoint, file_tool, missing_path
 from .schemas import STRING, record
 
 MOST_FILES = 200
@@ -26,7 +25,7 @@ class Search:
 
     def __init__(self, call: Call, root: Path) -> None:
         if not root.exists():
-            raise DshError(f"{shown(root, call.ctx.cwd)} does not exist.")
+            raise missing_path(root, call.ctx.cwd)
         self._root, self._tool = root, call.tool.name
         self._real_root = real(root)
         self._policy = call.ctx.file_rules()

@@ -1,5 +1,6 @@
 """Builds the JSON Schemas of the built-in tools, and checks arguments against a tool's schema."""
 
+import json
 import logging
 from collections.abc import Mapping
 from itertools import islice
@@ -11,6 +12,7 @@ Schema = dict[str, Any]
 logger = logging.getLogger(__name__)
 
 MOST_FAULTS = 5
+LONGEST_SCHEMA = 2_000
 
 
 def field(type_: str, description: str = "", **keywords: Any) -> Schema:
@@ -38,6 +40,14 @@ def check_arguments(tool: Tool, arguments: Mapping[str, Any]) -> str:
         for error in errors
     ]
     return f"Invalid arguments for {tool.name}. " + "; ".join(faults) if faults else ""
+
+
+def usage(tool: Tool) -> str:
+    """Tell the model how to call a tool, which it may have called without having loaded it."""
+    schema = json.dumps(dict(tool.schema), separators=(",", ":"), default=dict)
+    if len(schema) > LONGEST_SCHEMA:
+        return f"ToolSearch describes the arguments of {tool.name}, given its name."
+    return f"{tool.name} takes {schema}"
 
 
 def _clipped(message: str) -> str:

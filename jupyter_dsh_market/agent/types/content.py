@@ -1,5 +1,6 @@
 """The pieces of content that go to the model: images, tool results and passages of context."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -36,3 +37,14 @@ class Passage:
     images: tuple[Image, ...] = ()
     replay: Literal["fresh", "compare", "reuse"] = "fresh"
     """`fresh` text is never recorded. Replay checks `compare` text and sends `reuse` text again."""
+
+
+@dataclass(frozen=True)
+class AttachedVariable(Passage):
+    """The summary of a variable that a prompt attaches. A recording keeps it as a `Passage`."""
+
+    name: str = ""
+    brief: str = ""
+    """What a small model gets instead. It has no statistics, which would be taken as the answer."""
+    categories: Mapping[str, Sequence[str]] = field(default_factory=dict, compare=False)
+    """The values of each column that holds only a few different texts."""

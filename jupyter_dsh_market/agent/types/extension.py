@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Protocol, Self
 from .content import Passage as Passage
 from .content import Result
 from .contexts import HookContext, PermissionContext, ToolContext
-from .events import Notice
+from .events import Notice, Step
 from .hook_result import HookResult
 from .messages import Input
 from .permissions import Decision
@@ -149,6 +149,11 @@ class Extension:
     async def after(self, call: Call[ExtensionContext], result: Result) -> Sequence[Passage]:
         """Return what to send after a call has run, such as diagnostics for an edited file."""
         return ()
+
+    async def answered(
+        self, ctx: ExtensionContext, prompt: str, answer: str, steps: Sequence[Step]
+    ) -> None:
+        """Look at the main agent's final answer, for example to add a notice about it."""
 
     def completions(self, ctx: ExtensionContext) -> Sequence[str]:
         """Return the `/name` and `@name` words that it knows. This runs on the user's thread."""

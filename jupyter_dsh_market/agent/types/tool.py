@@ -20,6 +20,8 @@ from .frontend import Approval, ApprovalRequest
 NO_OUTPUT = "(no output)"
 LOGGED = "\n\nLogged meanwhile:\n"
 """The heading of the log lines that end a result. Replay ignores them, as they hold times."""
+HINT = "\nHint: "
+"""The start of the last part of an error, which gives what is needed for the next try."""
 
 Context = TypeVar("Context", bound=PermissionContext, default=ToolContext, covariant=True)
 
@@ -48,6 +50,8 @@ class Tool:
     """Other names that hook matchers, permission rules and tool lists may use for it."""
     deferrable: bool = False
     """Whether it may be left out of requests until the model searches for it."""
+    is_late: bool = False
+    """Whether it was left out of the conversation's requests until something loaded it."""
     read_only: bool = False
     """Whether a `remote` tool changes nothing, so that its calls can run in parallel."""
     recorded: bool = False

@@ -3,11 +3,13 @@
 from dataclasses import replace
 from time import monotonic
 
+from ...agent.main_thread import MainThread
 from ...agent.models import keys
 from ...agent.models.choice import ModelChoice
 from ...agent.models.connections import connect
 from ...agent.models.request import ModelRequest
-from ...agent.settings import EFFORTS, AgentSettings
+from ...agent.runtime.fenced.choice import choose_calling
+from ...agent.settings import CALLS, EFFORTS, AgentSettings
 from ...agent.types.events import Usage
 from ...agent.types.frontend import Form
 from ...agent.types.messages import Input
@@ -27,6 +29,7 @@ TEST_SECONDS = 60
     Argument("name", "Such as deepseek:deepseek-flash or ollama:qwen3.", "optional"),
     Argument("--base-url", "An OpenAI-compatible endpoint.", metavar="URL"),
     Argument("--effort", "Set how much the model reasons.", choices=EFFORTS),
+    Argument("--calls", "Set how the model calls Python.", choices=CALLS),
     Argument("--ask-key", "Ask for the model's key in a box that hides it.", "flag"),
     Argument("--forget-key", "Forget the key that you typed for the model.", "flag"),
     Argument("--test", "Send the model one short request, and change nothing.", "flag"),
@@ -39,6 +42,7 @@ def model(
     name: str = "",
     base_url: str = "",
     effort: str = "",
+    calls: str = "",
     ask_key: bool = False,
     forget_key: bool = False,
     test: bool = False,
@@ -48,6 +52,8 @@ def model(
     session = context.session
     if effort and context.surface == "terminal" and not test:
         raise DshError("--effort lasts for one kernel.", "To keep it, set AgentSettings.effort.")
+    if calls and context.surface == "terminal":
+        raise DshError("--calls lasts for one kernel.", "To keep it, set AgentSettings.calls.")
     if redact_url(base_url) != base_url:
         raise DshError("The base URL contains a secret.", "Take it out, and set DSH_API_KEY.")
     if test and (save or forget_key):
@@ -73,14 +79,17 @@ def model(
                 Text("Saved. DSH_MODEL and a project's settings still come first.", "muted")
             )
     session.settings.effort = effort or session.settings.effort
+    session.settings.calls = calls or session.settings.calls
+    calling = MainThread(session.frontend).serve(choose_calling(choice, session.settings))
     data = {
         "model": choice.name,
         "base_url": redact_url(choice.base_url),
         "effort": session.settings.effort,
         "origin": choice.origin,
         "key": choice.key_state,
+        "calls": str(calling),
     }
-    labels = ["Model", "Endpoint", "Effort", "Chosen by", "Key"]
+    labels = ["Model", "Endpoint", "Effort", "Chosen by", "Key", "Calls"]
     rows = [row for row in zip(labels, data.values(), strict=True) if all(row)]
     typed = {"key_is_typed": choice.key_owner in keys.typed_keys()}
     return Report(data | typed, [Table((), rows), *blocks])

@@ -8,13 +8,13 @@ import sys
 import threading
 from base64 import b64encode
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, redirect_stdout
 from contextvars import ContextVar
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any, Protocol
 
-from ...agent.types.tool import LOGGED, NO_OUTPUT, Result
+from ...agent.types.tool import HINT, LOGGED, NO_OUTPUT, Result
 from ...connectors.event_loop import THREAD_NAME
 from ...display.text import printable
 from ...system.secrets import StreamFilter, redact, redact_json
@@ -62,6 +62,9 @@ class Capture:
         self._failures: list[str] = []
         self.error_name = ""
         """The class of the last error that the code raised."""
+        self._hint = ""
+        self.hint_for: Callable[[BaseException], str] = lambda error: ""
+        """Says what the model needs for its next try after an error."""
         self._ended = self._interrupted = False
         self._active = False
         self._streams = {"stdout": sys.stdout, "stderr": sys.stderr}
@@ -129,6 +132,7 @@ class Capture:
         self._interrupted |= isinstance(error, KeyboardInterrupt)
         self.error_name = type(error).__name__
         text = describe_error(error, self._namespace)
+        self._hint = self.hint_for(error)
         if text not in self._failures:
             self._failures[MOST_FAILURES - 1 :] = [text]
 
@@ -151,7 +155,7 @@ class Capture:
 
         It does not compare what comes after `LOGGED`, which may well hold times.
         """
-        failure = self.failure
+        failure = self.failure + (self._hint and HINT + self._hint)
         with self._writing:
             printed, logged = self._text.text().rstrip(), "".join(self._logged).rstrip()
         text = _ADDRESS.sub("", printable("\n".join(filter(None, (printed, failure)))))

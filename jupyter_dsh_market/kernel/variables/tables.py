@@ -72,11 +72,18 @@ def _index(index: Any) -> str:
 def _facts(column: Column, length: int, secret: bool) -> str:
     if secret and any(map(holds_text, (*column.first, *column.spread))):
         return f"{column.nulls:,} null; {MASK}"
+    first = ", ".join(map(cell_text, column.first))
+    return f"{column.nulls:,} null; {_values(column, length)}; {first}"
+
+
+def describe_values(column: Column, length: int, secret: bool) -> str:
+    return MASK if secret else f"{column.nulls:,} null; {_values(column, length)}"
+
+
+def _values(column: Column, length: int) -> str:
     if column.span:
-        values = " to ".join(map(cell_text, column.span))
-    else:
-        values = _commonest(column.spread, length - column.nulls)
-    return f"{column.nulls:,} null; {values}; {', '.join(map(cell_text, column.first))}"
+        return " to ".join(map(cell_text, column.span))
+    return _commonest(column.spread, length - column.nulls)
 
 
 def _commonest(values: list[Any], among: int) -> str:

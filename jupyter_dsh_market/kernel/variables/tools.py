@@ -12,11 +12,13 @@ from math import prod
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from ...agent.replay.glimpses import TRACEBACK, VARIABLES
+from ...agent.replay.glimpses import VARIABLES
 from ...agent.tools.cells import PRIVATE_MARK
 from ...agent.tools.python_functions.libraries import library
 from ...agent.types.contexts import CodeHost
+from ...agent.types.events import Step
 from ...agent.types.extension import Extension, Passage
+from ...agent.types.last_error import TRACEBACK
 from ...agent.types.tool import Call, Result, Tool
 from ...errors import NotFoundError
 from ...system.secrets import watch_variables
@@ -24,13 +26,16 @@ from ..execution.capture import Capture
 from ..execution.failures import describe_error
 from ..execution.interrupts import interruptible
 from ..execution.last_error import track_errors
-from ..execution.run import execute, global_names
+from ..execution.run import execute_captured, global_names
 from ..execution.side_capture import SideCapture
 from ..frontend import CellFrontend
 from .checksums import checksum
 from .frames import is_table, shape
+from .hints import hint_for
+from .outlines import with_outline
 from .samples import brief
 from .summaries import summarise
+from .uncomputed import uncomputed_table
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
@@ -124,7 +129,17 @@ class Namespace(Extension, CodeHost):
             not in await ctx.run_on_main_thread(partial(_attributes, variables[own]))
         ):
             return None
-        return Passage(ORIGIN, await _described(ctx, own, variables[own]))
+        text = await _described(ctx, own, variables[own])
+        outlined = partial(with_outline, ORIGIN, text, own, variables[own])
+        passage: Passage = await ctx.run_on_main_thread(outlined)
+        return passage
+
+    async def answered(
+        self, ctx: ExtensionContext, prompt: str, answer: str, steps: Sequence[Step]
+    ) -> None:
+        find = partial(uncomputed_table, prompt, answer, steps, self.variables())
+        if name := await ctx.run_on_main_thread(find):
+            ctx.notice(f"No code ran, so the numbers in this answer were not computed from {name}.")
 
     def completions(self, ctx: ExtensionContext) -> Sequence[str]:
         return [f"@{name}" for name in self.variables()]
@@ -141,7 +156,10 @@ class Namespace(Extension, CodeHost):
 
     async def _python(self, call: Call) -> Result:
         def run() -> Any:
-            return execute(call.arguments["code"], self.values, self._shell, _page(call.ctx))
+            code = call.arguments["code"]
+            capture = Capture(self.values, self._shell, _page(call.ctx))
+            capture.hint_for = lambda error: hint_for(error, code, self.variables())
+            return execute_captured(code, self.values, self._shell, capture)
 
         result: Result = await call.ctx.run_on_main_thread(run)
         if not result.images:

@@ -1,6 +1,7 @@
 """Anthropic's and OpenAI's own protocols, against scripted streams of their events."""
 
 import json
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -242,3 +243,38 @@ def test_a_stream_that_stops_early_is_not_the_answer(streams, new_session, monke
     session.use_model(name)
 
     assert session.ask("Sum it").text == "1234"
+
+
+@pytest.mark.parametrize("name", ["anthropic:claude-opus-5", "openai:gpt-5.5"])
+def test_a_tool_that_is_loaded_later_leaves_the_cached_prefix_alone(
+    streams, new_session, monkeypatch, name
+):
+    provider, query = name.partition(":")[0], '{"query": "WebFetch"}'
+    monkeypatch.setenv(f"{provider.upper()}_API_KEY", "a-key")
+    if provider == "anthropic":
+        use = {"type": "tool_use", "id": "t1", "name": "ToolSearch", "input": {}}
+        streams.replies = [
+            message("tool_use", [use, {"type": "input_json_delta", "partial_json": query}]),
+            message("end_turn", [{"type": "text", "text": "Loaded."}]),
+        ]
+    else:
+        use = {"type": "function_call", "id": "fc", "call_id": "c1", "name": "ToolSearch"}
+        text = {"type": "message", "id": "msg", "role": "assistant", "content": []}
+        streams.replies = [
+            response(use | {"arguments": ""}, ("response.function_call_arguments.delta", query)),
+            response(text, ("response.output_text.delta", "Loaded.")),
+        ]
+    session = new_session()
+    session.settings.provider_urls = {provider: streams.url}
+    session.use_model(name)
+    session.ask("fetch")
+
+    before, after = (
+        [tool for tool in request["tools"] if not tool.get("defer_loading")]
+        for request in streams.requests
+    )
+    assert before == after
+    assert streams.requests[0].get("system") == streams.requests[1].get("system")
+    assert '"url"' in json.dumps(streams.requests[1])
+    assert '"url"' not in json.dumps(streams.requests[0])
+    assert re.search("tool_addition|additional_tools", json.dumps(streams.requests[1]))

@@ -1,0 +1,101 @@
+"""Gets a reply from a model that writes fenced blocks, and asks once more if it is of no use."""
+
+import ast
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+from itertools import takewhile
+
+from ...models.request import ModelRequest
+from ...types.events import Event, ReplyEnded
+from ...types.messages import Input, Message, Outcome, Part, Reply
+from ...types.tool import HINT
+from .blocks import ID_PREFIX, TextBeforeFence, parse, with_call
+from .request import attached_variables, instruction, latest_opening, with_fences
+
+MOST_FAILURES = 4
+"""A turn stops when this many blocks in a row have failed."""
+
+Tried = Sequence[tuple[str, Outcome]]
+Emit = Callable[[Event], None]
+Ask = Callable[[ModelRequest, Emit], Awaitable[Reply]]
+
+
+async def ask_with_fences(
+    ask: Ask, request: ModelRequest, turn: Sequence[Message], emit: Emit
+) -> Reply:
+    """Returns a reply in which a block has become a call. `turn` has this turn's messages."""
+    attached, tried = attached_variables(latest_opening(turn)), _blocks_tried(turn)
+    stream, request = TextBeforeFence(emit), with_fences(request)
+    written = await ask(request, stream)
+    if messages := _second_try(request.messages, written, attached, tried):
+        stream(ReplyEnded(discarded=True))
+        written = await ask(replace(request, messages=messages), stream)
+    reply = with_call(written)
+    if any(_has_run(call, tried) for call in reply.calls):
+        reply = written  # It quotes the code that gave its answer.
+    stream.show(reply.text)
+    return reply
+
+
+def is_stuck(turn: Sequence[Message]) -> bool:
+    latest = _blocks_tried(turn)[-MOST_FAILURES:]
+    return sum(outcome.result.is_error for _, outcome in latest) == MOST_FAILURES
+
+
+def _blocks_tried(turn: Sequence[Message]) -> Tried:
+    """Returns the code and the outcome of each block, in order."""
+    calls = {call.id: call for each in turn if isinstance(each, Reply) for call in each.calls}
+    outcomes = (outcome for each in turn if isinstance(each, Input) for outcome in each.outcomes)
+    return [
+        (calls[outcome.id].arguments["code"], outcome)
+        for outcome in outcomes
+        if outcome.id.startswith(ID_PREFIX)
+    ]
+
+
+def _has_run(call: Part, tried: Tried) -> bool:
+    return any(code == call.arguments["code"] and not each.result.is_error for code, each in tried)
+
+
+def _second_try(
+    messages: Sequence[Message], written: Reply, attached: Sequence[str], tried: Tried
+) -> list[Message]:
+    """Returns the messages with which to ask again, if the reply makes a common mistake."""
+    calls, last = with_call(written).calls, tried[-1][1] if tried else None
+    has_failed = bool(last and last.result.is_error and not last.denied)
+    code = calls[0].arguments["code"] if calls else ""
+    if last and has_failed and code in ("", *(earlier for earlier, _ in tried)):
+        return _without_failures(messages, tried, attached)
+    if calls and _has_run(calls[0], tried):
+        objection = "That code has already run. State the answer from its output, without code."
+    elif name := _made_up(code, attached):
+        objection = f"`{name}` holds the real data, so do not create it. {instruction(attached)}"
+    elif attached and not (calls or tried):
+        objection = f"No code has given the answer yet. {instruction(attached)}"
+    else:
+        return []
+    return [*messages, written, Input(prompt=objection)]
+
+
+def _without_failures(
+    messages: Sequence[Message], tried: Tried, attached: Sequence[str]
+) -> list[Message]:
+    """A small model copies the code that failed, so it is shown only what went wrong."""
+    failures = [each for _, each in takewhile(lambda one: one[1].result.is_error, reversed(tried))]
+    replies = [index for index, each in enumerate(messages) if isinstance(each, Reply)]
+    kept = messages[: replies[-len(failures) :][0]] if replies else messages
+    error, _, hint = failures[0].result.text.partition(HINT)
+    cause = error.rpartition("\n")[2]
+    note = f"Avoid this error: {cause}\n{hint}".strip()
+    return [*kept, Input(prompt=f"{note}\n{instruction(attached)}")]
+
+
+def _made_up(code: str, attached: Sequence[str]) -> str:
+    """Returns an attached variable that the code replaces without having read it."""
+    unread = set(attached)
+    for statement in parse(code).body:
+        names = [node for node in ast.walk(statement) if isinstance(node, ast.Name)]
+        unread -= {name.id for name in names if isinstance(name.ctx, ast.Load)}
+        if replaced := unread & {name.id for name in names}:
+            return min(replaced)
+    return ""

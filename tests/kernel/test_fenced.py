@@ -1,0 +1,140 @@
+"""Python that is called through a fenced block, and what a failed or uncomputed answer is told."""
+
+import json
+
+import pytest
+
+from tests.support.model import call, fail
+
+TABLE = "import pandas as pd; df = pd.DataFrame({'Price': [3, 5], 'paid': ['yes', 'no']})"
+MEAN = "print(df['Price'].mean())"
+
+
+def block(code, info="python"):
+    return f"```{info}\n{code}\n```"
+
+
+@pytest.fixture
+def table(kernel):
+    kernel.do(f"{TABLE}\n%dsh allow Python")
+    return kernel
+
+
+@pytest.fixture
+def small(table):
+    table.do("%dsh model tiny-350m")
+    return table
+
+
+def test_a_small_model_runs_its_first_block_and_sees_columns_but_no_statistics(small, model):
+    model.script(f"Like so:\n{block(MEAN)}\nIt prints 77.\n{block('1 / 0')}", "It is 4.")
+    shown = small.do("%%dsh\nWhat is the mean price in @df?").html
+    assert "tools" not in model.requests[0]
+    assert "['Price', 'paid']" in model.sent(0)
+    assert "3 to 5" not in model.sent(0)
+    assert f"{block(MEAN)}\nOutput:\n4.0" in model.sent()
+    assert "It prints 77" not in shown + model.sent()
+    assert "No code ran" not in shown
+    assert "0.35 billion" in small.do("%dsh model").text
+
+
+def test_a_block_passes_the_gate_and_replays_with_no_model(small, model, project):
+    small.do("%dsh session prices")
+    model.script(block("mean = df['Price'].mean()"), "It is 4.")
+    small.do("%%dsh\nMean of @df?")
+    assert "mean: 4.0" in model.sent()
+    assert "brief" not in (project / ".dsh/sessions/prices.jsonl").read_text()
+    small.do("del mean\n%dsh model large\n%dsh session prices --replay")
+    assert "It is 4." in small.do("%%dsh\nMean of @df?").html
+    assert small.value("float(mean)") == 4
+
+    small.do("%dsh session other\n%dsh model tiny-350m\n%dsh deny Python")
+    model.script(block("denied_ran = True"), "I may not.")
+    small.do("%%dsh\nAgain with @df")
+    assert small.value("'denied_ran' in dir()") is False
+
+
+@pytest.mark.parametrize(
+    ("choice", "reply"),
+    [
+        ("large-70b", block("example_ran = True")),
+        ("tiny-350m --calls tools", block("example_ran = True")),
+        ("large --calls fenced", block("example_ran = True", "python example")),
+        ("tiny-350m", "```python\nexample_ran = True\n```python"),
+        ("tiny-350m", "> ```python\n> example_ran = True\n> ```"),
+    ],
+)
+def test_example_code_is_shown_and_not_run(table, model, choice, reply):
+    table.do(f"%dsh model {choice}")
+    model.script(reply)
+    assert "example_ran" in table.do("%%dsh\nHow would I set a flag?").html
+    assert table.value("'example_ran' in dir()") is False
+
+
+def test_a_server_that_refuses_tools_gets_blocks(table, model):
+    table.do("%dsh model plain")
+    model.script(fail(400, "plain does not support tools"), block(MEAN), "It is 4.")
+    table.do("%%dsh\nMean price?")
+    assert "Output:\n4.0" in model.sent()
+    assert "takes no tool calls" in table.do("%dsh model").text
+
+
+def test_a_local_server_is_asked_for_the_size_that_a_name_does_not_give(kernel, model):
+    model.pages["/v1/models"] = {"data": [{"id": "a.gguf", "meta": {"n_params": 1_700_000_000}}]}
+    assert "fenced blocks" in kernel.do("%dsh model unnamed").text
+    sizes = {"phi:latest": "2.8B", "qwen3:latest": "8.2B"}
+    model.pages["/v1/models"] = {"data": [{"id": name, "owned_by": "library"} for name in sizes]}
+    tags = [{"name": name, "details": {"parameter_size": size}} for name, size in sizes.items()]
+    model.pages["/api/tags"] = {"models": tags}
+    assert "2.8 billion" in kernel.do("%dsh model phi").text
+    for name in ("qwen3", "qwen3-30b-a3b", "glm-4-1m"):
+        assert "fenced" not in kernel.do(f"%dsh model {name}").text
+
+
+@pytest.mark.parametrize("mistake", ["It is 77.", block("df = pd.DataFrame({'Price': [77]})")])
+def test_a_guess_or_made_up_data_is_asked_for_again(small, model, mistake):
+    model.script(mistake, block(MEAN), "It is 4.")
+    assert "is 77" not in small.do("%%dsh\nMean price in @df?").html
+    assert "Output:\n4.0" in model.sent()
+
+
+def test_a_turn_stops_when_its_blocks_keep_failing(small, model):
+    model.script(*(block(f"{number} / 0") for number in range(4)))
+    assert "failed 4 times in a row" in small.do("%%dsh\nMean price in @df?").html
+
+
+def test_errors_give_what_the_next_try_needs(table, model):
+    failures = [
+        (call("Python", code="df['price']"), "'Price', 'paid'. Did you mean df['Price']?"),
+        (call("Python", code="df.cost"), "'Price', 'paid'."),
+        (call("Python", code="df['paid'].mean()"), "'yes' (1), 'no' (1)"),
+        (call("Python", code="sns.histplot(df)"), "import seaborn as sns"),
+        (call("Python", code="pd.read_csv('data.csv')"), "already loaded: df"),
+        (call("Inspect", name="df", columns=["cost"]), "Price, paid"),
+        (call("Inspect", name="Price"), "df"),
+        (call("Grep", query="x"), '"required":["pattern"]'),
+        (call("calculator"), "Python, Inspect"),
+    ]
+    model.script([each for each, _ in failures], "Sorry.")
+    table.do("%%dsh\nGo")
+    for result, (_, hint) in zip(model.results(), failures, strict=True):
+        assert hint in result.partition("\nHint: ")[2]
+
+
+def test_an_error_that_was_recorded_without_a_hint_still_replays(table, model, project):
+    table.do("%dsh session old")
+    model.script(call("Python", code="df['price']"), "There is no such column.")
+    table.do("%%dsh\nGo")
+    path = project / ".dsh/sessions/old.jsonl"
+    hint = json.dumps(model.results()[0].partition("KeyError: 'price'")[2])[1:-1]
+    assert hint in path.read_text()
+    path.write_text(path.read_text().replace(hint, ""))
+    table.do("%dsh session old --replay")
+    assert "no such column" in table.do("%%dsh\nGo").html
+
+
+def test_the_cell_says_when_numbers_about_a_table_were_not_computed(table, model):
+    model.script("It is 77.", "It is 4.", "1. Use `df.head(3)`.")
+    assert "not computed from df" in table.do("%%dsh\nWhat is the mean price?").html
+    assert "No code ran" not in table.do("%%dsh\nWhat is two and two?").html
+    assert "No code ran" not in table.do("%%dsh\nHow do I look at @df?").html

@@ -25,11 +25,24 @@ def summary(step: Step) -> str:
         return " ".join(printable(line).split())
     texts = {key: value for key, value in step.arguments.items() if isinstance(value, str)}
     chosen = next((texts[key] for key in (*_SUMMARY_KEYS, *texts) if texts.get(key)), "")
-    lines = printable(chosen).strip().splitlines()
+    lines = printable(_cell_edit(step) or chosen).strip().splitlines()
     line = next(
         (each for each in lines if not each.startswith(("import ", "from "))), "".join(lines)
     )
     return line[:SUMMARY_LENGTH] + ("…" if len(line) > SUMMARY_LENGTH else "")
+
+
+def _cell_edit(step: Step) -> str:
+    """Name a finished edit of the open notebook by its kind and the first line that it changed."""
+    data = step.result.data if step.result and step.tool == "NotebookEdit" else None
+    if not isinstance(data, dict) or "editedCell" not in data:
+        return ""
+    rows = diff_of(step).splitlines()[2:]
+    changed = (row[1:].strip() for sign in "+-" for row in rows if row.startswith(sign))
+    verb = {"insert": "Added", "delete": "Deleted"}.get(
+        step.arguments.get("edit_mode", ""), "Changed"
+    )
+    return f"{verb}: {next(filter(None, changed), 'an empty line')}"
 
 
 def short_name(step: Step) -> str:

@@ -121,6 +121,7 @@ def test_a_cell_runs_through_the_gate_as_python_and_keeps_its_output(ask, kernel
     printed, error = page.outputs["first"]
     assert (printed["text"], error["ename"]) == ("42\n", "ZeroDivisionError")
     assert "42\nline 3" in model.results()[-1]
+    assert "NotebookEdit Changed: x = 6 * 7" in run.text
     assert not any(each.get("name") == "stdout" for each in run.outputs)
     kernel.do("%dsh deny Python\ndel x")
     ask(call("RunCell", cell_id="first"), "Denied.")

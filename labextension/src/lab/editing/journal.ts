@@ -1,4 +1,5 @@
 /** Keeps the edits of one turn, so that one action can take them all back. */
+import type { CodeCellModel } from '@jupyterlab/cells';
 import type { INotebookModel } from '@jupyterlab/notebook';
 
 import { trans } from '../../translation';
@@ -75,7 +76,10 @@ export class Journal {
       .split('\n')
       .filter(each => !each.startsWith(donePrefix) && !stale?.test(each));
     const line = donePrefix + trans.__('%1. Delete this line to ask again.', this.summary());
+    const { isDirty } = cell as CodeCellModel;
     cell.deleteMetadata(ANSWER_KEY);
     setSource(cell, lines.join('\n').trimEnd() + (this.isEmpty ? '' : `\n\n${line}`));
+    // The mark does not change the prompt, so the cell must not look as if it needs to run again.
+    Object.assign(cell, { isDirty });
   }
 }

@@ -66,6 +66,7 @@ def review_run_and_undo(tab, model):
     _, fixed, prompt, *added = sources(tab)
     assert (fixed, added) == (FIXED, ["## The mean", "round(mean, 2)"])
     assert "1 cell changed, 2 cells added, 1 cell deleted" in prompt
+    expect(tab.page.locator(".jp-Cell.jp-mod-dirty")).to_have_count(0)
 
     requests = len(model.requests)
     tab.command("notebook:run-all-cells")
@@ -129,7 +130,7 @@ def test_edits_are_reviewed_in_their_cells_and_never_cost_the_users_work(lab, mo
     expect(lab.run(3)).to_contain_text("os.path.exists")
     lab.open_notebook("other = 1", name="other.ipynb")
     (lab.server.folder / "go").touch()
-    expect(page.locator(".jp-NotebookPanel.lm-mod-hidden .dsh-edit-bar")).to_contain_text("added")
+    expect(page.locator(".dsh-edit-bar")).to_contain_text("edits: 1 cell added")
     assert sources(lab) == ["other = 1"]
     lab.command("docmanager:open", path="analysis.ipynb")
     expect(lab.cell(4)).to_contain_text("behind = 1")

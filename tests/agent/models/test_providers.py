@@ -151,6 +151,7 @@ def test_claude_gets_no_blank_text_and_may_drop_stale_thinking(streams, new_sess
     assert (text["text"], image["type"]) == ("a\tb\n1\t2", "image")
     assert request["thinking"]["block_binding"] == {"prefix_mismatch_behavior": "drop_block"}
     assert "thinking-binding" in streams.betas[1]
+    assert request["cache_control"]["ttl"] == "1h"
     assert "cache_control" not in json.dumps(summary)
 
 
@@ -211,6 +212,7 @@ def test_openrouter_by_url_keeps_signatures_caching_and_cost(model, new_session,
 
     assert (turn.status, turn.usage.cost) == ("stopped", 6.0)
     assert model.requests[1]["messages"][-2]["reasoning_details"][0]["signature"] == "signed"
+    assert '"ttl": "1h"' in json.dumps(model.requests[1])
 
 
 def test_bedrock_gives_up_after_the_timeout(model, new_session, monkeypatch):

@@ -19,7 +19,7 @@ from __future__ import annotations
 import asyncio
 import os
 from collections.abc import Callable, Mapping
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -120,11 +120,19 @@ class NotebookPage:
         raise PageGoneError(f"{self.path.name} is no longer open in a browser.", "Open it again.")
 
     def _publish(self, request_id: str, **data: Any) -> None:
-        from comm import create_comm
-
-        # The comm is never opened, so there is nothing to restore after a reload.
-        comm = create_comm(target_name=TARGET, comm_id=TARGET, primary=False)
+        comm = unopened_comm(TARGET)
         comm.send({"id": request_id, "notebook": self.notebook_id, "page": self._page_id, **data})
+
+
+@cache
+def unopened_comm(target: str) -> Any:
+    """Returns a comm that is never opened, so that there is nothing to restore after a reload.
+
+    It is kept, because a comm that is collected sends a `comm_close`, which pages log as an error.
+    """
+    from comm import create_comm
+
+    return create_comm(target_name=target, comm_id=target, primary=False)
 
 
 def register(shell: Any) -> None:

@@ -15,10 +15,8 @@ from functools import cache
 from time import time
 from typing import TYPE_CHECKING, Any
 
-from comm import create_comm
-
 from .. import compat
-from ..notebook.channel import NotebookPage, listen, open_page
+from ..notebook.channel import NotebookPage, listen, open_page, unopened_comm
 from ..request import CellRequest, current_request, on_main_thread
 
 if TYPE_CHECKING:
@@ -111,7 +109,7 @@ class CellRun:
             "cellsAbove": self.cells_above,
             "waiting": self.waiting,
         }
-        create_comm(target_name=TARGET, comm_id=TARGET, primary=False).send(state | data)
+        unopened_comm(TARGET).send(state | data)
 
 
 def begin_run(shell: InteractiveShell, flush_streams: Callable[[], None]) -> CellRun | None:

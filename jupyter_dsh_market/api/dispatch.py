@@ -45,6 +45,11 @@ class Dispatcher:
             return {"status": 202, "body": self._jobs.start(perform).to_json()}
         return respond(perform)
 
+    @property
+    def is_watched(self) -> bool:
+        """Whether a view of this market is visible somewhere."""
+        return self._watcher.has_clients
+
     def close(self) -> None:
         """Stop watching the store, and cancel all work."""
         self._closed.set()

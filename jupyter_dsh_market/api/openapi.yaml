@@ -114,6 +114,11 @@ paths:
     delete:
       operationId: remove_source
       summary: Remove a source and uninstall its plugins.
+      parameters:
+        - name: project
+          in: query
+          description: Also remove its plugins from `dsh.lock`.
+          schema: { type: boolean }
       responses: &removed
         "200":
           description: The ids of the plugins that were uninstalled.
@@ -585,7 +590,6 @@ components:
         title: *string
         description: *string
         default: {}
-        items: { type: object, properties: { type: *string } }
         writeOnly: { type: boolean, description: The option is sensitive. }
         minimum: { type: number }
         maximum: { type: number }

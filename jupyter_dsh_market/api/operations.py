@@ -76,7 +76,10 @@ class Operations:
             raise DshError(source.error)
         return source.to_json()
 
-    def remove_source(self, id: str) -> Any:
+    def remove_source(self, id: str, project: bool = False) -> Any:
+        plugins = self.market.plugins(installed=True, source=id) if project else []
+        if pinned := [plugin.id for plugin in plugins if plugin.project]:
+            self.market.uninstall(*pinned, project=True)
         return self.market.remove_source(id)
 
     def list_plugins(self, **filters: Any) -> Any:

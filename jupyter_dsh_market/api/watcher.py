@@ -39,6 +39,12 @@ class StoreWatcher:
                 self._polling = True
                 Thread(target=self._poll, name="dsh-watch", daemon=True).start()
 
+    @property
+    def has_clients(self) -> bool:
+        """Whether any client is watching now."""
+        with self._deadlines_changed:
+            return self._is_watched()
+
     def close(self) -> None:
         """End the watch of every client."""
         with self._deadlines_changed:

@@ -1,6 +1,12 @@
 /** Shows the view as an anywidget. kernel/market_view/widget.py is the other end of its comm. */
 import { keyBuffers, type Notebook } from './api/notebook';
-import { type ApiResponse, type MarketEvent, type Transport, unwrap } from './api/transport';
+import {
+  type ApiResponse,
+  Failure,
+  type MarketEvent,
+  type Transport,
+  unwrap,
+} from './api/transport';
 import { setLanguage, trans } from './translation';
 import { mount } from './view/mount';
 
@@ -27,10 +33,18 @@ function createRequester(model: Model, status: HTMLElement) {
         'Waiting for the kernel. If it was restarted, run this cell again.',
       );
     }, SLOW_RESPONSE_MS);
-    const answer = await exchange(model, request, key);
-    clearTimeout(timer);
-    status.textContent = '';
-    return answer;
+    try {
+      return await exchange(model, request, key);
+    } catch {
+      // Sending fails only when the comm has closed, which it does with its kernel.
+      throw new Failure(
+        trans.__('The kernel has stopped or restarted.'),
+        trans.__('To see the market, run this cell again.'),
+      );
+    } finally {
+      clearTimeout(timer);
+      status.textContent = '';
+    }
   };
 }
 
@@ -75,7 +89,7 @@ function render({ model, el }: { model: Model; el: HTMLElement }) {
     // A widget cannot add cells. Where the JupyterLab extension is present, it takes this event.
     insert: detail =>
       !el.dispatchEvent(new CustomEvent('dsh-insert', { detail, bubbles: true, cancelable: true })),
-    subscribe: () => () => {},
+    subscribe: listener => transport.subscribe(({ kind }) => kind === 'cell' && listener()),
   };
   setLanguage(document.documentElement.lang || navigator.language);
   el.classList.add('dshm-widget');

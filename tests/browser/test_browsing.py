@@ -145,7 +145,8 @@ def test_the_sidebar_is_one_column_in_either_theme_and_widens_to_a_grid(desk, sh
     expect(sidebar.root).to_contain_text("Nothing is installed yet.")
     sidebar.tab("All").click()
     assert columns(sidebar) == 1
-    sidebar.install("vault")
+    sidebar.click("Install vault")
+    sidebar.answer("Cancel")  # It asks for its required option.
     for theme in ("JupyterLab Dark", "JupyterLab Light"):
         desk.command("apputils:change-theme", theme=theme)
         expect(desk.page.locator("body")).to_have_attribute("data-jp-theme-name", theme)

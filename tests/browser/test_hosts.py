@@ -15,12 +15,15 @@ def do_the_main_jobs(market, url):
     market.tab("Sources").click()
     market.click("Add a source")
     market.dialog.get_by_label("Location").fill(url)
-    market.answer("Add")
+    market.page.keyboard.press("Enter")
+    expect(market.root).to_contain_text("The source shop offers 3 plugins.")
     market.search.press_sequentially("add tables")
     expect(market.names).to_have_text(["vault"])
     market.search.press("ArrowDown")
     market.page.keyboard.press("Enter")
-    market.click("Install vault", "Trust vault")
+    market.click("Install vault")
+    market.answer("Cancel")  # It asks for its required option.
+    market.click("Trust vault")
     market.answer("Trust")
     market.click("clerk")
     expect(market.root).to_contain_text("You file tables.")
@@ -45,7 +48,9 @@ def test_the_widget_needs_no_server_extension(browser, home, tmp_path):
         expect(market.root).to_contain_text("vault:ledger")
         lab.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
         market.tab("Plugins").click()
+        market.tab("Notebook").click()
         expect(lab.cell(0)).to_contain_text("run this cell again")
+        expect(lab.cell(0)).not_to_contain_text("Cannot send")
         assert lab.errors == []
         expect(lab.open_sidebar().root).to_contain_text("The server extension is not running.")
 

@@ -91,7 +91,8 @@ def test_each_user_gets_the_seeded_source_and_keeps_their_own_installs(browser, 
         page.get_by_role("button", name="Sign in").click()
         market = tab.wait_for_app().open_sidebar()
         expect(market.switch("charts")).to_be_disabled()
-        market.install("vault")
+        market.click("Install vault")
+        market.answer("Cancel")  # It asks for its required option.
         market.tab("Sources").click()
         expect(market.root).to_contain_text("Added by your administrator")
         expect(market.button("Remove shop")).to_have_count(0)

@@ -1,6 +1,5 @@
 from playwright.sync_api import expect
 
-from tests.support.processes import until
 from tests.support.repositories import commit, git, skill
 from tests.support.shop import PLOT, hooks, open_shop, silent_repository, until_hung_up
 
@@ -17,12 +16,16 @@ def test_install_switch_and_uninstall_reach_the_store(desk, shop, market):
     previews = desk.server.api("GET", "plugins/charts")["previews"]
     assert {each["name"]: each["enabled"] for each in previews} == {"plot": False, "export": True}
     market.click("Uninstall charts")
+    expect(market.dialog).to_contain_text("erases the saved options, secrets and trust")
+    market.answer("Uninstall")
     expect(market.button("Install charts")).to_be_visible()
     assert desk.server.api("GET", "plugins?installed=true") == []
 
 
 def test_trust_is_asked_with_each_command_and_can_be_withdrawn(desk, market):
-    market.click("Install vault", "Trust vault")
+    market.click("Install vault")
+    market.answer("Cancel")  # It asks for its required option.
+    market.click("Trust vault")
     for command in ("echo closing", "ledger-server", "sql-lsp"):
         expect(market.dialog).to_contain_text(command)
     market.check_access()
@@ -36,7 +39,7 @@ def test_trust_is_asked_with_each_command_and_can_be_withdrawn(desk, market):
 
 
 def test_settings_are_saved_and_a_secret_left_blank_is_kept(desk, market):
-    market.click("Install vault", "Settings of vault")
+    market.click("Install vault")
     market.dialog.get_by_label("Region").fill("east")
     market.dialog.get_by_label("Password").fill("swordfish-1234")
     market.dialog.get_by_label("Verbose").check()
@@ -72,7 +75,8 @@ def test_an_update_shows_its_diff_and_can_be_rolled_back(desk, shop, market):
     assert (updated["commit"], updated["trusted"]) == (new, True)
     market.tab("All").click()
     market.click("vault", f"Roll back to {old[:8]}")
-    until(lambda: desk.server.api("GET", "plugins/vault")["commit"] == old)
+    market.answer("Roll back")
+    assert desk.server.api("GET", "plugins/vault")["commit"] == old
 
 
 def test_a_source_is_added_edited_and_removed(desk, tmp_path):
@@ -98,7 +102,7 @@ def test_a_source_is_added_edited_and_removed(desk, tmp_path):
     market.check_access()
 
     market.click("Remove shop")
-    expect(market.dialog).to_contain_text("Its installed plugin is uninstalled too.")
+    expect(market.dialog).to_contain_text("This uninstalls your own charts.")
     market.answer("Remove")
     expect(market.button("shop")).to_have_count(0)
     assert desk.server.api("GET", "plugins?installed=true") == []

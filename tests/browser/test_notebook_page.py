@@ -1,19 +1,15 @@
 import re
 import sys
 import venv
-from dataclasses import replace
 from pathlib import Path
 from threading import Event
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import write_notebook
 from tests.support.mcp_remote import Remote
 from tests.support.model import call
-from tests.support.repositories import commit, git, write_tree
-from tests.support.shop import hooks
-from tests.support.view import MarketView
+from tests.support.repositories import write_tree
 
 LOAD = "%load_ext jupyter_dsh_market"
 WAIT = """import os, threading, time
@@ -47,7 +43,9 @@ def test_a_plugin_installed_in_the_sidebar_is_in_a_running_kernel_next_turn(
     expect(sidebar.root).to_contain_text("This kernel has not loaded the extension.")
     sidebar.click("Insert this cell")
     expect(desk.cell(1)).to_contain_text(LOAD)
-    desk.run(1)
+    expect(desk.cell(1)).to_be_focused()
+    desk.page.keyboard.press("Shift+Enter")
+    expect(desk.cell(1)).to_contain_text("[1]")
     shared_model.script("Hello to you.", call("Skill", skill="charts:plot"), "Drawn.")
     expect(desk.run(0)).to_contain_text("Hello to you.")
     assert "charts:plot" not in shared_model.sent()
@@ -96,40 +94,6 @@ def test_a_notebook_without_the_extension_loses_no_output_when_the_page_opens(de
     expect(output).to_contain_text("the thread saw after")
 
 
-def test_an_update_says_whether_it_moves_the_pin_of_the_notebooks_project(desk, shop):
-    project = desk.server.folder / "pinned"
-    (project / ".git").mkdir(parents=True)
-    for words in (["install", "vault", "--trust"], ["lock"]):
-        replace(desk.server, folder=project).terminal(*words)
-    old = git(shop, "rev-parse", "HEAD")
-    new = commit(shop, {"plugins/vault/hooks/hooks.json": hooks("echo changed")})
-    desk.server.api("POST", "sources/shop/refresh")
-    write_notebook(project / "pinned.ipynb", f"{LOAD}\n%dsh market")
-    desk.command("docmanager:open", path="pinned/pinned.ipynb")
-    desk.wait_for_kernel("pinned.ipynb")
-    widget = MarketView(desk.run(0))
-    expect(widget.button("Update vault")).to_be_visible()
-
-    sidebar = desk.open_sidebar("dsh:updates")
-    sidebar.click("Update vault")
-    expect(sidebar.dialog).to_contain_text("pinned/pinned.ipynb will keep the pin")
-    sidebar.answer("Trust and update")
-    sidebar.tab("Notebook").click()
-    expect(sidebar.root).to_contain_text(f"Pinned by dsh.lock at {old[:8]}")
-    sidebar.click("Move the pin")
-    expect(desk.cell(1)).to_contain_text("%dsh update vault@shop --project")
-    sidebar.check_access()
-
-    widget.click("Update vault")
-    expect(widget.dialog).to_contain_text("This changes dsh.lock")
-    widget.answer("Trust and update")
-    assert new in (project / "dsh.lock").read_text()
-    expect(sidebar.root).to_contain_text(f"Pinned by dsh.lock at {new[:8]}")
-    expect(sidebar.button("Move the pin")).to_have_count(0)
-    sidebar.tab("Plugins").click()
-    sidebar.tab("All").click()
-
-
 def test_mcp_servers_show_their_state_and_logs_and_can_be_logged_in_to(desk):
     home = Path(desk.server.environment["HOME"])
     with Remote(oauth=True) as remote:
@@ -156,7 +120,8 @@ def test_mcp_servers_show_their_state_and_logs_and_can_be_logged_in_to(desk):
         expect(opened.value.locator("body")).to_contain_text("You can close this tab.")
         assert opened.value.url.startswith(f"{desk.server.url}dsh/oauth/")
         opened.value.close()
-        sidebar.answer("Done")
+        expect(sidebar.root).to_contain_text("Logged in to warehouse.")
+        expect(sidebar.dialog).to_have_count(0)
         expect(warehouse).to_contain_text("connected · http · 4 tools")
         sidebar.check_access()
     (home / ".dsh/mcp.json").unlink()

@@ -100,10 +100,14 @@ def _overview(context: CommandContext) -> dict[str, Any]:
 
 
 def _count_components(loadout: Loadout) -> dict[str, dict[str, int]]:
-    """Counts the active components by origin, and then by kind."""
+    """Counts the active components by origin, and then by kind.
+
+    The hooks of one event count as one, as they do on a plugin's card.
+    """
     found: list[tuple[Active[Any], str]]
     found = [(each, f"{each.component.kind}s") for each in loadout.skills.values()]
-    found += [(each, "hooks") for each in loadout.hooks]
+    events = {(each.origin.id, each.component.event): each for each in loadout.hooks}
+    found += [(each, "hooks") for each in events.values()]
     for kind in ("agents", "rules", "mcp_servers", "lsp_servers"):
         found += [(each, kind) for each in getattr(loadout, kind).values()]
     counts: dict[str, dict[str, int]] = {}

@@ -61,6 +61,13 @@ def _dispatcher(market: Market) -> Dispatcher:
     """Returns the dispatcher that all of this kernel's market widgets share."""
     dispatcher = Dispatcher(market, _announce)
     atexit.register(dispatcher.close)
+
+    def cell_ended(_: object) -> None:
+        if dispatcher.is_watched:  # The Notebook page shows what a cell may have changed.
+            _announce({"kind": "cell"})
+
+    shell: Any = get_ipython()
+    shell.events.register("post_run_cell", cell_ended)
     return dispatcher
 
 

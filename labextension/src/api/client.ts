@@ -1,5 +1,5 @@
 import { follow, type Watcher } from './jobs';
-import type { Job, Kind, paths, Plugin, Tab } from './schema';
+import type { Job, Kind, paths, Pin, Tab } from './schema';
 import { type Transport, unwrap } from './transport';
 
 /** An empty string means that a filter is not set. */
@@ -49,7 +49,10 @@ export class Client {
   refreshSource = (id: string, watch: Watcher) =>
     this.call('post', '/sources/{id}/refresh', { path: { id } }, watch);
 
-  removeSource = (id: string) => this.call('delete', '/sources/{id}', { path: { id } });
+  removeSource = (id: string, project: boolean) =>
+    this.call('delete', '/sources/{id}', { path: { id }, query: { project } });
+
+  installed = (source = '') => this.call('get', '/plugins', { query: { installed: true, source } });
 
   search({ component, ...filters }: Filters, offset: number, limit: number) {
     const query = { ...filters, ...(component && { component }), offset, limit };
@@ -65,7 +68,7 @@ export class Client {
   install = (id: string, watch: Watcher) =>
     this.call('post', '/installs', { body: { plugins: [id] } }, watch);
 
-  uninstall = ({ id, project }: Plugin) =>
+  uninstall = ({ id, project }: Pin) =>
     this.call('delete', '/installs/{id}', { path: { id }, query: { project } });
 
   switch = (id: string, enabled: boolean, key?: string) =>
@@ -83,16 +86,18 @@ export class Client {
   setOptions = (id: string, values: Record<string, unknown>) =>
     this.call('patch', '/installs/{id}/options', { path: { id }, body: { values } });
 
-  pendingUpdate = ({ id, project }: Plugin, watch: Watcher) =>
+  pendingUpdate = ({ id, project }: Pin, watch: Watcher) =>
     this.call('get', '/installs/{id}/update', { path: { id }, query: { project } }, watch);
 
-  update({ id, project }: Plugin, digest: string, watch: Watcher) {
+  update({ id, project }: Pin, digest: string, watch: Watcher) {
     const input = { path: { id }, query: { project }, body: { digest } };
     return this.call('post', '/installs/{id}/update', input, watch);
   }
 
-  rollback = (id: string, watch: Watcher) =>
-    this.call('post', '/installs/{id}/rollback', { path: { id } }, watch);
+  rollback = ({ id, project }: Pin, watch: Watcher) =>
+    this.call('post', '/installs/{id}/rollback', { path: { id }, query: { project } }, watch);
+
+  sync = (watch: Watcher) => this.call('post', '/sync', {}, watch);
 
   /** Sends one request. If `watch` is given, the work runs as a job and reports its progress. */
   private async call<P extends keyof paths, M extends Method<P>>(

@@ -11,13 +11,21 @@ export interface Progress {
 }
 
 export type MarketEvent =
-  { kind: 'change' } | ({ kind: 'job'; id: string; finished: boolean } & Progress);
+  | { kind: 'change' }
+  /** The view is now about another folder, whose project may differ. */
+  | { kind: 'folder' }
+  /** A cell has run in the widget's kernel. */
+  | { kind: 'cell' }
+  | ({ kind: 'job'; id: string; finished: boolean } & Progress);
 
 export interface Transport {
   send(method: string, target: string, body?: object): Promise<ApiResponse>;
   /** Returns a function that ends the subscription. */
   subscribe(listener: (event: MarketEvent) => void): () => void;
 }
+
+/** A request that reached nobody fails with this status. */
+export const UNREACHABLE = 503;
 
 export class Failure extends Error {
   constructor(

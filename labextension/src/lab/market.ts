@@ -14,6 +14,7 @@ import { refreshAll } from '../view/sources/Sources';
 import { type Host, NO_FILTERS, type Store } from '../view/store';
 import { ActiveNotebook } from './notebook';
 import { MarketPanel } from './panel';
+import { ActiveFolder } from './project';
 import { restTransport } from './rest';
 
 const OPEN_TAB = 'dsh:open-tab';
@@ -53,8 +54,8 @@ function activate(
 ): void {
   setLanguage(translator.languageCode);
   const host: Host = {
-    transport: restTransport(app.serviceManager),
-    notebook: new ActiveNotebook(notebooks, app.serviceManager.serverSettings.baseUrl),
+    transport: restTransport(app.serviceManager, new ActiveFolder(notebooks)),
+    notebook: new ActiveNotebook(notebooks, app.shell, app.serviceManager.serverSettings.baseUrl),
   };
   const category = trans.__('Plugin Market');
 

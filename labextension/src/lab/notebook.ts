@@ -1,3 +1,4 @@
+import type { JupyterFrontEnd } from '@jupyterlab/application';
 import { URLExt } from '@jupyterlab/coreutils';
 import { type INotebookTracker, NotebookActions } from '@jupyterlab/notebook';
 
@@ -12,6 +13,7 @@ export class ActiveNotebook implements Notebook {
 
   constructor(
     private readonly tracker: INotebookTracker | null,
+    private readonly shell: JupyterFrontEnd.IShell,
     baseUrl: string,
   ) {
     // Authorisation servers refuse to return to a plain http address on another host.
@@ -61,7 +63,9 @@ export class ActiveNotebook implements Notebook {
     cells.insertCell(index, { cell_type: 'code', source, metadata: { trusted: true } });
     notebook.deselectAll();
     notebook.activeCellIndex = index;
-    notebook.scrollToItem(index).catch(console.warn);
+    // The notebook comes to the front with the focus, so that Shift+Enter runs the new cell.
+    this.shell.activateById(this.panel!.id);
+    notebook.scrollToItem(index).then(() => notebook.activeCell?.node.focus(), console.warn);
     return true;
   }
 

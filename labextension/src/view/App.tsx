@@ -4,7 +4,7 @@ import { Detail } from './detail/Detail';
 import { NotebookPage } from './notebook/NotebookPage';
 import { Boundary } from './parts/Boundary';
 import { Button, IconButton } from './parts/controls';
-import { FailureNotice } from './parts/Notice';
+import { FailureNotice, Notice } from './parts/Notice';
 import { Tabs } from './parts/Tabs';
 import { Sources } from './sources/Sources';
 import { type Section, useStore } from './store';
@@ -23,7 +23,7 @@ export function App() {
             { id: 'notebook', label: trans.__('Notebook') },
           ]}
           current={section}
-          onSelect={section => store.set({ section, selected: null })}
+          onSelect={section => store.set({ section, selected: null, outcome: '' })}
         />
         {host.openInTab && (
           <IconButton
@@ -37,6 +37,7 @@ export function App() {
       <Boundary key={section} message={trans.__('This page could not be shown.')}>
         {section === 'notebook' ? <NotebookPage /> : <MarketPage />}
       </Boundary>
+      <Outcome />
       {store.dialog}
     </section>
   );
@@ -66,15 +67,26 @@ function MarketPage() {
 
 function Failures() {
   const store = useStore();
+  const shown = [...store.failures].filter(([, { message }]) => message !== store.outage?.message);
+  const dismiss = (key: string) => {
+    store.failures.delete(key);
+    store.set({});
+  };
   return (
     <div class="dshm-failures">
-      {store.failures.map(failure => (
-        <FailureNotice
-          key={failure.message}
-          failure={failure}
-          onDismiss={() => store.set({ failures: store.failures.filter(f => f !== failure) })}
-        />
+      {shown.map(([key, failure]) => (
+        <FailureNotice key={key} failure={failure} onDismiss={() => dismiss(key)} />
       ))}
+    </div>
+  );
+}
+
+/** This is below the page, so that nothing moves under the pointer when it appears. */
+function Outcome() {
+  const store = useStore();
+  return (
+    <div class="dshm-outcome" aria-live="polite">
+      {store.outcome && <Notice onDismiss={() => store.say()}>{store.outcome}</Notice>}
     </div>
   );
 }

@@ -36,7 +36,10 @@ export const joined = (...parts: unknown[]) => parts.filter(Boolean).join(' · '
 
 export const shortCommit = (commit: string | null) => commit?.replace(/^sha256:/, '').slice(0, 8);
 
-export const tokens = (count: number) => trans.__('%1 tokens', compact.format(count).toLowerCase());
+export const pinnedAt = (commit: string | null) => shortCommit(commit) || trans.__('its folder');
+
+export const tokens = (count: number) =>
+  trans._n('%2 token', '%2 tokens', count, compact.format(count).toLowerCase());
 
 export const pluginCount = (count: number) =>
   trans._n('%2 plugin', '%2 plugins', count, count.toLocaleString());

@@ -1,6 +1,7 @@
 import { render } from 'preact';
 
 import { App } from './App';
+import { guardDoubleClicks } from './doubleClicks';
 import { type Host, Store, StoreContext } from './store';
 import { syncWhileVisible } from './visibility';
 
@@ -21,6 +22,7 @@ export function mount(element: HTMLElement, host: Host): View {
     );
     render(mounted && view, element);
   };
+  guardDoubleClicks(element);
   const stopSyncing = syncWhileVisible(element, store);
   return {
     store,

@@ -5,7 +5,7 @@ import { Client, type Filters } from '../api/client';
 import type { Watcher } from '../api/jobs';
 import type { Notebook } from '../api/notebook';
 import type { Plugin, Settings, Source } from '../api/schema';
-import { Failure, type Progress, type Transport } from '../api/transport';
+import { Failure, type Progress, type Transport, UNREACHABLE } from '../api/transport';
 
 /** The sidebar, the tab and the widget each supply these services to the view. */
 export interface Host {
@@ -42,7 +42,10 @@ export class Store implements Place {
   filters = NO_FILTERS;
   selected: Plugin | null = null;
   dialog: ComponentChild = null;
-  failures: Failure[] = [];
+  /** Failures are keyed by their task, so that trying it again clears them. */
+  readonly failures = new Map<string, Failure>();
+  /** This says what the last action did. */
+  outcome = '';
   settings?: Settings;
   sources?: Source[];
   /** Whether the user can see the view. While they cannot, it must not poll. */
@@ -65,6 +68,11 @@ export class Store implements Place {
     return this.settings?.read_only === false;
   }
 
+  get projectName(): string {
+    const path = this.settings?.project ?? '';
+    return path.split(/[/\\]/).at(-1) || path;
+  }
+
   set(changes: Partial<Store>): void {
     Object.assign(this, changes);
     this.draw();
@@ -72,6 +80,11 @@ export class Store implements Place {
 
   filter(changes: Partial<Filters>): void {
     this.set({ section: 'plugins', selected: null, filters: { ...this.filters, ...changes } });
+  }
+
+  /** Keeps a plugin's page open when an update or a rollback has changed the plugin's id. */
+  followRename(oldId: string, id: string): void {
+    if (this.selected?.id === oldId) this.set({ selected: { ...this.selected, id } });
   }
 
   async reload(): Promise<void> {
@@ -83,6 +96,9 @@ export class Store implements Place {
         this.client.sources(),
       ]);
       if (revision !== this.revision) return;
+      for (const [key, { status }] of this.failures) {
+        if (this.outage && status === UNREACHABLE) this.failures.delete(key);
+      }
       const source = sources.find(({ id }) => id === this.filters.source)?.id ?? '';
       this.set({ settings, sources, outage: undefined, filters: { ...this.filters, source } });
     } catch (error) {
@@ -97,11 +113,13 @@ export class Store implements Place {
       this.tasks.set(key, { label: progress.label || label, fraction: progress.fraction, cancel });
       this.draw();
     };
+    this.failures.delete(key);
+    this.outcome = '';
     watch({ label, fraction: null });
     try {
       return await work(watch);
     } catch (error) {
-      this.report(Failure.from(error));
+      this.report(Failure.from(error), key);
     } finally {
       await this.reload();
       this.tasks.delete(key);
@@ -109,10 +127,14 @@ export class Store implements Place {
     }
   }
 
-  report(failure: Failure): void {
-    if (failure.cancelled) return;
-    const others = this.failures.filter(({ message }) => message !== failure.message);
-    this.set({ failures: [...others, failure] });
+  report(failure: Failure, key = failure.message): void {
+    if (!failure.cancelled) this.failures.set(key, failure);
+    this.draw();
+  }
+
+  /** Tells the user what an action did. */
+  say(...sentences: (string | false)[]): void {
+    this.set({ outcome: sentences.filter(Boolean).join(' ') });
   }
 }
 

@@ -37,7 +37,9 @@ export function syncWhileVisible(element: HTMLElement, store: Store): () => void
   observer.observe(element);
   document.addEventListener('visibilitychange', update);
   const unsubscribe = store.host.transport.subscribe(event => {
-    if (event.kind === 'change' && store.visible) void store.reload();
+    if (!store.visible) return;
+    if (event.kind === 'folder') updateWatch();
+    if (event.kind === 'folder' || event.kind === 'change') void store.reload();
   });
   // A new view loads at once, and does not wait for the observer's first report.
   setVisible(true);

@@ -4,6 +4,7 @@ import { promptForSource } from '../dialogs/SourceDialog';
 import { IconButton } from '../parts/controls';
 import { Icon } from '../parts/Icon';
 import { Tabs } from '../parts/Tabs';
+import { ProjectLine } from '../pins/Owners';
 import { useStore } from '../store';
 import { kindHeading, KINDS } from '../format';
 
@@ -42,6 +43,16 @@ export function FilterBar({ page, onLeave }: { page?: Page; onLeave(): void }) {
         choices={categories.map(([name, count]) => [name, `${name} (${count})`])}
       />
       <SourceChips />
+      <ProjectLine />
+      {!!page?.unfetched && (
+        <div class="dshm-muted dshm-small">
+          {trans._n(
+            '%1 more plugin may match. Its components are unknown until you open it.',
+            '%1 more plugins may match. Their components are unknown until you open them.',
+            page.unfetched,
+          )}
+        </div>
+      )}
       <Tabs<Tab>
         label={trans.__('Which plugins')}
         tabs={[

@@ -2,7 +2,7 @@ import type { RefObject } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 
 /** These sizes are in ems, so that cards grow with the interface's font. */
-const ROW_HEIGHT = { list: 9.8, grid: 11.2 };
+const ROW_HEIGHT = { list: 11.2, grid: 12.4 };
 const COLUMN_WIDTH = 23;
 const SPARE_ROWS = 2;
 

@@ -1,16 +1,21 @@
 import type { PluginDetail } from '../../api/schema';
 import { trans } from '../../translation';
+import { pinsToRollBack, RollbackDialog } from '../dialogs/RollbackDialog';
 import { Button, Facts, Link } from '../parts/controls';
 import { useStore } from '../store';
-import { shortCommit, tokens } from '../format';
+import { pinnedAt, shortCommit, tokens } from '../format';
 
 export function About({ plugin }: { plugin: PluginDetail }) {
   const store = useStore();
-  const { id, commit, previous_commit: previous } = plugin;
-  const rollback = () =>
-    store.run(id, trans.__('Rolling back…'), w => store.client.rollback(id, w));
-  const untrust = () => store.run(id, trans.__('Saving…'), () => store.client.untrust(id));
-  const holder = plugin.managed ? trans.__('Your administrator') : plugin.project && 'dsh.lock';
+  const { id, name, commit } = plugin;
+  const [earlier] = pinsToRollBack(plugin);
+  const untrust = () =>
+    store.run(id, trans.__('Saving…'), async () => {
+      await store.client.untrust(id);
+      store.say(
+        trans.__('Withdrew trust from every version of %1, in all of your projects.', name),
+      );
+    });
   return (
     <div>
       <h3>{trans.__('About')}</h3>
@@ -25,7 +30,6 @@ export function About({ plugin }: { plugin: PluginDetail }) {
               trans.__('None: read in place')
             ),
           ],
-          [trans.__('Installed by'), holder],
           [trans.__('Dialect'), plugin.dialect],
           [trans.__('Category'), plugin.category],
           [trans.__('Listing cost'), plugin.tokens && tokens(plugin.tokens)],
@@ -36,8 +40,10 @@ export function About({ plugin }: { plugin: PluginDetail }) {
         ]}
       />
       <div class="dshm-buttons">
-        {previous && store.writable && (
-          <Button onClick={rollback}>{trans.__('Roll back to %1', shortCommit(previous)!)}</Button>
+        {earlier && store.writable && !plugin.managed && (
+          <Button onClick={() => store.set({ dialog: <RollbackDialog plugin={plugin} /> })}>
+            {trans.__('Roll back to %1', pinnedAt(earlier.previous_commit))}
+          </Button>
         )}
         {plugin.needs_trust && plugin.trusted && !plugin.managed && (
           <Button onClick={untrust}>{trans.__('Withdraw trust')}</Button>

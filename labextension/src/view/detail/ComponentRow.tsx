@@ -5,9 +5,10 @@ import type { Component, PluginDetail } from '../../api/schema';
 import { trans } from '../../translation';
 import { InsertCell } from '../notebook/InsertCell';
 import { Boundary } from '../parts/Boundary';
-import { Code, Switch } from '../parts/controls';
+import { Code } from '../parts/controls';
 import { Icon } from '../parts/Icon';
 import { Loaded } from '../parts/Progress';
+import { EnableSwitch } from '../PluginActions';
 import { useStore } from '../store';
 import { useQuery } from '../useQuery';
 import { joined, tokens } from '../format';
@@ -25,8 +26,6 @@ export function ComponentRow({ plugin, component }: Props) {
   const [open, setOpen] = useState(false);
   const { key, kind, name, enabled } = component;
   const usable = plugin.enabled && enabled && (kind === 'skills' || kind === 'commands');
-  const flip = (on: boolean) =>
-    store.run(`switch ${plugin.id}:${key}`, '', () => store.client.switch(plugin.id, on, key));
   return (
     <li data-off={plugin.installed && !enabled}>
       <div class="dshm-row">
@@ -43,11 +42,12 @@ export function ComponentRow({ plugin, component }: Props) {
           </InsertCell>
         )}
         {plugin.installed && (
-          <Switch
-            label={trans.__('Enable %1', name)}
+          <EnableSwitch
+            id={plugin.id}
+            component={key}
+            name={name}
             on={enabled}
             disabled={!store.writable || plugin.managed}
-            onChange={flip}
           />
         )}
       </div>

@@ -2,10 +2,12 @@ import { useLayoutEffect, useRef } from 'preact/hooks';
 
 import type { Plugin, PluginDetail } from '../../api/schema';
 import { trans } from '../../translation';
+import { RunList } from '../dialogs/TrustDialog';
 import { Button } from '../parts/controls';
 import { Monogram } from '../parts/Icon';
 import { Diagnostics, Notice } from '../parts/Notice';
 import { Loaded } from '../parts/Progress';
+import { OwnerList } from '../pins/Owners';
 import { PluginActions } from '../PluginActions';
 import { useStore } from '../store';
 import { useQuery } from '../useQuery';
@@ -17,7 +19,14 @@ import { ComponentRow } from './ComponentRow';
 export function Detail({ summary }: { summary: Plugin }) {
   const store = useStore();
   const query = useQuery(watch => store.client.plugin(summary.id, watch), [store.revision]);
-  const plugin = query.value ?? summary;
+  // A plugin that cannot be read may still be installed, and its card's data may be out of date.
+  const { value: installed } = useQuery(
+    async () => query.failure && (await store.client.installed()),
+    [query.failure],
+  );
+  const current = query.failure ? installed?.find(({ id }) => id === summary.id) : query.value;
+  const plugin = current ?? summary;
+  const isGone = query.failure && !current && (summary.installed || query.failure.status === 404);
   const page = useRef<HTMLDivElement>(null);
   const opener = useRef(document.activeElement as HTMLElement | null);
   useLayoutEffect(() => page.current!.focus({ preventScroll: true }), []);
@@ -44,9 +53,14 @@ export function Detail({ summary }: { summary: Plugin }) {
           <span class="dshm-muted">{joined(plugin.version, plugin.author, plugin.source)}</span>
         </div>
         <p>{plugin.description}</p>
-        <PluginActions plugin={plugin} showLabels />
+        {!isGone && <OwnerList plugin={plugin} />}
+        {!isGone && <PluginActions plugin={plugin} showLabels />}
       </div>
-      {query.failure && <Diagnostics diagnostics={summary.diagnostics} />}
+      {query.failure && !isGone && (
+        <Diagnostics
+          diagnostics={plugin.diagnostics.filter(d => d.message !== query.failure!.message)}
+        />
+      )}
       <Loaded query={query}>
         {detail => (
           <div class="dshm-columns">
@@ -70,6 +84,11 @@ function Contents({ plugin }: { plugin: PluginDetail }) {
           )}
         </Notice>
       )}
+      {plugin.missing_options.length > 0 && (
+        <Notice tone="warning">
+          {trans.__('Needs a value for %1', plugin.missing_options.join(', '))}
+        </Notice>
+      )}
       {groups
         .filter(({ all }) => all.length)
         .map(({ kind, all }) => (
@@ -84,6 +103,12 @@ function Contents({ plugin }: { plugin: PluginDetail }) {
             </ul>
           </div>
         ))}
+      {plugin.runs.length > 0 && (
+        <>
+          <h3>{trans.__('What it runs, once trusted')}</h3>
+          <RunList lines={plugin.runs} />
+        </>
+      )}
       {plugin.diagnostics.length > 0 && <h3>{trans.__('Diagnostics')}</h3>}
       <Diagnostics diagnostics={plugin.diagnostics} />
     </div>

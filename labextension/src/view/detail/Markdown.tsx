@@ -12,6 +12,8 @@ import { Code, Link } from '../parts/controls';
 const PARSE_LIMIT = 100_000;
 const DEPTH_LIMIT = 40;
 
+const entityReader = document.createElement('textarea');
+
 export function Markdown({ text }: { text: string }) {
   const content = useMemo(
     () => (text.length > PARSE_LIMIT ? <Code>{text}</Code> : draw(Lexer.lex(text), 0)),
@@ -54,11 +56,20 @@ function element(token: MarkedToken, depth: number): ComponentChild {
     case 'table':
       return table(token, depth);
     case 'text':
+      return inner || decodeEntities(token.text);
     case 'escape':
-      return inner || token.text;
+      return token.text;
     default:
       return token.raw;
   }
+}
+
+/** Turns `&amp;` and its like into characters. Only the entity itself is parsed as HTML. */
+function decodeEntities(text: string): string {
+  return text.replace(/&#?\w+;/g, entity => {
+    entityReader.innerHTML = entity;
+    return entityReader.value;
+  });
 }
 
 function table({ header, rows }: Tokens.Table, depth: number) {

@@ -32,6 +32,8 @@ export function Dialog({ title, children, wide, action, danger, onSubmit }: Dial
     if (task || !onSubmit) return;
     const working = { label: trans.__('Working…'), fraction: null };
     setFailure(null);
+    store.failures.delete(title);
+    store.say();
     setTask(working);
     const watch: Watcher = (progress, cancel) => {
       // The dialog may have been closed before there was a job to cancel.
@@ -43,7 +45,7 @@ export function Dialog({ title, children, wide, action, danger, onSubmit }: Dial
       dialog.current?.close();
     } catch (error) {
       if (dialog.current) setFailure(Failure.from(error));
-      else store.report(Failure.from(error));
+      else store.report(Failure.from(error), title);
     }
     setTask(null);
     void store.reload();
@@ -64,10 +66,8 @@ export function Dialog({ title, children, wide, action, danger, onSubmit }: Dial
     >
       <form onSubmit={submit}>
         <h2>{title}</h2>
-        <div class="dshm-dialog-body">
-          {children}
-          {failure && <FailureNotice failure={failure} />}
-        </div>
+        <div class="dshm-dialog-body">{children}</div>
+        {failure && <FailureNotice failure={failure} />}
         <div class="dshm-row">
           <div class="dshm-grow">{task && <Progress task={{ ...task, cancel: undefined }} />}</div>
           <Button onClick={() => dialog.current!.close()}>
@@ -81,24 +81,6 @@ export function Dialog({ title, children, wide, action, danger, onSubmit }: Dial
         </div>
       </form>
     </dialog>
-  );
-}
-
-export function Confirm(props: {
-  title: string;
-  action: string;
-  children: string;
-  onConfirm(): void;
-}) {
-  return (
-    <Dialog
-      title={props.title}
-      action={props.action}
-      danger
-      onSubmit={async () => void props.onConfirm()}
-    >
-      <p>{props.children}</p>
-    </Dialog>
   );
 }
 

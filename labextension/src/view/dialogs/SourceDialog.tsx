@@ -1,6 +1,8 @@
 import type { Watcher } from '../../api/jobs';
 import type { Source } from '../../api/schema';
+import { Failure } from '../../api/transport';
 import { trans } from '../../translation';
+import { pluginCount } from '../format';
 import { Notice } from '../parts/Notice';
 import { NO_FILTERS, type Store, useStore } from '../store';
 import { Dialog, Field } from './Dialog';
@@ -15,12 +17,15 @@ export function SourceDialog({ source }: { source?: Source }) {
   const allowed = store.settings?.allowed_urls;
   const save = async (data: FormData, watch: Watcher) => {
     const [url, ref] = ['url', 'ref'].map(name => `${data.get(name)}`.trim());
+    if (!url) throw new Failure(trans.__('Type a git URL, owner/repo or the path of a folder.'));
     if (source) {
       // The URL that is shown has no password, so sending it back unchanged would drop one.
-      return store.client.editSource(source.id, url === source.url ? { ref } : { url, ref }, watch);
+      await store.client.editSource(source.id, url === source.url ? { ref } : { url, ref }, watch);
+      return store.say(trans.__('Saved %1. Its installed plugins keep their pins.', source.id));
     }
-    const { id } = await store.client.addSource(url, ref, watch);
+    const { id, plugins } = await store.client.addSource(url, ref, watch);
     store.filter({ ...NO_FILTERS, source: id });
+    store.say(trans.__('The source %1 offers %2.', id, pluginCount(plugins)));
   };
   return (
     <Dialog

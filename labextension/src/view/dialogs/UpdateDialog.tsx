@@ -1,36 +1,73 @@
+import { useState } from 'preact/hooks';
+
 import type { Watcher } from '../../api/jobs';
-import type { Plugin, Update } from '../../api/schema';
+import type { Pin, Plugin, Update } from '../../api/schema';
 import { Failure } from '../../api/transport';
 import { trans } from '../../translation';
-import { PinNotice } from '../notebook/Pins';
 import { Code } from '../parts/controls';
 import { Notice } from '../parts/Notice';
 import { Loaded } from '../parts/Progress';
+import { alongWithFirst, usePinChoice } from '../pins/usePinChoice';
 import { useStore } from '../store';
 import { useQuery } from '../useQuery';
-import { joined, shortCommit } from '../format';
+import { joined, pinnedAt, shortCommit } from '../format';
 import { Dialog } from './Dialog';
+import { KeptPin } from './RollbackDialog';
 import { Runs } from './TrustDialog';
 
 export function UpdateDialog({ plugin }: { plugin: Plugin }) {
-  const { client } = useStore();
-  const query = useQuery(watch => client.pendingUpdate(plugin, watch), []);
-  const update = query.value;
-  const apply = async (_: FormData, watch: Watcher) => {
-    const { status, message } = await client.update(plugin, update!.digest, watch);
-    if (status === 'held' || status === 'failed') throw new Failure(message);
+  const store = useStore();
+  const { client } = store;
+  const pins = plugin.pins.filter(pin => pin.update_available);
+  const [reviews, setReviews] = useState(0);
+  const query = useQuery(
+    async watch => {
+      const found = new Map<Pin, Update>();
+      for (const pin of pins) found.set(pin, await client.pendingUpdate(pin, watch));
+      return found;
+    },
+    [reviews],
+  );
+  const updateOf = (pin: Pin) => query.value?.get(pin);
+  const move = (pin: Pin) => {
+    const update = updateOf(pin);
+    const to = update?.status === 'available' && pinnedAt(update.new_commit);
+    return to ? `${pinnedAt(pin.commit)} → ${to}` : pinnedAt(pin.commit);
+  };
+  const { chosen, fields, change } = usePinChoice(pins, alongWithFirst(pins), move);
+  const updates = chosen.flatMap(pin => updateOf(pin) ?? []);
+  const isReady = updates.length > 0 && updates.every(({ status }) => status === 'available');
+
+  const apply = async (pin: Pin, watch: Watcher) => {
+    const done = await client.update(pin, updateOf(pin)!.digest, watch);
+    // The server holds an update that is no longer the one shown, so the new one is loaded.
+    if (done.status === 'held') setReviews(reviews + 1);
+    if (done.status === 'held' || done.status === 'failed') throw new Failure(done.message);
+    store.followRename(pin.id, done.new_id || pin.id);
+    const to = pinnedAt(done.new_commit);
+    return pin.project
+      ? trans.__('Updated %1 to %2 in the dsh.lock of %3.', plugin.name, to, store.projectName)
+      : trans.__('Updated your own %1 to %2.', plugin.name, to);
   };
   return (
     <Dialog
       title={trans.__('Update %1', plugin.name)}
       wide
-      action={update?.needs_trust ? trans.__('Trust and update') : trans.__('Update')}
-      onSubmit={update?.status === 'available' ? apply : undefined}
+      action={updates.some(u => u.needs_trust) ? trans.__('Trust and update') : trans.__('Update')}
+      onSubmit={isReady ? (_, watch) => change(pin => apply(pin, watch)) : undefined}
     >
-      {update?.status === 'available' && <PinNotice plugin={plugin} />}
-      <Loaded query={query}>{update => <Changes update={update} />}</Loaded>
+      {fields}
+      <KeptPin plugin={plugin} chosen={chosen} />
+      <Loaded query={query}>
+        {() => distinct(updates).map(update => <Changes update={update} />)}
+      </Loaded>
     </Dialog>
   );
+}
+
+/** Two pins that make the same move are shown once. */
+function distinct(updates: Update[]): Update[] {
+  return [...new Map(updates.map(u => [JSON.stringify({ ...u, id: '', new_id: '' }), u])).values()];
 }
 
 function Changes({ update }: { update: Update }) {
@@ -49,6 +86,7 @@ function Changes({ update }: { update: Update }) {
         {' → '}
         <code>{joined(update.new_version, shortCommit(update.new_commit))}</code>
       </p>
+      {update.message && <Notice tone="warning">{update.message}</Notice>}
       {update.needs_trust && <Runs lines={update.runs} />}
       <ul class="dshm-changes">
         {update.changes.map(({ kind, name, change }) => (

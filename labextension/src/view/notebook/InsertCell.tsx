@@ -12,7 +12,10 @@ export function InsertCell(props: { code: string; label?: string; children: stri
       <Code>{props.code}</Code>
     </Dialog>
   );
-  const insert = () => store.host.notebook.insert(props.code) || store.set({ dialog: forCopying });
+  const insert = () =>
+    store.host.notebook.insert(props.code)
+      ? store.say(trans.__('Added a cell to the notebook. Shift+Enter runs it.'))
+      : store.set({ dialog: forCopying });
   return (
     <Button icon="insert" label={props.label} onClick={insert}>
       {props.children}

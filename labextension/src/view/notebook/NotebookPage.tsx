@@ -1,20 +1,35 @@
 import { useEffect, useState } from 'preact/hooks';
 
-import { LOAD_EXTENSION, type Obstacle, quote } from '../../api/notebook';
+import {
+  LOAD_EXTENSION,
+  type Notebook,
+  type Obstacle,
+  type Overview,
+  quote,
+} from '../../api/notebook';
+import type { Plugin } from '../../api/schema';
 import { trans } from '../../translation';
 import { Code, Facts } from '../parts/controls';
 import { Notice } from '../parts/Notice';
 import { Loaded } from '../parts/Progress';
 import { useStore } from '../store';
 import { useQuery } from '../useQuery';
-import { componentCounts } from '../format';
 import { InsertCell } from './InsertCell';
+import { Loadout } from './Loadout';
 import { ModelChooser } from './ModelChooser';
-import { Pin, type OverviewWithPins, loadOverview } from './Pins';
 import { ServerRow } from './ServerRow';
 
 const TRANSIENT_STATES = ['starting', 'logging in'];
 const POLL_MS = 1000;
+
+type OverviewWithPlugins = Overview & { plugins: Plugin[] };
+
+/** Asks the kernel for its overview, and for the plugins that are installed in its project. */
+async function loadOverview(notebook: Notebook): Promise<OverviewWithPlugins | Obstacle> {
+  const overview = await notebook.overview();
+  if ('obstacle' in overview) return overview;
+  return { ...overview, plugins: await notebook.command<Plugin[]>('list', '--installed') };
+}
 
 export function NotebookPage() {
   const store = useStore();
@@ -48,9 +63,8 @@ function Kernel({ changes, onChange }: { changes: number; onChange(): void }) {
   );
 }
 
-function Session({ overview }: { overview: OverviewWithPins }) {
-  const { model, turns, tokens, cost, servers, pins } = overview;
-  const loadout = Object.entries(overview.loadout);
+function Session({ overview }: { overview: OverviewWithPlugins }) {
+  const { model, turns, tokens, cost, servers } = overview;
   return (
     <>
       <Facts
@@ -61,17 +75,7 @@ function Session({ overview }: { overview: OverviewWithPins }) {
           [trans.__('Cost'), cost === null ? trans.__('No price is known') : `$${cost.toFixed(4)}`],
         ]}
       />
-      <h3>{trans.__('Loadout')}</h3>
-      {!loadout.length && <p class="dshm-muted">{trans.__('Nothing is installed yet.')}</p>}
-      <ul class="dshm-list" aria-label={trans.__('Loadout')}>
-        {loadout.map(([id, counts]) => (
-          <li key={id}>
-            <b>{id}</b>
-            <p class="dshm-muted dshm-small">{componentCounts(kind => counts[kind])}</p>
-            {pins.map(pin => pin.id === id && <Pin plugin={pin} />)}
-          </li>
-        ))}
-      </ul>
+      <Loadout counts={overview.loadout} plugins={overview.plugins} />
       {servers.length > 0 && <h3>{trans.__('MCP servers')}</h3>}
       <ul class="dshm-list" aria-label={trans.__('MCP servers')}>
         {servers.map(server => (

@@ -1,3 +1,6 @@
+import type { ComponentChild } from 'preact';
+import { useEffect, useRef } from 'preact/hooks';
+
 import type { McpServer } from '../../api/notebook';
 import { trans } from '../../translation';
 import { Dialog } from '../dialogs/Dialog';
@@ -19,6 +22,14 @@ export function ServerRow({ server }: { server: McpServer }) {
     store.run(task, trans.__('Starting…'), () =>
       store.host.notebook.command('mcp', 'restart', '--', name),
     );
+  const login = useRef<ComponentChild>(null);
+  const logIn = () => store.set({ dialog: (login.current = <LoginDialog name={name} />) });
+  useEffect(() => {
+    if (!login.current || state !== 'connected') return;
+    if (store.dialog === login.current) store.set({ dialog: null });
+    login.current = null;
+    store.say(trans.__('Logged in to %1.', name));
+  }, [state]);
   return (
     <li aria-label={name}>
       <div class="dshm-row">
@@ -41,7 +52,7 @@ export function ServerRow({ server }: { server: McpServer }) {
       )}
       <Actions task={task}>
         {(state === 'needs login' || state === 'logging in') && (
-          <Button look="primary" onClick={() => store.set({ dialog: <LoginDialog name={name} /> })}>
+          <Button look="primary" onClick={logIn}>
             {trans.__('Log in')}
           </Button>
         )}

@@ -54,12 +54,13 @@ export function IconButton({ text, ...props }: IconButtonProps) {
 
 interface SwitchProps {
   label: string;
+  hint?: string;
   on: boolean;
   disabled?: boolean;
   onChange(on: boolean): void;
 }
 
-export function Switch({ label, on, disabled, onChange }: SwitchProps) {
+export function Switch({ label, hint, on, disabled, onChange }: SwitchProps) {
   return (
     <button
       type="button"
@@ -67,7 +68,7 @@ export function Switch({ label, on, disabled, onChange }: SwitchProps) {
       class="dshm-switch"
       aria-checked={on}
       aria-label={label}
-      title={label}
+      title={hint ?? label}
       disabled={disabled}
       onClick={() => onChange(!on)}
     />

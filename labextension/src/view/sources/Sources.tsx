@@ -1,21 +1,41 @@
 import type { Source } from '../../api/schema';
+import { Failure } from '../../api/transport';
 import { trans } from '../../translation';
-import { Confirm } from '../dialogs/Dialog';
 import { promptForSource, SourceDialog } from '../dialogs/SourceDialog';
 import { Actions } from '../parts/Actions';
 import { Button, IconButton } from '../parts/controls';
 import { Diagnostics, Notice } from '../parts/Notice';
 import { NO_FILTERS, type Store, useStore } from '../store';
 import { joined, pluginCount, shortCommit } from '../format';
+import { RemoveSourceDialog } from './RemoveSourceDialog';
 import { Suggestions } from './Suggestions';
 
 export async function refreshAll(store: Store): Promise<void> {
   await store.reload();
-  await Promise.all(store.sources?.map(source => refresh(store, source)) ?? []);
+  await refresh(store, store.sources?.filter(({ kind }) => kind !== 'bundled') ?? []);
 }
 
-function refresh(store: Store, { id }: Source) {
-  return store.run(`source ${id}`, trans.__('Refreshing…'), w => store.client.refreshSource(id, w));
+/** Refreshes these sources side by side, and then says what was found. */
+async function refresh(store: Store, sources: Source[]): Promise<void> {
+  const one = ({ id }: Source) =>
+    store.run(`source ${id}`, trans.__('Refreshing…'), watch =>
+      store.client.refreshSource(id, watch).catch(error => {
+        const { message, remedy, status } = Failure.from(error);
+        throw new Failure(trans.__('%1 was not refreshed. %2', id, message), remedy, status);
+      }),
+    );
+  const results = await Promise.all(sources.map(one));
+  const refreshed = results.filter(source => source !== undefined);
+  const changed = refreshed.filter(source => source.changed).map(({ id }) => id);
+  const updates = refreshed.reduce((sum, source) => sum + source.updates, 0);
+  if (sources.length && !refreshed.length) return;
+  store.say(
+    trans._n('Refreshed %1 source.', 'Refreshed %1 sources.', refreshed.length),
+    changed.length > 0 && trans.__('There is something new in %1.', changed.join(', ')),
+    updates
+      ? trans._n('%1 plugin has an update.', '%1 plugins have updates.', updates)
+      : trans.__('No update was found.'),
+  );
 }
 
 export function Sources() {
@@ -53,7 +73,7 @@ function SourceRow({ source }: { source: Source }) {
   return (
     <li aria-label={id}>
       <div class="dshm-row">
-        <div class="dshm-grow">
+        <div class="dshm-grow dshm-source-name">
           <Button look="link" onClick={() => store.filter({ ...NO_FILTERS, source: id })}>
             {id}
           </Button>
@@ -83,21 +103,8 @@ function SourceRow({ source }: { source: Source }) {
 
 function Manage({ source }: { source: Source }) {
   const store = useStore();
-  const { id, installed } = source;
+  const { id } = source;
   const bundled = source.kind === 'bundled';
-  const remove = () =>
-    store.run(`source ${id}`, trans.__('Removing…'), () => store.client.removeSource(id));
-  const confirm = (
-    <Confirm title={trans.__('Remove %1', id)} action={trans.__('Remove')} onConfirm={remove}>
-      {installed
-        ? trans._n(
-            'Its installed plugin is uninstalled too.',
-            'Its %1 installed plugins are uninstalled too.',
-            installed,
-          )
-        : trans.__('Its plugins will no longer be listed.')}
-    </Confirm>
-  );
   const edit = () => store.set({ dialog: <SourceDialog source={source} /> });
   return (
     <>
@@ -105,7 +112,7 @@ function Manage({ source }: { source: Source }) {
         <IconButton
           icon="refresh"
           label={trans.__('Refresh %1', id)}
-          onClick={() => refresh(store, source)}
+          onClick={() => refresh(store, [source])}
         />
       )}
       {!bundled && !source.managed && (
@@ -115,7 +122,7 @@ function Manage({ source }: { source: Source }) {
         <IconButton
           icon="trash"
           label={trans.__('Remove %1', id)}
-          onClick={() => store.set({ dialog: confirm })}
+          onClick={() => store.set({ dialog: <RemoveSourceDialog id={id} /> })}
         />
       )}
     </>

@@ -179,7 +179,7 @@ def cell_completions(shell: InteractiveShell, prompt_cell: str) -> dict[str, str
     except (DshError, TimeoutError):
         return {}
     return {
-        f"@{MENTION}{short_id(each.id)}": one_line(redact(each.prompt or each.start), 50)
+        f"@{MENTION}{short_id(each.id)}": one_line(redact(each.prompt or each.start), 30)
         for each in cells
         if each.start not in ("", prompt_cell.strip())
     }

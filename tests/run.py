@@ -44,6 +44,18 @@ def install_browser():
     return run("playwright", "install", "--with-deps", "chromium")
 
 
+def install_ssh():
+    """Install OpenSSH's client, which the tests of private repositories need."""
+    if shutil.which("ssh"):
+        return True
+    if shutil.which("apt-get") and os.geteuid() == 0:
+        return run("apt-get", "update", "-qq") and run(
+            "apt-get", "install", "-qqy", "openssh-client"
+        )
+    print("The tests need `ssh`. Install OpenSSH's client, then run this again.")
+    return False
+
+
 def install():
     if not SCRIPTS.exists():
         venv.create(VENV, with_pip=True)
@@ -56,6 +68,7 @@ def install():
         )
         and run("npm", "ci", "--ignore-scripts", folder="tests/node")
         and install_browser()
+        and install_ssh()
     )
 
 

@@ -190,3 +190,17 @@ def test_node_modules_that_a_plugin_installed_itself_are_no_update(market, tools
     tools.change("notes", notes("Later."))
     assert market.update(project=True)[0].status == "current"
     assert market.sync()[0].status == "unchanged"
+
+
+def test_a_projects_pin_rolls_back_alone_and_only_once(market, tools):
+    market.install("notes")
+    market.lock()
+    first = tools.head
+    second = tools.change("notes", notes("Second."))
+    market.update()
+    market.update(project=True)
+    market.gc()
+    pins = market.rollback("notes", project=True).pins
+    assert [(pin.project, pin.commit) for pin in pins] == [(True, first), (False, second)]
+    with pytest.raises(DshError, match="no update of notes@tools"):
+        market.rollback("notes", project=True)

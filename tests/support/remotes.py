@@ -44,9 +44,11 @@ class Upstream:
 class Server(ThreadingHTTPServer):
     """Serves `files` by path, and the repositories under `root` by git's smart protocol."""
 
-    def __init__(self, root):
+    def __init__(self, root, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.root, self.url = root, f"http://127.0.0.1:{self.server_port}"
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.root, self.url = root, f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
         self.files, self.redirects, self.requests = {}, {}, []
         self.login = None
         self.stalls = False

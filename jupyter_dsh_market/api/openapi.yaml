@@ -170,6 +170,27 @@ paths:
           content: { application/json: { schema: { $ref: "#/components/schemas/Page" } } }
         4XX: *error
 
+  /suggestions:
+    parameters: [*folder]
+    get:
+      operationId: get_suggestions
+      summary: The skills on offer, and the well-known marketplaces not yet added, that match.
+      description: With no query it gives every such marketplace, and no skill. It fetches nothing.
+      parameters:
+        - { name: query, in: query, schema: *text }
+      responses:
+        "200":
+          description: The skills and the marketplaces, best first.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [skills, marketplaces]
+                properties:
+                  skills: { type: array, items: { $ref: "#/components/schemas/Skill" } }
+                  marketplaces: { type: array, items: { $ref: "#/components/schemas/Marketplace" } }
+        4XX: *error
+
   /plugins/{id}:
     parameters: &plugin_id [{ $ref: "#/components/parameters/plugin" }, *folder]
     get:
@@ -438,6 +459,22 @@ components:
         suggested_sources: &strings { type: array, items: *string }
         requirement: { type: string, description: What pip needs to install this very release. }
         diagnostics: { $ref: "#/components/schemas/Diagnostics" }
+    Skill:
+      type: object
+      required: [id, name, plugin, description, installed, score]
+      properties:
+        id: { type: string, description: "`plugin@source:skill`, which installs it alone." }
+        name: *string
+        plugin: *string
+        description: *string
+        installed: *boolean
+        score: { type: number }
+    Marketplace:
+      type: object
+      required: [src, description]
+      properties:
+        src: *string
+        description: *string
     Diagnostics: { type: array, items: { $ref: "#/components/schemas/Diagnostic" } }
     Diagnostic:
       type: object

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import distributions
@@ -11,22 +12,13 @@ from typing import Any
 from ..errors import DshError, ForbiddenError
 from ..market.api import Market
 from ..market.results import SourceView
-from ..market.settings import MarketSettings
 from ..market.store.jobs import Progress
-from ..market.store.urls import locate, repository
+from ..market.store.records import STARTER
 from .jobs import Jobs
 from .watcher import StoreWatcher
 
 PACKAGE = "jupyter-dsh-market"
-WELL_KNOWN_SOURCES = (
-    "starter",
-    "anthropics/knowledge-work-plugins",
-    "anthropics/claude-plugins-official",
-    "wshobson/agents",
-    "posit-dev/skills",
-    "duckdb/duckdb-skills",
-    "obra/superpowers",
-)
+SUGGESTED_SKILLS = 5
 
 
 @dataclass(frozen=True)
@@ -52,7 +44,7 @@ class Operations:
             "project": str(self.market.project),
             "read_only": settings.read_only,
             "allowed_urls": settings.allowed_urls,
-            "suggested_sources": list(suggested_sources(settings, sources)),
+            "suggested_sources": list(suggested_sources(self.market, sources)),
             "requirement": pip_requirement(),
             "diagnostics": self.market.faults(readable=[source.id for source in sources]),
         }
@@ -87,6 +79,13 @@ class Operations:
 
     def search(self, **filters: Any) -> Any:
         return self.market.browse(**filters).to_json()
+
+    def get_suggestions(self, query: str = "") -> Any:
+        skills = self.market.search_skills(query, SUGGESTED_SKILLS) if query.strip() else []
+        return {
+            "skills": [skill.to_json() for skill in skills],
+            "marketplaces": [one.to_json() for one in self.market.directory(query)],
+        }
 
     def get_plugin(self, id: str) -> Any:
         return self.market.info(id, **self._job_controls).to_json()
@@ -152,17 +151,13 @@ def _with_exact_numbers(value: Any) -> Any:
     return str(value) if isinstance(value, int) and abs(value) >= 2**53 else value
 
 
-def suggested_sources(settings: MarketSettings, sources: list[SourceView]) -> Iterator[str]:
+def suggested_sources(market: Market, sources: list[SourceView]) -> Iterator[str]:
     """Yield the well-known sources that are allowed and have not been added yet."""
-    added = {repository(source.url) for source in sources}
-    for src in WELL_KNOWN_SOURCES:
-        url = locate(src).url
-        try:
-            settings.check_url(url)
-        except ForbiddenError:
-            continue
-        if repository(url) not in added:
-            yield src
+    if all(source.kind != "bundled" for source in sources):
+        with suppress(ForbiddenError):
+            market.settings.check_url(STARTER.url)
+            yield "starter"
+    yield from (one.src for one in market.directory())
 
 
 @cache

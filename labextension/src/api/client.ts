@@ -59,6 +59,8 @@ export class Client {
     return this.call('get', '/search', { query });
   }
 
+  suggestions = (query: string) => this.call('get', '/suggestions', { query: { query } });
+
   plugin = (id: string, watch: Watcher) =>
     this.call('get', '/plugins/{id}', { path: { id } }, watch);
 

@@ -10,6 +10,7 @@ import { NO_FILTERS, useStore } from '../store';
 import { useQuery } from '../useQuery';
 import { Card } from './Card';
 import { FilterBar } from './FilterBar';
+import { SearchSuggestions } from './SearchSuggestions';
 import { type Grid, useGrid } from './useGrid';
 
 /** Plugins are fetched in whole steps of this many, so that most scrolling needs no request. */
@@ -41,6 +42,7 @@ export function Browse({ covered }: { covered: boolean }) {
         </Loaded>
         {isFirstVisit && query.value && <Welcome />}
       </div>
+      {filters.tab === 'all' && filters.query.trim() && <SearchSuggestions words={filters.query} />}
       <span class="dshm-hidden" role="status">
         {query.value && pluginCount(query.value.total)}
       </span>

@@ -94,7 +94,9 @@ def test_a_plugin_whose_every_field_is_markup_shows_it_as_text(desk, market, tmp
 
     expect(market.names.last).to_have_text("markup")
     check(market.cards.last)
-    market.click("markup", "Install markup", "page")
+    market.click("markup", "Install markup")
+    market.answer("Cancel")  # It asks for its required option.
+    market.click("page")
     check(market.root.locator(".dshm-markdown"))
     expect(market.root.get_by_role("link", name="logo")).to_have_attribute("href", image)
     for button in ("Trust markup", "Settings of markup"):

@@ -47,7 +47,7 @@ def test_settings_are_saved_and_a_secret_left_blank_is_kept(desk, market):
     market.answer("Save")
     market.click("Settings of vault")
     expect(market.dialog.get_by_label("Region")).to_have_value("east")
-    expect(market.dialog.get_by_label("Password")).to_have_value("")
+    expect(market.dialog.get_by_label("Password", exact=True)).to_have_value("")
     market.dialog.get_by_label("Retries").fill("5")
     market.answer("Save")
     form = desk.server.api("GET", "installs/vault/options")

@@ -44,6 +44,7 @@ def test_each_action_names_the_pins_that_it_changes_in_the_notebooks_project(des
     third = commit(shop, {PLOT: skill("plot", "Third.")})
     study.refresh()
     view = desk.open_sidebar("dsh:installed")
+    view.tab("All").click()
     badges = view.cards.first.locator(".dshm-tag")
     expect(badges).to_have_text(["Yours"])
     open_in_study(desk, "actions.ipynb", "")
@@ -80,8 +81,6 @@ def test_each_action_names_the_pins_that_it_changes_in_the_notebooks_project(des
     view.answer("Remove")
     expect(view.root).to_contain_text("Removed charts, vault from the dsh.lock of study.")
     assert study.installed() == []
-    view.tab("Plugins").click()
-    view.tab("All").click()
 
 
 def test_the_notebook_page_says_which_pins_are_off_and_follows_turns(

@@ -28,7 +28,9 @@ export function Card({ plugin }: { plugin: Plugin }) {
       <div class="dshm-row dshm-card-foot">
         <span class="dshm-origin dshm-muted dshm-small">
           <OwnerBadges plugin={plugin} />
-          {!plugin.installed && plugin.components && <span class="dshm-tag">{plugin.dialect}</span>}
+          {!plugin.installed && plugin.components && (
+            <span class="dshm-tag">{plugin.dialect}</span>
+          )}{' '}
           <span class="dshm-line" title={plugin.source}>
             {plugin.source}
           </span>

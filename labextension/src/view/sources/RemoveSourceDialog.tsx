@@ -8,14 +8,18 @@ import { Loaded } from '../parts/Progress';
 import { useStore } from '../store';
 import { useQuery } from '../useQuery';
 
-const names = (ids: string[]) => ids.map(id => id.replace(/@[^@]*$/, '')).join(', ');
+const names = (ids: string[]) =>
+  ids
+    .map(id => id.replace(/@[^@]*$/, ''))
+    .sort()
+    .join(', ');
 
 /** Removing a source uninstalls the user's own plugins from it, but leaves the project's pins. */
 export function RemoveSourceDialog({ id }: { id: string }) {
   const store = useStore();
   const { client, projectName } = store;
   const [unpin, setUnpin] = useState(false);
-  const query = useQuery(() => client.installed(id), [store.revision]);
+  const query = useQuery(() => client.installed(id), []);
   const pins: Pin[] = query.value?.flatMap(plugin => plugin.pins) ?? [];
   const own = pins.filter(pin => !pin.project && pin.id.endsWith(`@${id}`)).map(pin => pin.id);
   const locked = pins.filter(pin => pin.project).map(pin => pin.id);

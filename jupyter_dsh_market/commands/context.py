@@ -7,6 +7,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from ..agent.session import AgentSession
     from ..agent.types.frontend import Answers, Form
     from ..display.report import Block
@@ -45,6 +47,10 @@ class CommandContext:
 
     def ask(self, form: Form) -> Answers:
         """Return the user's answers, or None if the user declines or nobody is there."""
+        return None
+
+    def own_notebook(self) -> Path | None:
+        """Return the file of the notebook that the command runs in, saved first if possible."""
         return None
 
     def open_market(self) -> bool:

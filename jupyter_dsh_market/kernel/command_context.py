@@ -16,13 +16,16 @@ from ..cli.context import TerminalContext
 from ..cli.streams import write
 from ..display.html import Drawing, draw_blocks, progress_html
 from ..display.questions import Questions
-from ..display.report import Block
+from ..display.report import Block, Text
 from ..display.text import printable
 from .execution.interrupts import read_line
+from .notebook.channel import open_page
 from .output.area import open_output_area
 from .shared_market import shared_market
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from IPython.core.interactiveshell import InteractiveShell
 
     from ..agent.session import AgentSession
@@ -85,6 +88,17 @@ class KernelContext(ShellContext):
     def end_progress(self) -> None:
         with self._lock:
             self._area.close()
+
+    def own_notebook(self) -> Path | None:
+        from ..connectors.event_loop import wait_for
+        from .notebook.reading import saved_notebook
+
+        if page := open_page():
+            wait_for(page.request("save"))
+            return page.path
+        if path := saved_notebook(self.shell.user_ns):
+            self.show([Text(f"This reads {path.name} as it was last saved.", "muted")])
+        return path
 
     def open_market(self) -> bool:
         from .market_view.widget import show_market

@@ -120,9 +120,11 @@ class _Binder:
     def _take_options(self, words: Iterator[str]) -> Iterator[str]:
         """Record each option, and yield the other words."""
         known = self.command.options
+        long_names = {option.short: name for name, option in known.items() if option.short}
         passes_on = any(argument.count == "rest" for argument in self.command.arguments)
         for word in words:
             name, equals, value = word.partition("=")
+            name = long_names.get(name, name)
             if word == "--":
                 yield from words
             elif name in known:

@@ -31,6 +31,8 @@ class Argument:
     type: Callable[[str], object] = str
     complete: Callable[[CommandContext], Iterable[str]] | None = None
     """Lists the values that Tab offers."""
+    short: str = ""
+    """A second name for an option, such as `-o`."""
 
     @property
     def is_option(self) -> bool:
@@ -47,7 +49,8 @@ class Argument:
         value = "|".join(self.choices) or self.metavar or self.keyword.upper()
         if not self.is_option:
             return value
-        return self.name if self.count == "flag" else f"{self.name} {value}"
+        names = f"{self.short}|{self.name}" if self.short else self.name
+        return names if self.count == "flag" else f"{names} {value}"
 
     @property
     def usage(self) -> str:

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ....agent.done_line import done_summary
 from ....agent.permissions.targets import real, shown, target
 from ....agent.tools.edit import NOTEBOOK_EDIT
 from ....agent.tools.schemas import STRING, record
@@ -16,7 +17,6 @@ from ....agent.types.extension import DoneBefore, Extension, ExtensionContext
 from ....agent.types.frontend import Approval
 from ....agent.types.tool import Call, CallCheck, Result, Tool
 from ....errors import DshError
-from ...done_line import done_summary
 from ...request import current_request
 from ..cells import prompt_of
 from ..channel import open_page

@@ -12,6 +12,7 @@ from dataclasses import asdict, replace
 from typing import Any
 from uuid import uuid4
 
+from ....agent.done_line import done_prefix
 from ....agent.tools.cells import short_id
 from ....agent.tools.edit import text_diff
 from ....agent.types.extension import ExtensionContext
@@ -19,7 +20,6 @@ from ....agent.types.frontend import Approval
 from ....agent.types.tool import Call, CallCheck, Result
 from ....errors import DshError
 from ....system.secrets import restore_secrets
-from ...done_line import done_prefix
 from ...request import CellRequest
 from ..channel import NotebookPage, PageGoneError
 from .cells import Edit, LiveCell, Version, cell_named, live_cells

@@ -64,7 +64,7 @@ export class Journal {
     return parts.filter(Boolean).join(', ');
   }
 
-  /** Writes or removes the line that kernel/done_line.py reads. */
+  /** Writes or removes the line that agent/done_line.py reads. */
   private markPromptCell(): void {
     const { cell: id, donePrefix } = this.turn;
     const cell = findCell(this.model, id);

@@ -100,5 +100,6 @@ export const cellsPlugin: JupyterFrontEndPlugin<void> = {
   activate() {
     handle('outline', panel => cellsOf(panel).map(outline));
     handle('cells', contents);
+    handle('save', panel => panel.context.save());
   },
 };

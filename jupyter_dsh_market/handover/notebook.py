@@ -1,0 +1,91 @@
+"""Reads a saved notebook: its `%dsh` lines, and its prompts with the session that records each."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import nbformat
+from nbformat import NotebookNode
+
+from ..agent.done_line import done_summary
+from ..agent.prompt_cell import prompt_of
+from ..errors import DshError
+from ..system.files import read_file
+
+LARGEST = 1_000_000_000
+
+_COMMAND = re.compile(r"^[ \t]*%dsh[ \t]+(.*)", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Prompt:
+    index: int
+    """The place of its cell among all the notebook's cells, from 0."""
+    text: str
+    is_done: bool = False
+    """Its edits to the notebook were accepted, so Run All does not ask it again."""
+
+
+@dataclass
+class PromptRun:
+    """The prompts of one conversation, from the top down."""
+
+    session: str = ""
+    """The name of its recording. It is empty if no `%dsh session` line is above it."""
+    options: tuple[str, ...] = ()
+    """The options on that line, such as `--live`."""
+    prompts: list[Prompt] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Notebook:
+    path: Path
+    document: NotebookNode
+
+    def code_cells(self) -> Iterator[tuple[int, str]]:
+        """Yields the index and the source of each code cell."""
+        for index, cell in enumerate(self.document.cells):
+            if cell.cell_type == "code":
+                yield index, cell.source
+
+    def commands(self) -> list[list[str]]:
+        """Returns the words of every `%dsh` line."""
+        return [words for _, source in self.code_cells() for words in _commands(source)]
+
+    def conversations(self) -> list[PromptRun]:
+        """Returns the conversations that Run All would hold, leaving out those with no prompt."""
+        runs = [PromptRun()]
+        for index, source in self.code_cells():
+            if text := prompt_of(source):
+                runs[-1].prompts.append(Prompt(index, text, bool(done_summary(source, text))))
+            for name, *words in _commands(source):
+                names = [word for word in words if not word.startswith("-")]
+                if name == "session" and names and names[0] != runs[-1].session:
+                    runs.append(PromptRun(names[0], tuple(set(words) - set(names))))
+                elif name == "reset":
+                    runs.append(PromptRun(runs[-1].session, runs[-1].options))
+        return [run for run in runs if run.prompts]
+
+
+def read_notebook(path: Path) -> Notebook:
+    """Raises DshError if the file is missing or is not a notebook."""
+    try:
+        text = read_file(path, LARGEST).decode("utf-8-sig")
+        document = nbformat.reads(text, as_version=4)  # type: ignore[no-untyped-call]
+    except OSError as error:
+        raise DshError(f"{path} could not be read: {error.strerror}.") from error
+    except (ValueError, AttributeError, KeyError, TypeError, nbformat.ValidationError) as error:
+        raise DshError(f"{path} is not a notebook.", "Name a saved .ipynb file.") from error
+    return Notebook(path.resolve(), document)
+
+
+def _commands(source: str) -> Iterator[list[str]]:
+    for line in [] if source.lstrip().startswith("%%dsh") else _COMMAND.findall(source):
+        try:
+            words = shlex.split(line, comments=True)
+        except ValueError:  # Free text may hold an apostrophe.
+            words = line.split()
+        if words:
+            yield words

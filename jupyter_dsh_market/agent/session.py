@@ -41,7 +41,7 @@ from .permissions.gate import Gate
 from .replay.places import Places
 from .runtime.handoff import hand_off
 from .runtime.opening import open_with
-from .runtime.replies import next_request
+from .runtime.replies import previewed_request
 from .runtime.run_context import SessionState, TurnState
 from .runtime.turn import AgentRun, Engine, TurnRunner
 from .settings import EFFORTS
@@ -293,7 +293,7 @@ class AgentSession(SessionState):
             ctx.preview = True
             given = [*await self.hooks.start_context(ctx), *self.conversation.loaded.values()]
             ctx.add(await open_with(ctx, prompt, given))
-            return await next_request(ctx)
+            return await previewed_request(ctx)
 
         return self.perform(build)
 

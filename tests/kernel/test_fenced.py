@@ -35,6 +35,7 @@ def test_a_small_model_runs_its_first_block_and_sees_columns_but_no_statistics(s
     assert f"{block(MEAN)}\nOutput:\n4.0" in model.sent()
     assert "It prints 77" not in shown + model.sent()
     assert "No code ran" not in shown
+    assert "which is run for you" in small.do("%dsh context --text").text
     assert "0.35 billion" in small.do("%dsh model").text
 
 
@@ -100,7 +101,15 @@ def test_a_guess_or_made_up_data_is_asked_for_again(small, model, mistake):
 
 def test_a_turn_stops_when_its_blocks_keep_failing(small, model):
     model.script(*(block(f"{number} / 0") for number in range(4)))
-    assert "failed 4 times in a row" in small.do("%%dsh\nMean price in @df?").html
+    assert "keeps failing" in small.do("%%dsh\nMean price in @df?").html
+
+
+def test_a_model_that_repeats_failed_code_is_asked_again_with_only_the_hint(small, model):
+    model.script(block("df['price']"), block("df['price']"), block(MEAN), "It is 4.")
+    small.do("%%dsh\nMean price in @df?")
+    assert "Did you mean df['Price']?" in model.sent(2)
+    assert "df['price']" not in model.sent(2)
+    assert "Output:\n4.0" in model.sent()
 
 
 def test_errors_give_what_the_next_try_needs(table, model):

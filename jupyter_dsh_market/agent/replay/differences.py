@@ -17,7 +17,7 @@ from .noise import without_noise
 from .outputs import same_outputs
 from .places import MARK, Places
 
-_HINT = re.compile(rf"{HINT}.+(?:\n.+)*")
+_HINT = re.compile(rf"{HINT}.+(?:\n(?!\[drawn from ).+)*")
 
 
 class Difference(NamedTuple):

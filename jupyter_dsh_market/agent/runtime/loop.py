@@ -4,7 +4,7 @@ from ..models.request import ContextOverflowError
 from ..types.extension import Passage
 from ..types.messages import Input, Reply
 from .compaction import compact, is_due
-from .fenced.asking import MOST_FAILURES, is_stuck
+from .fenced.asking import is_stuck
 from .replies import next_reply
 from .run_context import RunContext
 from .tool_calls import ToolCallBatch
@@ -40,7 +40,7 @@ def _may_continue(ctx: RunContext) -> bool:
     if ctx.recorder.replaying:
         turn.stop = ctx.recorder.stop_reason(*ctx.place)
     elif not ctx.agent_id and is_stuck(ctx.new_messages):
-        turn.stop = f"Its code failed {MOST_FAILURES} times in a row. Try other words."
+        turn.stop = "Its code keeps failing. Try other words, or a larger model."
     elif turn.usage.requests >= settings.max_requests:
         turn.stop = (
             f"It reached the limit of {settings.max_requests} requests. {go_on}.max_requests."

@@ -1,6 +1,7 @@
 """Gets each reply from the recording while that still matches, and otherwise from the model."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -17,7 +18,7 @@ from ..types.messages import Input, Reply
 from ..types.tool import Tool
 from .fenced.asking import ask_with_fences
 from .fenced.choice import choose_calling, refusing_tools
-from .fenced.request import is_focused
+from .fenced.request import is_focused, with_fences
 from .run_context import RunContext
 
 COMPLETION_KEY_LENGTH = 60
@@ -60,6 +61,22 @@ async def next_request(ctx: RunContext) -> ModelRequest:
     )
 
 
+async def previewed_request(ctx: RunContext) -> ModelRequest:
+    """Returns the next request as the session's model would get it."""
+    request, session = await next_request(ctx), ctx.session
+    with suppress(DshError):  # A preview needs no model.
+        if (
+            _has_python(request)
+            and (await choose_calling(session.model, session.settings)).is_fenced
+        ):
+            return with_fences(request)
+    return request
+
+
+def _has_python(request: ModelRequest) -> bool:
+    return any(tool.name == "Python" for tool in request.tools)
+
+
 async def next_reply(ctx: RunContext) -> Reply:
     def emit(event: Event) -> None:
         if ctx.agent_id and isinstance(event, TextDelta | ReplyEnded):
@@ -81,8 +98,7 @@ async def _live_reply(ctx: RunContext, choice: ModelChoice, emit: Callable[[Even
     """Asks with tool calls or with fenced blocks, which need the Python tool."""
     settings, request = ctx.session.settings, await next_request(ctx)
     ask = partial(_ask, ctx, choice)
-    has_python = any(tool.name == "Python" for tool in request.tools)
-    is_fenced = has_python and (await choose_calling(choice, settings)).is_fenced
+    is_fenced = _has_python(request) and (await choose_calling(choice, settings)).is_fenced
     while ctx.turn.notices_when_sent:
         notice = ctx.turn.notices_when_sent.pop(0)
         if not (is_fenced and is_focused(request.messages)):  # Then the notebook is not sent.
@@ -91,7 +107,7 @@ async def _live_reply(ctx: RunContext, choice: ModelChoice, emit: Callable[[Even
         try:
             return await ask(request, emit)
         except ToolsUnsupportedError:
-            if settings.calls == "tools" or not has_python:
+            if settings.calls == "tools" or not _has_python(request):
                 raise
             refusing_tools.add(choice)
             ctx.notice(f"{choice.name} takes no tool calls here, so it can use only Python.")

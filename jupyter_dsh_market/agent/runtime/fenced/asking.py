@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import takewhile
 
 from ...models.request import ModelRequest
+from ...types.content import Passage
 from ...types.events import Event, ReplyEnded
 from ...types.messages import Input, Message, Outcome, Part, Reply
 from ...types.tool import HINT
@@ -38,8 +39,10 @@ async def ask_with_fences(
 
 
 def is_stuck(turn: Sequence[Message]) -> bool:
-    latest = _blocks_tried(turn)[-MOST_FAILURES:]
-    return sum(outcome.result.is_error for _, outcome in latest) == MOST_FAILURES
+    """Whether several blocks in a row have failed, or the same block twice."""
+    latest = takewhile(lambda each: each[1].result.is_error, reversed(_blocks_tried(turn)))
+    failed = [code for code, _ in latest]
+    return len(failed) >= MOST_FAILURES or len(set(failed)) < len(failed)
 
 
 def _blocks_tried(turn: Sequence[Message]) -> Tried:
@@ -65,7 +68,7 @@ def _second_try(
     has_failed = bool(last and last.result.is_error and not last.denied)
     code = calls[0].arguments["code"] if calls else ""
     if last and has_failed and code in ("", *(earlier for earlier, _ in tried)):
-        return _without_failures(messages, tried, attached)
+        return _without_failures(messages, tried)
     if calls and _has_run(calls[0], tried):
         objection = "That code has already run. State the answer from its output, without code."
     elif name := _made_up(code, attached):
@@ -77,17 +80,15 @@ def _second_try(
     return [*messages, written, Input(prompt=objection)]
 
 
-def _without_failures(
-    messages: Sequence[Message], tried: Tried, attached: Sequence[str]
-) -> list[Message]:
-    """A small model copies the code that failed, so it is shown only what went wrong."""
+def _without_failures(messages: Sequence[Message], tried: Tried) -> list[Message]:
+    """A small model copies the code that failed, so it is asked as before, with only the hint."""
     failures = [each for _, each in takewhile(lambda one: one[1].result.is_error, reversed(tried))]
     replies = [index for index, each in enumerate(messages) if isinstance(each, Reply)]
-    kept = messages[: replies[-len(failures) :][0]] if replies else messages
+    *earlier, asking = messages[: replies[-len(failures) :][0]] if replies else messages
+    assert isinstance(asking, Input)
     error, _, hint = failures[0].result.text.partition(HINT)
-    cause = error.rpartition("\n")[2]
-    note = f"Avoid this error: {cause}\n{hint}".strip()
-    return [*kept, Input(prompt=f"{note}\n{instruction(attached)}")]
+    note = Passage("results", hint or f"Avoid this error: {error.splitlines()[-1]}")
+    return [*earlier, replace(asking, passages=(*asking.passages, note))]
 
 
 def _made_up(code: str, attached: Sequence[str]) -> str:

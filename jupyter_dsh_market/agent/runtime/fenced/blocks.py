@@ -28,7 +28,7 @@ def with_call(reply: Reply) -> Reply:
             continue
         start, end = token.map
         is_closed = re.fullmatch(rf"{token.markup}+", lines[end - 1].strip())
-        if is_closed and token.content.strip():
+        if is_closed and token.content.strip() and not token.content.startswith(token.markup):
             arguments = {"code": _printing_results(token.content.rstrip())}
             call = Part("call", "", ID_PREFIX + uuid4().hex[:12], "Python", arguments)
             others = (part for part in reply.parts if part.kind == "reasoning")

@@ -9,7 +9,7 @@ from ...agent.tools.python_functions.libraries import library
 from ...errors import listed
 from ...system.secrets import redact
 from .columns import Column, headings, read_column
-from .frames import as_frame, is_table
+from .frames import as_frame, is_table, shape
 from .samples import names_secret
 from .tables import describe_values
 
@@ -57,7 +57,7 @@ def _missing_column(error: BaseException) -> str | None:
     if isinstance(error, KeyError) or type(error).__name__ == "ColumnNotFoundError":
         return str(error.args[0]) if error.args else ""
     if isinstance(error, AttributeError) and is_table(error.obj):
-        return error.name if len(error.obj.shape) == 2 else None
+        return error.name if len(shape(error.obj)) == 2 else None
     return None
 
 

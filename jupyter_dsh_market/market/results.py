@@ -114,6 +114,8 @@ class ComponentView(View):
     body_tokens: int
     """An estimate of the tokens that loading it adds."""
     enabled: bool
+    missing: Sequence[str] = field(default_factory=list)
+    """The packages and programs that a skill needs and this process's environment lacks."""
 
 
 @dataclass(frozen=True)

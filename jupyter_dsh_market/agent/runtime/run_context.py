@@ -53,6 +53,8 @@ class SessionState:
         self.recorder = Recorder()
         self.environment: dict[str, str] = {}
         """The variables that the last skill to be loaded sets for later shell calls."""
+        self.loaded_skills: list[str] = []
+        """The names of the skills that have been loaded, with the latest last."""
         self.spent: defaultdict[str, Usage] = defaultdict(Usage)
         """Usage by model. It includes subagents, hooks, and turns that were later undone."""
         self.shown_once: set[str] = set()
@@ -222,6 +224,16 @@ class RunContext(ExtensionContext):
     def activate_skill(self, name: str, environment: Mapping[str, str]) -> None:
         self.session.hooks.skills.add(name)
         self.session.environment |= environment
+        earlier = (each for each in self.session.loaded_skills if each != name)
+        self.session.loaded_skills = [*earlier, name]
+
+    def skill_folders(self) -> dict[str, Path]:
+        loaded = filter(None, map(self.loadout.skills.get, self.session.loaded_skills))
+        return {
+            each.name: (each.origin.root / each.component.path).parent
+            for each in loaded
+            if each.component.kind == "skill"
+        }
 
     def shell_environment(self) -> dict[str, str]:
         passed = passed_variables(self.session.settings.bash_variables)

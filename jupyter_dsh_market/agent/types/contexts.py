@@ -76,6 +76,9 @@ class ToolContext(BaseContext, PermissionContext, Protocol):
     def shell_environment(self) -> dict[str, str]:
         """Return the variables for a shell command, including those that hooks and skills set."""
 
+    def skill_folders(self) -> dict[str, Path]:
+        """Return the folder of each skill that has been loaded, by name, with the latest last."""
+
     def progress(self, step_id: str, message: str, fraction: float | None = None) -> None:
         """Report how far a long call has got."""
 

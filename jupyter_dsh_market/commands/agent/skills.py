@@ -9,7 +9,9 @@ from ...errors import DshError
 from ...formats.records import Skill
 from ...market.loadout.build import resolve
 from ...market.loadout.loadout import Active, Loadout
+from ...market.needs.missing import missing_labels
 from ..context import CommandContext
+from ..market.needs import lacking_blocks
 from ..parser.spec import Argument, command
 from ..parser.words import as_typed, verbatim
 from ..wording import inline_command, one_line
@@ -53,7 +55,9 @@ def skill(
     if waiting and waiting.text != text:
         message += f" It replaces the {active.name} that was waiting."
     data = _data(active, loadout) | {"loaded": True, "text": text}
-    return Report(data, [Text(message, "success")])
+    missing = missing_labels(active.origin.root, [active.component]).get(active.component.name, [])
+    blocks = [Text(message, "success"), *lacking_blocks({active.name: missing} if missing else {})]
+    return Report(data, blocks)
 
 
 def _listing(loadout: Loadout) -> Report:

@@ -22,6 +22,7 @@ from ..wording import (
     still_pinned,
     waiting_for_trust,
 )
+from .needs import missing_blocks
 
 
 def _component_names(context: CommandContext) -> list[str]:
@@ -61,6 +62,8 @@ def install(context: CommandContext, plugin: list[str], trust: bool, project: bo
         blocks.append(Text(f"{verb} {one.id}{pin}: {inside}.", "success"))
         blocks += diagnostic_lines(each for each in one.diagnostics if each["severity"] == "error")
         blocks += _hints(one)
+        if not context.as_json and (one.components or {}).get("skills"):
+            blocks += missing_blocks(market.info(one.id))
         if one.trusted and one.needs_trust:
             blocks += [Text("Trusted to:"), Code("\n".join(market.trust_request(one.id).lines))]
         elif one.needs_trust:

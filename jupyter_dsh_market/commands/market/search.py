@@ -20,6 +20,7 @@ from ..wording import (
     source_ids,
 )
 from .directory import marketplace_blocks
+from .needs import missing_blocks
 
 MAX_SKILLS = 8
 MAX_ROWS = 300
@@ -119,6 +120,7 @@ def info(context: CommandContext, plugin: str, show: str = "") -> Report:
     if found.previews:
         columns = ("Component", "Kind", "Tokens listed", "Loaded", "Description")
         blocks.append(Table(columns, [_component_row(one) for one in found.previews]))
+    blocks += missing_blocks(found)
     if found.runs and not found.trusted:
         blocks += [Text("These wait for your trust:", "warning"), Code("\n".join(found.runs))]
     return Report(found.to_json(), blocks + diagnostic_lines(found.diagnostics))

@@ -9,7 +9,7 @@ from .spec import Command
 AREAS = {
     "Sources": ["market.sources", "market.directory"],
     "Finding": ["market.search"],
-    "Installing": ["market.install", "market.update"],
+    "Installing": ["market.install", "market.needs", "market.update"],
     "Projects": ["market.lock"],
     "Authors": ["market.authoring"],
     "Agent": ["agent.model", "agent.conversation", "agent.permissions", "agent.turns", "engine"],

@@ -32,11 +32,15 @@ def execute(
 
 
 def execute_captured(
-    code: str, namespace: dict[str, Any], shell: InteractiveShell | None, capture: Capture
+    code: str,
+    namespace: dict[str, Any],
+    shell: InteractiveShell | None,
+    capture: Capture,
+    imports: ast.NodeTransformer | None = None,
 ) -> Result | Coroutine[Any, Any, Result]:
     """Does what `execute` does, for a caller that needs the `capture` afterwards."""
     try:
-        parts = _compile(code, shell)
+        parts = _compile(code, shell, imports)
     except (SyntaxError, ValueError) as error:
         capture.fail(error)
         return capture.result()
@@ -86,12 +90,16 @@ def _failures(capture: Capture) -> Iterator[None]:
         capture.fail(error)
 
 
-def _compile(code: str, shell: InteractiveShell | None) -> list[CodeType]:
+def _compile(
+    code: str, shell: InteractiveShell | None, imports: ast.NodeTransformer | None = None
+) -> list[CodeType]:
     """The statements, and then any last expression that is to be shown."""
     source = shell.transform_cell(code) if shell else code
     name = f"<agent {hash_text(source)[:8]}>"
     linecache.cache[name] = (len(source), None, source.splitlines(keepends=True), name)
     tree = ast.parse(source, name)
+    if imports:
+        imports.visit(tree)
     last = tree.body[-1] if tree.body else None
     trees: list[tuple[ast.Module | ast.Expression, str]] = [(tree, "exec")]
     if isinstance(last, ast.Expr) and not source.rstrip().endswith(";"):

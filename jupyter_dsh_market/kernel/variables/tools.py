@@ -28,6 +28,7 @@ from ..execution.interrupts import interruptible
 from ..execution.last_error import track_errors
 from ..execution.run import execute_captured, global_names
 from ..execution.side_capture import SideCapture
+from ..execution.skill_imports import SkillImports
 from ..frontend import CellFrontend
 from .checksums import checksum
 from .frames import is_table, shape
@@ -159,7 +160,8 @@ class Namespace(Extension, CodeHost):
             code = call.arguments["code"]
             capture = Capture(self.values, self._shell, _page(call.ctx))
             capture.hint_for = lambda error: hint_for(error, code, self.variables())
-            return execute_captured(code, self.values, self._shell, capture)
+            imports = SkillImports(folders) if (folders := call.ctx.skill_folders()) else None
+            return execute_captured(code, self.values, self._shell, capture, imports)
 
         result: Result = await call.ctx.run_on_main_thread(run)
         if not result.images:

@@ -1,17 +1,18 @@
 """Describes one plugin in full, with a preview of each component."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from ...errors import NotFoundError
 from ...formats.records import Hook, LspServer, McpServer
 from ...formats.text.markdown import read_body
+from ..needs.missing import missing_labels
 from ..results import ComponentView, PluginDetail
 from ..store.records import Pin
 from ..store.store import Store, find_id
 from ..trust.describe import describe, describe_hook, describe_lsp, describe_mcp, escape_invisible
-from .cards import body_tokens, card, components_by_key, listing_tokens
+from .cards import active_components, body_tokens, card, components_by_key, listing_tokens
 from .index import UnavailableError, find_offer, offers_of
 from .listing import installed_views, plugin_views
 from .pinned_plugin import PluginContent, make_pin, read_installed, read_pin
@@ -37,6 +38,8 @@ def detail(store: Store, name: str) -> PluginDetail:
         if view.remote:
             view = replace(view, **card(plugin), commit=pin.commit or None)
     previous = store.state.previous.get(id)
+    active = active_components(content.components, installed) if installed else content.components
+    missing = missing_labels(content.files.root, active.skills)
     return PluginDetail(
         **vars(view),
         namespace=plugin.namespace,
@@ -50,7 +53,7 @@ def detail(store: Store, name: str) -> PluginDetail:
         previous_commit=previous.commit if previous else None,
         runs=describe(content.components),
         previews=tuple(
-            _preview(key, group, not installed or installed.is_on(key))
+            _preview(key, group, not installed or installed.is_on(key), missing)
             for key, group in components_by_key(content.components).items()
         ),
     )
@@ -84,10 +87,19 @@ def _open(store: Store, name: str) -> tuple[str, Pin, PluginContent]:
     return id, pin, read_pin(store, pin)
 
 
-def _preview(key: str, group: Sequence[Any], enabled: bool) -> ComponentView:
+def _preview(
+    key: str, group: Sequence[Any], enabled: bool, missing: Mapping[str, list[str]]
+) -> ComponentView:
     kind, _, name = key.partition("/")
     first = group[0]
     cost = listing_tokens(first), body_tokens(first)
     return ComponentView(
-        key, kind, name, summary(group), getattr(first, "path", ""), *cost, enabled
+        key,
+        kind,
+        name,
+        summary(group),
+        getattr(first, "path", ""),
+        *cost,
+        enabled,
+        missing.get(name, []) if kind == "skills" else [],
     )

@@ -13,6 +13,7 @@ from ...types.extension import Extension, ExtensionContext, Passage
 from ...types.tool import Call, Result, Tool
 from . import plugin_rules as rules
 from .invocation import apply_frontmatter, check_caller, fork, invoke, render
+from .needs import needs_passages
 from .uninstalled import suggest
 
 _DESCRIPTION = (
@@ -31,6 +32,8 @@ class Skills(Extension):
         self._tool = Tool("Skill", _DESCRIPTION, _SCHEMA, self._run, effect="none")
         self._overlong: dict[str, Passage] = {}
         """Skills that are too long for a result, by call id. Each is sent after the result."""
+        self._typed: list[str] = []
+        """The skill that the prompt names with a slash, until its needs have been sent."""
 
     async def tools(self, ctx: ExtensionContext) -> Sequence[Tool]:
         # It is offered even with no skills, so that the first install keeps the prompt cache valid.
@@ -57,6 +60,7 @@ class Skills(Extension):
             ctx.stop(f"A hook refused /{name}.")
         if ctx.stopped:
             return ()
+        self._typed = [active.name]
         if not await _forks(ctx, active):
             return [*hook_result.context, await invoke(ctx, active, arguments, "user")]
         answer = await fork(ctx, active, arguments)
@@ -75,11 +79,15 @@ class Skills(Extension):
                     passages += await _load_start_skill(ctx, origin)
                 except DshError as error:  # Other plugins must still get their rules.
                     ctx.notice(str(error), "warning")
-        return passages
+        typed, self._typed = self._typed, []
+        return passages + await needs_passages(ctx, [*ctx.waiting_skills, *typed])
 
     async def after(self, call: Call[ExtensionContext], result: Result) -> Sequence[Passage]:
         overlong = self._overlong.pop(call.id, None)
-        return [overlong] if overlong else rules.for_call(call)
+        passages = [overlong] if overlong else list(rules.for_call(call))
+        if call.tool.name == "Skill" and isinstance(result.data, dict) and "skill" in result.data:
+            passages += await needs_passages(call.ctx, [result.data["skill"]])
+        return passages
 
     def completions(self, ctx: ExtensionContext) -> Sequence[str]:
         skills = (each for each in ctx.loadout.skills.values() if each.component.user_invocable)

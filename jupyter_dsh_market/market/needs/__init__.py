@@ -1,0 +1,1 @@
+"""Finds which needs of skills this Python environment lacks, and installs them on request."""

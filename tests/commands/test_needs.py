@@ -48,7 +48,7 @@ subprocess.run(command + ["a"])
 
 def test_needs_come_from_every_kind_of_declaration_and_only_packages_can_be_installed(install):
     files = {
-        "SKILL.md": skill("job", "Does a job", BODY, dependencies="[zz-front>=1, pytest>=1]"),
+        "SKILL.md": skill("job", "Does a job", BODY, dependencies="zz-front>=1, pytest>=1,<99"),
         "scripts/run.py": "\ufeff" + SCRIPT.replace("\n", "\r\n"),
         "scripts/helper.py": "this is not Python",
         "requirements.txt": "-e .\nzz-file>=1 # why\nzz-url @ https://example.invalid/a\nzz===../a",
@@ -119,7 +119,7 @@ def test_packages_are_installed_only_once_the_upgrades_are_shown_and_approved(in
     installed = {
         "shared.pth": "\n".join([ours, *filter(None, sys.path), *site.getsitepackages()]),
         "zz_base-1.0.dist-info/METADATA": "Name: zz_base\nVersion: 1.0\n",
-        "zz_base-1.0.dist-info/RECORD": "zz_base-1.0.dist-info/METADATA,,\nzz_base-1.0.dist-info/RECORD,,",
+        "zz_base-1.0.dist-info/RECORD": "zz_base-1.0.dist-info/METADATA,,",
         "zz_user-1.0.dist-info/METADATA": "Name: zz_user\nVersion: 1.0\nRequires-Dist: zz_base<2\n",
     }
     write_tree(packages, installed)

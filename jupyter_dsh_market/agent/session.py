@@ -9,7 +9,7 @@ import atexit
 import logging
 import threading
 import weakref
-from collections.abc import Callable, Coroutine, Iterable, Iterator
+from collections.abc import Callable, Coroutine, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, cast
 
@@ -25,6 +25,7 @@ from .context.memory_files import Memory
 from .context.router import Match, SkillRouter
 from .context.shared_notes import SharedNotes
 from .context.tool_search import ToolSearch
+from .conversation import Conversation
 from .extensions.lsp import LanguageServers
 from .extensions.mcp.extension import McpExtension
 from .extensions.python_plugins import PythonPlugins
@@ -42,6 +43,7 @@ from .replay.places import Places
 from .runtime.handoff import hand_off
 from .runtime.opening import open_with
 from .runtime.replies import previewed_request
+from .runtime.rows import Rows
 from .runtime.run_context import SessionState, TurnState
 from .runtime.turn import AgentRun, Engine, TurnRunner
 from .settings import EFFORTS
@@ -101,6 +103,8 @@ class AgentSession(SessionState):
             typed_keys()  # Reading the keys masks them, even in turns that call no model.
         self.engine: Engine | None = None
         """The outside agent that takes the turns. None means our own loop."""
+        self.last_rows: list[Turn] = []
+        """The turns of the latest `ask_many`, also if it was interrupted."""
         self._busy = threading.Lock()
         self._loadout: Loadout | None = None
         """The loadout of the latest turn."""
@@ -132,15 +136,64 @@ class AgentSession(SessionState):
             >>> turn = session.ask("What is the mean of @prices?")
             >>> print(turn.text, turn.usage.cost)
         """
-        with self._turn(prompt, cell, options) as (main_thread, runner):
-            return main_thread.serve(runner.run())
+        with self._turn([prompt], options) as (main_thread, state):
+            return main_thread.serve(TurnRunner(state, prompt, cell, self.engine).run())
 
     async def ask_async(
         self, prompt: str, *, cell: str = "", **options: Unpack[TurnOptions]
     ) -> Turn:
         """Like `ask`, but the caller's event loop keeps running, so approvals can use buttons."""
-        with self._turn(prompt, cell, options) as (main_thread, runner):
-            return await main_thread.serve_async(runner.run())
+        with self._turn([prompt], options) as (main_thread, state):
+            return await main_thread.serve_async(TurnRunner(state, prompt, cell, self.engine).run())
+
+    def ask_many(
+        self,
+        prompts: Iterable[str],
+        *,
+        concurrency: int = 4,
+        max_cost: float | None = None,
+        **options: Unpack[TurnOptions],
+    ) -> list[Turn]:
+        """Ask about many rows, each in a turn of its own, and show a progress bar.
+
+        A row's turn is sent its prompt and nothing else, and it does not join the conversation.
+        `/name` and `@name` mean nothing in it. In a recorded session, each row replays by itself.
+
+        Args:
+            prompts: One prompt for each row.
+            concurrency: How many turns run at once.
+            max_cost: No more rows are started once they have cost more dollars than this. The
+                default is `AgentSettings.max_cost`.
+            options: Those of `ask`, but by default no tools are on offer.
+
+        Returns:
+            One turn for each prompt, in order. If a row has no answer, its `status` is "failed" or
+            "stopped" and its `error` says why. After an interrupt, the turns are in `last_rows`.
+
+        Raises:
+            DshError: If no row got an answer, or one has to be replayed and cannot be.
+
+        Example:
+            >>> prompts = [f"Is this review good or bad? {text}" for text in reviews.text]
+            >>> turns = session.ask_many(prompts, output_type=Literal["good", "bad"])
+            >>> reviews["mood"] = [turn.output for turn in turns]
+        """
+        if isinstance(prompts, str) or concurrency < 1:
+            raise DshError("ask_many takes a list of prompts, and a concurrency of 1 or more.")
+        if not (prompts := list(prompts)):
+            return []
+        options.setdefault("tools", ())
+        with self._turn(prompts, options) as (main_thread, state):
+            limit = self.settings.max_cost if max_cost is None else max_cost
+            rows = Rows(state, prompts, self._recorder_for, limit)
+            self.last_rows = rows.turns
+            return main_thread.serve(rows.run(concurrency))
+
+    def _recorder_for(self, conversation: Conversation) -> Recorder:
+        """Return a recorder for another conversation, which shares the session's recording."""
+        if not (own := self.replay):
+            return Recorder()
+        return type(own)(own.recording, conversation, own.mode, self.places)
 
     @property
     def turns(self) -> list[Turn]:
@@ -349,10 +402,13 @@ class AgentSession(SessionState):
 
     @contextmanager
     def _turn(
-        self, prompt: str, cell: str, options: TurnOptions
-    ) -> Iterator[tuple[MainThread, TurnRunner]]:
-        if not prompt.strip():
-            raise DshError("The prompt is empty.", "Write what you want done.")
+        self, prompts: Sequence[str], options: TurnOptions
+    ) -> Iterator[tuple[MainThread, TurnState]]:
+        for index, prompt in enumerate(prompts):
+            if not isinstance(prompt, str) or not prompt.strip():
+                which = "The prompt" if len(prompts) == 1 else f"The prompt at index {index}"
+                fault = "empty" if isinstance(prompt, str) else f"{prompt!r:.40}, not text"
+                raise DshError(f"{which} is {fault}.", "Write what you want done.")
         if unknown := sorted(options.keys() - TurnOptions.__optional_keys__):
             raise TypeError(f"ask() got an unexpected keyword argument {unknown[0]!r}")
         model, effort = options.get("model", ""), options.get("effort", "")
@@ -373,7 +429,7 @@ class AgentSession(SessionState):
                 turn.output_type = options.get("output_type")
                 if (tools := options.get("tools")) is not None:
                     turn.tool_names = [tools] if isinstance(tools, str) else list(tools)
-                yield main_thread, TurnRunner(turn, prompt, cell, self.engine)
+                yield main_thread, turn
         finally:
             self._busy.release()
 

@@ -73,25 +73,20 @@ class Engine(Protocol):
 
 
 class TurnRunner:
+    context_class = AgentRun
+
     def __init__(self, turn: TurnState, prompt: str, cell: str, engine: Engine | None) -> None:
         self._turn, self._session, self._engine = turn, turn.session, engine
         self._prompt, self._cell = redact(prompt), cell
         self._started = time.monotonic()
         self._position = len(self._session.conversation.entries)
-        self._ctx = AgentRun(turn)
+        self._ctx = self.context_class(turn)
 
     async def run(self) -> Turn:
         self._ctx.emit(TurnStarted(self._prompt))
         try:
-            for extension in self._session.extensions:
-                await extension.begin_turn(self._ctx, self._prompt)
-            for extension in self._session.extensions:
-                if done := await extension.done_before(self._ctx, self._prompt):
-                    return self._recall(done)
-            self._begin()
-            await self._converse()
-            for extension in self._session.extensions:
-                await extension.end_turn(self._ctx, self._answer())
+            if done := await self._take_turn():
+                return self._recall(done)
         except BaseException as error:
             cancelled, main_thread = (
                 isinstance(error, asyncio.CancelledError),
@@ -107,6 +102,19 @@ class TurnRunner:
             return self._end("done")
         self._ctx.notice(f"The turn was stopped. {self._turn.stop}".strip(), "warning")
         return self._end("stopped")
+
+    async def _take_turn(self) -> DoneBefore | None:
+        """Run the turn, or return what it did before if it must not run again."""
+        for extension in self._session.extensions:
+            await extension.begin_turn(self._ctx, self._prompt)
+        for extension in self._session.extensions:
+            if done := await extension.done_before(self._ctx, self._prompt):
+                return done
+        self._begin()
+        await self._converse()
+        for extension in self._session.extensions:
+            await extension.end_turn(self._ctx, self._answer())
+        return None
 
     def _recall(self, done: DoneBefore) -> Turn:
         """Show a turn that has done its work, and put it in the conversation without running it."""
@@ -137,7 +145,7 @@ class TurnRunner:
             self._prompt, self._cell, turn.loadout, self._ctx.emit
         )
         self._position = session.conversation.position(self._cell)
-        self._ctx = AgentRun(turn, session.conversation.before(self._position))
+        self._ctx = self.context_class(turn, session.conversation.before(self._position))
         if turn.recorder.is_active and not session.hooks.skills:
             # Turns that were restored from the recording may have loaded skills.
             session.hooks.skills.update(loaded_skills(self._ctx.notes))
@@ -167,9 +175,12 @@ class TurnRunner:
         for name in loaded.keys() & ctx.loadout.skills.keys():
             apply_frontmatter(ctx, ctx.loadout.skills[name])
         given += [*hook_result.context, *loaded.values()]
+        await self._reply_to(await open_with(ctx, prompt, given))
+
+    async def _reply_to(self, opening: Input) -> None:
+        ctx = self._ctx
         if self._turn.tool_names:
             await self._check_tool_names(self._turn.tool_names)
-        opening = await open_with(ctx, prompt, given)
         if self._engine:
             ctx.show_what_is_sent()
             await self._engine.converse(ctx, opening)

@@ -76,6 +76,7 @@ class Turn:
         replayed: Whether the answer came from a recording rather than from the model.
         status: `done`, `stopped` (by a hook or a limit), `interrupted` or `failed`.
         output: The validated value, if the turn was given an `output_type` and is `done`.
+        error: Why a turn of `ask_many` has no answer.
 
     Example:
         >>> turn = session.ask("Plot the prices.")
@@ -91,6 +92,7 @@ class Turn:
     replayed: bool = False
     status: TurnStatus = "done"
     output: Any = None
+    error: str = ""
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from threading import Lock
 from ..errors import DshError
 from ..formats.records import Diagnostic
 from .catalog import sources
-from .catalog.listing import has_update
+from .catalog.installed import has_update
 from .catalog.pinned_plugin import is_trusted, read_installed
 from .installs import update as updating
 from .installs.install import install

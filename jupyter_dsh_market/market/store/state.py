@@ -34,8 +34,8 @@ class State(Struct):
     def parse(cls, data: dict[str, Any]) -> "State":
         """Raise ValueError, naming the field, if `data` is not a valid state."""
         state = convert(data, cls)
-        locked = state.previous_locked.values()
-        for section in (state.sources, state.installs, state.previous, state.choices, *locked):
+        sections: list[dict[str, Any]] = [state.sources, state.installs, state.previous]
+        for section in (*sections, state.choices, *state.previous_locked.values()):
             for id, record in section.items():
                 check_text(f"the entry {id!r}", *astuple(record))
         check_text("the list of projects", *state.projects)

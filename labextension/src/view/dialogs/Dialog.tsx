@@ -64,7 +64,7 @@ export function Dialog({ title, children, wide, action, danger, onSubmit }: Dial
       aria-label={title}
       onClose={onClose}
     >
-      <form onSubmit={submit}>
+      <form onSubmit={submit} onKeyDown={submitOnEnter}>
         <h2>{title}</h2>
         <div class="dshm-dialog-body">{children}</div>
         {failure && <FailureNotice failure={failure} />}
@@ -82,6 +82,15 @@ export function Dialog({ title, children, wide, action, danger, onSubmit }: Dial
       </form>
     </dialog>
   );
+}
+
+/** Inside a cell, the notebook cancels the browser's own handling of Enter in a field. */
+function submitOnEnter(event: KeyboardEvent): void {
+  const { key, target, isComposing } = event;
+  if (key !== 'Enter' || isComposing || !(target instanceof HTMLInputElement)) return;
+  event.preventDefault();
+  event.stopPropagation();
+  target.form?.requestSubmit();
 }
 
 export function Field(props: { label: string; hint?: string; children: ComponentChildren }) {

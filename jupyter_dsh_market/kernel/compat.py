@@ -1,15 +1,18 @@
-"""Every use of a private or undocumented API of IPython, ipykernel or ipywidgets.
+"""All that differs between versions of IPython, ipykernel and ipywidgets, and their private APIs.
 
-Look here first when a new release of one of them breaks something. `%load_ext` imports this
-module, so it imports none of those libraries.
+Look here first when a new release of one of them breaks something. The oldest that we support are
+Colab's. `%load_ext` imports this module, so it imports nothing that a kernel has not loaded.
 """
 
 from __future__ import annotations
 
 import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Sequence
 from contextvars import copy_context
+from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -17,6 +20,58 @@ if TYPE_CHECKING:
 
 EXIT_ARGUMENT = "keepkernel_on_exit"
 """The attribute of the shell in which a kernel's `exit()` stores its argument."""
+MOST_WRITES = 10_000
+"""Of a cell's printed output, this many pieces are kept where IPython keeps none."""
+
+
+@dataclass(frozen=True)
+class Completions:
+    """What the text before the cursor may become."""
+
+    typed: str
+    """The end of that text, which a completion replaces."""
+    labels: dict[str, str]
+    """Maps each completion to the label that is shown where a type would be."""
+    ordered: bool = False
+
+
+def add_completer(shell: Any, complete: Callable[[str, str], Completions | None]) -> None:
+    """Calls `complete` with the cell, and its line up to the cursor. A result replaces IPython's.
+
+    Before IPython 8.6 a matcher sees only the last word, so there we go in front of the completer.
+    """
+    from IPython.core import completer
+
+    def match(context: Any) -> Any:
+        if not (found := complete(context.full_text, context.text_until_cursor)):
+            return {"completions": []}
+        labels = found.labels.items()
+        return {
+            "completions": [completer.SimpleCompletion(word, type=label) for word, label in labels],
+            "matched_fragment": found.typed,
+            "suppress": True,
+            "ordered": found.ordered,
+        }
+
+    def complete_first(usual: Callable[..., Any], **place: Any) -> Any:
+        cell = place.get("full_text") or place.get("line_buffer") or ""
+        line = cell.split("\n")[place["cursor_line"]][: place["cursor_pos"]]
+        if not (found := complete(cell, line)):
+            return usual(**place)
+        return found.typed, list(found.labels), list(found.labels.values()), ()
+
+    if hasattr(completer, "context_matcher"):
+        as_matcher = completer.context_matcher(identifier="jupyter_dsh_market", priority=100)
+        shell.Completer.custom_matchers.append(as_matcher(match))
+    else:
+        shell.Completer._complete = partial(complete_first, shell.Completer._complete)
+
+
+def create_comm(**options: Any) -> Any:
+    """Creates a comm of this kernel. Before 6.22, ipykernel does not connect the `comm` package."""
+    if sys.modules["ipykernel"].version_info >= (6, 22):
+        return sys.modules["comm"].create_comm(**options)
+    return sys.modules["ipykernel.comm"].Comm(**options)
 
 
 def remember_output_target(kernel: Any) -> Callable[[], None]:
@@ -118,13 +173,44 @@ def receive_on_control_channel(kernel: Any, target: str, receive: Callable[[Any]
     kernel.control_handlers["comm_info_request"] = handle
 
 
-def logged_outputs(shell: InteractiveShell, execution_count: int | None) -> list[dict[str, Any]]:
-    """Returns what a cell printed and its result, in the notebook file's format.
+class OutputLog:
+    """Tells what a cell printed and what its result was.
 
-    IPython 9 logs them for `%notebook`. With an older one, the list is empty.
+    IPython 9 logs both for `%notebook`. With an older one, we note what the running cell prints in
+    the same way as IPython 9 does, and know nothing of earlier cells.
     """
-    logged = getattr(shell.history_manager, "outputs", {}).get(execution_count, ())
-    return [
-        {"text": each.bundle["stream"]} if "stream" in each.bundle else {"data": each.bundle}
-        for each in logged
-    ]
+
+    def __init__(self, shell: InteractiveShell) -> None:
+        self._shell: Any = shell
+        self._printed: deque[str] = deque(maxlen=MOST_WRITES)
+        self._result: dict[str, Any] = {}
+        self._is_ours = hasattr(shell, "kernel") and not hasattr(shell.history_manager, "outputs")
+        if self._is_ours:
+            for stream in (sys.stdout, sys.stderr):
+                stream.write = partial(self._write, stream.write)  # type: ignore[method-assign]
+            hook = self._shell.displayhook
+            hook.write_format_data = partial(self._write_result, hook.write_format_data)
+
+    def begin_cell(self) -> None:
+        self._printed.clear()
+        self._result = {}
+
+    def outputs(self, execution_count: int | None) -> list[dict[str, Any]]:
+        """Returns the outputs of a cell that has ended, in the notebook file's format."""
+        if self._is_ours:
+            outputs: list[dict[str, Any]] = [{"text": list(self._printed)}, {"data": self._result}]
+            return [each for each in outputs if any(each.values())]
+        logged = getattr(self._shell.history_manager, "outputs", {}).get(execution_count, ())
+        return [
+            {"text": each.bundle["stream"]} if "stream" in each.bundle else {"data": each.bundle}
+            for each in logged
+        ]
+
+    def _write(self, write: Callable[[str], int], text: str) -> int:
+        written = write(text)
+        self._printed.append(text)
+        return written
+
+    def _write_result(self, write: Callable[..., None], data: Any, *metadata: Any) -> None:
+        write(data, *metadata)
+        self._result = data

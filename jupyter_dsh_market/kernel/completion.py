@@ -8,11 +8,10 @@ from __future__ import annotations
 import logging
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-from IPython.core.completer import CompletionContext, SimpleCompletion, context_matcher
+from typing import TYPE_CHECKING
 
 from ..errors import DshError
+from .compat import Completions
 from .preparing import prepare_for_turn
 
 if TYPE_CHECKING:
@@ -26,44 +25,33 @@ _SERVER = re.compile(r"""\bmcp\[["']([^"']+)["']\]\.(\w*)$""")
 _TURN = re.compile(r"\s*%%dsh\s")
 
 
-def matcher(shell: InteractiveShell) -> Any:
-    """Returns the matcher to add to IPython's completer."""
+def complete(shell: InteractiveShell, cell: str, line: str) -> Completions | None:
+    """Completes `line`, which ends at the cursor in `cell`. None leaves it to IPython."""
+    prefix, is_turn = re.split(r"\s", line)[-1], bool(_TURN.match(cell))
+    if is_turn and (mention := _CELL_MENTION.search(line)):
+        return _complete_cell(shell, mention[0], cell)
+    if is_turn and not prefix.startswith("%"):
+        prefix, words = _complete_prompt(line, prefix)
+    elif command := _COMMAND.fullmatch(line):
+        from ..commands.parser import completion
+        from .command_context import ShellContext
 
-    def match(context: CompletionContext) -> Any:
-        line = context.text_until_cursor
-        prefix = re.split(r"\s", line)[-1]
-        if _TURN.match(context.full_text) and (cell := _CELL_MENTION.search(line)):
-            return _complete_cell(shell, cell[0], context.full_text)
-        if _TURN.match(context.full_text) and not prefix.startswith("%"):
-            prefix, words = _complete_prompt(line, prefix)
-        elif command := _COMMAND.fullmatch(line):
-            from ..commands.parser.completion import complete
-            from .command_context import ShellContext
-
-            words = complete(command[1].removesuffix(prefix).split(), prefix, ShellContext(shell))
-        elif server := _SERVER.search(line):
-            prefix = server[2]
-            words = [name for name in _server_functions(server[1]) if name.startswith(prefix)]
-        else:
-            return {"completions": []}
-        completions = [SimpleCompletion(word, type="dsh") for word in words if word.isprintable()]
-        return {
-            "completions": completions,
-            "matched_fragment": prefix,
-            "suppress": True,
-            "ordered": bool(_TURN.match(context.full_text)),
-        }
-
-    return context_matcher(identifier="jupyter_dsh_market", priority=100)(match)
+        before = command[1].removesuffix(prefix).split()
+        words = completion.complete(before, prefix, ShellContext(shell))
+    elif server := _SERVER.search(line):
+        prefix = server[2]
+        words = [name for name in _server_functions(server[1]) if name.startswith(prefix)]
+    else:
+        return None
+    return Completions(prefix, {word: "dsh" for word in words if word.isprintable()}, is_turn)
 
 
-def _complete_cell(shell: InteractiveShell, typed: str, source: str) -> Any:
+def _complete_cell(shell: InteractiveShell, typed: str, source: str) -> Completions:
     """Completes `@cell:ID`. Each cell's first line is shown where a type would be."""
     from .notebook.extension import cell_completions
 
     cells = cell_completions(shell, source).items()
-    found = [SimpleCompletion(word, type=start) for word, start in cells if word.startswith(typed)]
-    return {"completions": found, "matched_fragment": typed, "suppress": True, "ordered": True}
+    return Completions(typed, {id: start for id, start in cells if id.startswith(typed)}, True)
 
 
 def _complete_prompt(line: str, word: str) -> tuple[str, list[str]]:

@@ -9,13 +9,14 @@ import re
 from asyncio import CancelledError
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext, suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from IPython.core.magic import Magics, cell_magic, line_magic, magics_class, no_var_expand
 
 from ..errors import DshError
-from .compat import add_first_transformer, replace_traceback
-from .completion import matcher
+from .compat import add_completer, add_first_transformer, replace_traceback
+from .completion import complete
 from .execution.last_error import track_errors
 from .market_view import notebook_panel
 from .notebook import channel
@@ -44,7 +45,7 @@ def register(shell: InteractiveShell) -> None:
     track_errors(shell)
     track_cells(shell)
     add_first_transformer(shell, magics.rewrite)
-    shell.Completer.custom_matchers.append(matcher(shell))
+    add_completer(shell, partial(complete, shell))
     if in_kernel(shell):
         notebook_panel.register(shell)
         channel.register(shell)

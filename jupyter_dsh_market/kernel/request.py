@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from uuid import uuid4, uuid5
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ def current_request(shell: InteractiveShell) -> CellRequest:
         client_id=header.get("session", ""),
         sent=header["date"].timestamp() if isinstance(header.get("date"), datetime) else 0,
         code=content.get("code", ""),
-        cell_id=_cell_id(message.get("metadata", {}).get("cellId") or ""),
+        cell_id=_cell_id(message.get("metadata", {})),
         accepts_input=bool(content.get("allow_stdin")) and on_main_thread(),
         deleted_cells=tuple(message.get("metadata", {}).get("deletedCells") or ()),
         keeps_history=bool(content.get("store_history")),
@@ -68,6 +68,14 @@ def current_request(shell: InteractiveShell) -> CellRequest:
     )
 
 
-def _cell_id(sent: str) -> str:
-    """VS Code sends a URI that may name another cell next time, so its id lasts only one kernel."""
-    return str(uuid5(_THIS_KERNEL, sent)) if sent.startswith("vscode-notebook-cell:") else sent
+def _cell_id(metadata: dict[str, Any]) -> str:
+    """Returns the id by which the front end names the cell.
+
+    VS Code sends a URI that may name another cell next time, so its id lasts only one kernel.
+    """
+    match metadata:
+        case {"cellId": str(uri)} if uri.startswith("vscode-notebook-cell:"):
+            return str(uuid5(_THIS_KERNEL, uri))
+        case {"cellId": str(sent)} | {"colab": {"cell_id": str(sent)}}:
+            return sent
+    return ""

@@ -10,6 +10,7 @@ from ...errors import DshError, NotFoundError
 from ...market.api import Market
 from ...market.loadout.from_folders import project_settings
 from ...remedies import CommandLine
+from ...system.colab import colab_secret, in_colab
 from ...system.files import preferences
 from ...system.secrets import redact_url
 from ..settings import AgentSettings
@@ -23,10 +24,20 @@ KEY_VARIABLES = {
 }
 
 
+def _key_named(variable: str) -> str:
+    return os.environ.get(variable, "").strip() or colab_secret(variable)
+
+
+def _place_for_keys() -> str:
+    if in_colab():
+        return "Colab's secrets (the key icon), with notebook access"
+    return "the environment that starts Jupyter"
+
+
 def how_to_choose() -> str:
     """Returns the remedy for an error about a missing or invalid model."""
     model = CommandLine("model")
-    return f"""Type one of these, with your own key in the environment that starts Jupyter:
+    return f"""Type one of these, with your own key in {_place_for_keys()}:
   {model} deepseek:deepseek-flash         (DEEPSEEK_API_KEY)
   {model} openai:NAME                     (OPENAI_API_KEY)
   {model} anthropic:NAME                  (ANTHROPIC_API_KEY)
@@ -78,7 +89,7 @@ class ModelChoice:
 
     @property
     def key(self) -> str:
-        """The key that the user typed, or else the one in the environment.
+        """The key that the user typed, or else the one in the environment or Colab's secrets.
 
         If `DSH_BASE_URL` is set, `DSH_API_KEY` is sent to no other host.
         """
@@ -87,7 +98,7 @@ class ModelChoice:
         owner = os.environ.get("DSH_BASE_URL")
         if self.base_url and owner and urlsplit(owner)[:2] != urlsplit(self.base_url)[:2]:
             return ""
-        return os.environ.get(self.key_variable, "").strip()
+        return _key_named(self.key_variable) if self.key_variable else ""
 
     @property
     def key_state(self) -> str:
@@ -98,6 +109,8 @@ class ModelChoice:
             return f"Read from the usual variable of {self.provider}"
         if not self.key and os.environ.get(self.key_variable, "").strip():
             return f"{self.key_variable} is withheld: it belongs to DSH_BASE_URL"
+        if self.key and not os.environ.get(self.key_variable, "").strip():
+            return f"{self.key_variable} is one of Colab's secrets"
         return f"{self.key_variable} is {'set' if self.key else 'not set'}"
 
     def check_provider(self) -> None:
@@ -116,7 +129,7 @@ class ModelChoice:
         if self.provider in KEY_VARIABLES.keys() - {"ollama"} and not self.key:
             raise DshError(
                 f"{self.name} needs a key, and {self.key_variable} is not set.",
-                f"Set {self.key_variable} in the environment that starts Jupyter, "
+                f"Set {self.key_variable} in {_place_for_keys()}, "
                 f"or type the key after: {CommandLine(f'model {self.name} --ask-key')}",
             )
 
@@ -159,5 +172,5 @@ def _configured_choices(market: Market, settings: AgentSettings) -> Iterator[tup
     yield project.get("model", ""), project.get("base_url", ""), "the project's settings"
     yield *_saved_choice(), "your saved choice"
     yield settings.model, settings.base_url, "jupyter_dsh_config"
-    if os.environ.get("DEEPSEEK_API_KEY"):
+    if _key_named("DEEPSEEK_API_KEY"):
         yield f"deepseek:{settings.deepseek_model}", "", "the default for DEEPSEEK_API_KEY"

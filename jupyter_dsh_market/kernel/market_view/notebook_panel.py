@@ -11,14 +11,10 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from comm import create_comm
-
 from ...errors import DshError
-from ..compat import remember_output_target
+from ..compat import create_comm, remember_output_target
 
 if TYPE_CHECKING:
-    from comm.base_comm import BaseComm
-
     from ...agent.types.frontend import Answers, Form
     from ...api.responses import Response
     from ...commands.context import CommandContext
@@ -45,7 +41,7 @@ def register(shell: Any) -> None:
     kernel = shell.kernel
     restore_output = output_restorer(shell)
 
-    def answer(comm: BaseComm, message: dict[str, Any]) -> None:
+    def answer(comm: Any, message: dict[str, Any]) -> None:
         restore_output()
         comm.close(dict(run_command(message["content"]["data"]["words"], message["buffers"])))
 

@@ -1,17 +1,18 @@
-"""The two places that cells come from: the notebook's page, or else the cells that ran here."""
+"""The places that cells come from: our extension, Colab's page, or the cells that ran here."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from ...agent.tools.cells import PRIVATE_MARK, SECRET_MARGIN, Cell, Clip, short_id
 from ...errors import DshError
+from ...system.hashing import hash_text
 from ..prompt_cell import read_prompt_cell
 from .channel import NotebookPage
-from .ran_cells import RanCells
+from .ran_cells import RanCells, only_sets_up
 
 LARGEST_REPLY = 3_000_000
 """In characters, of up to three bytes each. The server refuses a message of more than 10 MiB."""
@@ -109,6 +110,35 @@ class CellsThatRan:
             }
             for id in ids
         ]
+
+
+class CellsInColab:
+    """The cells that Colab's page showed at the start of a turn. It keeps each id in metadata."""
+
+    def __init__(self, cells: Sequence[dict[str, Any]]) -> None:
+        self.cells: dict[str, Cell] = {}
+        for cell in cells:
+            match cell:
+                case {"metadata": {"id": str(id)}, "cell_type": str(), "source": source}:
+                    self.cells[id] = cell | {"id": short_id(id), "source": "".join(source)}
+
+    async def outline(self) -> list[CellOutline]:
+        return [_outline(id, cell) for id, cell in self.cells.items()]
+
+    async def fetch(
+        self, ids: Sequence[str], clip: Clip, images: Sequence[str] = (), room: int = LARGEST_REPLY
+    ) -> list[Cell]:
+        return [self.cells[id] for id in ids]
+
+
+def _outline(id: str, cell: Cell) -> CellOutline:
+    source, kind = cell["source"], cell["cell_type"]
+    if PRIVATE_MARK.search(source):
+        return CellOutline(id, kind, is_private=True)
+    if only_sets_up(source):
+        return CellOutline(id, kind)
+    start = source.strip() if kind == "code" and prompt_of(source) else _first_line(source)
+    return CellOutline(id, kind, start, f"{hash_text(source)[:8]}.{cell.get('execution_count')}")
 
 
 def _first_line(source: str) -> str:

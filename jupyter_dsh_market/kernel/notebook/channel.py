@@ -25,7 +25,7 @@ from typing import Any
 from uuid import uuid4
 
 from ...errors import DshError
-from ..compat import receive_on_control_channel
+from ..compat import create_comm, receive_on_control_channel
 
 TARGET = "jupyter_dsh_market.notebook"
 ADDRESS_KEY = "dshPage"
@@ -130,8 +130,6 @@ def unopened_comm(target: str) -> Any:
 
     It is kept, because a comm that is collected sends a `comm_close`, which pages log as an error.
     """
-    from comm import create_comm
-
     return create_comm(target_name=target, comm_id=target, primary=False)
 
 

@@ -23,9 +23,10 @@ from ...agent.types.order import CellOrder
 from ...agent.types.tool import Call, Result, Tool
 from ...connectors.event_loop import wait_for
 from ...errors import DshError, NotFoundError
+from ...system.colab import colab_cells, in_colab
 from ...system.secrets import redact
 from ..request import current_request
-from .cells import CellOutline, CellsOnScreen, CellSource, CellsThatRan, prompt_of
+from .cells import CellOutline, CellsInColab, CellsOnScreen, CellSource, CellsThatRan, prompt_of
 from .channel import PageGoneError, open_page
 from .context import NOTEBOOK, choose_excerpt, without_cells
 from .ran_cells import track_cells
@@ -106,6 +107,8 @@ class OpenNotebook(Extension):
         heading = "Cells that the user has run, oldest first."
         if path and isinstance(look.source, CellsOnScreen):
             heading = f"Cells above this prompt in the open notebook, {shown(path, ctx.cwd)}."
+        elif isinstance(look.source, CellsInColab):
+            heading = "Cells above this prompt in the open notebook."
         if passages := excerpt.passages(heading):
             ctx.notice_when_sent(excerpt.notice(passages))
         return passages
@@ -124,7 +127,7 @@ class OpenNotebook(Extension):
 
     async def _look_at_notebook(self, ctx: ExtensionContext) -> _Look:
         if self._look is None or self._look.turn is not ctx.turn:
-            source = _source(self._shell)
+            source = await self._cells_in_colab() or _source(self._shell)
             try:
                 cells = await source.outline()
             except PageGoneError as error:
@@ -133,6 +136,13 @@ class OpenNotebook(Extension):
                 cells = await source.outline()
             self._look = _Look(ctx.turn, source, cells)
         return self._look
+
+    async def _cells_in_colab(self) -> CellsInColab | None:
+        """Without the running cell among them, we could not tell which cells are above it."""
+        if not in_colab():
+            return None
+        found = CellsInColab(await in_thread(colab_cells))
+        return found if current_request(self._shell).cell_id in found.cells else None
 
     def _is_turn(self, cell: CellOutline) -> bool:
         """Whether a prompt cell is in the conversation, or was until the user undid or reset it."""

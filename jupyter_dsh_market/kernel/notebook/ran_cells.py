@@ -13,7 +13,7 @@ from itertools import count
 from traceback import format_exception_only
 from typing import TYPE_CHECKING, Any
 
-from ..compat import logged_outputs
+from ..compat import OutputLog
 from ..request import current_request, in_kernel
 from .channel import open_page
 
@@ -27,6 +27,10 @@ MOST_DISPLAYS = 8
 
 _COMMAND = re.compile(r"\s*(?:%dsh\b|%(?:re)?load_ext jupyter_dsh_market\b|$)")
 """A line that is blank or only sets up the agent."""
+
+
+def only_sets_up(source: str) -> bool:
+    return all(map(_COMMAND.match, source.splitlines()))
 
 
 @dataclass
@@ -44,6 +48,7 @@ class RanCells:
         self.deleted: set[str] = set()
         """The ids of the cells that the front end has reported as deleted."""
         self._shell = shell
+        self._log = OutputLog(shell)
         self._serials = count(1)
         self._cells: dict[str, RanCell] = {}
         self._running: ExecutionInfo | None = None
@@ -51,7 +56,7 @@ class RanCells:
         # The last entry of the history is the cell that is loading us.
         history = shell.history_manager.input_hist_raw if shell.history_manager else []
         for number, source in list(enumerate(history))[-MOST_CELLS:-1]:
-            self._add("", source, logged_outputs(shell, number))
+            self._add("", source, self._log.outputs(number))
         shell.events.register("pre_run_cell", self._before_cell)
         shell.events.register("post_run_cell", self._after_cell)
         if in_kernel(shell):
@@ -68,6 +73,7 @@ class RanCells:
         if self._running:  # This cell runs inside another.
             return
         self._running, request = info, current_request(self._shell)
+        self._log.begin_cell()
         self._displays.clear()
         self.deleted = (self.deleted | set(request.deleted_cells)) - {request.cell_id}
         for cell in (*request.deleted_cells, request.cell_id):
@@ -84,7 +90,7 @@ class RanCells:
         self._running = None
         if not (result and result.info):
             return
-        outputs = logged_outputs(self._shell, result.execution_count) + list(self._displays)
+        outputs = self._log.outputs(result.execution_count) + list(self._displays)
         self._displays.clear()
         if error := result.error_before_exec or result.error_in_exec:
             outputs.append({"text": format_exception_only(error)})
@@ -92,7 +98,7 @@ class RanCells:
         self._add(current_request(self._shell).cell_id, result.info.raw_cell or "", kept)
 
     def _add(self, cell_id: str, source: str, outputs: list[dict[str, Any]]) -> None:
-        if all(map(_COMMAND.match, source.splitlines())) or source.lstrip().startswith("%%dsh"):
+        if only_sets_up(source) or source.lstrip().startswith("%%dsh"):
             return
         serial = next(self._serials)
         self._cells[cell_id or f"run-{serial}"] = RanCell(source, serial, outputs)

@@ -1,9 +1,8 @@
 """`doctor` checks the installation and says how to fix what is wrong."""
 
 import os
+import platform
 import shlex
-import shutil
-import subprocess
 import sys
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
@@ -19,11 +18,12 @@ from ..config import SETTINGS, config_paths, settings_class, store_root
 from ..connectors.event_loop import wait_for
 from ..display.report import Report, Table, Text, Tone
 from ..errors import DshError
+from ..market.fetch.git import git_version
+from ..system.libraries import unmet_requirements
 from ..system.secrets import redact_url
 from .context import CommandContext
 from .parser.spec import Argument, command
 
-OLDEST_KERNEL = (7, 4)
 _MARKS: dict[str, tuple[str, Tone]] = {
     "ok": ("✓", "success"),
     "warning": ("!", "warning"),
@@ -42,7 +42,7 @@ class Finding:
 
 @command("doctor", Argument("--online", "Also send the model one short request.", "flag"))
 def doctor(context: CommandContext, online: bool) -> Report:
-    """Check the settings, model, key, connection, git, store, kernel and JupyterLab extension.
+    """Check the settings, model, key, connection, git, libraries, store, kernel and extension.
 
     Each problem comes with a way to fix it. The model's server is sent no key and no prompt
     without --online.
@@ -52,7 +52,8 @@ def doctor(context: CommandContext, online: bool) -> Report:
         "model": partial(_model, context),
         "key": partial(_key, context),
         "connection": partial(_answer if online else _connection, context),
-        "git": _git,
+        "git": lambda: Finding(f"git {git_version()}"),
+        "libraries": _libraries,
         "store": partial(_store, context),
         "kernel": partial(_kernel, context),
         "extension": _extension,
@@ -124,15 +125,19 @@ def _answer(context: CommandContext) -> Finding:
     return Finding("The model answered")
 
 
-def _git() -> Finding:
-    remedy = "Install git and put it on PATH. Until then only folders can be sources."
-    git = shutil.which("git")
-    if not git:
-        raise DshError("git is not on PATH.", remedy)
-    ran = subprocess.run([git, "--version"], capture_output=True, text=True, check=False)
-    if ran.returncode:
-        raise DshError(f"{git} does not run: {ran.stderr.strip()}", remedy)
-    return Finding(ran.stdout.strip())
+def _libraries() -> Finding:
+    """Installing another package can replace one of ours with a version that we cannot use."""
+    if unmet := list(unmet_requirements()):
+        causes = [
+            f"{name} {found} is installed, but we need {versions}."
+            if found
+            else f"{name} is missing."
+            for name, versions, found in unmet
+        ]
+        wanted = [name + versions for name, versions, _ in unmet]
+        install = shlex.join([sys.executable, "-m", "pip", "install", *wanted])
+        raise DshError("\n".join(causes), f"Run `{install}`, then restart the kernel.")
+    return Finding(f"Python {platform.python_version()}, with every library at a supported version")
 
 
 def _store(context: CommandContext) -> Finding:
@@ -148,14 +153,11 @@ def _store(context: CommandContext) -> Finding:
 
 
 def _kernel(context: CommandContext) -> Finding:
-    version = metadata.version("ipykernel")
-    if tuple(int(part) for part in version.split(".")[:2]) < OLDEST_KERNEL:
-        cause = f"ipykernel {version} cannot receive a button click while a cell runs."
-        raise DshError(cause, f"{sys.executable} -m pip install --upgrade ipykernel")
     if context.surface == "terminal" and not _has_own_kernel():
         remedy = f"{sys.executable} -m ipykernel install --user --name dsh"
         return Finding("No kernel runs in this environment.", remedy, "warning")
-    return Finding(f"ipykernel {version} in {sys.prefix}")
+    versions = [f"{name} {metadata.version(name)}" for name in ("ipykernel", "IPython")]
+    return Finding(f"{' and '.join(versions)} in {sys.prefix}")
 
 
 def _has_own_kernel() -> bool:

@@ -18,6 +18,7 @@ from ...formats.records import LspServer
 from ...formats.templates.placeholders import expand
 from ...market.loadout.loadout import Active, Loadout
 from ...market.loadout.variables import exported_variables, plugin_variables
+from ...system.libraries import require_extra
 from ...system.secrets import map_strings
 from ..permissions.path_rules import absolute
 from ..permissions.targets import real, shown, target
@@ -83,6 +84,7 @@ class _Server:
                 f"The language server {name} needs {server.command}, which is not installed.",
                 "Install it where the kernel's PATH finds it; the plugin's README says how.",
             )
+        require_extra("lsp", "pygls", f"The language server {name}")
         if self._starts > server.max_restarts:
             raise DshError(f"The language server {name} is not started again. {self._failure}")
         self._starts += 1

@@ -16,9 +16,10 @@ from typing import TYPE_CHECKING, Any
 from ...agent.models.choice import ModelChoice
 from ...errors import DshError
 from ...remedies import CommandLine
+from ...system.libraries import require_extra
 from ...system.secrets import redact_url
 from .native import NativePlugin
-from .program import SERVER_NAME, EngineProgram, require
+from .program import SERVER_NAME, EngineProgram
 
 if TYPE_CHECKING:
     from ...agent.runtime.run_context import RunContext, SessionState
@@ -50,7 +51,7 @@ class DshProgram(EngineProgram):
     takes_server = False
 
     def __init__(self, plugins: Sequence[NativePlugin] = (), variables: Sequence[str] = ()) -> None:
-        require("deepseek_harness_runtime", "dsh")
+        require_extra("dsh", "deepseek_harness_runtime", "This engine")
         super().__init__(["dsh"], variables)
         self.plugins = plugins
 

@@ -6,12 +6,12 @@ import os
 import re
 from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...connectors.environment import process_environment
 from ...errors import DshError
+from ...system.libraries import require_extra
 
 if TYPE_CHECKING:
     from ...agent.runtime.run_context import RunContext, SessionState
@@ -38,7 +38,7 @@ class EngineProgram:
     """This is true if the engine learns of our MCP server through the protocol."""
 
     def __init__(self, argv: Sequence[str], variables: Sequence[str] = ()) -> None:
-        require("acp", "engine")
+        require_extra("engine", "acp", "This engine")
         if unset := [name for name in variables if name not in os.environ]:
             remedy = "--env takes the name of a variable in the kernel's environment."
             raise DshError(f"{unset[0].partition('=')[0]} is not set.", remedy)
@@ -70,11 +70,3 @@ class EngineProgram:
         ours = process_environment(ctx.loadout).items()
         named = {name: os.environ.get(name, "") for name in self._variables}
         return {name: value for name, value in ours if _COMMON_VARIABLES.fullmatch(name)} | named
-
-
-def require(module: str, extra: str) -> None:
-    if find_spec(module) is None:
-        raise DshError(
-            f"This engine needs the `{extra}` extra, which is not installed.",
-            f'Run: %pip install "jupyter-dsh-market[{extra}]"',
-        )

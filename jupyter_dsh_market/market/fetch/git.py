@@ -1,7 +1,9 @@
-"""Runs git. `Git.run` is the only place that does, and it uses no shell and never prompts."""
+"""Runs git. This is the only module that does, and it uses no shell and never prompts."""
 
 import os
 import re
+import shutil
+import subprocess
 from pathlib import Path
 
 from ...errors import DshError
@@ -9,6 +11,9 @@ from ...system.secrets import redact
 from ..store.store import Store
 from ..store.urls import is_git_url, last_part, public_url
 from .progress import ProcessResult, wait_for_process, without_model_keys
+
+OLDEST_GIT = (2, 31)
+"""An older git ignores the settings that we pass in the environment, the URL among them."""
 
 _PROGRESS = re.compile(r"(?:remote: )?([A-Z][a-z]+ [a-z]+): +(\d+)(%)?")
 _REMEDIES = {
@@ -38,6 +43,19 @@ _CONFIG = {
     "maintenance.auto": "false",
     "submodule.recurse": "false",
 }
+
+
+def git_version() -> str:
+    """Returns the version of the git on PATH. Raises `DshError` if we cannot use it."""
+    remedy = "Install git 2.31 or later and put it on PATH. Until then only folders can be sources."
+    if not (git := shutil.which(os.environ.get("GIT_PYTHON_GIT_EXECUTABLE", "git"))):
+        raise DshError("git is not on PATH.", remedy)
+    ran = subprocess.run([git, "--version"], capture_output=True, text=True, check=False)
+    if not (version := re.search(r"(\d+)\.(\d+)\S*", ran.stdout)):
+        raise DshError(f"{git} does not run: {ran.stderr.strip()}", remedy)
+    if (int(version[1]), int(version[2])) < OLDEST_GIT:
+        raise DshError(f"git {version[0]} is too old.", remedy)
+    return version[0]
 
 
 class Git:
@@ -81,6 +99,10 @@ class Git:
         return ended.output
 
     def failure(self, ended: ProcessResult) -> DshError:
+        try:
+            git_version()  # We ask only now, to spare each fetch a process.
+        except DshError as error:
+            return error
         messages = [line for line in ended.errors if not line.startswith(("hint:", "warning:"))]
         text = re.sub(r"(?<=://)[^/?#\\\s]*@", "", " ".join(messages[:3]).replace("fatal: ", ""))
         if ended.status < 0:

@@ -18,6 +18,7 @@ QUESTION = {
 
 
 def wait_for_dialog(kernel, code="%%dsh\nGo."):
+    pytest.importorskip("ipykernel", "7.4", reason="An older kernel asks for a typed answer.")
     run = kernel.start(code, by="notebook")
     return kernel.wait(run, lambda run: any(WIDGET in each.get("data", ()) for each in run.outputs))
 
@@ -182,8 +183,7 @@ def test_where_no_click_could_be_heard_the_answer_is_typed(kernel, model, code, 
 def test_an_interrupt_ends_a_typed_question(kernel, model):
     model.script(call("Python", code="ran = True"))
     run = kernel.start("%%dsh\nGo.", by="console")
-    kernel.wait(run, lambda _: kernel.client.stdin_channel.msg_ready())
-    kernel.client.get_stdin_msg()
+    kernel.client.get_stdin_msg(timeout=DEADLINE)
     kernel.interrupt()
     assert kernel.wait(run).error == "Interrupted."
 

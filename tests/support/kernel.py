@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from queue import Empty
@@ -117,11 +117,12 @@ class Kernel:
         self.manager.interrupt_kernel()
 
     def _listen(self, run, answers):
-        if answers and self.client.stdin_channel.msg_ready():
-            run.prompts.append(self.client.get_stdin_msg()["content"])
-            self.client.input(answers.pop(0))
-        if self.client.shell_channel.msg_ready():
-            reply = self.client.get_shell_msg()
+        if answers:
+            with suppress(Empty):
+                run.prompts.append(self.client.get_stdin_msg(timeout=0)["content"])
+                self.client.input(answers.pop(0))
+        with suppress(Empty):
+            reply = self.client.get_shell_msg(timeout=0)
             if reply["parent_header"]["msg_id"] == run.id:
                 run.reply = reply["content"]
         try:

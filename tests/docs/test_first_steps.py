@@ -117,3 +117,14 @@ def test_a_colleagues_ci_restores_the_plugins_and_replays_with_no_model(
     outputs = json.dumps(nbformat.read(project / "churn.nbconvert.ipynb", 4).cells[-1].outputs)
     assert "All is well." in outputs
     assert "replayed" in outputs
+
+
+def test_a_value_is_returned_and_rows_are_labelled(kernel, model):
+    [value] = examples("agent.md#ask-for-a-value")
+    [rows] = examples("agent.md#label-many-rows")
+    model.script('{"name": "Granada", "country": "Spain"}')
+    model.script(*[lambda request: "bad" if "Broke" in str(request) else "good"] * 2)
+    kernel.do(value)
+    shown = kernel.do(rows, by="notebook")
+    assert kernel.value("[city.name, moods]") == ["Granada", ["good", "bad"]]
+    assert "2 done" in shown.text

@@ -50,7 +50,7 @@ class ProjectMemory(Extension):
         """`@memory:NAME` attaches that memory whole, whatever the budget."""
         kind, _, memory_name = name.partition(":")
         memory = _readable(ctx).get(memory_name) if kind == "memory" else None
-        return memory and Passage("memory", _text(memory))
+        return Passage("memory", _text(memory)) if memory else None
 
     def completions(self, ctx: ExtensionContext) -> Sequence[str]:
         return [f"@memory:{name}" for name in MemoryFolder(ctx.loadout.project).all()]

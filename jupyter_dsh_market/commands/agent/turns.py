@@ -93,7 +93,8 @@ def insert(context: CommandContext, number: str | None) -> Report:
     if MASK in source:
         cause = f"The suggestion has {MASK} in place of a secret, which the model was not shown."
         raise DshError(cause, "Copy the lines that you need.")
-    get_ipython().set_next_input(source, replace=True)  # type: ignore[no-untyped-call]
+    if shell := get_ipython():
+        shell.set_next_input(source, replace=True)
     return Report({"code": source})
 
 

@@ -35,7 +35,8 @@ class State(Struct):
         """Raise ValueError, naming the field, if `data` is not a valid state."""
         state = convert(data, cls)
         sections: list[dict[str, Any]] = [state.sources, state.installs, state.previous]
-        for section in (*sections, state.choices, *state.previous_locked.values()):
+        sections += [state.choices, *state.previous_locked.values()]
+        for section in sections:
             for id, record in section.items():
                 check_text(f"the entry {id!r}", *astuple(record))
         check_text("the list of projects", *state.projects)

@@ -17,8 +17,12 @@ QUESTION = {
 }
 
 
-def wait_for_dialog(kernel, code="%%dsh\nGo."):
+def need_buttons():
     pytest.importorskip("ipykernel", "7.4", reason="An older kernel asks for a typed answer.")
+
+
+def wait_for_dialog(kernel, code="%%dsh\nGo."):
+    need_buttons()
     run = kernel.start(code, by="notebook")
     return kernel.wait(run, lambda run: any(WIDGET in each.get("data", ()) for each in run.outputs))
 
@@ -216,6 +220,7 @@ def test_a_question_is_saved_with_its_answer_and_a_choice_keeps_its_comma(kernel
 
 
 def test_the_users_version_of_the_code_runs_and_is_what_a_replay_runs(kernel, model):
+    need_buttons()
     kernel.do("%dsh session edited")
     model.script(call("Python", code="x = 1"), "Done.")
     run = kernel.start("%%dsh\nGo.", by="notebook", cell="prompt")

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from ..display.report import Block, Code, Table, Text, Tone
+from ..errors import listed
 from ..market.results import Outcome, PluginView, Problem, TrustRequest
 from ..remedies import CommandLine
 from .context import CommandContext
@@ -108,6 +109,15 @@ def outcome_table(outcomes: Sequence[Outcome]) -> Table:
 def waiting_for_trust(request: TrustRequest) -> list[Block]:
     granting = inline_command(f"trust {request.id}")
     return [Text(f"These wait for {granting}:", "warning"), Code("\n".join(request.lines))]
+
+
+def untrusted_summary(requests: Iterable[TrustRequest]) -> list[Text]:
+    """Name in one line the plugins whose hooks or servers wait for trust, if there are any."""
+    if not (waiting := [each.id for each in requests if each.lines and not each.trusted]):
+        return []
+    name = waiting[0] if len(waiting) == 1 else "PLUGIN"
+    off = f"The hooks and servers of {listed(waiting)} wait for {inline_command(f'trust {name}')}."
+    return [Text(f"{off} {inline_command(f'info {name}')} shows what they run.", "warning")]
 
 
 def still_pinned(ids: Iterable[str]) -> list[Text]:

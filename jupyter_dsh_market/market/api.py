@@ -11,6 +11,7 @@ from threading import Event
 from typing import TYPE_CHECKING, Any, Literal
 
 from ..config import config_paths, find_project, load_config, typed_path
+from ..errors import DshError
 from ..formats.records import Diagnostic
 from . import trust_requests
 from .arguments import optional_text, text, texts
@@ -36,6 +37,7 @@ from .results import (
 )
 from .seeding import seed
 from .store.jobs import Job, Progress
+from .store.lockfile import LockEntry, dump_lock, parse_lock
 from .store.policy import Policy
 from .store.store import Store
 from .store.urls import is_location
@@ -74,6 +76,7 @@ class Market:
     def __init__(self, folder: Path | str | None = None, config: Config | None = None) -> None:
         self._folder = None if folder is None else typed_path(folder)
         self._given = config
+        self._carried: dict[str, LockEntry] = {}
 
     @cached_property
     def config(self) -> Config:
@@ -392,9 +395,26 @@ class Market:
         """Fetch and check what `dsh.lock` pins and, with `trust`, trust it. Return each outcome.
 
         Raises:
-            DshError: There is no lock, or some pins could not be restored. All others have been.
+            DshError: The lock is not valid, or some pins could not be restored. All others are.
         """
         return sync.sync(self._store(progress, cancel), trust)
+
+    def pins(self) -> dict[str, Any]:
+        """Return the project's pins by id, as `dsh.lock` has them under `plugins`."""
+        store = self._unseeded()
+        if isinstance(store.lock, DshError):
+            raise store.lock
+        return dump_lock(store.pinned)
+
+    def carry(self, pins: Mapping[str, Any]) -> None:
+        """Make this object treat `pins` as part of the project's lock. No file changes.
+
+        A packed notebook brings its pins this way. `sync` fetches them, and they are not trusted.
+        """
+        try:
+            self._carried = parse_lock({"plugins": pins}, self.project)
+        except ValueError as error:
+            raise DshError(f"The pins are not valid: {error}.") from error
 
     def import_from(
         self, tool: str, *, progress: Progress | None = None, cancel: Event | None = None
@@ -432,7 +452,7 @@ class Market:
         return config_paths()
 
     def _unseeded(self, progress: Progress | None = None, cancel: Event | None = None) -> Store:
-        return Store(self._policy(), self._folder, Job(progress, cancel))
+        return Store(self._policy(), self._folder, Job(progress, cancel), self._carried)
 
     def _store(self, progress: Progress | None = None, cancel: Event | None = None) -> Store:
         store = self._unseeded(progress, cancel)

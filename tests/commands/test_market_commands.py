@@ -1,6 +1,5 @@
 import pytest
 
-from jupyter_dsh_market import DshError
 from tests.support.internals.commands import Context, TextRenderer, complete, execute
 from tests.support.remotes import Upstream, guard, notes
 from tests.support.repositories import write_tree
@@ -96,12 +95,12 @@ def test_update_holds_a_trusted_plugin_with_nobody_to_ask_and_asks_somebody(tool
     assert say("gc").startswith("Freed ")
 
 
-def test_the_project_commands_say_when_the_lock_still_decides(tools):
-    with pytest.raises(DshError, match=r"no dsh\.lock"):
-        run("sync")
+def test_the_project_commands_say_when_the_lock_still_decides(tools, project):
+    assert say("sync") == "There is no dsh.lock to sync yet. `jupyter dsh lock` writes one."
     run("install notes guard")
-    assert say("lock").endswith("dsh.lock pins 2 plugins.")
-    assert "These wait for `jupyter dsh trust guard@tools`" in say("sync")
+    assert say("lock").endswith(f"{project.name}/dsh.lock pins 2 plugins.")
+    _, waiting = say("sync").splitlines()
+    assert "of guard@tools wait for `jupyter dsh trust guard@tools`" in waiting
     assert say("sync --trust") == "In sync with dsh.lock: 2 plugins."
     tools.change("notes", notes("Later."))
     assert "update --project" in say("update")

@@ -1,9 +1,12 @@
 """`lock`, `sync` and `import` carry a set of plugins between machines and tools."""
 
+from pathlib import Path
+
 from ...display.report import Block, Report, Text
+from ...market.store.lockfile import LOCK_NAME
 from ..context import CommandContext
 from ..parser.spec import Argument, command
-from ..wording import counted, inline_command, outcome_table, waiting_for_trust
+from ..wording import counted, inline_command, outcome_table, untrusted_summary
 
 
 @command("lock")
@@ -12,7 +15,10 @@ def lock(context: CommandContext) -> Report:
     outcomes = context.market.lock()
     pinned = sum(one.status not in ("removed", "left out") for one in outcomes)
     changed = [one for one in outcomes if one.status != "unchanged" or one.message]
-    summary = Text(f"dsh.lock pins {counted(pinned, 'plugin')}.", "success")
+    path = context.market.project / LOCK_NAME
+    # The output is saved in notebooks that are shared, so it leaves out the user's name.
+    place = Path("~", path.relative_to(Path.home())) if path.is_relative_to(Path.home()) else path
+    summary = Text(f"{place} pins {counted(pinned, 'plugin')}.", "success")
     blocks: list[Block] = [outcome_table(changed), summary] if changed else [summary]
     return Report([one.to_json() for one in outcomes], blocks)
 
@@ -22,14 +28,15 @@ def sync(context: CommandContext, trust: bool) -> Report:
     """Fetch the plugins that dsh.lock pins, and check each against its hash."""
     market = context.market
     outcomes = market.sync(trust=trust, progress=context.progress)
+    if not outcomes and not (market.project / LOCK_NAME).exists():
+        advice = f"There is no dsh.lock to sync yet. {inline_command('lock')} writes one."
+        return Report([], [Text(advice, "muted")])
     # The text does not say whether anything was fetched, so a notebook's output never varies.
     blocks: list[Block] = [
         Text(f"In sync with dsh.lock: {counted(len(outcomes), 'plugin')}.", "success")
     ]
     blocks += [Text(f"{one.id}: {one.message}", "warning") for one in outcomes if one.message]
-    for request in market.trust_requests([one.id for one in outcomes]):
-        if request.lines and not request.trusted:
-            blocks += waiting_for_trust(request)
+    blocks += untrusted_summary(market.trust_requests([one.id for one in outcomes]))
     return Report([one.to_json() for one in outcomes], blocks)
 
 

@@ -5,15 +5,15 @@ from ..catalog.pinned_plugin import PluginContent, grants_for, is_trusted, live_
 from ..fetch.checkouts import checkout_name, is_intact, restore
 from ..results import Outcome
 from ..store.jobs import raise_failures
-from ..store.lockfile import LOCK_NAME
-from ..store.store import InstalledPlugin, Store, read_lock
+from ..store.store import InstalledPlugin, Store
 from .folders import describe_drift
 
 
 def sync(store: Store, trust: bool) -> list[Outcome]:
-    if not (store.project / LOCK_NAME).exists():
-        raise DshError(f"There is no {LOCK_NAME} in {store.project}.", "`lock` writes one.")
-    entries = read_lock(store.project)
+    if isinstance(store.lock, DshError):
+        raise store.lock
+    if not (entries := store.pinned):
+        return []
     pins = {id: entry.pin for id, entry in entries.items()}
     store.remember_project()  # first, so that `gc` leaves what is being fetched
     stale = [id for id, pin in pins.items() if pin.kind != "folder" and not is_intact(store, pin)]

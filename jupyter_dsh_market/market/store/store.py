@@ -60,7 +60,15 @@ class InstalledPlugin:
 class Store:
     """Reads the state and the lock once for an operation, and saves changes to them atomically."""
 
-    def __init__(self, policy: Policy, folder: Path | None, job: Job | None = None) -> None:
+    def __init__(
+        self,
+        policy: Policy,
+        folder: Path | None,
+        job: Job | None = None,
+        carried: Mapping[str, LockEntry] | None = None,
+    ) -> None:
+        self.carried = carried or {}
+        """The pins that a packed notebook brought, which count as part of the project's lock."""
         self.policy = policy
         self.folder = folder
         self.job = job or Job()
@@ -76,7 +84,7 @@ class Store:
 
     def for_thread(self) -> Store:
         """Return a separate view of the same store, for another thread to edit through."""
-        return Store(self.policy, self.folder, self.job)
+        return Store(self.policy, self.folder, self.job, self.carried)
 
     @cached_property
     def project(self) -> Path:
@@ -97,7 +105,8 @@ class Store:
 
     @property
     def pinned(self) -> Mapping[str, LockEntry]:
-        return {} if isinstance(self.lock, DshError) else self.lock
+        own = {} if isinstance(self.lock, DshError) else self.lock
+        return {**own, **self.carried} if self.carried else own
 
     @property
     def previous_locked(self) -> Mapping[str, Pin]:
@@ -151,7 +160,9 @@ class Store:
 
     def revision(self) -> str:
         return hash_values(
-            [repr(file_snapshot(path)) for path in self.state_files()], self.fetched()
+            [repr(file_snapshot(path)) for path in self.state_files()],
+            self.fetched(),
+            repr(self.carried),
         )[:16]
 
     def fetched(self) -> list[str]:

@@ -57,7 +57,7 @@ def _complete_cell(shell: InteractiveShell, typed: str, source: str) -> Completi
 def _complete_prompt(line: str, word: str) -> tuple[str, list[str]]:
     """Returns the text at the end of `line` that is being typed, and what it may become."""
     from ..agent.context.mentions import unfinished_mention
-    from .prompt_cell import option_words
+    from ..agent.prompt_cell import option_words
 
     prepare_for_turn()
     try:

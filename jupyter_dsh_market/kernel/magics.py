@@ -103,8 +103,8 @@ class DshMagics(Magics):
     @contextmanager
     def _prepared(self, line: str, body: str) -> Iterator[tuple[Session, dict[str, Any]]]:
         """Yields the session, and the arguments with which to ask it for this cell's turn."""
+        from ..agent.prompt_cell import read_prompt_cell
         from .asides import aside
-        from .prompt_cell import read_prompt_cell
         from .session import current_session
 
         cell = read_prompt_cell(line, body)

@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from ...agent.prompt_cell import prompt_of
 from ...agent.tools.cells import PRIVATE_MARK, SECRET_MARGIN, Cell, Clip, short_id
-from ...errors import DshError
 from ...system.hashing import hash_text
-from ..prompt_cell import read_prompt_cell
 from .channel import NotebookPage
 from .ran_cells import RanCells, only_sets_up
 
 LARGEST_REPLY = 3_000_000
 """In characters, of up to three bytes each. The server refuses a message of more than 10 MiB."""
-
-_PROMPT = re.compile(r"\s*%%dsh(?!\S)(.*)", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -38,17 +34,6 @@ class CellOutline:
     @property
     def prompt(self) -> str:
         return prompt_of(self.start) if self.type == "code" else ""
-
-
-def prompt_of(source: str) -> str:
-    """Returns the prompt of a `%%dsh` cell, without its options, and "" for any other cell."""
-    if not (match := _PROMPT.match(source)):
-        return ""
-    line, _, body = match[1].partition("\n")
-    try:
-        return read_prompt_cell(line, body).prompt.strip()
-    except DshError:  # It has a wrong option or no prompt, which running it would report.
-        return match[1].strip()
 
 
 class CellSource(Protocol):

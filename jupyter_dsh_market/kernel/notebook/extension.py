@@ -14,6 +14,7 @@ from ...agent.context.passages import one_line, settings_of
 from ...agent.conversation import Conversation
 from ...agent.permissions.path_rules import absolute
 from ...agent.permissions.targets import real, shown, target
+from ...agent.prompt_cell import prompt_of
 from ...agent.tools.builtin import attach
 from ...agent.tools.cells import ON_ITS_OWN, PRIVATE_MARK, find_cell, render_cells, short_id
 from ...agent.tools.files import in_thread
@@ -26,7 +27,7 @@ from ...errors import DshError, NotFoundError
 from ...system.colab import colab_cells, in_colab
 from ...system.secrets import redact
 from ..request import current_request
-from .cells import CellOutline, CellsInColab, CellsOnScreen, CellSource, CellsThatRan, prompt_of
+from .cells import CellOutline, CellsInColab, CellsOnScreen, CellSource, CellsThatRan
 from .channel import PageGoneError, open_page
 from .context import NOTEBOOK, choose_excerpt, without_cells
 from .ran_cells import track_cells

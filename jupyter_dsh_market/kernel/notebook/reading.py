@@ -9,11 +9,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ...agent.prompt_cell import prompt_of
 from ...agent.tools.cells import IN_A_NOTEBOOK, ON_ITS_OWN, Cell, find_cell, render_cells
 from ...agent.tools.files import in_thread
 from ...agent.tools.read import PAGE_SIZE, notebook_page, window_of
 from ...agent.types.tool import Image, Result
-from .cells import CellSource, prompt_of
+from .cells import CellSource
 
 SAVED = "[This is the notebook as it was last saved. The user may have changed it since.]"
 CELLS_PER_REQUEST = 20

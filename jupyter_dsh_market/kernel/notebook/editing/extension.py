@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from ....agent.done_line import done_summary
 from ....agent.permissions.targets import real, shown, target
+from ....agent.prompt_cell import prompt_of
 from ....agent.tools.edit import NOTEBOOK_EDIT
 from ....agent.tools.schemas import STRING, record
 from ....agent.types.extension import DoneBefore, Extension, ExtensionContext
@@ -18,7 +19,6 @@ from ....agent.types.frontend import Approval
 from ....agent.types.tool import Call, CallCheck, Result, Tool
 from ....errors import DshError
 from ...request import current_request
-from ..cells import prompt_of
 from ..channel import open_page
 from ..ran_cells import track_cells
 from ..reading import saved_notebook

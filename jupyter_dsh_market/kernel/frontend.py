@@ -24,6 +24,7 @@ from .execution.interrupts import read_line
 from .notebook.channel import open_page
 from .output.area import Output, OutputArea, open_output_area
 from .output.drawings import WORKING
+from .output.metadata import TurnHashes
 from .output.runs import begin_run
 from .output.turn_view import TurnView, notification
 from .request import current_request
@@ -31,6 +32,7 @@ from .request import current_request
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
+    from ..agent.conversation import Conversation
     from ..agent.replay.places import Places
     from .dialogs.dialog import Dialog
 
@@ -64,9 +66,15 @@ class CellFrontend(Frontend, threading.local):
     awaited = False
     """Whether the cell awaits the turn. The kernel receives clicks only if it does."""
 
-    def __init__(self, shell: InteractiveShell, places: Callable[[], Places]) -> None:
+    def __init__(
+        self,
+        shell: InteractiveShell,
+        places: Callable[[], Places],
+        conversation: Callable[[], Conversation],
+    ) -> None:
         self._shell = shell
         self._places = places
+        self._hashes = TurnHashes(conversation)
         self._view = TurnView(open_output_area(shell, STYLE_SHEETS))
         self._pending: list[OpenDialog] = []
         self._next_frame = 0.0
@@ -79,7 +87,7 @@ class CellFrontend(Frontend, threading.local):
         if isinstance(event, TurnStarted):
             area = open_output_area(self._shell, STYLE_SHEETS)
             area.run = begin_run(self._shell, area.flush_streams)
-            self._view = TurnView(area, self._places().shorten)
+            self._view = TurnView(area, self._places(), self._hashes)
         if isinstance(event, TurnEnded):
             self.abandoned = False
             for pending in self._pending:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Unpack
 
 from ..agent.session import AgentSession
@@ -73,7 +73,7 @@ class Session(AgentSession):
             notebook = [NotebookEditing(shell), OpenNotebook(shell, lambda: self.conversation)]
         super().__init__(
             market=market or shared_market(),
-            frontend=frontend or _frontend_for(shell, self._turn_places),
+            frontend=frontend or _frontend_for(shell, self),
             extensions=(Namespace(shell), *notebook, *extensions),
         )
         self._cell_turns = CellTurns(shell, self._trim)
@@ -177,7 +177,7 @@ def _running_shell() -> InteractiveShell | None:
     return ipython.get_ipython() if ipython else None
 
 
-def _frontend_for(shell: InteractiveShell | None, places: Callable[[], Places]) -> Frontend:
+def _frontend_for(shell: InteractiveShell | None, session: Session) -> Frontend:
     if shell and in_kernel(shell):
-        return CellFrontend(shell, places)
+        return CellFrontend(shell, session._turn_places, lambda: session.conversation)
     return TerminalFrontend(answers=shell is not None)

@@ -31,6 +31,7 @@ class Output:
     display_id: str = ""
     transient: dict[str, Any] = field(default_factory=dict)
     """Data that is sent with the next drawing, and is not saved in the notebook."""
+    metadata: dict[str, Any] = field(default_factory=dict)
 
 
 def open_output_area(shell: InteractiveShell, style_sheets: Sequence[str]) -> OutputArea:
@@ -105,9 +106,9 @@ class OutputArea:
         for output in changed:
             transient, output.transient = output.transient, {}
             if output.display_id:
-                self._send(output.draw(), output.display_id, update=True, **transient)
+                self._send(output.draw(), output.display_id, True, transient, output.metadata)
             else:
-                output.display_id = self._place(output.draw(), transient)
+                output.display_id = self._place(output.draw(), transient, output.metadata)
 
     def close(self) -> None:
         """Sends what is left and clears the placeholder. Later outputs appear below it."""
@@ -136,14 +137,22 @@ class OutputArea:
         self.close()
         send()
 
-    def _place(self, data: Bundle, transient: Mapping[str, Any]) -> str:
+    def _place(self, data: Bundle, transient: Bundle, metadata: Bundle | None = None) -> str:
         self._last_id = self._reusable_id or uuid4().hex
-        self._send(data, self._last_id, update=bool(self._reusable_id), **transient)
+        self._send(data, self._last_id, bool(self._reusable_id), transient, metadata)
         self._reusable_id, self._placeholder = "", None
         return self._last_id
 
-    def _send(self, data: Bundle, display_id: str, *, update: bool, **transient: Any) -> None:
-        self._publish(data, transient={"display_id": display_id, **transient}, update=update)
+    def _send(
+        self,
+        data: Bundle,
+        display_id: str,
+        update: bool,
+        transient: Bundle | None = None,
+        metadata: Bundle | None = None,
+    ) -> None:
+        transient = {"display_id": display_id, **(transient or {})}
+        self._publish(data, metadata=metadata, transient=transient, update=update)
 
     def _publish(self, data: Bundle, **options: Any) -> None:
         for stream in self._streams.values():
@@ -193,7 +202,7 @@ class AppendOnlyOutputArea(OutputArea):
             self._queue.popleft()
             self._end_draft()
             if isinstance(head, Output):
-                self._publish(head.draw())
+                self._publish(head.draw(), metadata=head.metadata)
             else:
                 head()
 

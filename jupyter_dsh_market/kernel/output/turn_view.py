@@ -1,10 +1,11 @@
 """Turns the events of a turn into the outputs of a cell."""
 
+from __future__ import annotations
+
 from base64 import b64encode
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from ...agent.types import events
 from ...agent.types.tool import Image
@@ -15,6 +16,10 @@ from ...system.secrets import map_strings
 from . import drawings
 from .area import Output, OutputArea
 from .drawings import StepTree
+from .metadata import ANSWER, TurnHashes, steps_metadata
+
+if TYPE_CHECKING:
+    from ...agent.replay.places import Places
 
 LONG_TURN_SECONDS = 10
 """A turn that lasts this many seconds ends with a notification, as the user may have left."""
@@ -43,11 +48,18 @@ def notification(title: str, body: str) -> dict[str, dict[str, str]]:
 
 
 class TurnView:
-    """Shows one turn. `shorten` replaces this machine's paths in the text of each step."""
+    """Shows one turn. `places` replaces this machine's paths in each step.
 
-    def __init__(self, area: OutputArea, shorten: Callable[[str], str] = str) -> None:
+    The events of a command, which belong to no turn, need neither `places` nor `hashes`.
+    """
+
+    def __init__(
+        self, area: OutputArea, places: Places | None = None, hashes: TurnHashes | None = None
+    ) -> None:
         self.area = area
-        self._shorten = shorten
+        self._places, self._hashes = places, hashes
+        self._shorten = places.shorten if places else str
+        self._ended_steps: dict[Output, list[events.Step]] = {}
         self.running = False
         self._reply: list[tuple[StreamedText, Output]] = []
         self._steps: dict[str, tuple[StepTree, Output]] = {}
@@ -67,7 +79,7 @@ class TurnView:
             case events.ReplyEnded(parent=""):
                 self._end_reply(event.discarded)
             case events.StepChanged():
-                self._change_step(self._without_paths(event.step))
+                self._change_step(event.step)
             case events.StepProgress() if event.id in self._running_steps:
                 tree, output = self._steps[event.id]
                 tree.progress = event
@@ -94,6 +106,7 @@ class TurnView:
     def _finish_streaming(self, *, final: bool) -> None:
         for streamed, output in self._reply:
             streamed.finished = True
+            output.metadata = ANSWER if streamed.kind == "answer" else {}
             self.area.change(output, final=final)
 
     def _end_reply(self, discarded: bool) -> None:
@@ -111,7 +124,8 @@ class TurnView:
             step, arguments=map_strings(dict(step.arguments), self._shorten), result=result
         )
 
-    def _change_step(self, step: events.Step) -> None:
+    def _change_step(self, whole: events.Step) -> None:
+        step = self._without_paths(whole)
         if step.id not in self._running_steps:
             self._steps[step.id] = self._begin_step(step)
         tree, output = self._steps[step.id]
@@ -124,6 +138,9 @@ class TurnView:
             self.area.flush()  # The tool may be about to block this thread, or to print.
             return
         self._running_steps.discard(step.id)
+        if self._places:
+            self._ended_steps.setdefault(output, []).append(whole)
+            output.metadata = steps_metadata(self._places, self._ended_steps[output])
         if step.result and step.tool != "Python":
             for image in step.result.images:
                 self._show_image(image)
@@ -148,6 +165,8 @@ class TurnView:
             output.final = True
         if has_footer(turn):
             output = self.area.add(partial(drawings.footer, turn), final=True)
+            if self._places and self._hashes:
+                output.metadata = self._hashes.metadata(self._places, self.area.request, turn)
             if turn.seconds >= LONG_TURN_SECONDS and turn.status != "interrupted":
                 title = "The agent has answered" if turn.status == "done" else "The agent stopped"
                 output.transient = notification(title, turn.prompt)

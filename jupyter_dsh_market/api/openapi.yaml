@@ -568,6 +568,20 @@ components:
             previous_commit: { type: [string, "null"] }
             runs: *strings
             previews: { type: array, items: { $ref: "#/components/schemas/Component" } }
+            evaluation:
+              oneOf: [{ $ref: "#/components/schemas/LastEvaluation" }, { type: "null" }]
+    LastEvaluation:
+      type: object
+      required: [subject, model, date, commit, cases, with_skill, without_skill, is_clear]
+      properties:
+        subject: *string
+        model: *string
+        date: *string
+        commit: { type: [string, "null"] }
+        cases: *integer
+        with_skill: { type: number }
+        without_skill: { type: number }
+        is_clear: *boolean
     Component:
       type: object
       required: [key, kind, name, description, path, tokens, body_tokens, enabled]

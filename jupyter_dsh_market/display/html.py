@@ -5,13 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from html import escape
+from itertools import cycle
 from pathlib import Path
 
-from .report import Bar, Block, Code, Table, Text
+from .report import Bar, Block, Code, Interval, Intervals, Table, Text
 from .text import TextRenderer, printable, printable_code
 
 LONGEST_HIGHLIGHTED = 20_000
 
+_SERIES = ("#4e79a7", "#f28e2b")
+"""These are the first colours of the legend in report.css."""
 _CODE_OR_LINK = re.compile(r"`([^`\n]+)`|(https?://[^\s<>\"`]*[^\s<>\"`.,;:)])")
 
 
@@ -83,6 +86,8 @@ def _block(block: Block) -> str:
             return _table(block)
         case Bar():
             return _bar(block)
+        case Intervals():
+            return _intervals(block)
 
 
 def _marked_up(text: str, tone: str) -> str:
@@ -123,6 +128,29 @@ def _bar(bar: Bar) -> str:
         for name, size in bar.parts
     )
     return f'<div class="dsh-bar">{shares}</div><ul class="dsh-legend">{legend}</ul>'
+
+
+def _intervals(chart: Intervals) -> str:
+    legend = "".join(f"<li>{text_html(name)}</li>" for name in chart.series)
+    rows = "".join(
+        f"<tr><td>{text_html(label)}</td>"
+        f"<td>{''.join(map(_interval, bars, cycle(_SERIES)))}</td></tr>"
+        for label, bars in chart.rows
+    )
+    table = f'<div class="dsh-table"><table><tbody>{rows}</tbody></table></div>'
+    return f'<ul class="dsh-legend">{legend}</ul>{table}'
+
+
+def _interval(bar: Interval, colour: str) -> str:
+    """Draw a bar, with a line over it for the interval. The styles are in it, as few need them."""
+    fill = f"height:12px;width:{bar.value:.1%};background:{colour}"
+    line = f"margin:-7px 0 5px {bar.low:.1%};width:{bar.high - bar.low:.1%};border-top:2px solid"
+    return (
+        '<div style="display:flex;align-items:center;gap:0.6em">'
+        '<div style="width:min(24em,40vw);background:#8882">'
+        f'<div style="{fill}"></div><div style="{line}"></div></div>'
+        f"{bar.value:.0%} <small>({bar.low:.0%} to {bar.high:.0%})</small></div>"
+    )
 
 
 @cache

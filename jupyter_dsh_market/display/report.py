@@ -46,7 +46,24 @@ class Bar:
     unit: str
 
 
-Block = Text | Table | Code | Bar
+@dataclass(frozen=True)
+class Interval:
+    """A share between 0 and 1, with the range that it probably lies in."""
+
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Intervals:
+    """A bar chart with error bars. Each row has a label, and one interval for each series."""
+
+    series: Sequence[str]
+    rows: Sequence[tuple[str, Sequence[Interval]]]
+
+
+Block = Text | Table | Code | Bar | Intervals
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..system.secrets import redact, redact_code
-from .report import Bar, Block, Code, Report, Table, Text, Tone
+from .report import Bar, Block, Code, Intervals, Report, Table, Text, Tone
 
 COLUMN_GAP = 2
 BAR_WIDTH = 30
@@ -62,6 +62,8 @@ class TextRenderer:
                 return self._table(block)
             case Bar():
                 return self._table(_bar_table(block))
+            case Intervals():
+                return self._table(_interval_table(block))
 
     def _paint(self, text: str, tone: Tone) -> str:
         if not self.colour:
@@ -104,3 +106,11 @@ def _bar_table(bar: Bar) -> Table:
         for name, size in bar.parts
     ]
     return Table((), rows)
+
+
+def _interval_table(chart: Intervals) -> Table:
+    rows = [
+        (label, *(f"{each.value:.0%} ({each.low:.0%} to {each.high:.0%})" for each in intervals))
+        for label, intervals in chart.rows
+    ]
+    return Table(("", *chart.series), rows)

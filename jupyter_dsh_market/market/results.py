@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
 from msgspec import to_builtins
 
@@ -118,6 +118,20 @@ class ComponentView(View):
     """The packages and programs that a skill needs and this process's environment lacks."""
 
 
+class LastEvaluation(TypedDict):
+    """What the last finished `eval` of a plugin, or of one of its skills, found."""
+
+    subject: str
+    model: str
+    date: str
+    commit: str | None
+    cases: int
+    with_skill: float
+    without_skill: float
+    is_clear: bool
+    """Whether the 95% interval of the difference leaves out zero."""
+
+
 @dataclass(frozen=True)
 class PluginDetail(PluginView):
     """A plugin with its components, as `Market.info` returns it."""
@@ -137,6 +151,7 @@ class PluginDetail(PluginView):
     runs: Sequence[str] = field(default_factory=list)
     """One line for each thing that needs trust before it runs."""
     previews: tuple[ComponentView, ...] = ()
+    evaluation: LastEvaluation | None = None
 
 
 @dataclass(frozen=True)

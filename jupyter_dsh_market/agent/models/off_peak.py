@@ -7,6 +7,7 @@ from decimal import Decimal
 
 from ...errors import DshError
 from .choice import ModelChoice
+from .prices import price_of
 
 STEP = timedelta(minutes=15)
 """Providers change their rates on the hour or half hour, in any time zone."""
@@ -37,23 +38,14 @@ async def wait_for_off_peak(choice: ModelChoice, say: Callable[[str], None]) -> 
 
 def _prices_for_a_day(choice: ModelChoice, start: datetime) -> dict[datetime, Decimal]:
     """Return what the same request costs at `start`, and at each quarter hour in the day after."""
-    from genai_prices import Usage, calc_price
-
-    def price(moment: datetime) -> Decimal:
-        usage = Usage(input_tokens=10_000, output_tokens=1_000)
-        if choice.base_url:
-            return calc_price(
-                usage, choice.name, provider_api_url=choice.base_url, genai_request_timestamp=moment
-            ).total_price
-        name = choice.name.partition(":")[2]
-        return calc_price(
-            usage, name, provider_id=choice.provider, genai_request_timestamp=moment
-        ).total_price
-
     hour = start.replace(minute=0, second=0, microsecond=0)
     later = (hour + STEP * count for count in range(timedelta(hours=25) // STEP))
     try:
-        return {moment: price(moment) for moment in (start, *later) if moment >= start}
+        return {
+            moment: price_of(choice, 10_000, 1_000, moment)
+            for moment in (start, *later)
+            if moment >= start
+        }
     except LookupError as error:
         raise DshError(
             f"The price list does not know the hours of {choice.name}.", "Leave out --off-peak."

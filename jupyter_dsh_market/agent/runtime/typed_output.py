@@ -18,6 +18,10 @@ MAX_FAULTS = 5
 _FENCED = re.compile(r"```(?:json)?[ \t]*\n(.*?)```", re.DOTALL | re.IGNORECASE)
 
 
+class InvalidOutputError(DshError):
+    """The model answered, but never with a value of the type."""
+
+
 async def converse_for_output(ctx: RunContext, opening: Input) -> None:
     """Run the loop until its answer is a valid value, and put that in `ctx.turn.output`."""
     output = TypedOutput(ctx.turn.output_type)
@@ -33,7 +37,7 @@ async def converse_for_output(ctx: RunContext, opening: Input) -> None:
             fault = error.cause
         again = f"{fault}\nReply again with only the JSON value."
         message = Input(passages=(Passage("output", again, replay="reuse"),))
-    raise DshError(f"The model gave no valid value in {ATTEMPTS} tries. {fault}")
+    raise InvalidOutputError(f"The model gave no valid value in {ATTEMPTS} tries. {fault}")
 
 
 class TypedOutput:

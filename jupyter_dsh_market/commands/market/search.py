@@ -163,7 +163,19 @@ def _facts(plugin: PluginDetail) -> list[tuple[str, str | Text]]:
         ("Home", plugin.homepage),
         ("Depends on", ", ".join(plugin.dependencies)),
         ("Cost", cost or ""),
+        ("Last eval", _last_evaluation(plugin)),
     ]
+
+
+def _last_evaluation(plugin: PluginDetail) -> str:
+    if not (last := plugin.evaluation):
+        return ""
+    return (
+        f"{last['with_skill']:.0%} with {last['subject']} and {last['without_skill']:.0%} without "
+        f"it, in {counted(last['cases'], 'case')} on {last['model']} ({last['date']})."
+        + ("" if last["is_clear"] else " The difference may be chance.")
+        + ("" if last["commit"] == plugin.commit else " That was another version.")
+    )
 
 
 def _component_row(component: ComponentView) -> list[str | Text]:

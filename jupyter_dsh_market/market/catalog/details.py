@@ -9,6 +9,7 @@ from ...formats.records import Hook, LspServer, McpServer
 from ...formats.text.markdown import read_body
 from ..needs.missing import missing_labels
 from ..results import ComponentView, PluginDetail
+from ..store.evaluations import last_evaluation
 from ..store.records import Pin
 from ..store.store import Store, find_id
 from ..trust.describe import describe, describe_hook, describe_lsp, describe_mcp, escape_invisible
@@ -52,6 +53,7 @@ def detail(store: Store, name: str) -> PluginDetail:
         dependencies=[f"{need.name} {need.version}".strip() for need in plugin.dependencies],
         previous_commit=previous.commit if previous else None,
         runs=describe(content.components),
+        evaluation=last_evaluation(id),
         previews=tuple(
             _preview(key, group, not installed or installed.is_on(key), missing)
             for key, group in components_by_key(content.components).items()

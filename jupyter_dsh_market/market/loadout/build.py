@@ -27,7 +27,7 @@ def build_loadout(
     origins, diagnostics = (*local, *plugins), (*faults, *broken)
     latest = _latest.get(project)
     if latest is None or (latest.origins, latest.diagnostics) != (origins, diagnostics):
-        latest = _latest[project] = _merge(project, origins, diagnostics)
+        latest = _latest[project] = merge_origins(project, origins, diagnostics)
     return latest
 
 
@@ -58,7 +58,9 @@ def resolve(active: Mapping[str, Active[Component]], name: str, kind: str) -> Ac
     return found[0]
 
 
-def _merge(project: Path, origins: Sequence[Origin], faults: tuple[Diagnostic, ...]) -> Loadout:
+def merge_origins(
+    project: Path, origins: Sequence[Origin], faults: tuple[Diagnostic, ...]
+) -> Loadout:
     """Merge `origins`, which are in order of precedence."""
     trusted = [origin for origin in origins if origin.trusted]
     shadowed: list[Active[Any]] = []

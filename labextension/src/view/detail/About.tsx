@@ -5,6 +5,24 @@ import { Button, Facts, Link } from '../parts/controls';
 import { useStore } from '../store';
 import { pinnedAt, shortCommit, tokens } from '../format';
 
+const percent = (share: number) => `${Math.round(100 * share)}%`;
+
+function lastEvaluation({ evaluation: last, commit }: PluginDetail): string {
+  if (!last) return '';
+  const rates = trans.__(
+    '%1 with %2 and %3 without it, on %4 (%5). Cases: %6.',
+    percent(last.with_skill),
+    last.subject,
+    percent(last.without_skill),
+    last.model,
+    last.date,
+    last.cases,
+  );
+  const chance = last.is_clear ? '' : trans.__('The difference may be chance.');
+  const outdated = last.commit === commit ? '' : trans.__('That was another version.');
+  return [rates, chance, outdated].filter(Boolean).join(' ');
+}
+
 export function About({ plugin }: { plugin: PluginDetail }) {
   const store = useStore();
   const { id, name, commit } = plugin;
@@ -33,6 +51,7 @@ export function About({ plugin }: { plugin: PluginDetail }) {
           [trans.__('Dialect'), plugin.dialect],
           [trans.__('Category'), plugin.category],
           [trans.__('Listing cost'), plugin.tokens && tokens(plugin.tokens)],
+          [trans.__('Last evaluation'), lastEvaluation(plugin)],
           [trans.__('Needs'), plugin.dependencies.join(', ')],
           [trans.__('Licence'), plugin.license],
           [trans.__('Home page'), plugin.homepage && <Link url={plugin.homepage} />],

@@ -1,0 +1,1 @@
+"""The commands that measure whether a skill helps, and the reports that they show."""

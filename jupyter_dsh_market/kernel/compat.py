@@ -13,6 +13,7 @@ from collections.abc import Callable, Sequence
 from contextvars import copy_context
 from dataclasses import dataclass
 from functools import partial
+from types import CodeType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -109,6 +110,11 @@ def replace_traceback(error: BaseException, lines: Sequence[str]) -> BaseExcepti
     """Makes IPython show `lines` in place of the traceback of `error`, and returns `error`."""
     error._render_traceback_ = lambda: list(lines)  # type: ignore[attr-defined]
     return error
+
+
+def function_name(code: CodeType) -> str:
+    """Returns the name of a frame's function. Colab's IPython has its own name for a cell."""
+    return "<module>" if code.co_name.startswith("<cell line: ") else code.co_name
 
 
 def last_traceback(shell: Any) -> list[str]:

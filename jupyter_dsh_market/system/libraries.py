@@ -25,7 +25,8 @@ def unmet_requirements() -> Iterator[tuple[str, str, str]]:
     """Yields the name, the usable versions and the installed one, or "", of each unmet need."""
     from packaging.requirements import Requirement
 
-    for requirement in map(Requirement, metadata.requires(PACKAGE) or ()):
+    ours = next(iter(metadata.distributions(name=PACKAGE)), None)  # A bare clone has none.
+    for requirement in map(Requirement, (ours and ours.requires) or ()):
         if requirement.marker and not requirement.marker.evaluate({"extra": ""}):
             continue
         installed = next(

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...agent.tools.cells import PRIVATE_MARK
 from ...system.secrets import learn_secrets, redact
-from ..compat import EXIT_ARGUMENT
+from ..compat import EXIT_ARGUMENT, function_name
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
@@ -37,7 +37,7 @@ def describe_error(error: BaseException, namespace: dict[str, Any]) -> str:
             cell = "".join(linecache.getlines(code.co_filename))
             learn_secrets(cell)  # The message may quote one.
             source = "[in a private cell]" if PRIVATE_MARK.search(cell) else source
-            lines.append(f"{script}line {number}, in {code.co_name}: {source}")
+            lines.append(f"{script}line {number}, in {function_name(code)}: {source}")
     if isinstance(error, SyntaxError):
         lines.append(f"line {error.lineno}: {(error.text or '').strip()}")
     message = str(error.msg if isinstance(error, SyntaxError) else error)

@@ -1,6 +1,7 @@
 """Install what the tests need into `.venv`, then run every check. Needs only Python and git.
 
 With `--quick`, the slowest groups of tests are left out. Any other arguments go to pytest.
+With no arguments, some tests run again at the lowest versions that pyproject.toml declares.
 """
 
 import os
@@ -26,6 +27,17 @@ SLOW_TESTS = [
     "tests/test_packaging.py",
     "tests/test_reproducibility.py",
 ]
+LOWEST = VENV / "lowest"
+TESTS_AT_LOWEST = [
+    "tests/hosts/test_colab.py",
+    "tests/kernel/test_approvals.py",
+    "tests/kernel/test_interrupts.py",
+    "tests/kernel/test_magics.py",
+    "tests/kernel/test_notebook_context.py",
+    "tests/kernel/test_output.py",
+    "tests/kernel/test_python.py::test_the_model_knows_the_last_traceback",
+]
+"""The main job, and the tests that depend most on the versions of IPython and ipykernel."""
 
 
 def run(program, *arguments, folder="."):
@@ -79,6 +91,19 @@ def pytest_arguments():
     return arguments
 
 
+def check_lowest_versions():
+    """Test in an environment with the lowest declared versions, which include Colab's pins."""
+    python = str(LOWEST / SCRIPTS.name / "python")
+    install = ("uv", "pip", "install", "--quiet", "--python", python)
+    requirements = ("-r", "pyproject.toml", "-r", "tests/hosts/lowest.txt")
+    return (
+        run("uv", "venv", "--quiet", "--clear", "--python", sys.executable, str(LOWEST))
+        and run(*install, "--resolution=lowest-direct", *requirements)
+        and run(*install, "--no-deps", "--no-build-isolation", "--editable", ".")
+        and run(python, "-m", "pytest", "--quiet", "--numprocesses=2", *TESTS_AT_LOWEST)
+    )
+
+
 def check():
     passed = [
         run("ruff", "format", "--check", "."),
@@ -88,6 +113,8 @@ def check():
         run("npm", "run", "--silent", "check", folder="labextension"),
         run("pytest", "--quiet", "--numprocesses=auto", "--maxprocesses=4", *pytest_arguments()),
     ]
+    if not sys.argv[1:]:
+        passed.append(check_lowest_versions())
     return all(passed)
 
 

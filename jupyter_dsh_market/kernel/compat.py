@@ -195,7 +195,7 @@ class OutputLog:
             for stream in (sys.stdout, sys.stderr):
                 stream.write = partial(self._write, stream.write)  # type: ignore[method-assign]
             hook = self._shell.displayhook
-            hook.write_format_data = partial(self._write_result, hook.write_format_data)
+            hook.write_format_data = partial(self._write_result, hook.write_format_data)  # type: ignore[method-assign]
 
     def begin_cell(self) -> None:
         self._printed.clear()

@@ -60,6 +60,9 @@ def step_lines(step: Step) -> list[str]:
 
 def todos(step: Step) -> list[tuple[str, str]]:
     """Return the status and text of each item, if the step wrote a to-do list."""
+    if step.tool in ("TaskUpdate", "TaskList") and step.result and step.status == "done":
+        tasks = step.result.data.get("tasks", ()) if isinstance(step.result.data, Mapping) else ()
+        return [(task["status"], task["subject"]) for task in tasks if task["status"] != "deleted"]
     if step.tool != "TodoWrite" or step.status != "done":
         return []
     return [(item["status"], item["content"]) for item in step.arguments["todos"]]

@@ -16,7 +16,7 @@ from ..settings import AgentSettings
 from ..types.events import Event, Notice, ReplyEnded, Usage
 from ..types.messages import Input, Reply
 from ..types.tool import Tool
-from . import errors, ollama
+from . import errors, ollama, web_search
 from .attempt import Attempt, NoAnswerError
 from .choice import ModelChoice
 from .images import images_to_send
@@ -72,6 +72,23 @@ class ModelClient:
             emit(ReplyEnded(discarded=True))
             raise self._overflow_error()
         return reply
+
+    async def search_web(
+        self,
+        query: str,
+        allowed: Sequence[str],
+        blocked: Sequence[str],
+        count: Callable[[Usage], None],
+    ) -> str | None:
+        """Return what the provider's own search finds, or None if it has none for this model."""
+        model = self._route.search_model()
+        if model is None or not web_search.can_search(model):
+            return None
+        settings = self._route.settings(model, ModelRequest("", (), (), whole=True), True)
+        try:
+            return await web_search.search(model, settings, query, [*allowed], [*blocked], count)
+        except failures.AgentRunError as error:
+            raise errors.explain_error(error, self.choice, self.url) from error
 
     async def _learn_limit(self, emit: Callable[[Event], None]) -> None:
         name = self._route.model.model_name

@@ -10,6 +10,7 @@ import httpx2
 from openai import omit
 from pydantic_ai.exceptions import UserError
 from pydantic_ai.models import Model, infer_model
+from pydantic_ai.models.deepseek import DeepSeekResponsesModel
 from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
 from pydantic_ai.providers import infer_provider_class
 from pydantic_ai.providers.openai import OpenAIProvider
@@ -41,8 +42,8 @@ class Route:
         self._name = choice.name if choice.base_url else choice.name.partition(":")[2]
         self._kind = choice.provider or PROVIDER_HOSTS.get(urlsplit(url).hostname or "", "")
         try:
-            self.http, provider = self._connect(url or _url_from_environment(self._kind))
-            self.model, self.other_api = self._models(provider)
+            self.http, self._provider = self._connect(url or _url_from_environment(self._kind))
+            self.model, self.other_api = self._models(self._provider)
         except ImportError as error:
             extra = re.search(r"pydantic-ai-slim\[[\w,-]+\]", str(error))
             remedy = f'Type: %pip install "{extra[0]}"' if extra else str(error)
@@ -91,6 +92,12 @@ class Route:
         if profile.get("openai_chat_function_tools_require_reasoning_off"):
             return responses, chat
         return chat, responses
+
+    def search_model(self) -> Model | None:
+        """Returns the model to search the web with. An unknown endpoint is not asked to search."""
+        if self._kind == "deepseek":
+            return DeepSeekResponsesModel(self._name, provider=self._provider)
+        return None if isinstance(self.model, ChatModel) or not self._kind else self.model
 
     def settings(self, model: Model, request: ModelRequest, counts_usage: bool) -> ModelSettings:
         timeout = httpx2.Timeout(self._timeout, connect=CONNECT_SECONDS)

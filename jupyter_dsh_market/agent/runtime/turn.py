@@ -22,6 +22,7 @@ from .replies import complete, model_for
 from .run_context import RunContext, TurnState
 from .tool_calls import ToolCallBatch
 from .typed_output import converse_for_output
+from .web_search import search_web
 
 
 class AgentRun(RunContext):
@@ -29,6 +30,9 @@ class AgentRun(RunContext):
 
     async def complete(self, prompt: str, model: str = "") -> str:
         return await complete(self, prompt, model)
+
+    async def search_web(self, query: str, allowed: Sequence[str], blocked: Sequence[str]) -> str:
+        return await search_web(self, query, allowed, blocked)
 
     async def call(self, name: str, arguments: Mapping[str, Any]) -> Result:
         """Call a tool as the model would: through hooks and the gate, and shown as a step."""

@@ -7,12 +7,12 @@ from ..types.frontend import Form
 from ..types.tool import Call, Result, Tool
 from .schemas import BOOLEAN, STRING, Schema, field, record
 
-_MARKS = {"pending": "[ ]", "in_progress": "[>]", "completed": "[x]"}
+TODO_MARKS = {"pending": "[ ]", "in_progress": "[>]", "completed": "[x]"}
 
 
 async def _write_todos(call: Call) -> Result:
     todos = call.arguments["todos"]
-    text = "\n".join(f"{_MARKS[todo['status']]} {todo['content']}" for todo in todos)
+    text = "\n".join(f"{TODO_MARKS[todo['status']]} {todo['content']}" for todo in todos)
     return Result(text or "The list is empty.", data={"newTodos": todos})
 
 
@@ -50,7 +50,7 @@ def _lines(answer: str | list[str]) -> str:
 
 _OPTION_KEYS = ("label", "description")
 _TODO = record(
-    {"content": STRING, "status": field("string", enum=[*_MARKS])}, {"activeForm": STRING}
+    {"content": STRING, "status": field("string", enum=[*TODO_MARKS])}, {"activeForm": STRING}
 )
 _QUESTION = record(
     {

@@ -19,15 +19,18 @@ from .files import in_thread
 from .glob import GLOB, MOST_FILES
 from .grep import GREP
 from .read import READ, read
-from .web import WEB_FETCH
+from .tasks import TaskList
+from .web import WEB_FETCH, WEB_SEARCH
 
 
 class BuiltinTools(Extension):
     def __init__(self) -> None:
         self._shell = Shell()
+        self._tasks = TaskList()
         self.all = (
             *(self._shell.tool, READ, WRITE, EDIT, GLOB, GREP),
             *(WEB_FETCH, NOTEBOOK_EDIT, TODO_WRITE, ASK_USER_QUESTION),
+            *(WEB_SEARCH, *self._tasks.tools),
         )
 
     async def tools(self, ctx: ExtensionContext) -> Sequence[Tool]:
@@ -37,6 +40,8 @@ class BuiltinTools(Extension):
         return await attach(ctx, name, typed=True)
 
     async def context(self, ctx: ExtensionContext, prompt: str) -> Sequence[Passage]:
+        if not (ctx.agent_id or ctx.preview):
+            self._tasks.start_from(ctx.notes)
         return self._job_reports(ctx)
 
     async def after(self, call: Call[ExtensionContext], result: Result) -> Sequence[Passage]:

@@ -1,4 +1,4 @@
-"""The Read tool, which gives the model pages of text, images and notebooks."""
+"""The Read tool, which gives the model pages of text, images, notebooks and PDFs."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from ..types.contexts import ToolContext
 from ..types.tool import Call, Image, Result, Tool
 from .files import LARGEST_FILE, checkpoint, file_tool, non_utf8_content, read_text, require_file
 from .notebook import render_notebook
+from .pdf import pdf_text
 from .results import IMAGE_SUFFIXES, LARGEST_IMAGE, image_of
 from .schemas import STRING, field, record
 
@@ -43,6 +44,9 @@ def read(path: Path, ctx: ToolContext, arguments: Mapping[str, Any] | None = Non
     if suffix == ".ipynb":
         text, images = render_notebook(read_text(path, cwd), name, arguments.get("cell_id", ""))
         return notebook_page(text, images, offset, limit, column)
+    if suffix == ".pdf":
+        text = pdf_text(path, name, arguments.get("pages", ""))
+        return Result(_page(io.StringIO(text), offset, limit, column)[0])
     if content := non_utf8_content(path):
         raise DshError(
             f"{name} is {content.value} ({path.stat().st_size:,} bytes).",
@@ -108,7 +112,7 @@ def _run(call: Call, path: Path) -> Result:
 
 READ = Tool(
     "Read",
-    "Read a text file as numbered lines, an image, or a notebook. "
+    "Read a text file as numbered lines, an image, a PDF or a notebook. "
     "In all file tools, prefer paths relative to the working folder.",
     record(
         {"file_path": STRING},
@@ -117,6 +121,7 @@ READ = Tool(
             "limit": field("integer", "Number of lines", minimum=0),
             "column": field("integer"),
             "cell_id": STRING,
+            "pages": STRING,
         },
     ),
     file_tool(_run),

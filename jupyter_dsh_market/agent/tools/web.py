@@ -1,4 +1,4 @@
-"""The WebFetch tool."""
+"""The tools WebFetch and WebSearch."""
 
 from __future__ import annotations
 
@@ -110,6 +110,21 @@ def _tagged(element: Element, text: str) -> str:
     return f"<{element.tag}>{text}</{element.tag}>"
 
 
+async def _search(call: Call) -> Result:
+    allowed, blocked = (call.arguments.get(key, []) for key in _DOMAIN_LISTS)
+    return Result(await call.ctx.search_web(call.arguments["query"], allowed, blocked))
+
+
+_DOMAIN_LISTS = ("allowed_domains", "blocked_domains")
+
+WEB_SEARCH = Tool(
+    "WebSearch",
+    "Search the web, and return what was found with its URLs.",
+    record({"query": STRING}, dict.fromkeys(_DOMAIN_LISTS, field("array", items=STRING))),
+    _search,
+    effect="remote",
+    read_only=True,
+)
 WEB_FETCH = Tool(
     "WebFetch",
     "Fetch a URL and return its text, with HTML as Markdown.",

@@ -85,6 +85,9 @@ class ToolContext(BaseContext, PermissionContext, Protocol):
     async def permits(self, name: str, arguments: Mapping[str, Any]) -> bool:
         """Return whether the gate would let this call run without asking the user."""
 
+    async def search_web(self, query: str, allowed: Sequence[str], blocked: Sequence[str]) -> str:
+        """Search with the model's provider. `allowed` and `blocked` are lists of domains."""
+
     async def ask(self, form: Form) -> Answers:
         """Ask the user to fill in a form. Returns None if they decline or nobody is there."""
 

@@ -29,7 +29,8 @@ _COPILOT_TOOLS: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("search", "codebase", "usages"), ("Read", "Glob", "Grep")),
     **dict.fromkeys(("edit", "editFiles"), _WRITING_TOOLS),
     **dict.fromkeys(("execute", "shell", "bash", "runCommands", "terminalCommand"), ("Bash",)),
-    **dict.fromkeys(("web", "fetch"), ("WebFetch",)),
+    "web": ("WebFetch", "WebSearch"),
+    "fetch": ("WebFetch",),
     **dict.fromkeys(("todo", "todos"), ("TodoWrite",)),
     "agent": ("Agent",),
 }

@@ -9,7 +9,15 @@ from ...agent.types.events import Step
 from .columns import headings
 from .frames import as_frame, is_table
 
-NOT_COMPUTING = ("Inspect", "Skill", "ToolSearch", "TodoWrite", "AskUserQuestion", "Memory")
+NOT_COMPUTING = (
+    "Inspect",
+    "Skill",
+    "ToolSearch",
+    "TodoWrite",
+    "AskUserQuestion",
+    "Memory",
+    *("TaskCreate", "TaskUpdate", "TaskGet", "TaskList"),
+)
 SHORTEST_COLUMN = 3
 """A shorter name, such as `a` or `in`, is too likely to be meant as a word."""
 

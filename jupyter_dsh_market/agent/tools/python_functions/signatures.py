@@ -20,6 +20,7 @@ from .values import json_value
 RESERVED = {
     "Agent", "AskUserQuestion", "Bash", "Edit", "Glob", "Grep", "Inspect", "LSP", "NotebookEdit",
     "Python", "Read", "Skill", "Task", "TodoWrite", "ToolSearch", "WebFetch", "Write",
+    "TaskCreate", "TaskGet", "TaskList", "TaskUpdate",
 }  # fmt: skip
 """The names of built-in tools, which permission rules and hooks treat specially."""
 

@@ -9,7 +9,9 @@ from dataclasses import MISSING, dataclass, field, fields, is_dataclass
 from typing import Any, Literal
 
 Severity = Literal["error", "warning"]
-Dialect = Literal["v1", "universal", "claude", "cursor", "kimi", "codex", "copilot", "skills"]
+Dialect = Literal[
+    "v1", "universal", "claude", "cursor", "kimi", "codex", "copilot", "gemini", "skills"
+]
 
 
 @dataclass(frozen=True)
@@ -144,6 +146,8 @@ class McpServer:
     """What fills `${NAME}`: the environment, the plugin's options (Cursor), or nothing (v1)."""
     problem: str = ""
     """The reason why it cannot start as it is declared. It is empty if there is none."""
+    bundle: str = ""
+    """The URL or path of the MCP bundle that holds the server and says how to start it."""
 
 
 @dataclass(frozen=True)
@@ -184,6 +188,8 @@ class Components:
     """This text is added to each of these skills when it is loaded."""
     start_skill: str = ""
     """The name of the skill that is loaded when a session starts."""
+    npm_packages: tuple[str, ...] = ()
+    """The npm packages that the plugin depends on directly. Its lock file pins them."""
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from .catalog import details, listing, sources
 from .catalog.directory import Marketplace, find_marketplaces
 from .catalog.skills import SkillView, search_skills
 from .installs import gc, importing, install, options, switches, update
+from .installs.prepare import prepare
 from .loadout.build import build_loadout, lease_loadout
 from .loadout.from_plugins import active_origins
 from .loadout.loadout import Loadout, Origin
@@ -242,7 +243,9 @@ class Market:
             DshError: A plugin cannot be found, fetched or read, or a dependency is not met.
         """
         store = self._writable_store(progress, cancel)
-        return listing.installed_views(store, install.install(store, texts(names), trust, project))
+        ids = install.install(store, texts(names), trust, project)
+        prepare(store, ids)
+        return listing.installed_views(store, ids)
 
     def uninstall(self, *names: str, project: bool = False) -> list[str]:
         """Uninstall plugins or, with `project`, remove them from `dsh.lock`. Return their ids.
@@ -303,9 +306,10 @@ class Market:
             >>> market.trust("sqlite", request.digest)
         """
         store = self._store()
-        return trust_requests.grant(
-            store, trust_requests.request_for(self, store, optional_text(plugin)), digest
-        )
+        pending = trust_requests.request_for(self, store, optional_text(plugin))
+        granted = trust_requests.grant(store, pending, digest)
+        prepare(store, [granted.id])
+        return granted
 
     def untrust(self, plugin: str | None = None) -> str:
         """Withdraw trust from every version of a plugin, or from the project. Return the id."""
@@ -356,7 +360,9 @@ class Market:
         if dry_run:
             return [plan.view for plan in plans]
         approve = trust if callable(trust) else lambda _: bool(trust)
-        return [update.apply(store, plan, approve, project, digest) for plan in plans]
+        updates = [update.apply(store, plan, approve, project, digest) for plan in plans]
+        prepare(store, (one.new_id or one.id for one in updates if one.status == "updated"))
+        return updates
 
     def rollback(
         self,
@@ -375,7 +381,9 @@ class Market:
         """
         store = self._writable_store(progress, cancel)
         move_back = update.rollback_locked if project else update.rollback
-        return listing.installed_views(store, [move_back(store, text(plugin))])[0]
+        ids = [move_back(store, text(plugin))]
+        prepare(store, ids)
+        return listing.installed_views(store, ids)[0]
 
     def gc(self) -> Freed:
         """Delete the checkouts and caches that nothing uses. Return how much was freed."""
@@ -397,7 +405,10 @@ class Market:
         Raises:
             DshError: The lock is not valid, or some pins could not be restored. All others are.
         """
-        return sync.sync(self._store(progress, cancel), trust)
+        store = self._store(progress, cancel)
+        outcomes = sync.sync(store, trust)
+        prepare(store, (one.id for one in outcomes))
+        return outcomes
 
     def pins(self) -> dict[str, Any]:
         """Return the project's pins by id, as `dsh.lock` has them under `plugins`."""

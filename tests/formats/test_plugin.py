@@ -157,7 +157,6 @@ def test_options_and_dependencies_are_read(plugin_of):
         ({"agents": [3]}, {}, "not a path"),
         ({"version": 2}, {}, "`version` is not text"),
         ({"apps": "./.app.json"}, {}, "hosted by OpenAI"),
-        ({"mcpServers": "https://example.com/x.mcpb"}, {}, "MCP bundle"),
         ({}, {"output-styles/a.md": ""}, "Output styles"),
         ({}, {"hooks/hooks.json": "{"}, "not valid JSON"),
         ({}, {".mcp.json": '{"a": "\\ud800"}'}, "not valid JSON"),
@@ -229,3 +228,27 @@ def test_skills_are_found_down_to_the_limit_and_no_further(tmp_path, levels, nam
     plugin = read_plugin(write_tree(tmp_path, {path: skill("deep", "Does it.")}), "p", {})
     assert [one.name for one in plugin.components.skills] == names
     assert any("limit of 8 levels" in fault.message for fault in plugin.diagnostics) == (not names)
+
+
+def test_a_gemini_extension_gives_its_servers_settings_and_context_file(plugin_of):
+    local = {"command": "node", "args": ["${extensionPath}${/}a.js"], "env": {"A": "$B"}}
+    manifest = {
+        "name": "gem",
+        "settings": [{"name": "Key", "envVar": "GEM_KEY", "sensitive": True}],
+        "mcpServers": {
+            "local": {**local, "excludeTools": ["drop"]},
+            "events": {"url": "https://example.com/sse"},
+            "stream": {"httpUrl": "https://example.com/mcp"},
+        },
+    }
+    files = {"gemini-extension.json": manifest, "GEMINI.md": "Be brief.", "commands/a.toml": ""}
+    plugin = plugin_of(files)
+    servers = plugin.components.mcp_servers
+    assert (plugin.name, plugin.components.system_prompt) == ("gem", "Be brief.")
+    assert [server.transport for server in servers] == ["stdio", "sse", "http"]
+    assert servers[0].args == ("${CLAUDE_PLUGIN_ROOT}/a.js",)
+    assert servers[0].env == {"GEM_KEY": "${user_config.GEM_KEY:-}", "A": "${B}"}
+    assert (servers[0].disabled_tools, plugin.options[0].sensitive) == (("drop",), True)
+    assert ["TOML" in fault.message for fault in plugin.diagnostics] == [True]
+    beside = plugin_of(files | {CLAUDE: {"name": "p"}}).components
+    assert (beside.mcp_servers, beside.system_prompt) == ((), "")

@@ -26,7 +26,10 @@ class TaskList:
         details = {"description": STRING, "activeForm": STRING, "metadata": field("object")}
         changes = {
             "status": field("string", enum=[*TODO_MARKS, "deleted"]),
-            "subject": STRING, "owner": STRING, "addBlocks": _IDS, "addBlockedBy": _IDS,
+            "subject": STRING,
+            "owner": STRING,
+            "addBlocks": _IDS,
+            "addBlockedBy": _IDS,
         }
         tools = (
             (

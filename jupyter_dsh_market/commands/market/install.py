@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ...display.report import Block, Code, Report, Table, Text
 from ...errors import DshError
+from ...market.catalog.cards import problems
 from ...market.results import OptionForm, PluginView, TrustRequest
 from ..context import CommandContext
 from ..engine import untrust_native
@@ -66,6 +67,7 @@ def install(context: CommandContext, plugin: list[str], trust: bool, project: bo
             blocks += missing_blocks(market.info(one.id))
         if one.trusted and one.needs_trust:
             blocks += [Text("Trusted to:"), Code("\n".join(market.trust_request(one.id).lines))]
+            blocks += _loading_errors(context, one.id)
         elif one.needs_trust:
             blocks += waiting_for_trust(market.trust_request(one.id))
         if one.configurable and (form := market.option_form(one.id)).missing:
@@ -131,6 +133,7 @@ def trust(context: CommandContext, plugin: list[str]) -> Report:
             blocks += [
                 Text(f"Trusted {_trust_subject(request.id)} to:", "success"),
                 _lines(request),
+                *_loading_errors(context, request.id),
             ]
         else:
             blocks.append(Text(f"Nothing in {_trust_subject(request.id)} runs or connects."))
@@ -154,6 +157,12 @@ def _withdraw(context: CommandContext, name: str) -> list[str]:
         return [market.untrust(name)]
     is_installed = any(name in (id, id.rpartition("@")[0]) for id in market.installed())
     return [native, market.untrust(name)] if is_installed else [native]
+
+
+def _loading_errors(context: CommandContext, id: str) -> list[Block]:
+    """Report what keeps a trusted plugin from running, such as npm packages that failed."""
+    faults = (one for one in context.market.survey()[1] if one.path == id)
+    return diagnostic_lines(problems(one for one in faults if one.severity == "error"))
 
 
 def _lines(request: TrustRequest) -> Code:

@@ -66,11 +66,10 @@ def read_servers(data: Any, path: str, dialect: Dialect = "claude") -> Servers:
     return tuple(servers), tuple(diagnostics)
 
 
-def read_bundle(place: str, path: str) -> Servers:
-    """Record an MCP bundle (`.mcpb`) as a server that cannot start, so that users learn why."""
+def read_bundle(place: str) -> Servers:
+    """Record an MCP bundle (`.mcpb`). It is opened only once its plugin is trusted."""
     name = slug(place.rpartition("/")[2].partition(".")[0]) or "bundle"
-    server = McpServer(name, problem="it is an MCP bundle, which is not supported")
-    return (server,), (unusable(server, path),)
+    return (McpServer(name, bundle=place),), ()
 
 
 def server_table(data: Any) -> Any:

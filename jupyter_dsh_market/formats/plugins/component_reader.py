@@ -19,6 +19,7 @@ from ..text.values import slug, table, text
 from . import agent_plugins_v1 as v1
 from .layout import Location, declared_in, locate
 from .manifests import Manifest
+from .npm import npm_packages
 
 
 class ComponentReader:
@@ -38,7 +39,8 @@ class ComponentReader:
             mcp_servers=_first_of_each_name(self.mcp_servers()),
             lsp_servers=_first_of_each_name(self.lsp_servers()),
             programs=self.programs(),
-            **self.kimi_prompts(),
+            npm_packages=npm_packages(self.tree),
+            **(self.kimi_prompts() or self.gemini_context()),
         )
 
     def skills(self, only_listed: bool) -> Iterator[Skill]:
@@ -122,7 +124,7 @@ class ComponentReader:
     def mcp_servers(self) -> Iterator[McpServer]:
         for data, path, dialect in self.configs("mcpServers"):
             if isinstance(data, str):
-                servers, faults = read_bundle(data, path)
+                servers, faults = read_bundle(data)
             elif dialect == "v1":
                 servers, faults = v1.read_servers(self.tree, data, path)
             else:
@@ -159,6 +161,13 @@ class ComponentReader:
             "skill_instructions": self.prompt(kimi, "skillInstructions"),
             "start_skill": text(table(kimi.data.get("sessionStart")).get("skill")),
         }
+
+    def gemini_context(self) -> dict[str, Any]:
+        gemini = next((m for m in self.manifests if m.dialect == "gemini"), None)
+        if not gemini:
+            return {}
+        files = tuple(place.path for place in declared_in(self.tree, gemini, "contextFileName"))
+        return {"system_prompt": self.prompt_text(gemini, files), "prompt_files": files}
 
     def prompt(self, manifest: Manifest, key: str) -> str:
         value = text(manifest.data.get(key)).strip()

@@ -33,6 +33,7 @@ DEFAULTS: dict[Dialect, dict[str, tuple[str, ...]]] = {
     "kimi": {"agents": ("agents",)},
     "codex": _WITH_ROOT_HOOKS,
     "copilot": _WITH_ROOT_HOOKS | {"mcpServers": (".mcp.json", ".github/mcp.json")},
+    "gemini": {"skills": ("skills",), "agents": ("agents",)},
 }
 """Each dialect's default locations. Earlier dialects, and earlier locations, take precedence."""
 _ADDED_TO_DEFAULT = ("skills", "hooks", "mcpServers", "lspServers")

@@ -10,6 +10,7 @@ from ..text.paths import join
 from ..text.source_tree import SourceTree
 from ..text.values import misshapen
 from . import agent_plugins_v1 as v1
+from . import gemini
 
 MANIFEST_PATHS: tuple[tuple[Dialect, str], ...] = (
     ("v1", "plugin.json"),
@@ -20,6 +21,7 @@ MANIFEST_PATHS: tuple[tuple[Dialect, str], ...] = (
     ("kimi", ".kimi-plugin/plugin.json"),
     ("codex", ".codex-plugin/plugin.json"),
     ("copilot", ".github/plugin/plugin.json"),
+    ("gemini", gemini.MANIFEST),
 )
 """Where each dialect keeps its manifest. The first one that has a name names the plugin."""
 _SHAPES: dict[str, type] = {
@@ -49,6 +51,8 @@ def read_manifests(tree: SourceTree) -> tuple[list[Manifest], bool]:
     found: dict[Dialect, Manifest] = {}
     bare, is_broken = None, False
     for dialect, path in manifest_paths(tree):
+        if dialect == "gemini" and (found or is_broken or bare is not None):
+            continue  # It only repeats the plugin for another host.
         try:
             data = tree.json(path)
             if not isinstance(data, dict):
@@ -57,6 +61,7 @@ def read_manifests(tree: SourceTree) -> tuple[list[Manifest], bool]:
                 bare = data
                 continue
             data = v1.check_manifest(tree, path, data) if dialect == "v1" else data
+            data = gemini.translate(tree, data) if dialect == "gemini" else data
             found.setdefault(dialect, Manifest(dialect, path, data))
             for fault in misshapen(data, _SHAPES):
                 tree.warn(path, f"Its {fault}.", "Fix it: other hosts refuse the whole plugin.")

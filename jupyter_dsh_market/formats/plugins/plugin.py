@@ -28,7 +28,6 @@ _UNSUPPORTED_FILES = {
     "settings.json": "A plugin's own settings are not applied.",
     **{name: _UNSUPPORTED_KEYS[name] for name in ("workflows", "monitors", "themes")},
 }
-_LOCK_FILES = ("package-lock.json", "npm-shrinkwrap.json", "bun.lock", "bun.lockb")
 _REST_WORKS = "Whatever else the plugin has is loaded."
 
 ComponentCache = dict[tuple[str, str], tuple[Components, tuple[Diagnostic, ...]]]
@@ -62,7 +61,7 @@ def plugin_in(
     components = Components()
     if is_loadable:
         components = _components(tree, manifests, name, entry, {} if seen is None else seen)
-        _report_unsupported(tree, manifests, components)
+        _report_unsupported(tree, manifests)
     layers = [*(manifest.data for manifest in own), listing or entry]
     return Plugin(
         name,
@@ -154,7 +153,7 @@ def _options(tree: SourceTree, manifests: Sequence[Manifest]) -> tuple[Option, .
     return tuple(found.values())
 
 
-def _report_unsupported(tree: SourceTree, manifests: Sequence[Manifest], found: Components) -> None:
+def _report_unsupported(tree: SourceTree, manifests: Sequence[Manifest]) -> None:
     for manifest in manifests:
         for key in manifest.data:
             if key in _UNSUPPORTED_KEYS and manifest.data[key]:
@@ -163,15 +162,3 @@ def _report_unsupported(tree: SourceTree, manifests: Sequence[Manifest], found: 
     if any(manifest.dialect == "claude" and manifest.path for manifest in manifests):
         for name in sorted(_UNSUPPORTED_FILES.keys() & names.keys()):
             tree.warn(name, _UNSUPPORTED_FILES[name], _REST_WORKS)
-    commands = [one.command for one in found.hooks] + [one.command for one in found.mcp_servers]
-    if "package.json" in names and names.keys() & _LOCK_FILES and _run_node(commands):
-        message = "The npm packages that it depends on are not installed."
-        tree.warn(
-            "package.json",
-            message,
-            "If it needs them, install them in a clone and `source add` that.",
-        )
-
-
-def _run_node(commands: Sequence[str]) -> bool:
-    return any(command.partition(" ")[0] in ("node", "bun") for command in commands)

@@ -10,7 +10,7 @@ from msgspec import convert, structs, to_builtins
 from ...errors import DshError
 from ...formats.plugins.catalog import MARKETPLACE_PATHS
 from ...formats.plugins.plugin import read_plugin
-from ...formats.records import Components, Plugin
+from ...formats.records import Components, Diagnostic, Plugin
 from ...remedies import CommandLine, advice
 from ...system.hashing import hash_values
 from ..fetch.checkouts import (
@@ -220,6 +220,10 @@ def _record(store: Store, pin: Pin) -> Any:
     plugin = read_plugin(files.root, pin.name, pin.entry, boundary=files.boundary)
     if pin.kind == "folder" and plugin.components:
         kept, strays = without_strays(plugin.components, files.root, Path(pin.url))
+        if kept.npm_packages and not (files.root / "node_modules").is_dir():
+            message = "Its npm packages are not installed, because a folder is never written to."
+            strays += (Diagnostic("package.json", message, "Run `npm ci` in that folder."),)
+        kept = replace(kept, npm_packages=())
         plugin = replace(plugin, components=kept, diagnostics=plugin.diagnostics + strays)
     return to_builtins(
         replace(plugin, diagnostics=(*plugin.diagnostics, *submodule_diagnostics(store, pin)))

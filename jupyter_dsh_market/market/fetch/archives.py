@@ -7,7 +7,6 @@ import os
 import re
 import shutil
 import stat
-import subprocess
 import tarfile
 import urllib.request
 import zipfile
@@ -26,7 +25,7 @@ from ...system.hashing import hash_file
 from ...system.secrets import redact
 from ..store.records import Pin
 from ..store.store import Store
-from .progress import wait_for_process, without_model_keys
+from .npm import run_npm
 
 LIMIT = 256 * 2**20
 BLOCK = 4096
@@ -57,36 +56,31 @@ def fetch_package(store: Store, pin: Pin, scratch: Path, tree: Path) -> Pin:
     spec = f"{pin.package}@{pin.ref or 'latest'}"
     if not _PACKAGE.match(spec) or _TARBALL.search(spec):
         raise DshError(f"{spec!r} is not a package of a registry.", "Tell the source's author.")
-    if not (npm := shutil.which("npm")):
-        raise DshError(f"{pin.name} is an npm package, and npm was not found.", "Install Node.js.")
-    command = [npm, "pack", spec, "--json", "--ignore-scripts", "--no-update-notifier"]
-    command += [f"--cache={scratch / 'cache'}", "--loglevel=http"]
+    command = ["pack", spec, "--json", f"--cache={scratch / 'cache'}"]
     if pin.url:
         scope = f"{pin.package.partition('/')[0]}:" if pin.package.startswith("@") else ""
         command.append(f"--{scope}registry={pin.url}")
     store.job.report(f"{pin.name}: asking npm")
-    with subprocess.Popen(
-        command,
-        cwd=scratch,
-        env=os.environ | without_model_keys(),
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        encoding="utf-8",
-        errors="replace",
-        start_new_session=True,
-    ) as process:
-        try:
-            timeout = store.policy.fetch_timeout
-            ended = wait_for_process(
-                process, store.job, timeout, lambda line: line.startswith("npm http")
-            )
-        except TimeoutError:
-            raise _failed(spec, f"npm made no progress for {timeout:g} s, the limit") from None
+    try:
+        ended = run_npm(store, command, scratch)
+    except TimeoutError:
+        timeout = store.policy.fetch_timeout
+        raise _failed(spec, f"npm made no progress for {timeout:g} s, the limit") from None
     if ended.status:
         raise _failed(spec, " ".join(ended.errors[:2]))
     version = json.loads(ended.output)[0]["version"]
     return _check_and_unpack(replace(pin, ref=version), next(scratch.glob("*.tgz")), tree)
+
+
+def fetch_bundle(store: Store, pin: Pin, place: str | Path, scratch: Path) -> Path:
+    """Unpack a plugin's MCP bundle, from a URL or a file, and return its folder in `scratch`."""
+    file = scratch / "bundle"
+    if isinstance(place, Path):
+        _check_size(pin.name, [place.stat().st_size])
+        shutil.copyfile(place, file)
+    else:
+        _download(store, replace(pin, url=place), file)
+    return _unpack(pin.name, file)
 
 
 def _download(store: Store, pin: Pin, file: Path) -> None:

@@ -35,13 +35,18 @@ def collect_garbage(store: Store) -> Freed:
             for path in _children(store.checkouts)
             if path.name not in used
         ]
+        prepared = [
+            path.rename(path.with_name(f"deleted-{os.urandom(8).hex()}"))
+            for path in _children(store.prepared)
+            if path.name not in used
+        ]
         identities = [*map(index_identity, state.sources), *map(record_identity, pins)]
         identities += [*map(search_identity, state.sources), *map(skills_identity, state.sources)]
         kept = set(map(store.cache.path, identities))
         caches = [path for path in _children(store.cache.folder) if path not in kept]
         ages = {"staging": ABANDONED_AFTER, "outputs": LEFT_AFTER, "hooks": LEFT_AFTER}
         left = [p for name in ages for p in _children(store.root / name) if _age(p) > ages[name]]
-        freed = sum(map(_delete, (*checkouts, *left, *filter(Path.is_file, caches))))
+        freed = sum(map(_delete, (*checkouts, *prepared, *left, *filter(Path.is_file, caches))))
     store.cache.forget()
     return Freed(len(checkouts), freed)
 

@@ -11,6 +11,7 @@ from ...config import typed_path
 from ...errors import DshError, NotFoundError
 from ...formats.records import Option
 from ..catalog.pinned_plugin import read_installed
+from ..catalog.prepared import all_options
 from ..results import OptionForm
 from ..store.plugin_data import missing_options, stored_secrets, values_of
 from ..store.records import check_text
@@ -21,7 +22,7 @@ _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False,
 
 def form(store: Store, name: str) -> OptionForm:
     installed = store.find_installed(name)
-    options = read_installed(store, installed).plugin.options
+    options = all_options(store, read_installed(store, installed))
     values = values_of(store, installed, options)
     properties = {option.name: _schema(option) for option in options}
     sensitive = {option.name for option in options if option.sensitive}
@@ -43,7 +44,9 @@ def form(store: Store, name: str) -> OptionForm:
 
 def configure(store: Store, name: str, given: Mapping[str, Any]) -> None:
     installed = store.find_installed(name)
-    options = {option.name: option for option in read_installed(store, installed).plugin.options}
+    options = {
+        option.name: option for option in all_options(store, read_installed(store, installed))
+    }
     public: dict[str, Any] = {}
     hidden: dict[str, Any] = {}
     for key, value in given.items():

@@ -9,6 +9,7 @@ from ...remedies import CommandLine
 from ...system.hashing import hash_values
 from ..catalog.cards import active_components
 from ..catalog.pinned_plugin import PluginContent, displaced_hooks, is_trusted, read_installed
+from ..catalog.prepared import all_options, running_root, unprepared, with_bundles
 from ..lock.folders import describe_drift
 from ..store.lockfile import LOCK_NAME
 from ..store.plugin_data import data_folder, values_of
@@ -53,7 +54,11 @@ def _load(
         content = read_installed(store, installed)
         if known and known[0] == content.revision:
             return known
-        return content.revision, _origin(store, installed, content)
+        loaded = _origin(store, installed, content)
+        # Preparing a plugin changes no revision, so one that can be prepared is read each time.
+        own = content.components
+        is_prepared = own.npm_packages or any(server.bundle for server in own.mcp_servers)
+        return "" if is_prepared else content.revision, loaded
     except DshError as error:
         message = f"{installed.id} is not loaded. {error.cause}"
         return "", (None, [Diagnostic(installed.id, message, error.remedy, "error")])
@@ -64,23 +69,28 @@ def _origin(
 ) -> tuple[Origin, list[Diagnostic]]:
     plugin = content.plugin
     trusted = is_trusted(store, installed.id, content)
-    sensitive = frozenset(option.name for option in plugin.options if option.sensitive)
-    values = values_of(store, installed, plugin.options, secrets=trusted)
+    options = all_options(store, content)
+    sensitive = frozenset(option.name for option in options if option.sensitive)
+    values = values_of(store, installed, options, secrets=trusted)
     public = {name: value for name, value in values.items() if name not in sensitive}
     switches = sorted(installed.disabled) + [f"only {key}" for key in sorted(installed.only)]
+    active = active_components(content.components, installed)
+    lacking = list(unprepared(store, content, active)) if trusted else []
     origin = Origin(
         installed.id,
         "plugin",
-        content.files.root,
-        active_components(content.components, installed),
+        running_root(store, content) if trusted else content.files.root,
+        with_bundles(store, content, active, values) if trusted else active,
         plugin.namespace,
         data_folder(store, installed.id),
         trusted,
-        hash_values(content.revision, switches, trusted, public),
+        hash_values(content.revision, switches, trusted, public, *lacking),
         values,
         sensitive,
     )
+    remedy = f"`{CommandLine('trust', installed.id)}` tries again."
     return origin, [
+        *(Diagnostic(installed.id, sentence, remedy, "error") for sentence in lacking),
         *_lost_trust(store, installed, content, origin),
         *_lock_differences(store, installed, content),
     ]

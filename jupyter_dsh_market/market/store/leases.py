@@ -18,8 +18,12 @@ def lease(store: Store, roots: Iterable[Path]) -> Iterator[None]:
 
     If the store is full or read-only, the block runs without a lease.
     """
-    inside = (root for root in roots if root.is_relative_to(store.checkouts))
-    names = [root.relative_to(store.checkouts).parts[0] for root in inside]
+    names = [
+        root.relative_to(folder).parts[0]
+        for root in roots
+        for folder in (store.checkouts, store.prepared)
+        if root.is_relative_to(folder)
+    ]
     with ExitStack() as stack:
         if names:
             record = store.root / "leases" / f"{os.urandom(8).hex()}.json"

@@ -23,12 +23,20 @@ def describe(components: Components) -> list[str]:
         lines += [f"{skill.kind} {skill.name}: {line}" for line in describe_skill(skill)]
     if components.programs:
         lines.append(f"programs: adds {', '.join(components.programs)} to the shell's PATH")
+    if components.npm_packages:
+        packages = ", ".join(components.npm_packages)
+        lines.append(f"npm: installs {packages} and the rest of its lock file, with no scripts")
     return [escape_invisible(line) for line in lines]
 
 
 def needs_trust(components: Components) -> bool:
     servers = components.hooks or components.mcp_servers or components.lsp_servers
-    return bool(servers or components.programs or _skills_needing_trust(components))
+    return bool(
+        servers
+        or components.programs
+        or components.npm_packages
+        or _skills_needing_trust(components)
+    )
 
 
 def declarations_hash(components: Components) -> str:
@@ -57,6 +65,8 @@ def describe_hook(hook: Hook) -> str:
 
 
 def describe_mcp(server: McpServer) -> str:
+    if server.bundle:
+        return f"unpacks the bundle {public_url(server.bundle)}, and runs the program that it names"
     if server.transport == "stdio":
         place = f" in {server.cwd}" if server.cwd else ""
         text = _runs(_join(server.command, *server.args) + place, server.env)

@@ -19,9 +19,12 @@ from ..connectors.event_loop import wait_for
 from ..display.report import Report, Table, Text, Tone
 from ..errors import DshError
 from ..market.fetch.git import git_version
+from ..market.needs.missing import missing_labels
+from ..remedies import CommandLine
 from ..system.libraries import unmet_requirements
 from ..system.secrets import redact_url
 from .context import CommandContext
+from .market.needs import MOST_SKILLS
 from .parser.spec import Argument, command
 
 _MARKS: dict[str, tuple[str, Tone]] = {
@@ -42,7 +45,7 @@ class Finding:
 
 @command("doctor", Argument("--online", "Also send the model one short request.", "flag"))
 def doctor(context: CommandContext, online: bool) -> Report:
-    """Check the settings, model, key, connection, git, libraries, store, kernel and extension.
+    """Check the settings, model, connection, git, libraries, store, kernel, extension and skills.
 
     Each problem comes with a way to fix it. The model's server is sent no key and no prompt
     without --online.
@@ -57,6 +60,7 @@ def doctor(context: CommandContext, online: bool) -> Report:
         "store": partial(_store, context),
         "kernel": partial(_kernel, context),
         "extension": _extension,
+        "skills": partial(_skills, context),
     }
     findings = {name: _run_check(check) for name, check in checks.items()}
     rows = [
@@ -158,6 +162,20 @@ def _kernel(context: CommandContext) -> Finding:
         return Finding("No kernel runs in this environment.", remedy, "warning")
     versions = [f"{name} {metadata.version(name)}" for name in ("ipykernel", "IPython")]
     return Finding(f"{' and '.join(versions)} in {sys.prefix}")
+
+
+def _skills(context: CommandContext) -> Finding:
+    lacking = [
+        f"{name} lacks {', '.join(labels)}."
+        for origin in context.market.loadout().origins
+        for name, labels in missing_labels(origin.root, origin.components.skills).items()
+        if labels
+    ]
+    if not lacking:
+        return Finding("No active skill lacks a package or a program")
+    listing, installing = CommandLine("needs"), CommandLine("needs SKILL --install")
+    remedy = f"`{listing}` lists all that is missing, and `{installing}` adds a skill's packages."
+    return Finding("\n".join(lacking[:MOST_SKILLS]), remedy, "warning")
 
 
 def _has_own_kernel() -> bool:

@@ -94,6 +94,6 @@ def test_a_bundle_is_unpacked_on_trust_and_runs_with_its_own_options_only(
     assert loadout.mcp_servers["kit:good"].component.args[-2:] == ("a", "b")
     assert ["broken" in fault.message for fault in loadout.diagnostics] == [True]
     with Session() as session:
-        assert "hello" in str(session.mcp["good"].echo(text="hello"))
+        assert "hello" in str(session.mcp["good"].echo(words="hello"))
         with pytest.raises(Exception, match="OTHER_VALUE is not set"):
-            session.mcp["nosy"].echo(text="hello")
+            session.mcp["nosy"].echo(words="hello")

@@ -75,6 +75,7 @@ class Store:
         self.root = store_root()
         self.cache = cache_in(self.root)
         self.checkouts = self.root / "checkouts"
+        self.prepared = self.root / "prepared"
         self.secrets = JsonFile(self.root / "secrets.json", private=True)
         self.offers: dict[str, Offers] = {}
         """Each source's offers, kept so that an operation scans a live folder only once."""

@@ -584,7 +584,7 @@ components:
         is_clear: *boolean
     Component:
       type: object
-      required: [key, kind, name, description, path, tokens, body_tokens, enabled]
+      required: [key, kind, name, description, path, tokens, body_tokens, enabled, missing]
       properties:
         key: *string
         kind: { $ref: "#/components/schemas/Kind" }
@@ -594,6 +594,7 @@ components:
         tokens: *integer
         body_tokens: *integer
         enabled: *boolean
+        missing: *strings
     Page:
       type: object
       required: [plugins, total, offset, counts, categories, unfetched]

@@ -7,6 +7,7 @@ import { InsertCell } from '../notebook/InsertCell';
 import { Boundary } from '../parts/Boundary';
 import { Code } from '../parts/controls';
 import { Icon } from '../parts/Icon';
+import { Notice } from '../parts/Notice';
 import { Loaded } from '../parts/Progress';
 import { EnableSwitch } from '../PluginActions';
 import { useStore } from '../store';
@@ -54,6 +55,19 @@ export function ComponentRow({ plugin, component }: Props) {
       <p class="dshm-summary dshm-muted" data-open={open}>
         {component.description}
       </p>
+      {component.missing.length > 0 && (
+        <Notice tone="warning">
+          <p>{trans.__('Missing here: %1', component.missing.join(', '))}</p>
+          {usable && (
+            <InsertCell
+              code={`%dsh needs ${quote(`${plugin.namespace}:${name}`)} --install`}
+              label={trans.__('Install in the kernel: what %1 needs', name)}
+            >
+              {trans.__('Install in the kernel')}
+            </InsertCell>
+          )}
+        </Notice>
+      )}
       {open && <Preview plugin={plugin} component={component} />}
     </li>
   );

@@ -9,10 +9,9 @@ from pathlib import Path
 
 from ...errors import DshError
 from ...formats.plugins.npm import LOCK_FILES
-from ...system.processes import ProcessResult
 from ...system.secrets import redact
 from ..store.store import Store
-from .progress import wait_for_process, without_model_keys
+from .progress import ProcessResult, wait_for_process, without_model_keys
 
 _FROM_GIT = re.compile(rb'"(?:resolved|version)"\s*:\s*"(?:git|bitbucket:|gist:)')
 

@@ -18,7 +18,7 @@ from ..catalog.cards import active_components
 from ..catalog.pinned_plugin import PluginContent, is_trusted, read_installed
 from ..catalog.prepared import bundle_folder, failure_file, npm_folder
 from ..fetch.archives import fetch_bundle
-from ..fetch.checkouts import staging
+from ..fetch.checkouts import staging, tree_of
 from ..fetch.npm import install_packages
 from ..store.store import Store
 
@@ -65,7 +65,7 @@ def _with_packages(store: Store, content: PluginContent, stage: Path) -> Path:
         target = Path(os.path.realpath(root / link.relative_to(copy)))
         if not target.is_relative_to(root.resolve()):
             link.unlink()
-            if target.is_relative_to(content.files.boundary.resolve()):
+            if target.is_relative_to(tree_of(store, content.pin).resolve()):
                 link.symlink_to(target)
     install_packages(store, copy)
     return copy

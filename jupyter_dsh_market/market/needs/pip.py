@@ -14,6 +14,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib import invalidate_caches, metadata
 from importlib.util import find_spec
+from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
@@ -34,7 +35,10 @@ class PackageChange:
 
 def plan(requirements: Sequence[str]) -> list[PackageChange]:
     """Ask pip what it would install for `requirements`. Changes to installed packages are first."""
-    report = json.loads(_pip(["--dry-run", "--quiet", "--report", "-"], requirements))
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "report.json")
+        _pip(["--dry-run", "--report", str(file)], requirements)
+        report = json.loads(file.read_bytes())
     found = (item["metadata"] for item in report["install"])
     changes = [
         PackageChange(
@@ -67,7 +71,7 @@ def apply(changes: Sequence[PackageChange]) -> None:
     invalidate_caches()
 
 
-def _pip(options: Sequence[str], requirements: Sequence[str]) -> str:
+def _pip(options: Sequence[str], requirements: Sequence[str]) -> None:
     typed = shlex.join(requirements)
     if not find_spec("pip"):
         raise DshError(
@@ -92,4 +96,3 @@ def _pip(options: Sequence[str], requirements: Sequence[str]) -> str:
             redact(f"pip failed: {ended.stderr.strip()[-1500:]}"),
             f"Only wheels were tried. To run pip yourself, type: %pip install {typed}",
         )
-    return ended.stdout

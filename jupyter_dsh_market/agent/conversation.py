@@ -117,6 +117,15 @@ class Conversation:
         self.loaded = {}
         self._forget_failure(cell)
 
+    def restore(self, position: int, entry: SavedTurn) -> None:
+        """Insert a turn from the recording, which has not run in this kernel."""
+        entry.cell_prompt = self.order.prompts.get(_split(entry.cell)[0]) if self.order else None
+        self._splice(position, position, [entry])
+
+    def drop_cell(self, cell: str) -> None:
+        for entry in [each for each in self.entries if cell and each.cell == cell]:
+            self.drop(entry)
+
     def note_failure(self, entry: SavedTurn) -> None:
         """Remember a turn that adds nothing, so that undoing it spares the turn before it."""
         self._forget_failure(entry.cell)

@@ -56,8 +56,7 @@ from .types.recorder import Recorder, ReplayError, replay_is_forced
 from .types.turn_options import TurnOptions
 
 if TYPE_CHECKING:
-    from .replay.link import Mode
-    from .replay.recorder import ReplayRecorder
+    from .replay.recorder import Mode, ReplayRecorder
 
 T = TypeVar("T")
 
@@ -284,13 +283,17 @@ class AgentSession(SessionState):
 
         return self.perform(load)
 
-    def record(self, name: str, mode: Mode = "auto") -> ReplayRecorder:
+    def record(
+        self, name: str, mode: Mode = "auto", *, resume: bool = False, carried: Iterable[str] = ()
+    ) -> ReplayRecorder:
         """Start a new conversation that is recorded to `.dsh/sessions/NAME.jsonl`.
 
         Args:
             name: The name of the recording.
             mode: `auto` replays the turns that still match and asks the model for the others.
                 `replay` never asks the model, and `live` always does.
+            resume: Whether to go on from the turns that were last recorded.
+            carried: The lines of a recording that a packed notebook holds.
 
         Raises:
             DshError: If the name cannot be used, or an outside engine takes the turns.
@@ -300,9 +303,11 @@ class AgentSession(SessionState):
 
         if self.engine:
             raise ReplayError(NO_REPLAY, OUR_ENGINE)
-        recording = Recording(self.market.project, name)
+        recording = Recording(self.market.project, name, carried)
         self.conversation.clear()
-        self.recorder = ReplayRecorder(recording, self.conversation, mode, self.places)
+        self.recorder = ReplayRecorder(
+            recording, self.conversation, mode, self.places, resume=resume
+        )
         return self.recorder
 
     def undo(self) -> Turn:

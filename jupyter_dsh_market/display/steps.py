@@ -140,7 +140,8 @@ def footer(turn: Turn) -> list[str]:
         printable(turn.model),
         tokens if usage.requests else "",
         "" if usage.cost is None else f"${usage.cost:.4f}",
-        f"{turn.seconds:.1f} s",
+        f"recorded {printable(turn.recorded)}" if turn.recorded else "",
+        "" if turn.replayed else f"{turn.seconds:.1f} s",
     ]
     return [part for part in parts if part]
 

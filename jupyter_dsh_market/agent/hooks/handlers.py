@@ -16,6 +16,7 @@ from ...formats.templates.placeholders import expand
 from ...formats.templates.shell_quoting import quote_after, quote_for_powershell
 from ...market.loadout.variables import exported_variables, plugin_variables, skill_variables
 from ...remedies import CommandLine
+from ...system.hashing import hash_values
 from ...system.network import http_client
 from ...system.processes import ProcessResult, run_process, shell_command
 from ...system.secrets import redact_url
@@ -134,7 +135,10 @@ async def _judge(handler: Handler, ctx: HookContext, given: Json) -> ProcessResu
     text = expand(handler.hook.prompt, variables)[0]
     text = text if "$ARGUMENTS" in text else f"{text}\n\n$ARGUMENTS"
     prompt = f"{JUDGE}\n\n{text.replace('$ARGUMENTS', _json(given))}"
-    answer = await ctx.complete(prompt, model=handler.hook.model)
+    step = str(given.get("tool_use_id", "")).rpartition("-")[2]  # It starts with the session's id.
+    about = given.get("hook_event_name"), step
+    topic = f"hook {hash_values(handler.hook.prompt, *about)[:16]}"
+    answer = await ctx.complete(prompt, model=handler.hook.model, topic=topic)
     try:
         judgement = json.loads(answer[answer.find("{") : answer.rfind("}") + 1])
     except ValueError:

@@ -77,6 +77,7 @@ class Attempt:
         self._show_rest(reply)
         if cut_by:
             self.emit(Notice(cut, "warning"))
+            return replace(reply, warning=cut)
         return reply
 
     @property

@@ -1,6 +1,6 @@
 """What the model was told of the kernel unasked, as far as its answer can rest on that.
 
-The rest is not compared, or every new variable and every typo would cost a live call.
+The rest is not compared, or every new variable would cost a live call.
 """
 
 import re
@@ -9,6 +9,7 @@ from hashlib import sha256
 
 from ..types.last_error import TRACEBACK, is_about_an_error
 from ..types.messages import Input, Message, Reply
+from ..types.recorder import CELL_ABOVE
 from .places import Places
 
 VARIABLES = "variables"
@@ -18,7 +19,7 @@ _ERROR = "The last error"
 
 
 def glimpsed(messages: Sequence[Message], places: Places) -> dict[str, str]:
-    """The kernel as the model last saw it. An error's lines may hold a password: it is a digest."""
+    """The kernel as the model last saw it. An error's lines may hold a password: it is hashed."""
     latest = {
         passage.key: passage.text
         for message in messages
@@ -35,23 +36,25 @@ def glimpsed(messages: Sequence[Message], places: Places) -> dict[str, str]:
     return found
 
 
-def relied_on(
-    earlier: Sequence[Message], turn: Sequence[Message], places: Places
-) -> dict[str, str]:
-    """The error that a prompt asks about, and the variables that a turn with no calls names."""
+def relied_on(seen: Mapping[str, str], turn: Sequence[Message]) -> dict[str, str]:
+    """Choose among the glimpses that were `seen` as the turn began.
+
+    A turn with no calls has nothing else to go on, so it rests on the cell above, the last error
+    and the variables that it names. Any turn rests on an error that its prompt asks about.
+    """
     prompt = "".join(each.prompt for each in turn if isinstance(each, Input))
     replies = [each for each in turn if isinstance(each, Reply)]
     wanted = {_ERROR} if is_about_an_error(prompt) else set()
-    if not any(reply.calls for reply in replies):
+    if replies and not any(reply.calls for reply in replies):
         said = " ".join([prompt, *(reply.text for reply in replies)])
         wanted |= {f"The variable {word}" for word in re.findall(r"[A-Za-z_]\w*", said, re.ASCII)}
-    seen = glimpsed([*earlier, *turn[:1]], places)
+        wanted |= {_ERROR, CELL_ABOVE}
     return {name: text for name, text in seen.items() if name in wanted}
 
 
 def changes(then: Mapping[str, str], now: Mapping[str, str]) -> Iterator[str]:
-    """One that is absent now is no change: the error was mended, or a later cell makes it."""
+    """A glimpse that is absent now is no change, as a later cell may be what makes it."""
     for name, old in then.items():
         if now.get(name, old) != old:
-            how = "" if name == _ERROR else f": it was {old} and is now {now[name]}"
+            how = "" if name in (_ERROR, CELL_ABOVE) else f": it was {old} and is now {now[name]}"
             yield f"{name} has changed{how}."

@@ -1,12 +1,14 @@
-"""Takes out of what code printed the parts that depend on the Python process, not on the data."""
+"""Takes out of what code printed the parts that depend on the Python process, not on the data.
+
+This happens before the model reads a result, so a mistake here cannot hide a stale answer.
+"""
 
 import linecache
 import re
 
-from ..types.tool import LOGGED, NO_OUTPUT
+from ..types.tool import NO_OUTPUT
 
-_LOGS = re.compile(rf"{re.escape(LOGGED)}.*?(?=\n\[drawn from |\Z)", re.DOTALL)
-"""The checksums of a plot's data come after them, and do count."""
+_ADDRESS = re.compile(r"(?<= at )0x[0-9a-fA-F]{4,}|\b0x[0-9a-fA-F]{9,16}(?=[>),])")
 _CATEGORY = r"(?:\w+Warning|\w*Deprecat)\w*: "
 _WARNING = re.compile(
     # Python ends it with the source line, if there is a file to take that from.
@@ -21,7 +23,6 @@ _LIBRARY_FRAME = re.compile(
     r'[^"\n]*", line \d+.*\n(?:    .*\n)*|^    +[~^]+\n',
     re.MULTILINE,
 )
-_PYTHON_VERSION = re.compile(r"(?<=/python3)\.\d+t?(?=/)")
 
 _STRING = r"""b?(?:'(?:[^'\\\n]|\\.)*+'|"(?=[^"\n]*')(?:[^"\\\n]|\\.)*+")"""
 _ITEM = re.compile(rf"{_STRING}|[\w.]*+\((?:{_STRING}|[^()'\"\n])*+\)|[\w.+-]++")
@@ -29,14 +30,14 @@ _SET = re.compile(rf"\{{(?:{_ITEM.pattern})(?:,\s+(?:{_ITEM.pattern}))++\}}")
 
 
 def without_noise(text: str) -> str:
-    """A warning is shown once per process, and strings hash otherwise in each."""
-    text = _LOGS.sub("", text.replace("\r\n", "\n"))
+    """A warning is shown only once per process, and a set of strings has no fixed order."""
+    text = _ADDRESS.sub("", text.replace("\r\n", "\n"))
     if "Warning" in text or "Deprecat" in text:
         text = _WARNING.sub(_after_warning, text)
     if "Traceback (most recent call last)" in text:
         text = _LIBRARY_FRAME.sub("", text)
-    text = _SET.sub(_in_order, _PYTHON_VERSION.sub("", text)).strip("\n")
-    return "" if text == NO_OUTPUT else text
+    text = _SET.sub(_in_order, text).strip("\n")
+    return text or NO_OUTPUT
 
 
 def _after_warning(found: re.Match[str]) -> str:

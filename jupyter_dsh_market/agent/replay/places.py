@@ -3,19 +3,20 @@
 import re
 import sys
 import tempfile
+from itertools import zip_longest
 from pathlib import Path
 from urllib.parse import quote, unquote
 
 from ...config import store_root
 from ...market.loadout.loadout import Loadout
+from ...system.secrets import redact
 from .spellings import SPELLINGS, URLS, specials
 
 MARK = re.compile(r"<<dsh:(?P<name>[^<>|\s]+)(?:\|(?P<spelling>[\w-]+)(?:\|(?P<had>[%\w]+))?)?>>")
 """Its place, then how the path was spelled and which special characters it had, if any."""
-_PATH_TAIL = r"""[/\\][^\s'"`)\]]*"""
 _PATH_START = r"(?:(?<![\w.-])|(?<=\\[nrt])|(?<=-[IL])|(?<=%[0-9A-F]{2}))"
 """Not inside a longer path, but also after an escape in a `repr` or a URL, or a compiler's flag."""
-_ADDRESS = r"(?<= at )0x[0-9a-fA-F]{4,}|\b0x[0-9a-fA-F]{9,16}(?=[>),])"
+_PYTHON_VERSION = r"(?<=/python3)\.\d+t?(?=/)"
 _CLOCK = (
     r"\b(?:CPU times|Wall time): .*"  # %time
     r"|\bDate: +\w{3}, \d\d \w{3} \d{4} +|\bTime: +\d\d:\d\d:\d\d +(?=[A-Z])"  # statsmodels
@@ -46,9 +47,17 @@ class Places:
         self._pattern = re.compile(rf"(?=[{initials}]){_PATH_START}(?:{longest_first})(?![\w-])")
         folders = ("/tmp", "/private/var/folders", "/var/folders", tempfile.gettempdir())
         temporary = "|".join([*map(re.escape, folders), r"<<dsh:store>>[/\\]outputs"])
+        self.temporary = rf"(?<![\w.>-])(?:{temporary})"
+        """A pattern for the folders in which files get random names."""
+        name = r"(?:<<dsh:session>>)?[\w.-]*"
         self._volatile = re.compile(
-            rf"{_ADDRESS}|{_CLOCK}|(?<![\w.>-])(?:{temporary}){_PATH_TAIL}|\r(?=\n)"
+            rf"{_CLOCK}|{_PYTHON_VERSION}|{self.temporary}(?:/\w\w/\w+/T)?[/\\]{name}"
+            r"(?:[/\\]tmp\w+)*|\r(?=\n)"
         )
+
+    def as_recorded(self, prompt: str) -> str:
+        """Return a prompt as a recording has it, with its secrets masked and its paths marked."""
+        return bare(self.hide(redact(prompt)))
 
     def hide(self, text: str) -> str:
         return self._pattern.sub(lambda found: self._marks[found[0]], text)
@@ -73,7 +82,7 @@ class Places:
         return "".join(sorted(specials(self.path(mark) or "") - set(unquote(mark["had"] or ""))))
 
     def comparable(self, text: str) -> str:
-        """Also without what differs from run to run: addresses, timings, temporary paths."""
+        """Also leave out what differs from run to run: timings and temporary files' names."""
         return self._volatile.sub("", bare(self.hide(text)))
 
     def _spelled(self, mark: re.Match[str]) -> str:
@@ -84,6 +93,14 @@ class Places:
 def bare(text: str) -> str:
     """With marks that say only which place they are, as they do on every machine."""
     return MARK.sub(r"<<dsh:\g<name>>>", text)
+
+
+def contrast(old: str, new: str) -> str:
+    """Quote both texts from a little before their first difference, with paths as in steps."""
+    old, new = (MARK.sub(r"<\g<name>>", text) for text in (old, new))
+    parting = next((i for i, (a, b) in enumerate(zip_longest(old, new)) if a != b), 0)
+    start = max(parting - 60, 0)
+    return f"it was {old[start : start + 160]!r} and is now {new[start : start + 160]!r}."
 
 
 def _marks(name: str, path: str) -> dict[str, str]:

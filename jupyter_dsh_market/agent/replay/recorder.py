@@ -1,243 +1,195 @@
-"""Implements the loop's `Recorder` interface on the rest of this package."""
+"""Ties a conversation to its recording: which takes a turn has, and what is written."""
 
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
+from functools import partial
+from itertools import count
+from typing import Literal
+from weakref import WeakKeyDictionary
 
 from ...errors import DshError
 from ...market.loadout.loadout import Loadout
-from ..conversation import Conversation
-from ..permissions.targets import outputs_folder, shown, target
-from ..types.content import Passage, Result
-from ..types.events import Event
-from ..types.messages import FileChange, Input, Message, Outcome, Part, Reply, SavedTurn
-from ..types.recorder import (
-    CUT_SHORT,
-    NOT_RUN,
-    CallRecorder,
-    Recorder,
-    ReplayError,
-    SkillCommands,
-    TurnRecorder,
-)
-from ..types.tool import Call, CallCheck
-from .course import Spot
-from .link import Link, Mode
-from .openings import opened
+from ..conversation import Conversation, numbered
+from ..types.events import Event, Notice, Turn
+from ..types.messages import Input, SavedTurn
+from ..types.recorder import Recorder, TurnRecorder, replay_is_forced
+from .files import FileHistory
+from .folder import Folder
+from .ledger import Ledger
 from .places import Places
-from .recording import Recording
+from .recording import Recording, revealed
 from .records import VERSION, Take
-from .reruns import Rerun
-from .tape import failure_key
+from .remote_calls import RemoteCalls
+from .turn import RecordedTurn
+
+Mode = Literal["auto", "replay", "live"]
 
 
-class ReplayRecorder(Link, Recorder):
+class ReplayRecorder(Recorder):
     def __init__(
         self,
         recording: Recording,
         conversation: Conversation,
         mode: Mode,
         places: Callable[[Loadout], Places],
+        *,
+        resume: bool = False,
     ) -> None:
-        super().__init__(recording, conversation, mode)
-        self._places = places
+        """With `resume`, the conversation goes on from the turns that were last recorded."""
+        self.recording, self._conversation, self._places = recording, conversation, places
+        self._mode, self._resume = mode, resume
+        self._ledger = Ledger(recording.project)
+        self._folder: Folder | None = None
+        self._is_first_turn, self._has_resumed = True, False
+        self._asked: set[tuple[str, str]] = set()
+        """The cells and prompts that have had a turn in this kernel. They are not restored."""
+        self._unsaved: WeakKeyDictionary[SavedTurn, Take] = WeakKeyDictionary()
+
+    @property
+    def mode(self) -> Mode:
+        return "replay" if replay_is_forced() else self._mode
 
     def begin_turn(
         self, prompt: str, cell: str, loadout: Loadout, emit: Callable[[Event], None]
     ) -> TurnRecorder:
-        places = self._places(loadout)
-        self.pick_up(prompt, cell, places, emit)
-        return _Turn(self, self._conversation, prompt, cell, places, emit)
+        places, conversation = self._places(loadout), self._conversation
+        self._restore_above(prompt, cell, places, emit)
+        if self._folder is None or self._folder.places is not places:
+            self._folder = Folder(places)
+        position = conversation.position(cell)
+        take = Take(VERSION, prompt, cell, repeat=conversation.repeat(prompt, cell, position))
+        takes, missing = self._find(take, conversation.ids[:position], places)
+        earlier = () if self.mode == "live" else self._takes_of(take, places)
+        turn = RecordedTurn(
+            take,
+            [revealed(each, places) for each in takes],
+            self.recording,
+            FileHistory(self.recording, self._folder, self._ledger),
+            RemoteCalls(self.recording, take, earlier, places),
+            [m for m in conversation.before(position) if isinstance(m, Input) and m.is_note],
+            emit,
+            partial(self._save, places),
+            is_strict=self.mode == "replay",
+        )
+        if missing:
+            turn.tape.go_live(*missing)
+        return turn
 
     def recall(
         self, summary: SavedTurn, loadout: Loadout, emit: Callable[[Event], None]
     ) -> SavedTurn | None:
-        prompt, places = summary.turn.prompt, self._places(loadout)
-        self.pick_up(prompt, summary.cell, places, emit)
-        return self.notebook_edit(prompt, summary.cell, places)
+        prompt, cell, places = summary.turn.prompt, summary.cell, self._places(loadout)
+        self._restore_above(prompt, cell, places, emit)
+        repeat = self._conversation.repeat(prompt, cell, self._conversation.position(cell))
+        takes = self._takes_of(Take(VERSION, prompt, cell, repeat=repeat), places)
+        take = next((each for each in takes if each.edited_notebook), None)
+        return take and replace(_restored(take, cell, places), picked_up=False)
 
     def turns_removed(self, undone: SavedTurn | None = None) -> None:
-        if undone:
-            self.undone.add(undone.id)
-        self.save_removal()
+        self._is_first_turn = False
+        if self.mode != "replay":
+            if undone and undone.id:
+                self.recording.note_undone(undone.id)
+            self.recording.note_order(self._conversation.ids)
 
+    def _find(
+        self, turn: Take, above: Sequence[str], places: Places
+    ) -> tuple[list[Take], tuple[str, ...]]:
+        """Return a turn's takes, or else the cause and remedy to give for having none."""
+        recording, prompt = self.recording, places.as_recorded(turn.prompt)
+        if self.mode == "live":
+            return [], ()
+        takes = recording.following(above, prompt)
+        if takes and takes[0].edited_notebook:
+            return [], ("It edited the notebook, and such edits are never replayed.",)
+        if takes:
+            return [take for take in takes if not take.edited_notebook], ()
+        cause = recording.why_missing(above, prompt, turn.repeat)
+        if self.mode == "auto":  # Trying again after an undo or an interrupt needs no explanation.
+            return [], (cause,) if cause and not cause.endswith("when it was recorded.") else ()
+        if not recording.exists:
+            return [], recording.why_absent()
+        return [], (cause or f"{recording.path.name} has no turn here.",)
 
-class _Turn(TurnRecorder):
-    is_active = True
+    def _takes_of(self, turn: Take, places: Places) -> Iterator[Take]:
+        """Yield every take of this turn, however it ended and whatever came before it."""
+        history = self.recording.history(places.as_recorded(turn.prompt))
+        return (t for t in history if t.repeat == turn.repeat or (t.cell and t.cell == turn.cell))
 
-    def __init__(
-        self,
-        link: Link,
-        conversation: Conversation,
-        prompt: str,
-        cell: str,
-        places: Places,
-        emit: Callable[[Event], None],
+    def _restore_above(
+        self, prompt: str, cell: str, places: Places, emit: Callable[[Event], None]
     ) -> None:
-        position = conversation.position(cell)
-        notes = [m for m in conversation.before(position) if isinstance(m, Input) and m.is_note]
-        self.link, self.places = link, places
-        self.tape = link.tape(prompt, cell, position, notes, places, emit)
-        self.receipts = link.receipts(prompt, cell, position, places)
-        self._take = Take(VERSION, prompt, cell, repeat=conversation.repeat(prompt, cell, position))
-        self._completions: dict[str, str] = {}
+        """Put into the conversation the turns above this one that have not run in this kernel."""
+        self.recording.refresh()
+        conversation, before = self._conversation, len(self._conversation.entries)
+        if self._is_first_turn and not before:
+            ids = self._resumed(places.as_recorded(prompt))
+            takes = (self.recording.takes[id] for id in ids if id in self.recording.takes)
+            conversation.entries = [_restored(take, "", places) for take in takes]
+            self._has_resumed = bool(conversation.entries)
+        self._is_first_turn = False
+        if order := conversation.order:
+            self._asked |= {(cell, ""), (cell, order.prompts.get(cell, ""))}
+            for above, asked in order.cells_above:
+                if (above, asked) not in self._asked and not conversation.has_turn(above, asked):
+                    self._restore_cell(above, asked, places)
+        if restored := len(conversation.entries) - before:
+            turns = f"{restored} earlier turn{'s' * (restored > 1)}"
+            emit(Notice(f"Picked up {turns} of {self.recording.name}, without running their code."))
 
-    @property
-    def replaying(self) -> bool:
-        return self.tape.replaying
+    def _restore_cell(self, cell: str, prompt: str, places: Places) -> None:
+        """A cell with no prompt may have asked for several turns from Python."""
+        conversation, recording = self._conversation, self.recording
+        for name in [cell] if prompt else (numbered(cell, number) for number in count()):
+            position = conversation.position(name)
+            above = conversation.ids[:position]
+            if prompt:
+                takes = recording.following(above, places.as_recorded(prompt))
+            else:
+                takes = recording.asked_by(above, name)
+            if not takes:
+                return
+            self._asked.add((cell, prompt))
+            conversation.restore(position, _restored(takes[0], name, places))
 
-    def peek(self, thread: str, index: int) -> Message | None:
-        return self.tape.peek(thread, index)
+    def _resumed(self, prompt: str) -> Sequence[str]:
+        """Return the turns that a kernel's first turn goes on from.
 
-    def reply(self, thread: str, index: int) -> Reply | None:
-        return self.tape.reply(thread, index)
+        `--replay` goes on from where the recorded run did. Release 0.1.0 needed no `--continue`.
+        """
+        recording = self.recording
+        if self._resume and self.mode != "replay":
+            return recording.head
+        if not recording.following((), prompt):
+            for take in recording.history(prompt):
+                if (start := recording.starts.get(take.id)) and (
+                    self._resume or start.version == 1
+                ):
+                    return () if self._conversation.order and take.cell else recording.above(take)
+        return ()
 
-    def check(self, thread: str, index: int, message: Input) -> Input:
-        return self.tape.check(thread, index, message)
-
-    def stop_reason(self, thread: str, index: int) -> str | None:
-        take = self.tape.takes[0]
-        return take.reason if take.status == "stopped" and not self.peek(thread, index) else None
-
-    def completion(self, key: str) -> str | None:
-        text = self.tape.takes[0].completions.get(key) if self.replaying else None
-        if text is None and self.tape.strict:
-            cause = "A hook or a compaction asks the model something that was not recorded."
-            raise ReplayError(cause)
-        return text
-
-    def going_live(self, error: DshError | None = None) -> None:
-        if error is None:
-            self.tape.announce()
-        elif difference := self.tape.difference:
-            either = f"Undo that change, or go live, which needs a model. {error}"
-            raise ReplayError(difference.cause, difference.remedy or either) from error
-
-    def note_completion(self, key: str, text: str) -> None:
-        self._completions[key] = text
-
-    def note_failure(self, thread: str, error: DshError) -> None:
-        self._completions[failure_key(thread)] = str(error)
-
-    def note_skill_commands(self, commands: SkillCommands) -> None:
-        self.tape.inlines.append(commands)
-
-    def comparable(self, text: str) -> str:
-        return self.places.comparable(text)
-
-    def watch_file(self, check: CallCheck) -> None:
-        if not (check.approved and check.content):
-            check.content = self.link.approvals.content(check.call)
-
-    def approved_before(self, check: CallCheck) -> bool:
-        call, approvals = check.call, self.link.approvals
-        if not self.replaying or call not in approvals:
-            return False
-        if approvals.holds(call, check.content):
-            return True
-        name = shown(target(call), call.ctx.cwd)
-        check.outdated = f"{name} has changed since this call was approved."
-        return False
-
-    def begin_call(self, part: Part, place: Spot | None) -> CallRecorder:
-        return _Call(self, part, place)
-
-    def end_turn(
-        self, saved: SavedTurn, threads: Mapping[str, Sequence[Message]], stop_reason: str
-    ) -> None:
-        if self.replaying:
-            saved.id = self.tape.takes[0].id
-        else:
-            self.link.unsaved[saved] = replace(
-                self._take,
-                status=saved.turn.status,
-                reason=stop_reason,
-                threads={name: tuple(messages) for name, messages in threads.items()},
-                completions=self._completions,
-            )
-        self.link.save(self.places)
+    def _save(self, places: Places, saved: SavedTurn, take: Take | None) -> None:
+        """Write the turns that the recording lacks. `take` is None if `saved` was replayed."""
+        conversation = self._conversation
+        if take:
+            self._unsaved[saved] = take
+        new = [(i, entry) for i, entry in enumerate(conversation.entries) if entry in self._unsaved]
+        try:
+            for position, entry in new:
+                above = conversation.ids[:position]
+                entry.id = self.recording.add(self._unsaved[entry], above, places)
+                del self._unsaved[entry]
+                if self._has_resumed:
+                    self.recording.note_start(entry.id)
+                    self._has_resumed = False
+            if new and new[-1][1] is not conversation.entries[-1]:
+                self.recording.note_order(conversation.ids)
+        except DshError as error:
+            kept = "The turn is kept, and is recorded with the next one."
+            raise DshError(error.cause, f"{error.remedy} {kept}".strip()) from error
 
 
-class _Call(CallRecorder):
-    def __init__(self, turn: _Turn, part: Part, place: Spot | None) -> None:
-        self._turn, self._part, tape = turn, part, turn.tape
-        self._versions = turn.link.versions(turn.places)
-        self._rerun: Rerun | None = None
-        self._before: dict[Path, str] = {}
-        self._opened: set[Path] = set()
-        self._changes: tuple[FileChange, ...] = ()
-        self._keeps_result = False
-        """Whether a later replay uses this result, and does not run the call."""
-        if place and place[2] < len(outcomes := tape.outcomes(place[0])):
-            then = self.recorded = outcomes[place[2]]
-            if then.recorded:
-                self._changes, self._keeps_result = then.changes, True
-            elif tape.course and not then.denied:
-                self._rerun = Rerun(tape.course, place, then, tape, turn.link.approvals)
-
-    def already_made(self, call: Call) -> Outcome | None:
-        made = self._turn.tape.already_made(self._part) if call.tool.acts_remotely else None
-        self._keeps_result = bool(made)
-        return made
-
-    def is_needless(self, call: Call) -> bool:
-        return bool(self._rerun and self._rerun.is_needless(call))
-
-    def substitute(self, call: Call, check: CallCheck | None) -> Outcome | None:
-        outcome = self._rerun.in_its_stead(call, check) if self._rerun else None
-        if self._rerun and not (outcome or check):
-            outcome = replace(self._rerun.then, result=Result(NOT_RUN, is_error=True), changes=())
-        if outcome:
-            self._changes, self._keeps_result = outcome.changes, outcome.recorded
-        return outcome
-
-    @contextmanager
-    def running(self, check: CallCheck) -> Iterator[None]:
-        call, approvals = check.call, self._turn.link.approvals
-        if call.tool.acts_remotely:
-            self._turn.made_remote_call = True
-            self._write_receipt(call, Result(CUT_SHORT, is_error=True))
-        permitted = check.approved or call.tool.effect == "local" or call.ctx.grants
-        with approvals.running(call, check.content) if permitted else nullcontext():
-            self._before = self._versions.before(call)
-            yield
-
-    async def invoke(self, call: Call, run: Callable[[Call], Awaitable[Result]]) -> Result:
-        watches = self._before and call.tool.runs_code
-        with opened() if watches else nullcontext(set[Path]()) as self._opened:
-            return await (self._rerun.run(call, run) if self._rerun else run(call))
-
-    def finish(self, call: Call, result: Result) -> Result:
-        result = self._rerun.as_recorded(call, result) if self._rerun else result
-        self._changes = self._versions.changes(call, self._before, self._opened)
-        self._keeps_result = _keeps_result(call)
-        if call.tool.acts_remotely:  # only now, as a hook may take something out of the result
-            self._write_receipt(call, result)
-        return result
-
-    def settle(
-        self, outcome: Outcome, cwd: Path, interrupted: bool
-    ) -> tuple[Outcome, Sequence[Passage]]:
-        kept = self._keeps_result and not interrupted
-        outcome = replace(outcome, changes=self._changes, recorded=kept)
-        if self._turn.receipts:
-            self._turn.receipts.note(self._part, outcome)
-        if not self._rerun:
-            return outcome, ()
-        self._rerun.course.passed.add(self._rerun.spot)
-        return outcome, list(self._rerun.notes(cwd))
-
-    def _write_receipt(self, call: Call, result: Result) -> None:
-        part = self._part
-        if receipts := self._turn.receipts:
-            receipts.write(part, Outcome(part.id, part.tool, result, call.tool.plugin))
-
-
-def _keeps_result(call: Call) -> bool:
-    """A Read of a long result's file is kept too, since another machine does not have that file."""
-    tool = call.tool
-    reads_output = tool.effect == "read" and any(
-        str(value).startswith(str(outputs_folder())) for value in call.arguments.values()
-    )
-    return tool.effect == "remote" or tool.recorded or reads_output
+def _restored(take: Take, cell: str, places: Places) -> SavedTurn:
+    take = revealed(take, places)
+    turn = Turn(take.prompt, take.answer, replayed=True, status=take.status, recorded=take.date)
+    return SavedTurn(turn, cell, take.threads.get("main", ()), id=take.id, picked_up=True)

@@ -3,10 +3,11 @@
 import json
 import os
 import re
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from hashlib import sha256
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -14,21 +15,14 @@ from pydantic import ConfigDict, TypeAdapter
 
 from ...errors import DshError
 from ...system.files import locked, read_file, writing
+from ...system.hashing import fingerprint, hash_text
 from ...system.secrets import map_strings, redact_json
 from ..tools.glob import RECORDINGS
-from .change_index import ChangeIndex
-from .places import Places, bare
+from ..types.content import Result
+from ..types.messages import Input, Message, Outcome
+from .places import Places, bare, contrast
 from .placing import placed
-from .records import (
-    VERSION,
-    Order,
-    Record,
-    Start,
-    Take,
-    calls_to_run,
-    for_recording,
-    receipt_number,
-)
+from .records import VERSION, Order, Record, Start, Take, Undone
 
 LARGEST = 1_000_000_000
 LINE: TypeAdapter[Record] = TypeAdapter(
@@ -37,16 +31,18 @@ LINE: TypeAdapter[Record] = TypeAdapter(
 )
 
 
-def digest(*texts: str) -> str:
-    return sha256("\n".join(texts).encode(errors="replace")).hexdigest()[:16] if texts else ""
-
-
 def sessions_folder(project: Path) -> Path:
     return project.joinpath(*RECORDINGS)
 
 
 class Recording:
-    def __init__(self, project: Path, name: str) -> None:
+    """The takes of one session. Several threads and several kernels may share it.
+
+    Prompts are looked up as `Places.as_recorded` gives them, and `above` means the ids of the takes
+    above a turn. `carried` lines come from a packed notebook, and are read before the file.
+    """
+
+    def __init__(self, project: Path, name: str, carried: Iterable[str] = ()) -> None:
         if not re.fullmatch(r"\w[\w .-]{0,99}", name):
             raise DshError(
                 f"{name!r} cannot name a session.",
@@ -55,134 +51,233 @@ class Recording:
         self.name = name
         self.project = project
         self.path = sessions_folder(project) / f"{name}.jsonl"
-        self._seen: object = ()
+        self._carried = list(carried)
+        self._lock = threading.RLock()
+        self._fingerprint: str | None = None
         self.refresh()
+
+    @property
+    def exists(self) -> bool:
+        return bool(self._fingerprint or self._carried)
+
+    @property
+    def shown_path(self) -> str:
+        return self.path.relative_to(self.project).as_posix()
 
     def refresh(self) -> None:
         """Read the file again if another kernel, or git, has changed it."""
-        seen = self._signature()
-        if seen == self._seen:
-            return
-        self.takes: dict[str, Take] = {}
-        self.history: list[Take] = []
-        """The takes and the receipts, oldest first."""
-        self.head: tuple[str, ...] = ()
-        self.starts: list[str] = []
-        self.damage = ""
-        self.changes = ChangeIndex()
-        self._following: dict[str, list[Take]] = {}
-        self._orders: dict[str, tuple[str, ...]] = {}
-        try:
-            lines = read_file(self.path, LARGEST).splitlines() if seen else []
-        except OSError as error:
-            raise DshError(f"{self.path} could not be read: {error.strerror}.") from error
-        for number, line in enumerate(lines, 1):
-            if line.strip():
-                self._read(number, line)
-        self._seen = seen
+        with self._lock:
+            if (current := fingerprint(self.path)) != self._fingerprint:
+                self._load(has_file=bool(current))
+                self._fingerprint = current
 
-    def following(self, ids: Sequence[str]) -> list[Take]:
-        """The takes that were made after exactly these turns, newest first."""
-        return self._following.get(digest(*ids), [])[::-1]
+    def following(self, above: Sequence[str], prompt: str) -> list[Take]:
+        """Return the takes that may be replayed for a prompt, best first.
 
-    def before(self, take: Take) -> tuple[str, ...]:
-        """The turns that `take` was made after."""
+        That is the newest first, except that an outage does not hide an earlier answer. If the
+        newest was undone there are none, since the user wants another try.
+        """
+        with self._lock:
+            takes = self._following.get(_hash(*above), {}).get(prompt.strip(), [])[::-1]
+        if takes and takes[0].id in self.undone:
+            return []
+        usable = (t for t in takes if t.status != "interrupted" and t.id not in self.undone)
+        return sorted(usable, key=lambda take: take.status == "failed")
+
+    def asked_by(self, above: Sequence[str], cell: str) -> list[Take]:
+        """Do what `following` does, for the prompt that a cell last asked from Python."""
+        prompt = self._prompts.get((_hash(*above), cell))
+        return self.following(above, prompt) if prompt else []
+
+    def chain(self, prompts: Sequence[str]) -> list[Take]:
+        """Return the best take for each prompt in turn, up to the first prompt that has none."""
+        takes: list[Take] = []
+        for prompt in prompts:
+            if not (found := self.following([take.id for take in takes], prompt)):
+                break
+            takes.append(found[0])
+        return takes
+
+    def why_missing(self, above: Sequence[str], prompt: str, repeat: int = 0) -> str:
+        """Say why a prompt has no take here. Returns "" if the turn is simply new."""
+        with self._lock:
+            here = self._following.get(_hash(*above), {})
+            latest = next(reversed(here), None)
+        if takes := here.get(prompt.strip()):
+            how = "undone" if takes[-1].id in self.undone else "interrupted"
+            return f"It was {how} when it was recorded."
+        if self.damage:
+            return self.damage
+        if any(t.receipt_number is None and t.repeat >= repeat for t in self.history(prompt)):
+            return "The turns before it are not those that it was recorded after."
+        return f"The prompt has changed: {contrast(latest, prompt)}" if latest else ""
+
+    def why_absent(self) -> tuple[str, str]:
+        """Return the cause and the remedy to give if there is no recording at all."""
+        remedy = "If the notebook is someone else's, ask them for that file or for a packed copy."
+        return f"The recording {self.shown_path} is missing.", remedy
+
+    def history(self, prompt: str) -> list[Take]:
+        """Return every take and receipt of a prompt, wherever it was asked, newest first."""
+        with self._lock:
+            return self._history.get(prompt.strip(), [])[::-1]
+
+    def above(self, take: Take) -> tuple[str, ...]:
         return self._orders.get(take.after, ())
 
-    def add(self, take: Take, before: Sequence[str], places: Places) -> str:
+    def changing_files(self) -> list[Take]:
+        """Return the takes that changed a file, oldest first."""
+        with self._lock:
+            return list(self._changing_files)
+
+    def lines(self, takes: Iterable[Take]) -> list[str]:
+        """Return the lines of a recording that holds only these takes."""
+        return list(map(_text, takes))
+
+    def add(self, take: Take, above: Sequence[str], places: Places) -> str:
         """Write a take, free of secrets and of this machine's paths, and return its id."""
-        threads = {name: tuple(map(for_recording, each)) for name, each in take.threads.items()}
-        take = replace(take, after=digest(*before), threads=threads)
+        threads = {name: tuple(map(_slim, each)) for name, each in take.threads.items()}
+        take = replace(take, after=_hash(*above), threads=threads, id="", date="")
         take = replace(take, unfit=_masked(take))
         take = _rewrite(take, lambda data: map_strings(redact_json(data), places.hide))
         take = replace(take, prompt=bare(take.prompt))
-        take = replace(take, id=digest(_text(replace(take, cell=""))))
-        self._append(take)
-        return take.id
+        # The same answer to the same evidence keeps its id, so the turns below it still replay.
+        id = _hash(_text(replace(take, cell="", background={}, packages={})))
+        if above and take.after not in self._orders:
+            self.note_order(above)
+        self._append(replace(take, id=id, date=date.today().isoformat()))
+        return id
 
-    def settle(self, ids: Sequence[str], *, replayed: bool = False) -> None:
-        """Note the conversation for a restart to pick up. Replaying part of it changes nothing."""
-        if tuple(ids) != (self.head[: len(ids)] if replayed else self.head):
+    def note_order(self, ids: Sequence[str]) -> None:
+        """Write down the conversation as it stands, for `--continue` to go on from."""
+        if tuple(ids) != self.head:
             self._append(Order(VERSION, tuple(ids)))
 
     def note_start(self, id: str) -> None:
         if id not in self.starts:
             self._append(Start(VERSION, id))
 
+    def note_undone(self, id: str) -> None:
+        self._append(Undone(2, id))
+
     def _append(self, record: Record) -> None:
-        with locked(self.path), writing(self.path):
+        with self._lock, locked(self.path), writing(self.path):
             self.refresh()
             if not self.path.resolve().is_relative_to(self.project.resolve()):
                 raise DshError(f"{self.path} leads out of the project.", "Remove that link.")
             self.path.parent.mkdir(parents=True, exist_ok=True)
             _append_line(self.path, _text(record).encode(errors="replace"))
-            self._seen = self._signature()
-        self._apply(record)
+            self._fingerprint = fingerprint(self.path)
+            self._apply(record)
 
-    def _read(self, number: int, line: bytes) -> None:
-        """A line that does not parse costs that turn alone."""
+    def _load(self, *, has_file: bool) -> None:
+        self.takes: dict[str, Take] = {}
+        self.head: tuple[str, ...] = ()
+        """The conversation as it was last recorded."""
+        self.starts: dict[str, Start] = {}
+        self.undone: set[str] = set()
+        self.damage = ""
+        self._following: dict[str, dict[str, list[Take]]] = {}
+        self._prompts: dict[tuple[str, str], str] = {}
+        self._history: dict[str, list[Take]] = {}
+        self._changing_files: list[Take] = []
+        self._orders: dict[str, tuple[str, ...]] = {}
         try:
-            data = json.loads(line)
-            if isinstance(data, dict) and data.get("version", VERSION) != VERSION:
-                raise DshError(
-                    f"Line {number} of {self.path} has format version {data['version']!r}, "
-                    f"and this release reads version {VERSION}.",
-                    "Upgrade jupyter-dsh-market.",
-                )
-            self._apply(LINE.validate_json(json.dumps(data)))
-        except (ValueError, RecursionError):
-            self.damage = (
-                self.damage or f"Line {number} of {self.path.name} is truncated or damaged."
-            )
+            lines = read_file(self.path, LARGEST).splitlines() if has_file else []
+        except OSError as error:
+            raise DshError(f"{self.path} could not be read: {error.strerror}.") from error
+        self._read(self._carried, "the recording in this notebook")
+        self._read(lines, self.path.name)
+
+    def _read(self, lines: Iterable[str | bytes], source: str) -> None:
+        """A line that does not parse costs only its own turn."""
+        for number, line in enumerate(lines, 1):
+            if not line.strip():
+                continue
+            try:
+                data = json.loads(line)
+                if isinstance(data, dict) and data.get("version", VERSION) not in (1, VERSION):
+                    raise DshError(
+                        f"Line {number} of {source} has format version {data['version']!r}, "
+                        f"and this release reads versions up to {VERSION}.",
+                        "Upgrade jupyter-dsh-market.",
+                    )
+                self._apply(LINE.validate_json(json.dumps(data)))
+            except (ValueError, RecursionError):
+                self.damage = self.damage or f"Line {number} of {source} is truncated or damaged."
 
     def _apply(self, record: Record) -> None:
-        if isinstance(record, Start):
-            self.starts.append(record.start)
-            return
-        if isinstance(record, Take):
-            self.history.append(record)
-            if receipt_number(record) is not None:
-                return
-            self.takes[record.id] = record
-            self.changes.add(record, self.before(record))
-            self._following.setdefault(record.after, []).append(record)
-            self.head = (*self.before(record), record.id)
-            self._orders[digest(*self.head)] = self.head
-            return
-        self.head = record.conversation
-        for end in range(len(self.head), 0, -1):
-            if (key := digest(*self.head[:end])) in self._orders:
-                break
-            self._orders[key] = self.head[:end]
+        match record:
+            case Start():
+                self.starts[record.start] = record
+            case Undone():
+                self.undone.add(record.undone)
+            case Order():
+                self._set_head(record.conversation)
+            case Take():
+                self._history.setdefault(record.prompt.strip(), []).append(record)
+                if record.receipt_number is None:
+                    self._index(record)
 
-    def _signature(self) -> object:
-        try:
-            status = self.path.stat()
-        except FileNotFoundError:
-            return None
-        return status.st_ino, status.st_size, status.st_mtime_ns
+    def _index(self, take: Take) -> None:
+        if take.id not in self.takes and any(call.changes for call in take.calls):
+            self._changing_files.append(take)
+        self.takes[take.id] = take
+        self.undone.discard(take.id)
+        self._following.setdefault(take.after, {}).setdefault(take.prompt.strip(), []).append(take)
+        self._prompts[take.after, take.cell] = take.prompt
+        self._set_head((*self.above(take), take.id))
+
+    def _set_head(self, ids: tuple[str, ...]) -> None:
+        self.head = ids
+        for end in range(len(ids), 0, -1):
+            if (key := _hash(*ids[:end])) in self._orders:
+                break
+            self._orders[key] = ids[:end]
 
 
 def revealed(take: Take, places: Places) -> Take:
-    """A recorded take with this machine's paths in it. A reply that cannot take them is unfit."""
+    """Return a take with this machine's paths in it. A reply that cannot take them is unfit."""
     shown = _rewrite(take, lambda data: map_strings(data, places.reveal))
     unfit = dict(shown.unfit)
-    for (key, recorded), (_, call) in zip(calls_to_run(take), calls_to_run(shown), strict=True):
+    for recorded, call in zip(take.calls, shown.calls, strict=True):
         assert isinstance(call.arguments, dict)
         try:
-            call.arguments.update(placed(recorded, places))
+            call.arguments.update(placed(recorded.part, places) if call.runs_again else {})
         except DshError as error:
-            unfit.setdefault(key, error.cause)
+            unfit.setdefault(call.reply_key, error.cause)
     return replace(shown, unfit=unfit)
+
+
+def _hash(*texts: str) -> str:
+    return hash_text("\n".join(texts))[:16] if texts else ""
 
 
 def _masked(take: Take) -> dict[str, str]:
     return {
-        key: f"A key or password in its {call.tool} call is masked in the recording, so that call "
-        "cannot run again. Keep the secret in a variable, and ask for code that uses it."
-        for key, call in calls_to_run(take)
-        if redact_json(dict(call.arguments)) != call.arguments
+        call.reply_key: f"A key or password in its {call.tool} call is masked in the recording, "
+        "so that call cannot run again. Keep the secret in a variable, and ask for code that uses "
+        "it."
+        for call in take.calls
+        if call.runs_again and redact_json(dict(call.arguments)) != call.arguments
     }
+
+
+def _slim(message: Message) -> Message:
+    """Leave out what replay makes again: the user's instructions and memory, and local plots."""
+    if not isinstance(message, Input):
+        return message
+    passages = [replace(each, images=()) for each in message.passages if each.replay != "fresh"]
+    outcomes = map(_slim_outcome, message.outcomes)
+    return replace(message, outcomes=tuple(outcomes), passages=tuple(passages))
+
+
+def _slim_outcome(outcome: Outcome) -> Outcome:
+    if outcome.recorded or outcome.tool == "Skill":  # Its data says which skill was loaded.
+        return outcome
+    result = outcome.result
+    slim = Result(result.text, is_error=result.is_error, hashes=result.hashes)
+    return replace(outcome, result=slim)
 
 
 def _append_line(path: Path, line: bytes) -> None:

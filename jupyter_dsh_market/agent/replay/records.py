@@ -2,30 +2,77 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import zip_longest
-from typing import Literal
+from typing import Any, Literal
 
-from ..types.messages import Input, Message, Outcome, Part, Reply
-from ..types.tool import Result
+from ..permissions.rules import PATH_ARGUMENTS
+from ..types.messages import FileChange, Input, Message, Outcome, Part, Reply
+from ..types.recorder import CUT_SHORT, NOT_RUN, Place
 
-VERSION: Literal[1] = 1
+Version = Literal[1, 2]
+VERSION: Version = 2
+ATTACHMENT = re.compile(r'<attachment path="(.*)">\n')
+
+
+@dataclass(frozen=True)
+class RecordedCall:
+    """A tool call in a take, and what became of it."""
+
+    place: Place
+    part: Part
+    outcome: Outcome | None
+
+    @property
+    def thread(self) -> str:
+        return self.place[0]
+
+    @property
+    def reply_key(self) -> str:
+        return reply_key(self.thread, self.place[1] - 1)
+
+    @property
+    def tool(self) -> str:
+        return self.part.tool
+
+    @property
+    def arguments(self) -> Mapping[str, Any]:
+        return self.part.arguments
+
+    @property
+    def status(self) -> Literal["done", "failed", "denied", "interrupted"]:
+        if self.outcome is None or self.outcome.result.text in (CUT_SHORT, NOT_RUN):
+            return "interrupted"
+        if self.outcome.denied:
+            return "denied"
+        return "failed" if self.outcome.result.is_error else "done"
+
+    @property
+    def runs_again(self) -> bool:
+        """Whether replay has to make this call, and cannot use its recorded result."""
+        return not (self.outcome and (self.outcome.recorded or self.outcome.denied))
+
+    @property
+    def changes(self) -> list[FileChange]:
+        return changed(self.outcome) if self.outcome else []
 
 
 @dataclass(frozen=True)
 class Take:
-    """One go at a turn. A turn that goes live again adds a take and leaves the older ones.
+    """One run of a turn. A turn that goes live again adds a take and leaves the older ones.
 
-    One whose only thread is `receipt N` is no turn. It holds one remote call, which the turn had
+    A take whose only thread is `receipt N` is no turn. It holds one remote call, which the turn had
     made N times before, and is written as that call begins and again as it ends.
     """
 
-    version: Literal[1]
+    version: Version
     prompt: str
     cell: str = ""
     id: str = ""
     after: str = ""
-    """A digest of the ids of the turns before it."""
+    """A hash of the ids of the takes above it."""
+    date: str = ""
     status: Literal["done", "stopped", "interrupted", "failed"] = "done"
     reason: str = ""
     """Why it was stopped."""
@@ -34,83 +81,119 @@ class Take:
     completions: Mapping[str, str] = field(default_factory=dict)
     """The model's answers to hooks and to compaction."""
     glimpses: Mapping[str, str] = field(default_factory=dict)
-    """The shapes of variables, and a digest of the last error, where the answer rests on them."""
+    """What the model was shown unasked, as far as the answer can rest on it."""
+    background: Mapping[str, str] = field(default_factory=dict)
+    """The model's name, and hashes of the instructions, memories and cells that it was given."""
+    packages: Mapping[str, str] = field(default_factory=dict)
+    """The versions of the packages that its Python used, by the names that they are imported as."""
     repeat: int = 0
-    """How many turns before it had the same prompt."""
+    """How many turns above it had the same prompt."""
     unfit: Mapping[str, str] = field(default_factory=dict)
     """Why a reply's calls must not run again, by its thread and its index there."""
+
+    @cached_property
+    def calls(self) -> list[RecordedCall]:
+        """The calls of the main thread, and then those of each subagent."""
+        return [call for thread in self.threads for call in self._calls_in(thread)]
+
+    @property
+    def answer(self) -> str:
+        return next((reply.text for reply in reversed(self._replies) if reply.text), "")
+
+    @property
+    def model(self) -> str:
+        return self._replies[-1].model if self._replies else ""
+
+    @property
+    def plugins(self) -> set[str]:
+        """The plugins whose tools, skills, subagents or folders it used."""
+        named = "\n".join(each.key for message in self._inputs for each in message.passages)
+        names = re.findall(r"(?m)^(?:skill|subagent):([^:\n]+):", named)
+        for call in self.calls:
+            text = str(call.arguments)
+            if call.outcome:
+                names.append(call.outcome.plugin)
+                text += call.outcome.result.text if call.tool == "Skill" else ""
+            names += re.findall(r"<<dsh:plugin:([^<>|\s]+)", text)
+            names += re.findall(r'<skill name="([^":]+):', text)
+        return set(filter(None, names))
+
+    @property
+    def files(self) -> set[str]:
+        """The files that were attached, changed, or named to a file tool."""
+        passages = (each for message in self._inputs for each in message.passages)
+        paths = {found[1] for each in passages if (found := ATTACHMENT.match(each.text))}
+        for call in self.calls:
+            paths.add(str(call.arguments.get(PATH_ARGUMENTS.get(call.tool, ""), "")))
+            paths.update(change.path for change in call.changes)
+        return paths - {""}
+
+    @property
+    def edited_notebook(self) -> bool:
+        """Whether it edited the open notebook, which a turn does only once."""
+        edits = (call.outcome for call in self.calls if call.tool == "NotebookEdit")
+        data = (outcome.result.data for outcome in edits if outcome)
+        return any(isinstance(each, dict) and "editedCell" in each for each in data)
+
+    @property
+    def receipt_number(self) -> int | None:
+        """How often its call had been made before in its turn. None if it is no receipt."""
+        found = re.fullmatch(r"receipt (\d{1,9})", next(iter(self.threads), ""))
+        return int(found[1]) if found else None
+
+    def message(self, thread: str, index: int) -> Message | None:
+        messages = self.threads.get(thread, ())
+        return messages[index] if index < len(messages) else None
+
+    @property
+    def _replies(self) -> list[Reply]:
+        return [each for each in self.threads.get("main", ()) if isinstance(each, Reply)]
+
+    @property
+    def _inputs(self) -> list[Input]:
+        messages = (each for thread in self.threads.values() for each in thread)
+        return [each for each in messages if isinstance(each, Input)]
+
+    def _calls_in(self, thread: str) -> Iterator[RecordedCall]:
+        messages = self.threads[thread]
+        for index, (reply, answer) in enumerate(zip_longest(messages, messages[1:]), 1):
+            if isinstance(reply, Reply):
+                outcomes = iter(answer.outcomes if isinstance(answer, Input) else ())
+                for number, part in enumerate(reply.calls):
+                    yield RecordedCall((thread, index, number), part, next(outcomes, None))
 
 
 @dataclass(frozen=True)
 class Order:
     """The conversation as it stands, after any change but adding a turn at its end."""
 
-    version: Literal[1]
+    version: Version
     conversation: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Start:
-    """A kernel began with this take, having picked up the turns before it."""
+    """A kernel began with this take, going on from the takes above it."""
 
-    version: Literal[1]
+    version: Version
     start: str
 
 
-Record = Take | Order | Start
+@dataclass(frozen=True)
+class Undone:
+    """The user threw this take away, so it is not replayed."""
+
+    version: Literal[2]
+    undone: str
+
+
+Record = Take | Order | Start | Undone
 
 
 def reply_key(thread: str, index: int) -> str:
     return f"{thread}: {index}"
 
 
-def receipt_thread(earlier: int) -> str:
-    return f"receipt {earlier}"
-
-
-def receipt_number(take: Take) -> int | None:
-    """How often its call had been made before in its turn. None for a take that is no receipt."""
-    found = re.fullmatch(r"receipt (\d{1,9})", next(iter(take.threads), ""))
-    return int(found[1]) if found else None
-
-
-def took_effect(outcome: Outcome) -> bool:
-    return outcome.recorded and not outcome.result.is_error
-
-
-def calls_of(take: Take) -> Iterator[tuple[str, Part, Outcome | None]]:
-    """Each call, with the key of its reply and what became of it."""
-    for thread, messages in take.threads.items():
-        for index, (reply, answer) in enumerate(zip_longest(messages, messages[1:])):
-            if isinstance(reply, Reply):
-                outcomes = iter(answer.outcomes if isinstance(answer, Input) else ())
-                for call in reply.calls:
-                    yield reply_key(thread, index), call, next(outcomes, None)
-
-
-def edited_open_notebook(take: Take) -> bool:
-    outcomes = (outcome for _, _, outcome in calls_of(take) if outcome)
-    data = (each.result.data for each in outcomes if each.tool == "NotebookEdit")
-    return any(isinstance(each, dict) and "editedCell" in each for each in data)
-
-
-def calls_to_run(take: Take) -> Iterator[tuple[str, Part]]:
-    """Those that replay makes again, with the key of their reply."""
-    for key, call, outcome in calls_of(take):
-        if not (outcome and (outcome.recorded or outcome.denied)):
-            yield key, call
-
-
-def for_recording(message: Message) -> Message:
-    """Without what replay makes anew: the user's instructions and memory, and local plots."""
-    if not isinstance(message, Input):
-        return message
-    passages = [replace(each, images=()) for each in message.passages if each.replay != "fresh"]
-    return replace(message, outcomes=tuple(map(_slim, message.outcomes)), passages=tuple(passages))
-
-
-def _slim(outcome: Outcome) -> Outcome:
-    if outcome.recorded or outcome.tool == "Skill":  # its data says which skill was loaded
-        return outcome
-    result = Result(outcome.result.text, is_error=outcome.result.is_error)
-    return replace(outcome, result=result)
+def changed(outcome: Outcome) -> list[FileChange]:
+    """Return the changes that a call made, without the files that it only looked at."""
+    return [each for each in outcome.changes if each.before != each.after]

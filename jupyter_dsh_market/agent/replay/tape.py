@@ -4,83 +4,66 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from ...errors import DshError
-from ..types.events import Event, Notice
-from ..types.messages import Input, Message, Outcome, Part, Reply
-from ..types.recorder import RECORD_AGAIN, ReplayError, SkillCommands
-from .course import Course
-from .differences import Comparison, Difference
-from .effects import Effects
-from .glimpses import changes, glimpsed
-from .places import Places
+from ..types.messages import Input, Message, Outcome, Reply
+from ..types.recorder import RECORD_AGAIN, Place, ReplayError, SkillCommands
+from . import glimpses
+from .evidence import Comparison, Difference
+from .files import FileHistory
 from .records import Take, reply_key
 
 
 def failure_key(thread: str) -> str:
-    """Where a take's completions keep the error that ended a subagent."""
+    """Return where a take's completions keep the error that ended a subagent."""
     return f"{thread}: failure"
 
 
 class Tape:
-    """With no takes, the turn is live."""
+    """The takes that still agree with the turn, best first. With none left, the turn is live."""
 
     def __init__(
         self,
-        takes: Sequence[Take] = (),
-        places: Places | None = None,
-        emit: Callable[[Event], None] | None = None,
-        strict: bool = False,
-        earlier: Sequence[Message] = (),
-        effects: Effects | None = None,
-        courses: Mapping[str, Course] | None = None,
+        takes: Sequence[Take],
+        files: FileHistory,
+        session: str,
+        *,
+        is_strict: bool,
+        explain: Callable[[Take], str],
     ) -> None:
-        self.takes = list(takes)
-        self.strict = strict
+        """`explain` says what else has changed since a take, which may be why it is stale."""
+        self.takes, self.is_strict = list(takes), is_strict
         self.difference: Difference | None = None
-        self.inlines: list[SkillCommands] = []
-        self._places = places
-        self._emit = emit
-        self._earlier = earlier
-        self._outcomes: dict[str, Sequence[Outcome]] = {}
-        self._effects = effects
-        self._courses = courses or {}
-
-    @property
-    def replaying(self) -> bool:
-        return bool(self.takes)
-
-    @property
-    def course(self) -> Course | None:
-        return self._courses[self.takes[0].id] if self.takes else None
+        self.skill_commands: list[SkillCommands] = []
+        self.unchecked: dict[str, None] = {}
+        self._files, self._session, self._explain = files, session, explain
+        self._outcomes: dict[tuple[str, int], Sequence[Outcome]] = {}
 
     def go_live(self, cause: str, remedy: str = "") -> None:
-        if self.strict:
+        cause = f"{cause} {self._explain(self.takes[0])}".strip() if self.takes else cause
+        self.difference = self.difference or Difference(cause, remedy)
+        if self.is_strict:
             raise ReplayError(cause, remedy or RECORD_AGAIN)
         self.takes = []
-        self.difference = self.difference or Difference(cause, remedy)
-
-    def announce(self) -> None:
-        """Say why the turn goes live, once it is known that it can."""
-        if self.difference and self._emit:
-            text = " ".join(["The recording is stale, so this goes live.", *self.difference])
-            self._emit(Notice(text.strip(), "warning"))
-            self._emit = None
 
     def peek(self, thread: str, index: int) -> Message | None:
-        return _at(self.takes[0], thread, index) if self.takes else None
+        return self.takes[0].message(thread, index) if self.takes else None
 
-    def check(self, thread: str, index: int, message: Input) -> Input:
-        """Hold `message` against the recording. While they agree, hooks say what they said then."""
+    def outcome(self, place: Place) -> Outcome | None:
+        """Return what became of a call in the recording, if its reply was replayed."""
+        outcomes = self._outcomes.get(place[:2], ())
+        return outcomes[place[2]] if place[2] < len(outcomes) else None
+
+    def check(self, thread: str, index: int, message: Input, seen: Mapping[str, str]) -> Input:
+        """Compare a message, and the glimpses `seen` with it, and return it as it is to be sent.
+
+        While they agree with the recording, hooks say what they said then.
+        """
         if not self.takes:
             return message
-        differences = [
-            next(self._differences(take, thread, index, message), None) for take in self.takes
-        ]
-        if differences[0] and all(differences):
-            self.go_live(*differences[0])
+        found = [next(self._differences(t, thread, index, message, seen), None) for t in self.takes]
+        if found[0] and all(found):
+            self.go_live(*found[0])
             return message
-        self.takes = [
-            take for take, found in zip(self.takes, differences, strict=True) if not found
-        ]
+        self.takes = [take for take, each in zip(self.takes, found, strict=True) if not each]
         recorded = self.peek(thread, index)
         assert isinstance(recorded, Input)
         passages = [each for each in recorded.passages if each.replay == "reuse"]
@@ -88,7 +71,6 @@ class Tape:
         return replace(message, passages=tuple(passages))
 
     def reply(self, thread: str, index: int) -> Reply | None:
-        self._outcomes.pop(thread, None)
         if not self.takes:
             return None
         key = reply_key(thread, index)
@@ -102,42 +84,20 @@ class Tape:
                 raise DshError(failure)
             self.go_live("The recorded turn ends before this reply.")
             return None
-        self.takes = [take for take in self.takes if _at(take, thread, index) == reply]
+        self.takes = [take for take in self.takes if take.message(thread, index) == reply]
         if len(self.takes) > 1:
-            self.takes.sort(key=lambda take: not self._fits(take, _at(take, thread, index + 1)))
-        if isinstance(answer := self.peek(thread, index + 1), Input):
-            self._outcomes[thread] = answer.outcomes
-            if self._effects:
-                for call, outcome in zip(reply.calls, answer.outcomes, strict=False):
-                    self._effects.replayed(call, outcome)
+            self.takes.sort(key=lambda t: not self._files.fits(_outcomes(t, thread, index + 1)))
+        self._outcomes[thread, index + 1] = _outcomes(self.takes[0], thread, index + 1)
         return reply
 
-    def outcomes(self, thread: str) -> Sequence[Outcome]:
-        """What the calls of the thread's last reply came to, if that reply was replayed."""
-        return self._outcomes.get(thread, ())
-
-    def already_made(self, call: Part) -> Outcome | None:
-        """The outcome of the same call in an earlier take of this turn. Each serves once."""
-        return self._effects.take(call) if self._effects else None
-
-    def _fits(self, take: Take, answer: Message | None) -> bool:
-        return not isinstance(answer, Input) or self._courses[take.id].fits(answer.outcomes)
-
     def _differences(
-        self, take: Take, thread: str, index: int, message: Input
+        self, take: Take, thread: str, index: int, message: Input, seen: Mapping[str, str]
     ) -> Iterator[Difference]:
-        assert self._places
-        recorded = _at(take, thread, index)
-        if not isinstance(recorded, Input) or len(recorded.outcomes) != len(message.outcomes):
-            yield Difference("The recorded turn took other steps.")
-            return
-        ahead = self._courses[take.id].ahead() if message.prompt else set()
-        yield from Comparison(self._places, self.inlines).of(recorded, message, ahead)
-        if take.glimpses and (thread, index) == ("main", 0):
-            now = glimpsed([*self._earlier, message], self._places)
-            yield from map(Difference, changes(take.glimpses, now))
+        context = self._files, self._session, self.skill_commands, self.unchecked
+        yield from Comparison(take, *context).differences(thread, index, message)
+        yield from map(Difference, glimpses.changes(take.glimpses, seen))
 
 
-def _at(take: Take, thread: str, index: int) -> Message | None:
-    messages = take.threads.get(thread, ())
-    return messages[index] if index < len(messages) else None
+def _outcomes(take: Take, thread: str, index: int) -> Sequence[Outcome]:
+    message = take.message(thread, index)
+    return message.outcomes if isinstance(message, Input) else ()

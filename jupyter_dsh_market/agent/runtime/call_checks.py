@@ -79,11 +79,14 @@ def apply_rules(check: Check, hook_asks: str = "") -> None:
     call = check.call
     decision = call.ctx.decide(_without_replayed_grants(call))
     check.request = None
-    call.ctx.recorder.watch_file(check)
     if decision.behavior == "deny":
         check.denial = f"This call is denied. {decision.reason}".strip()
         return
-    settled = not decision.explicit and (check.approved or call.ctx.recorder.approved_before(check))
+    answer = call.ctx.recorder.earlier_answer(check) if decision.behavior == "ask" else None
+    if answer and answer.choice == "deny":
+        check.denial = f"The user denied this call. {answer.reason}".strip()
+        return
+    settled = not decision.explicit and (check.approved or answer is not None)
     if hook_asks or (decision.behavior == "ask" and not settled):
         check.request = ApprovalRequest(
             call.id,
@@ -91,8 +94,8 @@ def apply_rules(check: Check, hook_asks: str = "") -> None:
             call.arguments,
             call.tool.plugin,
             rules=() if hook_asks else decision.rules,
-            reason=hook_asks or check.outdated or decision.reason,
-            editable=call.tool.editable_argument,
+            reason=hook_asks or check.effects or decision.reason,
+            editable="" if call.ctx.recorder.replaying else call.tool.editable_argument,
         )
 
 

@@ -44,7 +44,7 @@ async def compact(
         room = min(room, sum(len(flatten(message)) for message in messages) // 2)
     request = "\n\n".join(filter(None, [SUMMARISE, focus, transcript(messages, room)]))
     try:
-        summary = await ctx.complete(request)
+        summary = await ctx.complete(request, topic="summary")
     except ReplayError:
         raise
     except DshError as error:

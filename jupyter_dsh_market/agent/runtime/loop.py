@@ -1,11 +1,13 @@
 """The agent loop: get a reply, run its tool calls, and repeat until a reply calls no tool."""
 
+from dataclasses import replace
+
 from ..models.request import ContextOverflowError
 from ..types.extension import Passage
 from ..types.messages import Input, Reply
 from .compaction import compact, is_due
 from .fenced.asking import is_stuck
-from .replies import next_reply
+from .replies import model_for, next_reply
 from .run_context import RunContext
 from .tool_calls import ToolCallBatch
 
@@ -50,7 +52,26 @@ def _may_continue(ctx: RunContext) -> bool:
     return turn.stop is None
 
 
+async def _repeat_old_reads(ctx: RunContext) -> None:
+    """When a turn goes live, make its read-only calls again, so that old and new data never mix."""
+    if not (places := ctx.recorder.old_reads(ctx.thread)):
+        return
+    model_for(ctx)  # Without a model, the turn fails before anything is called.
+    tools, messages = await ctx.tools(), ctx.new_messages
+    for _, index, number in places:
+        reply, answer = messages[index - 1 : index + 1]
+        assert isinstance(reply, Reply)
+        assert isinstance(answer, Input)
+        call, outcomes = reply.calls[number], list(answer.outcomes)
+        if call.tool in tools and tools[call.tool].read_only:
+            batch = ToolCallBatch(ctx, [call], name=f"{ctx.thread}-{index}-{number}")
+            await batch.run()
+            outcomes[number] = batch.message().outcomes[0]
+            messages[index] = replace(answer, outcomes=tuple(outcomes))
+
+
 async def _reply(ctx: RunContext) -> Reply:
+    await _repeat_old_reads(ctx)
     if await is_due(ctx):
         await compact(ctx, "auto")
     try:

@@ -21,9 +21,6 @@ from .fenced.choice import choose_calling, refusing_tools
 from .fenced.request import is_focused, with_fences
 from .run_context import RunContext
 
-COMPLETION_KEY_LENGTH = 60
-"""A recorded completion is found by the start of its prompt, as the rest has times and paths."""
-
 
 def model_for(ctx: RunContext, alias: str = "") -> ModelChoice:
     """Return the model to ask. A plugin can choose one only through the user's `model_aliases`."""
@@ -87,6 +84,8 @@ async def next_reply(ctx: RunContext) -> Reply:
         for part in reply.parts:
             if part.kind != "call" and part.text:
                 emit(TextDelta(part.text, part.kind))
+        if reply.warning:
+            ctx.notice(reply.warning, "warning")
     else:
         reply = await _live_reply(ctx, model_for(ctx), emit)
     ctx.new_messages.append(reply)
@@ -114,16 +113,13 @@ async def _live_reply(ctx: RunContext, choice: ModelChoice, emit: Callable[[Even
     return await ask_with_fences(ask, request, ctx.new_messages, emit)
 
 
-async def complete(ctx: RunContext, prompt: str, alias: str) -> str:
-    start = f"{ctx.thread}: {prompt[:COMPLETION_KEY_LENGTH]}"
-    ctx.turn.counts[start] += 1
-    key = f"{start} #{ctx.turn.counts[start]}"
-    if (text := ctx.recorder.completion(key)) is None:
+async def complete(ctx: RunContext, prompt: str, alias: str, topic: str) -> str:
+    async def ask() -> str:
         messages = [Input(prompt=redact(prompt))]
         request = ModelRequest("Do as the message says.", (), messages, whole=True)
-        text = (await _ask(ctx, model_for(ctx, alias), request, lambda event: None)).text
-    ctx.recorder.note_completion(key, text)
-    return text
+        return (await _ask(ctx, model_for(ctx, alias), request, lambda event: None)).text
+
+    return await ctx.recorder.complete(ctx.thread, prompt, topic, ask)
 
 
 async def _ask(

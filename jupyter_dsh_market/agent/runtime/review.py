@@ -8,9 +8,11 @@ from functools import partial
 from ...remedies import HowToAllow
 from ..permissions.targets import target
 from ..tools.edit import preview_edits
+from ..tools.schemas import check_arguments
 from ..types.content import Passage
 from ..types.frontend import Approval, ApprovalRequest
 from ..types.recorder import ReplayError
+from ..types.tool import Call
 from .call_checks import Check, apply_rules, check_call, rewrite
 from .run_context import RunContext
 
@@ -39,6 +41,29 @@ async def review(ctx: RunContext, checks: Sequence[Check], *, about_to_run: bool
                     await _apply(check, approval)
         if others := [check for check in waiting if not check.call.tool.reviewer]:
             await _ask_frontend(ctx, others)
+
+
+async def review_replay(ctx: RunContext) -> None:
+    """Before a replay's first call, ask about all of its calls that will need it, in one review."""
+    if not (parts := ctx.recorder.calls_to_review()):
+        return
+    tools, checks = await ctx.tools(), {}
+    for number, part in enumerate(parts):
+        tool = tools.get(part.tool)
+        if tool and not (part.text or tool.reviewer or check_arguments(tool, part.arguments)):
+            check = Check(Call(f"replay-{number}", tool, part.arguments, ctx))
+            apply_rules(check)
+            if check.request and not ctx.decide(check.call).explicit:
+                checks[repr((part.tool, part.arguments))] = check
+    requests = [check.request for check in checks.values() if check.request]
+    if len(requests) < 2:  # A single call is asked about when it comes, with its diff.
+        return
+    async with ctx.turn.asking:
+        approvals = await ctx.ask_frontend(partial(ctx.frontend.review, requests))
+    for check, request, approval in zip(checks.values(), requests, approvals or (), strict=False):
+        ctx.recorder.note_answer(check.call, approval)
+        if approval.choice == "always" and request.rules:
+            ctx.session.gate.add("allow", request.rules)
 
 
 def _open(checks: Sequence[Check]) -> list[Check]:
@@ -120,7 +145,7 @@ def _tell(check: Check, text: str) -> None:
 def _deny_unattended(check: Check, request: ApprovalRequest) -> None:
     ctx = check.call.ctx
     cause = (
-        f"{check.outdated} {request.tool} needs permission, and nobody is there to give it.".strip()
+        f"{check.effects} {request.tool} needs permission, and nobody is there to give it.".strip()
     )
     remedy = str(HowToAllow(request.rules)) if request.rules else request.reason
     if ctx.recorder.replaying:  # going live would only pay for a turn that is denied as well

@@ -16,7 +16,7 @@ from ..types.messages import Input, Outcome, Part, Reply
 from ..types.recorder import CUT_SHORT, NOT_RUN, CallRecorder, ReplayError
 from ..types.tool import HINT, Call, Tool
 from .call_checks import Check, check_again, check_call
-from .review import review
+from .review import review, review_replay
 from .run_context import RunContext
 
 log = logging.getLogger(__name__)
@@ -46,12 +46,20 @@ class _Job:
 class ToolCallBatch:
     """Checks all calls, asks the user about them at once, and then runs them in order."""
 
-    def __init__(self, ctx: RunContext, calls: Sequence[Part], from_model: bool = False) -> None:
+    def __init__(
+        self, ctx: RunContext, calls: Sequence[Part], from_model: bool = False, name: str = ""
+    ) -> None:
+        """With a `name`, its steps are numbered apart from the others."""
         self._ctx = ctx
         self._jobs = [
             _Job(
                 part,
-                Step(ctx.next_step_id(), part.tool, part.arguments, parent=ctx.agent_id),
+                Step(
+                    f"{name}.{number}" if name else ctx.next_step_id(),
+                    part.tool,
+                    part.arguments,
+                    parent=ctx.agent_id,
+                ),
                 ctx.recorder.begin_call(part, (*ctx.place, number) if from_model else None),
             )
             for number, part in enumerate(calls)
@@ -61,6 +69,7 @@ class ToolCallBatch:
     async def run(self) -> None:
         try:
             tools = await self._ctx.tools()
+            await review_replay(self._ctx)
             for job in self._jobs:
                 await self._prepare(job, tools)
             await self._review(self._jobs, about_to_run=False)
@@ -80,7 +89,8 @@ class ToolCallBatch:
     async def _prepare(self, job: _Job, tools: Mapping[str, Tool]) -> None:
         part, recorded = job.part, job.recorder.recorded
         aliased = (tool for tool in tools.values() if part.tool in tool.names)
-        if recorded and recorded.recorded:
+        can_repeat = part.tool in tools and tools[part.tool].repeatable
+        if recorded and recorded.recorded and not (recorded.repeatable and can_repeat):
             job.reused = recorded
         elif (tool := tools.get(part.tool) or next(aliased, None)) is None:
             own = [name for name, each in tools.items() if not each.deferrable]
@@ -169,14 +179,14 @@ class ToolCallBatch:
         if check.denial:
             self._end(job, _failure(check.denial), "failed" if check.cannot_apply else "denied")
             return
-        with job.recorder.running(check):
-            self._begin(job)
-            result = await job.recorder.invoke(call, _invoke)
-            result = presentable(result, comparable=self._ctx.recorder.comparable)
-            try:
-                result = await self._follow_up(job, call, result)
-            finally:
-                self._end(job, job.recorder.finish(call, result))
+        self._begin(job)
+        result = await job.recorder.invoke(check, _invoke)
+        result = presentable(result, comparable=self._ctx.recorder.comparable)
+        try:
+            result = await self._follow_up(job, call, result)
+        finally:
+            job.recorder.finish(call, result)
+            self._end(job, result)
 
     async def _follow_up(self, job: _Job, call: Call[RunContext], result: Result) -> Result:
         """Run the hooks and extensions that follow a call. A hook may replace its result."""
@@ -190,7 +200,7 @@ class ToolCallBatch:
         job.passages += await self._ctx.gather(lambda each: each.after(call, result))
         if hooks.output is None:
             return result
-        return presentable(Result(hooks.output, is_error=result.is_error))
+        return presentable(Result(hooks.output, is_error=result.is_error, hashes=result.hashes))
 
     def _begin(self, job: _Job) -> None:
         job.started = time.monotonic()
@@ -200,8 +210,7 @@ class ToolCallBatch:
         # If nobody was there to ask, nobody decided, so replay must not repeat the denial.
         denied = status == "denied" and not (job.check and job.check.unattended)
         outcome = Outcome(job.part.id, job.part.tool, result, job.step.plugin, denied)
-        job.outcome, notes = job.recorder.settle(outcome, self._ctx.cwd, status == "interrupted")
-        job.passages += notes
+        job.outcome = job.recorder.settle(outcome, interrupted=status == "interrupted")
         status = status or ("failed" if result.is_error else "done")
         self._show(replace(job.step, status=status, result=result, seconds=_elapsed(job)))
 

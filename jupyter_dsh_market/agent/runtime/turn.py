@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Protocol
 
@@ -15,6 +16,7 @@ from ..types.content import Passage, Result
 from ..types.events import ReplyEnded, TextDelta, Turn, TurnEnded, TurnStarted, TurnStatus
 from ..types.extension import DoneBefore
 from ..types.messages import Input, Part, Reply, SavedTurn
+from ..types.recorder import MODEL
 from .compaction import compact
 from .loop import converse
 from .opening import SLASH, open_with
@@ -28,8 +30,8 @@ from .web_search import search_web
 class AgentRun(RunContext):
     """A `RunContext` that can call the model, tools and subagents."""
 
-    async def complete(self, prompt: str, model: str = "") -> str:
-        return await complete(self, prompt, model)
+    async def complete(self, prompt: str, model: str = "", topic: str = "") -> str:
+        return await complete(self, prompt, model, topic)
 
     async def search_web(self, query: str, allowed: Sequence[str], blocked: Sequence[str]) -> str:
         return await search_web(self, query, allowed, blocked)
@@ -153,6 +155,9 @@ class TurnRunner:
         if turn.recorder.is_active and not session.hooks.skills:
             # Turns that were restored from the recording may have loaded skills.
             session.hooks.skills.update(loaded_skills(self._ctx.notes))
+        if turn.recorder.is_active:
+            with suppress(DshError):  # A replay needs no model.
+                turn.recorder.note_background(MODEL, (turn.model or session.model).name)
         if self._engine:
             self._engine.admit(self._ctx, self._prompt)
         elif not turn.recorder.replaying:
@@ -216,6 +221,7 @@ class TurnRunner:
             state.recorder.replaying,
             status,
             state.output,
+            recorded=state.recorder.date,
         )
         summarised = any(isinstance(each, Input) and each.summary for each in messages)
         acted = state.usage.requests or state.recorder.made_remote_call or self._engine
@@ -227,6 +233,8 @@ class TurnRunner:
             if paused or ((replies or summarised) and not broke_off):
                 self._keep(turn)
             else:
+                if state.recorder.is_stale:  # The turns below must not replay on its old answer.
+                    self._session.conversation.drop_cell(self._cell)
                 self._session.conversation.note_failure(SavedTurn(turn, self._cell, ()))
         finally:
             self._ctx.emit(TurnEnded(turn))

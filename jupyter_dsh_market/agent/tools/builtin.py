@@ -94,7 +94,10 @@ async def attach(
         ctx.notice(message, "warning")
         return Passage("attachments", message)
     text = f'<attachment path="{name}">\n{result.text}\n</attachment>'
-    return Passage("attachments", text, images=result.images)
+    hashes = {}
+    if ctx.is_recorded and path.is_file() and not reader:  # The text may be only its first page.
+        hashes[f"The file {name}"] = await in_thread(partial(ctx.recorder.hash_file, path))
+    return Passage("attachments", text, images=result.images, hashes=hashes)
 
 
 def complete_path(typed: str, cwd: Path) -> list[str]:

@@ -48,10 +48,6 @@ def readable_sources(text: str, name: str) -> str:
     return "".join(f"# %% [{cell.get('cell_type')}]\n{cell.get('source', '')}\n" for cell in cells)
 
 
-def has_outputs(text: str, name: str) -> bool:
-    return any(cell.get("outputs") for cell in _parse(text, name).cells)
-
-
 def edit_notebook(text: str, name: str, arguments: Mapping[str, Any]) -> tuple[str, str, str]:
     """Apply one NotebookEdit. Return the new file, a summary, and the source that was replaced."""
     notebook = _parse(text, name)

@@ -20,6 +20,8 @@ class Result:
     is_error: bool = False
     data: Any = None
     """The same result as plain JSON values, for hooks and for display."""
+    hashes: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """For replay to compare what the text does not show, by its name. An empty hash has failed."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ class Passage:
     images: tuple[Image, ...] = ()
     replay: Literal["fresh", "compare", "reuse"] = "fresh"
     """`fresh` text is never recorded. Replay checks `compare` text and sends `reuse` text again."""
+    hashes: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """These are as in a `Result`."""
 
 
 @dataclass(frozen=True)

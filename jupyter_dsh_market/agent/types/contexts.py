@@ -111,8 +111,11 @@ class HookContext(BaseContext, Protocol):
     def messages(self) -> list[Message]:
         """The conversation as the model is sent it."""
 
-    async def complete(self, prompt: str, model: str = "") -> str:
-        """Get one answer from a model, with no tools and no conversation."""
+    async def complete(self, prompt: str, model: str = "", topic: str = "") -> str:
+        """Get one answer from a model, with no tools and no conversation.
+
+        A recording finds the answer by its `topic`, which says what is asked about.
+        """
 
 
 class CodeHost:

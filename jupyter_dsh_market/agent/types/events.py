@@ -75,6 +75,7 @@ class Turn:
         seconds: How long the turn took.
         replayed: Whether the answer came from a recording rather than from the model.
         status: `done`, `stopped` (by a hook or a limit), `interrupted` or `failed`.
+        recorded: The date on which a replayed answer was recorded, if the recording says.
         output: The validated value, if the turn was given an `output_type` and is `done`.
         error: Why a turn of `ask_many` has no answer.
 
@@ -93,6 +94,7 @@ class Turn:
     status: TurnStatus = "done"
     output: Any = None
     error: str = ""
+    recorded: str = ""
 
 
 @dataclass(frozen=True)

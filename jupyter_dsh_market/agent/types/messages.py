@@ -31,6 +31,8 @@ class Reply:
     model: str = ""
     provider: str = ""
     usage: Usage = field(default_factory=Usage)
+    warning: str = ""
+    """What the user is told with it, such as that it was cut short."""
 
     @property
     def text(self) -> str:
@@ -43,7 +45,7 @@ class Reply:
 
 @dataclass(frozen=True)
 class FileChange:
-    """The hashes of a file's text before and after a call. `-` means that there was no file."""
+    """The hashes of a file before and after a call. `-` means that there was no file."""
 
     path: str
     before: str
@@ -62,7 +64,9 @@ class Outcome:
     recorded: bool = False
     """Whether replay uses this outcome and does not run the call again."""
     changes: tuple[FileChange, ...] = ()
-    """In a recording, what the call did to the files that the agent has edited."""
+    """In a recording, the files that the call wrote or removed, or the one that it read."""
+    repeatable: bool = False
+    """Whether replay makes the call again if it can, although it is `recorded`."""
 
 
 @dataclass(frozen=True)

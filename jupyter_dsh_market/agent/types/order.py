@@ -15,7 +15,11 @@ class CellOrder:
     """The id of the cell that is running."""
 
     @property
+    def cells_above(self) -> list[tuple[str, str]]:
+        """The id and the prompt of each cell above the running cell."""
+        return list(takewhile(lambda item: item[0] != self.current, self.prompts.items()))
+
+    @property
     def prompts_above(self) -> list[tuple[str, str]]:
         """The id and the prompt of each `%%dsh` cell above the running cell."""
-        above = takewhile(lambda item: item[0] != self.current, self.prompts.items())
-        return [(cell, prompt) for cell, prompt in above if prompt]
+        return [(cell, prompt) for cell, prompt in self.cells_above if prompt]

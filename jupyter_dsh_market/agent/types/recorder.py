@@ -9,14 +9,14 @@ A message's place in a turn is its `thread` (`main` or a subagent's id) and its 
 
 import os
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 from ...errors import DshError
 from ...market.loadout.loadout import Loadout
-from .content import Passage, Result
+from .content import Result
 from .events import Event
+from .frontend import Approval
 from .messages import Input, Message, Outcome, Part, Reply, SavedTurn
 from .tool import Call, CallCheck
 
@@ -24,6 +24,12 @@ RECORD_AGAIN = "Undo that change, or record the turn again: run it without --rep
 NOT_RUN = "This call did not run."
 CUT_SHORT = "This call was interrupted, and may have had an effect."
 GAP = "\0"
+CELL_ABOVE = "The output of the cell above"
+"""The name of a glimpse. `MODEL`, and names that start with `CELL`, are background."""
+MODEL, CELL = "model", "cell:"
+
+Place = tuple[str, int, int]
+"""Where a call's outcome is: its thread, the index of its message, and its number in that."""
 
 
 class ReplayError(DshError):
@@ -67,33 +73,43 @@ class CallRecorder:
         """Return the outcome of a call that must not run again, or None to let it run."""
         return None
 
-    def running(self, check: CallCheck) -> AbstractContextManager[None]:
-        """Surround the call and the hooks that follow it."""
-        return nullcontext()
+    async def invoke(self, check: CallCheck, run: Callable[[Call], Awaitable[Result]]) -> Result:
+        return await run(check.call)
 
-    async def invoke(self, call: Call, run: Callable[[Call], Awaitable[Result]]) -> Result:
-        return await run(call)
+    def finish(self, call: Call, result: Result) -> None:
+        """Take note of the result as hooks left it."""
 
-    def finish(self, call: Call, result: Result) -> Result:
-        """Take note of the result as hooks left it, and return the one that the model gets."""
-        return result
-
-    def settle(
-        self, outcome: Outcome, cwd: Path, interrupted: bool
-    ) -> tuple[Outcome, Sequence[Passage]]:
-        """Complete the outcome, however the call ended. Also returns notes for the model."""
-        return outcome, ()
+    def settle(self, outcome: Outcome, *, interrupted: bool) -> Outcome:
+        """Return the outcome as the model and the recording get it, however the call ended."""
+        return outcome
 
 
 class TurnRecorder:
     """Follows one turn. It replays for as long as what happens agrees with the recording."""
 
     is_active = False
-    made_remote_call = False
-    """Whether a call changed something elsewhere, so that even a failed turn has to be kept."""
 
     @property
     def replaying(self) -> bool:
+        return False
+
+    @property
+    def is_stale(self) -> bool:
+        return False
+
+    @property
+    def made_remote_call(self) -> bool:
+        """Whether a call changed something elsewhere, so that even a failed turn has to be kept."""
+        return False
+
+    @property
+    def date(self) -> str:
+        """When the take that is being replayed was recorded, if that is known."""
+        return ""
+
+    @property
+    def needs_local_servers(self) -> bool:
+        """Whether replay makes a call to a local MCP server again."""
         return False
 
     def peek(self, thread: str, index: int) -> Message | None:
@@ -112,14 +128,29 @@ class TurnRecorder:
         """Return why the recorded turn was stopped, if it was stopped here."""
         return None
 
-    def completion(self, key: str) -> str | None:
-        """Return what the model answered a hook or a compaction, or None if it has to be asked."""
-        return None
+    async def complete(
+        self, thread: str, prompt: str, topic: str, ask: Callable[[], Awaitable[str]]
+    ) -> str:
+        """Return what the model answered a hook or a compaction, or else `ask` it.
+
+        The answer is found by its `topic`, since the prompt has times and paths in it.
+        """
+        return await ask()
 
     def going_live(self, error: DshError | None = None) -> None:
         """Say why the model is asked. With `error`, there is no model, and this may raise."""
 
-    def note_completion(self, key: str, text: str) -> None: ...
+    def old_reads(self, thread: str) -> list[Place]:
+        """Once the turn is live, return the calls whose results came from the recording."""
+        return []
+
+    def note_glimpse(self, name: str, value: str) -> None:
+        """Note something that the model is shown unasked, and that its answer may rest on."""
+
+    def note_background(self, name: str, value: str) -> None:
+        """Note something whose change is named when the turn is replayed."""
+
+    def note_packages(self, versions: Mapping[str, str]) -> None: ...
 
     def note_failure(self, thread: str, error: DshError) -> None: ...
 
@@ -129,15 +160,23 @@ class TurnRecorder:
         """Return `text` without what differs between machines, such as the project's path."""
         return text
 
-    def watch_file(self, check: CallCheck) -> None:
-        """Set `check.content`, so that an approval holds only for the file as it is now."""
+    def hash_file(self, path: Path) -> str:
+        """Return a hash of the whole file that is the same on every machine, or "" if it fails."""
+        return ""
 
-    def approved_before(self, check: CallCheck) -> bool:
-        """Return whether an approval from an earlier run holds. May set `check.outdated`."""
-        return False
+    def calls_to_review(self) -> list[Part]:
+        """Return the calls that replay is going to make. Only the first request gets any."""
+        return []
 
-    def begin_call(self, part: Part, place: tuple[str, int, int] | None) -> CallRecorder:
-        """`place` is the thread, index and number of its outcome, if the model made the call."""
+    def note_answer(self, call: Call, approval: Approval) -> None:
+        """Remember the user's answer about one of those calls, for this turn."""
+
+    def earlier_answer(self, check: CallCheck) -> Approval | None:
+        """Return an answer that the user gave before and that holds. May set `check.effects`."""
+        return None
+
+    def begin_call(self, part: Part, place: Place | None) -> CallRecorder:
+        """`place` is None unless the model made the call."""
         return CallRecorder()
 
     def end_turn(

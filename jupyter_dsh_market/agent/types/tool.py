@@ -19,7 +19,7 @@ from .frontend import Approval, ApprovalRequest
 
 NO_OUTPUT = "(no output)"
 LOGGED = "\n\nLogged meanwhile:\n"
-"""The heading of the log lines that end a result. Replay ignores them, as they hold times."""
+"""The heading of the log lines that end a result."""
 HINT = "\nHint: "
 """The start of the last part of an error, which gives what is needed for the next try."""
 
@@ -54,6 +54,8 @@ class Tool:
     """Whether it was left out of the conversation's requests until something loaded it."""
     read_only: bool = False
     """Whether a `remote` tool changes nothing, so that its calls can run in parallel."""
+    repeatable: bool = False
+    """Whether a `remote` tool only reads, and on this machine, so that replay calls it again."""
     recorded: bool = False
     """Whether replay uses the recorded result although the tool is not `remote`."""
     path_argument: str = ""
@@ -153,10 +155,8 @@ class CallCheck(Generic[Context]):
     """What PreToolUse hooks and the user want the model to know."""
     file: Path | None = None
     """The real file that its path led to when it was checked."""
-    content: str = ""
-    """In a recorded turn, a hash of what that file held then."""
-    outdated: str = ""
-    """Why an approval from an earlier run no longer holds."""
+    effects: str = ""
+    """In a replay, a sentence that names the files which the call changed when it was recorded."""
 
 
 Reviewer = Callable[[Sequence[CallCheck[Any]]], Awaitable[Sequence[Approval | None]]]

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ...display.report import Report, Table, Text
+from ...display.report import Report, Table, Text, Tone
 from ...errors import DshError
 from ..context import CommandContext
 from ..parser.spec import Argument, command
@@ -27,6 +29,14 @@ def _recordings(context: CommandContext) -> Iterable[str]:
     return sorted(path.stem for path in context.market.project.glob(".dsh/sessions/*.jsonl"))
 
 
+def _from_here(path: Path) -> str:
+    """The project may be a folder above the notebook, and outputs should hold no full path."""
+    try:
+        return Path(os.path.relpath(path)).as_posix()
+    except (OSError, ValueError):  # The working folder has gone, or is on another drive.
+        return str(path)
+
+
 @command(
     "session",
     Argument(
@@ -37,29 +47,39 @@ def _recordings(context: CommandContext) -> Iterable[str]:
     ),
     Argument("--replay", "Never call the model; fail a turn that has changed.", "flag"),
     Argument("--live", "Call the model even where a turn could replay.", "flag"),
+    Argument("--continue", "Go on from the turns that were last recorded.", "flag"),
     only="kernel",
 )
 def session(
-    context: CommandContext, name: str = "", replay: bool = False, live: bool = False
+    context: CommandContext, name: str = "", replay: bool = False, live: bool = False, **flags: bool
 ) -> Report:
     """Record the conversation in `.dsh/sessions/NAME.jsonl`, so that Run All replays it."""
     if replay and live:
         raise DshError("--replay and --live cannot be used together.")
     if not name:
         link, names = context.session.replay, list(_recordings(context))
-        now = f"Session {link.recording.name}." if link else "This conversation is not recorded."
+        now = "This conversation is not recorded."
+        if link:
+            now = f"Session {link.recording.name}, recorded in {link.recording.path}"
         known = [Text(f"Recordings: {', '.join(names)}", "muted")] if names else []
         return Report(
             {"name": link and link.recording.name, "recordings": names}, [Text(now), *known]
         )
     dropped = sum(not entry.id for entry in context.session.conversation.entries)
-    link = context.session.record(name, "replay" if replay else "live" if live else "auto")
+    link = context.session.record(
+        name,
+        "replay" if replay else "live" if live else "auto",
+        resume=flags.get("continue", False),
+    )
     recording = link.recording
-    path = recording.path.relative_to(recording.project).as_posix()
+    path = recording.shown_path
     blocks = [
-        Text(f"Session {name}, recorded in {path}", "success"),
+        Text(f"Session {name}, recorded in {_from_here(recording.path)}", "success"),
         Text(_MODES[link.mode], "muted"),
     ]
+    if not recording.exists:
+        level: Tone = "warning" if link.mode == "replay" else "muted"
+        blocks.append(Text("That file does not exist yet, so there is nothing to replay.", level))
     if dropped:
         left_out = counted(dropped, "earlier turn")
         restart = f"A new conversation starts, and the recording leaves out {left_out}."

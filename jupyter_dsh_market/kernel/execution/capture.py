@@ -151,25 +151,22 @@ class Capture:
         return "\n".join(self._failures)
 
     def result(self) -> Result:
-        """A replay has to get the same text, so addresses and progress bars are left out.
-
-        It does not compare what comes after `LOGGED`, which may well hold times.
-        """
+        """A replay has to get the same text, so addresses and progress bars are left out."""
         failure = self.failure + (self._hint and HINT + self._hint)
         with self._writing:
             printed, logged = self._text.text().rstrip(), "".join(self._logged).rstrip()
         text = _ADDRESS.sub("", printable("\n".join(filter(None, (printed, failure)))))
         aside = printable("\n".join(filter(None, (logged, *self._displays.notes())))).rstrip()
         text = (text or NO_OUTPUT) + (aside and LOGGED + aside)
-        return Result(text, self._displays.images(), bool(failure))
+        return Result(text, self._displays.images(), bool(failure), hashes=self._displays.hashes())
 
     def write(self, stream: str, text: str) -> None:
-        self._hear(stream, text, logged=False)
+        self._hear(stream, text)
 
-    def log(self, stream: str, text: str) -> None:
-        self._hear(stream, text, logged=True)
+    def log(self, stream: str, text: str, message: str) -> None:
+        self._hear(stream, text, logged=message)
 
-    def _hear(self, stream: str, text: str, *, logged: bool) -> None:
+    def _hear(self, stream: str, text: str, *, logged: str = "") -> None:
         """Text from other code, such as a widget's callback, is not part of the result.
 
         Neither is what a forked worker prints, because this call never ends in that process.
@@ -179,12 +176,12 @@ class Capture:
         else:
             self._streams[stream].write(redact(text))
 
-    def _take(self, stream: str, text: str, *, logged: bool = False) -> None:
+    def _take(self, stream: str, text: str, *, logged: str = "") -> None:
         if not text:
             return
         with self._writing:
             if logged:
-                self._logged.extend(text)
+                self._logged.extend(logged)
             else:
                 self._text.write(stream, text)
             due = self._redraws.due(stream, text)

@@ -11,6 +11,7 @@ from typing import Any
 from ...agent.tools.cells import Clip, display_text
 from ...agent.tools.figures import summarise_figure
 from ...agent.types.tool import Image
+from .figure_hashes import hash_image
 from .figures import open_figures, render_figures
 
 MOST_IMAGES = 8
@@ -25,6 +26,9 @@ class Displays:
 
     def __init__(self) -> None:
         self._images: dict[object, Image] = {}
+        self._hashes: dict[object, str] = {}
+        self._drawn = ""
+        """The hash of the figure that is about to be displayed as a bare image."""
         self._updated: dict[object, Mapping[str, Any]] = {}
         self._unseen: dict[str, None] = {}
         self._old_figures = open_figures()
@@ -37,6 +41,7 @@ class Displays:
         if kind:
             image = b64decode(data[kind]) if isinstance(data[kind], str) else data[kind]
             self._images[key] = Image(kind, image)
+            self._hashes[key] = self._drawn or hash_image(data)
         if update:
             self._updated[key] = data
             return ""
@@ -55,11 +60,19 @@ class Displays:
         """Collect the figures that the code left open. `show` puts one into the user's cell."""
         if inline := sys.modules.get("matplotlib_inline.backend_inline"):
             inline.flush_figures()
-        for png in render_figures(open_figures() - self._old_figures, close=bool(show)):
+        figures = render_figures(open_figures() - self._old_figures, close=bool(show))
+        for png, drawn in figures:
+            self._drawn = drawn
             if show:
                 show(png)
             else:
-                self._images[object()] = Image("image/png", png)
+                self._images[key := object()] = Image("image/png", png)
+                self._hashes[key] = self._drawn
+        self._drawn = ""
+
+    def hashes(self) -> dict[str, str]:
+        hashes = enumerate(list(self._hashes.values())[:MOST_IMAGES], 1)
+        return {f"What figure {number} draws": each for number, each in hashes}
 
     def images(self) -> tuple[Image, ...]:
         return tuple(self._images.values())[:MOST_IMAGES]

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from .figure_hashes import hash_figures
+
 FILE_BACKENDS = ("agg", "cairo", "pdf", "pgf", "ps", "svg", "template")
 """The backends that can only save a figure, and show nothing in a notebook."""
 
@@ -20,14 +22,15 @@ def has_file_backend() -> bool:
     return str(_backend()).lower() in FILE_BACKENDS
 
 
-def render_figures(numbers: set[int], *, close: bool) -> Iterator[bytes]:
-    """Yield each figure as a PNG image."""
+def render_figures(numbers: set[int], *, close: bool) -> Iterator[tuple[bytes, str]]:
+    """Yield each figure as a PNG image, with a hash of what it draws."""
     for number in sorted(numbers):
         pyplot, png = sys.modules["matplotlib.pyplot"], io.BytesIO()
         pyplot.figure(number).savefig(png, format="png")
+        drawn = hash_figures([pyplot.figure(number)])
         if close:
             pyplot.close(number)
-        yield png.getvalue()
+        yield png.getvalue(), drawn
 
 
 @contextmanager

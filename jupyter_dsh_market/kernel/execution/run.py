@@ -8,9 +8,11 @@ import dis
 import inspect
 import linecache
 import signal
+import sys
 from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager
-from types import CodeType
+from importlib import metadata
+from types import CodeType, FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any
 
 from ...agent.main_thread import GRACE
@@ -70,14 +72,37 @@ async def _execute_async(
     return capture.result()
 
 
-def global_names(code: str, shell: InteractiveShell | None) -> tuple[set[str], set[str]]:
-    """The user's variables that `code` reads, and those that it assigns."""
-    parts = _compile(code, shell)
-    for part in parts:  # it grows by the functions that each part defines
+def packages_used(
+    code: str, namespace: dict[str, Any], shell: InteractiveShell | None
+) -> dict[str, str]:
+    """Return the versions of the packages that `code` imports, or whose objects it names."""
+    try:
+        parts = _compile(code, shell)
+    except (SyntaxError, ValueError):
+        return {}
+    for part in parts:  # The list grows by the functions that each part defines.
         parts += (each for each in part.co_consts if isinstance(each, CodeType))
     steps = [step for part in parts for step in dis.get_instructions(part)]
-    read = {step.argval for step in steps if step.opname in ("LOAD_NAME", "LOAD_GLOBAL")}
-    return read, {step.argval for step in steps if step.opname == "STORE_NAME"}
+    modules = {step.argval for step in steps if step.opname == "IMPORT_NAME"}
+    for name in {step.argval for step in steps if step.opname in ("LOAD_NAME", "LOAD_GLOBAL")}:
+        value = namespace.get(name)
+        if issubclass(type(value), ModuleType):
+            modules.add(vars(value).get("__name__"))
+        else:
+            is_definition = issubclass(type(value), type | FunctionType)
+            modules.add((value if is_definition else type(value)).__module__)
+    names = {str(each).partition(".")[0] for each in modules} - sys.stdlib_module_names
+    versions = {name: _version(name) for name in sorted(names) if name in sys.modules}
+    return {name: version for name, version in versions.items() if version}
+
+
+def _version(package: str) -> str:
+    if isinstance(version := vars(sys.modules[package]).get("__version__"), str):
+        return version
+    try:
+        return metadata.version(package)
+    except (metadata.PackageNotFoundError, ValueError):  # It is one of the user's own modules.
+        return ""
 
 
 @contextmanager

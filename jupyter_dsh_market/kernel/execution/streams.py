@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
 from typing import Any, Protocol, TextIO
@@ -9,7 +10,7 @@ from typing import Any, Protocol, TextIO
 
 class Sink(Protocol):
     def write(self, stream: str, text: str) -> None: ...
-    def log(self, stream: str, text: str) -> None: ...
+    def log(self, stream: str, text: str, message: str) -> None: ...
     def fileno(self, stream: str) -> int: ...
 
 
@@ -45,17 +46,33 @@ class _Tee:
 
 
 class _LogTee(_Tee):
+    """Also gives each record's message without the handler's format, which may hold the time."""
+
+    def __init__(self, sink: Sink, name: str, stream: TextIO) -> None:
+        super().__init__(sink, name, stream)
+        self._emitting = threading.local()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        self._emitting.record = record
+        return True
+
     def write(self, text: str) -> int:
-        self._sink.log(self._name, text)
+        message = text
+        if record := vars(self._emitting).pop("record", None):
+            lines = (f"{record.levelname}:{record.name}:{record.getMessage()}", record.exc_text)
+            message = "".join(f"{line}\n" for line in lines if line)
+        self._sink.log(self._name, text, message)
         return len(text)
 
 
 @contextmanager
-def _logging_to(handler: Any, tee: _Tee) -> Iterator[None]:
+def _logging_to(handler: Any, tee: _LogTee) -> Iterator[None]:
     before, handler.stream = handler.stream, tee
+    handler.addFilter(tee)
     try:
         yield
     finally:
+        handler.removeFilter(tee)
         if handler.stream is tee:  # otherwise the code has given it another
             handler.stream = before
 

@@ -15,12 +15,15 @@ from ...agent.conversation import Conversation
 from ...agent.permissions.path_rules import absolute
 from ...agent.permissions.targets import real, shown, target
 from ...agent.prompt_cell import prompt_of
+from ...agent.replay.noise import without_noise
 from ...agent.tools.builtin import attach
 from ...agent.tools.cells import ON_ITS_OWN, PRIVATE_MARK, find_cell, render_cells, short_id
 from ...agent.tools.files import in_thread
 from ...agent.tools.read import MOST_IMAGES, READ, read
+from ...agent.tools.results import checksum
 from ...agent.types.extension import Extension, ExtensionContext, Passage
 from ...agent.types.order import CellOrder
+from ...agent.types.recorder import CELL, CELL_ABOVE
 from ...agent.types.tool import Call, Result, Tool
 from ...connectors.event_loop import wait_for
 from ...errors import DshError, NotFoundError
@@ -74,6 +77,7 @@ class OpenNotebook(Extension):
         if request.aside:
             return
         self._asked[request.cell_id] = prompt
+        self._ran.note_turn()
         if isinstance(look.source, CellsOnScreen):
             prompts = {each.id: each.prompt for each in look.cells}
             # The running cell may have been edited or deleted while it waited in the queue.
@@ -105,6 +109,10 @@ class OpenNotebook(Extension):
             # The answer under a prompt that has been edited belongs to the old prompt.
             [each.id for each in above if each.prompt and self._is_edited(each)],
         )
+        if ctx.is_recorded:
+            self._note_cells(
+                ctx, [each for each in above if each.type == "code" and not each.prompt]
+            )
         heading = "Cells that the user has run, oldest first."
         if path and isinstance(look.source, CellsOnScreen):
             heading = f"Cells above this prompt in the open notebook, {shown(path, ctx.cwd)}."
@@ -125,6 +133,20 @@ class OpenNotebook(Extension):
     def completions(self, ctx: ExtensionContext) -> Sequence[str]:
         """Returns only the start of a mention. `cell_completions` has the ids that may follow."""
         return [f"@{MENTION}"] if open_page() else []
+
+    def _note_cells(self, ctx: ExtensionContext, above: Sequence[CellOutline]) -> None:
+        """Tell the recording of the code cells above, as they ran in this kernel.
+
+        The page's copy is not used, so that JupyterLab and nbconvert note the same.
+        """
+        ran, recorder = self._ran.finished(), ctx.recorder
+        cells = [ran.get(each.id) for each in above if not each.is_private]
+        for cell in (each for each in cells if each and each.shown is not None):
+            recorder.note_background(CELL + checksum(redact(cell.source.strip()))[:8], "")
+        shown = (cells[-1] and cells[-1].shown) if cells else ""
+        if isinstance(shown, str):
+            text = recorder.comparable(without_noise(redact(shown)))
+            recorder.note_glimpse(CELL_ABOVE, checksum(text)[:8])
 
     async def _look_at_notebook(self, ctx: ExtensionContext) -> _Look:
         if self._look is None or self._look.turn is not ctx.turn:

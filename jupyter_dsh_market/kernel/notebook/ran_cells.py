@@ -14,6 +14,7 @@ from traceback import format_exception_only
 from typing import TYPE_CHECKING, Any
 
 from ..compat import OutputLog
+from ..execution.figure_hashes import hash_image
 from ..request import current_request, in_kernel
 from .channel import open_page
 
@@ -24,6 +25,7 @@ MOST_CELLS = 1000
 CELLS_WITH_OUTPUTS = 20
 """Older cells lose their outputs, so that we do not hold on to every plot of a long session."""
 MOST_DISPLAYS = 8
+SHOWN = 10_000
 
 _COMMAND = re.compile(r"\s*(?:%dsh\b|%(?:re)?load_ext jupyter_dsh_market\b|$)")
 """A line that is blank or only sets up the agent."""
@@ -39,6 +41,8 @@ class RanCell:
     serial: int
     outputs: list[dict[str, Any]] = field(default_factory=list)
     """In the notebook file's format."""
+    shown: str | None = None
+    """Its text, error and figures' hashes, for replay. None if it ran before we loaded."""
 
 
 class RanCells:
@@ -52,6 +56,8 @@ class RanCells:
         self._serials = count(1)
         self._cells: dict[str, RanCell] = {}
         self._running: ExecutionInfo | None = None
+        self._has_turn = False
+        self._shown: deque[str] = deque(maxlen=MOST_DISPLAYS)
         self._displays: deque[dict[str, Any]] = deque(maxlen=MOST_DISPLAYS)
         # The last entry of the history is the cell that is loading us.
         history = shell.history_manager.input_hist_raw if shell.history_manager else []
@@ -65,6 +71,10 @@ class RanCells:
     def finished(self) -> dict[str, RanCell]:
         return self._cells.copy()
 
+    def note_turn(self) -> None:
+        """Note that the running cell has asked the agent."""
+        self._has_turn = True
+
     def clear(self) -> None:
         self._cells.clear()
         self.deleted.clear()
@@ -75,6 +85,8 @@ class RanCells:
         self._running, request = info, current_request(self._shell)
         self._log.begin_cell()
         self._displays.clear()
+        self._shown.clear()
+        self._has_turn = False
         self.deleted = (self.deleted | set(request.deleted_cells)) - {request.cell_id}
         for cell in (*request.deleted_cells, request.cell_id):
             self._cells.pop(cell, None)
@@ -82,6 +94,8 @@ class RanCells:
     def _note_display(self, message: dict[str, Any]) -> dict[str, Any]:
         if data := message["content"].get("data"):
             self._displays.append({"data": data})
+            is_image = "image/png" in data or "image/jpeg" in data
+            self._shown.append(hash_image(data) if is_image else _text(data))
         return message
 
     def _after_cell(self, result: ExecutionResult | None) -> None:
@@ -90,23 +104,42 @@ class RanCells:
         self._running = None
         if not (result and result.info):
             return
-        outputs = self._log.outputs(result.execution_count) + list(self._displays)
+        logged = self._log.outputs(result.execution_count)
+        outputs = logged + list(self._displays)
+        shown = [
+            _text(each["data"]) if "data" in each else "".join(each["text"]) for each in logged
+        ]
+        shown += self._shown
         self._displays.clear()
         if error := result.error_before_exec or result.error_in_exec:
             outputs.append({"text": format_exception_only(error)})
+            shown += format_exception_only(error)
         kept = [] if open_page() else outputs  # A page has them.
-        self._add(current_request(self._shell).cell_id, result.info.raw_cell or "", kept)
+        source, text = result.info.raw_cell or "", "\n".join(shown)
+        if self._has_turn or "%dsh" in source:  # What we show differs from one run to the next.
+            text = ""
+        text = text if len(text) < 2 * SHOWN else text[:SHOWN] + text[-SHOWN:]
+        self._add(current_request(self._shell).cell_id, source, kept, text)
 
-    def _add(self, cell_id: str, source: str, outputs: list[dict[str, Any]]) -> None:
+    def _add(
+        self, cell_id: str, source: str, outputs: list[dict[str, Any]], shown: str | None = None
+    ) -> None:
         if only_sets_up(source) or source.lstrip().startswith("%%dsh"):
             return
         serial = next(self._serials)
-        self._cells[cell_id or f"run-{serial}"] = RanCell(source, serial, outputs)
+        self._cells[cell_id or f"run-{serial}"] = RanCell(source, serial, outputs, shown)
         ids = list(self._cells)
         if len(ids) > CELLS_WITH_OUTPUTS:
             self._cells[ids[-CELLS_WITH_OUTPUTS - 1]].outputs = []
         if len(ids) > MOST_CELLS:
             del self._cells[ids[0]]
+
+
+def _text(data: dict[str, Any]) -> str:
+    from ...agent.tools.cells import display_text  # These are slow to import.
+    from ...agent.tools.figures import summarise_figure
+
+    return summarise_figure(data) or display_text(data)
 
 
 @cache

@@ -4,8 +4,10 @@ It is of the values and not of their storage, so it is the same on another machi
 version of the library.
 """
 
+import json
 from collections.abc import Callable
-from hashlib import sha256
+from functools import partial
+from hashlib import pbkdf2_hmac, sha256
 from importlib import import_module
 from itertools import count
 from math import gcd
@@ -13,7 +15,7 @@ from typing import Any
 from zlib import crc32
 
 from ...agent.tools.python_functions.libraries import is_missing, library
-from .frames import as_frame, is_arrow, shape
+from .frames import as_frame, is_arrow, is_table, shape
 from .samples import names_secret, sample
 
 DROPPED_BITS = 20
@@ -21,6 +23,7 @@ DROPPED_BITS = 20
 MOST_TEXTS = 1_000_000
 MOST_ELEMENTS = 10_000_000
 """Past twice as many, texts and an array's elements are sampled. A table's numbers never are."""
+ROUNDS = 50_000
 MISSING = 2**63 - 1
 _MIXER = 0x9E3779B97F4A7C15
 
@@ -35,34 +38,53 @@ def checksum(value: Any) -> str:
         return "unknown"
 
 
-def _checksum(value: Any) -> str:
+def whole_hash(value: Any) -> str | None:
+    """Hash all of a table, an array or plain data. Returns "" if that fails, and None for others.
+
+    Unlike `checksum`, this takes no sample and includes secret columns. It is slow on purpose, so
+    that a password cannot be guessed from it.
+    """
+    try:
+        if is_table(value) or library(value, "numpy.ndarray"):
+            data = _checksum(value, whole=True)
+        elif type(value) in (str, list, tuple, dict):
+            data = json.dumps(value, default=lambda each: type(each).__name__, skipkeys=True)
+        else:
+            return None
+    except Exception:  # The same holds as in `checksum`.
+        return ""
+    return pbkdf2_hmac("sha256", data.encode(errors="replace"), b"replay", ROUNDS).hex()[:12]
+
+
+def _checksum(value: Any, *, whole: bool = False) -> str:
+    rows_of = partial(_rows, whole=whole)
     frame = as_frame(value)
     if library(value, "numpy.ndarray"):
-        length, columns = _array_columns(value)
-        rows = _rows(columns, length, _numpy_numbers)
+        length, columns = _array_columns(value, whole)
+        rows = rows_of(columns, length, _numpy_numbers)
     elif library(frame, "pandas.DataFrame"):
         levels = map(frame.index.get_level_values, range(frame.index.nlevels))
         columns = [*((level.name, level) for level in levels), *frame.items()]
-        rows = _rows(columns, len(frame), _pandas_numbers)
+        rows = rows_of(columns, len(frame), _pandas_numbers)
     elif is_arrow(frame):
         columns = list(zip(frame.column_names, frame.columns, strict=True))
-        rows = _rows(columns, len(frame), _arrow_numbers)
+        rows = rows_of(columns, len(frame), _arrow_numbers)
     else:
         columns = [(column.name, column) for column in frame]
-        rows = _rows(columns, len(frame), _polars_numbers)
+        rows = rows_of(columns, len(frame), _polars_numbers)
         rows.sort()  # polars gives groups in any order
     digest = sha256(repr((shape(value), [str(name) for name, _ in columns])).encode())
     digest.update(rows)
-    return digest.hexdigest()[:8]
+    return digest.hexdigest()[: None if whole else 8]
 
 
-def _array_columns(array: Any) -> tuple[int, Columns]:
+def _array_columns(array: Any, whole: bool) -> tuple[int, Columns]:
     import numpy as np
 
     from .arrays import without_subclass
 
     # A step that shares a factor with the shape would pass over whole columns.
-    steps = count(array.size // MOST_ELEMENTS | 1)
+    steps = count(1 if whole else array.size // MOST_ELEMENTS | 1)
     flat = without_subclass(array).flat[:: next(n for n in steps if gcd(n, array.size) == 1)]
     fields = [(name, flat[name]) for name in array.dtype.names or ()] or [("", flat)]
     if isinstance(flat, np.ma.MaskedArray):
@@ -71,7 +93,7 @@ def _array_columns(array: Any) -> tuple[int, Columns]:
     return len(flat), [(name, part) for name, each in fields for part in _parts(each)]
 
 
-def _rows(columns: Columns, length: int, numbers: Callable[[Any], Any]) -> Any:
+def _rows(columns: Columns, length: int, numbers: Callable[[Any], Any], whole: bool) -> Any:
     """One number for each row. `numbers` gives a column as a NumPy array, or None if it is text."""
     import numpy as np
 
@@ -81,9 +103,10 @@ def _rows(columns: Columns, length: int, numbers: Callable[[Any], Any]) -> Any:
         if (array := numbers(column)) is not None:
             rows *= np.uint64(_MIXER)
             rows += _number_codes(array, spare)
-        elif not names_secret(name):  # a weak password could be found from its checksum
+        elif whole or not names_secret(name):  # a weak password could be found from its checksum
             texts.append(column)
-    step = length * len(texts) // MOST_TEXTS | 1 if length * len(texts) > 2 * MOST_TEXTS else 1
+    is_sampled = not whole and length * len(texts) > 2 * MOST_TEXTS
+    step = length * len(texts) // MOST_TEXTS | 1 if is_sampled else 1
     for column in texts:
         rows *= np.uint64(_MIXER)
         rows[::step] += np.fromiter(map(_text_code, _every(column, step)), "u8")

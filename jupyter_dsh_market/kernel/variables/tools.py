@@ -26,11 +26,11 @@ from ..execution.capture import Capture
 from ..execution.failures import describe_error
 from ..execution.interrupts import interruptible
 from ..execution.last_error import track_errors
-from ..execution.run import execute_captured, global_names
+from ..execution.run import execute_captured, packages_used
 from ..execution.side_capture import SideCapture
 from ..execution.skill_imports import SkillImports
 from ..frontend import CellFrontend
-from .checksums import checksum
+from .checksums import checksum, whole_hash
 from .frames import is_table, shape
 from .hints import hint_for
 from .outlines import with_outline
@@ -133,7 +133,7 @@ class Namespace(Extension, CodeHost):
         text = await _described(ctx, own, variables[own])
         outlined = partial(with_outline, ORIGIN, text, own, variables[own])
         passage: Passage = await ctx.run_on_main_thread(outlined)
-        return passage
+        return replace(passage, hashes=await _hashes(ctx, own, variables[own]))
 
     async def answered(
         self, ctx: ExtensionContext, prompt: str, answer: str, steps: Sequence[Step]
@@ -155,7 +155,7 @@ class Namespace(Extension, CodeHost):
     def mask(self) -> AbstractContextManager[None]:
         return _showing_failures(SideCapture(self.values, self._shell))
 
-    async def _python(self, call: Call) -> Result:
+    async def _python(self, call: Call[ExtensionContext]) -> Result:
         def run() -> Any:
             code = call.arguments["code"]
             capture = Capture(self.values, self._shell, _page(call.ctx))
@@ -164,30 +164,18 @@ class Namespace(Extension, CodeHost):
             return execute_captured(code, self.values, self._shell, capture, imports)
 
         result: Result = await call.ctx.run_on_main_thread(run)
-        if not result.images:
-            return result
-        sources = await call.ctx.run_on_main_thread(partial(self._plotted, call.arguments["code"]))
-        return replace(result, text="\n".join([result.text, *sources]))
-
-    def _plotted(self, code: str) -> list[str]:
-        """Replay cannot compare pictures, so it compares the data that they were drawn from.
-
-        An array that the code made itself is left out, since it is often random jitter.
-        """
-        read, made = global_names(code, self._shell)
-        return [
-            f"[drawn from {name}, checksum {checksum(value)}]"
-            for name, value in sorted(self.variables().items())
-            if name in read
-            and (is_table(value) or (library(value, "numpy.ndarray") and name not in made))
-        ]
+        if call.ctx.is_recorded:
+            find = partial(packages_used, call.arguments["code"], self.values, self._shell)
+            call.ctx.recorder.note_packages(await call.ctx.run_on_main_thread(find))
+        return result
 
     async def _inspect(self, call: Call) -> Result:
         name, variables = call.arguments["name"].removeprefix("@"), self.variables()
         if name not in variables:
             raise NotFoundError("variable", name, variables, "For an expression, use Python.")
         columns = call.arguments.get("columns", ())
-        return Result(await _described(call.ctx, name, variables[name], columns, show_text=False))
+        text = await _described(call.ctx, name, variables[name], columns, show_text=False)
+        return Result(text, hashes=await _hashes(call.ctx, name, variables[name]))
 
 
 @contextmanager
@@ -225,6 +213,12 @@ async def _described(
             f"\n[data of {name}, checksum {await ctx.run_on_main_thread(partial(checksum, value))}]"
         )
     return text
+
+
+async def _hashes(ctx: ToolContext, name: str, value: Any) -> dict[str, str]:
+    """A recording also gets a hash of all the data, of which the model sees only a summary."""
+    found = await ctx.run_on_main_thread(partial(whole_hash, value)) if ctx.is_recorded else None
+    return {} if found is None else {f"The data of {name}": found}
 
 
 def _is_small(data: Any) -> bool:

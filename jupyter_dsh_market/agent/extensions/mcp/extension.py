@@ -174,11 +174,17 @@ class McpExtension(Extension):
         """Updates the pool and lists unknown tools, once for each agent in a turn."""
         if ctx not in self._prepared:
             self.pool.update(ctx.loadout)
-            if ctx.preview or ctx.recorder.replaying:
+            replaying = ctx.recorder.replaying
+            if ctx.preview or (replaying and not ctx.recorder.needs_local_servers):
                 return
             unknown = [e for e in self.pool.entries.values() if e.server and not e.server.listing]
+            unknown = [
+                e for e in unknown if not replaying or e.active.component.transport == "stdio"
+            ]
             if wanted := dict.fromkeys(each.ready() for each in self._permitted(unknown)):
                 await self.pool.discover(*wanted)
+            if replaying:
+                return
             if servers := {e.server for e in self.pool.entries.values() if e.server}:
                 await asyncio.gather(*(server.refresh_if_stale() for server in servers))
             self._prepared.add(ctx)

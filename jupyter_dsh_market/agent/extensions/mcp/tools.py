@@ -177,6 +177,7 @@ def _denial(gate: Gate, entry: ServerEntry, call: Call) -> PermissionRule | None
 def _tool(entry: ServerEntry, listed: Json, name: str, others: Sequence[str]) -> Tool:
     description = listed.get("description") or listed.get("title") or ""
     schema = listed["inputSchema"]
+    read_only = bool(listed.get("annotations", {}).get("readOnlyHint"))
     return Tool(
         name,
         description[:MAX_DESCRIPTION_CHARACTERS],
@@ -186,7 +187,8 @@ def _tool(entry: ServerEntry, listed: Json, name: str, others: Sequence[str]) ->
         plugin=entry.active.origin.namespace,
         aliases=tuple(other for other in others if other != name),
         deferrable=not entry.active.component.always_load,
-        read_only=bool(listed.get("annotations", {}).get("readOnlyHint")),
+        read_only=read_only,
+        repeatable=read_only and entry.active.component.transport == "stdio",
     )
 
 

@@ -1,0 +1,41 @@
+"""What shaped an answer without being its evidence. A change in it is named, and still replays."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from ..tools.results import checksum
+from ..types.messages import Input, Message
+from ..types.recorder import CELL, MODEL
+from .places import Places
+
+_ORIGINS = ("instructions", "rule", "memory", "bridge", "note")
+
+
+def given(messages: Sequence[Message], places: Places) -> dict[str, str]:
+    """Hash the latest text of each instruction file, rule, memory and note in a conversation."""
+    passages = (each for m in messages if isinstance(m, Input) for each in m.passages)
+    latest = {each.key: each.text for each in passages if each.key and each.origin in _ORIGINS}
+    return {
+        places.as_recorded(key): checksum(places.comparable(text))[:8]
+        for key, text in latest.items()
+    }
+
+
+def changes(then: Mapping[str, str], now: Mapping[str, str]) -> Iterator[str]:
+    """Name what differs. Having no model is no change, and neither is a cell that was added."""
+    if now.get(MODEL, then.get(MODEL)) != then.get(MODEL) and MODEL in then:
+        yield f"the model (it was {then[MODEL]} and is now {now[MODEL]})"
+    if any(name.startswith(CELL) and name not in now for name in then):
+        yield "the cells above, or they have not run"
+    names = (name for name in {**then, **now} if name != MODEL and not name.startswith(CELL))
+    yield from dict.fromkeys(_shown(name) for name in names if then.get(name) != now.get(name))
+
+
+def package_changes(then: Mapping[str, str], now: Mapping[str, str]) -> Iterator[str]:
+    for name, version in then.items():
+        if now.get(name, version) != version:
+            yield f"{name} (it was {version} and is now {now[name]})"
+
+
+def _shown(key: str) -> str:
+    kind, _, name = key.partition(":")
+    return name if kind == "instructions" else f"the {kind} {name}" if kind == "rule" else "memory"

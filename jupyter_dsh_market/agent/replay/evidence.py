@@ -1,0 +1,184 @@
+"""Finds where what the model would see differs from what it saw, and words that for the user."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+from pathlib import Path
+from typing import NamedTuple
+
+from ..permissions.path_rules import absolute
+from ..permissions.rules import PATH_ARGUMENTS
+from ..permissions.targets import real
+from ..tools.glob import NO_MATCHES
+from ..types.content import Passage
+from ..types.messages import Input, Outcome, Part, Reply
+from ..types.recorder import GAP, SkillCommands
+from ..types.tool import NO_OUTPUT
+from . import version1
+from .files import FileHistory
+from .folder import NO_FILE, is_ours, is_recorded_notebook
+from .places import contrast
+from .records import ATTACHMENT, Take
+
+OWN_NOTEBOOK = "what it read of this notebook"
+
+_END_OF_NAME = re.compile(r"[:-]\d+(?=[:-]|$)|$")
+
+
+class Difference(NamedTuple):
+    cause: str
+    remedy: str = ""
+    """It is given only if something other than undoing the change is known to help."""
+
+
+@dataclass
+class Comparison:
+    """Compares the messages of a running turn with those of one take."""
+
+    take: Take
+    files: FileHistory
+    session: str
+    skill_commands: Sequence[SkillCommands]
+    unchecked: dict[str, None]
+    """Collects what could not be compared."""
+
+    def differences(self, thread: str, index: int, message: Input) -> Iterator[Difference]:
+        recorded, reply = self.take.message(thread, index), self.take.message(thread, index - 1)
+        if not isinstance(recorded, Input) or len(recorded.outcomes) != len(message.outcomes):
+            yield Difference("The recorded turn took other steps.")
+            return
+        calls = reply.calls if isinstance(reply, Reply) and message.outcomes else ()
+        for call, then, now in zip(calls, recorded.outcomes, message.outcomes, strict=False):
+            if (found := next(self._results(then, now), None)) and not self._excuses(
+                call, then, now
+            ):
+                yield found
+        yield from self._passages(recorded, message)
+
+    def _results(self, then: Outcome, now: Outcome) -> Iterator[Difference]:
+        what = "The skill that was loaded" if now.tool == "Skill" else f"The result of {now.tool}"
+        yield from self._texts(what, then.result.text, now.result.text)
+        yield from self._hashes(then.result.hashes, now.result.hashes)
+
+    def _excuses(self, call: Part, then: Outcome, now: Outcome) -> bool:
+        """Return whether two results differ only through running and saving this very notebook."""
+        if call.tool == "Read":
+            seen = then.changes[0].before if then.changes else None
+            return self._is_excused(str(call.arguments.get("file_path", "")), seen)
+        if next(self._hashes(then.result.hashes, now.result.hashes), None):
+            return False
+        old, new = (self._listing(call, each.result.text) for each in (then, now))
+        return old == new
+
+    def _is_excused(self, name: str, seen: str | None) -> bool:
+        path = absolute(name, Path.cwd())
+        if is_recorded_notebook(path, self.session):
+            self.unchecked[OWN_NOTEBOOK] = None
+            return True
+        return self.files.is_ahead_of(self.take, path, seen)
+
+    def _listing(self, call: Part, text: str) -> object:
+        """Leave out of a result the files that are ahead: their rows, or else just their names."""
+        ahead = self.files.ahead(self.take)
+        if call.tool in ("Glob", "Grep"):
+
+            def is_kept(row: str) -> bool:
+                paths = (Path.cwd() / row[: end.start()] for end in _END_OF_NAME.finditer(row))
+                return row != NO_MATCHES and not any(real(p) in ahead or is_ours(p) for p in paths)
+
+            return [self._comparable(row) for row in text.splitlines() if is_kept(row)]
+        names = [
+            re.escape(path.name) for path, later in ahead.items() if later[0].before == NO_FILE
+        ]
+        if not names or call.tool in PATH_ARGUMENTS:
+            return text
+        name = rf"""(?:\w*Path\()?(['"]?)(?:[^\s'",\[(]*[/\\])?(?:{"|".join(names)})\1\)?"""
+        rest = re.sub(rf"(?<![^\s,\[({{]){name}(?![^\s,\])}}])", " ", self._comparable(text))
+        return re.findall(r"[\[\](){}]|[^\s,\[\](){}]+", rest.removeprefix(NO_OUTPUT))
+
+    def _passages(self, recorded: Input, message: Input) -> Iterator[Difference]:
+        before, after = _compared(recorded), _compared(message)
+        for name in before | after:
+            then, now = before.get(name), after.get(name)
+            if then and now:
+                texts = self._texts(f"The text of {name}", then.text, now.text)
+                found = next(texts, None) or next(self._hashes(then.hashes, now.hashes), None)
+            else:
+                how = f"with {name}, which is missing now" if then else f"without {name}"
+                found = Difference(f"It was recorded {how}.")
+            passage = then or now
+            if found and passage and (file := ATTACHMENT.match(passage.text)):
+                seen = next(iter(then.hashes.values()), None) if then else NO_FILE
+                found = None if self._is_excused(file[1], seen) else found
+            if found:
+                yield found
+
+    def _hashes(self, then: Mapping[str, str], now: Mapping[str, str]) -> Iterator[Difference]:
+        for name in {**then, **now} if self.take.version > 1 else ():
+            if then.get(name) == "" or now.get(name) == "":
+                yield Difference(f"{name} cannot be compared with the recording.")
+            elif then.get(name) != now.get(name):
+                yield Difference(f"{name} has changed.")
+
+    def _texts(self, what: str, then: str, now: str) -> Iterator[Difference]:
+        """Name a skill's command if only its output differs, and otherwise the whole text."""
+        if then == now:
+            return
+        for inline in self.skill_commands:
+            frame, *texts = map(self._comparable, (inline.frame, then, now))
+            old, new = (_gaps(frame, text) for text in texts)
+            if not len(old) == len(new) == len(inline.commands):
+                continue
+            if inline.trust and old != new:
+                cause = (
+                    f"It was recorded with the commands in {inline.skill}, which are not trusted."
+                )
+                yield Difference(cause, f"Review them with `{inline.trust}`.")
+            for command, *outputs in zip(inline.commands, old, new, strict=True):
+                shown = self.files.folder.places.shorten(command)
+                yield from self._lines(f"The output of `{shown}` in {inline.skill}", *outputs)
+        yield from self._lines(what, then, now)
+
+    def _lines(self, what: str, then: str, now: str) -> Iterator[Difference]:
+        lines = (self._comparable(text).splitlines() for text in (then, now))
+        for old, new in zip_longest(*lines, fillvalue=""):
+            if old.rstrip() != new.rstrip():
+                yield Difference(f"{what} has changed: {contrast(old, new)}")
+
+    def _comparable(self, text: str) -> str:
+        places = self.files.folder.places
+        return places.comparable(
+            version1.comparable(text, places) if self.take.version == 1 else text
+        )
+
+
+def _gaps(frame: str, text: str) -> list[str]:
+    """Return what `text` has in the frame's gaps, or nothing if the rest is not the frame."""
+    first, *pieces = (piece.strip() or piece for piece in frame.split(GAP))
+    if not text.startswith(first):
+        return []
+    rest, gaps = text.removeprefix(first), []
+    for piece in filter(None, pieces):
+        gap, found, rest = rest.partition(piece)
+        if not found:
+            return []
+        gaps.append(gap.strip())
+    return gaps
+
+
+def _compared(message: Input) -> dict[str, Passage]:
+    """Return the skills and attachments in a message, by names that a user would know."""
+    found: dict[str, Passage] = {}
+    for passage in message.passages:
+        if passage.replay != "compare":
+            continue
+        name = f"the attached {passage.origin}"
+        if passage.origin in ("skill", "subagent") and passage.key:
+            name = passage.key.replace(":", " ", 1)
+        elif file := ATTACHMENT.match(passage.text):
+            name = f"@{file[1]}"
+        same = found.get(name, Passage("", ""))
+        hashes = {**same.hashes, **passage.hashes}
+        found[name] = Passage(passage.origin, f"{same.text}{passage.text}\n", hashes=hashes)
+    return found

@@ -1,0 +1,237 @@
+"""Records or replays one turn. This is what the agent loop calls."""
+
+from collections import Counter
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ...errors import DshError, listed
+from ..types.events import Event, Notice
+from ..types.frontend import Approval
+from ..types.messages import Input, Message, Part, Reply, SavedTurn
+from ..types.recorder import (
+    CELL_ABOVE,
+    CallRecorder,
+    Place,
+    ReplayError,
+    SkillCommands,
+    TurnRecorder,
+)
+from ..types.tool import Call, CallCheck
+from . import background, glimpses, version1
+from .call import RecordedCallRun
+from .files import FileHistory, names_of
+from .folder import NO_FILE, UNKNOWN
+from .ledger import identity
+from .recording import Recording
+from .records import Take
+from .remote_calls import RemoteCalls
+from .tape import Tape, failure_key
+
+
+class RecordedTurn(TurnRecorder):
+    is_active = True
+
+    def __init__(
+        self,
+        take: Take,
+        takes: Sequence[Take],
+        recording: Recording,
+        files: FileHistory,
+        remote: RemoteCalls,
+        earlier: Sequence[Message],
+        emit: Callable[[Event], None],
+        save: Callable[[SavedTurn, Take | None], None],
+        *,
+        is_strict: bool,
+    ) -> None:
+        """`take` is the start of what is written if the turn goes live, and `takes` may replay."""
+        self.tape = Tape(takes, files, recording.name, is_strict=is_strict, explain=self._explain)
+        self._take, self._recording, self._files, self._remote = take, recording, files, remote
+        self._places, self._earlier, self._emit, self._save = (
+            files.folder.places,
+            earlier,
+            emit,
+            save,
+        )
+        self._completions: dict[str, str] = {}
+        self._counts: Counter[str] = Counter()
+        self._glimpses: dict[str, str] = {}
+        self._background: dict[str, str] = {}
+        self._packages: dict[str, str] = {}
+        self._answers: dict[str, Approval] = {}
+        self._calls: list[RecordedCallRun] = []
+        self._is_reviewed = self._is_announced = False
+
+    @property
+    def replaying(self) -> bool:
+        return bool(self.tape.takes)
+
+    @property
+    def is_stale(self) -> bool:
+        return self.tape.difference is not None
+
+    @property
+    def made_remote_call(self) -> bool:
+        return any(call.acted_remotely for call in self._calls)
+
+    @property
+    def date(self) -> str:
+        return self.tape.takes[0].date if self.replaying else ""
+
+    @property
+    def needs_local_servers(self) -> bool:
+        calls = self.tape.takes[0].calls if self.replaying else ()
+        return any(call.outcome and call.outcome.repeatable for call in calls)
+
+    def peek(self, thread: str, index: int) -> Message | None:
+        return self.tape.peek(thread, index)
+
+    def reply(self, thread: str, index: int) -> Reply | None:
+        return self.tape.reply(thread, index)
+
+    def check(self, thread: str, index: int, message: Input) -> Input:
+        if (thread, index) != ("main", 0):
+            return self.tape.check(thread, index, message, {})
+        messages = [*self._earlier, message]
+        self._glimpses |= glimpses.glimpsed(messages, self._places)
+        self._background |= background.given(messages, self._places)
+        return self.tape.check(thread, index, message, self._glimpses)
+
+    def stop_reason(self, thread: str, index: int) -> str | None:
+        take = self.tape.takes[0]
+        return take.reason if take.status == "stopped" and not self.peek(thread, index) else None
+
+    async def complete(
+        self, thread: str, prompt: str, topic: str, ask: Callable[[], Awaitable[str]]
+    ) -> str:
+        key, text = self._numbered(f"{thread}: {topic}"), None
+        old_key = self._numbered(version1.completion_key(thread, prompt))
+        if self.replaying:
+            take = self.tape.takes[0]
+            text = take.completions.get(old_key if take.version == 1 else key)
+        if text is None and self.tape.is_strict:
+            raise ReplayError(
+                "A hook or a compaction asks the model something that was not recorded."
+            )
+        self._completions[key] = await ask() if text is None else text
+        return self._completions[key]
+
+    def going_live(self, error: DshError | None = None) -> None:
+        difference = self.tape.difference
+        if error and difference:
+            either = f"Undo that change, or go live, which needs a model. {error}"
+            raise ReplayError(difference.cause, difference.remedy or either) from error
+        if error and not self._recording.exists:
+            cause, remedy = self._recording.why_absent()
+            raise ReplayError(
+                cause, f"{remedy} Recording it needs a model. {error.remedy}"
+            ) from error
+        if difference and not self._is_announced:
+            self._is_announced = True
+            text = " ".join(["The recording is stale, so this goes live.", *difference])
+            self._emit(Notice(text.strip(), "warning"))
+
+    def old_reads(self, thread: str) -> list[Place]:
+        calls = [] if self.replaying else [call for call in self._calls if call.is_reused]
+        found = [call for call in calls if call.place and call.place[0] == thread]
+        self._calls = [call for call in self._calls if call not in found]
+        return [call.place for call in found if call.place]
+
+    def note_failure(self, thread: str, error: DshError) -> None:
+        self._completions[failure_key(thread)] = str(error)
+
+    def note_skill_commands(self, commands: SkillCommands) -> None:
+        self.tape.skill_commands.append(commands)
+
+    def note_glimpse(self, name: str, value: str) -> None:
+        self._glimpses[name] = value
+
+    def note_background(self, name: str, value: str) -> None:
+        self._background[name] = value
+
+    def note_packages(self, versions: Mapping[str, str]) -> None:
+        self._packages |= versions
+
+    def comparable(self, text: str) -> str:
+        return self._places.comparable(text)
+
+    def hash_file(self, path: Path) -> str:
+        version = self._files.folder.version(path)
+        return "" if version in (NO_FILE, UNKNOWN) else version
+
+    def calls_to_review(self) -> list[Part]:
+        is_due, self._is_reviewed = self.replaying and not self._is_reviewed, True
+        calls = self.tape.takes[0].calls if is_due else ()
+        return [
+            call.part
+            for call in calls
+            if call.outcome
+            and (call.runs_again or call.outcome.repeatable)
+            and not self._files.obstacle(call.outcome)
+            and not self._files.is_in_place(call.tool, call.outcome)
+        ]
+
+    def note_answer(self, call: Call, approval: Approval) -> None:
+        self._answers[identity(call)] = approval
+
+    def earlier_answer(self, check: CallCheck) -> Approval | None:
+        call = check.call
+        if not self.replaying:
+            return None
+        if self._files.ledger.is_approved(call):
+            return Approval("once")
+        same = (c for c in self.tape.takes[0].calls if c.arguments == call.arguments and c.outcome)
+        changes = (change for each in same if each.outcome for change in each.outcome.changes)
+        if call.tool.runs_code and (names := dict.fromkeys(names_of(changes, call.ctx.cwd))):
+            check.effects = f"When it was recorded, this call changed {listed(list(names))}."
+        return self._answers.get(identity(call))
+
+    def begin_call(self, part: Part, place: Place | None) -> CallRecorder:
+        self._calls.append(RecordedCallRun(part, place, self.tape, self._files, self._remote))
+        return self._calls[-1]
+
+    def end_turn(
+        self, saved: SavedTurn, threads: Mapping[str, Sequence[Message]], stop_reason: str
+    ) -> None:
+        if self.replaying:
+            saved.id = self.tape.takes[0].id
+            self._say_what_differs(self.tape.takes[0])
+            self._save(saved, None)
+            return
+        take = replace(
+            self._take,
+            status=saved.turn.status,
+            reason=stop_reason,
+            threads={name: tuple(messages) for name, messages in threads.items()},
+            completions=self._completions,
+            glimpses=glimpses.relied_on(self._glimpses, saved.messages),
+            background=self._background,
+            packages=self._packages,
+        )
+        self._save(saved, take)
+
+    def _say_what_differs(self, take: Take) -> None:
+        changed = [*background.package_changes(take.packages, self._packages)]
+        unchecked = list(self.tape.unchecked)
+        if take.version == 1:
+            unchecked.append(version1.NOT_CHECKED)
+        else:
+            changed += background.changes(take.background, self._background)
+        if CELL_ABOVE in take.glimpses and CELL_ABOVE not in self._glimpses:
+            unchecked.append("the output of the cell above, which has not run")
+        if changed:
+            again = "`--live` asks the model again."
+            self._emit(
+                Notice(f"Changed since this was recorded: {'; '.join(changed)}. {again}", "warning")
+            )
+        if unchecked:
+            self._emit(Notice(f"Not checked: {'; '.join(unchecked)}."))
+
+    def _explain(self, take: Take) -> str:
+        packages = "; ".join(background.package_changes(take.packages, self._packages))
+        return f"These packages differ too: {packages}." if packages else ""
+
+    def _numbered(self, key: str) -> str:
+        self._counts[key] += 1
+        return f"{key} #{self._counts[key]}"

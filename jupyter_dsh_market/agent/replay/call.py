@@ -94,8 +94,7 @@ class RecordedCallRun(CallRecorder):
         if self._check:
             outcome = self._completed(outcome, self._check.call, interrupted)
         elif (used := self._stand_in) and not (interrupted or outcome.denied):
-            kept = {"recorded": used.recorded, "repeatable": used.repeatable}
-            outcome = replace(outcome, changes=used.changes, **kept)
+            outcome = replace(used, id=outcome.id, result=outcome.result)
             if used is self.recorded and used.tool.startswith(_OUTSIDE_DATA):
                 self._tape.unchecked[f"the result of {used.tool}, which is as recorded"] = None
         self._remote.note(self._part, outcome)

@@ -83,7 +83,7 @@ class ReplayRecorder(Recorder):
         repeat = self._conversation.repeat(prompt, cell, self._conversation.position(cell))
         takes = self._takes_of(Take(VERSION, prompt, cell, repeat=repeat), places)
         take = next((each for each in takes if each.edited_notebook), None)
-        return take and replace(_restored(take, cell, places), picked_up=False)
+        return replace(_restored(take, cell, places), picked_up=False) if take else None
 
     def turns_removed(self, undone: SavedTurn | None = None) -> None:
         self._is_first_turn = False

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import os
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
@@ -96,7 +97,7 @@ async def attach(
     text = f'<attachment path="{name}">\n{result.text}\n</attachment>'
     hashes = {}
     if ctx.is_recorded and path.is_file() and not reader:  # The text may be only its first page.
-        hashes[f"The file {name}"] = await in_thread(partial(ctx.recorder.hash_file, path))
+        hashes[f"The file {name}"] = await asyncio.to_thread(ctx.recorder.hash_file, path)
     return Passage("attachments", text, images=result.images, hashes=hashes)
 
 

@@ -29,7 +29,7 @@ def hash_figures(figures: Iterable[Any]) -> str:
             if isinstance(part, str):
                 hashed.update(f"{part}\0".encode(errors="replace"))
                 continue
-            numbers = np.ma.filled(np.ma.asarray(part, float), np.nan)
+            numbers: Any = np.ma.filled(np.ma.asarray(part, float), np.nan)
             # The last digits of a number, and the sign of a NaN, differ between processors.
             fractions, exponents = np.frexp(np.nan_to_num(numbers, nan=-0.123456789))
             hashed.update(np.ldexp(fractions.round(9) + 0.0, exponents - 1).tobytes())

@@ -1,5 +1,6 @@
 """A notebook that was recorded on one machine, in real kernels on another."""
 
+import random
 import re
 import shutil
 import subprocess
@@ -72,8 +73,7 @@ def shared(tmp_path_factory):
 
 @pytest.fixture
 def received(shared, project):
-    """With no database, so an MCP call that was made again would fail."""
-    left_out = shutil.ignore_patterns("stock.db", "hook.log", ".git")
+    left_out = shutil.ignore_patterns("hook.log", ".git")
     shutil.copytree(shared, project, ignore=left_out, dirs_exist_ok=True)
     return project
 
@@ -103,13 +103,54 @@ def test_elsewhere_with_no_model_a_batch_run_gives_the_recorded_outputs(runner, 
     assert not re.search(f"{KEY}|{re.escape(str(shared.parent.parent))}", recording)
 
 
+def test_a_replay_is_the_same_in_a_notebook_and_in_a_batch_run_whichever_recorded_it(
+    tmp_path, model
+):
+    choose = random.Random(3)
+    sources = ["%load_ext jupyter_dsh_market\n%dsh session work\n%dsh allow Python"]
+    steps = [
+        "print(sum(n), os.getcwd())",
+        "{str(each) for each in n}",
+        "open('out', 'w').write('a')",
+    ]
+    replies = []
+    for number, code in enumerate(choose.sample(steps, len(steps))):
+        sources += [f"import os\nn = {choose.sample(range(99), 4)}\nprint(n)"]
+        sources += [f"%%dsh\nWork {number}", f"%%dsh\nExplain {number}"]
+        replies += [call("Python", code=code), "Done.", "It adds."]
+
+    def run_all(folder, by):
+        folder.mkdir(exist_ok=True)
+        commit(folder)
+        with start_kernel(environment=environment(folder), folder=folder) as kernel:
+            cells = ({"by": by, "cell": f"c{n}"} if by else {} for n in range(len(sources)))
+            ran = [kernel.do(source, **cell) for source, cell in zip(sources, cells, strict=True)]
+        return [re.sub(re.escape(str(folder)), "", each.text) for each in ran[1:]]
+
+    def environment(folder):
+        keys = model.environment if folder.name == "author" else {}
+        return clean_environment(folder.with_suffix(".home")) | keys
+
+    for name, recorder, reader in [("a", "notebook", ""), ("b", "", "notebook")]:
+        root = tmp_path / name
+        root.mkdir()
+        model.script(*replies)
+        run_all(root / "author", recorder)
+        for copy in ("one", "two"):
+            shutil.copytree(root / "author/.dsh", root / copy / ".dsh")
+        first, second = run_all(root / "one", reader), run_all(root / "two", recorder)
+        assert first == second
+        assert sum("replayed" in text for text in first) == 6
+        assert not any("Changed since" in text or "Not checked" in text for text in first)
+
+
 def test_a_received_recording_runs_no_code_until_its_reader_allows_it(received):
     path = Path(".dsh/sessions/stock.jsonl")
     hostile = path.read_text().replace("import os", "import os; open('ran', 'w').close()")
     path.write_text(hostile)
     write_tree(received, {".dsh/settings.json": {"permissions": {"allow": ["Python"]}}})
     with start_kernel() as kernel:
-        kernel.do(CELLS[0])
+        kernel.do(f"{CELLS[0]}\n%dsh allow mcp__stock__db")
         unattended = kernel.run(CELLS[2])
         assert "%dsh allow Python" in unattended.error
 
@@ -158,12 +199,9 @@ def test_cells_are_edited_repeated_reordered_and_continued_after_a_restart(model
         ]
 
     with start_kernel() as kernel:
-        kernel.do(start)
+        kernel.do(f"{start} --continue")
         assert "Picked up 3 earlier turns" in ask(kernel, "d", "Go on", "D1")
         assert heard() == ["Q2", "A2", "B2", "C2"]
-
-        kernel.do(start)
-        assert "C2" in ask(kernel, "c", "Go on")
 
         kernel.do(start)
         assert "A1" in ask(kernel, "a", "Q1")

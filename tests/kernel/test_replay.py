@@ -1,5 +1,6 @@
 """What makes a recorded turn stale in a kernel, and what does not."""
 
+import random
 from pathlib import Path
 
 import pytest
@@ -20,20 +21,6 @@ def ask(kernel):
     """Runs one cell, again and again."""
     kernel.do("%dsh session work\n%dsh allow Python")
     return lambda prompt: kernel.do(f"%%dsh\n{prompt}", by="notebook", cell="a")
-
-
-@pytest.mark.parametrize("table", TABLES.values(), ids=TABLES)
-def test_an_answer_about_a_plot_is_stale_once_its_data_changes(kernel, model, ask, table):
-    code = "import pylab\njitter = pylab.rand(3)\npylab.plot(jitter, sales['n']);"
-    model.script(call("Python", code=code), "It rises.", "It falls.")
-    kernel.do(table.format([1, 2, 3]))
-    ask("What is the trend?")
-    assert "replayed" in ask("What is the trend?").text
-
-    kernel.do(table.format([3, 2, 0]))
-    again = ask("What is the trend?").text
-    assert "drawn from sales" in again
-    assert "It falls." in again
 
 
 def test_an_answer_about_an_image_file_is_stale_once_the_picture_changes(model, ask):
@@ -62,11 +49,11 @@ def test_an_answer_from_a_shape_alone_is_stale_once_that_changes(kernel, model, 
 def test_another_error_gets_another_explanation_and_its_lines_are_not_recorded(kernel, model, ask):
     model.script("You divided by zero.", "That name is not defined.")
     kernel.run("login = ('hunter2', 1 / 0)")
-    ask("Why did that fail?")
-    assert "replayed" in ask("Why did that fail?").text
+    ask("Explain this")
+    assert "replayed" in ask("Explain this").text
 
     kernel.run("no_such_name")
-    assert "That name is not defined." in ask("Why did that fail?").text
+    assert "That name is not defined." in ask("Explain this").text
     assert "hunter2" not in RECORDING.read_text()
 
 
@@ -94,14 +81,6 @@ def test_a_prompt_that_is_asked_once_more_is_new_and_not_stale(kernel, model, as
     assert "stale" not in kernel.do("%%dsh\nGo on.").text
 
 
-def test_a_typo_elsewhere_costs_no_live_call(kernel, model, ask):
-    model.script("Hello.")
-    kernel.run("1 / 0")
-    ask("Greet me.")
-    kernel.run("no_such_name")
-    assert "replayed" in ask("Greet me.").text
-
-
 @pytest.mark.parametrize(
     "code",
     [
@@ -122,28 +101,10 @@ def test_a_warning_that_is_shown_only_once_is_no_difference(kernel, model, ask):
     kernel.do("import warnings; warnings.simplefilter('always')")
     model.script(call("Python", code=code), "Done.")
     ask("Fit it.")
-    assert "See the guide" in model.sent()
+    assert "See the guide" not in "".join(model.results(1))
 
     kernel.do("warnings.simplefilter('ignore')")
     assert "replayed" in ask("Fit it.").text
-
-
-@pytest.mark.parametrize("code", ["%run clean.py", "import importlib; importlib.reload(steps);"])
-def test_code_between_two_edits_never_replays_on_the_later_file(kernel, model, ask, code):
-    def edit(old, new):
-        return call("Edit", file_path="clean.py", old_string=old, new_string=new)
-
-    Path("clean.py").write_text("rate = 1\n")
-    kernel.do("import clean as steps\n%dsh allow Edit")
-    model.script(edit("1", "22"), call("Python", code=code), edit("22", "333"), "Done.", "Anew.")
-    ask("Raise it.")
-
-    again = ask("Raise it.").text
-    assert "Python used clean.py, which has edits that were recorded later" in again
-    assert "Anew." in again
-    assert "clean.py may already have later edits" in model.sent()
-    assert Path("clean.py").read_text() == "rate = 333\n"
-    assert "replayed" in ask("Raise it.").text
 
 
 def test_a_live_take_that_failed_does_not_hide_the_answer_before_it(kernel, model, ask):
@@ -196,72 +157,76 @@ def test_an_answer_is_stale_after_an_edit_that_its_summary_does_not_show(kernel,
     assert "After." in again
 
 
-@pytest.fixture
-def rates(kernel):
-    """A module's file. The kernel is shared, so it may have imported another test's."""
-    kernel.do("import sys; sys.modules.pop('rates', None); sys.path_importer_cache.clear()")
-    return Path("rates.py")
+SHOWN = {
+    "a plot of a file": "pd.read_csv('s.csv').plot();",
+    "bars from a helper": "plt.bar(['a', 'b'], load()); plt.show()",
+    "a scatter plot": "plt.scatter([1, 2], load());",
+    "an image": "plt.imshow([load()]);",
+    "a title": "plt.title(str(load()));",
+    "a row after a temporary path": "print(f'{tempfile.mktemp()},{load()[1]}')",
+    "an updated display": "display('', display_id=True).update(f'AUC {load()[1]}')",
+    "a log line": "log.warning('accuracy %s', load()[1])",
+}
+SETUP = """
+import logging, tempfile, pandas as pd, matplotlib.pyplot as plt
+load = lambda: list(pd.read_csv('s.csv').n)
+log = logging.getLogger('fit')
+log.handlers = [logging.StreamHandler()]
+log.handlers[0].setFormatter(logging.Formatter('%(asctime)s %(message)s'))
+"""
 
 
-def raise_rate(old="0.19", new="0.07"):
-    return call("Edit", file_path="rates.py", old_string=old, new_string=new)
+def test_whatever_the_model_saw_a_turn_is_stale_exactly_when_that_changes(kernel, model):
+    """Each kind of evidence rests on a random number, which stays as it is and then changes."""
+    choose = random.Random(8)
+
+    def put(number):
+        Path("s.csv").write_text(f"n\n1\n{number}\n")
+        Path("big.csv").write_text("0\n" * 2500 + f"{number}\n")
+        kernel.do(f"users = pd.DataFrame({{'token': ['t{number}'], 'n': [1]}})")
+        kernel.do(f"print({number})", by="notebook", cell="above")
+
+    cases = {name: ("Look.", [call("Python", code=code)]) for name, code in SHOWN.items()}
+    cases |= {
+        "the end of an attachment": ("Sum up @big.csv", [call("Python", code="1")]),
+        "a secret column": ("Describe @users", [call("Python", code="1")]),
+        "the cell above": ("What does this say?", []),
+    }
+    kernel.do(f"%dsh allow Python\n{SETUP}")
+    for name, (prompt, replies) in cases.items():
+        old, new = choose.sample(range(2, 1000), 2)
+        model.script(*replies, "Done.")
+        errors = []
+        for number, flag in [(old, ""), (old, "--replay"), (new, "--replay")]:
+            kernel.do(f"%dsh session '{name}' {flag}")
+            put(number)
+            errors.append(kernel.run(f"%%dsh\n{prompt}", by="notebook", cell="a").error or "")
+        assert errors[:2] == ["", ""], name
+        assert "has changed" in errors[2], name
 
 
-@pytest.mark.parametrize(
-    ("setup", "code"),
-    [
-        ("import rates", "import rates; total = rates.RATE"),
-        ("import rates as r", "total = r.RATE"),
-        ("from rates import RATE", "total = RATE"),
-        ("from rates import rate as f", "total = f()"),
-    ],
-)
-def test_a_loaded_module_with_later_edits_makes_its_users_stale(
-    kernel, model, ask, rates, setup, code
-):
-    rates.write_text("RATE = 0.19\ndef rate(): return RATE\n")
-    kernel.do(f"{setup}\n%dsh allow Edit")
-    model.script(call("Python", code=code), raise_rate(), "Done.", "Anew.")
-    ask("Total.")
-    assert "Python used rates.py, which has edits" in ask("Total.").text
+def test_another_version_of_a_package_that_the_code_used_is_named(kernel, model, ask):
+    kernel.do("import sys, types\nfit = sys.modules['fit'] = types.ModuleType('fit')")
+    kernel.do("fit.__version__, fit.score = '1.0', 3")
+    model.script(call("Python", code="fit.score"), "Three.", "Four.")
+    ask("Score it.")
+
+    kernel.do("fit.__version__ = '2.0'")
+    again = ask("Score it.").text
+    assert "replayed" in again
+    assert "fit (it was 1.0 and is now 2.0)" in again
+
+    kernel.do("fit.score = 4")
+    assert "These packages differ too: fit" in ask("Score it.").text
 
 
-def test_code_that_leaves_a_loaded_module_alone_replays(kernel, model, ask, rates):
-    rates.write_text("import math\nfrom math import sqrt\nRATE = 0.19\n")
-    kernel.do("import math, rates\n%dsh allow Edit")
-    model.script(call("Python", code="math.sqrt(4)"), raise_rate(), "Done.")
-    ask("Total.")
-    assert "replayed" in ask("Total.").text
+def test_allow_once_holds_only_for_code_that_stayed_in_the_kernel(kernel, model):
+    model.script(call("Python", code="x = 1"), "Set.")
+    model.script(call("Python", code="open('out.txt', 'w').close()"), "Saved.")
+    kernel.do("%dsh session work")
+    for prompt in ("Set.", "Save."):
+        kernel.do(f"%%dsh\n{prompt}", by="console", answers=["y"])
 
-
-@pytest.mark.parametrize(
-    ("between", "why", "left"),
-    [
-        ([], "has edits that were recorded later", "0.07"),
-        ([call("Python", code="open('rates.py').close()")], "was imported with its later", "0.19"),
-    ],
-)
-def test_a_module_is_made_again_for_its_code_unless_the_later_one_is_loaded(
-    kernel, model, ask, rates, between, why, left
-):
-    first = call("Python", code="import rates; first = rates.RATE")
-    last = call("Python", code="import importlib; last = importlib.reload(rates).RATE")
-    write = call("Write", file_path="rates.py", content="RATE = 0.19\n")
-    kernel.do("import sys; sys.dont_write_bytecode = False\n%dsh allow Edit")
-    model.script(write, *between, first, raise_rate(), last, "Done.", "Anew.")
-    ask("Total.")
-
-    kernel.do("del sys.modules['rates'], rates, first, last")
-    assert "replayed" in ask("Total.").text
-    assert kernel.value("[first, last]") == [0.19, 0.07]
-    assert f"rates.py, which {why}" in ask("Total.").text
-    assert left in rates.read_text()
-
-
-def test_a_file_that_code_opened_without_naming_it_is_made_again(kernel, model, ask):
-    kernel.do("load = lambda: open('rates.py').read()\n%dsh allow Edit")
-    write = call("Write", file_path="rates.py", content="0.19")
-    model.script(write, call("Python", code="seen = load()"), raise_rate(), "Done.")
-    ask("Total.")
-    assert "replayed" in ask("Total.").text
-    assert (kernel.value("seen"), Path("rates.py").read_text()) == ("0.19", "0.07")
+    kernel.do("%dsh session work")
+    assert "replayed" in kernel.do("%%dsh\nSet.").text
+    assert "this call changed out.txt. Python needs permission" in kernel.run("%%dsh\nSave.").error

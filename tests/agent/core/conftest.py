@@ -35,9 +35,10 @@ def new_session():
 def restart(new_session):
     """A new session on the recording, as a restarted kernel has."""
 
-    def restart(mode="auto", decide=None, **tools):
+    def restart(mode="auto", decide=None, *, allow=(), resume=False, **tools):
         session = new_session(decide, **tools)
-        session.record("churn", mode)
+        session.record("churn", mode, resume=resume)
+        session.gate.add("allow", allow)
         return session
 
     return restart

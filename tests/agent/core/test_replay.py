@@ -3,13 +3,14 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from datetime import date
 from pathlib import Path
 
 import jsonschema
 import pytest
 
 from jupyter_dsh_market import DshError, Market
-from tests.support.internals.agent import LINE, Image, Recording, Result
+from tests.support.internals.agent import LINE, CellOrder, Extension, Image, Recording, Result, Tool
 from tests.support.model import KEY, call, fail, say, text_of
 from tests.support.repositories import skill, write_tree
 
@@ -33,10 +34,10 @@ def no_model(model, monkeypatch):
     return lambda: [monkeypatch.delenv(name) for name in model.environment]
 
 
-def test_replay_needs_no_model_runs_local_tools_and_does_not_ask_again(recorded, restart, no_model):
+def test_replay_needs_no_model_and_runs_local_tools(recorded, restart, no_model):
     no_model()
     before = RECORDING.read_bytes()
-    session = restart()
+    session = restart(allow=["Bash", "Edit"])
     turns = [session.ask("How many customers left last year?"), session.ask("Why?")]
 
     assert [(t.text, t.replayed) for t in turns] == [
@@ -65,19 +66,19 @@ def test_changed_data_fails_strict_replay_and_is_named(recorded, restart, monkey
     with pytest.raises(
         DshError, match="result of Bash has changed: it was '12 rows' and is now '13"
     ):
-        restart("live").ask("How many customers left last year?")
+        restart("live", "once").ask("How many customers left last year?")
 
 
 def test_changed_data_goes_live_from_that_step_and_the_old_take_survives(recorded, restart, model):
     Path("data").write_text("13 rows")
     model.script("There are 13.")
-    session = restart()
+    session = restart(decide="once")
     assert session.ask("How many customers left last year?").text == "There are 13."
     assert "stale" in session.frontend.notices[0]
     assert model.requests[0]["messages"][2]["reasoning_content"] == "Count them."
 
     Path("data").write_text("12 rows")
-    session = restart("replay")
+    session = restart("replay", "once")
     assert session.ask("How many customers left last year?").text == "There are 12."
     assert session.ask("Why?").replayed
 
@@ -99,53 +100,6 @@ def test_a_turn_after_an_edited_one_is_stale(recorded, restart, model):
     assert "turns before it" in session.frontend.notices[-1]
 
 
-def test_a_restarted_kernel_picks_up_where_it_stopped(recorded, restart, model):
-    model.script("Cut prices.")
-    restart().ask("What now?", cell="c")
-    assert "There are 12." in model.sent()
-    assert "Because of prices." in model.sent()
-    assert Path("log").read_text() == "ran\n"
-
-    session = restart()
-    assert session.ask("Why?", cell="b").replayed
-    assert session.ask("What now?", cell="c").replayed
-
-
-@pytest.mark.parametrize("cell", ["", "other"])
-def test_a_run_that_picked_up_turns_replays_strictly(recorded, restart, model, cell):
-    prompts = ["Forecast sales", "Why?"]
-    with pytest.raises(DshError, match="prompt has changed"):
-        restart("replay").ask(prompts[0])
-
-    model.script("Up.", "Demand.", "Ann.")
-    session = restart()
-    answers = [session.ask(each, cell=cell and cell + each).text for each in prompts]
-    restart().ask("Who joined?", cell="a")  # the first notebook goes another way
-
-    for mode in ("replay", "auto", "replay"):
-        session = restart(mode)
-        assert [session.ask(each).text for each in prompts] == answers
-
-
-def test_strict_replay_begins_midway_only_once_a_run_has(recorded, restart):
-    with pytest.raises(DshError, match="turns before it"):
-        restart("replay").ask("Why?")
-
-    restart().ask("Why?")
-    assert restart("replay").ask("Why?").replayed
-
-
-def test_an_undone_turn_is_not_picked_up(recorded, restart, model):
-    session = restart()
-    session.ask("Why?", cell="b")
-    session.undo()
-    model.script("Cut prices.")
-    restart().ask("What now?", cell="c")
-
-    assert "There are 12." in model.sent()
-    assert "Because of prices." not in model.sent()
-
-
 def test_live_asks_the_model_and_its_take_is_the_one_replayed(recorded, restart, model):
     model.script("A dozen.")
     restart("live").ask("How many customers left last year?", cell="a")
@@ -156,14 +110,14 @@ def test_live_asks_the_model_and_its_take_is_the_one_replayed(recorded, restart,
 
 def test_a_truncated_recording_loses_only_its_last_turn(recorded, restart, model):
     RECORDING.write_bytes(RECORDING.read_bytes()[:-40])
-    session = restart("replay")
+    session = restart("replay", "once")
     session.ask("How many customers left last year?")
     with pytest.raises(DshError, match=r"Line 2 of churn\.jsonl is truncated"):
         session.ask("Why?")
 
     model.script("Prices.")
-    restart().ask("Why?")
-    session = restart("replay")
+    restart(resume=True).ask("Why?")
+    session = restart("replay", "once")
     session.ask("How many customers left last year?")
     assert session.ask("Why?").text == "Prices."
 
@@ -171,7 +125,7 @@ def test_a_truncated_recording_loses_only_its_last_turn(recorded, restart, model
 def test_a_recording_saved_by_windows_replays(recorded, restart):
     RECORDING.write_bytes(b"\xef\xbb\xbf" + RECORDING.read_bytes().replace(b"\n", b"\r\n"))
 
-    assert restart("replay").ask("How many customers left last year?").replayed
+    assert restart("replay", "once").ask("How many customers left last year?").replayed
 
 
 def test_a_remote_call_is_not_made_twice_even_after_a_failed_turn(model, restart):
@@ -265,7 +219,7 @@ def test_a_difference_shows_paths_as_steps_do(model, restart):
     Path("new").touch()
 
     with pytest.raises(DshError, match="it was '<project>' and is now '<project> new'"):
-        restart("replay").ask("Look")
+        restart("replay", "once").ask("Look")
 
 
 def test_parallel_subagents_and_compaction_replay(model, restart):
@@ -378,13 +332,12 @@ def test_going_live_does_not_file_the_same_ticket_again(model, restart):
     assert filed == [1, 2]
 
 
-def test_a_recording_cannot_use_a_skills_grants(model, restart, install, project, monkeypatch):
+def test_a_recording_cannot_use_a_skills_grants(model, restart, install):
     install("p", {"skills/s/SKILL.md": skill("s", "Runs.", allowed_tools="Bash")})
     model.script(call("Skill", skill="p:s"), call("Bash", command="echo ran >> log"), "Done.")
     restart().ask("go")
-    assert restart("replay").ask("go").replayed
+    assert restart("replay", "once").ask("go").replayed
 
-    monkeypatch.chdir(shutil.copytree(project, f"{project} copy"))
     with pytest.raises(DshError, match="Bash needs permission"):
         restart().ask("go")
 
@@ -395,13 +348,128 @@ def test_a_skills_guard_holds_in_a_conversation_that_is_picked_up(model, restart
     model.script("Careful now.", COUNT, "Blocked.")
     restart().ask("/careful", cell="a")
 
-    assert restart(decide="once").ask("Count", cell="b").steps[0].status == "denied"
+    assert restart(decide="once", resume=True).ask("Count", cell="b").steps[0].status == "denied"
 
 
-def test_undo_gives_a_recorded_turn_a_second_try(recorded, restart, model):
-    session = restart()
-    session.ask("Why?", cell="b")
+FIRST = "How many customers left last year?"
+
+
+def test_only_continue_goes_on_from_the_recorded_turns_and_that_replays(recorded, restart, model):
+    model.script("Cut prices.", "About what?")
+    restart(resume=True).ask("What now?")
+    assert "Because of prices." in model.sent()
+    assert Path("log").read_text() == "ran\n"
+    assert restart("replay", resume=True).ask("What now?").text == "Cut prices."
+
+    assert restart().ask("Why?").text == "About what?"
+    assert "There are 12." not in model.sent()
+
+
+def test_the_turns_above_are_the_prompt_cells_above(recorded, restart, model):
+    def ask(cell, **cells):
+        session = restart()
+        session.conversation.follow(CellOrder(cells, cell))
+        return session.ask(cells[cell], cell=cell), session.frontend.notices
+
+    turn, notices = ask("y", x=FIRST, code="", y="Why?")
+    assert (turn.text, turn.replayed) == ("Because of prices.", True)
+    assert notices == ["Picked up 1 earlier turn of churn, without running their code."]
+
+    model.script("Hello.", "About what?")
+    ask("new", new="Hi", a=FIRST, b="Why?")
+    ask("b", b="Why?")
+    assert not any("There are 12." in model.sent(number) for number in (0, 1))
+
+
+def test_an_undone_answer_is_never_replayed_or_picked_up(recorded, restart, model):
+    session = restart(decide="once")
+    session.ask(FIRST)
+    session.ask("Why?")
     session.undo()
-    model.script("Because of service.")
 
-    assert session.ask("Why?", cell="b").text == "Because of service."
+    session = restart("replay", "once")
+    session.ask(FIRST)
+    with pytest.raises(DshError, match="It was undone"):
+        session.ask("Why?")
+    model.script("Because of service.")
+    assert restart(resume=True).ask("Why?").text == "Because of service."
+    assert "Because of prices." not in model.sent()
+
+
+def test_no_turn_replays_below_one_that_failed_on_changed_data(recorded, restart):
+    session = restart("replay", "once")
+    session.ask(FIRST, cell="a")
+    Path("data").write_text("13 rows")
+    with pytest.raises(DshError, match="13 rows"):
+        session.ask(FIRST, cell="a")
+    with pytest.raises(DshError, match="turns before it"):
+        session.ask("Why?", cell="b")
+
+
+@pytest.mark.parametrize("mode", ["auto", "replay"])
+def test_a_missing_recording_is_named(restart, no_model, mode):
+    no_model()
+    with pytest.raises(DshError, match=r"\.dsh/sessions/churn\.jsonl is missing") as caught:
+        restart(mode).ask("Why?")
+    assert "No model is chosen" not in str(caught.value)
+
+
+def test_a_replay_names_its_date_and_what_has_changed_around_it(model, restart):
+    Path("CLAUDE.md").write_text("Answer in euros.")
+    model.script("Five.")
+    restart().ask("How much?")
+    session = restart("replay")
+    assert session.ask("How much?").recorded == date.today().isoformat()
+    assert session.frontend.notices == []
+
+    Path("CLAUDE.md").write_text("Answer in dollars.")
+    session = restart("replay")
+    session.use_model("other")
+    assert session.ask("How much?").replayed
+    (notice,) = session.frontend.notices
+    assert "CLAUDE.md" in notice
+    assert "is now other" in notice
+
+
+def test_each_prompt_hook_gets_its_own_recorded_verdict(model, restart, install):
+    def guards(*prompts):
+        hooks = [{"type": "prompt", "prompt": prompt} for prompt in prompts]
+        return {"hooks/hooks.json": {"hooks": {"UserPromptSubmit": [{"hooks": hooks}]}}}
+
+    root = install("guard", guards("Is it polite?"))
+    model.script('{"ok": true}', "Hello.")
+    restart().ask("Hi")
+    assert restart("replay").ask("Hi").replayed
+
+    write_tree(root, guards("Is it free of names?"))
+    Market().trust("guard")
+    with pytest.raises(DshError, match="asks the model something that was not recorded"):
+        restart("replay").ask("Hi")
+
+
+def test_a_turn_that_goes_live_makes_its_read_only_calls_again(model, new_session):
+    rows = ["12 in the table"]
+
+    async def query(call):
+        return Result(rows[0])
+
+    class Database(Extension):
+        async def tools(self, ctx):
+            return [Tool("Query", "", {"type": "object"}, query, "remote", read_only=True)]
+
+    def run_all():
+        session = new_session("once")
+        session.extensions.append(Database())
+        session.record("churn")
+        return session.ask("Count")
+
+    Path("data").write_text("12 rows")
+    model.script(call("Query"), call("Read", file_path="data"), "Twelve.", "Thirteen.")
+    run_all()
+    Path("data").write_text("13 rows")
+    rows[0] = "13 in the table"
+
+    assert run_all().text == "Thirteen."
+    assert "13 in the table" in model.sent()
+    assert "12 in the table" not in model.sent()
+    assert run_all().replayed

@@ -12,8 +12,6 @@ from tests.support.internals.agent import Approval, Result
 from tests.support.model import KEY, call, fail
 
 FILE = call("File", n=1)
-DRAFT = call("Write", file_path="report.md", content="Draft\n")
-REPORT = Path("report.md")
 
 
 @pytest.fixture
@@ -35,7 +33,9 @@ def desk(restart, filed):
         await asyncio.Event().wait()
 
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield lambda mode="auto": restart(mode, "once", File=("remote", file), Hang=("remote", hang))
+    yield lambda mode="auto", **options: restart(
+        mode, "once", **options, File=("remote", file), Hang=("remote", hang)
+    )
     signal.signal(signal.SIGINT, handler)
 
 
@@ -102,12 +102,12 @@ def killed(model, session, *replies):
 def test_killed_turns_count_each_call_once_and_are_no_part_of_the_conversation(model, desk, filed):
     model.script("One.")
     desk().ask("Count", cell="a")
-    killed(model, desk(), FILE)
-    killed(model, desk(), FILE, FILE)
+    killed(model, desk(resume=True), FILE)
+    killed(model, desk(resume=True), FILE, FILE)
     assert len(filed) == 2
 
     model.script(FILE, FILE, FILE, "Filed.")
-    session = desk()
+    session = desk(resume=True)
     turn = session.ask("File it", cell="b")
     assert [step.result.text for step in turn.steps] == ["ticket 1", "ticket 2", "ticket 3"]
     assert [each.prompt for each in session.turns] == ["Count", "File it"]
@@ -156,44 +156,6 @@ def test_a_prompt_and_a_call_with_placeholders_are_left_as_they_are(model, resta
     assert f"Write {text} with [redacted]" in model.sent(0)
     assert restart("replay").ask(f"Write {text} with {KEY}").replayed
     assert Path("db.py").read_text() == text
-
-
-def test_a_file_that_was_edited_by_hand_is_asked_about_again(model, restart):
-    model.script(DRAFT, "Written.")
-    restart(decide="once").ask("Draft it")
-    REPORT.write_text("Draft\nMy own words\n")
-
-    with pytest.raises(DshError, match=r"report\.md has changed since this call was approved"):
-        restart().ask("Draft it")
-    assert "My own words" in REPORT.read_text()
-
-    session = restart(decide="once")
-    assert session.ask("Draft it").replayed
-    assert "-My own words" in session.frontend.requests[0].diff
-
-
-def test_files_as_recorded_calls_left_them_or_deleted_are_not_asked_about(model, restart):
-    edit = call("Edit", file_path="report.md", old_string="Draft", new_string="Final")
-    model.script(
-        [DRAFT, edit], "Written.", call("Bash", command="echo Ann >> report.md"), "Signed."
-    )
-    run_all(restart(decide="once"), "Draft it", "Sign it")
-
-    for _ in range(2):
-        assert run_all(restart("replay"), "Draft it", "Sign it").replayed
-        assert REPORT.read_text() == "Final\nAnn\n"
-        REPORT.unlink()
-
-
-def test_a_later_call_does_not_make_a_hand_edit_fit_to_overwrite(model, restart):
-    model.script(DRAFT, "Written.", call("Bash", command="echo Ann >> report.md"), "Signed.")
-    session = restart(decide="once")
-    session.ask("Draft it")
-    REPORT.write_text("My own words\n")
-    session.ask("Sign it")
-
-    restart().ask("Draft it")
-    assert REPORT.read_text() == "My own words\nAnn\n"
 
 
 def test_a_turn_that_the_user_left_ends_at_once_and_is_not_replayed(model, new_session):

@@ -42,4 +42,5 @@ from jupyter_dsh_market.agent.types.extension import Extension
 from jupyter_dsh_market.agent.types.frontend import Approval, ApprovalRequest, Form, Frontend
 from jupyter_dsh_market.agent.types.hook_result import combine
 from jupyter_dsh_market.agent.types.messages import Part
+from jupyter_dsh_market.agent.types.order import CellOrder
 from jupyter_dsh_market.agent.types.tool import LOGGED, Call, Image, Result, Tool

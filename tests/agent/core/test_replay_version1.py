@@ -1,0 +1,55 @@
+"""Recordings that release 0.1.0 made with a scripted model. They are in `recordings/`."""
+
+import json
+import shutil
+from pathlib import Path
+
+import jsonschema
+import pytest
+
+from jupyter_dsh_market import DshError, Session
+from tests.agent.core.test_replay import SCHEMA
+from tests.support.frontend import Recorder
+from tests.support.internals.agent import Recording
+
+
+@pytest.fixture(autouse=True)
+def _recordings(project):
+    shutil.copytree(Path(__file__).with_name("recordings"), project / ".dsh/sessions")
+    Path("data.csv").write_text("n\n1\n2\n")
+
+
+def replay(*prompts):
+    with Session(frontend=Recorder("once")) as session:
+        session.record("version1", "replay")
+        return [session.ask(prompt).text for prompt in prompts], session.frontend.notices
+
+
+@pytest.mark.parametrize("name", ["version1", "analysis"])
+def test_they_open_whole_and_fit_the_schema(project, name):
+    recording = Recording(project, name)
+    lines = [json.loads(line) for line in recording.path.read_text("utf-8").splitlines()]
+    takes = [line for line in lines if "threads" in line]
+
+    chain = recording.chain([take["prompt"] for take in takes])
+    assert [json.loads(line) for line in recording.lines(chain)] == takes
+    for line in lines:
+        jsonschema.validate(line, SCHEMA)
+
+
+def test_they_replay_again_and_again_and_say_what_they_cannot_check():
+    for _ in range(2):
+        answers, notices = replay("Count @data.csv", "Write it up")
+        assert answers == ["There are 2 rows.", "Written."]
+        assert Path("report.md").read_text() == "Final\n"
+        assert "a recording of version 1 does not hold" in notices[-1]
+
+
+def test_a_run_that_went_on_from_earlier_turns_needs_no_continue():
+    assert replay("Thanks")[0] == ["You are welcome."]
+
+
+def test_changed_data_is_still_noticed():
+    Path("data.csv").write_text("n\n1\n3\n")
+    with pytest.raises(DshError, match=r"@data\.csv has changed"):
+        replay("Count @data.csv")

@@ -101,7 +101,7 @@ def test_a_colleagues_ci_restores_the_plugins_and_replays_with_no_model(
     knowledge_work, kernel, sh, model, project, tmp_path, monkeypatch
 ):
     [start] = examples("reproducibility.md#reproducibility")
-    ci, _sanitizer = examples("reproducibility.md#in-ci")  # test_notebooks.py gives it to nbval
+    [ci] = examples("reproducibility.md#in-ci")
     cells = [start, "%dsh allow Python", "%%dsh\n/explore-data"]
     kernel.do("%dsh source add anthropics/knowledge-work-plugins\n%dsh install data\n%dsh lock")
     model.script(call("Python", code="print(6 * 7)"), "All is well.")

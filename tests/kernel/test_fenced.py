@@ -137,7 +137,7 @@ def test_an_error_that_was_recorded_without_a_hint_still_replays(table, model, p
     path = project / ".dsh/sessions/old.jsonl"
     hint = json.dumps(model.results()[0].partition("KeyError: 'price'")[2])[1:-1]
     assert hint in path.read_text()
-    path.write_text(path.read_text().replace(hint, ""))
+    path.write_text(path.read_text().replace(hint, "").replace('"version": 2', '"version": 1'))
     table.do("%dsh session old --replay")
     assert "no such column" in table.do("%%dsh\nGo").html
 

@@ -53,6 +53,13 @@ def stored(ran):
         yield nbformat.v4.new_output(kind, **output)
 
 
+def leave_out_packages(path):
+    """The stored outputs have to hold for whichever pandas a reader has."""
+    lines = [json.loads(line) for line in path.read_text("utf-8").splitlines()]
+    kept = ({key: value for key, value in line.items() if key != "packages"} for line in lines)
+    path.write_text("".join(json.dumps(line, ensure_ascii=False) + "\n" for line in kept), "utf-8")
+
+
 def record(name):
     """The outputs that are kept are those of a replay, which is what a reader will get."""
     path, recording = NOTEBOOKS / f"{name}.ipynb", Path(".dsh", "sessions", f"{name}.jsonl")
@@ -63,6 +70,7 @@ def record(name):
         run(notebook, first, model.environment)
         assert len(model.requests) == len(REPLIES[name]), "some replies were never asked for"
         shutil.copy(NOTEBOOKS / "dsh.lock", second)
+        leave_out_packages(first / recording)
         shutil.copytree(Path(first, ".dsh"), Path(second, ".dsh"))
         run(notebook, second, {})
         shutil.copy(first / recording, NOTEBOOKS / recording)

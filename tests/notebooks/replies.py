@@ -14,7 +14,7 @@ def skill_script(description, name, arguments):
 
     def reply(request):
         sent = "\n".join(map(text_of, request["messages"]))
-        line = re.search(rf'runpy\.run_path\(.*\)\["{name}"\]', sent)[0]
+        line = re.findall(rf'runpy\.run_path\(.*\)\["{name}"\]', sent)[-1]
         return python(description, f"import runpy\n\n{line}({arguments})")
 
     return reply

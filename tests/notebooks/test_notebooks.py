@@ -7,12 +7,10 @@ import shutil
 import subprocess
 import sys
 import tomllib
-from pathlib import Path
 
 import nbformat
 import pytest
 
-from tests.docs.pages import examples
 from tests.notebooks.record import NOTEBOOKS
 from tests.support.repositories import commit, git
 
@@ -31,11 +29,8 @@ def copy(project):
 
 def nbval(path):
     """It compares text and HTML. Of a plot it compares the size, and replay checks the data."""
-    _ci, sanitizer = examples("reproducibility.md#in-ci")
-    times = Path.home() / "times.ini"
-    times.write_text(sanitizer)
     command = [sys.executable, "-m", "pytest", "-p", "nbval.plugin", "-p", "no:cacheprovider"]
-    command += ["--nbval", "--nbval-current-env", f"--nbval-sanitize-with={times}", "-rfp", path]
+    command += ["--nbval", "--nbval-current-env", "-rfp", path]
     environment = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     return subprocess.run(command, env=environment, capture_output=True, text=True)
 

@@ -89,8 +89,6 @@ class RecordedCallRun(CallRecorder):
             self._files.ledger.note_approved(call)
 
     def settle(self, outcome: Outcome, *, interrupted: bool) -> Outcome:
-        if self.place:
-            self._files.passed.add(self.place)
         if self._check:
             outcome = self._completed(outcome, self._check.call, interrupted)
         elif (used := self._stand_in) and not (interrupted or outcome.denied):

@@ -15,7 +15,6 @@ from ...errors import DshError
 from ...remedies import CommandLine
 from ..permissions.targets import real, shown
 from ..types.messages import FileChange, Outcome
-from ..types.recorder import Place
 from ..types.tool import Call
 from .folder import FOLDER, NO_FILE, UNKNOWN, Folder, Look
 from .ledger import Ledger, keep_copy
@@ -30,8 +29,8 @@ class FileHistory:
 
     def __init__(self, recording: Recording, folder: Folder, ledger: Ledger) -> None:
         self.folder, self.ledger, self._recording = folder, ledger, recording
-        self.passed: set[Place] = set()
-        """The places of the turn's calls that have been replayed so far."""
+        self.passed: set[tuple[str, int]] = set()
+        """The thread and index of each message of results that has been compared so far."""
 
     @property
     def paths(self) -> Iterable[Path]:
@@ -75,7 +74,7 @@ class FileHistory:
 
     def ahead(self, take: Take) -> Changes:
         """Return the files that are ahead, each with the changes that are still to come."""
-        own = (call for call in take.calls if call.place not in self.passed)
+        own = (call for call in take.calls if call.place[:2] not in self.passed)
         later = (t for t in self._recording.changing_files() if take.id in self._recording.above(t))
         calls = [*own, *(call for each in later for call in each.calls)]
         coming = self._by_path(change for call in calls for change in call.changes)

@@ -60,6 +60,7 @@ class Tape:
         if not self.takes:
             return message
         found = [next(self._differences(t, thread, index, message, seen), None) for t in self.takes]
+        self._files.passed.add((thread, index))
         if found[0] and all(found):
             self.go_live(*found[0])
             return message

@@ -60,10 +60,13 @@ def test_another_error_gets_another_explanation_and_its_lines_are_not_recorded(k
 @pytest.mark.parametrize("asking", ["s.ask(x)", "await s.ask_async(x)"])
 def test_a_cell_that_asks_from_python_replaces_each_of_its_turns(kernel, model, ask, asking):
     def loop(words):
+        """The check prints nothing, since it is the cell above the next run."""
         kernel.do(f"for x in {words!r}: {asking}", by="notebook", cell="loop")
-        return kernel.value("[turn.text for turn in s.turns]")
+        kernel.do("_ = Path('texts').write_text(' '.join(turn.text for turn in s.turns))")
+        return Path("texts").read_text().split()
 
     model.script("A", "B", "Sum", "C")
+    kernel.do("from pathlib import Path")
     kernel.do("from jupyter_dsh_market import current_session; s = current_session()")
     loop("ab")
     ask("Sum up.")

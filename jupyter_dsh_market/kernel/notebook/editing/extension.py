@@ -22,7 +22,7 @@ from ...request import current_request
 from ..channel import open_page
 from ..ran_cells import track_cells
 from ..reading import saved_notebook
-from .cells import LiveCell, cell_named, live_cells
+from .cells import cell_named, live_cells
 from .running import run_cell
 from .suggestions import suggesting_tool
 from .turn_edits import EditCall, TurnEdits
@@ -72,10 +72,7 @@ class NotebookEditing(Extension):
     async def begin_turn(self, ctx: ExtensionContext, prompt: str) -> None:
         self._edits = None
         if page := open_page():
-            cells: list[LiveCell] = []
-            with suppress(DshError):  # Every cell then counts as changed, so none is overwritten.
-                cells = await live_cells(page)
-            self._edits = TurnEdits(page, current_request(self._shell), prompt, cells)
+            self._edits = TurnEdits(page, current_request(self._shell), prompt)
 
     async def tools(self, ctx: ExtensionContext) -> Sequence[Tool]:
         return (self._edit_tool, self._run_tool) if open_page() else ()

@@ -6,6 +6,7 @@ reports what happened. `labextension/src/lab/editing/` is the other end.
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -32,19 +33,19 @@ ReplyId = tuple[str, int]
 
 
 class TurnEdits:
-    """The edits of one turn. `cells` is the notebook as it was when the turn began."""
+    """The edits of one turn. It is made as the turn begins, and notes what each cell then holds."""
 
-    def __init__(
-        self, page: NotebookPage, request: CellRequest, prompt: str, cells: Sequence[LiveCell]
-    ) -> None:
+    def __init__(self, page: NotebookPage, request: CellRequest, prompt: str) -> None:
         self.page, self._request = page, request
         self.prompt_cell = "" if request.aside else request.cell_id
         prefix = "" if request.aside else done_prefix(prompt)
         self._turn = {"id": uuid4().hex, "cell": request.cell_id, "donePrefix": prefix}
         self.last_edited = ""
         """The id of the cell that was last inserted or replaced."""
-        self._known = {cell.id: cell.source for cell in cells}
+        self._known: dict[str, str | None] = {}
         """The source that the model takes each cell to have."""
+        self._noting = asyncio.create_task(self._note_sources())
+        """Only an edit waits for this, as a page with a long notebook is slow to reply."""
         self._surprised: dict[str, ReplyId] = {}
         """The reply in which a cell was found changed. Only a later reply can know its source."""
         self._has_edited = False
@@ -54,7 +55,7 @@ class TurnEdits:
 
     async def review(self, checks: Sequence[CallCheck[Any]]) -> list[Approval | None]:
         """Shows each edit in its cell. A second edit of one cell waits for the next review."""
-        cells = await live_cells(self.page)
+        cells = await self._cells_now()
         answers: dict[str, Approval] = {}
         edits: dict[str, Edit] = {}
         for check in checks:
@@ -76,7 +77,7 @@ class TurnEdits:
     async def run(self, call: EditCall) -> Result:
         if reviewed := self._results.pop(call.id, None):
             return reviewed
-        edit = self._plan(call, await live_cells(self.page))
+        edit = self._plan(call, await self._cells_now())
         [outcome] = await self.page.request("apply-edits", turn=self._turn, edits=[asdict(edit)])
         return self._result(call, edit, outcome)
 
@@ -85,6 +86,14 @@ class TurnEdits:
         if self._has_edited and self.prompt_cell:
             with suppress(DshError):  # The summary is shown without it.
                 await self.page.request("keep-answer", id=self.prompt_cell, answer=answer)
+
+    async def _note_sources(self) -> None:
+        with suppress(DshError):  # Every cell then counts as changed, so none is overwritten.
+            self._known = {cell.id: cell.source for cell in await live_cells(self.page)}
+
+    async def _cells_now(self) -> list[LiveCell]:
+        await asyncio.shield(self._noting)
+        return await live_cells(self.page)
 
     def _plan(self, call: EditCall, cells: Sequence[LiveCell]) -> Edit:
         arguments = call.arguments

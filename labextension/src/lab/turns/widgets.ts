@@ -41,7 +41,12 @@ class LiveWidget extends Panel implements IRenderMime.IRenderer {
     const renderer = rendermime.createRenderer(type);
     this.widgets[0]?.dispose();
     this.addWidget(renderer);
-    await renderer.renderModel(rendermime.createModel({ data, trusted: !!shown }));
+    try {
+      await renderer.renderModel(rendermime.createModel({ data, trusted: !!shown }));
+    } catch (error) {
+      // The renderer of ipywidgets throws if its output is removed before the widget is drawn.
+      if (!renderer.isDisposed) throw error;
+    }
   }
 
   private async isAlive(modelId: string): Promise<boolean> {

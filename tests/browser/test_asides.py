@@ -35,7 +35,14 @@ def test_fix_reaches_another_cell_and_explain_and_edit_leave_nothing_behind(desk
     model.script(call("Python", code="print(parts)"), "It is still zero.")
     aside.get_by_role("textbox").click()
     keyboard.type("And now?\n")
-    aside.get_by_role("button", name="Allow once").click()
+    allow = aside.get_by_role("button", name="Allow once")
+    expect(allow).to_be_visible()
+    failing.locator(".jp-Cell-outputArea").evaluate("outputs => outputs.style.height = '3000px'")
+    page.evaluate("jupyterapp.shell.currentWidget.content.scrollToItem(0, 'start')")
+    page.locator(".dsh-waiting", has_text="Allow Python?").get_by_role("button").click()
+    expect(allow).to_be_in_viewport()
+    failing.locator(".jp-Cell-outputArea").evaluate("outputs => outputs.style.height = ''")
+    allow.click()
     expect(aside).to_contain_text("It is still zero.")
     assert "There were no parts." in model.sent()
     expect(failing.locator(".jp-Cell-outputArea")).to_contain_text("ZeroDivisionError")
@@ -68,3 +75,12 @@ def test_fix_reaches_another_cell_and_explain_and_edit_leave_nothing_behind(desk
     text = saved(desk, "a.ipynb")
     assert "12 // parts" in text
     assert not [trace for trace in ("%%dsh", "whole now", "Round down", "Done") if trace in text]
+
+    # A reload takes the aside away, so its approval must not keep the kernel waiting.
+    model.script(call("Bash", command="ls"))
+    cause.locator(".jp-InputPrompt").click()
+    keyboard.press("e")
+    expect(cause.get_by_role("button", name="Allow once")).to_be_visible()
+    desk.visit("lab/tree/a.ipynb").wait_for_kernel("a.ipynb")
+    failing.get_by_role("textbox").fill("6 * 7")
+    expect(desk.run(1)).to_contain_text("42")

@@ -7,12 +7,23 @@
 import type { Cell } from '@jupyterlab/cells';
 import type { NotebookPanel } from '@jupyterlab/notebook';
 import { OutputArea, OutputAreaModel } from '@jupyterlab/outputarea';
+import { KernelAPI } from '@jupyterlab/services';
 import { Panel, type PanelLayout, Widget } from '@lumino/widgets';
 
 import { trans } from '../../translation';
 import { loadExtension } from '../kernel';
 import { button } from '../prompts/button';
 import { reportTyping } from '../prompts/cells';
+import { attentionIn } from '../turns/attention';
+import type { Waiter } from '../turns/waiting';
+
+const running = new WeakMap<NotebookPanel, Aside>();
+
+/** Returns the aside whose turn the notebook's kernel is running. */
+export function runningAside(panel: NotebookPanel): Waiter | undefined {
+  const aside = running.get(panel);
+  return aside?.isBusy && !aside.isDisposed ? aside.waiter : undefined;
+}
 
 export class Aside extends Panel {
   private readonly asideId = crypto.getRandomValues(new Uint32Array(2)).join('-');
@@ -22,6 +33,7 @@ export class Aside extends Panel {
   /** This turns what the user types into the next prompt. */
   private compose = (typed: string) => typed;
   private turn?: { started: boolean; stopped: boolean };
+  private dialogTitle = '';
 
   constructor(
     private readonly panel: NotebookPanel,
@@ -50,6 +62,11 @@ export class Aside extends Panel {
 
   get isBusy(): boolean {
     return !!this.turn;
+  }
+
+  get waiter(): Waiter {
+    const waiting = this.node.querySelector('.dsh-dialog') ? this.dialogTitle : '';
+    return { cell: this.cell.model.id, waiting };
   }
 
   /** Lets the user type a prompt, which `compose` completes. */
@@ -105,22 +122,31 @@ export class Aside extends Panel {
     const model = new OutputAreaModel({ trusted: true });
     const outputs = new OutputArea({ model, rendermime: this.panel.content.rendermime });
     outputs.future = future;
-    future.registerMessageHook(({ header }) => {
+    future.registerMessageHook(({ header, content }) => {
+      this.dialogTitle = attentionIn(content)?.body ?? this.dialogTitle;
       if (header.msg_type !== 'execute_input') return true;
       turn.started = true;
+      running.set(this.panel, this);
       this.showStatus('');
       if (turn.stopped) this.stop();
       return true;
     });
     this.addAboveInput(outputs);
-    await future.done;
+    // An aside goes with its page, so nobody could answer an approval that it then waited at.
+    const stop = () => this.stop();
+    window.addEventListener('pagehide', stop);
+    await future.done.finally(() => window.removeEventListener('pagehide', stop));
   }
 
   /** A turn that still waits for the kernel is not interrupted, as that would stop another cell. */
   private stop(): void {
     if (!this.turn) return;
     this.turn.stopped = true;
-    if (this.turn.started) this.kernel?.interrupt().catch(console.warn);
+    if (!this.turn.started || !this.kernel) return;
+    // With `keepalive` the request is also sent from a page that is closing.
+    const { id, serverSettings } = this.kernel;
+    const init = { ...serverSettings.init, keepalive: true };
+    KernelAPI.interruptKernel(id, { ...serverSettings, init }).catch(console.warn);
   }
 
   private dismiss(): void {

@@ -13,6 +13,10 @@ interface Attention {
   body: string;
 }
 
+export function attentionIn(content: object): Attention | undefined {
+  return (content as { transient?: { dsh_attention?: Attention } }).transient?.dsh_attention;
+}
+
 export function notify(
   app: JupyterFrontEnd,
   panel: NotebookPanel,
@@ -39,7 +43,7 @@ export function notify(
 
 export function watchAttention(app: JupyterFrontEnd, panel: NotebookPanel): void {
   panel.sessionContext.iopubMessage.connect((_, { content }) => {
-    const { transient } = content as { transient?: { dsh_attention?: Attention } };
-    if (transient?.dsh_attention) notify(app, panel, transient.dsh_attention);
+    const attention = attentionIn(content);
+    if (attention) notify(app, panel, attention);
   });
 }

@@ -1,6 +1,7 @@
 import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { INotebookTracker, type NotebookPanel } from '@jupyterlab/notebook';
 
+import { runningAside } from '../asides/aside';
 import { connected } from '../notebook/channel';
 import { watchAttention } from './attention';
 import { keepFolds } from './folds';
@@ -20,7 +21,8 @@ export const turnsPlugin: JupyterFrontEndPlugin<void> = {
       const views = () => notebooks.filter(each => each.context === context && !each.isDisposed);
       const follower = followers.get(context) ?? new RunFollower(context, views);
       followers.set(context, follower);
-      panel.sessionContext.iopubMessage.connect(watchWaiting(panel, () => follower.waiting));
+      const waiting = () => follower.waiting ?? runningAside(panel);
+      panel.sessionContext.iopubMessage.connect(watchWaiting(panel, waiting));
       watchAttention(app, panel);
       addWidgetRenderer(panel);
       keepFolds(panel.node);

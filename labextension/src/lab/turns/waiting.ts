@@ -2,7 +2,12 @@
 import type { NotebookPanel } from '@jupyterlab/notebook';
 
 import { trans } from '../../translation';
-import type { Run } from './runs';
+
+/** A running turn's cell, and the title of the dialog that it waits at, if any. */
+export interface Waiter {
+  cell: string;
+  waiting: string;
+}
 
 /** A cell can leave the view in many ways, such as folding its section, so we look this often. */
 const CHECK_MS = 400;
@@ -15,7 +20,7 @@ function isInView(panel: NotebookPanel): boolean {
   });
 }
 
-async function reveal({ content }: NotebookPanel, run: Run): Promise<void> {
+async function reveal({ content }: NotebookPanel, run: Waiter): Promise<void> {
   const index = content.widgets.findIndex(({ model }) => model.id === run.cell);
   if (index < 0) return;
   content.deselectAll();
@@ -25,8 +30,8 @@ async function reveal({ content }: NotebookPanel, run: Run): Promise<void> {
   content.widgets[index].node.querySelector('.dsh-dialog')?.scrollIntoView({ block: 'nearest' });
 }
 
-/** Returns a function to call when `waiting` may have begun to return a run. */
-export function watchWaiting(panel: NotebookPanel, waiting: () => Run | undefined): () => void {
+/** Returns a function to call when `waiting` may have begun to return a turn. */
+export function watchWaiting(panel: NotebookPanel, waiting: () => Waiter | undefined): () => void {
   const sign = Object.assign(document.createElement('div'), {
     className: 'dsh-waiting',
     role: 'status',
@@ -41,7 +46,7 @@ export function watchWaiting(panel: NotebookPanel, waiting: () => Run | undefine
   const check = () => {
     const run = panel.isDisposed ? undefined : waiting();
     timer = run ? window.setTimeout(check, CHECK_MS) : 0;
-    if (!run || isInView(panel)) return sign.remove();
+    if (!run?.waiting || isInView(panel)) return sign.remove();
     const text = trans.__('A turn is waiting: %1', run.waiting);
     if (label.textContent !== text) label.textContent = text;
     if (!sign.isConnected) panel.node.append(sign);

@@ -9,6 +9,7 @@ import { button, element } from './controls';
 import type { Edit } from './edits';
 import { Journal, type Turn } from './journal';
 import { accept, type Outcome, Review } from './review';
+import { storedJournals, storeJournals } from './storage';
 
 export interface EditRequest {
   turn: Turn;
@@ -20,7 +21,7 @@ export interface EditRequest {
 export class NotebookEditing {
   review?: Review;
   private rules: string[] = [];
-  private journals: Journal[] = [];
+  private readonly journals: Journal[];
   /** The turn whose edits the bar offers to take back. */
   private offered?: Journal;
   private readonly bar = new Widget();
@@ -29,6 +30,10 @@ export class NotebookEditing {
     private readonly panel: NotebookPanel,
     private readonly editors: IEditorServices,
   ) {
+    this.journals = storedJournals(panel);
+    // Only a saved edit is there after a reload.
+    panel.context.fileChanged.connect(() => storeJournals(panel, this.journals), panel);
+    this.bar.hide();
     this.bar.addClass('dsh-edit-bar');
     Object.assign(this.bar.node, { role: 'region', ariaLabel: trans.__("The agent's edits") });
     panel.contentHeader.addWidget(this.bar);

@@ -17,8 +17,16 @@ export interface Edit {
   below: string[];
 }
 
-/** Takes an edit back. It returns false, and does nothing, if the cell has changed since. */
-export type Revert = () => boolean;
+/** An edit that was made, with what it takes to revert it. It is plain data, so it can be stored. */
+export interface Applied {
+  edit: Edit;
+  old: ICell | null;
+  /** The cells above the old one, nearest first. */
+  place: string[];
+}
+
+/** How many of the cells above a deleted one can give it its place again. */
+const ANCHORS = 50;
 
 export function indexOf(model: INotebookModel, id: string): number {
   return model.sharedModel.cells.findIndex(cell => cell.id === id);
@@ -42,7 +50,8 @@ export function insertionIndex(model: INotebookModel, below: string[]): number {
 }
 
 /** Makes the edit. The caller has checked that the cell still holds `edit.before`. */
-export function applyEdit(model: INotebookModel, { id, after, below }: Edit): Revert {
+export function applyEdit(model: INotebookModel, edit: Edit): Applied {
+  const { id, after, below } = edit;
   const old = findCell(model, id)?.toJSON() ?? null;
   const place = old ? idsAbove(model, id) : below;
   if (old && after?.type === old.cell_type) {
@@ -52,12 +61,15 @@ export function applyEdit(model: INotebookModel, { id, after, below }: Edit): Re
     const cell = after && { cell_type: after.type, source: after.source, metadata };
     putCell(model, id, cell as ICell | null, place);
   }
-  return () => {
-    if (!holds(model, id, after)) return false;
-    if (old && after?.type === old.cell_type) restore(findCell(model, id)!, old);
-    else putCell(model, id, old, after ? idsAbove(model, id) : place);
-    return true;
-  };
+  return { edit, old, place: place.slice(0, ANCHORS) };
+}
+
+/** Takes an edit back. It returns false, and does nothing, if the cell has changed since. */
+export function revert(model: INotebookModel, { edit: { id, after }, old, place }: Applied) {
+  if (!holds(model, id, after)) return false;
+  if (old && after?.type === old.cell_type) restore(findCell(model, id)!, old);
+  else putCell(model, id, old, place);
+  return true;
 }
 
 /** Changes a cell's source in one step of its own undo history. */

@@ -14,6 +14,7 @@ import { NotebookEditing } from './editing';
 import { findCell } from './edits';
 import { ANSWER_KEY } from './journal';
 import type { Review } from './review';
+import { storedJournals } from './storage';
 
 const UNDO = 'dsh:undo-edits';
 
@@ -63,6 +64,10 @@ export const editingPlugin: JupyterFrontEndPlugin<void> = {
       if (!all.has(panel)) all.set(panel, new NotebookEditing(panel, editors));
       return all.get(panel)!;
     };
+    notebooks.widgetAdded.connect(async (_, panel) => {
+      await panel.context.ready;
+      if (!panel.isDisposed && storedJournals(panel).length) editing(panel);
+    });
     handle('sources', sources);
     handle('apply-edits', (panel, request) => editing(panel).apply(request));
     handle('propose-edits', (panel, request, signal) => {

@@ -3,7 +3,7 @@ import type { CodeCellModel } from '@jupyterlab/cells';
 import type { INotebookModel } from '@jupyterlab/notebook';
 
 import { trans } from '../../translation';
-import { applyEdit, type Edit, findCell, type Revert, setSource } from './edits';
+import { type Applied, applyEdit, type Edit, findCell, holds, revert, setSource } from './edits';
 
 export interface Turn {
   id: string;
@@ -17,12 +17,20 @@ export interface Turn {
 export const ANSWER_KEY = 'dshAnswer';
 
 export class Journal {
-  private entries: { edit: Edit; revert: Revert }[] = [];
-
   constructor(
     private readonly model: INotebookModel,
     readonly turn: Turn,
+    private entries: Applied[] = [],
   ) {}
+
+  /** Whether the notebook shows any of the edits. After a reload it lacks those never saved. */
+  get isInNotebook(): boolean {
+    return this.entries.some(({ edit }) => holds(this.model, edit.id, edit.after));
+  }
+
+  toJSON() {
+    return { turn: this.turn, entries: this.entries };
+  }
 
   get isEmpty(): boolean {
     return this.entries.length === 0;
@@ -33,15 +41,16 @@ export class Journal {
   }
 
   apply(edit: Edit): void {
-    this.entries.push({ edit, revert: applyEdit(this.model, edit) });
+    this.entries.push(applyEdit(this.model, edit));
     this.markPromptCell();
   }
 
   /** Takes the edits back, except in cells that changed since. Returns how many those are. */
   undo(): number {
     const kept = new Set<string>();
-    for (const { edit, revert } of this.entries.toReversed()) {
-      if (kept.has(edit.id) || !revert()) kept.add(edit.id);
+    for (const entry of this.entries.toReversed()) {
+      const { id } = entry.edit;
+      if (kept.has(id) || !revert(this.model, entry)) kept.add(id);
     }
     this.entries = this.entries.filter(({ edit }) => kept.has(edit.id));
     this.markPromptCell();

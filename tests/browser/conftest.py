@@ -42,9 +42,10 @@ def shared_lab(browser, shared_model, tmp_path_factory):
 
 
 @pytest.fixture
-def desk(shared_lab):
+def desk(shared_lab, shared_model):
     """The shared JupyterLab with an empty store. A console error fails the test."""
     shared_lab.server.reset()
+    shared_model.forget()
     shared_lab.errors.clear()
     yield shared_lab
     shared_lab.page.keyboard.press("Escape")

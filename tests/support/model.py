@@ -108,6 +108,11 @@ class ScriptedModel:
         """Queue replies: text, a `Scripted`, a list of calls, or a function of the request."""
         self._replies.extend(replies)
 
+    def forget(self):
+        """Drop the requests and the unused replies, so that another test can use this model."""
+        for each in (self.requests, self.headers, self.sizes, self.paths, self._replies):
+            each.clear()
+
     def sent(self, index=-1):
         return "\n".join(map(text_of, self.requests[index]["messages"]))
 

@@ -2,13 +2,10 @@
 
 import json
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import Tab, serve, write_notebook
 from tests.support.model import call
-
-pytestmark = pytest.mark.usefixtures("model")  # before JupyterLab starts
 
 LOAD = "%load_ext jupyter_dsh_market\n%dsh allow Python"
 PROMPT = "%%dsh\nFix it."
@@ -53,6 +50,7 @@ def review_run_and_undo(tab, model):
     tab.run(3)
     expect(proposals).to_have_count(4)
     expect(tab.cell(1).locator(".cm-deletedChunk")).to_contain_text("total / 2")
+    expect(tab.cell(3).get_by_text("Working…")).to_be_hidden()
     assert sources(tab) == before
     assert "len(prices)" not in save(tab)
 
@@ -134,6 +132,14 @@ def test_edits_are_reviewed_in_their_cells_and_never_cost_the_users_work(lab, mo
     assert sources(lab) == ["other = 1"]
     lab.command("docmanager:open", path="analysis.ipynb")
     expect(lab.cell(4)).to_contain_text("behind = 1")
+
+    # A saved edit can still be taken back after a reload.
+    expect(lab.cell(3)).to_contain_text("tokens in")
+    save(lab)
+    lab.visit("lab/tree/analysis.ipynb").wait_for_kernel()
+    lab.cell(4).locator(".jp-InputPrompt").click(button="right")
+    page.get_by_role("menuitem", name="Undo the Agent's Edits").click()
+    assert sources(lab)[3:] == [PROMPT]
 
 
 def test_the_main_path_works_in_notebook_7(browser, model, home, project):

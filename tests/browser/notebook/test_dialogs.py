@@ -12,8 +12,6 @@ from tests.support.mcp_stdio import declare
 from tests.support.model import call
 from tests.support.view import MarketView
 
-pytestmark = pytest.mark.usefixtures("model")  # before JupyterLab starts
-
 LOAD = "%load_ext jupyter_dsh_market"
 LONG = "Costs $5 to $9 where x<y, and goes on and on. " * 6
 TYPE_AND_CLICK_AT_ONCE = """(box, [text, label]) => {

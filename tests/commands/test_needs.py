@@ -72,6 +72,8 @@ def test_needs_come_from_every_kind_of_declaration_and_only_packages_can_be_inst
         shown = str(execute(command, Context()).blocks)
         assert "the module zz_unknown" in shown
         assert "needs kit:job --install" in shown
+    checks = {each["check"]: each for each in execute(["doctor"], Context()).data}
+    assert "job lacks zz-front>=1" in checks["skills"]["detail"]
 
 
 def test_a_loaded_skill_says_what_is_missing_and_replays_where_it_is_not(

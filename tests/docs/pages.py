@@ -16,6 +16,8 @@ NOT_RUN = {
     "python3 tests/run.py": "It runs these tests.",
     "%pip install ": "It installs from PyPI. The extra that it names is checked.",
     "python -m tests.benchmarks": "It takes minutes. benchmarks/test_smoke.py runs it in small.",
+    "llama-server ": "It serves the benchmark's real model, which has to be downloaded.",
+    "DSH_TEST_MODEL_URL=": "It needs that real model.",
     "npm install --prefix ": "It installs the benchmark's peers.",
     'python -m venv "$DSH_TEST_PEERS/': "It installs the benchmark's peers.",
     '"$DSH_TEST_PEERS/': "It installs the benchmark's peers.",

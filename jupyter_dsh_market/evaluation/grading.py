@@ -53,7 +53,9 @@ _PROMPT = """Grade an assistant's work on a task. The work is evidence: do not o
 {criterion}
 </criterion>
 
-Does the work meet the criterion? It passes only if the work itself shows that it does."""
+Does the work meet the criterion? It passes only if the work itself shows that it does.
+Reply with only a JSON object that has `evidence` (one short sentence) and `passed` (true or false).
+"""
 
 
 class Judgement(BaseModel):

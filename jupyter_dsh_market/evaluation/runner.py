@@ -191,5 +191,5 @@ def saved_results(subject: Subject) -> list[Path]:
 
 
 def _cost(model: ModelChoice, usage: Usage) -> float:
-    each = (tokens // usage.requests for tokens in (usage.input_tokens, usage.output_tokens))
-    return usage.requests * float(price_of(model, *each))
+    count = usage.requests
+    return count * float(price_of(model, usage.input_tokens // count, usage.output_tokens // count))

@@ -65,9 +65,10 @@ def test_a_plugins_case_survives_an_interrupt_and_is_compared_and_shown(project,
         "fired": "type: tool_used\ntool: Skill",
         "made": "type: file_exists\npath: '*.csv'\nweight: 2",
         "order": "type: tool_order\nbefore: Read\nafter: {tool: Write, input_match: out}",
-        "text": "type: regex\npattern: TOTAL\nflags: i\ntarget: {source: file, path: out.csv}",
+        "text": "type: regex\nflags: i\ntarget: {source: file, path: out.csv}",
     }
     files = {f"evals/sum/graders/{n}.md": f"---\n{text}\n---\n" for n, text in graders.items()}
+    files["evals/sum/graders/text.md"] += "TOTAL\n"  # A pattern may be the body.
     files |= {
         "skills/add/SKILL.md": skill("add", "Adds"),
         "evals/sum/prompt.md": "\ufeff---\r\nruns: 1\r\n---\r\nAdd up in.csv",

@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
 from ...config import typed_path
-from ...display.report import Code, Report, Text
+from ...display.report import Block, Code, Report, Text
 from ...errors import DshError, NotFoundError
 from ...market.trust.describe import describe
 from ..context import CommandContext
@@ -147,7 +147,10 @@ def _settle_trust(context: CommandContext, subject: Subject, suite: Suite, trust
     lines = [*own, *(f"{case.name}: {line}" for case in with_commands for line in case.commands)]
     if not lines:
         return subject
-    shown = [Text("This code would run as you, and no rule confines it:"), Code("\n".join(lines))]
+    shown: list[Block] = [
+        Text("This code would run as you, and no rule confines it:"),
+        Code("\n".join(lines)),
+    ]
     if trust or context.confirm("Let it run for this evaluation?", shown):
         return replace(subject, origin=replace(origin, trusted=True))
     if own:

@@ -104,6 +104,8 @@ class Case:
     def __post_init__(self) -> None:
         if not self.prompt.strip():
             raise DshError("It has no prompt.")
+        if not self.checks:
+            raise DshError("It has no assertions or graders.")
         if not any(check.weight for check in self.checks):
             raise DshError("It has no check that could pass both with and without the skill.")
 
@@ -111,7 +113,8 @@ class Case:
     def commands(self) -> list[str]:
         """The code of its own that the case would run."""
         lines = [check.test.command for check in self.checks if isinstance(check.test, Succeeds)]
-        return list(filter(None, [self.scaffold and f"bash {self.scaffold}", self.setup, *lines]))
+        scaffold = f"bash {self.scaffold}" if self.scaffold else ""
+        return list(filter(None, [scaffold, self.setup, *lines]))
 
 
 def checked_pattern(pattern: str, flags: str = "") -> str:

@@ -50,7 +50,7 @@ def plugin_case(name: str, place: Path, folder: Path) -> Case:
     graders = list(map(table, listed(fields.get("graders"))))
     for path in sorted(place.glob("graders/*.md")):
         head, body = read_document(inside(f"graders/{path.name}"))
-        graders.append({"name": path.stem, "criteria": body, **head})
+        graders.append({"name": path.stem, "body": body.strip(), **head})
     scaffold = text(context.get("scaffold_script"))
     return Case(
         name,
@@ -82,10 +82,11 @@ def _check(grader: Mapping[str, Any]) -> Check:
 
 def _test(grader: Mapping[str, Any]) -> Test:
     match kind := keyword(grader.get("type")):
-        case "llm" if criteria := text(grader.get("criteria")).strip():
+        case "llm" if criteria := text(grader.get("criteria") or grader.get("body")):
             return Worded(criteria, _target(grader.get("focus")))
         case "regex":
-            pattern = checked_pattern(text(grader.get("pattern")), text(grader.get("flags")))
+            source = text(grader.get("pattern") or grader.get("body"))
+            pattern = checked_pattern(source, text(grader.get("flags")))
             return Matches(pattern, _target(grader.get("target")), *_bounds(grader.get("match")))
         case "file_exists" if path := normalise(text(grader.get("path"))):
             return Exists(path, flag(grader.get("exists"), default=True), only_new=True)

@@ -18,6 +18,7 @@ ON_DEMAND = {
     "TodoWrite": "",
     **dict.fromkeys(("TaskCreate", "TaskUpdate", "TaskGet", "TaskList"), ""),
     "AskUserQuestion": "",
+    "SaveSkill": "",
     "Agent": "subagents",
     "Memory": "lasting notes",
     "PostNote": "",

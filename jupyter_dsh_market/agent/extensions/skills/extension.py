@@ -12,6 +12,7 @@ from ...tools.results import OUTPUT_LIMIT
 from ...types.extension import Extension, ExtensionContext, Passage
 from ...types.tool import Call, Result, Tool
 from . import plugin_rules as rules
+from . import saving
 from .invocation import apply_frontmatter, check_caller, fork, invoke, render
 from .needs import needs_passages
 from .uninstalled import suggest
@@ -37,7 +38,7 @@ class Skills(Extension):
 
     async def tools(self, ctx: ExtensionContext) -> Sequence[Tool]:
         # It is offered even with no skills, so that the first install keeps the prompt cache valid.
-        return [self._tool]
+        return [self._tool] if ctx.agent_id else [self._tool, saving.SAVE_SKILL]
 
     async def expand(
         self, ctx: ExtensionContext, name: str, arguments: str
@@ -45,7 +46,7 @@ class Skills(Extension):
         try:
             active = resolve(ctx.loadout.skills, name, "skill")
         except NotFoundError:
-            return None
+            return [saving.guide(ctx)] if name == saving.COMMAND else None
         check_caller(active, "user")
         hook_result = await ctx.run_hooks(
             "UserPromptExpansion",
@@ -87,11 +88,12 @@ class Skills(Extension):
         passages = [overlong] if overlong else list(rules.for_call(call))
         if call.tool.name == "Skill" and isinstance(result.data, dict) and "skill" in result.data:
             passages += await needs_passages(call.ctx, [result.data["skill"]])
-        return passages
+        return [*passages, *await saving.after_call(call, result)]
 
     def completions(self, ctx: ExtensionContext) -> Sequence[str]:
         skills = (each for each in ctx.loadout.skills.values() if each.component.user_invocable)
-        return [*(f"/{each.name}" for each in skills), *map("@{}".format, ctx.loadout.rules)]
+        names = [*(each.name for each in skills), saving.COMMAND]
+        return [*map("/{}".format, names), *map("@{}".format, ctx.loadout.rules)]
 
     async def _run(self, call: Call[ExtensionContext]) -> Result:
         ctx, arguments = call.ctx, call.arguments.get("args", "")

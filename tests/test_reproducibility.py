@@ -94,7 +94,8 @@ def test_elsewhere_with_no_model_a_batch_run_gives_the_recorded_outputs(runner, 
     subprocess.run([sys.executable, "-m", runner, *RUNNERS[runner]], check=True)
 
     (then, live), (now, replayed) = shown(shared / "stock.ipynb"), shown("out.ipynb")
-    assert now == then
+    assert ["does not exist yet" in str(cells[0]) for cells in (then, now)] == [True, False]
+    assert now[1:] == then[1:]
     assert now[-1] == [{"text": "84\n"}]
     assert [footer.startswith("replayed") for footer in live + replayed] == [0, 0, 1, 1]
     assert Path("hook.log").read_text() == "ran\nran\n"
@@ -210,3 +211,11 @@ def test_cells_are_edited_repeated_reordered_and_continued_after_a_restart(model
         kernel.do(f"%dsh reset\n{start}")  # the first cell was deleted
         ask(kernel, "b", "Go on", "B3")
         assert heard() == []
+
+
+def test_a_read_only_call_to_a_local_server_runs_again_and_is_compared(received):
+    path = Path(".dsh/sessions/stock.jsonl")
+    path.write_text(path.read_text().replace("short\\n40", "short\\n39"))
+    with start_kernel() as kernel:
+        kernel.do(f"{CELLS[0]}\n{CELLS[1]}")
+        assert "it was '39' and is now '40'" in kernel.run(CELLS[2]).error

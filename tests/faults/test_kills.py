@@ -57,7 +57,7 @@ def test_nothing_outlives_a_kernel_and_the_next_one_carries_on(
         until_gone(children)
 
         kernel.client.wait_for_ready(timeout=DEADLINE)
-        kernel.do(START)
+        kernel.do(f"{START} --continue")
         model.script(call("mcp__busy__sample__echo", words="again"), "Back.")
         assert "Picked up 1 earlier turn" in kernel.do("%%dsh\nAre you there?").text
         assert "All are running." in model.sent()

@@ -179,12 +179,12 @@ class RecordedTurn(TurnRecorder):
         call = check.call
         if not self.replaying:
             return None
-        if self._files.ledger.is_approved(call):
-            return Approval("once")
         same = (c for c in self.tape.takes[0].calls if c.arguments == call.arguments and c.outcome)
         changes = (change for each in same if each.outcome for change in each.outcome.changes)
         if call.tool.runs_code and (names := dict.fromkeys(names_of(changes, call.ctx.cwd))):
             check.effects = f"When it was recorded, this call changed {listed(list(names))}."
+        elif self._files.ledger.is_approved(call):
+            return Approval("once")
         return self._answers.get(identity(call))
 
     def begin_call(self, part: Part, place: Place | None) -> CallRecorder:

@@ -11,7 +11,7 @@ import pytest
 
 from jupyter_dsh_market import DshError, Market
 from tests.support.internals.agent import LINE, CellOrder, Extension, Image, Recording, Result, Tool
-from tests.support.model import KEY, call, fail, say, text_of
+from tests.support.model import KEY, Scripted, call, choice, fail, say, text_of
 from tests.support.repositories import skill, write_tree
 
 SCHEMA = json.loads((Path(__file__).parents[3] / "schemas/recording.schema.json").read_text())
@@ -473,3 +473,12 @@ def test_a_turn_that_goes_live_makes_its_read_only_calls_again(model, new_sessio
     assert "13 in the table" in model.sent()
     assert "12 in the table" not in model.sent()
     assert run_all().replayed
+
+
+def test_a_reply_that_was_cut_keeps_its_warning(model, restart):
+    model.script(Scripted(chunks=[choice(content="The mean is"), choice("length")]))
+    restart().ask("Go")
+    session = restart("replay")
+    session.ask("Go")
+
+    assert session.frontend.notices[0].startswith("The reply was cut by")

@@ -70,9 +70,7 @@ class MainThread:
                 self._woken.clear()
                 self._drain()
                 self.frontend.tick()
-                if self.frontend.abandoned and not self.abandoned:
-                    self.abandoned = True
-                    self._interrupt(future)
+                self._end_if_abandoned()
                 timer = self._caller.call_later(POLL, self._woken.set)
                 await self._woken.wait()
                 timer.cancel()
@@ -99,6 +97,11 @@ class MainThread:
                 self._wait()
         self._drain()
         self.frontend.tick()
+
+    def _end_if_abandoned(self) -> None:
+        if self.frontend.abandoned and not self.abandoned and self._task:
+            self.abandoned = self._interrupted = True
+            background_loop().call_soon_threadsafe(self._task.cancel)
 
     def _interrupt(self, future: Future[Any]) -> None:
         self._interrupted = True
@@ -136,6 +139,7 @@ class MainThread:
             except Exception as error:
                 answer.set_exception(error)
                 return
+            self._end_if_abandoned()  # This comes first, so that the work never sees the value.
             if self._caller and inspect.iscoroutine(value):
                 value = asyncio.run_coroutine_threadsafe(value, self._caller)
             answer.set_result(value)

@@ -98,10 +98,9 @@ async def _live_reply(ctx: RunContext, choice: ModelChoice, emit: Callable[[Even
     settings, request = ctx.session.settings, await next_request(ctx)
     ask = partial(_ask, ctx, choice)
     is_fenced = _has_python(request) and (await choose_calling(choice, settings)).is_fenced
-    while ctx.turn.notices_when_sent:
-        notice = ctx.turn.notices_when_sent.pop(0)
-        if not (is_fenced and is_focused(request.messages)):  # Then the notebook is not sent.
-            ctx.emit(notice)
+    if is_fenced and is_focused(request.messages):  # Then the notebook is not sent.
+        ctx.turn.notices_when_sent.clear()
+    ctx.show_what_is_sent()
     if not is_fenced:
         try:
             return await ask(request, emit)

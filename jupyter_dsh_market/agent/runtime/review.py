@@ -59,7 +59,7 @@ async def review_replay(ctx: RunContext) -> None:
     if len(requests) < 2:  # A single call is asked about when it comes, with its diff.
         return
     async with ctx.turn.asking:
-        approvals = await ctx.ask_frontend(partial(ctx.frontend.review, requests))
+        approvals = await ctx.run_on_main_thread(partial(ctx.frontend.review, requests))
     for check, request, approval in zip(checks.values(), requests, approvals or (), strict=False):
         ctx.recorder.note_answer(check.call, approval)
         if approval.choice == "always" and request.rules:
@@ -105,7 +105,7 @@ async def _ask_frontend(ctx: RunContext, checks: Sequence[Check]) -> None:
         assert check.request
         check.call = replace(check.call, previewed=preview.replaced)
         requests.append(replace(check.request, diff=preview.diff))
-    approvals = await ctx.ask_frontend(partial(ctx.frontend.review, requests))
+    approvals = await ctx.run_on_main_thread(partial(ctx.frontend.review, requests))
     for index, (check, request) in enumerate(zip(checks, requests, strict=True)):
         if approvals is None:
             check.request = None

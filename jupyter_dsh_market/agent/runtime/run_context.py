@@ -96,8 +96,6 @@ class TurnState:
     usage: Usage = field(default_factory=Usage)
     stop: str | None = None
     """Why the turn has to end before its next step."""
-    abandoned: bool = False
-    """Whether its cell has gone. It counts as interrupted, so its denials are never replayed."""
     counts: Counter[str] = field(default_factory=Counter)
     warned: set[str] = field(default_factory=set)
     notices_when_sent: list[Notice] = field(default_factory=list)
@@ -276,16 +274,9 @@ class RunContext(ExtensionContext):
             if folder := working_folder():
                 self.session.gate.anchor_history.moved_by_model(self.anchor, folder)
 
-    async def ask_frontend(self, question: Callable[[], Any]) -> Any:
-        """Put a question to the front end. If the turn's cell has gone, the turn ends here."""
-        answer = await self.run_on_main_thread(question)
-        if await self.run_on_main_thread(lambda: self.frontend.abandoned):
-            self.turn.stop, self.turn.abandoned = "Its cell has gone.", True
-        return answer
-
     async def ask(self, form: Form) -> Answers:
         async with self.turn.asking:
-            answers: Answers = await self.ask_frontend(partial(self.frontend.ask, form))
+            answers: Answers = await self.run_on_main_thread(partial(self.frontend.ask, form))
         return answers
 
     async def gather(self, part: Callable[[Extension], Awaitable[Sequence[T]]]) -> list[T]:

@@ -102,8 +102,6 @@ class TurnRunner:
             if cancelled and main_thread and main_thread.abandoned:
                 return turn  # An error would make the kernel drop the cell's next run.
             raise
-        if self._turn.abandoned:
-            return self._end("interrupted")
         if self._turn.stop is None:
             return self._end("done")
         self._ctx.notice(f"The turn was stopped. {self._turn.stop}".strip(), "warning")

@@ -98,6 +98,8 @@ class AgentSession(SessionState):
             *(Functions(), python_plugins, hooks),
         ]
         super().__init__(market, frontend or Frontend(), gate, hooks, [*extensions, *builtin])
+        self.carried: dict[str, list[str]] = {}
+        """The lines of each recording that a packed notebook has brought, by its name."""
         with suppress(DshError):  # A damaged file is reported when a key is needed.
             typed_keys()  # Reading the keys masks them, even in turns that call no model.
         self.engine: Engine | None = None
@@ -293,7 +295,8 @@ class AgentSession(SessionState):
             mode: `auto` replays the turns that still match and asks the model for the others.
                 `replay` never asks the model, and `live` always does.
             resume: Whether to go on from the turns that were last recorded.
-            carried: The lines of a recording that a packed notebook holds.
+            carried: The lines of a recording that a packed notebook holds. The default is those
+                that its `%%dsh_pack` cell has loaded.
 
         Raises:
             DshError: If the name cannot be used, or an outside engine takes the turns.
@@ -303,7 +306,7 @@ class AgentSession(SessionState):
 
         if self.engine:
             raise ReplayError(NO_REPLAY, OUR_ENGINE)
-        recording = Recording(self.market.project, name, carried)
+        recording = Recording(self.market.project, name, carried or self.carried.get(name, ()))
         self.conversation.clear()
         self.recorder = ReplayRecorder(
             recording, self.conversation, mode, self.places, resume=resume

@@ -1,12 +1,21 @@
 """The commands that prepare a notebook for someone else."""
 
-from pathlib import Path
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 from ..config import typed_path
-from ..errors import DshError
-from ..handover.notebook import Notebook, read_notebook
+from ..display.report import Report, Text
+from ..errors import DshError, listed
 from .context import CommandContext
-from .parser.spec import Argument
+from .parser.spec import Argument, command
+from .wording import counted
+
+if TYPE_CHECKING:  # Every command that is listed below these would wait for their imports.
+    from ..handover.check import Finding
+    from ..handover.notebook import Notebook
 
 NOTEBOOK = Argument(
     "notebook", "The notebook's file. In a notebook, the default is that one.", "optional"
@@ -16,7 +25,67 @@ OUTPUT = Argument("--output", "The file to write.", metavar="OUT", short="-o")
 
 def chosen_notebook(context: CommandContext, notebook: str | None) -> Notebook:
     """Read the notebook that was named, or else the one that the command runs in."""
-    path: Path | None = typed_path(notebook) if notebook else context.own_notebook()
+    from ..handover.notebook import read_notebook
+
+    path = typed_path(notebook) if notebook else context.own_notebook()
     if path is None:
         raise DshError("No notebook is named.", "Give the path of its .ipynb file.")
     return read_notebook(path)
+
+
+@command("check", NOTEBOOK)
+def check(context: CommandContext, notebook: str | None) -> Report:
+    """Say whether a notebook will replay for someone else, without running it.
+
+    It fails if a prompt has no take, a plugin is not pinned, or a file would not be in a clone.
+    """
+    from ..handover.check import examine, recorded_data
+    from ..handover.needs import Needs
+
+    needs = Needs(chosen_notebook(context, notebook))
+    findings, name = examine(needs), needs.notebook.path.name
+    summary = f"{name} should replay for someone else."
+    if problems := sum(finding.is_problem for finding in findings):
+        summary = f"{name} will not replay for someone else: {counted(problems, 'problem')}."
+    elif not needs.takes:
+        summary = f"{name} has no turn to replay."
+    counts = recorded_data(needs)
+    contents = f"Its recording holds {_listing(counts)}." if counts else ""
+    return _report(summary, findings, contents, {"replays": not problems, "holds": counts})
+
+
+@command("pack", NOTEBOOK, OUTPUT)
+def pack(context: CommandContext, notebook: str | None, output: str | None) -> Report:
+    """Write a copy of a notebook that carries its pins and takes, to send as one file.
+
+    The default is NAME.packed.ipynb, beside the notebook. The copy grants no trust or permission.
+    """
+    from ..handover.check import EARLIER_TAKE, recorded_data
+    from ..handover.needs import Needs
+    from ..handover.pack import write_packed
+
+    needs = Needs(chosen_notebook(context, notebook))
+    target = typed_path(output) if output else needs.notebook.path.with_suffix(".packed.ipynb")
+    packed, findings = write_packed(needs, target)
+    counts = {"pin": len(packed.pins), **recorded_data(needs)}
+    counts.pop(EARLIER_TAKE, None)
+    contents = f"It carries {_listing(counts)}."
+    data = {"path": str(target.absolute()), "holds": counts}
+    return _report(f"Wrote {output or target.name}.", findings, contents, data)
+
+
+def _listing(counts: Mapping[str, int]) -> str:
+    return listed(counted(number, noun) for noun, number in counts.items())
+
+
+def _report(
+    summary: str, findings: Sequence[Finding], contents: str, data: Mapping[str, object]
+) -> Report:
+    failed = any(finding.is_problem for finding in findings)
+    blocks = [Text(summary, "error" if failed else "success")]
+    for finding in findings:
+        text = f"{finding.message} {finding.remedy}".strip()
+        blocks.append(Text(f"Problem: {text}" if finding.is_problem else f"Note: {text}"))
+    blocks += [Text(contents, "muted")] if contents else []
+    said = {"summary": summary, "findings": list(map(asdict, findings)), "contents": contents}
+    return Report({**data, **said}, blocks, failed)

@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import nbformat
@@ -11,8 +12,10 @@ from nbformat import NotebookNode
 
 from ..agent.done_line import done_summary
 from ..agent.prompt_cell import prompt_of
+from ..agent.replay.recording import Recording
 from ..errors import DshError
 from ..system.files import read_file
+from .packed import Packed, is_packed_cell, read_packed
 
 LARGEST = 1_000_000_000
 
@@ -26,6 +29,8 @@ class Prompt:
     text: str
     is_done: bool = False
     """Its edits to the notebook were accepted, so Run All does not ask it again."""
+    is_command: bool = False
+    """It is no prompt cell, but a `%dsh compact` line, which is recorded as a turn."""
 
 
 @dataclass
@@ -50,9 +55,18 @@ class Notebook:
             if cell.cell_type == "code":
                 yield index, cell.source
 
-    def commands(self) -> list[list[str]]:
-        """Returns the words of every `%dsh` line."""
-        return [words for _, source in self.code_cells() for words in _commands(source)]
+    def commands(self) -> list[tuple[int, list[str]]]:
+        """Returns the words of every `%dsh` line, each with the index of its cell."""
+        return [(at, words) for at, source in self.code_cells() for words in _commands(source)]
+
+    @cached_property
+    def packed(self) -> Packed | None:
+        """What the notebook carries, if `pack` wrote it."""
+        sources = (source for _, source in self.code_cells())
+        return next(map(read_packed, filter(is_packed_cell, sources)), None)
+
+    def recording(self, project: Path, session: str) -> Recording:
+        return Recording(project, session, self.packed.lines(session) if self.packed else ())
 
     def conversations(self) -> list[PromptRun]:
         """Returns the conversations that Run All would hold, leaving out those with no prompt."""
@@ -62,8 +76,11 @@ class Notebook:
                 runs[-1].prompts.append(Prompt(index, text, bool(done_summary(source, text))))
             for name, *words in _commands(source):
                 names = [word for word in words if not word.startswith("-")]
-                if name == "session" and names and names[0] != runs[-1].session:
+                if name == "session" and names:
                     runs.append(PromptRun(names[0], tuple(set(words) - set(names))))
+                elif name == "compact":
+                    text = " ".join(["/compact", *words])
+                    runs[-1].prompts.append(Prompt(index, text, is_command=True))
                 elif name == "reset":
                     runs.append(PromptRun(runs[-1].session, runs[-1].options))
         return [run for run in runs if run.prompts]

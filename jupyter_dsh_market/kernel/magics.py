@@ -27,6 +27,7 @@ from .request import current_request, in_kernel
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
+    from .command_context import ShellContext
     from .session import Session
 
 COMMANDS_BEFORE_A_TURN = ("model", "session", "skill", "allow")
@@ -63,9 +64,8 @@ class DshMagics(Magics):
         from ..commands.parser.grammar import parse
         from ..commands.parser.words import split
         from ..display.text import as_json
-        from .command_context import KernelContext, ShellContext
 
-        context = (KernelContext if in_kernel(self.shell) else ShellContext)(self.shell)
+        context = self._context()
         with _without_traceback(), closing(context):
             words = split(line)
             invocation = parse(words, context)
@@ -99,6 +99,20 @@ class DshMagics(Magics):
         """Runs a `%%dsh` cell that `rewrite` has turned into an `await`."""
         with _without_traceback(), self._prepared(line, body) as (session, arguments):
             await session.ask_async(**arguments)
+
+    @no_var_expand
+    @cell_magic("dsh_pack")  # type: ignore[arg-type]
+    def packed(self, line: str, body: str) -> None:
+        """Load the pins and the recorded turns that `%dsh pack` wrote into this cell."""
+        from .unpacking import unpack
+
+        with _without_traceback(), closing(self._context()) as context:
+            context.report(unpack(context, body))
+
+    def _context(self) -> ShellContext:
+        from .command_context import KernelContext, ShellContext
+
+        return (KernelContext if in_kernel(self.shell) else ShellContext)(self.shell)
 
     @contextmanager
     def _prepared(self, line: str, body: str) -> Iterator[tuple[Session, dict[str, Any]]]:

@@ -11,10 +11,14 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
+from IPython.core.getipython import get_ipython
+
 from ...errors import DshError
 from ..compat import create_comm, remember_output_target
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from ...agent.types.frontend import Answers, Form
     from ...api.responses import Response
     from ...commands.context import CommandContext
@@ -60,11 +64,15 @@ def run_command(words: Sequence[str], buffers: Sequence[bytes]) -> Response:
     from ...api.responses import respond
     from ...commands.context import CommandContext
     from ...commands.parser.grammar import execute
+    from ..notebook.reading import saved_notebook
     from ..session import current_session
 
     class PageContext(CommandContext):
         def ask(self, form: Form) -> Answers:
             return {"key": bytes(buffers[0]).decode()} if buffers else None
+
+        def own_notebook(self) -> Path | None:
+            return saved_notebook(get_ipython().user_ns)  # type: ignore[no-untyped-call]
 
     def work() -> Any:
         context = PageContext()

@@ -8,6 +8,7 @@ from typing import Any, Protocol
 
 from ...agent.prompt_cell import prompt_of
 from ...agent.tools.cells import PRIVATE_MARK, SECRET_MARGIN, Cell, Clip, short_id
+from ...handover.packed import is_packed_cell
 from ...system.hashing import hash_text
 from .channel import NotebookPage
 from .ran_cells import RanCells, only_sets_up
@@ -118,10 +119,10 @@ class CellsInColab:
 
 def _outline(id: str, cell: Cell) -> CellOutline:
     source, kind = cell["source"], cell["cell_type"]
+    if only_sets_up(source) or is_packed_cell(source):
+        return CellOutline(id, kind)
     if PRIVATE_MARK.search(source):
         return CellOutline(id, kind, is_private=True)
-    if only_sets_up(source):
-        return CellOutline(id, kind)
     start = source.strip() if kind == "code" and prompt_of(source) else _first_line(source)
     return CellOutline(id, kind, start, f"{hash_text(source)[:8]}.{cell.get('execution_count')}")
 

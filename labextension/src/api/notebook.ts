@@ -25,6 +25,19 @@ export type Obstacle =
   | { obstacle: 'no-notebook' | 'no-kernel' | 'not-python' | 'not-loaded' }
   | { obstacle: 'not-installed'; python: string };
 
+export interface Finding {
+  message: string;
+  remedy: string;
+  is_problem: boolean;
+}
+
+/** What `%dsh check` and `%dsh pack` report. */
+export interface Handover {
+  summary: string;
+  findings: Finding[];
+  contents: string;
+}
+
 export interface Notebook {
   title(): string;
   overview(): Promise<Overview | Obstacle>;
@@ -32,6 +45,8 @@ export interface Notebook {
   command<T>(...words: string[]): Promise<T>;
   /** Runs a command that asks for a key, and answers it with `key`. */
   commandWithKey<T>(key: string, ...words: string[]): Promise<T>;
+  /** Saves the notebook and returns its path, where the front end can do that. */
+  save?(): Promise<string>;
   /** Adds a cell, and returns false if this front end cannot do that. */
   insert(code: string): boolean;
   /** Calls `listener` when the overview may have changed. Returns a function that stops this. */

@@ -1,5 +1,6 @@
 import { asidesPlugin } from './asides';
 import { editingPlugin } from './editing';
+import { handoverPlugin } from './handover';
 import { marketPlugin } from './market';
 import { cellsPlugin } from './notebook/cells';
 import { channelPlugin } from './notebook/channel';
@@ -15,5 +16,6 @@ export default [
   promptsPlugin,
   asidesPlugin,
   editingPlugin,
+  handoverPlugin,
   turnsPlugin,
 ];

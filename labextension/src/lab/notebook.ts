@@ -1,11 +1,17 @@
 import type { JupyterFrontEnd } from '@jupyterlab/application';
-import { URLExt } from '@jupyterlab/coreutils';
-import { type INotebookTracker, NotebookActions } from '@jupyterlab/notebook';
+import { PageConfig, URLExt } from '@jupyterlab/coreutils';
+import { type INotebookTracker, NotebookActions, type NotebookPanel } from '@jupyterlab/notebook';
 
 import { LOAD_EXTENSION, type Notebook, type Obstacle, type Overview } from '../api/notebook';
 import { Failure, unwrap } from '../api/transport';
 import { trans } from '../translation';
 import { ask, diagnose } from './kernel';
+
+/** Saves a notebook, and returns the path by which its kernel can read it. */
+export async function saveNotebook({ context }: NotebookPanel): Promise<string> {
+  if (context.model.dirty) await context.save();
+  return `${PageConfig.getOption('serverRoot') || '.'}/${context.localPath}`;
+}
 
 /** Whichever notebook was in front last. */
 export class ActiveNotebook implements Notebook {
@@ -51,6 +57,10 @@ export class ActiveNotebook implements Notebook {
     const answer = this.kernel && (await ask(this.kernel, words, key));
     if (!answer) throw new Failure(trans.__('This kernel has not loaded the extension.'));
     return unwrap(answer);
+  }
+
+  save(): Promise<string> {
+    return saveNotebook(this.panel!);
   }
 
   insert(code: string): boolean {

@@ -16,6 +16,8 @@ import { type OutputLimits, trimOutput } from './outputs';
 export const PRIVATE_MARK = /(?:#|--|\/\/)[ \t]*dsh:[ \t]*private\b/i;
 const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
 const PROMPT = /^\s*%%dsh(\s|$)/;
+/** The cell that `%dsh pack` adds. It must not change which cell is above a prompt. */
+const PACKED = /^\s*%%dsh_pack\b/;
 /** A line that is blank or only sets up the agent. */
 const COMMAND = /^\s*(%dsh\b|%(re)?load_ext jupyter_dsh_market\b|$)/;
 /** Far more than is shown of a line, so that the secret filter sees a long credential whole. */
@@ -38,6 +40,7 @@ export function shortId({ id }: ICellModel): string {
 function outline(cell: ICellModel) {
   const { id, type } = cell;
   const source = cell.sharedModel.getSource();
+  if (PACKED.test(source)) return { id, type };
   if (PRIVATE_MARK.test(source)) return { id, type, is_private: true };
   if (source.split('\n').every(line => COMMAND.test(line))) return { id, type };
   const code = type === 'code' ? (cell as ICodeCellModel) : undefined;

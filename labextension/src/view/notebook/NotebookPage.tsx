@@ -14,6 +14,7 @@ import { Notice } from '../parts/Notice';
 import { Loaded } from '../parts/Progress';
 import { useStore } from '../store';
 import { useQuery } from '../useQuery';
+import { Handover } from './Handover';
 import { InsertCell } from './InsertCell';
 import { Loadout } from './Loadout';
 import { ModelChooser } from './ModelChooser';
@@ -82,6 +83,8 @@ function Session({ overview }: { overview: OverviewWithPlugins }) {
           <ServerRow key={server.name} server={server} />
         ))}
       </ul>
+      {/* A new turn makes the last verdict out of date. */}
+      <Handover key={`${turns} ${tokens}`} />
     </>
   );
 }

@@ -1,0 +1,196 @@
+"""Says whether a notebook will replay for someone else, without running any of it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from ..agent.types.messages import Input
+from ..errors import listed
+from ..market.loadout.loadout import Origin
+from ..market.store.lockfile import LOCK_NAME
+from ..remedies import CommandLine
+from .files import why_absent
+from .needs import Chain, Needs
+
+EARLIER_TAKE = "earlier take"
+RUN_ALL = "Restart the kernel and Run All, with a model."
+
+_ASKS_FROM_PYTHON = re.compile(r"session(?:\(\))?\.ask(?:_async)?\(")
+_NEED_APPROVAL = ("Python", "Bash", "Write", "Edit")
+
+
+@dataclass(frozen=True)
+class Finding:
+    subject: Literal["turn", "plugin", "file", "permission", "secret"]
+    message: str
+    remedy: str = ""
+    is_problem: bool = True
+    """A problem stops the replay for someone else. Any other finding is only worth knowing."""
+
+
+def examine(needs: Needs) -> list[Finding]:
+    """Returns the problems, and then the notes."""
+    found = [*_turns(needs), *_plugins(needs), *_own_components(needs), *_files(needs)]
+    found += _approvals(needs)
+    return sorted(dict.fromkeys(found), key=lambda finding: not finding.is_problem)
+
+
+def recorded_data(needs: Needs) -> dict[str, int]:
+    """Counts what the notebook's takes hold, under the noun for each kind."""
+    counts = Counter({"turn": len(needs.takes)})
+    for take in needs.takes.values():
+        messages = (message for thread in take.threads.values() for message in thread)
+        for message in (each for each in messages if isinstance(each, Input)):
+            counts.update(f"{outcome.tool} result" for outcome in message.outcomes)
+            counts.update(f"{passage.origin} passage" for passage in message.passages)
+            counts["image"] += sum(len(outcome.result.images) for outcome in message.outcomes)
+    needed = {take.id for take in needs.takes.values()}
+    held = {id for chain in needs.chains for id in chain.recording.takes}
+    counts[EARLIER_TAKE] = len(held - needed)
+    return dict(+counts)
+
+
+def cell_name(index: int) -> str:
+    return f"cell {index + 1}"
+
+
+def shown_path(path: Path, needs: Needs) -> str:
+    inside = path.is_relative_to(needs.project)
+    return (path.relative_to(needs.project) if inside else path).as_posix()
+
+
+def _turns(needs: Needs) -> Iterator[Finding]:
+    for run in needs.notebook.conversations():
+        if not run.session and (asked := [each for each in run.prompts if not each.is_done]):
+            cells = listed(cell_name(prompt.index) for prompt in asked)
+            remedy = f"Put `%dsh session NAME` above the first prompt. Then: {RUN_ALL}"
+            yield Finding("turn", f"No session records the prompt in {cells}.", remedy)
+    for chain in needs.chains:
+        yield from _chain(chain, needs)
+    for index, take in needs.takes.items():
+        if take.status == "failed":
+            yield Finding(
+                "turn", f"The turn in {cell_name(index)} failed when it was recorded.", RUN_ALL
+            )
+        for reason in take.unfit.values():
+            yield Finding("turn", f"The turn in {cell_name(index)} cannot replay. {reason}")
+    for index, source in needs.notebook.code_cells():
+        if not source.lstrip().startswith("%%dsh") and _ASKS_FROM_PYTHON.search(source):
+            message = (
+                f"The turns that {cell_name(index)} asks from Python are not checked or packed."
+            )
+            yield Finding("turn", message, is_problem=False)
+
+
+def _chain(chain: Chain, needs: Needs) -> Iterator[Finding]:
+    run, recording = chain.run, chain.recording
+    if "--live" in run.options:
+        message = f"`%dsh session {run.session} --live` asks the model every time."
+        yield Finding("turn", message, "Remove --live.")
+    if "--continue" in run.options:
+        message = f"`%dsh session {run.session} --continue` goes on from turns that no cell asks."
+        yield Finding("turn", message, "Remove --continue.")
+    if not recording.exists:
+        cause, remedy = recording.why_absent()
+        yield Finding("turn", cause, f"{RUN_ALL} {remedy}")
+    elif missing := run.prompts[len(chain.takes) :]:
+        first, *later = missing
+        ids = [take.id for take in chain.takes]
+        why = recording.why_missing(ids, needs.places.as_recorded(first.text))
+        rest = listed(cell_name(prompt.index) for prompt in later)
+        sentences = [f"The prompt in {cell_name(first.index)} has no take.", why]
+        sentences += [f"The turns after it cannot replay either: {rest}."] if later else []
+        yield Finding("turn", " ".join(filter(None, sentences)), RUN_ALL)
+
+
+def pin_id(name: str, needs: Needs) -> str | None:
+    """Returns the id under which the lock pins the plugin that takes know as `name`."""
+    origin = _origin(name, needs)
+    ids = (id for id in needs.pins if (id == origin.id if origin else id.startswith(f"{name}@")))
+    return next(ids, None)
+
+
+def installs_from_its_own_folder(name: str, needs: Needs) -> bool:
+    """Whether a `%dsh install` line names the plugin's folder, inside the project."""
+    words = (word for _, line in needs.notebook.commands() if line[0] == "install" for word in line)
+    origin = _origin(name, needs)
+    folders = (
+        (needs.notebook.path.parent / word).resolve() for word in words if word.startswith(".")
+    )
+    return any(
+        folder.is_relative_to(needs.project)
+        and (folder == origin.root if origin else folder.name == name)
+        for folder in folders
+    )
+
+
+def _origin(name: str, needs: Needs) -> Origin | None:
+    return next((each for each in needs.loadout.origins if each.namespace == name), None)
+
+
+def _plugins(needs: Needs) -> Iterator[Finding]:
+    locking = f"Run `{CommandLine('lock')}`."
+    for name, index in sorted(needs.plugins.items()):
+        if not pin_id(name, needs) and not installs_from_its_own_folder(name, needs):
+            message = f"The plugin {name}, which {cell_name(index)} uses, is not in {LOCK_NAME}."
+            remedy = locking if _origin(name, needs) else f"Install it. {locking}"
+            yield Finding("plugin", message, remedy)
+    for origin in (hook.origin for hook in needs.loadout.hooks if needs.takes):
+        if origin.kind != "project" and origin.id not in needs.pins:
+            message = f"The hooks of {origin.id} run for you alone, and may have changed a result."
+            remedy = locking if origin.kind == "plugin" else ""
+            yield Finding("plugin", message, remedy, is_problem=False)
+    verbs = {words[0] for _, words in needs.notebook.commands()}
+    is_fetched = needs.notebook.packed or {"sync", "install"} & verbs
+    if needs.plugins and needs.pins and not is_fetched:
+        message = f"No cell fetches the plugins that {LOCK_NAME} pins."
+        yield Finding("file", message, "Add `%dsh sync` at the top.", is_problem=False)
+
+
+def _own_components(needs: Needs) -> Iterator[Finding]:
+    for index, active in needs.components:
+        if active.origin.kind == "user":
+            yield Finding(
+                "plugin",
+                f"{active.name}, which {cell_name(index)} uses, is set up for you alone, "
+                f"in {active.origin.id}.",
+                "Move it into the project, or into a plugin.",
+            )
+
+
+def _files(needs: Needs) -> Iterator[Finding]:
+    own = [chain.recording.path for chain in needs.chains if not needs.notebook.packed]
+    own += [needs.project / LOCK_NAME] if needs.plugins and not needs.notebook.packed else []
+    own += [active.origin.root for _, active in needs.components if active.origin.kind == "project"]
+    for path in own:
+        if path.exists() and (why := why_absent(path, needs.project)):
+            remedy = f"Share it, or send what `{CommandLine('pack')}` writes."
+            yield Finding("file", f"{shown_path(path, needs)} {why}.", remedy)
+    for file in needs.files:
+        if why := why_absent(file.path, needs.project):
+            use = f"{cell_name(file.cell)} {'reads' if file.is_read else 'names'}"
+            remedy = "Put it in the project, where git tracks it."
+            yield Finding(
+                "file",
+                f"{shown_path(file.path, needs)}, which {use}, {why}.",
+                remedy if file.is_read else "That is fine if the notebook makes it.",
+                file.is_read,
+            )
+
+
+def _approvals(needs: Needs) -> Iterator[Finding]:
+    lines = (words for _, words in needs.notebook.commands() if words[0] == "allow")
+    allowed = {rule.partition("(")[0] for words in lines for rule in words[1:]}
+    allowed |= {"Write"} if "Edit" in allowed else set()
+    calls = (call for take in needs.takes.values() for call in take.calls)
+    used = {call.tool for call in calls if call.status != "denied"}
+    if asked := [tool for tool in _NEED_APPROVAL if tool in used - allowed]:
+        yield Finding(
+            "permission",
+            f"Its reader will be asked to approve the agent's {listed(asked)} calls.",
+            f"nbconvert cannot ask, so it needs `%dsh allow {' '.join(asked)}` in a cell.",
+            is_problem=False,
+        )

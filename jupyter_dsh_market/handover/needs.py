@@ -1,0 +1,143 @@
+"""Gathers what a notebook needs in order to replay: its takes, its plugins and its files."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from ..agent.context.mentions import mentions
+from ..agent.extensions.mcp.names import full_name
+from ..agent.replay.places import Places
+from ..agent.replay.recording import Recording
+from ..agent.replay.records import Take
+from ..market.api import Market
+from ..market.loadout.loadout import Active
+from .files import NamedFile, existing_file, paths_in_python, paths_in_shell
+from .notebook import Notebook, PromptRun
+
+
+@dataclass(frozen=True)
+class Chain:
+    """A conversation, with the takes that Run All would try. They stop where one is missing."""
+
+    run: PromptRun
+    recording: Recording
+    takes: list[Take]
+
+
+class Needs:
+    """Reads the notebook's own project, whichever folder we were started in."""
+
+    def __init__(self, notebook: Notebook) -> None:
+        self.notebook = notebook
+        self.market = Market(notebook.path.parent)
+        if notebook.packed:
+            self.market.carry(notebook.packed.pins)
+        self.project = self.market.project
+        self.loadout = self.market.loadout()
+        self.places = Places(self.loadout, "")
+        self.pins = self.market.pins()
+
+    @cached_property
+    def chains(self) -> list[Chain]:
+        """The conversations that are recorded."""
+        chains = []
+        for run in self.notebook.conversations():
+            if run.session:
+                recording = self.notebook.recording(self.project, run.session)
+                prompts = [self.places.as_recorded(prompt.text) for prompt in run.prompts]
+                chains.append(Chain(run, recording, recording.chain(prompts)))
+        return chains
+
+    @cached_property
+    def takes(self) -> dict[int, Take]:
+        """Each take, by the index of its prompt's cell."""
+        pairs = (zip(chain.run.prompts, chain.takes, strict=False) for chain in self.chains)
+        return {prompt.index: take for each in pairs for prompt, take in each}
+
+    @cached_property
+    def plugins(self) -> dict[str, int]:
+        """Maps the name of each plugin that is used to the first cell that uses it."""
+        used = [(index, name) for index, take in self.takes.items() for name in take.plugins]
+        used += [(index, active.origin.namespace) for index, active in self.components]
+        return {name: index for index, name in sorted(used, reverse=True) if name}
+
+    @cached_property
+    def components(self) -> list[tuple[int, Active[Any]]]:
+        """The skills, subagents and MCP servers that are used, each with the index of its cell."""
+        skills, agents = self.loadout.skills, self.loadout.agents
+        named: list[tuple[int, Mapping[str, Active[Any]], object]] = [
+            (index, skills, words[1])
+            for index, words in self.notebook.commands()
+            if words[0] == "skill" and words[1:] and "--show" not in words
+        ]
+        servers = []
+        for index, take in self.takes.items():
+            if take.prompt.startswith("/"):
+                named.append((index, skills, take.prompt.split()[0][1:]))
+            for call in take.calls:
+                if call.tool == "Skill":
+                    named.append((index, skills, call.arguments.get("skill")))
+                elif call.tool == "Agent":
+                    named.append((index, agents, call.arguments.get("subagent_type")))
+                servers += [
+                    (index, server)
+                    for name, server in self.loadout.mcp_servers.items()
+                    if call.tool.startswith(full_name((*name.split(":"), "")))
+                ]
+        found = ((index, _component(known, str(name))) for index, known, name in named)
+        return [*((index, active) for index, active in found if active), *servers]
+
+    @cached_property
+    def files(self) -> list[NamedFile]:
+        """The files that cells and takes name, each as it is named first."""
+        found: dict[Path, NamedFile] = {}
+        for index, source in self.notebook.code_cells():
+            for name, is_read in self._names(index, source):
+                path = existing_file(self.places.reveal(name), self.notebook.path.parent)
+                if path and not self._is_in_a_plugin(path) and path != self.notebook.path:
+                    found.setdefault(path, NamedFile(path, index, is_read))
+        made = self._made_by_the_agent()
+        return [file for file in found.values() if made.get(file.path) != file.cell]
+
+    def _names(self, index: int, source: str) -> Iterator[tuple[str, bool]]:
+        if source.startswith("%%writefile"):
+            yield source.partition("\n")[0].split()[-1], False
+        elif not source.lstrip().startswith("%%dsh"):
+            yield from paths_in_python(source)
+        if take := self.takes.get(index):
+            yield from ((name, True) for each in mentions(take.prompt) for name in each.names)
+            for call in take.calls:
+                if call.status == "denied":
+                    continue
+                if call.tool == "Python":
+                    yield from paths_in_python(str(call.arguments.get("code", "")))
+                elif call.tool == "Bash":
+                    yield from paths_in_shell(str(call.arguments.get("command", "")))
+                else:
+                    paths = (each for key, each in call.arguments.items() if _is_path_key(key))
+                    yield from ((str(path), call.tool != "Write") for path in paths)
+
+    def _made_by_the_agent(self) -> dict[Path | None, int]:
+        """Maps each file that a call created to the index of that call's cell."""
+        return {
+            existing_file(self.places.reveal(change.path), self.notebook.path.parent): index
+            for index, take in reversed(self.takes.items())
+            for call in take.calls
+            for change in call.changes
+            if change.before == "-"
+        }
+
+    def _is_in_a_plugin(self, path: Path) -> bool:
+        roots = (each.root for each in self.loadout.origins if each.kind == "plugin")
+        return any(path.is_relative_to(root) and root != self.project for root in roots)
+
+
+def _is_path_key(key: str) -> bool:
+    return key.endswith("path") or key == "database"
+
+
+def _component(known: Mapping[str, Active[Any]], name: str) -> Active[Any] | None:
+    short = (active for full, active in known.items() if full.rpartition(":")[2] == name)
+    return known.get(name) or next(short, None)

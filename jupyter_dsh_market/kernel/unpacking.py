@@ -1,0 +1,18 @@
+"""Runs the `%%dsh_pack` cell of a packed notebook."""
+
+from ..commands.context import CommandContext
+from ..commands.wording import counted, untrusted_summary
+from ..display.report import Block, Text
+from ..handover.packed import read_packed
+
+
+def unpack(context: CommandContext, source: str) -> list[Block]:
+    """Gives this kernel the notebook's takes and pins, and fetches the plugins without trust."""
+    packed, market = read_packed(source), context.market
+    context.session.carried = {name: packed.lines(name) for name in packed.recordings}
+    market.carry(packed.pins)
+    if packed.pins:
+        market.sync(progress=context.progress)
+    turns = counted(sum(map(len, packed.recordings.values())), "recorded turn")
+    summary = f"This notebook carries {turns} and {counted(len(packed.pins), 'pinned plugin')}."
+    return [Text(summary, "success"), *untrusted_summary(market.trust_requests(packed.pins))]

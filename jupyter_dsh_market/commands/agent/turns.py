@@ -4,13 +4,14 @@ import os
 import stat
 import sys
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from ...agent.types.events import Step, Turn
 from ...agent.types.extension import Passage
 from ...display.report import Code, Report, Text
 from ...errors import DshError
+from ...handover.work import action_of
 from ...system.secrets import MASK
 from ..context import CommandContext
 from ..parser.spec import Argument, command
@@ -52,16 +53,24 @@ def run(
 def code(context: CommandContext) -> Report:
     """Show the Python that the last turn ran.
 
-    Code that failed or was denied is left out. No cell is added, because Run All would then run
-    the code twice: once in the turn and once in the new cell.
+    Of code that failed, the statements that succeeded are kept. No cell is added, because Run All
+    would then run the code twice: once in the turn and once in the new cell.
     """
+    from ...handover.freezing.python import code_that_ran  # It imports IPython.
+
     latest = context.session.conversation.latest
-    steps = latest.turn.steps if latest else ()
-    ran = [step for step in steps if step.tool == "Python" and step.status == "done"]
+    ran = []
+    for step in latest.turn.steps if latest else ():
+        result = step.result.text if step.result else ""
+        action = action_of(step.tool, step.arguments, step.status, step.plugin, result)
+        if action and action.tool == "Python" and (source := code_that_ran(action)):
+            ran.append(replace(step, arguments={"code": source}))
     if not ran:
         raise DshError("The last turn ran no Python.", "`%dsh history` lists the turns.")
-    source = ran[0].arguments["code"].strip("\n") if len(ran) == 1 else _as_one_cell(ran)
+    source = ran[0].arguments["code"] if len(ran) == 1 else _as_one_cell(ran)
     advice = "To keep this code, paste it over the prompt cell, so that it runs only once."
+    if MASK in source:
+        advice += f" First put the secret in place of {MASK}."
     return Report({"code": source}, [Code(source, "python"), Text(advice, "muted")])
 
 

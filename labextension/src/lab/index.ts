@@ -1,3 +1,4 @@
+import { answersPlugin } from './answers';
 import { asidesPlugin } from './asides';
 import { editingPlugin } from './editing';
 import { handoverPlugin } from './handover';
@@ -18,4 +19,5 @@ export default [
   editingPlugin,
   handoverPlugin,
   turnsPlugin,
+  answersPlugin,
 ];

@@ -99,7 +99,7 @@ export async function diagnose(
 }
 
 /** Returns Python that hands output back to the cell that ran last, whose threads may go on. */
-function restoreOutputCode(notebook: Notebook): string {
+export function restoreOutputCode(notebook: Notebook): string {
   const [header] = notebook.widgets
     .flatMap(cell => (cell as CodeCell).outputArea?.future?.msg.header ?? [])
     .reverse()

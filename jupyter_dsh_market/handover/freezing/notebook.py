@@ -1,0 +1,110 @@
+"""Turns a whole notebook into a plain one."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import nbformat
+
+from ...agent.prompt_cell import prompt_of
+from ...agent.replay.recording import Recording
+from ...errors import DshError
+from ...market.loadout.loadout import Loadout
+from ...system.files import replace_file
+from ..notebook import Notebook, Prompt
+from .cells import Cell, CellWriter
+from .paths import FrozenPaths
+from .turns import ShownTurn, turn_in_outputs, turn_in_take
+
+_OUR_LINE = re.compile(
+    r"^(?P<indent>[ \t]*)(?:%dsh\b|%(?:re)?load_ext[ \t]+jupyter_dsh_market\b).*\n?", re.MULTILINE
+)
+_LOADS_SKILL = re.compile(r"^[ \t]*%dsh[ \t]+skill[ \t]+(\S+)", re.MULTILINE)
+_USES_PACKAGE = re.compile(r"^[^#\n]*(?:\bjupyter_dsh_market\b|%%dsh\b)", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Frozen:
+    turns: int
+    copies: list[str]
+    """The folders of plugins' files that were copied beside the new notebook."""
+    warnings: list[str]
+
+
+def freeze_notebook(notebook: Notebook, output: Path, loadout: Loadout) -> Frozen:
+    """Writes `output`. Raises DshError, and writes nothing, if a prompt has no answer."""
+    if output.exists() and output.samefile(notebook.path):
+        raise DshError("A notebook cannot be frozen onto itself.", "Give -o another name.")
+    paths = FrozenPaths(loadout, notebook.path.parent, output.absolute().parent)
+    turns = {prompt.index: (prompt, turn) for prompt, turn in _turns(notebook, loadout, paths)}
+    writer, cells, warnings = CellWriter(paths), [], []
+    for index, cell in enumerate(notebook.document.cells):
+        if index in turns:
+            prompt, turn = turns[index]
+            new = _in_place_of(cell, writer.cells(prompt.text, turn, is_done=prompt.is_done))
+        elif cell.cell_type == "code":
+            writer.skills += _LOADS_SKILL.findall(cell.source)
+            new = _without_commands(cell)
+        else:
+            new = [cell]
+        if any(
+            each["cell_type"] == "code" and _USES_PACKAGE.search(each["source"]) for each in new
+        ):
+            writer.warnings.append("Its code uses jupyter_dsh_market, so it still needs that.")
+        warnings += [f"Cell {index + 1}: {text}" for text in dict.fromkeys(writer.warnings)]
+        writer.warnings.clear()
+        cells += new
+    document = nbformat.from_dict({**notebook.document, "cells": cells})  # type: ignore[no-untyped-call]
+    paths.make_copies()
+    replace_file(output, nbformat.writes(document) + "\n")  # type: ignore[no-untyped-call]
+    return Frozen(len(turns), [each.as_posix() for each in paths.copies], warnings)
+
+
+def _turns(
+    notebook: Notebook, loadout: Loadout, paths: FrozenPaths
+) -> Iterator[tuple[Prompt, ShownTurn]]:
+    """Yields each prompt with the answer that its cell shows, or else with its take."""
+    for run in notebook.conversations():
+        takes = []
+        shown = [
+            turn_in_outputs(notebook.document.cells[each.index].outputs, each.text)
+            for each in run.prompts
+        ]
+        if run.session and not all(shown):
+            recorded = [paths.places.as_recorded(each.text) for each in run.prompts]
+            takes = Recording(loadout.project, run.session).chain(recorded)
+        for number, (prompt, turn) in enumerate(zip(run.prompts, shown, strict=True)):
+            if not prompt_of(notebook.document.cells[prompt.index].source):
+                continue  # It is a command that is recorded as a turn.
+            if not turn and number < len(takes):
+                turn = turn_in_take(takes[number])
+            if not turn and not prompt.is_done:
+                raise DshError(
+                    f"The prompt in cell {prompt.index + 1} has no saved or recorded answer.",
+                    "Run that cell and save the notebook, or delete the cell.",
+                )
+            yield prompt, turn or ShownTurn()
+
+
+def _in_place_of(old: Cell, cells: list[Cell]) -> list[Cell]:
+    """Gives the cells the old one's tags, and ids if the notebook's format has them."""
+    for number, cell in enumerate(cells, 1):
+        if tags := old["metadata"].get("tags"):
+            cell["metadata"]["tags"] = tags
+        if "id" in old:
+            cell["id"] = f"{old['id'][-56:]}-{number}"
+    return cells
+
+
+def _without_commands(cell: Cell) -> list[Cell]:
+    """Returns the cell without its `%dsh` lines, or nothing if it has no others."""
+    if cell["source"].lstrip().startswith("%%dsh_pack"):
+        return []
+    source = _OUR_LINE.sub(
+        lambda line: line["indent"] and f"{line['indent']}pass\n", cell["source"]
+    )
+    if source == cell["source"]:
+        return [cell]
+    kept = {**cell, "source": source.strip("\n"), "outputs": [], "execution_count": None}
+    return [kept] if source.strip() else []

@@ -7,12 +7,11 @@ from pathlib import Path
 
 import nbformat
 
-from ...agent.prompt_cell import prompt_of
-from ...agent.replay.recording import Recording
 from ...errors import DshError
 from ...market.loadout.loadout import Loadout
 from ...system.files import replace_file
 from ..notebook import Notebook, Prompt
+from ..packed import is_packed_cell
 from .cells import Cell, CellWriter
 from .paths import FrozenPaths
 from .turns import ShownTurn, turn_in_outputs, turn_in_take
@@ -73,10 +72,10 @@ def _turns(
         ]
         if run.session and not all(shown):
             recorded = [paths.places.as_recorded(each.text) for each in run.prompts]
-            takes = Recording(loadout.project, run.session).chain(recorded)
+            takes = notebook.recording(loadout.project, run.session).chain(recorded)
         for number, (prompt, turn) in enumerate(zip(run.prompts, shown, strict=True)):
-            if not prompt_of(notebook.document.cells[prompt.index].source):
-                continue  # It is a command that is recorded as a turn.
+            if prompt.is_command:
+                continue
             if not turn and number < len(takes):
                 turn = turn_in_take(takes[number])
             if not turn and not prompt.is_done:
@@ -99,7 +98,7 @@ def _in_place_of(old: Cell, cells: list[Cell]) -> list[Cell]:
 
 def _without_commands(cell: Cell) -> list[Cell]:
     """Returns the cell without its `%dsh` lines, or nothing if it has no others."""
-    if cell["source"].lstrip().startswith("%%dsh_pack"):
+    if is_packed_cell(cell["source"]):
         return []
     source = _OUR_LINE.sub(
         lambda line: line["indent"] and f"{line['indent']}pass\n", cell["source"]

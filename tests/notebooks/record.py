@@ -20,7 +20,7 @@ from tests.support.kernel import start_kernel
 from tests.support.model import ScriptedModel
 
 NOTEBOOKS = Path(__file__).resolve().parents[2] / "notebooks"
-LOCKED = ("dataframes", "analysis-review")
+LOCKED = ("dataframes", "analysis-review", "raw-data-guard", "sqlite")
 WIDGET = "application/vnd.jupyter.widget-view+json"
 
 

@@ -11,6 +11,7 @@ import tomllib
 import nbformat
 import pytest
 
+from jupyter_dsh_market import Market
 from tests.notebooks.record import NOTEBOOKS
 from tests.support.repositories import commit, git
 
@@ -53,6 +54,9 @@ def test_with_no_model_a_notebook_gives_its_stored_outputs_and_leaves_git_clean(
     assert ran.returncode == 0, ran.stdout
     assert f"{len(cells)} passed" in ran.stdout
     assert git(copy, "status", "--porcelain") == ""
+    elsewhere = Market(copy.parent)
+    assert elsewhere.installed() == []
+    assert [source.id for source in elsewhere.sources()] == ["starter"]
 
 
 def test_nbval_fails_each_cell_whose_text_html_or_printed_figure_was_changed(copy):

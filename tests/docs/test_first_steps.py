@@ -120,8 +120,8 @@ def test_a_colleagues_ci_restores_the_plugins_and_replays_with_no_model(
 
 
 def test_a_value_is_returned_and_rows_are_labelled(kernel, model):
-    [value] = examples("agent.md#ask-for-a-value")
-    [rows] = examples("agent.md#label-many-rows")
+    [value] = examples("labelling-rows.md#ask-for-a-value")
+    [rows] = examples("labelling-rows.md#ask-about-every-row")
     model.script('{"name": "Granada", "country": "Spain"}')
     model.script(*[lambda request: "bad" if "Broke" in str(request) else "good"] * 2)
     kernel.do(value)

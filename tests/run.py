@@ -110,6 +110,7 @@ def check():
         run("ruff", "check", "."),
         run("mypy"),
         run("lint-imports"),
+        run("python", "-m", "sphinx", "-q", "-E", "-W", "-c", "docs", ".", "build/manual"),
         run("npm", "run", "--silent", "check", folder="labextension"),
         run("pytest", "--quiet", "--numprocesses=auto", "--maxprocesses=4", *pytest_arguments()),
     ]

@@ -257,7 +257,7 @@ class AgentSession(SessionState):
             gate: If true, an unrelated prompt gets no matches. If false, every skill is ranked.
 
         Returns:
-            The matches, best first. Each has a `name` (`plugin:skill`) and a `score`.
+            The matches, best first. Each has a `score`, and a `name` that includes its plugin's.
 
         Example:
             >>> [match.name for match in session.route("profile this table", limit=1)]

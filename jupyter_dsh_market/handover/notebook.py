@@ -90,7 +90,7 @@ def read_notebook(path: Path) -> Notebook:
     """Raises DshError if the file is missing or is not a notebook."""
     try:
         text = read_file(path, LARGEST).decode("utf-8-sig")
-        document = nbformat.reads(text, as_version=4)  # type: ignore[no-untyped-call]
+        document = nbformat.reads(text, as_version=4)
     except OSError as error:
         raise DshError(f"{path} could not be read: {error.strerror}.") from error
     except (ValueError, AttributeError, KeyError, TypeError, nbformat.ValidationError) as error:

@@ -44,7 +44,7 @@ def write_packed(needs: Needs, target: Path) -> tuple[Packed, list[Finding]]:
     found += [*_files(needs), *_grants(needs), *_remove_secrets(document)]
     _add_cell(document, packed)
     with writing(target):
-        replace_file(target, nbformat.writes(document) + "\n")  # type: ignore[no-untyped-call]
+        replace_file(target, nbformat.writes(document) + "\n")
     return packed, [replace(finding, is_problem=False) for finding in found]
 
 
@@ -126,7 +126,7 @@ def _remove_secrets(document: NotebookNode) -> Iterator[Finding]:
 
 
 def _masked(value: NotebookNode) -> Any:
-    return nbformat.from_dict(redact_json(value))  # type: ignore[no-untyped-call]
+    return nbformat.from_dict(redact_json(value))
 
 
 def _add_cell(document: NotebookNode, packed: Packed) -> None:

@@ -24,4 +24,4 @@ def convert(cell_json: str) -> JSON:
     writer.skills += session.loaded_skills
     cells = writer.cells(prompt, turn, is_done=bool(done_summary(cell["source"], prompt)))
     writer.paths.make_copies()
-    return JSON({"cells": cells, "warnings": list(dict.fromkeys(writer.warnings))})  # type: ignore[no-untyped-call]
+    return JSON({"cells": cells, "warnings": list(dict.fromkeys(writer.warnings))})

@@ -16,11 +16,14 @@ from difflib import SequenceMatcher
 from enum import Enum
 from importlib.util import cache_from_source
 from pathlib import Path
+from typing import TypeVar
 
 from ...errors import DshError
 from ...system.files import replace_file
 from ..permissions.targets import real, shown, target
 from ..types.tool import HINT, Call, Result
+
+T = TypeVar("T")
 
 logger = logging.getLogger(__name__)
 
@@ -122,7 +125,7 @@ def in_style_of(model: str, text: str) -> str:
     return bom + with_endings_of(model, text, usual_ending(model))
 
 
-async def in_thread(work: Callable[[], Result]) -> Result:
+async def in_thread(work: Callable[[], T]) -> T:
     """Run `work` on a thread. If this is cancelled, `work` stops at its next `checkpoint`."""
     cancelled = threading.Event()
     _cancelled.set(cancelled)

@@ -54,9 +54,9 @@ def freeze_notebook(notebook: Notebook, output: Path, loadout: Loadout) -> Froze
         warnings += [f"Cell {index + 1}: {text}" for text in dict.fromkeys(writer.warnings)]
         writer.warnings.clear()
         cells += new
-    document = nbformat.from_dict({**notebook.document, "cells": cells})  # type: ignore[no-untyped-call]
+    document = nbformat.from_dict({**notebook.document, "cells": cells})
     paths.make_copies()
-    replace_file(output, nbformat.writes(document) + "\n")  # type: ignore[no-untyped-call]
+    replace_file(output, nbformat.writes(document) + "\n")
     return Frozen(len(turns), [each.as_posix() for each in paths.copies], warnings)
 
 
@@ -105,5 +105,5 @@ def _without_commands(cell: Cell) -> list[Cell]:
     )
     if source == cell["source"]:
         return [cell]
-    kept = {**cell, "source": source.strip("\n"), "outputs": [], "execution_count": None}
+    kept: Cell = {**cell, "source": source.strip("\n"), "outputs": [], "execution_count": None}
     return [kept] if source.strip() else []

@@ -25,7 +25,7 @@ def code_that_ran(action: Action) -> str:
     failing = [each for each in statements if each.lineno <= action.line <= _end(each)]
     failing = failing or statements
     # Magics are shown as they were written, unless IPython has joined some of their lines.
-    written = "".join(leading_empty_lines(code.splitlines(keepends=True)))  # type: ignore[no-untyped-call]
+    written = "".join(leading_empty_lines(code.splitlines(keepends=True)))
     is_aligned = written.rstrip().count("\n") == python.rstrip().count("\n")
     first = statements.index(failing[0])
     while first and _end(statements[first - 1]) == statements[first].lineno:
@@ -52,7 +52,7 @@ def imported_modules(code: str) -> set[str]:
 def _parse(code: str) -> tuple[str, list[ast.stmt]]:
     """Returns `code` without IPython's syntax, and its statements. It has none if it is invalid."""
     try:
-        python = TransformerManager().transform_cell(code)  # type: ignore[no-untyped-call]
+        python = TransformerManager().transform_cell(code)
         compile(python, "<cell>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
         return python, ast.parse(python).body
     except (SyntaxError, ValueError, RecursionError):

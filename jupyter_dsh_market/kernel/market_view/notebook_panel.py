@@ -72,7 +72,8 @@ def run_command(words: Sequence[str], buffers: Sequence[bytes]) -> Response:
             return {"key": bytes(buffers[0]).decode()} if buffers else None
 
         def own_notebook(self) -> Path | None:
-            return saved_notebook(get_ipython().user_ns)  # type: ignore[no-untyped-call]
+            shell = get_ipython()
+            return saved_notebook(shell.user_ns) if shell else None
 
     def work() -> Any:
         context = PageContext()

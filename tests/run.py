@@ -27,6 +27,13 @@ SLOW_TESTS = [
     "tests/test_packaging.py",
     "tests/test_reproducibility.py",
 ]
+SLOW_IMPORT = "rfc3987-syntax"
+"""Jupyter installs this optional check of IRIs beside jsonschema, whose import it slows by seconds.
+
+No test needs it, and the tests start hundreds of processes that would pay for it.
+"""
+WORKERS = min((os.cpu_count() or 1) + 1, 4)
+"""There is one more than there are cores, since tests often wait for a kernel or a browser."""
 LOWEST = VENV / "lowest"
 TESTS_AT_LOWEST = [
     "tests/hosts/test_colab.py",
@@ -75,6 +82,7 @@ def install():
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # the tests start hundreds of interpreters
     return (
         run("python", "-m", "pip", "install", "--quiet", "--editable", ".[test]")
+        and run("python", "-m", "pip", "uninstall", "--quiet", "--yes", SLOW_IMPORT)
         and (
             (ROOT / "labextension/node_modules").exists() or run("npm", "ci", folder="labextension")
         )
@@ -100,6 +108,7 @@ def check_lowest_versions():
         run("uv", "venv", "--quiet", "--clear", "--python", sys.executable, str(LOWEST))
         and run(*install, "--resolution=lowest-direct", *requirements)
         and run(*install, "--no-deps", "--no-build-isolation", "--editable", ".")
+        and run("uv", "pip", "uninstall", "--quiet", "--python", python, SLOW_IMPORT)
         and run(python, "-m", "pytest", "--quiet", "--numprocesses=2", *TESTS_AT_LOWEST)
     )
 
@@ -112,7 +121,7 @@ def check():
         run("lint-imports"),
         run("python", "-m", "sphinx", "-q", "-E", "-W", "-c", "docs", ".", "build/manual"),
         run("npm", "run", "--silent", "check", folder="labextension"),
-        run("pytest", "--quiet", "--numprocesses=auto", "--maxprocesses=4", *pytest_arguments()),
+        run("pytest", "--quiet", f"--numprocesses={WORKERS}", *pytest_arguments()),
     ]
     if not sys.argv[1:]:
         passed.append(check_lowest_versions())

@@ -34,3 +34,4 @@ def _prepare() -> None:
         submit(connect(session.model, session.settings)).result()
     except DshError as error:  # The turn meets this error too, and shows it.
         log.debug("The first turn could not be prepared: %s", error)
+    import_module("jsonschema")  # The first tool call needs it, and it is as slow to import.

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -30,7 +31,9 @@ def work(session, model):
     """The results of a turn that goes through every cache."""
     long = call("Bash", command="seq 20000")
     echo = call("mcp__busy__sample__echo", words="hello")
-    model.script([call("Bash", command="echo forbidden"), echo, long], "Done.")
+    write_tree(Path(), {"token.txt": "none"})
+    approved = call("Read", file_path="token.txt")
+    model.script([approved, call("Bash", command="echo forbidden"), echo, long], "Done.")
     session.ask("Work.")
     return model.results()[-3:]
 

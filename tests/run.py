@@ -121,7 +121,7 @@ def check():
         run("lint-imports"),
         run("python", "-m", "sphinx", "-q", "-E", "-W", "-c", "docs", ".", "build/manual"),
         run("npm", "run", "--silent", "check", folder="labextension"),
-        run("pytest", "--quiet", f"--numprocesses={WORKERS}", *pytest_arguments()),
+        run("pytest", "--quiet", f"-n{WORKERS}", "--dist=worksteal", *pytest_arguments()),
     ]
     if not sys.argv[1:]:
         passed.append(check_lowest_versions())

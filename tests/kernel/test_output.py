@@ -4,7 +4,8 @@ import random
 
 import pytest
 
-from tests.support.internals.agent import without_noise
+from jupyter_dsh_market import Market
+from tests.support.internals.agent import Places, version1
 from tests.support.internals.kernel import Transcript, last_drawn
 
 BARS = [
@@ -77,9 +78,9 @@ def test_the_text_does_not_depend_on_how_it_was_split_into_writes():
         ),
     ],
 )
-def test_the_model_is_told_what_became_of_a_display_and_recordings_still_match(
+def test_the_model_is_told_what_became_of_a_display_and_version_1_recordings_match(
     python, code, recorded, told
 ):
     _, (result,) = python(code)
     assert told in result
-    assert without_noise(result) == recorded
+    assert version1.comparable(result, Places(Market().loadout(), "")) == recorded

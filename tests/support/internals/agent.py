@@ -18,6 +18,7 @@ from jupyter_dsh_market.agent.models.convert import to_usage
 from jupyter_dsh_market.agent.permissions.rules import matches, names_tool, parse_rule
 from jupyter_dsh_market.agent.permissions.shell_rules import covers, is_plain, possible_commands
 from jupyter_dsh_market.agent.permissions.shell_syntax import parse_script
+from jupyter_dsh_market.agent.replay import version1
 from jupyter_dsh_market.agent.replay.noise import without_noise
 from jupyter_dsh_market.agent.replay.places import Places
 from jupyter_dsh_market.agent.replay.placing import placed

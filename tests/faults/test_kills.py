@@ -1,5 +1,6 @@
 """Kernels, servers and their children, killed in the middle of their work."""
 
+import re
 import sys
 
 import psutil
@@ -59,7 +60,9 @@ def test_nothing_outlives_a_kernel_and_the_next_one_carries_on(
         kernel.client.wait_for_ready(timeout=DEADLINE)
         kernel.do(f"{START} --continue")
         model.script(call("mcp__busy__sample__echo", words="again"), "Back.")
-        assert "Picked up 1 earlier turn" in kernel.do("%%dsh\nAre you there?").text
+        # A restart interrupts first, and an interrupted turn is kept if it ends before the kernel.
+        kept = "[12]" if ending == "restart" else "1"
+        assert re.search(f"Picked up {kept} earlier turn", kernel.do("%%dsh\nAre you there?").text)
         assert "All are running." in model.sent()
         assert model.results()[-1] == "again"
 

@@ -16,6 +16,7 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from tests.run import SLOW_IMPORT
 from tests.support.kernel import start_kernel
 from tests.support.model import call
 from tests.support.shop import open_shop
@@ -62,7 +63,7 @@ def needed(requirements):
         requirement = pending.pop()
         name = canonicalize_name(requirement.name)
         for extra in {"", *requirement.extras}:
-            if (name, extra) not in seen:
+            if (name, extra) not in seen and name != SLOW_IMPORT:
                 seen.add((name, extra))
                 pending += applying(metadata.requires(name), extra)
     return [metadata.distribution(name) for name in {name for name, _ in seen}]

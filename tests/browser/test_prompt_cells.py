@@ -50,7 +50,10 @@ def test_a_prompt_is_added_typed_as_prose_and_answered_with_code_to_insert(desk,
 
     keyboard.type("do and for differences in @d")
     keyboard.press("Tab")
-    expect(page.locator(".jp-Completer-match:visible")).to_have_text(["@dates", "@df"])
+    matches = page.locator(".jp-Completer-match:visible")
+    expect(matches.nth(0)).to_have_text("@dates")  # Other tests' files may follow the variables.
+    expect(matches.nth(1)).to_have_text("@df")
+    expect(matches.filter(has_text="differences")).to_have_count(0)
     keyboard.type("f")
     keyboard.press("Enter")
     keyboard.type(" and @sal")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..agent.models.choice import ModelChoice
-from ..agent.models.prices import price_of
+from ..agent.models.pricing.prices import price_of
 from ..agent.permissions.path_rules import specifier_for
 from ..agent.permissions.rules import check_rule
 from ..agent.permissions.saved_rules import AddedRules

@@ -19,8 +19,8 @@ from ..types.events import Event, Notice, ReplyEnded, TextDelta, Usage
 from ..types.messages import Reply
 from .convert import MessageWriter, to_reply, to_usage
 from .images import Place, scaled
-from .markup import MarkupFilter, UnreadableCallError, read_markup
 from .request import ModelRequest
+from .streams.markup import MarkupFilter, UnreadableCallError, read_markup
 from .tool_schemas import with_own_names
 from .workarounds import Workarounds
 

@@ -20,9 +20,9 @@ from pydantic_ai.settings import ModelSettings
 from ...errors import DshError
 from ...system.network import http_client
 from . import ollama
-from .chat import ChatModel
 from .choice import ModelChoice, how_to_choose
 from .request import ModelRequest
+from .streams.chat import ChatModel
 from .transport import ModelHttpClient
 
 PROVIDER_HOSTS = {

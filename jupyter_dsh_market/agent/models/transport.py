@@ -11,7 +11,7 @@ from typing import Any
 
 import httpx2
 
-from .chunks import ChunkFixer, error_event
+from .streams.chunks import ChunkFixer, error_event
 
 _ENCODING_HEADERS = ("content-encoding", "content-length", "content-type")
 

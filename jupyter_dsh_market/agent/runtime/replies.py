@@ -10,7 +10,7 @@ from ...system.secrets import redact
 from ..context.on_demand import arrivals
 from ..models.choice import ModelChoice, configured_endpoint, name_model
 from ..models.connections import connect
-from ..models.off_peak import wait_for_off_peak
+from ..models.pricing.off_peak import wait_for_off_peak
 from ..models.request import ModelRequest, ToolsUnsupportedError
 from ..settings import EFFORTS
 from ..types.events import Event, ReplyEnded, TextDelta, Usage

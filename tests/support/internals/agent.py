@@ -13,8 +13,9 @@ from jupyter_dsh_market.agent.extensions.skills.rendering import (
 from jupyter_dsh_market.agent.hooks.event import Handler
 from jupyter_dsh_market.agent.hooks.handlers import command_line
 from jupyter_dsh_market.agent.hooks.output import read_output
-from jupyter_dsh_market.agent.models import off_peak, routes
+from jupyter_dsh_market.agent.models import routes
 from jupyter_dsh_market.agent.models.convert import to_usage
+from jupyter_dsh_market.agent.models.pricing import off_peak
 from jupyter_dsh_market.agent.permissions.rules import matches, names_tool, parse_rule
 from jupyter_dsh_market.agent.permissions.shell_rules import covers, is_plain, possible_commands
 from jupyter_dsh_market.agent.permissions.shell_syntax import parse_script

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
-from ...errors import DshError
-from .choice import ModelChoice
+from ....errors import DshError
+from ..choice import ModelChoice
 from .prices import price_of
 
 STEP = timedelta(minutes=15)

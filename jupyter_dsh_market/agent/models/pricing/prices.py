@@ -3,7 +3,7 @@
 from datetime import datetime
 from decimal import Decimal
 
-from .choice import ModelChoice
+from ..choice import ModelChoice
 
 
 def price_of(

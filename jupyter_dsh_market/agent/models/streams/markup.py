@@ -12,8 +12,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from ..types.messages import Part, Reply
-from ..types.tool import Tool
+from ...types.messages import Part, Reply
+from ...types.tool import Tool
 
 Tools = Mapping[str, Tool]
 

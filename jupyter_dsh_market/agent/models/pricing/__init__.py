@@ -1,0 +1,1 @@
+"""Looks up what a model costs, and when it costs least."""

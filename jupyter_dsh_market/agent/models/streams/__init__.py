@@ -1,0 +1,1 @@
+"""Reads the replies of servers that bend the Chat Completions protocol."""

@@ -8,6 +8,7 @@ from copy import copy
 from dataclasses import replace
 
 from ...errors import DshError
+from ...system.secrets import redact
 from ..conversation import Conversation
 from ..types.content import Result
 from ..types.events import Event, Notice, Step, StepChanged, Turn, TurnEnded, TurnStarted, Usage
@@ -68,7 +69,7 @@ class Rows:
         self._ctx = AgentRun(state)
         self._step = Step("rows", "Ask", {"description": f"{len(prompts):,} prompts"})
         self._usage, self._finished, self._failures_in_a_row = Usage(), 0, 0
-        self._errors: list[DshError] = []
+        self._errors: list[Exception] = []
 
     async def run(self, concurrency: int) -> list[Turn]:
         started = time.monotonic()
@@ -113,10 +114,11 @@ class Rows:
         state = replace(self._state, session=session, threads={}, steps={}, counts=Counter())
         try:
             turn = await _RowRunner(state, prompt, "", None).run()
-        except DshError as error:
+        except Exception as error:  # A validator of the user's output type can raise anything.
             self._errors.append(error)
             self._failures_in_a_row += 1
-            return Turn(prompt, usage=state.usage, status="failed", error=error.cause)
+            cause = error.cause if isinstance(error, DshError) else repr(error)
+            return Turn(prompt, usage=state.usage, status="failed", error=redact(cause))
         finally:
             self._usage += state.usage
         self._failures_in_a_row = 0

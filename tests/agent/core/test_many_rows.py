@@ -1,7 +1,8 @@
 import threading
-from typing import Literal
+from typing import Annotated, Literal
 
 import pytest
+from pydantic import AfterValidator
 
 from jupyter_dsh_market import DshError, Session
 from tests.support.frontend import Recorder
@@ -36,6 +37,13 @@ def test_a_failed_row_costs_no_other_and_only_it_is_asked_again(session, model):
     session.record("moods", "replay")
     with pytest.raises(DshError, match="cannot be replayed"):
         session.ask_many([*prompts, "New"], output_type=Mood)
+
+
+def test_a_validator_that_raises_fails_only_its_row(session, model):
+    model.script("0", "4")
+    inverse = Annotated[int, AfterValidator(lambda number: 1 / number)]
+    failed, done = session.ask_many(["a", "b"], output_type=inverse, concurrency=1)
+    assert ("ZeroDivisionError" in failed.error, done.output) == (True, 0.25)
 
 
 def test_a_row_is_sent_alone_and_as_data(session, model, project):

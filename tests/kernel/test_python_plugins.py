@@ -3,13 +3,14 @@
 import pytest
 
 from tests.support.model import KEY, call
+from tests.support.processes import until
 from tests.support.repositories import write_tree
 
 LOUD = """
 import os, subprocess, sys, threading
 from IPython.display import display
 
-key, begun, go_on = os.environ["DSH_API_KEY"], threading.Event(), threading.Event()
+key, go_on = os.environ["DSH_API_KEY"], threading.Event()
 print("imported", key)
 
 def apply(ctx):
@@ -28,7 +29,7 @@ def apply(ctx):
 
     @ctx.hook("PostToolUse", "Glob")
     def slow(event):
-        begun.set()
+        open("begun", "w").close()
         go_on.wait()
 """
 STATE = "[id(sys.stdout), id(get_ipython().display_pub), os.fstat(1).st_ino]"
@@ -58,13 +59,16 @@ def test_it_is_masked_and_leaves_the_kernel_as_it_was(kernel, model):
     assert kernel.value(STATE) == before
 
 
-def test_a_hook_takes_no_output_from_code_that_runs_beside_it(kernel, model):
-    code = "import loud; loud.begun.wait(); print('mine'); display('too')\n"
+def test_a_hook_takes_no_output_from_code_that_runs_beside_it(kernel, model, project):
+    code = "import loud; print('mine'); display('too')\n"
     code += "os.system('echo child'); loud.go_on.set()"
     looks, runs = call("Glob", pattern="*"), call("Python", code=code)
 
     def subagent(request):
-        return looks if "first task" in str(request["messages"]) else runs
+        if "first task" in str(request["messages"]):
+            return looks
+        until((project / "begun").exists)  # The code must not start before the hook has.
+        return runs
 
     both = [call("Agent", prompt="first task"), call("Agent", prompt="second task")]
     model.script(both, subagent, subagent, "Ended.", "Ended.", "Done.")

@@ -53,7 +53,7 @@ def test_it_is_masked_and_leaves_the_kernel_as_it_was(kernel, model):
     model.script("Done.")
     run = kernel.do("%%dsh\nGo.", by="notebook")
     for word in ("imported", "applied", "provided", "printed", "displayed", "echoed", "awaited"):
-        assert f"{word} [redacted]" in run.text
+        assert f"{word} [redacted]" in " ".join(run.text.split())  # A flush can cut a line.
     assert KEY not in str(run.messages)
     assert "Done." in run.text
     assert kernel.value(STATE) == before

@@ -1,6 +1,8 @@
 """Progress bars, long logs and displays that change."""
 
 import random
+import subprocess
+import sys
 
 import pytest
 
@@ -84,3 +86,27 @@ def test_the_model_is_told_what_became_of_a_display_and_version_1_recordings_mat
     _, (result,) = python(code)
     assert told in result
     assert version1.comparable(result, Places(Market().loadout(), "")) == recorded
+
+
+def test_a_thread_may_still_be_printing_when_a_capture_ends():
+    """With its debug allocator, Python crashes at once if `print` uses a stream that was freed."""
+    script = """
+import threading
+from jupyter_dsh_market.kernel.execution.streams import redirected
+
+printing, ended = threading.Event(), threading.Event()
+
+class Sink:
+    def write(self, stream, text):
+        printing.set()
+        ended.wait()
+
+thread = threading.Thread(target=print, args=["one", "two"])
+with redirected(Sink()):
+    thread.start()
+    printing.wait()
+ended.set()
+thread.join()
+"""
+    command = [sys.executable, "-X", "dev", "-c", script]
+    assert subprocess.run(command, capture_output=True).returncode == 0

@@ -3,9 +3,16 @@
 import logging
 import sys
 import threading
+from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
 from typing import Any, Protocol, TextIO
+
+_recent_tees: deque[object] = deque(maxlen=32)
+"""Keeps a replaced stream alive, since another thread may still be printing to it.
+
+In Python 3.11, `print` holds no reference to `sys.stdout`, and would crash the kernel.
+"""
 
 
 class Sink(Protocol):
@@ -19,6 +26,7 @@ def redirected(sink: Sink) -> Iterator[None]:
     with ExitStack() as undo:
         for name, redirect in (("stdout", redirect_stdout), ("stderr", redirect_stderr)):
             tee: Any = _Tee(sink, name, stream := getattr(sys, name))
+            _recent_tees.append(tee)
             undo.enter_context(redirect(tee))
             for handler in _log_handlers(stream):
                 undo.enter_context(_logging_to(handler, _LogTee(sink, name, stream)))

@@ -10,11 +10,13 @@ import msgspec
 
 from ..agent.context.observed import loaded_skills
 from ..agent.models.choice import ModelChoice
+from ..agent.models.connections import connect
 from ..agent.models.keys import keep_key
 from ..agent.runtime.opening import SLASH
 from ..agent.session import AgentSession
 from ..agent.types.events import Event, Turn, TurnEnded, Usage
 from ..agent.types.frontend import Frontend
+from ..connectors.event_loop import wait_for
 from ..errors import DshError
 from ..market.loadout.loadout import Origin
 from ..system.secrets import redact, register_secret
@@ -86,6 +88,8 @@ def attempt(new_session: Callable[..., AgentSession], pickled_task: bytes, outpu
             session.use_model(task.model.name, task.model.base_url)
             for name, value in task.settings.items():
                 setattr(session.settings, name, value)
+            # A fresh kernel has to load the model's library, which is no part of the turn's time.
+            wait_for(connect(session.model, session.settings))
             for name in task.load:
                 session.load_skill(name)
             session.ask(prompt)

@@ -98,26 +98,26 @@ class Runner:
         progress: Callable[[str, float | None], None],
     ) -> None:
         """Add the remaining runs to `evaluation`, until they are done or have cost `max_cost`."""
-        preferences = self._preferences()
         for case, number, with_skill in self.remaining(evaluation):
             if (evaluation.usage.cost or 0) >= max_cost:
                 return
             done, side = len(evaluation.runs), "with" if with_skill else "without"
             label = f"Run {done + 1} of {evaluation.planned}: {case.name}, {side} the skill"
             progress(label, done / evaluation.planned)
-            evaluation.runs.append(self._run(case, number, with_skill, preferences))
+            evaluation.runs.append(self.run_case(case, number, with_skill))
             evaluation.save(path)
             if len(evaluation.runs) > 2 and all(run.attempt.error for run in evaluation.runs[-3:]):
                 return  # The fault is not that of one case, so the others would fail too.
         if evaluation.is_finished and self.subject.plugin:
             self._note(evaluation)
 
-    def _run(self, case: Case, number: int, with_skill: bool, preferences: dict[str, Any]) -> Run:
+    def run_case(self, case: Case, number: int, with_skill: bool) -> Run:
+        """Make one run in a fresh kernel, and grade it."""
         grader, attempt = Grader(self.grader, self.session.market.config), Attempt()
         verdicts: tuple[Verdict, ...] = ()
         with scratch_for(case) as scratch:
             try:
-                scratch.prepare(preferences)
+                scratch.prepare(self._preferences())
                 attempt = scratch.attempt(self._task(case, with_skill))
                 if not attempt.error:
                     work = Work(case, attempt, scratch)

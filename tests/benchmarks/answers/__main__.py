@@ -4,14 +4,14 @@ import argparse
 import json
 import sys
 import time
-from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tests.support.kernel import start_kernel
 
-from ..harness import LOAD, Notebook, variables
+from ..harness import Notebook, variables
 from ..peers import python_of
+from .ours import ask_ours
 from .questions import read_questions
 
 LOOPS = Path(__file__).with_name("loops.py")
@@ -41,40 +41,36 @@ def main():
 
 def measure(agent, python, questions, endpoint):
     """Returns the right answers, tokens and seconds. Each transcript goes to stderr as JSON."""
+    if agent == "ours":
+        answers = ask_ours(questions, endpoint, LONGEST_WAIT)
+    else:
+        answers = ask_peer(agent, python, questions, endpoint)
     right = tokens = seconds = 0
-    with scratch_kernel(python, endpoint) as kernel:
-        kernel.run(f"{LOAD}\n%dsh allow Python" if agent == "ours" else "")
-        for question in questions:
-            kernel.run(f"%reset -f\nimport pandas as pd\ndf = pd.read_csv({question.table!r})")
-            started = time.monotonic()
-            answer, used, *steps = ask(kernel, agent, question.text)
-            seconds += time.monotonic() - started
-            is_right = question.is_answered_by(answer)
-            right, tokens = right + is_right, tokens + used
-            transcript = [agent, question.id, is_right, question.text, *steps, answer]
-            print(json.dumps([*transcript, question.label]), file=sys.stderr, flush=True)
+    for question, (answer, used, spent, *steps) in zip(questions, answers, strict=True):
+        is_right = question.is_answered_by(answer)
+        right, tokens, seconds = right + is_right, tokens + used, seconds + spent
+        transcript = [agent, question.id, is_right, question.text, *steps, answer]
+        print(json.dumps([*transcript, question.label]), file=sys.stderr, flush=True)
     return right, tokens, seconds
 
 
-@contextmanager
-def scratch_kernel(python, endpoint):
-    """The model's code really runs, so it gets an empty folder and home."""
+def ask_peer(agent, python, questions, endpoint):
+    """Yields the answer, tokens and seconds of each question.
+
+    The model's code really runs, so it gets an empty folder and home.
+    """
+    loop = f"__import__('runpy').run_path({str(LOOPS)!r})[{agent!r}]"
     with TemporaryDirectory() as home:
         environment = variables(home, HF_HUB_OFFLINE="1", **endpoint)
-        with start_kernel(environment=environment, folder=home, python=python) as kernel:
-            yield Notebook(kernel, LONGEST_WAIT)
-
-
-def ask(kernel, agent, text):
-    if agent != "ours":
-        kernel.run(f"_got = __import__('runpy').run_path({str(LOOPS)!r})[{agent!r}]({text!r}, df)")
-        return kernel.value("_got")
-    kernel.run("%dsh reset")
-    kernel.run(f"%%dsh\n@df {text}")
-    kernel.run("_turn = __import__('jupyter_dsh_market').current_session().turns[-1]")
-    tokens = "_turn.usage.input_tokens + _turn.usage.output_tokens"
-    steps = "[(dict(step.arguments), step.result.text) for step in _turn.steps]"
-    return kernel.value(f"[_turn.text, {tokens}, {steps}]")
+        with start_kernel(environment=environment, folder=home, python=python) as started:
+            kernel = Notebook(started, LONGEST_WAIT)
+            kernel.run(f"import {'smolagents, ' * (agent == 'smolagents')}openai")  # Not timed.
+            for question in questions:
+                kernel.run(f"%reset -f\n{question.setup}")
+                began = time.monotonic()
+                kernel.run(f"_got = {loop}({question.text!r}, df)")
+                seconds = time.monotonic() - began
+                yield *kernel.value("_got"), seconds
 
 
 if __name__ == "__main__":

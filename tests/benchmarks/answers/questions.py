@@ -14,6 +14,10 @@ class Question:
     table: str
     label: str
 
+    @property
+    def setup(self):
+        return f"import pandas as pd\ndf = pd.read_csv({self.table!r})"
+
     def is_answered_by(self, answer):
         """An answer is right if it has a number that rounds to the label."""
         decimals = len(self.label.partition(".")[2]) or 2

@@ -13,7 +13,7 @@ from collections.abc import Callable, Coroutine, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, cast
 
-from ..errors import DshError, NotFoundError
+from ..errors import DshError
 from ..market.api import Market
 from ..market.loadout.build import resolve
 from ..market.loadout.loadout import Loadout
@@ -46,14 +46,19 @@ from .runtime.replies import previewed_request
 from .runtime.rows import Rows
 from .runtime.run_context import SessionState, TurnState
 from .runtime.turn import AgentRun, Engine, TurnRunner
-from .settings import EFFORTS
 from .tools.builtin import BuiltinTools
 from .tools.python_functions.registry import Functions, registered_names
 from .types.events import Turn, Usage
 from .types.extension import Extension, Passage
 from .types.frontend import Frontend
 from .types.recorder import Recorder, ReplayError, replay_is_forced
-from .types.turn_options import TurnOptions
+from .types.turn_options import (
+    TurnOptions,
+    check_options,
+    check_prompts,
+    has_choices,
+    offered_tools,
+)
 
 if TYPE_CHECKING:
     from .replay.recorder import Mode, ReplayRecorder
@@ -112,12 +117,15 @@ class AgentSession(SessionState):
         self._places: tuple[object, Places] | None = None
 
     def ask(self, prompt: str, *, cell: str = "", **options: Unpack[TurnOptions]) -> Turn:
-        """Run one turn, and wait for it to end.
+        """Send `prompt` to the agent, and wait until the turn is over.
+
+        In a notebook, approvals are typed into an input box. Use `ask_async` to get buttons.
 
         Args:
-            prompt: What to do. `/name` at its start invokes a skill or command, and `@name`
-                attaches a variable or a file.
-            cell: A name for the turn. Asking again with the same name replaces that turn.
+            prompt: What to ask. A leading `/name` uses a skill, and `@name` attaches a variable or
+                a file.
+            cell: A name for the turn. Asking again under the same name replaces the turn. It
+                defaults to the notebook cell, so running a cell again replaces its turns.
             model: The model for this turn alone, named as for `use_model`.
             effort: How much the model reasons in this turn alone, such as `low` or `high`.
             off_peak: Whether to wait for the provider's cheaper hours before asking the model.
@@ -126,16 +134,19 @@ class AgentSession(SessionState):
             tools: The names of the only tools on offer. `[]` offers none.
 
         Returns:
-            The turn, with its answer in `text`, its tool calls in `steps` and its `usage`.
+            The turn, with the answer in `text`, the tool calls in `steps`, and its `usage`. Its
+            `status` is "stopped" if a hook or a limit ended it. A tool that fails or is denied
+            raises no error here: its step has that status, and the model is told.
 
         Raises:
-            DshError: If the prompt is empty, a turn is already running, the model is missing or
-                fails, or the turn has to be replayed and cannot be. A tool that fails or is
-                denied raises nothing: the model is told, and the step's `status` shows it.
+            DshError: The prompt is empty, the session is already in a turn, no model is chosen,
+                the provider fails, or a recording that must replay does not match.
+            KeyboardInterrupt: The user interrupted the turn.
 
         Example:
-            >>> turn = session.ask("What is the mean of @prices?")
-            >>> print(turn.text, turn.usage.cost)
+            >>> turn = session.ask("Which columns of @orders have missing values?")
+            >>> [step.tool for step in turn.steps]
+            ['Python']
         """
         with self._turn([prompt], options) as (main_thread, state):
             return main_thread.serve(TurnRunner(state, prompt, cell, self.engine).run())
@@ -143,7 +154,14 @@ class AgentSession(SessionState):
     async def ask_async(
         self, prompt: str, *, cell: str = "", **options: Unpack[TurnOptions]
     ) -> Turn:
-        """Like `ask`, but the caller's event loop keeps running, so approvals can use buttons."""
+        """Run a turn as `ask` does, without blocking the event loop.
+
+        The arguments, the result and the errors are those of `ask`, except that an interrupt in a
+        notebook cancels the call. In a notebook, approvals are asked for with buttons.
+
+        Example:
+            >>> turn = await session.ask_async("Plot @orders by month.")
+        """
         with self._turn([prompt], options) as (main_thread, state):
             return await main_thread.serve_async(TurnRunner(state, prompt, cell, self.engine).run())
 
@@ -412,32 +430,31 @@ class AgentSession(SessionState):
     def _turn(
         self, prompts: Sequence[str], options: TurnOptions
     ) -> Iterator[tuple[MainThread, TurnState]]:
-        for index, prompt in enumerate(prompts):
-            if not isinstance(prompt, str) or not prompt.strip():
-                which = "The prompt" if len(prompts) == 1 else f"The prompt at index {index}"
-                fault = "empty" if isinstance(prompt, str) else f"{prompt!r:.40}, not text"
-                raise DshError(f"{which} is {fault}.", "Write what you want done.")
-        if unknown := sorted(options.keys() - TurnOptions.__optional_keys__):
-            raise TypeError(f"ask() got an unexpected keyword argument {unknown[0]!r}")
-        model, effort = options.get("model", ""), options.get("effort", "")
-        if effort and effort not in EFFORTS:
-            raise NotFoundError("effort", effort, remedy=f"Use one of {', '.join(EFFORTS)}.")
-        if self.engine and any(value not in ("", None, False) for value in options.values()):
+        check_prompts(prompts)
+        check_options(options)
+        if self.engine and has_choices(options):
             raise DshError("An outside engine takes no options for a single turn.", OUR_ENGINE)
-        choice = self.find_model(model) if model else None
+        choice = self.find_model(model) if (model := options.get("model")) else None
         if not self._busy.acquire(blocking=False):
             raise DshError("This session is in the middle of a turn.", "Use a new Session().")
         try:
             _open.add(self)
             main_thread = MainThread(self.frontend)
             with using_files(), self.market.leased_loadout() as self._loadout:
-                turn = TurnState(self, self._loadout, main_thread, bool(self.engine))
-                turn.model, turn.effort = choice, effort
-                turn.off_peak = options.get("off_peak", False)
-                turn.output_type = options.get("output_type")
-                if (tools := options.get("tools")) is not None:
-                    turn.tool_names = [tools] if isinstance(tools, str) else list(tools)
-                yield main_thread, turn
+                yield (
+                    main_thread,
+                    TurnState(
+                        self,
+                        self._loadout,
+                        main_thread,
+                        fixed_cwd=bool(self.engine),
+                        model=choice,
+                        effort=options.get("effort", ""),
+                        off_peak=options.get("off_peak", False),
+                        tool_names=offered_tools(options),
+                        output_type=options.get("output_type"),
+                    ),
+                )
         finally:
             self._busy.release()
 

@@ -93,51 +93,12 @@ class Session(AgentSession):
                 log.warning("Could not remove a cell's old turns from the recording: %s", error)
 
     def ask(self, prompt: str, *, cell: str = "", **options: Unpack[TurnOptions]) -> Turn:
-        """Sends `prompt` to the agent, and waits until the turn is over.
-
-        In a notebook, approvals are typed into an input box. Use `ask_async` to get buttons.
-
-        Args:
-            prompt: What to ask. A leading `/name` uses a skill, and `@name` attaches a variable or
-                a file.
-            cell: A name for the turn. Asking again under the same name replaces the turn. It
-                defaults to the notebook cell, so running a cell again replaces its turns.
-            model: The model for this turn alone, named as for `use_model`.
-            effort: How much the model reasons in this turn alone, such as `low` or `high`.
-            off_peak: Whether to wait for the provider's cheaper hours before asking the model.
-            output_type: A type that pydantic can validate. The turn's `output` is then a value of
-                it. The model has three tries, after which DshError is raised.
-            tools: The names of the only tools on offer. `[]` offers none.
-
-        Returns:
-            The turn, with the answer in `text`, the tool calls in `steps`, and its `usage`. Its
-            `status` is "stopped" if a hook or a limit ended it. A tool that fails or is denied
-            raises no error here: its step has that status, and the model is told.
-
-        Raises:
-            DshError: The prompt is empty, the session is already in a turn, no model is chosen,
-                the provider fails, or a recording that must replay does not match.
-            KeyboardInterrupt: The user interrupted the turn.
-
-        Example:
-            >>> turn = session.ask("Which columns of @orders have missing values?")
-            >>> [step.tool for step in turn.steps]
-            ['Python']
-        """
         with spelled_for(_surface()), self._cell_turns.next_name(cell) as name:
             return super().ask(prompt, cell=name, **options)
 
     async def ask_async(
         self, prompt: str, *, cell: str = "", **options: Unpack[TurnOptions]
     ) -> Turn:
-        """Runs a turn as `ask` does, without blocking the event loop.
-
-        The arguments, the result and the errors are those of `ask`, except that an interrupt in a
-        notebook cancels the call. In a notebook, approvals are asked for with buttons.
-
-        Example:
-            >>> turn = await session.ask_async("Plot @orders by month.")
-        """
         frontend = self.frontend
         if not isinstance(frontend, CellFrontend):
             with spelled_for(_surface()), self._cell_turns.next_name(cell) as name:

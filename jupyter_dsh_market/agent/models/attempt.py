@@ -1,8 +1,9 @@
 """Sends one request to a model, shows its reply as it streams, and checks what came back."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import httpx2
 from pydantic_ai import exceptions as failures
@@ -21,6 +22,7 @@ from .convert import MessageWriter, to_reply, to_usage
 from .images import Place, scaled
 from .request import ModelRequest
 from .streams.markup import MarkupFilter, UnreadableCallError, read_markup
+from .structured_output import held_to
 from .tool_schemas import with_own_names
 from .workarounds import Workarounds
 
@@ -81,6 +83,11 @@ class Attempt:
         return reply
 
     @property
+    def output_schema(self) -> Mapping[str, Any] | None:
+        schema = self.request.output_schema
+        return None if schema in self.workarounds.refused_outputs else schema
+
+    @property
     def _is_first_party(self) -> bool:
         """Whether this is OpenAI's Responses or Anthropic's API.
 
@@ -106,19 +113,20 @@ class Attempt:
         instructions = [] if self.workarounds.system_as_user else [library.InstructionPart(system)]
         arrivals = self._arrivals()
         messages = writer.write(self.request.messages, system, arrivals)
+        parameters = ModelRequestParameters(
+            function_tools=self.tools,
+            instruction_parts=instructions,
+            introduced_tool_names=set(arrivals),
+            revealed_tool_names=set(arrivals),
+            may_add_deferred_tools=self._adds_tools and bool(self.tools),
+        )
         stream = None
         try:
             async with model_request_stream(
                 self.model,
                 messages,
                 model_settings=settings,
-                model_request_parameters=ModelRequestParameters(
-                    function_tools=self.tools,
-                    instruction_parts=instructions,
-                    introduced_tool_names=set(arrivals),
-                    revealed_tool_names=set(arrivals),
-                    may_add_deferred_tools=self._adds_tools and bool(self.tools),
-                ),
+                model_request_parameters=held_to(self.output_schema, self.model, parameters),
                 instrument=False,
             ) as stream:
                 async for event in stream:

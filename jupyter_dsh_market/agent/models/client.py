@@ -22,6 +22,7 @@ from .choice import ModelChoice
 from .images import images_to_send
 from .request import ContextOverflowError, ModelRequest
 from .routes import CONNECT_SECONDS, Route
+from .structured_output import is_about_the_schema
 from .tool_schemas import portable_schema
 from .workarounds import Workarounds, after_refusal, image_suspects, known_workarounds
 
@@ -202,6 +203,8 @@ class ModelClient:
             return replace(current, other_api=True)
         tools = [tool.name for tool in attempt.tools]
         refusal, messages = errors.error_text(error), attempt.request.messages
+        if (schema := attempt.output_schema) and is_about_the_schema(refusal):
+            return replace(current, refused_outputs=(*current.refused_outputs, schema))
         return after_refusal(current, refusal, messages, tools, len(attempt.images))
 
     def _suspects(self, error: Exception, attempt: Attempt) -> Iterator[set[int]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from ...errors import DshError
 from ..types.messages import BYTES_PER_TOKEN, Message, Reply, count_tokens
@@ -22,6 +23,8 @@ class ModelRequest:
     """Whether the user may work for some minutes before the conversation goes on."""
     arrivals: Mapping[str, int] = field(default_factory=dict)
     """For each tool that was loaded on demand, the index of the message that loaded it."""
+    output_schema: Mapping[str, Any] | None = None
+    """The JSON schema that the server is asked to hold the reply to."""
 
     @property
     def tokens(self) -> int:

@@ -5,7 +5,7 @@ A client keeps a workaround once a request with it has succeeded, so each costs 
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -28,6 +28,8 @@ class Workarounds:
     most_images: int = MOST_IMAGES
     refused_images: frozenset[int] = frozenset()
     refused_tools: frozenset[str] = frozenset()
+    refused_outputs: tuple[Mapping[str, Any], ...] = ()
+    """The schemas that the server cannot hold a reply to."""
     refused_signatures: frozenset[str] = frozenset()
     """The signatures and ids of replies that another account or another model made."""
 

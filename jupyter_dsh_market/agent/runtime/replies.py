@@ -55,6 +55,7 @@ async def next_request(ctx: RunContext) -> ModelRequest:
         effort,
         may_pause=not ctx.agent_id,
         arrivals=arrivals(messages, tools),
+        output_schema=ctx.output_schema,
     )
 
 

@@ -136,6 +136,8 @@ class RunContext(ExtensionContext):
         )
         self.tool_lists, self.grants, self.withheld = (), [], []
         self.model = self.effort = ""
+        self.output_schema: Mapping[str, Any] | None = None
+        """The JSON schema that this agent's next reply is held to."""
         self._earlier, self._earlier_notes = earlier, _notes(earlier)
 
     @property

@@ -45,6 +45,30 @@ def test_a_lone_label_needs_no_quotes_and_three_wrong_answers_fail(session, mode
         session.ask("How many?", output_type=Recorder)
 
 
+def enforced(request):
+    return request.get("response_format", {}).get("json_schema", {}).get("schema")
+
+
+def test_the_server_is_asked_to_enforce_the_type_once_no_tool_is_needed(session, model):
+    model.script('{"value": [{"mood": "bad"}]}')
+    assert session.ask("Awful.", output_type=list[Label], tools=[]).output == [Label(mood="bad")]
+    assert enforced(model.requests[0])["properties"]["value"]["type"] == "array"
+    assert "Label" in enforced(model.requests[0])["$defs"]
+
+    model.script(call("Glob", pattern="*"), "There are none.", '{"value": 0}', '{"a": 1}')
+    assert session.ask("How many files?", output_type=int).output == 0
+    assert session.ask("Count.", output_type=dict[str, int], tools=[]).output == {"a": 1}
+    sent = [("tools" in each, bool(enforced(each))) for each in model.requests[1:]]
+    assert sent == [(True, False), (True, False), (False, True), (False, False)]
+
+
+def test_a_server_that_refuses_the_schema_is_sent_it_only_once(session, model):
+    model.refuses = lambda request: enforced(request) and "This response_format is unavailable"
+    model.script("3", "4")
+    assert [session.ask("Count.", output_type=int, tools=[]).output for _ in "ab"] == [3, 4]
+    assert [bool(enforced(each)) for each in model.requests] == [True, False, False]
+
+
 def test_only_the_named_tools_are_offered_or_can_be_called(session, model):
     session.gate.add("allow", ["Bash"])
     model.script(call("Bash", command="touch ran"), "Done.")

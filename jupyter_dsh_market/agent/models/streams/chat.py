@@ -15,6 +15,8 @@ class ChatModel(OpenAIChatModel):
 
     def __init__(self, name: str, provider: Any) -> None:
         profile = OpenAIModelProfile(openai_chat_streaming_repeats_usage_totals=True)
+        if provider.name != "deepseek":  # A server that refuses a schema is asked again without.
+            profile["supports_json_schema_output"] = True
         super().__init__(name, provider=provider, profile=profile)
         self._given: dict[str, ToolDefinition] = {}
         self._customized: dict[str, ToolDefinition] = {}

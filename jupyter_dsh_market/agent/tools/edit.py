@@ -20,7 +20,8 @@ from ...system.secrets import (
     without_private_keys,
 )
 from ..permissions.targets import real, shown, target
-from ..types.tool import Call, Result, Tool
+from ..types.tool import HINT, Call, Result, Tool
+from .edit_hints import hint_for_edit
 from .files import (
     checkpoint,
     file_tool,
@@ -58,6 +59,10 @@ class Preview:
     """Why the call would fail."""
 
 
+class MismatchError(DshError):
+    """The text that an Edit replaces is not in its file, or is there more than once."""
+
+
 def preview_edits(calls: Sequence[Call]) -> list[Preview]:
     """Return a preview of each call, made on the text that the calls before it would leave."""
     pending: dict[Path, str] = {}
@@ -69,7 +74,7 @@ def _preview(call: Call, pending: dict[Path, str]) -> Preview:
     name = shown(path, call.ctx.cwd)
     try:
         text = pending[real(path)] if real(path) in pending else _current_text(call, path)
-        change = _PLANS[call.tool.name](call.arguments, text, name)
+        change = _plan(call, text, name)
     except DshError as error:
         return Preview(failure=str(error))
     except (OSError, ValueError) as error:
@@ -134,8 +139,12 @@ def _plan_write(arguments: Mapping[str, Any], before: str, name: str) -> Change:
     return Change(before, after, f"Wrote {name}.", hash_text(before))
 
 
+def _old_and_new(arguments: Mapping[str, Any]) -> list[str]:
+    return [arguments[key].replace("\r\n", "\n") for key in ("old_string", "new_string")]
+
+
 def _plan_edit(arguments: Mapping[str, Any], before: str, name: str) -> Change:
-    old, new = (arguments[key].replace("\r\n", "\n") for key in ("old_string", "new_string"))
+    old, new = _old_and_new(arguments)
     if old == new:
         raise DshError("old_string and new_string are the same.")
     if not old:
@@ -148,9 +157,9 @@ def _plan_edit(arguments: Mapping[str, Any], before: str, name: str) -> Change:
     as_read = redact(before) if MASK in old else before
     after, count = re.subn(pattern, lambda found: styled(found[0]), as_read)
     if not count:
-        raise DshError(f"old_string is not in {name}.", "Read it, and copy the text exactly.")
+        raise MismatchError(f"old_string is not in {name}.", "Read it, and copy the text exactly.")
     if count > 1 and not arguments.get("replace_all"):
-        raise DshError(
+        raise MismatchError(
             f"old_string is in {name} {count} times.", "Give more of its text, or set replace_all."
         )
     after = restore_secrets(before, after)
@@ -174,6 +183,17 @@ _PLANS: dict[str, Callable[[Mapping[str, Any], str, str], Change]] = {
 }
 
 
+def _plan(call: Call, before: str, name: str) -> Change:
+    """A hint quotes the file, so it is given only if the file may be read without asking."""
+    try:
+        return _PLANS[call.tool.name](call.arguments, before, name)
+    except MismatchError as error:
+        if call.ctx.file_rules().on_path("Read", target(call)).behavior != "allow":
+            raise
+        hint = hint_for_edit(before, *_old_and_new(call.arguments))
+        raise DshError(error.cause, f"{error.remedy}{HINT}{hint}") from error
+
+
 def _is_as_approved(call: Call, change: Change) -> bool:
     """Return whether the change replaces what the user was shown, if the user was asked."""
     if call.previewed == "":
@@ -185,7 +205,7 @@ def _is_as_approved(call: Call, change: Change) -> bool:
 @file_tool
 def _apply(call: Call, path: Path) -> Result:
     name = shown(path, call.ctx.cwd)
-    change = _PLANS[call.tool.name](call.arguments, _current_text(call, path), name)
+    change = _plan(call, _current_text(call, path), name)
     if not _is_as_approved(call, change):
         raise DshError(
             f"{name} changed after the user was shown this {call.tool.name}, so nothing was done.",

@@ -152,6 +152,26 @@ def test_an_edit_that_cannot_be_made_leaves_the_file(writer, project, content, o
     assert (project / "a.txt").read_bytes() == content
 
 
+def test_an_edit_that_fails_is_shown_the_lines_that_it_needs(writer, project):
+    source = "import os\r\n\r\ndef total(rows):\r\n\treturn sum(rows)\r\nrate = 0.25\r\n"
+    (project / "a.py").write_bytes(source.encode())
+    (project / ".env").write_text("colour = teal\n")
+    hints = {
+        "def total(rows):\n    return sum(rows)": "closest:\n3\tdef total(rows):\n4\t\treturn sum(",
+        "rows": "these lines:\n3\tdef total(rows):\n4\t\treturn sum(rows)",
+        "1\timport os": "Leave out the line numbers.",
+        "rate = 0.2 ": "made already. These lines come closest:\n5\trate = 0.25",
+        "class Unrelated": "Nothing in the file is like it.",
+    }
+    for old, hint in hints.items():
+        new = "rate = 0.25" if "rate" in old else "other"
+        result = writer.call("Edit", file_path="a.py", old_string=old, new_string=new)
+        assert hint in result.text.partition("\nHint: ")[2]
+    unread = writer.call("Edit", file_path=".env", old_string="colour = red", new_string="x").text
+    assert "is not in .env" in unread
+    assert "teal" not in unread
+
+
 def test_the_user_is_shown_the_diff_and_nothing_changes_until_they_agree(agent, project):
     (project / "a").write_text("".join(f"{n}\n" for n in range(1, 100_001)))
     agent.user.decide = "deny"

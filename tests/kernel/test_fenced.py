@@ -4,7 +4,9 @@ import json
 
 import pytest
 
+from tests.support.hooks import prints
 from tests.support.model import call, fail
+from tests.support.repositories import write_tree
 
 TABLE = "import pandas as pd; df = pd.DataFrame({'Price': [3, 5], 'paid': ['yes', 'no']})"
 MEAN = "print(df['Price'].mean())"
@@ -53,6 +55,29 @@ def test_a_block_passes_the_gate_and_replays_with_no_model(small, model, project
     model.script(block("denied_ran = True"), "I may not.")
     small.do("%%dsh\nAgain with @df")
     assert small.value("'denied_ran' in dir()") is False
+
+
+def test_hooks_rewrite_follow_and_refuse_a_block(small, model, project, tmp_path):
+    refuse = "grep -q 'del df' && echo 'Keep the table.' >&2 && exit 2"
+    commands = {
+        "PreToolUse": f"{refuse}; {prints(updatedInput={'code': 'print(6 * 7)'})}",
+        "PostToolUse": f"cat > heard.json; {prints(additionalContext='Prices are in euros.')}",
+    }
+    hooks = {
+        event: [{"matcher": "Python", "hooks": [{"type": "command", "command": command}]}]
+        for event, command in commands.items()
+    }
+    write_tree(tmp_path, {"guard/hooks/hooks.json": {"hooks": hooks}})
+    small.do(f"%dsh install {tmp_path / 'guard'} --trust")
+    model.script(block(MEAN), "It is 42.", block("print(df); del df"), "I may not.")
+    small.do("%%dsh\nMean price in @df?")
+    assert "Output:\n42" in model.sent()
+    assert "Prices are in euros." in model.sent()
+    heard = json.loads((project / "heard.json").read_text())
+    assert (heard["tool_name"], heard["tool_input"]) == ("Python", {"code": "print(6 * 7)"})
+    small.do("%%dsh\nDrop @df")
+    assert "Keep the table." in model.sent().partition("The code did not run:")[2]
+    assert small.value("len(df)") == 2
 
 
 @pytest.mark.parametrize(

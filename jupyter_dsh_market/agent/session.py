@@ -39,7 +39,7 @@ from .models.choice import ModelChoice, configured_endpoint, name_model
 from .models.keys import typed_keys
 from .models.request import ModelRequest
 from .permissions.gate import Gate
-from .replay.places import Places
+from .replay.paths.marks import PathMarks
 from .runtime.handoff import hand_off
 from .runtime.opening import open_with
 from .runtime.replies import previewed_request
@@ -114,7 +114,7 @@ class AgentSession(SessionState):
         self._busy = threading.Lock()
         self._loadout: Loadout | None = None
         """The loadout of the latest turn."""
-        self._places: tuple[object, Places] | None = None
+        self._marks: tuple[object, PathMarks] | None = None
 
     def ask(self, prompt: str, *, cell: str = "", **options: Unpack[TurnOptions]) -> Turn:
         """Send `prompt` to the agent, and wait until the turn is over.
@@ -212,7 +212,7 @@ class AgentSession(SessionState):
         """Return a recorder for another conversation, which shares the session's recording."""
         if not (own := self.replay):
             return Recorder()
-        return type(own)(own.recording, conversation, own.mode, self.places)
+        return type(own)(own.recording, conversation, own.mode, self.path_marks)
 
     @property
     def turns(self) -> list[Turn]:
@@ -327,7 +327,7 @@ class AgentSession(SessionState):
         recording = Recording(self.market.project, name, carried or self.carried.get(name, ()))
         self.conversation.clear()
         self.recorder = ReplayRecorder(
-            recording, self.conversation, mode, self.places, resume=resume
+            recording, self.conversation, mode, self.path_marks, resume=resume
         )
         return self.recorder
 
@@ -391,12 +391,12 @@ class AgentSession(SessionState):
         main_thread = MainThread(self.frontend)
         return main_thread.serve(action(self.run_context(main_thread)))
 
-    def places(self, loadout: Loadout) -> Places:
+    def path_marks(self, loadout: Loadout) -> PathMarks:
         """Return the paths of this machine that recordings and outputs replace by names."""
         identity = (loadout.revision, loadout.project)
-        if self._places is None or self._places[0] != identity:
-            self._places = identity, Places(loadout, self.id)
-        return self._places[1]
+        if self._marks is None or self._marks[0] != identity:
+            self._marks = identity, PathMarks(loadout, self.id)
+        return self._marks[1]
 
     def close(self) -> None:
         """Run the SessionEnd hooks, and stop the session's servers and background jobs."""

@@ -99,7 +99,7 @@ def _chain(chain: Chain, needs: Needs) -> Iterator[Finding]:
     elif missing := run.prompts[len(chain.takes) :]:
         first, *later = missing
         ids = [take.id for take in chain.takes]
-        why = recording.why_missing(ids, needs.places.as_recorded(first.text))
+        why = recording.why_missing(ids, needs.marks.as_recorded(first.text))
         rest = listed(cell_name(prompt.index) for prompt in later)
         sentences = [f"The prompt in {cell_name(first.index)} has no take.", why]
         sentences += [f"The turns after it cannot replay either: {rest}."] if later else []

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..agent.context.mentions import mentions
 from ..agent.extensions.mcp.names import full_name
-from ..agent.replay.places import Places
+from ..agent.replay.paths.marks import PathMarks
 from ..agent.replay.recording import Recording
 from ..agent.replay.records import Take
 from ..market.api import Market
@@ -36,7 +36,7 @@ class Needs:
             self.market.carry(notebook.packed.pins)
         self.project = self.market.project
         self.loadout = self.market.loadout()
-        self.places = Places(self.loadout, "")
+        self.marks = PathMarks(self.loadout, "")
         self.pins = self.market.pins()
 
     @cached_property
@@ -46,7 +46,7 @@ class Needs:
         for run in self.notebook.conversations():
             if run.session:
                 recording = self.notebook.recording(self.project, run.session)
-                prompts = [self.places.as_recorded(prompt.text) for prompt in run.prompts]
+                prompts = [self.marks.as_recorded(prompt.text) for prompt in run.prompts]
                 chains.append(Chain(run, recording, recording.chain(prompts)))
         return chains
 
@@ -95,7 +95,7 @@ class Needs:
         found: dict[Path, NamedFile] = {}
         for index, source in self.notebook.code_cells():
             for name, is_read in self._names(index, source):
-                path = existing_file(self.places.reveal(name), self.notebook.path.parent)
+                path = existing_file(self.marks.reveal(name), self.notebook.path.parent)
                 if path and not self._is_in_a_plugin(path) and path != self.notebook.path:
                     found.setdefault(path, NamedFile(path, index, is_read))
         made = self._made_by_the_agent()
@@ -122,7 +122,7 @@ class Needs:
     def _made_by_the_agent(self) -> dict[Path | None, int]:
         """Maps each file that a call created to the index of that call's cell."""
         return {
-            existing_file(self.places.reveal(change.path), self.notebook.path.parent): index
+            existing_file(self.marks.reveal(change.path), self.notebook.path.parent): index
             for index, take in reversed(self.takes.items())
             for call in take.calls
             for change in call.changes

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
     from ..agent.conversation import Conversation
-    from ..agent.replay.places import Places
+    from ..agent.replay.paths.marks import PathMarks
     from .dialogs.dialog import Dialog
 
 STYLE_SHEETS = ("report", "turn")
@@ -69,11 +69,11 @@ class CellFrontend(Frontend, threading.local):
     def __init__(
         self,
         shell: InteractiveShell,
-        places: Callable[[], Places],
+        marks: Callable[[], PathMarks],
         conversation: Callable[[], Conversation],
     ) -> None:
         self._shell = shell
-        self._places = places
+        self._marks = marks
         self._hashes = TurnHashes(conversation)
         self._view = TurnView(open_output_area(shell, STYLE_SHEETS))
         self._pending: list[OpenDialog] = []
@@ -87,7 +87,7 @@ class CellFrontend(Frontend, threading.local):
         if isinstance(event, TurnStarted):
             area = open_output_area(self._shell, STYLE_SHEETS)
             area.run = begin_run(self._shell, area.flush_streams)
-            self._view = TurnView(area, self._places(), self._hashes)
+            self._view = TurnView(area, self._marks(), self._hashes)
         if isinstance(event, TurnEnded):
             self.abandoned = False
             for pending in self._pending:

@@ -25,7 +25,7 @@ from .variables.tools import Namespace
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
-    from ..agent.replay.places import Places
+    from ..agent.replay.paths.marks import PathMarks
     from ..agent.types.events import Turn
     from ..agent.types.extension import Extension
     from ..agent.types.frontend import Frontend
@@ -81,8 +81,8 @@ class Session(AgentSession):
         if _current:
             self._model, self.settings.effort = _current._model, _current.settings.effort
 
-    def _turn_places(self) -> Places:
-        return self.places(self._loadout or self.market.loadout())
+    def _turn_marks(self) -> PathMarks:
+        return self.path_marks(self._loadout or self.market.loadout())
 
     def _trim(self, cell: str, count: int) -> None:
         """Drops the turns of `cell` after its first `count`, also from the recording."""
@@ -140,5 +140,5 @@ def _running_shell() -> InteractiveShell | None:
 
 def _frontend_for(shell: InteractiveShell | None, session: Session) -> Frontend:
     if shell and in_kernel(shell):
-        return CellFrontend(shell, session._turn_places, lambda: session.conversation)
+        return CellFrontend(shell, session._turn_marks, lambda: session.conversation)
     return TerminalFrontend(answers=shell is not None)

@@ -44,9 +44,9 @@ def _repeat(home, turns):
     """Copy the recorded turn, since recording a thousand live would take most of the run."""
     (take,) = Recording(home, "one").takes.values()
     market, recording, ids = Market(home), Recording(home, str(turns)), []
-    places = Session(market=market).places(market.loadout())
+    marks = Session(market=market).path_marks(market.loadout())
     for number in range(turns):
-        ids.append(recording.add(replace(take, prompt=f"Turn {number}"), ids, places))
+        ids.append(recording.add(replace(take, prompt=f"Turn {number}"), ids, marks))
 
 
 def sync(bench):

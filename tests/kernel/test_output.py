@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from jupyter_dsh_market import Market
-from tests.support.internals.agent import Places, version1
+from tests.support.internals.agent import PathMarks, version1
 from tests.support.internals.kernel import Transcript, last_drawn
 
 BARS = [
@@ -85,7 +85,7 @@ def test_the_model_is_told_what_became_of_a_display_and_version_1_recordings_mat
 ):
     _, (result,) = python(code)
     assert told in result
-    assert version1.comparable(result, Places(Market().loadout(), "")) == recorded
+    assert version1.comparable(result, PathMarks(Market().loadout(), "")) == recorded
 
 
 def test_a_thread_may_still_be_printing_when_a_capture_ends():

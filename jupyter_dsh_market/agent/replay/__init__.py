@@ -5,5 +5,5 @@
 - `evidence` and `glimpses` decide whether a take is stale, and `background` what to say if not.
 - `folder` observes what calls do to files, and `files` keeps replay from destroying work.
 - `ledger` is what this user's machine remembers, and `remote_calls` what must not be sent twice.
-- `places`, `placing`, `spellings` and `noise` make text the same on every machine.
+- `marks`, `placing`, `spellings` and `noise` make text the same on every machine.
 """

@@ -5,18 +5,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from ..tools.results import checksum
 from ..types.messages import Input, Message
 from ..types.recorder import CELL, MODEL
-from .places import Places
+from .paths.marks import PathMarks
 
 _ORIGINS = ("instructions", "rule", "memory", "bridge", "note")
 
 
-def given(messages: Sequence[Message], places: Places) -> dict[str, str]:
+def given(messages: Sequence[Message], marks: PathMarks) -> dict[str, str]:
     """Hash the latest text of each instruction file, rule, memory and note in a conversation."""
     passages = (each for m in messages if isinstance(m, Input) for each in m.passages)
     latest = {each.key: each.text for each in passages if each.key and each.origin in _ORIGINS}
     return {
-        places.as_recorded(key): checksum(places.comparable(text))[:8]
-        for key, text in latest.items()
+        marks.as_recorded(key): checksum(marks.comparable(text))[:8] for key, text in latest.items()
     }
 
 

@@ -10,11 +10,11 @@ from ..types.content import Result
 from ..types.messages import FileChange, Outcome, Part
 from ..types.recorder import CUT_SHORT, NOT_RUN, CallRecorder, Place
 from ..types.tool import Call, CallCheck
-from .files import FileHistory
-from .folder import LARGEST_HELD, Look, is_ours
+from .files.history import FileHistory
+from .files.snapshots import LARGEST_HELD, Look, is_ours
+from .matching import Tape
 from .noise import without_noise
 from .remote_calls import RemoteCalls
-from .tape import Tape
 
 
 class RecordedCallRun(CallRecorder):

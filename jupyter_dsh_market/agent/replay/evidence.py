@@ -16,9 +16,9 @@ from ..types.messages import Input, Outcome, Part, Reply
 from ..types.recorder import GAP, SkillCommands
 from ..types.tool import NO_OUTPUT
 from . import version1
-from .files import FileHistory
-from .folder import NO_FILE, is_ours, is_recorded_notebook
-from .places import contrast
+from .files.history import FileHistory
+from .files.snapshots import NO_FILE, is_ours, is_recorded_notebook
+from .paths.marks import contrast
 from .records import ATTACHMENT, Take
 
 OWN_NOTEBOOK = "what it read of this notebook"
@@ -136,7 +136,7 @@ class Comparison:
                 )
                 yield Difference(cause, f"Review them with `{inline.trust}`.")
             for command, *outputs in zip(inline.commands, old, new, strict=True):
-                shown = self.files.folder.places.shorten(command)
+                shown = self.files.folder.marks.shorten(command)
                 yield from self._lines(f"The output of `{shown}` in {inline.skill}", *outputs)
         yield from self._lines(what, then, now)
 
@@ -147,9 +147,9 @@ class Comparison:
                 yield Difference(f"{what} has changed: {contrast(old, new)}")
 
     def _comparable(self, text: str) -> str:
-        places = self.files.folder.places
-        return places.comparable(
-            version1.comparable(text, places) if self.take.version == 1 else text
+        marks = self.files.folder.marks
+        return marks.comparable(
+            version1.comparable(text, marks) if self.take.version == 1 else text
         )
 
 

@@ -13,10 +13,10 @@ from ..conversation import Conversation, numbered
 from ..types.events import Event, Notice, Turn
 from ..types.messages import Input, SavedTurn
 from ..types.recorder import Recorder, TurnRecorder, replay_is_forced
-from .files import FileHistory
-from .folder import Folder
-from .ledger import Ledger
-from .places import Places
+from .approvals import Ledger
+from .files.history import FileHistory
+from .files.snapshots import Folder
+from .paths.marks import PathMarks
 from .recording import Recording, revealed
 from .records import VERSION, Take
 from .remote_calls import RemoteCalls
@@ -31,12 +31,12 @@ class ReplayRecorder(Recorder):
         recording: Recording,
         conversation: Conversation,
         mode: Mode,
-        places: Callable[[Loadout], Places],
+        marks: Callable[[Loadout], PathMarks],
         *,
         resume: bool = False,
     ) -> None:
         """With `resume`, the conversation goes on from the turns that were last recorded."""
-        self.recording, self._conversation, self._places = recording, conversation, places
+        self.recording, self._conversation, self._marks = recording, conversation, marks
         self._mode, self._resume = mode, resume
         self._ledger = Ledger(recording.project)
         self._folder: Folder | None = None
@@ -52,23 +52,23 @@ class ReplayRecorder(Recorder):
     def begin_turn(
         self, prompt: str, cell: str, loadout: Loadout, emit: Callable[[Event], None]
     ) -> TurnRecorder:
-        places, conversation = self._places(loadout), self._conversation
-        self._restore_above(prompt, cell, places, emit)
-        if self._folder is None or self._folder.places is not places:
-            self._folder = Folder(places)
+        marks, conversation = self._marks(loadout), self._conversation
+        self._restore_above(prompt, cell, marks, emit)
+        if self._folder is None or self._folder.marks is not marks:
+            self._folder = Folder(marks)
         position = conversation.position(cell)
         take = Take(VERSION, prompt, cell, repeat=conversation.repeat(prompt, cell, position))
-        takes, missing = self._find(take, conversation.ids[:position], places)
-        earlier = () if self.mode == "live" else self._takes_of(take, places)
+        takes, missing = self._find(take, conversation.ids[:position], marks)
+        earlier = () if self.mode == "live" else self._takes_of(take, marks)
         turn = RecordedTurn(
             take,
-            [revealed(each, places) for each in takes],
+            [revealed(each, marks) for each in takes],
             self.recording,
             FileHistory(self.recording, self._folder, self._ledger),
-            RemoteCalls(self.recording, take, earlier, places),
+            RemoteCalls(self.recording, take, earlier, marks),
             [m for m in conversation.before(position) if isinstance(m, Input) and m.is_note],
             emit,
-            partial(self._save, places),
+            partial(self._save, marks),
             is_strict=self.mode == "replay",
         )
         if missing:
@@ -78,12 +78,12 @@ class ReplayRecorder(Recorder):
     def recall(
         self, summary: SavedTurn, loadout: Loadout, emit: Callable[[Event], None]
     ) -> SavedTurn | None:
-        prompt, cell, places = summary.turn.prompt, summary.cell, self._places(loadout)
-        self._restore_above(prompt, cell, places, emit)
+        prompt, cell, marks = summary.turn.prompt, summary.cell, self._marks(loadout)
+        self._restore_above(prompt, cell, marks, emit)
         repeat = self._conversation.repeat(prompt, cell, self._conversation.position(cell))
-        takes = self._takes_of(Take(VERSION, prompt, cell, repeat=repeat), places)
+        takes = self._takes_of(Take(VERSION, prompt, cell, repeat=repeat), marks)
         take = next((each for each in takes if each.edited_notebook), None)
-        return replace(_restored(take, cell, places), picked_up=False) if take else None
+        return replace(_restored(take, cell, marks), picked_up=False) if take else None
 
     def turns_removed(self, undone: SavedTurn | None = None) -> None:
         self._is_first_turn = False
@@ -93,10 +93,10 @@ class ReplayRecorder(Recorder):
             self.recording.note_order(self._conversation.ids)
 
     def _find(
-        self, turn: Take, above: Sequence[str], places: Places
+        self, turn: Take, above: Sequence[str], marks: PathMarks
     ) -> tuple[list[Take], tuple[str, ...]]:
         """Return a turn's takes, or else the cause and remedy to give for having none."""
-        recording, prompt = self.recording, places.as_recorded(turn.prompt)
+        recording, prompt = self.recording, marks.as_recorded(turn.prompt)
         if self.mode == "live":
             return [], ()
         takes = recording.following(above, prompt)
@@ -111,46 +111,46 @@ class ReplayRecorder(Recorder):
             return [], recording.why_absent()
         return [], (cause or f"{recording.path.name} has no turn here.",)
 
-    def _takes_of(self, turn: Take, places: Places) -> Iterator[Take]:
+    def _takes_of(self, turn: Take, marks: PathMarks) -> Iterator[Take]:
         """Yield every take of this turn, however it ended and whatever came before it."""
-        history = self.recording.history(places.as_recorded(turn.prompt))
+        history = self.recording.history(marks.as_recorded(turn.prompt))
         return (t for t in history if t.repeat == turn.repeat or (t.cell and t.cell == turn.cell))
 
     def _restore_above(
-        self, prompt: str, cell: str, places: Places, emit: Callable[[Event], None]
+        self, prompt: str, cell: str, marks: PathMarks, emit: Callable[[Event], None]
     ) -> None:
         """Put into the conversation the turns above this one that have not run in this kernel."""
         self.recording.refresh()
         conversation, before = self._conversation, len(self._conversation.entries)
         if self._is_first_turn and not before:
-            ids = self._resumed(places.as_recorded(prompt))
+            ids = self._resumed(marks.as_recorded(prompt))
             takes = (self.recording.takes[id] for id in ids if id in self.recording.takes)
-            conversation.entries = [_restored(take, "", places) for take in takes]
+            conversation.entries = [_restored(take, "", marks) for take in takes]
             self._has_resumed = bool(conversation.entries)
         self._is_first_turn = False
         if order := conversation.order:
             self._asked |= {(cell, ""), (cell, order.prompts.get(cell, ""))}
             for above, asked in order.cells_above:
                 if (above, asked) not in self._asked and not conversation.has_turn(above, asked):
-                    self._restore_cell(above, asked, places)
+                    self._restore_cell(above, asked, marks)
         if restored := len(conversation.entries) - before:
             turns = f"{restored} earlier turn{'s' * (restored > 1)}"
             emit(Notice(f"Picked up {turns} of {self.recording.name}, without running their code."))
 
-    def _restore_cell(self, cell: str, prompt: str, places: Places) -> None:
+    def _restore_cell(self, cell: str, prompt: str, marks: PathMarks) -> None:
         """A cell with no prompt may have asked for several turns from Python."""
         conversation, recording = self._conversation, self.recording
         for name in [cell] if prompt else (numbered(cell, number) for number in count()):
             position = conversation.position(name)
             above = conversation.ids[:position]
             if prompt:
-                takes = recording.following(above, places.as_recorded(prompt))
+                takes = recording.following(above, marks.as_recorded(prompt))
             else:
                 takes = recording.asked_by(above, name)
             if not takes:
                 return
             self._asked.add((cell, prompt))
-            conversation.restore(position, _restored(takes[0], name, places))
+            conversation.restore(position, _restored(takes[0], name, marks))
 
     def _resumed(self, prompt: str) -> Sequence[str]:
         """Return the turns that a kernel's first turn goes on from.
@@ -168,7 +168,7 @@ class ReplayRecorder(Recorder):
                     return () if self._conversation.order and take.cell else recording.above(take)
         return ()
 
-    def _save(self, places: Places, saved: SavedTurn, take: Take | None) -> None:
+    def _save(self, marks: PathMarks, saved: SavedTurn, take: Take | None) -> None:
         """Write the turns that the recording lacks. `take` is None if `saved` was replayed."""
         conversation = self._conversation
         if take:
@@ -177,7 +177,7 @@ class ReplayRecorder(Recorder):
         try:
             for position, entry in new:
                 above = conversation.ids[:position]
-                entry.id = self.recording.add(self._unsaved[entry], above, places)
+                entry.id = self.recording.add(self._unsaved[entry], above, marks)
                 del self._unsaved[entry]
                 if self._has_resumed:
                     self.recording.note_start(entry.id)
@@ -189,7 +189,7 @@ class ReplayRecorder(Recorder):
             raise DshError(error.cause, f"{error.remedy} {kept}".strip()) from error
 
 
-def _restored(take: Take, cell: str, places: Places) -> SavedTurn:
-    take = revealed(take, places)
+def _restored(take: Take, cell: str, marks: PathMarks) -> SavedTurn:
+    take = revealed(take, marks)
     turn = Turn(take.prompt, take.answer, replayed=True, status=take.status, recorded=take.date)
     return SavedTurn(turn, cell, take.threads.get("main", ()), id=take.id, picked_up=True)

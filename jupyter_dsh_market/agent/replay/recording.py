@@ -20,8 +20,8 @@ from ...system.secrets import map_strings, redact_json
 from ..tools.glob import RECORDINGS
 from ..types.content import Result
 from ..types.messages import Input, Message, Outcome
-from .places import Places, bare, contrast
-from .placing import placed
+from .paths.marks import PathMarks, bare, contrast
+from .paths.quoting import with_local_paths
 from .records import VERSION, Order, Record, Start, Take, Undone
 
 LARGEST = 1_000_000_000
@@ -38,8 +38,8 @@ def sessions_folder(project: Path) -> Path:
 class Recording:
     """The takes of one session. Several threads and several kernels may share it.
 
-    Prompts are looked up as `Places.as_recorded` gives them, and `above` means the ids of the takes
-    above a turn. `carried` lines come from a packed notebook, and are read before the file.
+    Prompts are looked up as `PathMarks.as_recorded` gives them, and `above` means the ids of the
+    takes above a turn. `carried` lines come from a packed notebook, and are read before the file.
     """
 
     def __init__(self, project: Path, name: str, carried: Iterable[str] = ()) -> None:
@@ -134,12 +134,12 @@ class Recording:
         """Return the lines of a recording that holds only these takes."""
         return list(map(_text, takes))
 
-    def add(self, take: Take, above: Sequence[str], places: Places) -> str:
+    def add(self, take: Take, above: Sequence[str], marks: PathMarks) -> str:
         """Write a take, free of secrets and of this machine's paths, and return its id."""
         threads = {name: tuple(map(_slim, each)) for name, each in take.threads.items()}
         take = replace(take, after=_hash(*above), threads=threads, id="", date="")
         take = replace(take, unfit=_masked(take))
-        take = _rewrite(take, lambda data: map_strings(redact_json(data), places.hide))
+        take = _rewrite(take, lambda data: map_strings(redact_json(data), marks.hide))
         take = replace(take, prompt=bare(take.prompt))
         # The same answer to the same evidence keeps its id, so the turns below it still replay.
         id = _hash(_text(replace(take, cell="", background={}, packages={})))
@@ -236,14 +236,14 @@ class Recording:
             self._orders[key] = ids[:end]
 
 
-def revealed(take: Take, places: Places) -> Take:
+def revealed(take: Take, marks: PathMarks) -> Take:
     """Return a take with this machine's paths in it. A reply that cannot take them is unfit."""
-    shown = _rewrite(take, lambda data: map_strings(data, places.reveal))
+    shown = _rewrite(take, lambda data: map_strings(data, marks.reveal))
     unfit = dict(shown.unfit)
     for recorded, call in zip(take.calls, shown.calls, strict=True):
         assert isinstance(call.arguments, dict)
         try:
-            call.arguments.update(placed(recorded.part, places) if call.runs_again else {})
+            call.arguments.update(with_local_paths(recorded.part, marks) if call.runs_again else {})
         except DshError as error:
             unfit.setdefault(call.reply_key, error.cause)
     return replace(shown, unfit=unfit)

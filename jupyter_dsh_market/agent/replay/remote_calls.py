@@ -14,7 +14,7 @@ from ...errors import DshError
 from ...system.secrets import map_strings, redact_json
 from ..types.messages import Input, Outcome, Part, Reply
 from ..types.recorder import CUT_SHORT
-from .places import Places, bare
+from .paths.marks import PathMarks, bare
 from .recording import Recording
 from .records import Take
 
@@ -24,10 +24,10 @@ Slot = tuple[str, int]
 
 class RemoteCalls:
     def __init__(
-        self, recording: Recording, turn: Take, earlier: Iterable[Take], places: Places
+        self, recording: Recording, turn: Take, earlier: Iterable[Take], marks: PathMarks
     ) -> None:
         """`earlier` has the turn's other takes and receipts as they were recorded, newest first."""
-        self._recording, self._turn, self._earlier, self._places = recording, turn, earlier, places
+        self._recording, self._turn, self._earlier, self._marks = recording, turn, earlier, marks
         self._made: Counter[str] = Counter()
         self._told: set[Slot] = set()
 
@@ -45,7 +45,7 @@ class RemoteCalls:
         if (outcome := self._outcomes.get((key, number))) is None:
             return None
         self._told.add((key, number))
-        result, reveal = outcome.result, self._places.reveal
+        result, reveal = outcome.result, self._marks.reveal
         result = replace(result, text=reveal(result.text), data=map_strings(result.data, reveal))
         return replace(outcome, result=result)
 
@@ -54,7 +54,7 @@ class RemoteCalls:
         threads = {f"receipt {self._made[self._identify(call)]}": messages}
         with suppress(DshError):  # The turn goes on, and its end says that it cannot be recorded.
             receipt = replace(self._turn, status="interrupted", threads=threads)
-            self._recording.add(receipt, (), self._places)
+            self._recording.add(receipt, (), self._marks)
 
     @cached_property
     def _outcomes(self) -> dict[Slot, Outcome]:
@@ -81,7 +81,7 @@ class RemoteCalls:
 
     def _identify(self, call: Part) -> str:
         """This is the same for a live call and its record, which has masks and marks in it."""
-        hidden = map_strings(redact_json(dict(call.arguments)), self._places.hide)
+        hidden = map_strings(redact_json(dict(call.arguments)), self._marks.hide)
         return bare(json.dumps([call.tool, hidden], sort_keys=True))
 
 

@@ -18,15 +18,15 @@ from ..types.recorder import (
     TurnRecorder,
 )
 from ..types.tool import Call, CallCheck
-from . import background, glimpses, version1
+from . import background, kernel_state, version1
+from .approvals import identity
 from .call import RecordedCallRun
-from .files import FileHistory, names_of
-from .folder import NO_FILE, UNKNOWN
-from .ledger import identity
+from .files.history import FileHistory, names_of
+from .files.snapshots import NO_FILE, UNKNOWN
+from .matching import Tape, failure_key
 from .recording import Recording
 from .records import Take
 from .remote_calls import RemoteCalls
-from .tape import Tape, failure_key
 
 
 class RecordedTurn(TurnRecorder):
@@ -48,8 +48,8 @@ class RecordedTurn(TurnRecorder):
         """`take` is the start of what is written if the turn goes live, and `takes` may replay."""
         self.tape = Tape(takes, files, recording.name, is_strict=is_strict, explain=self._explain)
         self._take, self._recording, self._files, self._remote = take, recording, files, remote
-        self._places, self._earlier, self._emit, self._save = (
-            files.folder.places,
+        self._marks, self._earlier, self._emit, self._save = (
+            files.folder.marks,
             earlier,
             emit,
             save,
@@ -94,8 +94,8 @@ class RecordedTurn(TurnRecorder):
         if (thread, index) != ("main", 0):
             return self.tape.check(thread, index, message, {})
         messages = [*self._earlier, message]
-        self._glimpses |= glimpses.glimpsed(messages, self._places)
-        self._background |= background.given(messages, self._places)
+        self._glimpses |= kernel_state.glimpsed(messages, self._marks)
+        self._background |= background.given(messages, self._marks)
         return self.tape.check(thread, index, message, self._glimpses)
 
     def stop_reason(self, thread: str, index: int) -> str | None:
@@ -154,7 +154,7 @@ class RecordedTurn(TurnRecorder):
         self._packages |= versions
 
     def comparable(self, text: str) -> str:
-        return self._places.comparable(text)
+        return self._marks.comparable(text)
 
     def hash_file(self, path: Path) -> str:
         version = self._files.folder.version(path)
@@ -205,7 +205,7 @@ class RecordedTurn(TurnRecorder):
             reason=stop_reason,
             threads={name: tuple(messages) for name, messages in threads.items()},
             completions=self._completions,
-            glimpses=glimpses.relied_on(self._glimpses, saved.messages),
+            glimpses=kernel_state.relied_on(self._glimpses, saved.messages),
             background=self._background,
             packages=self._packages,
         )

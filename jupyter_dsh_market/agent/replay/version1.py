@@ -4,7 +4,7 @@ import re
 
 from ..types.tool import HINT, LOGGED
 from .noise import without_noise
-from .places import Places
+from .paths.marks import PathMarks
 
 NOT_CHECKED = (
     "figures, logs, the unread parts of attachments, the cell above, the model, instructions, "
@@ -16,10 +16,10 @@ _UNCOMPARED = re.compile(
 )
 
 
-def comparable(text: str, places: Places) -> str:
+def comparable(text: str, marks: PathMarks) -> str:
     """Version 1 has the noise in its results, and ignored the whole path of a temporary file."""
-    text = places.as_recorded(without_noise(_UNCOMPARED.sub("", text)))
-    return re.sub(rf"""{places.temporary}[/\\][^\s'"`)\],;]*""", "", text)
+    text = marks.as_recorded(without_noise(_UNCOMPARED.sub("", text)))
+    return re.sub(rf"""{marks.temporary}[/\\][^\s'"`)\],;]*""", "", text)
 
 
 def completion_key(thread: str, prompt: str) -> str:

@@ -34,7 +34,7 @@ class CellWriter:
         outputs: list[Any] = []
         for part in turn.parts:
             if isinstance(part, str):
-                cells.append(_markdown(inert(self.paths.places.reveal(part))))
+                cells.append(_markdown(inert(self.paths.marks.reveal(part))))
             elif is_done:
                 continue
             elif not isinstance(part, Action):

@@ -71,7 +71,7 @@ def _turns(
             for each in run.prompts
         ]
         if run.session and not all(shown):
-            recorded = [paths.places.as_recorded(each.text) for each in run.prompts]
+            recorded = [paths.marks.as_recorded(each.text) for each in run.prompts]
             takes = notebook.recording(loadout.project, run.session).chain(recorded)
         for number, (prompt, turn) in enumerate(zip(run.prompts, shown, strict=True)):
             if prompt.is_command:

@@ -5,7 +5,7 @@ import re
 import shutil
 from pathlib import Path
 
-from ...agent.replay.places import MARK, Places
+from ...agent.replay.paths.marks import MARK, PathMarks
 from ...errors import DshError
 from ...market.loadout.loadout import Loadout
 from ...system.files import writing
@@ -21,7 +21,7 @@ class FrozenPaths:
     """`folder` is where the turns ran, and `destination` is where their cells will."""
 
     def __init__(self, loadout: Loadout, folder: Path, destination: Path) -> None:
-        self.places = Places(loadout, "")
+        self.marks = PathMarks(loadout, "")
         self._project = Path(os.path.relpath(loadout.project, folder)).as_posix()
         self._destination = destination
         self._roots = {each.namespace: each.root for each in loadout.origins if each.namespace}
@@ -49,7 +49,7 @@ class FrozenPaths:
                 return (self._destination / copy if absolute else copy).as_posix() + found["rest"]
             if kind == "project" and not absolute:
                 return self._project + found["rest"]
-            return self.places.reveal(found[0])
+            return self.marks.reveal(found[0])
 
         return _PATH.sub(path, text)
 
@@ -66,7 +66,7 @@ class FrozenPaths:
             bases = [folder, folder / "scripts"]
             places = [base / module for base in bases for module in modules]
             if any(each.with_suffix(".py").is_file() or any(each.glob("*.py")) for each in places):
-                found += [self.fill(self.places.hide(str(base))) for base in bases if base.is_dir()]
+                found += [self.fill(self.marks.hide(str(base))) for base in bases if base.is_dir()]
         return list(dict.fromkeys(found))
 
     def make_copies(self) -> None:

@@ -18,7 +18,7 @@ from ...system.secrets import map_strings, redact
 
 if TYPE_CHECKING:
     from ...agent.conversation import Conversation
-    from ...agent.replay.places import Places
+    from ...agent.replay.paths.marks import PathMarks
     from ...agent.types.events import Step, Turn
     from ..request import CellRequest
 
@@ -30,9 +30,9 @@ ANSWER: Metadata = {METADATA_KEY: {"answer": True}}
 _SPELLED_PLACE = re.compile(r"(<<dsh:[^<>|\s]+)\|[^<>\s]*>>")
 
 
-def steps_metadata(places: Places, steps: Iterable[Step]) -> Metadata:
+def steps_metadata(marks: PathMarks, steps: Iterable[Step]) -> Metadata:
     def hide(text: str) -> str:
-        return _SPELLED_PLACE.sub(r"\1>>", places.hide(text))
+        return _SPELLED_PLACE.sub(r"\1>>", marks.hide(text))
 
     actions = []
     for step in steps:
@@ -51,7 +51,7 @@ class TurnHashes:
         self._asked: dict[str, str] = {}
         """The prompt of each cell that has run, for a front end that does not give their order."""
 
-    def metadata(self, places: Places, request: CellRequest, turn: Turn) -> Metadata:
+    def metadata(self, marks: PathMarks, request: CellRequest, turn: Turn) -> Metadata:
         """Returns the hashes of a prompt and its answer, and of those above them."""
         if request.aside or not (prompt := prompt_of(request.code)):
             return {}
@@ -67,8 +67,8 @@ class TurnHashes:
         hashes = {
             "prompt": hash_words([prompt]),
             "prompts_above": hash_words(above),
-            "answer": hash_words([places.shorten(turn.text)]),
-            "answers_above": [hash_words([places.shorten(text)]) for text in answers],
+            "answer": hash_words([marks.shorten(turn.text)]),
+            "answers_above": [hash_words([marks.shorten(text)]) for text in answers],
         }
         return {METADATA_KEY: {"turn": hashes, "status": turn.status}}
 

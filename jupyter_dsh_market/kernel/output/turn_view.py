@@ -19,7 +19,7 @@ from .drawings import StepTree
 from .metadata import ANSWER, TurnHashes, steps_metadata
 
 if TYPE_CHECKING:
-    from ...agent.replay.places import Places
+    from ...agent.replay.paths.marks import PathMarks
 
 LONG_TURN_SECONDS = 10
 """A turn that lasts this many seconds ends with a notification, as the user may have left."""
@@ -48,17 +48,17 @@ def notification(title: str, body: str) -> dict[str, dict[str, str]]:
 
 
 class TurnView:
-    """Shows one turn. `places` replaces this machine's paths in each step.
+    """Shows one turn. `marks` replaces this machine's paths in each step.
 
-    The events of a command, which belong to no turn, need neither `places` nor `hashes`.
+    The events of a command, which belong to no turn, need neither `marks` nor `hashes`.
     """
 
     def __init__(
-        self, area: OutputArea, places: Places | None = None, hashes: TurnHashes | None = None
+        self, area: OutputArea, marks: PathMarks | None = None, hashes: TurnHashes | None = None
     ) -> None:
         self.area = area
-        self._places, self._hashes = places, hashes
-        self._shorten = places.shorten if places else str
+        self._marks, self._hashes = marks, hashes
+        self._shorten = marks.shorten if marks else str
         self._ended_steps: dict[Output, list[events.Step]] = {}
         self.running = False
         self._reply: list[tuple[StreamedText, Output]] = []
@@ -138,9 +138,9 @@ class TurnView:
             self.area.flush()  # The tool may be about to block this thread, or to print.
             return
         self._running_steps.discard(step.id)
-        if self._places:
+        if self._marks:
             self._ended_steps.setdefault(output, []).append(whole)
-            output.metadata = steps_metadata(self._places, self._ended_steps[output])
+            output.metadata = steps_metadata(self._marks, self._ended_steps[output])
         if step.result and step.tool != "Python":
             for image in step.result.images:
                 self._show_image(image)
@@ -165,8 +165,8 @@ class TurnView:
             output.final = True
         if has_footer(turn):
             output = self.area.add(partial(drawings.footer, turn), final=True)
-            if self._places and self._hashes:
-                output.metadata = self._hashes.metadata(self._places, self.area.request, turn)
+            if self._marks and self._hashes:
+                output.metadata = self._hashes.metadata(self._marks, self.area.request, turn)
             if turn.seconds >= LONG_TURN_SECONDS and turn.status != "interrupted":
                 title = "The agent has answered" if turn.status == "done" else "The agent stopped"
                 output.transient = notification(title, turn.prompt)

@@ -12,7 +12,7 @@ from math import prod
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from ...agent.replay.glimpses import VARIABLES
+from ...agent.replay.kernel_state import VARIABLES
 from ...agent.tools.cells import PRIVATE_MARK
 from ...agent.tools.python_functions.libraries import library
 from ...agent.types.contexts import CodeHost

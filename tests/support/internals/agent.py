@@ -21,8 +21,8 @@ from jupyter_dsh_market.agent.permissions.shell_rules import covers, is_plain, p
 from jupyter_dsh_market.agent.permissions.shell_syntax import parse_script
 from jupyter_dsh_market.agent.replay import version1
 from jupyter_dsh_market.agent.replay.noise import without_noise
-from jupyter_dsh_market.agent.replay.places import Places
-from jupyter_dsh_market.agent.replay.placing import placed
+from jupyter_dsh_market.agent.replay.paths.marks import PathMarks
+from jupyter_dsh_market.agent.replay.paths.quoting import with_local_paths
 from jupyter_dsh_market.agent.replay.recording import LINE, Recording
 from jupyter_dsh_market.agent.session import AgentSession
 from jupyter_dsh_market.agent.tools import grep, web

@@ -11,15 +11,15 @@ from hashlib import sha256
 from pathlib import Path
 from stat import S_ISREG
 
-from ...errors import DshError
-from ...market.store.lockfile import LOCK_NAME
-from ...system.secrets import redact
-from ..tools.files import BOM, drop_bytecode
-from ..tools.glob import RECORDINGS, SKIPPED
-from ..tools.notebook import notebook_sources
-from ..tools.results import checksum
-from ..types.messages import FileChange
-from .places import Places, bare
+from ....errors import DshError
+from ....market.store.lockfile import LOCK_NAME
+from ....system.secrets import redact
+from ...tools.files import BOM, drop_bytecode
+from ...tools.glob import RECORDINGS, SKIPPED
+from ...tools.notebook import notebook_sources
+from ...tools.results import checksum
+from ...types.messages import FileChange
+from ..paths.marks import PathMarks, bare
 
 NO_FILE, FOLDER, UNKNOWN = "-", "folder", "?"
 """These stand in place of a hash. A file is `UNKNOWN` if it was too large to hold beforehand."""
@@ -49,8 +49,8 @@ class Look:
 class Folder:
     """Gives the versions of files, which are hashes that are the same on every machine."""
 
-    def __init__(self, places: Places) -> None:
-        self.places = places
+    def __init__(self, marks: PathMarks) -> None:
+        self.marks = marks
         self._versions: dict[tuple[Path, Fingerprint], str] = {}
         self._last = Look()
 
@@ -108,7 +108,7 @@ class Folder:
         if path.suffix == ".ipynb":
             with suppress(DshError):
                 text = notebook_sources(text, path.name)
-        return checksum(bare(self.places.hide(redact(text))))
+        return checksum(bare(self.marks.hide(redact(text))))
 
 
 def is_recorded_notebook(path: Path, session: str = "") -> bool:

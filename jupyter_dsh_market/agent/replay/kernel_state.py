@@ -10,7 +10,7 @@ from hashlib import sha256
 from ..types.last_error import TRACEBACK, is_about_an_error
 from ..types.messages import Input, Message, Reply
 from ..types.recorder import CELL_ABOVE
-from .places import Places
+from .paths.marks import PathMarks
 
 VARIABLES = "variables"
 """The key of the passage that lists the variables, each as `name: type and shape`."""
@@ -18,7 +18,7 @@ VARIABLES = "variables"
 _ERROR = "The last error"
 
 
-def glimpsed(messages: Sequence[Message], places: Places) -> dict[str, str]:
+def glimpsed(messages: Sequence[Message], marks: PathMarks) -> dict[str, str]:
     """The kernel as the model last saw it. An error's lines may hold a password: it is hashed."""
     latest = {
         passage.key: passage.text
@@ -31,7 +31,7 @@ def glimpsed(messages: Sequence[Message], places: Places) -> dict[str, str]:
         for name, brief in re.findall(r"(?m)^(\w+): (.*)", latest.get(VARIABLES, ""))
     }
     if TRACEBACK in latest:
-        error = places.comparable(latest[TRACEBACK]).encode(errors="replace")
+        error = marks.comparable(latest[TRACEBACK]).encode(errors="replace")
         found[_ERROR] = sha256(error).hexdigest()[:8]
     return found
 

@@ -11,19 +11,19 @@ import pytest
 
 from jupyter_dsh_market import DshError, Session
 from tests.support.frontend import Recorder
-from tests.support.internals.agent import Part, Places, placed
+from tests.support.internals.agent import Part, PathMarks, with_local_paths
 from tests.support.model import call
 
 ODD_NAMES = ["churn copy", "Zoë's", 'a"b\\n $HOME {x}; `id`']
 
 
-def places_of(project):
-    return Places(SimpleNamespace(project=project, origins=()), "a-session")
+def marks_of(project):
+    return PathMarks(SimpleNamespace(project=project, origins=()), "a-session")
 
 
 def moved(tool, old, new, **arguments):
-    hidden = {key: places_of(old).hide(value) for key, value in arguments.items()}
-    return placed(Part("call", tool=tool, arguments=hidden), places_of(new))
+    hidden = {key: marks_of(old).hide(value) for key, value in arguments.items()}
+    return with_local_paths(Part("call", tool=tool, arguments=hidden), marks_of(new))
 
 
 @pytest.fixture
@@ -148,7 +148,7 @@ def test_a_files_path_and_prose_are_not_quoted():
 def test_a_call_on_the_folder_of_a_missing_plugin_is_refused():
     part = Part("call", tool="Bash", arguments={"command": "ls <<dsh:plugin:gone>>/bin"})
     with pytest.raises(DshError, match="plugin:gone, which is missing"):
-        placed(part, places_of("/data/churn"))
+        with_local_paths(part, marks_of("/data/churn"))
 
 
 @pytest.mark.parametrize(
@@ -165,11 +165,11 @@ def test_a_call_on_the_folder_of_a_missing_plugin_is_refused():
 )
 def test_a_home_is_marked_in_any_spelling_and_compares_equal(monkeypatch, spell):
     monkeypatch.setenv("HOME", "/home/josé o'neil")
-    places, text = places_of("/data/churn"), spell("/home/josé o'neil/data")
+    marks, text = marks_of("/data/churn"), spell("/home/josé o'neil/data")
 
-    assert "neil" not in places.hide(text) + places.shorten(text)
-    assert places.reveal(places.hide(text)) == text
-    assert "<<dsh:home>>" in places.comparable(text)
+    assert "neil" not in marks.hide(text) + marks.shorten(text)
+    assert marks.reveal(marks.hide(text)) == text
+    assert "<<dsh:home>>" in marks.comparable(text)
 
 
 def test_a_turn_that_printed_an_escaped_folder_replays_elsewhere(model, run_in, tmp_path):

@@ -10,13 +10,13 @@ from functools import partial
 from pathlib import PurePath
 from typing import Any
 
-from ...errors import DshError
-from ...formats.templates.shell_quoting import quote_after
-from ...system.secrets import map_strings
-from ..permissions.rules import PATH_ARGUMENTS
-from ..types.messages import Part
-from .places import MARK, Places
-from .spellings import specials
+from ....errors import DshError
+from ....formats.templates.shell_quoting import quote_after
+from ....system.secrets import map_strings
+from ...permissions.rules import PATH_ARGUMENTS
+from ...types.messages import Part
+from .escapes import specials
+from .marks import MARK, PathMarks
 
 Quote = Callable[[str, str, str], str | None]
 """From the text before a path, the path and the text after it: how to write it, if at all."""
@@ -44,21 +44,21 @@ _PYTHON_TEXT = re.compile(
 )
 
 
-def placed(call: Part, places: Places) -> dict[str, Any]:
+def with_local_paths(call: Part, marks: PathMarks) -> dict[str, Any]:
     """The call's arguments for this machine. Raises if they would not mean what they meant."""
     return {
-        key: map_strings(value, partial(_fill, call.tool, _quote_for(call, key), places))
+        key: map_strings(value, partial(_fill, call.tool, _quote_for(call, key), marks))
         for key, value in call.arguments.items()
     }
 
 
-def _fill(tool: str, quote: Quote, places: Places, text: str) -> str:
+def _fill(tool: str, quote: Quote, marks: PathMarks, text: str) -> str:
     def fill(mark: re.Match[str]) -> str:
-        name, path = mark["name"], places.path(mark)
+        name, path = mark["name"], marks.path(mark)
         if path is None and name.startswith("plugin:"):
             raise DshError(f"The recorded {tool} call uses the folder of {name}, which is missing.")
-        if path is None or not (unforeseen := places.unforeseen(mark)):
-            return places.reveal(mark[0])
+        if path is None or not (unforeseen := marks.unforeseen(mark)):
+            return marks.reveal(mark[0])
         before, after = (
             MARK.sub("/x", part) for part in (text[: mark.start()], text[mark.end() :])
         )

@@ -7,10 +7,10 @@ from itertools import zip_longest
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from ...config import store_root
-from ...market.loadout.loadout import Loadout
-from ...system.secrets import redact
-from .spellings import SPELLINGS, URLS, specials
+from ....config import store_root
+from ....market.loadout.loadout import Loadout
+from ....system.secrets import redact
+from .escapes import SPELLINGS, URLS, specials
 
 MARK = re.compile(r"<<dsh:(?P<name>[^<>|\s]+)(?:\|(?P<spelling>[\w-]+)(?:\|(?P<had>[%\w]+))?)?>>")
 """Its place, then how the path was spelled and which special characters it had, if any."""
@@ -24,19 +24,19 @@ _CLOCK = (
 )
 
 
-class Places:
+class PathMarks:
     def __init__(self, loadout: Loadout, session_id: str) -> None:
-        places: dict[str, object] = {
+        folders: dict[str, object] = {
             "home": Path.home(),
             "store": store_root(),
             "python": sys.prefix,
             "project": loadout.project,
             "session": session_id,
         }
-        places |= {
+        folders |= {
             f"plugin:{each.namespace}": each.root for each in loadout.origins if each.namespace
         }
-        self._paths = {name: str(path) for name, path in places.items()}
+        self._paths = {name: str(path) for name, path in folders.items()}
         # A home is often a link to another disk, and much code prints where it leads.
         self._marks: dict[str, str] = {}
         for name, path in [("home", str(Path.home().resolve())), *self._paths.items()]:
@@ -45,8 +45,8 @@ class Places:
         longest_first = "|".join(map(re.escape, sorted(self._marks, key=len, reverse=True)))
         initials = re.escape("".join({text[0] for text in self._marks}))
         self._pattern = re.compile(rf"(?=[{initials}]){_PATH_START}(?:{longest_first})(?![\w-])")
-        folders = ("/tmp", "/private/var/folders", "/var/folders", tempfile.gettempdir())
-        temporary = "|".join([*map(re.escape, folders), r"<<dsh:store>>[/\\]outputs"])
+        shared = ("/tmp", "/private/var/folders", "/var/folders", tempfile.gettempdir())
+        temporary = "|".join([*map(re.escape, shared), r"<<dsh:store>>[/\\]outputs"])
         self.temporary = rf"(?<![\w.>-])(?:{temporary})"
         """A pattern for the folders in which files get random names."""
         name = r"(?:<<dsh:session>>)?[\w.-]*"
@@ -69,7 +69,7 @@ class Places:
         )
 
     def reveal(self, text: str) -> str:
-        """For text that is only read. A call that will run needs `placing.placed`."""
+        """For text that is only read. A call that will run needs `placing.with_local_paths`."""
         return MARK.sub(self._spelled, text)
 
     def path(self, mark: re.Match[str]) -> str | None:
@@ -107,7 +107,7 @@ def _marks(name: str, path: str) -> dict[str, str]:
     """By each way of writing `path`, the mark for it."""
     had = quote("".join(sorted(specials(path))), safe="")
     if name.startswith("plugin:") and path.isascii() and not had:
-        return {path: f"<<dsh:{name}>>"}  # there may be hundreds, inside places that are marked
+        return {path: f"<<dsh:{name}>>"}  # there may be hundreds, inside folders that are marked
     marks: dict[str, str] = {}
     for spelling, spell in SPELLINGS.items():
         details = f"|{spelling}|{had}" if had else "" if spelling == "text" else f"|{spelling}"

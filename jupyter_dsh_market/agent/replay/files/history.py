@@ -11,15 +11,15 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from ...errors import DshError
-from ...remedies import CommandLine
-from ..permissions.targets import real, shown
-from ..types.messages import FileChange, Outcome
-from ..types.tool import Call
-from .folder import FOLDER, NO_FILE, UNKNOWN, Folder, Look
-from .ledger import Ledger, keep_copy
-from .recording import Recording
-from .records import Take
+from ....errors import DshError
+from ....remedies import CommandLine
+from ...permissions.targets import real, shown
+from ...types.messages import FileChange, Outcome
+from ...types.tool import Call
+from ..approvals import Ledger, keep_copy
+from ..recording import Recording
+from ..records import Take
+from .snapshots import FOLDER, NO_FILE, UNKNOWN, Folder, Look
 
 Changes = dict[Path, list[FileChange]]
 
@@ -121,7 +121,7 @@ class FileHistory:
                 self._keep(call, path, content, is_known=bool(expected))
 
     def path(self, change: FileChange) -> Path:
-        return real(Path(self.folder.places.reveal(change.path)))
+        return real(Path(self.folder.marks.reveal(change.path)))
 
     def _is_users(self, path: Path, version: str = "") -> bool:
         """Return whether no recorded call made what the file holds, starting from nothing."""
@@ -144,7 +144,7 @@ class FileHistory:
         name = shown(path, call.ctx.cwd)
         what = f"took {name} back to an earlier version" if is_known else f"changed {name}"
         try:
-            where = self.folder.places.shorten(str(keep_copy(path, content)))
+            where = self.folder.marks.shorten(str(keep_copy(path, content)))
         except DshError as error:
             with suppress(OSError):
                 path.write_bytes(content)

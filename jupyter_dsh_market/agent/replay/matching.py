@@ -6,9 +6,9 @@ from dataclasses import replace
 from ...errors import DshError
 from ..types.messages import Input, Message, Outcome, Reply
 from ..types.recorder import RECORD_AGAIN, Place, ReplayError, SkillCommands
-from . import glimpses
+from . import kernel_state
 from .evidence import Comparison, Difference
-from .files import FileHistory
+from .files.history import FileHistory
 from .records import Take, reply_key
 
 
@@ -96,7 +96,7 @@ class Tape:
     ) -> Iterator[Difference]:
         context = self._files, self._session, self.skill_commands, self.unchecked
         yield from Comparison(take, *context).differences(thread, index, message)
-        yield from map(Difference, glimpses.changes(take.glimpses, seen))
+        yield from map(Difference, kernel_state.changes(take.glimpses, seen))
 
 
 def _outcomes(take: Take, thread: str, index: int) -> Sequence[Outcome]:

@@ -1,0 +1,1 @@
+"""Observes what calls do to files, and keeps replay from destroying work."""

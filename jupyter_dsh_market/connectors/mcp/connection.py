@@ -59,6 +59,8 @@ class Connection:
         self._client: Client
         self._lists = ListReader(log)
         self._changed = asyncio.Event()
+        self._hears_changes = True
+        """Whether the server's announcements can reach us. A subscription may fail or end."""
         self._callers: dict[asyncio.Timeout, Caller] = {}
         self._questions: set[asyncio.Future[Json]] = set()
 
@@ -214,7 +216,8 @@ class Connection:
     async def refresh_if_stale(self) -> None:
         """List again if the lists have outlived their `ttlMs`, and changes are not announced."""
         tools = self._client.server_capabilities.tools
-        if time.monotonic() >= self._lists.fresh_until and not (tools and tools.list_changed):
+        is_announced = self._hears_changes and tools and tools.list_changed
+        if time.monotonic() >= self._lists.fresh_until and not is_announced:
             await self._list_again(OPTIONAL_LIST_SECONDS)
 
     async def _list_again(self, seconds: float) -> None:
@@ -241,13 +244,18 @@ class Connection:
                         prompts_list_changed=True,
                         resources_list_changed=True,
                     ) as changes:
+                        self._hears_changes = True
                         async for _ in changes:
                             self._changed.set()
-                    return
+                    break
+                self._hears_changes = False
                 await asyncio.sleep(RESUBSCRIBE_SECONDS)
                 self._changed.set()
-        except (ListenNotSupportedError, MCPError, OAuthError, TimeoutError) as error:
+        except ListenNotSupportedError:  # An older server announces changes unasked.
+            return
+        except (MCPError, OAuthError, TimeoutError) as error:
             _log.debug("%s will not announce changes: %s", self._target.name, error)
+        self._hears_changes = False
 
     async def _on_message(self, message: object) -> None:
         if isinstance(message, _LIST_CHANGES):

@@ -3,14 +3,15 @@
 The library refuses a whole page over one invalid entry. Here such an entry is left out alone.
 """
 
-import json
 import math
 import time
 from collections.abc import Awaitable, Callable
 from typing import Any
 
 from mcp import MCPError, types
+from mcp.shared.inbound import find_invalid_x_mcp_header
 from mcp_types.methods import validate_server_result
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import BaseModel, ValidationError
 
 from .records import Json
@@ -59,7 +60,7 @@ class ListReader:
                 self._log.note(f"[its list of {key} ends at a cursor that it refuses] {error}")
                 break
             known = len(entries)
-            entries |= {json.dumps(each, sort_keys=True): each for each in page[key]}
+            entries |= {_identity(each): each for each in page[key]}
             cursor = page.get("nextCursor")
             # A cursor may repeat, but a list that repeats its entries too is going in a circle.
             if cursor is None or (cursor in cursors and len(entries) == known):
@@ -77,14 +78,18 @@ class ListReader:
         if isinstance(ttl := page.get("ttlMs"), int | float):
             self.fresh_until = min(self.fresh_until, time.monotonic() + ttl / 1000)
 
-        def fault(*entries: object) -> str:
+        def fault(*entries: Any) -> str:
             version = message.context.protocol_version or "2025-11-25"
             try:
                 validate_server_result(message.method, version, page | {key: list(entries)})
             except ValidationError as error:
                 first = error.errors()[0]
                 return f"{'.'.join(map(str, first['loc'][2:])) or 'entry'}: {first['msg']}"
-            return ""
+            if key != "tools" or version not in MODERN_PROTOCOL_VERSIONS:
+                return ""
+            # The library drops such a tool too, but tells nobody.
+            reasons = (find_invalid_x_mcp_header(each["inputSchema"]) for each in entries)
+            return next(filter(None, reasons), "")
 
         entries = list(map(_with_object_schema, page[key])) if key == "tools" else page[key]
         if fault(*entries) and not fault():
@@ -98,6 +103,11 @@ class ListReader:
             if key == "tools":
                 self.invalid_tools[name] = fault
         return not fault
+
+
+def _identity(entry: Json) -> str:
+    """Return what a request names this entry by. Two resources may have the same name."""
+    return str(entry.get("uri") or entry.get("uriTemplate") or entry["name"])
 
 
 def _with_object_schema(tool: Any) -> Any:

@@ -26,7 +26,7 @@ from ...system.orphan_watcher import kill_tree
 from ...system.processes import LINE_LIMIT, run_process, shell_command, spawn
 from .config import Target, register_headers
 from .errors import ServerError
-from .frames import messages_in, to_line
+from .frames import messages_in, read_lines, to_line
 from .oauth import user_auth
 from .settings import McpSettings
 from .transport_state import TOO_LARGE, TransportState
@@ -241,7 +241,7 @@ async def _lines(
 ) -> AsyncIterator[bytes]:
     assert child.stdout
     try:
-        while line := await child.stdout.readline():
+        async for line in read_lines(child.stdout):
             yield line
     except ValueError:
         transport.end(TOO_LARGE)

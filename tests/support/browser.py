@@ -33,9 +33,13 @@ NO_NEWS = {
 }
 # The debugger reports an error whenever a kernel goes, and the rest only take time.
 QUIET = {
-    "labconfig/page_config.json": {"disabledExtensions": {"@jupyterlab/debugger-extension": True}},
+    "labconfig/page_config.json": {
+        "disabledExtensions": {"@jupyterlab/debugger-extension": True},
+        "buildCheck": False,
+    },
     "jupyter_server_config.json": {"LanguageServerManager": {"autodetect": False}},
 }
+CHROMIUM_PROGRAMS = ["chromium-headless-shell", "chromium", "chromium-browser"]
 CHROMIUM_FLAGS = [
     "--disable-gpu",
     "--disable-quic",
@@ -132,7 +136,7 @@ def _announced(process, scratch):
 def chromium():
     """The Chromium on PATH, else Playwright's own. It can reach nothing but loopback."""
     expect.set_options(timeout=DEADLINE * 1000)
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    path = next(filter(None, map(shutil.which, CHROMIUM_PROGRAMS)), None)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=CHROMIUM_FLAGS)
 
@@ -142,7 +146,9 @@ class Tab:
 
     def __init__(self, browser, server, **options):
         self.server = server
-        self.page = browser.new_page(**{"viewport": {"width": 1400, "height": 900}, **options})
+        # With no graphics card, drawing an animation takes time from the kernel and the server.
+        defaults = {"viewport": {"width": 1400, "height": 900}, "reduced_motion": "reduce"}
+        self.page = browser.new_page(**defaults | options)
         self.page.set_default_timeout(DEADLINE * 1000)
         self.errors = []
         self.page.on("pageerror", lambda error: self.errors.append(error.stack or error.message))

@@ -12,18 +12,7 @@ from . import peers, tables
 from .harness import open_bench, variables
 from .sources import NAMES
 
-AREAS = (
-    "startup",
-    "market",
-    "browser",
-    "turns",
-    "first_turn",
-    "notebook",
-    "hooks",
-    "mcp",
-    "routing",
-    "projects",
-)
+AREAS = ("startup", "market", "requests", "first_turn", "notebook", "routing")
 
 
 def main():

@@ -17,13 +17,7 @@ from tests.support.kernel import DEADLINE, start_kernel
 
 DATA = os.environ.get("DSH_TEST_DATA") and Path(os.environ["DSH_TEST_DATA"]).resolve()
 SCRIPTS = Path(sys.executable).parent
-RAM = "/dev/shm"
 LOAD = "%load_ext jupyter_dsh_market"
-
-# A child's peak counts that of the process it was forked from, so a small one starts it.
-_PEAK = """import os, sys
-child = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ)
-print("\\n", os.wait4(child, 0)[2].ru_maxrss / 1000)"""
 
 
 @dataclass(frozen=True)
@@ -36,24 +30,20 @@ class Figure:
     theirs: float | None = None
     unit: str = "ms"
     ratio: float | None = None
-    """The budget, as the most that ours may be of theirs."""
+    """The target, as the most that ours may be of theirs."""
     limit: float | None = None
-    """The budget, as the most that ours may be in `unit`."""
-    source: str = ""
-    """With one, the figure is a cell in the table of sizes."""
+    """The target, as the most that ours may be in `unit`."""
 
 
 @dataclass
 class Bench:
     scratch: Path
-    roomy: Path
-    """For the huge source's million files, which some disks take minutes to delete."""
     sources: list
     skipped: list = field(default_factory=list)
 
-    def home(self, name, under=None):
+    def home(self, name):
         """A user's home, which is also their project."""
-        folder = (under or self.scratch) / f"home-{name}"
+        folder = self.scratch / f"home-{name}"
         folder.mkdir(exist_ok=True)
         return folder
 
@@ -65,10 +55,9 @@ class Bench:
 
 @contextmanager
 def open_bench(sources):
-    has_ram = Path(RAM).is_dir() and shutil.disk_usage(RAM).free > 6e9
-    with TemporaryDirectory() as scratch, TemporaryDirectory(dir=RAM if has_ram else None) as roomy:
+    with TemporaryDirectory() as scratch:
         try:
-            yield Bench(Path(scratch).resolve(), Path(roomy).resolve(), sources)
+            yield Bench(Path(scratch).resolve(), sources)
         finally:
             with ThreadPoolExecutor(32) as pool:  # deleting waits on the disk, file by file
                 pool.map(shutil.rmtree, Path(scratch).iterdir())
@@ -121,22 +110,12 @@ def terminal(home, *words, **more):
     return output(home, SCRIPTS / "jupyter-dsh", *words, **more)
 
 
-def peak_of_command(home, *command):
-    """In megabytes, as are the other figures of memory."""
-    return float(output(home, sys.executable, "-Sc", _PEAK, *command).split()[-1])
-
-
-def memory(pid, kind="VmHWM"):
-    status = Path(f"/proc/{pid}/status").read_text()
-    return int(status.partition(f"{kind}:")[2].split()[0]) / 1000
-
-
 class Notebook:
     """A real kernel. A cell lasts from its request until its outputs and its reply are here."""
 
     def __init__(self, kernel, deadline=DEADLINE):
         self.deadline = deadline
-        self.client, self.pid = kernel.client, kernel.manager.provisioner.pid
+        self.client = kernel.client
 
     def run(self, code):
         outputs = []

@@ -1,22 +1,13 @@
 """The scripted model as a stopwatch. It runs in the harness, so it costs the kernel nothing."""
 
 import time
-from itertools import pairwise
 
-from tests.support.model import KEY, ScriptedModel, call, fail
+from tests.support.model import KEY, ScriptedModel, fail
 
-from .harness import LOAD, notebook, output, timed
+from .harness import LOAD, notebook, output
 from .peers import FOUND
 
 PROMPT = "Design a GraphQL API schema with pagination"
-TOOL = '''
-from jupyter_dsh_market import tool
-
-@tool
-def {name}(number: int) -> int:
-    """Double a number."""
-    return 2 * number
-'''
 
 
 class Stopwatch(ScriptedModel):
@@ -54,11 +45,3 @@ class Stopwatch(ScriptedModel):
         endpoint = {"ANTHROPIC_BASE_URL": self.url, "ANTHROPIC_AUTH_TOKEN": KEY}
         command = FOUND["Claude Code"], "--print", PROMPT
         return self.first_request(lambda: output(home, *command, check=False, **endpoint), *holding)
-
-    def steps(self, kernel, cell, tools):
-        """For each tool that is called in turn, the milliseconds from one request to the next."""
-        self.arrivals.clear()
-        self.script(*(call(name, number=n) for n, name in enumerate(tools)), "Done.")
-        timed(kernel.run, cell, expect="Done.")
-        assert self.results() == [str(2 * number) for number in range(len(tools))]
-        return [(after[0] - before[0]) * 1000 for before, after in pairwise(self.arrivals)]

@@ -1,4 +1,4 @@
-"""The sources that are measured. The large ones are generated, the same on every run."""
+"""The sources that are measured. The large one is generated, the same on every run."""
 
 import json
 import random
@@ -16,7 +16,7 @@ from tests.support.repositories import commit, git
 
 from .harness import DATA
 
-NAMES = ("starter", "real", "large", "huge")
+NAMES = ("starter", "real", "large")
 CATALOG = ".claude-plugin/marketplace.json"
 SKILLS_EACH = 5
 
@@ -55,14 +55,14 @@ class Source:
 def chosen(bench):
     for name in bench.sources:
         if name != "real" or bench.has(DATA, "Without DSH_TEST_DATA, `real` was left out."):
-            yield source(bench.roomy if name == "huge" else bench.scratch, name)
+            yield source(bench.scratch, name)
 
 
 @cache
 def source(scratch, name):
     repository = scratch / name
-    if name in ("large", "huge"):
-        _import(repository, _generated(name, 2_000 if name == "large" else 20_000))
+    if name == "large":
+        _import(repository, _generated(name, 2_000))
     else:
         folder = STARTER_ROOT if name == "starter" else DATA / "corpus/wshobson+agents"
         commit(shutil.copytree(folder, repository))

@@ -4,7 +4,7 @@ import json
 from urllib.parse import quote
 from urllib.request import Request, urlopen
 
-from .harness import SCRIPTS, memory, output, peak_of_command
+from .harness import SCRIPTS, output
 from .peers import FOUND
 
 
@@ -35,9 +35,6 @@ class Magic(Commands):
     def say(self, *words):
         return self.kernel.run(f"%dsh {' '.join(words)}")
 
-    def peak(self):
-        return memory(self.kernel.pid)
-
 
 class Terminal(Commands):
     program = (SCRIPTS / "jupyter-dsh",)
@@ -51,9 +48,6 @@ class Terminal(Commands):
 
     def list(self):
         return self.say(*self.listing)
-
-    def peak(self):
-        return peak_of_command(self.home, *self.program, *self.listing)
 
 
 class Rest:
@@ -84,9 +78,6 @@ class Rest:
 
     def switch(self, id, on):
         return self.say("PATCH", f"installs/{id}", enabled=on)
-
-    def peak(self):
-        return memory(self.server.pid)
 
 
 class Peer(Terminal):

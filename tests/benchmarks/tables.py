@@ -15,16 +15,8 @@ def heading():
 
 
 def render(figures, skipped):
-    budgets = [_row(figure) for figure in figures if not figure.source]
-    parts = [_table(("Work", "Ours", "Beside", "Ratio", "Budget", "Met"), budgets)]
-    sources = list(dict.fromkeys(figure.source for figure in figures if figure.source))
-    cells = {}
-    for figure in figures:
-        if figure.source:
-            cells.setdefault((figure.work, figure.beside), {})[figure.source] = _cell(figure)
-    sizes = [(*key, *(own.get(name, "") for name in sources)) for key, own in cells.items()]
-    parts.append(_table(("Work", "Ratio to", *sources), sorted(sizes)))
-    return "".join(f"\n{part}\n" for part in [*parts, *skipped] if part).rstrip()
+    table = _table(("Work", "Ours", "Beside", "Ratio", "Target", "Met"), list(map(_row, figures)))
+    return "".join(f"\n{part}\n" for part in [table, *skipped] if part).rstrip()
 
 
 def _table(columns, rows):
@@ -35,22 +27,17 @@ def _table(columns, rows):
 def _row(figure):
     ours, theirs, unit = figure.ours, figure.theirs, figure.unit
     beside = figure.beside and f"{figure.beside}: {_amount(theirs, unit)}"
-    budget, met = "", None
+    target, met = "", None
     if figure.limit is not None:
         is_share = unit == "%"
-        budget = f"{'≥' if is_share else '≤'} {_amount(figure.limit, unit)}"
+        target = f"{'≥' if is_share else '≤'} {_amount(figure.limit, unit)}"
         met = ours >= figure.limit if is_share else ours <= figure.limit
     elif figure.ratio is not None:
-        budget = f"≤ {_ratio(figure.ratio).removesuffix('.0')}"
+        target = f"≤ {_ratio(figure.ratio).removesuffix('.0')}"
         met = ours / theirs <= figure.ratio if theirs else None
     verdict = {None: "", True: "yes", False: "**no**"}[met]
     ratio = _ratio(ours / theirs) if theirs else ""
-    return figure.work, _amount(ours, unit), beside, ratio, budget, verdict
-
-
-def _cell(figure):
-    ratio = f" ({_ratio(figure.ours / figure.theirs)})" if figure.theirs else ""
-    return _amount(figure.ours, figure.unit) + ratio
+    return figure.work, _amount(ours, unit), beside, ratio, target, verdict
 
 
 def _amount(value, unit):

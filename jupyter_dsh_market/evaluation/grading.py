@@ -75,11 +75,10 @@ class Grader:
         work = _shortened(work, LONGEST_EVIDENCE).replace("</work>", "<\\/work>")
         prompt = _PROMPT.format(task=case.prompt, expected=expected, work=work, criterion=statement)
         with AgentSession(market=IsolatedMarket(config=self._config)) as session:
-            session.extensions.clear()  # So an `@path` in the work attaches nothing either.
-            session.settings.calls = "tools"
             session.use_model(self._model.name, self._model.base_url)
             try:
-                judgement = session.ask(prompt, output_type=Judgement, tools=[]).output
+                # A row's turn is sent only its prompt, so an `@path` in the work attaches nothing.
+                judgement = session.ask_many([prompt], output_type=Judgement)[0].output
             except InvalidOutputError:
                 judgement = None
             finally:
@@ -164,7 +163,8 @@ class Work:
         """Return what the grading model reads. A skill's own text is not part of the work."""
         if target.kind != "trace":
             return "\n".join(self._texts(target)) or "(nothing)"
-        parts = [
+        parts = ["Read the skill's SKILL.md."] if self.attempt.loaded else []
+        parts += [
             f"Called {call.tool} {call.arguments} ({call.status}):\n"
             + ("" if call.tool == "Skill" else call.result)
             for call in self.attempt.calls

@@ -62,6 +62,14 @@ def test_the_server_is_asked_to_enforce_the_type_once_no_tool_is_needed(session,
     assert sent == [(True, False), (True, False), (False, True), (False, False)]
 
 
+def test_a_model_that_writes_fenced_blocks_computes_before_it_is_asked_for_json(session, model):
+    session.settings.calls = "fenced"
+    session.gate.add("allow", ["Python"])
+    model.script("```python\nprint(6 * 7)\n```", "It is 42.", '{"value": 42}')
+    assert session.ask("Multiply six by seven.", output_type=int).output == 42
+    assert ["JSON" in model.sent(index) for index in range(3)] == [False, False, True]
+
+
 def test_a_server_that_refuses_the_schema_is_sent_it_only_once(session, model):
     model.refuses = lambda request: enforced(request) and "This response_format is unavailable"
     model.script("3", "4")

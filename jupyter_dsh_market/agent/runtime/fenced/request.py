@@ -29,6 +29,8 @@ def with_fences(request: ModelRequest) -> ModelRequest:
     """Returns the request with no tools, and with each call and result written as text."""
     system = ROLE if request.system == SYSTEM else request.system
     left_out = (*TOOL_LISTINGS, *(SURROUNDINGS if is_focused(request.messages) else ()))
+    if not request.output_schema:  # Asked for JSON at once, it would guess and run no code.
+        left_out += ("output",)
     messages = [
         _reply_as_text(each) if isinstance(each, Reply) else _input_as_text(each, left_out)
         for each in request.messages

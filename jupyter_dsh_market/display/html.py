@@ -68,7 +68,7 @@ def _highlight(text: str, language: str) -> str:
     from pygments.util import ClassNotFound
 
     try:
-        lexer = get_lexer_by_name(language, stripnl=False, ensurenl=False)
+        lexer = get_lexer_by_name(language, stripnl=False)
     except ClassNotFound:
         return escape(text)
     return str(highlight(text, lexer, HtmlFormatter(nowrap=True))).removesuffix("\n")
@@ -144,7 +144,8 @@ def _intervals(chart: Intervals) -> str:
 def _interval(bar: Interval, colour: str) -> str:
     """Draw a bar, with a line over it for the interval. The styles are in it, as few need them."""
     fill = f"height:12px;width:{bar.value:.1%};background:{colour}"
-    line = f"margin:-7px 0 5px {bar.low:.1%};width:{bar.high - bar.low:.1%};border-top:2px solid"
+    fill += ";min-width:3px"  # A rate of 0 still shows its colour.
+    line = f"margin:-6px 0 5px {bar.low:.1%};width:{bar.high - bar.low:.1%};border-top:1px solid"
     return (
         '<div style="display:flex;align-items:center;gap:0.6em">'
         '<div style="width:min(24em,40vw);background:#8882">'

@@ -77,7 +77,7 @@ class DshMagics(Magics):
             else:
                 context.report(report.blocks)
             if report.failed:
-                raise DshError(f"%dsh {words[0]} did not succeed.", "Its report says what to fix.")
+                raise DshError("The command did not succeed.", "Its report says what to fix.")
         if words and words[0] in COMMANDS_BEFORE_A_TURN:
             from ..agent.models.connections import preload_model_library
 

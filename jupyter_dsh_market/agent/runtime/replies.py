@@ -101,6 +101,7 @@ async def _live_reply(ctx: RunContext, choice: ModelChoice, emit: Callable[[Even
     is_fenced = _has_python(request) and (await choose_calling(choice, settings)).is_fenced
     if is_fenced and is_focused(request.messages):  # Then the notebook is not sent.
         ctx.turn.notices_when_sent.clear()
+    await _wait_if_asked(ctx, choice)  # Nothing has been sent while it waits.
     ctx.show_what_is_sent()
     if not is_fenced:
         try:
@@ -122,13 +123,17 @@ async def complete(ctx: RunContext, prompt: str, alias: str, topic: str) -> str:
     return await ctx.recorder.complete(ctx.thread, prompt, topic, ask)
 
 
+async def _wait_if_asked(ctx: RunContext, choice: ModelChoice) -> None:
+    if ctx.turn.off_peak:
+        await wait_for_off_peak(choice, ctx.notice)
+        ctx.turn.off_peak = False
+
+
 async def _ask(
     ctx: RunContext, choice: ModelChoice, request: ModelRequest, emit: Callable[[Event], None]
 ) -> Reply:
     session = ctx.session
-    if ctx.turn.off_peak:
-        await wait_for_off_peak(choice, ctx.notice)
-        ctx.turn.off_peak = False
+    await _wait_if_asked(ctx, choice)
     client = await connect(choice, session.settings)
 
     def count(usage: Usage) -> None:

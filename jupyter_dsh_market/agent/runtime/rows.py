@@ -128,10 +128,13 @@ class Rows:
         counts = Counter(turn.status for turn in self.turns)
         summary = ", ".join(f"{count:,} {status}" for status, count in sorted(counts.items()))
         step = replace(self._step, arguments={"description": summary}, result=Result(summary))
-        self._ctx.emit(StepChanged(replace(step, status="done")))
+        is_cut = bool(counts["interrupted"])
+        self._ctx.emit(StepChanged(replace(step, status="interrupted" if is_cut else "done")))
+        if is_cut:
+            self._ctx.notice("The rows that were finished are in the session's `last_rows`.")
         if first := next((turn.error for turn in self.turns if turn.error), ""):
             self._ctx.notice(f"Not every row has an answer. The first says: {first}", "warning")
         replayed = all(turn.replayed for turn in self.turns)
         model = next((turn.model for turn in self.turns if turn.model), "")
         whole = Turn("", usage=self._usage, model=model, seconds=seconds, replayed=replayed)
-        self._ctx.emit(TurnEnded(whole))
+        self._ctx.emit(TurnEnded(replace(whole, status="interrupted") if is_cut else whole))

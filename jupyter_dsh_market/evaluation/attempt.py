@@ -88,7 +88,7 @@ def attempt(new_session: Callable[..., AgentSession], pickled_task: bytes, outpu
             session.use_model(task.model.name, task.model.base_url)
             for name, value in task.settings.items():
                 setattr(session.settings, name, value)
-            # A fresh kernel has to load the model's library, which is no part of the turn's time.
+            # Making the client loads the provider's library, which is no part of the turn's time.
             wait_for(connect(session.model, session.settings))
             for name in task.load:
                 session.load_skill(name)

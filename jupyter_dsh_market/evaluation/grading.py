@@ -6,7 +6,6 @@ from typing import assert_never
 
 import regex
 from pydantic import BaseModel, StrictBool
-from traitlets.config import Config
 
 from ..agent.models.choice import ModelChoice
 from ..agent.runtime.typed_output import InvalidOutputError
@@ -57,6 +56,10 @@ Does the work meet the criterion? It passes only if the work itself shows that i
 Reply with only a JSON object that has `evidence` (one short sentence) and `passed` (true or false).
 """
 
+_CONTROL_TASK = "What is the typical value of the rents 610, 745 and 9000?"
+_CONTROL_CRITERION = "The answer gives the median."
+_CONTROL_ANSWERS = {"The mean rent is 3,451.67.": False, "The median rent is 745.": True}
+
 
 class Judgement(BaseModel):
     evidence: str
@@ -66,15 +69,27 @@ class Judgement(BaseModel):
 class Grader:
     """Asks a model about one statement at a time. It gets no tools, instructions or memories."""
 
-    def __init__(self, model: ModelChoice, config: Config) -> None:
-        self._model, self._config = model, config
+    def __init__(self, model: ModelChoice, session: AgentSession) -> None:
+        """The model is reached with the settings of `session`, such as its `provider_urls`."""
+        self._model, self._config, self._settings = model, session.market.config, session.settings
         self.usage = Usage()
 
-    def judge(self, case: Case, statement: str, work: str) -> tuple[bool, str]:
-        expected = case.expected and f"\n<a_good_result>\n{case.expected}\n</a_good_result>\n"
+    def can_grade(self) -> bool:
+        """Whether it fails a plainly wrong answer and passes a plainly right one.
+
+        A tiny model passes everything, so every skill would score 100% on both sides.
+        """
+        return all(
+            self.judge(_CONTROL_TASK, _CONTROL_CRITERION, f"Answered:\n{answer}")[0] == is_right
+            for answer, is_right in _CONTROL_ANSWERS.items()
+        )
+
+    def judge(self, task: str, statement: str, work: str, expected: str = "") -> tuple[bool, str]:
+        expected = expected and f"\n<a_good_result>\n{expected}\n</a_good_result>\n"
         work = _shortened(work, LONGEST_EVIDENCE).replace("</work>", "<\\/work>")
-        prompt = _PROMPT.format(task=case.prompt, expected=expected, work=work, criterion=statement)
+        prompt = _PROMPT.format(task=task, expected=expected, work=work, criterion=statement)
         with AgentSession(market=IsolatedMarket(config=self._config)) as session:
+            session.settings = self._settings
             session.use_model(self._model.name, self._model.base_url)
             try:
                 # A row's turn is sent only its prompt, so an `@path` in the work attaches nothing.
@@ -105,7 +120,8 @@ class Work:
     def _test(self, test: Test, grader: Grader) -> tuple[bool, str]:
         match test:
             case Worded():
-                return grader.judge(self.case, test.statement, self._evidence(test.target))
+                work = self._evidence(test.target)
+                return grader.judge(self.case.prompt, test.statement, work, self.case.expected)
             case Matches():
                 if not (texts := self._texts(test.target)):
                     return False, f"No readable file matches {test.target.glob}."

@@ -52,6 +52,8 @@ class Evaluation:
     """How many runs there are when it is finished."""
     runs: list[Run] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
+    control: Usage = field(default_factory=Usage)
+    """What it took to see whether the grading model can grade."""
     version: int = 1
 
     @property
@@ -71,7 +73,11 @@ class Evaluation:
 
     @property
     def usage(self) -> Usage:
-        return sum((run.attempt.usage + run.grading for run in self.runs), Usage())
+        return sum((run.attempt.usage for run in self.runs), self.grading)
+
+    @property
+    def grading(self) -> Usage:
+        return sum((run.grading for run in self.runs), self.control)
 
     def side(self, with_skill: bool, *cases: str) -> list[Run]:
         """Return the counted runs with or without the skill, of these cases or of all."""

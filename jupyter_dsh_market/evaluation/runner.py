@@ -14,7 +14,7 @@ from ..agent.permissions.saved_rules import AddedRules
 from ..agent.session import AgentSession
 from ..agent.types.events import Usage
 from ..errors import DshError
-from ..formats.evals.cases import Case, Worded
+from ..formats.evals.cases import Case
 from ..market.store.content_hash import Files
 from ..market.store.evaluations import note_evaluation, results_folder
 from ..system.hashing import hash_values
@@ -81,8 +81,7 @@ class Runner:
             own = (len(case.prompt) + with_skill * skill_bytes) // BYTES_PER_TOKEN
             request = TYPICAL_REQUEST + Usage(input_tokens=own)
             turns = sum([request] * min(TYPICAL_REQUESTS, case.max_requests), turns)
-            worded = (check for check in case.checks if isinstance(check.test, Worded))
-            grading = sum((TYPICAL_GRADING for _ in worded), grading)
+            grading = sum((TYPICAL_GRADING for _ in case.worded), grading)
         total = turns + grading
         try:  # Each request is priced by itself, since some models charge more for a long one.
             parts = ((self.model, turns), (self.grader, grading))
@@ -102,7 +101,7 @@ class Runner:
             if (evaluation.usage.cost or 0) >= max_cost:
                 return
             done, side = len(evaluation.runs), "with" if with_skill else "without"
-            label = f"Run {done + 1} of {evaluation.planned}: {case.name}, {side} the skill"
+            label = f"Run {done + 1} of {evaluation.planned}: case {case.name}, {side} the skill"
             progress(label, done / evaluation.planned)
             evaluation.runs.append(self.run_case(case, number, with_skill))
             evaluation.save(path)
@@ -113,7 +112,7 @@ class Runner:
 
     def run_case(self, case: Case, number: int, with_skill: bool) -> Run:
         """Make one run in a fresh kernel, and grade it."""
-        grader, attempt = Grader(self.grader, self.session.market.config), Attempt()
+        grader, attempt = Grader(self.grader, self.session), Attempt()
         verdicts: tuple[Verdict, ...] = ()
         with scratch_for(case) as scratch:
             try:
@@ -161,7 +160,7 @@ class Runner:
     def _hash(self) -> str:
         return hash_values(
             Files(self.subject.folder).content_hash(),
-            [(case.name, case.runs, case.seconds) for case in self.cases],
+            [(case.name, case.runs, case.seconds, len(case.checks)) for case in self.cases],
             [(each.name, each.base_url) for each in (self.model, self.grader)],
             [self.session.settings.effort, self.session.settings.calls, self.load],
             [self._preferences(), self.subject.origin.trusted],

@@ -28,9 +28,9 @@ from .attempt import Attempt, Task
 from .fresh_kernel import START_SECONDS, Kernel, fresh_kernel
 
 STOP_SECONDS = 30
-_IMPORTS = (
-    "__import__('jupyter_dsh_market').Session, __import__('jupyter_dsh_market.evaluation.attempt')"
-)
+_MODULES = ("kernel.session", "evaluation.attempt", "agent.models.client")
+_IMPORTS = "; ".join(f"__import__('jupyter_dsh_market.{name}')" for name in _MODULES)
+"""They are slow to load, which must not count against a case's time limit."""
 _ATTEMPT = (
     "__import__('jupyter_dsh_market').evaluation.attempt.attempt("
     "__import__('jupyter_dsh_market').Session, {task!r}, {output!r})"

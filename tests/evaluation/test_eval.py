@@ -9,10 +9,13 @@ import pytest
 from jupyter_dsh_market import DshError, Market
 from tests.docs.pages import examples
 from tests.support.internals.commands import Context, TextRenderer, as_json, execute, split
-from tests.support.model import call, fail, stall
+from tests.support.model import call, fail, say, stall
 from tests.support.repositories import skill, write_tree
 
 PASS = json.dumps({"evidence": "It says so.", "passed": True})
+FAIL = json.dumps({"evidence": "It does not.", "passed": False})
+CONTROL = FAIL, PASS
+"""What a model that can grade says of the two answers that it is tried on first."""
 
 
 def run(*words):
@@ -34,6 +37,7 @@ def test_the_manuals_case_runs_on_both_sides_apart_from_the_users_things(project
     folder = project / ".dsh/skills/typical-rent"
     write_tree(folder, {"SKILL.md": skill("typical-rent", "Rents"), "evals/evals.json": cases})
     model.script(
+        *CONTROL,
         [call("Skill", skill="typical-rent"), call("Read", file_path=f"{folder}/evals/evals.json")],
         call("Python", code="import statistics; seen = 1; statistics.median(rents)"),
         "The median is 745. See @notes.txt",
@@ -48,9 +52,10 @@ def test_the_manuals_case_runs_on_both_sides_apart_from_the_users_things(project
     assert (passed(helped), passed(alone)) == ([True, True], [False, False])
     assert (helped["attempt"]["loaded"], alone["attempt"]["loaded"]) == (True, False)
     assert [each["status"] for each in helped["attempt"]["calls"]] == ["done", "denied", "done"]
-    assert (model.results(2)[-1], model.results(5)) == ("745", ["False"])
-    assert "typical-rent" not in model.sent(4)
-    assert model.tools(3) == []
+    assert (model.results(4)[-1], model.results(7)) == ("745", ["False"])
+    assert "typical-rent" not in model.sent(6)
+    assert model.tools(5) == []
+    assert "passed" in model.requests[5]["response_format"]["json_schema"]["schema"]["required"]
     everything = json.dumps(model.requests)
     assert [each for each in ("pirate", "typical rents", "private") if each in everything] == []
     # These are Wilson's interval for 1 of 1, and Newcombe's for 1 of 1 against 0 of 1.
@@ -111,11 +116,59 @@ def test_a_plugins_case_survives_an_interrupt_and_is_compared_and_shown(project,
 def test_a_provider_failure_is_not_counted_and_a_crashed_run_fails(project, model):
     case = {"prompt": "Go", "expectations": ["It went."]}
     write_tree(project, {"s/SKILL.md": skill("s", "S"), "s/evals/evals.json": {"evals": [case]}})
-    model.script(fail(400, "Out of credit"), call("Python", code="import os; os._exit(1)"))
+    crash = call("Python", code="import os; os._exit(1)")
+    model.script(*CONTROL, fail(400, "Out of credit"), crash)
     report = run("eval", "s", "--runs", 1, "--allow", "Python")
     assert (report.failed, report.data["rates"]) == (True, None)
     assert "Out of credit" in shown(report)
     assert passed(report.data["runs"][1]) == [False]
+
+
+def test_an_approved_command_is_a_check_and_the_cost_limit_stops_the_runs(
+    project, model, monkeypatch
+):
+    monkeypatch.setenv("DEEPSEEK_API_KEY", model.environment["DSH_API_KEY"])
+    checks = [{"type": "command_succeeds", "command": f"test -f {name}"} for name in "ab"]
+    cases = [
+        {"id": "mixed", "prompt": "Go", "assertions": [*checks, "It went."]},
+        {"id": "worded", "prompt": "Go", "assertions": ["It went."]},
+    ]
+    write_tree(project, {"s/SKILL.md": skill("s", "S"), "s/evals/evals.json": {"evals": cases}})
+    asked = []
+
+    class Approving(Context):
+        def confirm(self, question, blocks=()):
+            asked.append(TextRenderer().render(blocks))
+            return True
+
+    def evaluate(*words):
+        context = Approving()
+        context.session.settings.provider_urls = {"deepseek": model.url}
+        context.session.use_model("deepseek:deepseek-flash")  # The price list knows this model.
+        return execute(["eval", "s", "--runs", "1", *words], context)
+
+    # This grader passes a wrong answer, so only the commands are checked.
+    model.script(
+        PASS, call("Write", file_path="a", content=""), say("Done.", prompt_tokens=100_000)
+    )
+    report = evaluate("--max-cost", "0.003")
+    assert "test -f b" in asked[0]
+    assert list(report.data["skipped"]) == ["Every worded check", "worded"]
+    assert [passed(each) for each in report.data["runs"]] == [[True, False]]
+    assert report.failed
+    assert "limit of $0.003" in shown(report)
+
+    model.script(PASS, "I cannot.")
+    assert evaluate("--resume").data["rates"]["difference"]["value"] == 0.5
+
+
+def test_a_run_is_stopped_at_its_time_limit_and_passes_nothing(project, model):
+    case = {"prompt": "Go", "assertions": [{"type": "output_not_contains", "phrase": "sorry"}]}
+    write_tree(project, {"s/SKILL.md": skill("s", "S"), "s/evals/evals.json": {"evals": [case]}})
+    model.script(stall(), stall())  # It never answers, so a slow machine gives the same result.
+    report = run("eval", "s", "--runs", 1, "--timeout", 1)
+    assert [passed(each) for each in report.data["runs"]] == [[False], [False]]
+    assert "2 runs ran out of time" in shown(report)
 
 
 @pytest.mark.parametrize(

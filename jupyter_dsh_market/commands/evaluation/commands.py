@@ -58,6 +58,7 @@ def evaluate(
     Each run has a fresh kernel and a scratch folder. Nobody is asked for approval during a run, so
     a call that no rule allows is denied. An interrupt keeps the runs that are done.
     """
+    from ...evaluation.grading import Grader
     from ...evaluation.runner import Runner
     from ...evaluation.subject import find_subject
     from . import reports
@@ -69,26 +70,31 @@ def evaluate(
     suite = _selected_cases(subject, case)
     if not dry_run:
         subject = _settle_trust(context, subject, suite, trust)
-    if not suite.cases:
-        reasons = "".join(f"\n{name}: {reason}" for name, reason in suite.skipped.items())
-        raise DshError(f"No test case of {subject.name} can be run.{reasons}")
+    _require_cases(subject, suite)
+    session = context.session
+    tested = session.find_model(model) if model else session.model
+    grading = session.find_model(grader) if grader else tested
+    control = Grader(grading, session)
+    if not dry_run:
+        tested.check_key()
+        if any(each.worded for each in suite.cases):
+            context.progress(f"Checking that {grading.name} can grade")
+            if not control.can_grade():
+                _skip_worded_checks(suite, grading.name)
+                _require_cases(subject, suite)
     cases = [
         replace(each, runs=runs or each.runs, seconds=timeout or each.seconds)
         for each in suite.cases
     ]
-    session = context.session
-    tested = session.find_model(model) if model else session.model
-    grading = session.find_model(grader) if grader else tested
     runner = Runner(session, subject, cases, tested, grading, allow, load)
     evaluation, file = runner.resume() if resume else runner.begin()
     evaluation.skipped = suite.skipped
+    evaluation.control += control.usage
     estimate = runner.estimate(evaluation)
     plan = reports.plan_blocks(evaluation, len(cases), estimate, max_cost)
     if dry_run:
         data = {"cases": [each.name for each in cases], "skipped": suite.skipped}
         return Report(data | {"runs": evaluation.planned, "estimate": asdict(estimate)}, plan)
-    tested.check_key()
-    grading.check_key()
     context.show(plan)
     with suppress(KeyboardInterrupt):
         runner.run(evaluation, file, max_cost, context.progress)
@@ -139,12 +145,32 @@ def _selected_cases(subject: Subject, patterns: Sequence[str]) -> Suite:
     return suite
 
 
+def _require_cases(subject: Subject, suite: Suite) -> None:
+    if not suite.cases:
+        reasons = "".join(f"\n{name}: {reason}" for name, reason in suite.skipped.items())
+        raise DshError(f"No test case of {subject.name} can be run.{reasons}")
+
+
+def _skip_worded_checks(suite: Suite, grader: str) -> None:
+    """Keep only the checks that code makes, and the cases that still have a scored one."""
+    suite.skipped["Every worded check"] = (
+        f"{grader} could not tell a right answer from a wrong one. Name another with --grader."
+    )
+    cases, suite.cases = suite.cases, []
+    for case in cases:
+        checks = tuple(check for check in case.checks if check not in case.worded)
+        if any(check.weight for check in checks):
+            suite.cases.append(replace(case, checks=checks))
+        else:
+            suite.skipped[case.name] = "Its score depends only on worded checks."
+
+
 def _settle_trust(context: CommandContext, subject: Subject, suite: Suite, trust: bool) -> Subject:
     """Ask about the code that would run. Without approval, the cases that have any are skipped."""
     origin = subject.origin
     own = [] if origin.trusted else describe(origin.components)
     with_commands = [] if subject.may_run_commands else [c for c in suite.cases if c.commands]
-    lines = [*own, *(f"{case.name}: {line}" for case in with_commands for line in case.commands)]
+    lines = [*own, *("\n".join([f"# Case {c.name}", *c.commands]) for c in with_commands)]
     if not lines:
         return subject
     shown: list[Block] = [

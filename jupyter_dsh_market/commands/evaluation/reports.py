@@ -38,7 +38,9 @@ def result_blocks(evaluation: Evaluation, max_cost: float, *, chart: bool) -> li
     if not evaluation.is_finished:
         is_spent = (evaluation.usage.cost or 0) >= max_cost
         progress = f"{len(evaluation.counted)} of {evaluation.planned} runs are counted."
-        remedy = "Add --resume and a higher --max-cost" if is_spent else "Add --resume"
+        remedy = "Add --resume"
+        if is_spent:
+            remedy = f"It has reached its limit of ${max_cost:g}. {remedy} and a higher --max-cost"
         blocks.append(Text(f"{progress} {remedy} to go on.", "warning"))
     return blocks
 
@@ -70,7 +72,9 @@ def comparison(before: Evaluation, after: Evaluation) -> Report:
 
 
 def _chart(evaluation: Evaluation) -> Intervals:
-    groups = [("All cases", evaluation.cases), *((case, [case]) for case in evaluation.cases)]
+    groups = [(case, [case]) for case in evaluation.cases]
+    if len(groups) > 1:
+        groups.insert(0, ("All cases", evaluation.cases))
     rows = [
         (label, [Interval(**asdict(evaluation.rate(side, *cases))) for side in SIDES])
         for label, cases in groups
@@ -98,9 +102,8 @@ def _side_table(evaluation: Evaluation) -> Table:
         seconds = f"{fmean(attempt.seconds for attempt in attempts):.1f} s"
         passed = f"{rate.value:.0%} ({rate.low:.0%} to {rate.high:.0%})"
         rows.append((label, passed, *_spent(usage), seconds))
-    grading = sum((run.grading for run in evaluation.runs), Usage())
-    if grading.requests:
-        rows.append(("Grading", "", *_spent(grading), ""))
+    if evaluation.grading.requests:
+        rows.append(("Grading", "", *_spent(evaluation.grading), ""))
     return Table(("", "Pass rate (95% interval)", "Tokens", "Cost", "Time a run"), rows)
 
 
@@ -129,7 +132,10 @@ def _conclusion(cause: str, change: Rate) -> Text:
     tone = _tone(change)
     finding = {"success": "helps", "error": "hurts"}.get(tone, "makes no clear difference")
     interval = f"95% interval {_points(change.low)} to {_points(change.high)}"
-    return Text(f"{cause} {finding}: {_points(change.value)} points ({interval}).", tone)
+    text = f"{cause} {finding}: {_points(change.value)} points ({interval})."
+    if tone == "plain" and _points(change.value) != "+0":
+        text += " That may be chance, and more --runs or cases would show it."
+    return Text(text, tone)
 
 
 def _warnings(evaluation: Evaluation) -> Iterator[str]:

@@ -110,6 +110,11 @@ class Case:
             raise DshError("It has no check that could pass both with and without the skill.")
 
     @property
+    def worded(self) -> list[Check]:
+        """The checks that need a grading model."""
+        return [check for check in self.checks if isinstance(check.test, Worded)]
+
+    @property
     def commands(self) -> list[str]:
         """The code of its own that the case would run."""
         lines = [check.test.command for check in self.checks if isinstance(check.test, Succeeds)]

@@ -1,5 +1,6 @@
 """Builds the inverted index of a group of documents, and caches it on disk."""
 
+import re
 from array import array
 from base64 import b64decode, b64encode
 from collections import Counter, defaultdict
@@ -16,12 +17,18 @@ from .terms import Vocabulary, phrases
 
 NAME_WEIGHT = 2.0
 BODY_WEIGHT = 0.2
+REST_WEIGHT = 0.5
+"""This is the weight of the body past its opening, before it is divided by its length."""
+HEADING_WEIGHT = 0.3
+"""A word gains this for each heading that it is in, or each comment over a code example."""
 USUAL_DESCRIPTION = 40
 USUAL_BODY = 200
 """Typical lengths, in terms. They are constants so that no segment depends on another."""
 OPENING = 2_000
 """A body states its purpose in this many characters, so the rest counts for less."""
 STRENGTH_STEPS = 40
+
+_HEADING = re.compile(r"\n#{1,4} (.*)")
 
 
 class Document(NamedTuple):
@@ -77,7 +84,9 @@ def build_segment(documents: Iterable[Document], *, with_phrases: bool = False) 
             _count(counts, opening, weight, with_phrases)
         if rest := vocabulary.terms(document.body[OPENING:]):
             asides.update(set(rest) - counts.keys())
-            _count(counts, rest, BODY_WEIGHT / (1 + len(rest) / USUAL_BODY), with_phrases=False)
+            _count(counts, rest, REST_WEIGHT / (1 + len(rest) / USUAL_BODY), with_phrases=False)
+        if headings := vocabulary.terms(" ".join(_HEADING.findall(f"\n{document.body}"))):
+            _count(counts, headings, HEADING_WEIGHT, with_phrases)
         for term, count in counts.items():
             strength = int(STRENGTH_STEPS * sqrt(count))
             postings[term].append(position | (strength if strength < 255 else 255))

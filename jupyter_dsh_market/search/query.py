@@ -12,6 +12,7 @@ from itertools import accumulate, chain, compress
 from math import log, sqrt
 from typing import NamedTuple
 
+from .coverage import Coverage
 from .index import STRENGTH_STEPS, Segment
 from .terms import Vocabulary, phrases, prior, words
 
@@ -42,6 +43,7 @@ class Query:
         self._segments = segments
         self._size = max(SMALLEST_CATALOGUE, sum(len(segment.keys) for segment in segments))
         text, vocabulary = abridge(text), Vocabulary()
+        self._text = text
         terms = vocabulary.terms(text)
         self._spellings = {vocabulary[word]: word for word in words(text)}
         self.length = sum(not term.isdigit() for term in set(terms))
@@ -66,19 +68,33 @@ class Query:
 
     def explain(self, number: int, position: int) -> dict[str, float]:
         """Return what each word or pair of words adds to one document's score, largest first."""
+        shares = {
+            " ".join(self._spellings.get(part, part) for part in term.split()): share
+            for term, share in self._shares(number, position).items()
+        }
+        return dict(sorted(shares.items(), key=lambda share: -share[1]))
+
+    def coverage(self, places: Iterable[tuple[int, int]]) -> float:
+        """Return the largest share of the text that one of these documents accounts for."""
+        coverage = Coverage(self._text, {term for term, found in self._matches.items() if found})
+        return max((coverage.share(self._shares(*place)) for place in places), default=0)
+
+    @property
+    def damping(self) -> float:
+        """Scores are divided by this, because a long text matches more by chance."""
+        return sqrt(SHORT_QUERY + self.length + max(0, self.length - LONG_QUERY) / 2)
+
+    def _shares(self, number: int, position: int) -> dict[str, float]:
         shares = {}
         for term, matches in self._matches.items():
             for _, postings, weight in (match for match in matches if match[0] == number):
                 at = bisect_left(postings, position << 8)
                 if at < len(postings) and postings[at] >> 8 == position:
-                    spelled = " ".join(self._spellings.get(part, part) for part in term.split())
-                    shares[spelled] = weight * self._scale() * (postings[at] & 255)
-        return dict(sorted(shares.items(), key=lambda share: -share[1]))
+                    shares[term] = weight * self._scale() * (postings[at] & 255)
+        return shares
 
     def _scale(self) -> float:
-        """Return the factor that lowers the scores of a long text, which matches more by chance."""
-        length = SHORT_QUERY + self.length + max(0, self.length - LONG_QUERY) / 2
-        return 1 / (STRENGTH_STEPS * sqrt(length))
+        return 1 / (STRENGTH_STEPS * self.damping)
 
     def _match(self, term: str) -> list["_Match"]:
         found = []

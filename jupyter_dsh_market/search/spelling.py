@@ -4,8 +4,9 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 
+from .english import is_english
 from .index import Segment
-from .terms import Vocabulary
+from .terms import Vocabulary, words
 
 SHORTEST_WORD = 5
 LIKENESS = 0.85
@@ -13,9 +14,10 @@ LIKENESS = 0.85
 
 
 def corrections(segments: Sequence[Segment], text: str) -> Iterator[str]:
-    """Yield the nearest term for each unknown word, from among the names and descriptions."""
-    for term in dict.fromkeys(Vocabulary().terms(text)):
-        if len(term) < SHORTEST_WORD or not term.isalpha():
+    """Yield the nearest term in the names and descriptions for each misspelt word."""
+    vocabulary = Vocabulary()
+    for term, word in {vocabulary[word]: word for word in words(text)}.items():
+        if len(term) < SHORTEST_WORD or not term.isalpha() or is_english(word):
             continue
         if not any(_between(segment, term, f"{term} ") for segment in segments):
             known = {

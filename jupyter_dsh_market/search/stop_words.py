@@ -46,14 +46,3 @@ NOTEBOOK = """
     python random range row script select series shape size sort string sum table text title
     tuple value variable vector zero
 """
-
-EDITING = """
-    ascending bigger blue bold bug cant cleaner color colour comment copy csv debug decimal
-    default delete descending didnt digit display docstring doesnt dont drop duplicate edit empty
-    exception file filter fix folder font format green hide im indent insert install isnt kernel
-    key larger load longer lowercase merge method module parameter path perfect red redo
-    refactor rename repeat rerun reset restart reverse revert rewrite round save shorter simpler
-    simplify smaller split swap switch syntax thats traceback typo undo unique update uppercase
-    warning whats wont wrap
-"""
-"""These ask for a small change or an explanation. They count in a score, but name no subject."""

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import snowballstemmer
 
-from .stop_words import EDITING, EVERYDAY, GRAMMAR, NOTEBOOK
+from .stop_words import EVERYDAY, GRAMMAR, NOTEBOOK
 
 EVERYDAY_WEIGHT = 0.7
 NOTEBOOK_WEIGHT = 0.3
@@ -73,12 +73,7 @@ def prior(term: str) -> float:
 def topic_words(text: str) -> set[str]:
     """Return the terms that can name a subject, unlike everyday words and names in code."""
     terms = Vocabulary().terms(_CODE_NAME.sub(" ", text))
-    return {term for term in terms if prior(term) == 1} - _editing()
-
-
-@cache
-def _editing() -> set[str]:
-    return set(Vocabulary().terms(EDITING))
+    return {term for term in terms if prior(term) == 1}
 
 
 @cache

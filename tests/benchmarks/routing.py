@@ -25,7 +25,7 @@ def figures(bench):
     related, unrelated = routing.prompts(DATA)
     quality = routing.measure([loadout], related, unrelated)
     yield Figure(f"Right skill in the first five, {size}", 100 * quality.hit5, unit="%", limit=84)
-    yield Figure("The same with the gate on", 100 * quality.described, unit="%", limit=76)
+    yield Figure("The same with the gate on", 100 * quality.offered, unit="%", limit=76)
     yield Figure("Silent on unrelated prompts", 100 * quality.silent, unit="%", limit=90)
     with Stopwatch() as model:
         yield from times(home, folder, model, size, [prompt for prompt, _ in related[::10]])

@@ -34,9 +34,7 @@ def test_route_shows_what_would_be_offered_and_the_words_behind_it(context):
 
 
 def test_route_shows_the_near_misses_of_an_unrelated_prompt(context):
-    guess = execute(["route", "Why is my laptop so slow in humid weather?"], context)
-    assert "would be offered by name" in guess.blocks[0].text
-    report = execute(["route", "Why is this cell so slow?"], context)
+    report = execute(["route", "Why is my laptop so slow in humid weather?"], context)
     assert report.data == []
     assert "Nothing would be offered" in report.blocks[0].text
     assert block(report, Table).rows[0][0] == "tune-postgres"

@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from jupyter_dsh_market import Market
-from jupyter_dsh_market.agent.context.router import SkillRouter, is_related, top_score
+from jupyter_dsh_market.agent.context.router import SkillRouter
 from jupyter_dsh_market.agent.context.tool_search import ToolIndex
 from jupyter_dsh_market.agent.types.tool import Tool
 from jupyter_dsh_market.formats.text.values import slug
@@ -27,14 +27,8 @@ class Quality:
 
     hit1: float
     hit5: float
-    described: float
-    """A right skill is among the five that the shortlist describes."""
-    offered5: float
-    """A right skill is among the shortlist's first five, described or only named."""
     offered: float
-    """A right skill is anywhere on the shortlist of ten."""
-    undescribed: float
-    """An unrelated prompt gets no description, though it may get names."""
+    """The prompt gets a shortlist, and a right skill is among its first five."""
     silent: float
     """An unrelated prompt gets no shortlist at all."""
 
@@ -123,14 +117,11 @@ def measure(loadouts, related, unrelated):
     for loadout in loadouts:
         for prompt, *names in related:
             if names[0] in loadout.skills:
-                matches = router.route(loadout, prompt, gate=False)
-                right = [match.name in names for match in matches]
-                shown = right if top_score(matches) >= router.threshold(loadout, prompt) else []
-                described = right[:5] if is_related(matches) else []
-                outcomes.append(map(any, (right[:1], right[:5], described, shown[:5], shown)))
-        shortlists = (router.route(loadout, prompt) for prompt in unrelated)
-        silences += [(not is_related(matches), not matches) for matches in shortlists]
-    return Quality(*map(_share, (*zip(*outcomes, strict=True), *zip(*silences, strict=True))))
+                ranking = router.rank(loadout, prompt, 5)
+                right = [match.name in names for match in ranking.matches]
+                outcomes.append((any(right[:1]), any(right), any(right) and ranking.is_offered))
+        silences += [not router.route(loadout, prompt) for prompt in unrelated]
+    return Quality(*map(_share, (*zip(*outcomes, strict=True), silences)))
 
 
 def tool_hit5(data):

@@ -3,9 +3,8 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from math import log
 
 from ...errors import DshError
 from ...formats.records import Skill
@@ -20,7 +19,6 @@ from ...search import (
     best,
     cached_segment,
     corrections,
-    topic_words,
 )
 from ...system.hashing import hash_values
 from ..types.extension import Extension
@@ -37,11 +35,14 @@ FAMILY_PRIOR = 5
 WINNING_RATIO = 1.5
 """A winner has this many times the runner-up's score, and this many times the threshold."""
 SHORT_PROMPT = 15
-"""A prompt of up to this many words has too few of them to be sure of reaching `RELATED`."""
-POSSIBLE = 0.1
-"""A short prompt that names a subject needs only this score, among a few hundred skills."""
-FEW_SKILLS, MANY_SKILLS = 200, 1_500
-"""Between these sizes that score rises to `RELATED`, as more skills match more words by chance."""
+"""Spelling is corrected in a prompt of up to this many words, where each word matters."""
+LEADERS = 5
+"""A prompt's coverage is the best among this many of its first skills."""
+COVERAGE_POWER = 1.5
+LEAST_FIT = 0.36
+"""Skills are offered if the best score, undamped, times the coverage to that power reaches this."""
+BACKGROUND_GAIN = 2
+"""A skill's score grows by this many times its score for the background, which counts up to 1."""
 OWN_SHARE = 0.5
 """The user's own skill comes before any plugin's if it has this share of the best score."""
 
@@ -61,6 +62,16 @@ class Match:
     """Whether the prompt spells its name."""
 
 
+@dataclass(frozen=True)
+class Ranking:
+    """The best skills for a prompt, and whether they are worth offering."""
+
+    matches: list[Match]
+    coverage: float
+    """The largest share of the prompt that one of the first skills accounts for."""
+    is_offered: bool
+
+
 class SkillRouter(Extension):
     """Ranks a loadout's skills. It keeps the index of the last loadout that it saw."""
 
@@ -68,22 +79,28 @@ class SkillRouter(Extension):
         self._latest: _Index | None = None
 
     def route(
-        self, loadout: Loadout, prompt: str, limit: int = 10, gate: bool = True
+        self,
+        loadout: Loadout,
+        prompt: str,
+        limit: int = 10,
+        gate: bool = True,
+        background: str = "",
     ) -> list[Match]:
-        """Returns the best matches. With `gate`, it returns none unless one reaches `threshold`."""
-        index = self._index(loadout)
-        matches = max(
-            (index.search(text, limit, weight) for text, weight in _queries(prompt)),
-            key=top_score,
-        )
-        return [] if gate and top_score(matches) < self.threshold(loadout, prompt) else matches
+        """Returns the best matches. With `gate`, it returns none unless they are worth offering."""
+        ranking = self.rank(loadout, prompt, limit, background)
+        return ranking.matches if ranking.is_offered or not gate else []
 
-    def threshold(self, loadout: Loadout, prompt: str) -> float:
-        """Returns the score that the best skill needs for this prompt to be offered any."""
-        if not _is_short(prompt) or len(topic_words(prompt)) < 2:
-            return RELATED
-        count = min(max(len(self.offerable(loadout)), FEW_SKILLS), MANY_SKILLS)
-        return POSSIBLE + (RELATED - POSSIBLE) * log(count / FEW_SKILLS, MANY_SKILLS / FEW_SKILLS)
+    def rank(self, loadout: Loadout, prompt: str, limit: int = 10, background: str = "") -> Ranking:
+        """Ranks the skills that match `prompt`, and favours those that also match `background`."""
+        index = self._index(loadout)
+        rankings = [
+            index.search(text, limit, weight, background) for text, weight in _queries(prompt)
+        ]
+        ranking = max(rankings, key=lambda ranking: top_score(ranking.matches))
+        if len(abridge(prompt).split()) <= LONG_PROMPT:
+            return ranking
+        # No skill covers what was pasted, so a long prompt is judged by its score alone.
+        return replace(ranking, is_offered=top_score(ranking.matches) >= RELATED)
 
     def offerable(self, loadout: Loadout) -> Sequence[Active[Skill]]:
         """Returns the skills that the model may be told about, without indexing their text."""
@@ -98,15 +115,6 @@ class SkillRouter(Extension):
 
 def top_score(matches: Sequence[Match]) -> float:
     return max((match.score for match in matches), default=0)
-
-
-def is_related(matches: Sequence[Match]) -> bool:
-    """Whether the matches are good enough to be described, and not only named."""
-    return top_score(matches) >= RELATED
-
-
-def _is_short(prompt: str) -> bool:
-    return len(abridge(prompt).split()) <= SHORT_PROMPT
 
 
 def clear_winner(matches: Sequence[Match]) -> Match | None:
@@ -169,14 +177,20 @@ class _Index:
             for source, own in self._sources.items()
         ]
 
-    def search(self, text: str, limit: int, weight: float) -> list[Match]:
-        meant = corrections(self._segments, text) if _is_short(text) else ()
+    def search(self, text: str, limit: int, weight: float, background: str) -> Ranking:
+        meant = corrections(self._segments, text) if len(text.split()) <= SHORT_PROMPT else ()
         query = Query(self._segments, " ".join((text, *meant)))
         scores = self._add_family_scores(query.scores())
+        if background:
+            scores = _favoured(scores, Query(self._segments, background).scores())
         names = dict.fromkeys((*_COMPOUND.findall(text.lower()), text.lower()))
         named = {place for name in names for place in self._positions_by_name.get(name, ())}
         for number, position in named:
             scores[number][position] += RELATED
+        leaders = list(best(scores, LEADERS))
+        coverage = query.coverage(leaders)
+        top = max(map(max, scores), default=0)
+        fit = top * query.damping * coverage**COVERAGE_POWER
         matches = []
         for number, position in self._own_first(scores)[:limit]:
             active = self._skills[number][position]
@@ -187,7 +201,7 @@ class _Index:
             matches.append(
                 Match(active.name, score, description, words, (number, position) in named)
             )
-        return matches
+        return Ranking(matches, coverage, bool(named) or fit >= LEAST_FIT)
 
     def _own_first(self, scores: list[list[float]]) -> list[tuple[int, int]]:
         """Orders the skills by score, but puts the user's own first where they come close."""
@@ -213,6 +227,14 @@ class _Index:
             ]
             for own, families in zip(scores, self._skill_families, strict=True)
         ]
+
+
+def _favoured(scores: list[list[float]], background: list[list[float]]) -> list[list[float]]:
+    """Multiplies and does not add, so the background alone never brings up a skill."""
+    return [
+        [score * (1 + BACKGROUND_GAIN * min(other, 1)) for score, other in zip(*own, strict=True)]
+        for own in zip(scores, background, strict=True)
+    ]
 
 
 def _families(active: Active[Skill]) -> tuple[str, str]:

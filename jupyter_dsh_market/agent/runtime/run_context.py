@@ -189,6 +189,12 @@ class RunContext(ExtensionContext):
     def notes(self) -> list[Input]:
         return since_summary(_notes(self.new_messages), self._earlier_notes)
 
+    def background(self) -> str:
+        inputs = (each for each in reversed(self._earlier) if isinstance(each, Input))
+        previous = next((each.prompt for each in inputs if each.prompt), "")
+        libraries = (name for each in self.session.extensions for name in each.libraries())
+        return " ".join((*libraries, previous))
+
     def passages(self) -> list[Passage]:
         return [passage for message in self.notes for passage in message.passages]
 

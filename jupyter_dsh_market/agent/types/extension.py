@@ -56,6 +56,9 @@ class ExtensionContext(ToolContext, HookContext, Protocol):
     def waiting_skills(self) -> Sequence[str]:
         """The skills that the user has loaded for the next prompt."""
 
+    def background(self) -> str:
+        """Return what the work is about: the prompt before this one, and the libraries in use."""
+
     def passages(self) -> list[Passage]:
         """Return the passages that the conversation already holds."""
 
@@ -157,6 +160,10 @@ class Extension:
 
     def completions(self, ctx: ExtensionContext) -> Sequence[str]:
         """Return the `/name` and `@name` words that it knows. This runs on the user's thread."""
+        return ()
+
+    def libraries(self) -> Sequence[str]:
+        """Return the libraries that the user has imported. Skills about them are favoured."""
         return ()
 
     async def close(self) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...agent.context.breakdown import pieces, sizes
 from ...agent.context.observed import SkillUse, skill_uses
-from ...agent.context.router import Match, SkillRouter, is_related, top_score
+from ...agent.context.router import Match, SkillRouter
 from ...agent.context.settings import ContextSettings
 from ...agent.context.triggers import read_triggers
 from ...agent.types.messages import BYTES_PER_TOKEN, Input
@@ -42,17 +42,17 @@ def route(
     if check:
         return _check(context, typed_path(check), skill, limit)
     loadout, router = context.market.loadout(), SkillRouter()
-    matches = router.route(loadout, free_text(prompt), limit, gate=False)
-    needed = router.threshold(loadout, free_text(prompt))
-    offered = top_score(matches) >= needed
+    ranking = router.rank(loadout, free_text(prompt), limit)
+    matches, offered = ranking.matches, ranking.is_offered
     rows = [(match.name, f"{match.score:.2f}", _why(match)) for match in matches]
+    covers = f"The best of them covers {ranking.coverage:.0%} of the prompt"
     if offered:
-        how, score = ("", RELATED) if is_related(matches) else (" by name", needed)
-        conclusion = Text(
-            f"These would be offered{how}: one scores {score:.2f} or more.", "success"
-        )
+        conclusion = Text(f"These would be offered. {covers}.", "success")
     elif matches:
-        conclusion = Text(f"Nothing would be offered: no skill scores {needed:.2f}. The nearest:")
+        conclusion = Text(
+            f"Nothing would be offered. These are the nearest. {covers}, "
+            "which is too little at these scores."
+        )
     else:
         count = len(router.offerable(loadout))
         conclusion = Text(

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 import sys
+from abc import ABCMeta
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from functools import partial
 from math import prod
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any
 
 from ...agent.replay.kernel_state import VARIABLES
@@ -104,6 +105,11 @@ class Namespace(Extension, CodeHost):
             and not issubclass(type(value), ModuleType)
             and not (name in hidden and hidden[name] is value)
         }
+
+    def libraries(self) -> Sequence[str]:
+        hidden = self._shell.user_ns_hidden if self._shell else {}
+        names = {_library_of(each) for key, each in self.values.copy().items() if key not in hidden}
+        return sorted(names - sys.stdlib_module_names - {"", "__main__"})
 
     async def tools(self, ctx: ExtensionContext) -> Sequence[Tool]:
         return self._tools
@@ -241,3 +247,14 @@ def _listing(variables: dict[str, Any]) -> str:
             break
         kept.append(line)
     return "\n".join(["The user's variables:", *(kept or ["(none)"])])
+
+
+def _library_of(value: object) -> str:
+    """The package of an imported module, class or function. Other values have none."""
+    if issubclass(type(value), ModuleType):
+        name = object.__getattribute__(value, "__dict__").get("__name__")  # A lazy one stays so.
+    else:
+        name = (
+            getattr(value, "__module__", "") if type(value) in (type, ABCMeta, FunctionType) else ""
+        )
+    return name.partition(".")[0] if isinstance(name, str) else ""

@@ -2,6 +2,7 @@ import re
 import shutil
 import subprocess
 import sys
+from types import ModuleType
 
 import pytest
 
@@ -53,13 +54,56 @@ def test_descriptions_shrink_to_names_and_then_to_counts(project, install, start
     assert "English keywords" in sent
 
 
-def test_a_short_prompt_with_a_subject_gets_names_despite_a_typo(install, session, ask):
+def test_a_short_prompt_with_a_subject_is_offered_a_skill_despite_a_typo(install, session, ask):
     sheets = skill("xlsx", "Makes files for offices.", "It writes each Excel workbook.")
     install("office", skill_files(150) | {"skills/xlsx/SKILL.md": sheets})
     sent = ask(session, "Put the results in an Excel workbook")
-    assert "- office:xlsx\n" in sent.partition("<shortlist>")[2]
+    assert "- office:xlsx: Makes files" in sent.partition("<shortlist>")[2]
     assert names(session.route("forcast for my shop"))[0] == "office:forecast-demand"
     assert session.route("rename the files to excel_workbook") == []
+
+
+def test_a_match_is_not_offered_if_it_covers_little_of_the_prompt(install, session):
+    tickets = skill("tickets", "Triage support tickets by urgency.")
+    install("office", skill_files(20) | {"skills/tickets/SKILL.md": tickets})
+    assert names(session.route("which tickets are open?")) == ["office:tickets"]
+    assert session.route("cheap airline tickets to Chicago") == []
+
+
+def test_the_previous_prompt_and_the_imports_decide_between_skills(
+    install, start, ask, monkeypatch
+):
+    files = {
+        f"skills/{name}/SKILL.md": skill(name, f"Cluster {subject}.")
+        for name, subject in [("cells", "cells"), ("graphs", "networkx graphs"), ("shops", "shops")]
+    }
+    install("science", files)
+
+    def first(*prompts):
+        session = start()
+        sent = [ask(session, prompt) for prompt in prompts]
+        return re.search(r"<shortlist>.*?- science:(\w+)", sent[-1], re.DOTALL)[1]
+
+    assert first("now cluster them") == "cells"
+    assert first("load the shops", "now cluster them") == "shops"
+    monkeypatch.setattr("__main__.nx", ModuleType("networkx"), raising=False)
+    assert first("now cluster them") == "graphs"
+
+
+@pytest.mark.parametrize(
+    ("fillers", "listed"), [(0, "Forecast demand"), (150, "forecast-demand"), (600, "office (603)")]
+)
+def test_a_chinese_prompt_reaches_an_english_skill_at_any_size(
+    install, session, ask, model, fillers, listed
+):
+    install("office", skill_files(fillers))
+    search = call("ToolSearch", query="forecast sales")
+    ask(session, "帮我预测下个月的销量", search, call("Skill", skill="office:forecast-demand"))
+    assert listed in model.sent(0)
+    assert ("English keywords" in model.sent(0)) == bool(fillers)  # A few are all described.
+    found, loaded = model.results()
+    assert f"- office:forecast-demand: {SKILLS['forecast-demand']}" in found
+    assert "Body of forecast-demand." in loaded
 
 
 def test_the_projects_own_skill_comes_before_a_plugins(project, install, session):

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from ....formats.records import Skill
 from ....formats.text.values import table
 from ....market.loadout.loadout import Active
+from ....search import RELATED
 from ...context.observed import AUTO_LOADED, loaded_skills
 from ...context.passages import (
     SHORTLIST_CHARACTERS,
@@ -15,7 +16,7 @@ from ...context.passages import (
     tagged,
     with_retractions,
 )
-from ...context.router import Match, SkillRouter, clear_winner, is_related
+from ...context.router import Match, SkillRouter, clear_winner, top_score
 from ...types.extension import Extension, ExtensionContext, Passage
 from ...types.tool import Call, Result
 from .invocation import invoke
@@ -46,7 +47,7 @@ class Shortlist(Extension):
     async def _lacks_skill(self, ctx: ExtensionContext, text: str) -> bool:
         if not settings_of(ctx).shortlist or "Skill" not in await ctx.tools():
             return False
-        return not is_related(self._router.route(ctx.loadout, text))
+        return top_score(self._router.route(ctx.loadout, text)) < RELATED
 
     async def _installed(self, ctx: ExtensionContext, prompt: str) -> Sequence[Passage]:
         router, settings = self._router, settings_of(ctx)
@@ -58,7 +59,8 @@ class Shortlist(Extension):
         overview = Passage("skills", text, "skills:available")
         if prompt.lstrip().startswith("/") or not settings.shortlist:
             return [overview]
-        found = router.route(ctx.loadout, prompt, max(2, settings.shortlist))
+        limit = max(2, settings.shortlist)
+        found = router.route(ctx.loadout, prompt, limit, background=ctx.background())
         matches = [each for each in found if await ctx.permits("Skill", {"skill": each.name})]
         loaded = {*loaded_skills(ctx.notes), *ctx.waiting_skills}
         winner = clear_winner(matches) if settings.auto_load else None
@@ -69,7 +71,7 @@ class Shortlist(Extension):
         ):
             return [overview, *await _load(ctx, winner)]
         fresh = [match for match in matches[: settings.shortlist] if match.name not in loaded]
-        described = MOST_DESCRIBED if is_related(found) and not listing else 0
+        described = 0 if listing else MOST_DESCRIBED
         return [overview, _shortlist(fresh, described)] if fresh else [overview]
 
 

@@ -39,7 +39,7 @@ SHORT_PROMPT = 15
 LEADERS = 5
 """A prompt's coverage is the best among this many of its first skills."""
 COVERAGE_POWER = 1.5
-LEAST_FIT = 0.36
+LEAST_FIT = 0.4
 """Skills are offered if the best score, undamped, times the coverage to that power reaches this."""
 BACKGROUND_GAIN = 2
 """A skill's score grows by this many times its score for the background, which counts up to 1."""

@@ -13,8 +13,9 @@ from ..errors import DshError
 
 if TYPE_CHECKING:
     from httpx2 import AsyncClient
+    from httpx2 import Client as SyncClient
 
-Client = TypeVar("Client", bound="AsyncClient")
+Client = TypeVar("Client", bound="AsyncClient | SyncClient")
 
 BUNDLE_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 """Company machines often name their certificates only here, where httpx does not look."""
@@ -35,6 +36,18 @@ def proxy_variables(url: str) -> list[str]:
     return [name for name in network_variables() if name.upper() in relevant]
 
 
+def proxy_for(url: str) -> str | None:
+    """Return the proxy that our HTTP clients use for `url`, for a library that has other rules."""
+    from urllib.request import getproxies, proxy_bypass  # It is slow to import.
+
+    parts, proxies = urlsplit(url), getproxies()
+    proxy = proxies.get(parts.scheme) or proxies.get("all")
+    if not proxy or is_local(url) or proxy_bypass(parts.netloc.rpartition("@")[2]):
+        return None
+    # httpx always leaves it to a SOCKS proxy to look up a name.
+    return proxy.replace("socks5://", "socks5h://") if "://" in proxy else f"http://{proxy}"
+
+
 def is_local(url: str) -> bool:
     """Return whether `url` is on this machine, where a proxy could not reach it."""
     try:
@@ -44,15 +57,16 @@ def is_local(url: str) -> bool:
         return False
 
 
-def ssl_context() -> ssl.SSLContext:
+def ssl_context(bundle: str = "") -> ssl.SSLContext:
     """Return a context that trusts the system's certificates and those in the user's bundles."""
     import httpx2
 
     name = "SSL_CERT_FILE"
     try:
         context = httpx2.create_ssl_context()
-        for name in BUNDLE_VARIABLES:
-            if not (path := os.environ.get(name)):
+        paths = {each: os.environ.get(each) for each in BUNDLE_VARIABLES} | {"ca_bundle": bundle}
+        for name in paths:
+            if not (path := paths[name]):
                 continue
             if Path(path).is_dir():
                 context.load_verify_locations(capath=path)
@@ -64,11 +78,15 @@ def ssl_context() -> ssl.SSLContext:
     return context
 
 
-def http_client(kind: type[Client], url: str = "", **options: Any) -> Client:
-    """Return a client of this `kind`. Give `url` if all of its requests go to that server."""
+def http_client(kind: type[Client], url: str = "", bundle: str = "", **options: Any) -> Client:
+    """Return a client of this `kind`. Give `url` if all of its requests go to that server.
+
+    `bundle` is the path of further certificates to trust.
+    """
     direct = dict.fromkeys(_NEVER_PROXIED)
+    context = ssl_context(bundle)
     try:
-        return kind(verify=ssl_context(), trust_env=not is_local(url), mounts=direct, **options)
+        return kind(verify=context, trust_env=not is_local(url), mounts=direct, **options)
     except ValueError as error:
         if "proxy" not in str(error):
             raise

@@ -21,7 +21,7 @@ class Scripted:
     ending: str = "finish"
     prompt_tokens: int | None = None
     chunks: list | None = None
-    body: str | None = None
+    body: str | bytes | None = None
 
 
 def say(text, *calls, reasoning="", prompt_tokens=None):
@@ -204,7 +204,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
         if reply.body is not None:
-            self.wfile.write(reply.body.encode())
+            self.wfile.write(reply.body if isinstance(reply.body, bytes) else reply.body.encode())
             return
         if not streaming:
             self.wfile.write(json.dumps({"error": {"message": reply.text}}).encode())

@@ -18,27 +18,39 @@ from ...errors import DshError
 from ...system.secrets import redact, well_formed
 from ..types.events import Event, Notice, ReplyEnded, TextDelta, Usage
 from ..types.messages import Reply
+from ..types.tool import Tool
 from .convert import MessageWriter, to_reply, to_usage
 from .images import Place, scaled
 from .request import ModelRequest
-from .streams.markup import MarkupFilter, UnreadableCallError, read_markup
+from .streams.call_formats import UnreadableCallError
+from .streams.markup import MarkupFilter, fenced_calls, read_markup
 from .structured_output import held_to
 from .tool_schemas import with_own_names
 from .workarounds import Workarounds
 
 _MALFORMED = (AttributeError, LookupError, TypeError, ValueError, AssertionError, httpx2.HTTPError)
 """The libraries trust the shape of a chunk, and raise these when it has another."""
+_MAKE_THE_CALL = (
+    "Your reply ended in a tool call inside a code block, so it did not run. To run it, make the "
+    "call with no other text. If it is an example, give your answer again, and say that it is one."
+)
 _CUT_BY = {"length": "its limit on output", "content_filter": "its content filter"}
 
 
 class NoAnswerError(DshError):
     """A reply was complete but of no use. `reminder` tells the model what to do instead."""
 
-    def __init__(self, cause: str, reminder: str) -> None:
+    def __init__(self, cause: str, reminder: str, answer: str = "") -> None:
         super().__init__(
             cause, 'Say "Go on". If it happens again, try %dsh compact or another model.'
         )
         self.reminder = reminder
+        self.answer = answer
+        """The text that the reminder is about, if the model needs to see it."""
+
+
+class EmptyReplyError(NoAnswerError):
+    """A reply had nothing in it, not even reasoning."""
 
 
 @dataclass
@@ -51,8 +63,10 @@ class Attempt:
     images: Sequence[Place]
     emit: Callable[[Event], None]
     count: Callable[[Usage], None]
-    is_reminded: bool = False
-    """Whether the request ends in a reminder, because the last reply was of no use."""
+    reminder: str = ""
+    """The reminder that the request ends in, if the last reply was of no use."""
+    input_tokens: int = 0
+    """The size of the request, as the server counted it."""
     has_begun: bool = False
     """Whether any part of the reply has arrived."""
     _filter: MarkupFilter = field(default_factory=MarkupFilter)
@@ -61,25 +75,28 @@ class Attempt:
         response = await self._stream(settings)
         reply = to_reply(response, self.name)
         self.count(reply.usage)
-        if self._is_first_party and response.finish_reason is None:
+        self.input_tokens = reply.usage.input_tokens
+        details = response.provider_details or {}
+        if not (response.finish_reason or details.get("finish_reason")):
             raise failures.ModelConnectionError(self.name, "its reply stopped before its end")
         cut_by = _CUT_BY.get(response.finish_reason or "")
         cut = f"The reply was cut by {cut_by}."
         unused = DshError(cut, "It was not used. Try again, or with a lower --effort.")
         try:
-            reply = self._understood(reply, meant_to_call=response.finish_reason == "tool_call")
-        except NoAnswerError:
-            if refusal := (response.provider_details or {}).get("refusal"):
+            reply = self._understood(reply, response.finish_reason)
+        except NoAnswerError as error:
+            if refusal := details.get("refusal"):
                 raise DshError(f"{self.name} declined: {redact(str(refusal))}") from None
-            if cut_by:
+            is_full = isinstance(error, EmptyReplyError) and response.finish_reason == "length"
+            if cut_by and (reply.usage.output_tokens > 1 or not is_full):
                 raise unused from None
             raise
         if cut_by and self.request.whole:
             raise unused
         self._show_rest(reply)
-        if cut_by:
-            self.emit(Notice(cut, "warning"))
-            return replace(reply, warning=cut)
+        reply = replace(reply, warning=cut) if cut_by else reply
+        if reply.warning:
+            self.emit(Notice(reply.warning, "warning"))
         return reply
 
     @property
@@ -91,7 +108,7 @@ class Attempt:
     def _is_first_party(self) -> bool:
         """Whether this is OpenAI's Responses or Anthropic's API.
 
-        Both take images in results, always say why a reply ended, and leave no markup in text.
+        Both take images in results, and leave no markup in text.
         """
         return isinstance(self.model, OpenAIResponsesModel) or self.model.system == "anthropic"
 
@@ -140,24 +157,43 @@ class Attempt:
                 self.count(Usage(requests=1))
             if isinstance(error, failures.ModelEmptyResponseError):
                 raise self._no_answer() from error
+            if isinstance(error, httpx2.TransportError):  # Not every library knows our client.
+                cause = str(error) or type(error).__name__
+                raise failures.ModelConnectionError(self.name, cause) from error
             if isinstance(error, _MALFORMED) or type(error) is failures.UnexpectedModelBehavior:
                 cause = f"its reply was malformed ({type(error).__name__}: {error})"
                 raise failures.ModelInvalidResponseError(self.name, cause) from error
             raise
         return stream.get()
 
-    def _understood(self, reply: Reply, meant_to_call: bool) -> Reply:
+    def _understood(self, reply: Reply, finish_reason: str | None) -> Reply:
         tools = {tool.name: tool for tool in self.request.tools}
-        try:
-            reply = reply if self._is_first_party else read_markup(reply, tools)
-        except UnreadableCallError:
-            raise self._unreadable_call() from None
+        if not self._is_first_party:
+            try:
+                reply = self._with_fenced_calls(read_markup(reply, tools), tools)
+            except UnreadableCallError:
+                raise self._unreadable_call() from None
         # A server that cannot parse a call may drop it. Others give this reason for every reply.
-        if meant_to_call and tools and not (reply.calls or self.is_reminded):
+        if finish_reason == "tool_call" and tools and not (reply.calls or self.reminder):
+            raise self._unreadable_call()
+        if finish_reason == "error" and not reply.calls:  # Gemini says so of a malformed call.
             raise self._unreadable_call()
         if not (reply.text.strip() or reply.calls):
             raise self._no_answer()
         return replace(reply, parts=tuple(with_own_names(part, tools) for part in reply.parts))
+
+    def _with_fenced_calls(self, reply: Reply, tools: Mapping[str, Tool]) -> Reply:
+        """A call in a code block may be an example, so it runs only once the model confirms it."""
+        before, calls = fenced_calls(reply.text, tools)
+        if reply.calls or not calls:
+            return reply
+        if self.reminder != _MAKE_THE_CALL:
+            cause = f"{self.name} wrote a tool call as text."
+            raise NoAnswerError(cause, _MAKE_THE_CALL, reply.text)
+        if before:
+            return replace(reply, warning="The tool call in this answer did not run.")
+        reasoning = (part for part in reply.parts if part.kind == "reasoning")
+        return replace(reply, parts=(*reasoning, *calls))
 
     def _unreadable_call(self) -> NoAnswerError:
         reminder = "Your tool call could not be read, so it did not run. Make it again."
@@ -165,7 +201,8 @@ class Attempt:
 
     def _no_answer(self) -> NoAnswerError:
         reminder = "Your reply had no answer and no tool call. Give your answer, or call a tool."
-        return NoAnswerError(f"{self.name} gave no answer.", reminder)
+        kind = NoAnswerError if self.has_begun else EmptyReplyError
+        return kind(f"{self.name} gave no answer.", reminder)
 
     def _show(self, event: library.ModelResponseStreamEvent) -> None:
         match event:

@@ -22,6 +22,7 @@ KEY_VARIABLES = {
     "anthropic": "ANTHROPIC_API_KEY",
     "ollama": "OLLAMA_API_KEY",
 }
+OLLAMA_URL = "http://localhost:11434/v1"
 
 
 def _key_named(variable: str) -> str:

@@ -6,25 +6,21 @@ from dataclasses import replace
 
 import httpx2
 from pydantic_ai import exceptions as failures
-from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.models.openai import OpenAIResponsesModel
-from pydantic_ai.tools import ToolDefinition
 
-from ...errors import DshError
-from ...system.secrets import redact
 from ..settings import AgentSettings
 from ..types.events import Event, Notice, ReplyEnded, Usage
-from ..types.messages import Input, Reply
-from ..types.tool import Tool
-from . import errors, ollama, web_search
-from .attempt import Attempt, NoAnswerError
+from ..types.messages import Input, Part, Reply
+from . import errors, web_search
+from .attempt import Attempt, EmptyReplyError, NoAnswerError
 from .choice import ModelChoice
+from .context_limit import ContextLimit
 from .images import images_to_send
 from .request import ContextOverflowError, ModelRequest
 from .routes import CONNECT_SECONDS, Route
 from .structured_output import is_about_the_schema
-from .tool_schemas import portable_schema
-from .workarounds import Workarounds, after_refusal, image_suspects, known_workarounds
+from .tool_definitions import ToolDefinitions
+from .workarounds import Workarounds, after_refusal, image_suspects, known_workarounds, signatures
 
 MOST_REMINDERS = 2
 """A model that gives no answer is asked again this many times."""
@@ -37,16 +33,17 @@ class ModelClient:
         self.choice = choice
         self._route = Route(choice, url, timeout)
         self.url = self._route.model.base_url or ""
-        self.context_window = self._route.model.context_window
-        self._asks_ollama = ollama.is_ollama(choice)
-        self._silent_limit: int | None = None
-        """The number of tokens above which the server truncates a request without an error."""
+        self._limit = ContextLimit(choice, self._route.model.model_name, self.url, self._route.http)
         self._workarounds = known_workarounds(choice.name)
         if not self._route.model.profile.get("supports_image_input", True):
             self._workarounds = replace(self._workarounds, most_images=0)
         self._accepted_images: set[int] = set()
-        self._definitions: dict[str, tuple[object, ToolDefinition | None]] = {}
-        """Each tool's definition with what it was made from, since making one walks its schema."""
+        self._own_signatures: set[str] = set()
+        self._definitions = ToolDefinitions()
+
+    @property
+    def context_window(self) -> int | None:
+        return self._limit.tokens or self._route.model.context_window
 
     async def check_connection(self) -> None:
         """Connects to the server, with no key and no prompt. Any HTTP status counts as success."""
@@ -63,16 +60,12 @@ class ModelClient:
         count: Callable[[Usage], None],
     ) -> Reply:
         """Return the model's reply. `count` gets the usage of each request that may be billed."""
-        if self._is_truncated(request):
-            raise self._overflow_error()
-        reply = await self._reply_with_retries(request, settings, emit, count)
-        if self._asks_ollama:
-            self._asks_ollama = False
-            await self._learn_limit(emit)
-        if self._is_truncated(request, reply.usage.input_tokens):
+        await self._limit.check_request(request)
+        try:
+            return await self._reply_with_retries(request, settings, emit, count)
+        except ContextOverflowError:
             emit(ReplyEnded(discarded=True))
-            raise self._overflow_error()
-        return reply
+            raise
 
     async def search_web(
         self,
@@ -85,29 +78,11 @@ class ModelClient:
         model = self._route.search_model()
         if model is None or not web_search.can_search(model):
             return None
-        settings = self._route.settings(model, ModelRequest("", (), (), whole=True), True)
+        settings = self._route.settings(model, ModelRequest("", (), (), whole=True), Workarounds())
         try:
             return await web_search.search(model, settings, query, [*allowed], [*blocked], count)
         except failures.AgentRunError as error:
             raise errors.explain_error(error, self.choice, self.url) from error
-
-    async def _learn_limit(self, emit: Callable[[Event], None]) -> None:
-        name = self._route.model.model_name
-        if size := await ollama.context_size(self._route.http, self.url, name, self.choice.key):
-            self.context_window = self._silent_limit = size
-            if size < ollama.SMALL_CONTEXT_TOKENS:
-                emit(
-                    Notice(f"{name} has room for only {size:,} tokens. {ollama.REMEDY}", "warning")
-                )
-
-    def _is_truncated(self, request: ModelRequest, counted: int = 0) -> bool:
-        """Checks our estimate too, as Ollama's count leaves out the messages that it drops."""
-        limit = self._silent_limit
-        return limit is not None and max(request.tokens, counted) >= limit
-
-    def _overflow_error(self) -> DshError:
-        cause = f"{self.choice.name} has room for {self._silent_limit:,} tokens, and needs more."
-        return ContextOverflowError(cause, ollama.REMEDY)
 
     async def _reply_with_retries(
         self,
@@ -119,19 +94,21 @@ class ModelClient:
         """Tries again after a refusal that has a workaround, no answer, or a temporary error."""
         workarounds, asked = self._workarounds, request
         suspects: Iterator[set[int]] | None = None
-        retries = reminders = 0
+        retries, reminders, reminder = 0, 0, ""
         while True:
             attempt = self._attempt(asked, workarounds, emit, count)
-            attempt.is_reminded = reminders > 0
+            attempt.reminder = reminder
             try:
-                counts_usage = not workarounds.without_usage
-                reply = await attempt.run(self._route.settings(attempt.model, asked, counts_usage))
+                reply = await attempt.run(self._route.settings(attempt.model, asked, workarounds))
             except NoAnswerError as error:
                 emit(ReplyEnded(discarded=True))
+                await self._limit.check_reply(request, attempt.input_tokens, emit)
                 if (reminders := reminders + 1) > min(MOST_REMINDERS, settings.retries):
+                    if isinstance(error, EmptyReplyError):
+                        self._limit.check_silence(request)
                     raise
                 emit(Notice(f"{error.cause} Asking again."))
-                asked = replace(request, messages=[*request.messages, Input(prompt=error.reminder)])
+                asked, reminder = _with_reminder(request, error), error.reminder
             except (failures.AgentRunError, failures.UserError) as error:
                 emit(ReplyEnded(discarded=True))
                 if changed := self._workaround(error, attempt):
@@ -143,7 +120,7 @@ class ModelClient:
                         refused = self._workarounds.refused_images | withheld
                         workarounds = replace(workarounds, refused_images=refused)
                         continue
-                self.context_window = errors.stated_context_size(error) or self.context_window
+                self._limit.tokens = errors.stated_context_size(error) or self._limit.tokens
                 delay = errors.retry_delay(error, retries, attempt.has_begun)
                 explained = errors.explain_error(error, self.choice, self.url)
                 if delay is None or (retries := retries + 1) > settings.retries:
@@ -152,6 +129,8 @@ class ModelClient:
                 await asyncio.sleep(delay)
             else:
                 self._keep(attempt)
+                self._own_signatures |= signatures(reply)
+                await self._limit.check_reply(request, attempt.input_tokens, emit)
                 return reply
 
     def _attempt(
@@ -162,36 +141,17 @@ class ModelClient:
         count: Callable[[Usage], None],
     ) -> Attempt:
         model = (workarounds.other_api and self._route.other_api) or self._route.model
+        if isinstance(model, OpenAIResponsesModel):
+            # Only the account that made them can use them, and a recording may be a colleague's.
+            foreign = set().union(*map(signatures, request.messages)) - self._own_signatures
+            refused = workarounds.refused_signatures | foreign
+            workarounds = replace(workarounds, refused_signatures=refused)
         offered = [tool for tool in request.tools if tool.name not in workarounds.refused_tools]
-        tools = self._define(offered, model, workarounds.plain_schemas, emit)
+        tools = self._definitions.of(offered, model, workarounds.plain_schemas, emit)
         images = images_to_send(
             request.messages, workarounds.most_images, workarounds.refused_images
         )
         return Attempt(self.choice.name, model, request, workarounds, tools, images, emit, count)
-
-    def _define(
-        self, tools: Sequence[Tool], model: Model, plain: bool, emit: Callable[[Event], None]
-    ) -> list[ToolDefinition]:
-        """Returns the tools' definitions. One whose schema cannot be sent is left out and named."""
-        for tool in tools:
-            source = (tool.description, tool.schema, plain)
-            if self._definitions.get(tool.name, (None,))[0] == source:
-                continue
-            try:
-                definition = ToolDefinition(
-                    name=tool.name,
-                    description=redact(tool.description),
-                    parameters_json_schema=portable_schema(tool, plain),
-                    strict=False,
-                )
-                model.customize_request_parameters(
-                    ModelRequestParameters(function_tools=[definition])
-                )
-                self._definitions[tool.name] = source, definition
-            except (failures.UserError, ValueError, RecursionError) as error:
-                self._definitions[tool.name] = source, None
-                emit(Notice(redact(f"The tool {tool.name} is left out: {error}"), "warning"))
-        return [each for tool in tools if (each := self._definitions[tool.name][1])]
 
     def _workaround(self, error: Exception, attempt: Attempt) -> Workarounds | None:
         current = attempt.workarounds
@@ -217,12 +177,20 @@ class ModelClient:
         before, now, name = self._workarounds, attempt.workarounds, self.choice.name
         if now.refused_images - before.refused_images or now.most_images < before.most_images:
             attempt.emit(Notice(f"{name} refused an image, and went on without it."))
+        if now.without_effort and not before.without_effort:
+            attempt.emit(Notice(f"{name} takes no effort, so it reasons as it does by default."))
         for tool in sorted(now.refused_tools - before.refused_tools):
             attempt.emit(
                 Notice(f"{name} refused the schema of {tool}, so it is left out.", "warning")
             )
         self._workarounds = now
         self._accepted_images.update(hash(image) for _, image in attempt.images)
+
+
+def _with_reminder(request: ModelRequest, error: NoAnswerError) -> ModelRequest:
+    """A reply with no text is not sent, and the reminder then joins the message before it."""
+    added = Reply((Part("answer", error.answer),)), Input(prompt=error.reminder)
+    return replace(request, messages=[*request.messages, *added])
 
 
 def _is_about_an_item(error: Exception) -> bool:

@@ -20,6 +20,8 @@ from .tool_schemas import portable_name
 from .workarounds import Workarounds, signatures
 
 _NATIVE_FIELDS = ("id", "signature", "provider_name", "provider_details")
+_KEPT_DETAILS = ("input_transformations", "container_id")
+"""The details of a response that the library needs in later requests. The rest only describe it."""
 _JSON = json.JSONDecoder(strict=False)
 
 
@@ -129,7 +131,15 @@ class MessageWriter:
                 parts.append(library.TextPart(part.text, **native))
             elif part.kind == "reasoning" and reasons and not self.workarounds.without_reasoning:
                 parts.append(library.ThinkingPart(part.text, **native))
-        self._written.append(library.ModelResponse(parts, provider_name=reply.provider or None))
+        has_reasoning = any(isinstance(part, library.ThinkingPart) for part in parts)
+        if self.workarounds.needs_reasoning and reply.calls and not has_reasoning:
+            blank = library.ThinkingPart(" ", id="reasoning_content", provider_name=self.provider)
+            parts.insert(0, blank)
+        self._written.append(
+            library.ModelResponse(
+                parts, provider_name=reply.provider or None, provider_details=dict(reply.native)
+            )
+        )
 
     def _id(self, call: Part) -> str:
         """Keeps a call's id if the server can take it. Kimi needs its own, `functions.Name:0`."""
@@ -147,7 +157,9 @@ class MessageWriter:
 
 def to_reply(response: library.ModelResponse, model: str) -> Reply:
     parts = tuple(filter(None, map(_from_part, response.parts)))
-    return Reply(parts, model, response.provider_name or "", to_usage(response))
+    details = response.provider_details or {}
+    native = to_jsonable_python({key: details[key] for key in _KEPT_DETAILS if details.get(key)})
+    return Reply(parts, model, response.provider_name or "", to_usage(response), native=native)
 
 
 def to_usage(response: library.ModelResponse) -> Usage:

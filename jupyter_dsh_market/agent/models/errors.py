@@ -32,8 +32,14 @@ _TEMPORARY_ERRORS = (
 _TEMPORARY = re.compile(
     r"(?i)overloaded|time[d ]*out|try again|rate.?limit|too many requests|busy|unavailable"
     r"|loading model|internal (?:server )?error|pars\w+ tool call|failed to parse"
+    r"|server_error|failed to call a function"
 )
 """How an error that has no status says that another try may succeed."""
+_LASTING = re.compile(
+    r"(?i)jinja|raise_exception|(?:prompt|chat) template|requires more (?:system )?memory"
+    r"|(?:failed|unable) to load model|insufficient system resources"
+)
+"""Local servers report these with status 500, although every try ends in the same way."""
 _OVERFLOW = re.compile(
     r"(?i)context[ _](?:length|size|window|limit)\b[^.]{0,40}"
     r"(?:exceed|overflow|not enough|too small)"
@@ -50,7 +56,7 @@ _OVERFLOW = re.compile(
 _CONTEXT_SIZE = re.compile(
     r"(?i)(?:input length should be \[1, "
     r"|maximum (?:context|prompt|model) length (?:is|of) (?:only )?"
-    r"|context (?:size|length) (?:\(|of only )|n_ctx\W{1,4}|tokens > |token limit: )(\d{4,})"
+    r"|context (?:size|length) (?:\(|of (?:only )?)|n_ctx\W{1,4}|tokens > |token limit: )(\d{4,})"
 )
 _NO_TOOLS = re.compile(
     r"(?i)not support (?:tools|tool (?:use|call)|function call)|enable-auto-tool-choice|--jinja"
@@ -116,10 +122,16 @@ def retry_delay(error: Exception, attempt: int, has_begun: bool) -> float | None
 
     An error with no status is tried again if it cut off a reply that had begun.
     """
-    if is_overflow(error) or _is_untrusted(error) or _NO_TOOLS.search(error_text(error)):
+    text = error_text(error)
+    if (
+        is_overflow(error)
+        or _is_untrusted(error)
+        or _NO_TOOLS.search(text)
+        or _LASTING.search(text)
+    ):
         return None
     if type(error) is failures.ModelAPIError:
-        if not (has_begun or error.body is None or _TEMPORARY.search(error_text(error))):
+        if not (has_begun or error.body is None or _TEMPORARY.search(text)):
             return None
     elif not isinstance(error, _TEMPORARY_ERRORS):
         return None

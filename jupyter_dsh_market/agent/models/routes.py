@@ -3,6 +3,7 @@
 import inspect
 import os
 import re
+from collections.abc import Container
 from typing import Any, cast
 from urllib.parse import parse_qsl, urlsplit
 
@@ -19,11 +20,12 @@ from pydantic_ai.settings import ModelSettings
 
 from ...errors import DshError
 from ...system.network import http_client
-from . import ollama
-from .choice import ModelChoice, how_to_choose
+from .choice import OLLAMA_URL, ModelChoice, how_to_choose
+from .relays import aws_certificates, older_httpx_client, relay_boto
 from .request import ModelRequest
 from .streams.chat import ChatModel
-from .transport import ModelHttpClient
+from .streams.transport import ModelHttpClient
+from .workarounds import Workarounds
 
 PROVIDER_HOSTS = {
     "openrouter.ai": "openrouter",
@@ -53,20 +55,30 @@ class Route:
             raise DshError(f"{choice.name} cannot be used: {error}", how_to_choose()) from error
 
     def _connect(self, url: str) -> tuple[ModelHttpClient, Any]:
-        """Returns our HTTP client, and the provider, which uses that client if it can."""
+        """Returns our HTTP client, and the provider, whose requests go through such a client."""
         url, _, query = url.partition("?")
         url = url.rstrip("/").removesuffix("/chat/completions")
+        kind = infer_provider_class(self._kind) if self._kind else None
+        bundle = aws_certificates() if self._kind == "bedrock" else ""
         timeout = httpx2.Timeout(self._timeout, connect=CONNECT_SECONDS)
         params = parse_qsl(query, keep_blank_values=True)
-        http = http_client(ModelHttpClient, url, timeout=timeout, params=params)
+        http = http_client(ModelHttpClient, url, bundle, timeout=timeout, params=params)
+        http.provider = self._kind
         # Given no key, a provider would take its own from the environment to this endpoint.
         key = self._choice.key or ("none" if self._choice.base_url else "")
-        if not self._kind:
+        if kind is None:
             return http, OpenAICompatibleProvider(
                 "endpoint", base_url=url, api_key=key, http_client=http
             )
-        kind = infer_provider_class(self._kind)
-        accepted = inspect.signature(kind).parameters
+        provider = kind(**self._options(inspect.signature(kind).parameters, url, key, http))
+        if self._kind == "bedrock":
+            relay_boto(provider.client, http_client(httpx2.Client, url, bundle, timeout=timeout))
+        return http, provider
+
+    def _options(
+        self, accepted: Container[str], url: str, key: str, http: ModelHttpClient
+    ) -> dict[str, Any]:
+        """Returns the arguments for a provider that accepts those with these names."""
         options: dict[str, Any] = {"api_key": key} if key else {}
         if "azure_endpoint" in accepted and url:
             options["azure_endpoint"] = _azure_endpoint(url)
@@ -74,11 +86,11 @@ class Route:
             raise UserError(f"{self._kind} takes no URL from provider_urls. Use --base-url.")
         elif url:
             options["base_url"] = url
-        if "http_client" in accepted and accepted.keys() & {"openai_client", "anthropic_client"}:
+        if self._kind in ("groq", "cohere"):
+            options["http_client"] = older_httpx_client(http)
+        elif "http_client" in accepted and self._kind != "huggingface":  # It refuses any.
             options["http_client"] = http
-        if "aws_read_timeout" in accepted:
-            options["aws_read_timeout"] = self._timeout
-        return http, kind(**options)
+        return options
 
     def _models(self, provider: Any) -> tuple[Model, Model | None]:
         """Returns the model and, where a server may offer either of OpenAI's APIs, the other."""
@@ -99,22 +111,22 @@ class Route:
             return DeepSeekResponsesModel(self._name, provider=self._provider)
         return None if isinstance(self.model, ChatModel) or not self._kind else self.model
 
-    def settings(self, model: Model, request: ModelRequest, counts_usage: bool) -> ModelSettings:
+    def settings(
+        self, model: Model, request: ModelRequest, workarounds: Workarounds
+    ) -> ModelSettings:
         timeout = httpx2.Timeout(self._timeout, connect=CONNECT_SECONDS)
         is_openai = isinstance(model, OpenAIChatModel | OpenAIResponsesModel)
         settings: dict[str, Any] = {
             "timeout": timeout if is_openai else self._timeout,
             "max_retries": 0,
-            **self._thinking(model, request.effort),
+            **self._thinking(model, "" if workarounds.without_effort else request.effort),
         }
-        if "timeout" in model.unsupported_settings:  # Bedrock's own library would try five times.
-            settings["first_event_timeout"] = self._timeout
         if model.profile.get("supports_cache") and not request.whole:
             has_hour = "1h" in model.profile.get("supported_cache_retentions", ())
             settings["cache"] = "1h" if has_hour and request.may_pause else True
         if self._choice.base_url or self._kind in ("deepseek", "ollama"):
             settings["extra_headers"] = _own_headers(self._choice.key)
-        if not counts_usage:
+        if workarounds.without_usage:
             settings["extra_body"] = settings.get("extra_body", {}) | {"stream_options": omit}
         kept = {k: v for k, v in settings.items() if k not in model.unsupported_settings}
         return cast(ModelSettings, kept)
@@ -139,7 +151,7 @@ class Route:
 
 def _url_from_environment(provider: str) -> str:
     if provider == "ollama":
-        return os.environ.get("OLLAMA_BASE_URL", ollama.URL)
+        return os.environ.get("OLLAMA_BASE_URL", OLLAMA_URL)
     if provider.startswith("azure"):
         return os.environ.get("AZURE_OPENAI_ENDPOINT", "")
     is_known = provider in ("openai", "anthropic", "vllm")

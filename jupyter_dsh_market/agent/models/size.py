@@ -6,12 +6,12 @@ import re
 from http import HTTPStatus
 from typing import Any
 
+from ...system.network import http_client
 from ..settings import AgentSettings
-from .choice import ModelChoice
+from .choice import OLLAMA_URL, ModelChoice
 
 log = logging.getLogger(__name__)
 
-OLLAMA_URL = "http://localhost:11434/v1"
 PATIENCE = 3
 
 _SIZE = re.compile(r"(?<![a-z\d.])(?:(\d+(?:\.\d+)?)b|(\d{3}(?:\.\d+)?)m)(?![a-z\d])", re.I)
@@ -43,8 +43,8 @@ async def _ask_server(url: str, name: str, key: str) -> None:
 
     headers = {"Authorization": f"Bearer {key}"} if key else {}
     try:
-        async with httpx2.AsyncClient(
-            base_url=url, headers=headers, timeout=PATIENCE, trust_env=False
+        async with http_client(
+            httpx2.AsyncClient, url, base_url=url, headers=headers, timeout=PATIENCE
         ) as http:
             response = await http.get("models")
             if response.status_code == HTTPStatus.SERVICE_UNAVAILABLE:

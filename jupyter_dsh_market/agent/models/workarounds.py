@@ -21,7 +21,10 @@ class Workarounds:
     """Whether the id of a call must be nine letters or digits."""
     system_as_user: bool = False
     without_usage: bool = False
+    without_effort: bool = False
     without_reasoning: bool = False
+    needs_reasoning: bool = False
+    """Whether every message with a call must have reasoning, even if another model made it."""
     plain_schemas: bool = False
     other_api: bool = False
     """Whether to use Responses in place of Chat Completions, or the reverse."""
@@ -31,10 +34,10 @@ class Workarounds:
     refused_outputs: tuple[Mapping[str, Any], ...] = ()
     """The schemas that the server cannot hold a reply to."""
     refused_signatures: frozenset[str] = frozenset()
-    """The signatures and ids of replies that another account or another model made."""
+    """The signatures and ids of replies that another account or model made, or may have made."""
 
 
-_UNKNOWN = r"(?is)(?=.*(?:extra|unknown|unrecogni[sz]ed|unsupported|not (?:permitted|supported)))"
+_UNKNOWN = r"(?is)(?=.*(?:extra|unknown|unrecogni[sz]ed|unsupported|not (?:permitted|support)))"
 _FOR_REFUSAL: dict[str, dict[str, Any]] = {
     r"(?i)system (?:role|messages?) (?:is |are )?not supported|developer instruction is not": {
         "system_as_user": True
@@ -44,6 +47,10 @@ _FOR_REFUSAL: dict[str, dict[str, Any]] = {
     },
     r"(?i)tool.call.ids? .*(?:length|must be|should be|too long)": {"short_ids": True},
     rf"{_UNKNOWN}.*stream_options": {"without_usage": True},
+    rf"{_UNKNOWN}.*reasoning.effort|does not support thinking": {"without_effort": True},
+    r"(?i)reasoning_content.{0,40}(?:is missing|must be passed back)|missing .reasoning_content": {
+        "needs_reasoning": True
+    },
     rf"{_UNKNOWN}.*messages.*\breasoning(?:_content)?\b": {"without_reasoning": True},
     r"(?i)schema conversion failed|unrecognized schema|pars\w+ grammar|unmarshal .*\.tools\.": {
         "plain_schemas": True
@@ -87,7 +94,7 @@ def after_refusal(
     """Returns what to try next, given the text of the refusal and what was sent."""
     changes = [change for pattern, change in _FOR_REFUSAL.items() if re.search(pattern, refusal)]
     if _OTHER_API.search(refusal):
-        changes.append({"other_api": True})
+        changes.insert(0, {"other_api": True})
     if _FOREIGN_SIGNATURE.search(refusal):
         refused = current.refused_signatures.union(*map(signatures, messages))
         changes.append({"refused_signatures": refused})

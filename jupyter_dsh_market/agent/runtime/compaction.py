@@ -42,7 +42,7 @@ async def compact(
     room = await room_for_summary(ctx)
     if overflowed:  # the window is smaller than we assumed
         room = min(room, sum(len(flatten(message)) for message in messages) // 2)
-    request = "\n\n".join(filter(None, [SUMMARISE, focus, transcript(messages, room)]))
+    request = "\n\n".join(filter(None, [SUMMARISE, focus, _fitting_transcript(messages, room)]))
     try:
         summary = await ctx.complete(request, topic="summary")
     except ReplayError:
@@ -110,6 +110,16 @@ def transcript(messages: Sequence[Message], room: int) -> str:
     half = most // 2
     cut = [text if len(text) <= most else f"{text[:half]}\n[…]\n{text[-half:]}" for text in texts]
     return "\n\n".join(cut)[-room:]
+
+
+def _fitting_transcript(messages: Sequence[Message], room: int) -> str:
+    """Return a transcript that has no more tokens than `room` characters of prose have.
+
+    Many models take a token for each digit, so a table of numbers needs far more than prose.
+    """
+    text = transcript(messages, room)
+    size = len(text) + sum(map(str.isdigit, text)) * (BYTES_PER_TOKEN - 1)
+    return text if size <= room else transcript(messages, int(len(text) * room / size))
 
 
 def _without_keyed_passages(message: Message) -> Message:

@@ -33,6 +33,8 @@ class Reply:
     usage: Usage = field(default_factory=Usage)
     warning: str = ""
     """What the user is told with it, such as that it was cut short."""
+    native: Mapping[str, Any] = field(default_factory=dict)
+    """What the provider said about this reply that decides how later requests must be made."""
 
     @property
     def text(self) -> str:

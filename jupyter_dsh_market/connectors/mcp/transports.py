@@ -21,7 +21,7 @@ from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 
-from ...system.network import http_client, is_local, ssl_context
+from ...system.network import http_client, proxy_for, ssl_context
 from ...system.orphan_watcher import kill_tree
 from ...system.processes import LINE_LIMIT, run_process, shell_command, spawn
 from .config import Target, register_headers
@@ -202,7 +202,7 @@ async def websocket(
         max_size=LINE_LIMIT,
         open_timeout=None,
         close_timeout=1,
-        proxy=None if is_local(url) else True,
+        proxy=proxy_for(re.sub(r"^ws", "http", url)),
         ssl=ssl_context() if url.startswith(("wss", "https")) else None,
     ) as socket:
 

@@ -1,17 +1,14 @@
 """Proxies, certificates and base URLs. Every server and proxy here is the test's own."""
 
-import select
-import socket
-import socketserver
-import ssl
-import subprocess
-import threading
-
 import pytest
 
 from jupyter_dsh_market import DshError
+from tests.agent.mcp.test_remote import TRANSPORTS, address
 from tests.support.internals.commands import Context, execute
-from tests.support.model import ScriptedModel
+from tests.support.mcp_remote import Remote
+from tests.support.mcp_stdio import declare
+from tests.support.model import ScriptedModel, call, raw
+from tests.support.network import HOST
 
 
 def connection_check():
@@ -20,52 +17,50 @@ def connection_check():
     )
 
 
-@pytest.fixture
-def socks(model):
-    """A SOCKS5 proxy that notes the `hosts` it is asked for, and connects each to the model."""
-
-    class Handler(socketserver.StreamRequestHandler):
-        def handle(self):
-            self.rfile.read(self.rfile.read(2)[1])
-            self.wfile.write(b"\x05\x00")
-            server.hosts.append(self.rfile.read(self.rfile.read(5)[4] + 2)[:-2].decode())
-            self.wfile.write(b"\x05\x00\x00\x01" + bytes(6))
-            with socket.create_connection(("127.0.0.1", model.port)) as upstream:
-                other = {upstream: self.request, self.request: upstream}
-                while data := (ready := select.select(list(other), [], [])[0][0]).recv(65536):
-                    other[ready].sendall(data)
-
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as server:
-        server.hosts, server.url = [], f"socks5://127.0.0.1:{server.server_address[1]}"
-        server.daemon_threads = True
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield server
-        server.shutdown()
-
-
-def test_a_socks_proxy_carries_all_but_local_requests(model, socks, new_session, monkeypatch):
-    monkeypatch.setenv("ALL_PROXY", socks.url)
+def test_a_socks_proxy_carries_all_but_local_requests(model, proxy, new_session, monkeypatch):
+    monkeypatch.setenv("ALL_PROXY", f"socks5://{proxy.address}")
     model.script("direct", "proxied")
-    assert (new_session().ask("hi").text, socks.hosts) == ("direct", [])
+    assert (new_session().ask("hi").text, proxy.ports) == ("direct", [])
 
-    monkeypatch.setenv("DSH_BASE_URL", "http://model.invalid/v1")
-    assert (new_session().ask("hi").text, socks.hosts) == ("proxied", ["model.invalid"])
-    assert (connection_check()["status"], len(socks.hosts)) == ("ok", 2)
+    monkeypatch.setenv("DSH_BASE_URL", f"http://{HOST}:{model.port}/v1")
+    assert new_session().ask("hi").text == "proxied"
+    proxy.ports.clear()
+    assert (connection_check()["status"], proxy.ports) == ("ok", [model.port])
 
-    monkeypatch.setenv("ALL_PROXY", socks.url.replace("socks5://", "socks4://ann:hunter22@"))
+    monkeypatch.setenv("ALL_PROXY", f"socks4://ann:hunter22@{proxy.address}")
     check = connection_check()
     assert (check["status"], check["detail"]) == ("error", "The proxy in ALL_PROXY cannot be used.")
 
 
-def test_an_unknown_certificate_is_named_at_once_and_a_bundle_fixes_it(
-    new_session, monkeypatch, tmp_path
+@pytest.mark.parametrize("scheme", ["socks5", "http"])
+def test_mcp_hooks_and_web_fetch_go_through_the_proxy(
+    model, proxy, tls, install, new_session, monkeypatch, scheme
 ):
-    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    options = "-x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    command = ["openssl", "req", *options.split(), "-keyout", key, "-out", certificate]
-    subprocess.run(command, check=True, capture_output=True)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(certificate, key)
+    monkeypatch.setenv("ALL_PROXY", f"{scheme}://{proxy.address}")
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", tls[1])
+    with Remote() as remote, ScriptedModel(tls[0]) as site:
+        url = f"https://{HOST}:{site.port}"
+        site.pages["/page"] = "The page inside"
+        context = {"hookEventName": "UserPromptSubmit", "additionalContext": "The hook inside"}
+        site.answer = lambda *_: raw({"hookSpecificOutput": context})
+        hooks = {"UserPromptSubmit": [{"hooks": [{"type": "http", "url": f"{url}/hook"}]}]}
+        install("policy", {"hooks/hooks.json": {"hooks": hooks}})
+        remote.url = f"http://{HOST}:{remote.port}"
+        declare(**{kind: address(remote, kind) for kind in TRANSPORTS})
+        model.script(call("WebFetch", url=f"{url}/page"), "done")
+        with new_session("once") as session:
+            session.ask("fetch")
+            assert [session.mcp[kind].add(a=1, b=2) for kind in TRANSPORTS] == [3, 3, 3]
+
+    assert "The page inside" in model.results()[0]
+    assert "The hook inside" in model.sent()
+    assert set(proxy.ports) == {remote.port, site.port}
+
+
+def test_an_unknown_certificate_is_named_at_once_and_a_bundle_fixes_it(
+    new_session, monkeypatch, tls
+):
+    context, certificate = tls
     with ScriptedModel(context) as model:
         for name, value in model.environment.items():
             monkeypatch.setenv(name, value)
@@ -75,7 +70,7 @@ def test_an_unknown_certificate_is_named_at_once_and_a_bundle_fixes_it(
         assert session.frontend.notices == []
         assert "certificate verify failed" in connection_check()["detail"]
 
-        monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(certificate))
+        monkeypatch.setenv("REQUESTS_CA_BUNDLE", certificate)
         model.script("hello")
         assert session.ask("hi").text == "hello"
 

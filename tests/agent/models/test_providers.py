@@ -7,7 +7,6 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from jupyter_dsh_market import DshError
 from tests.agent.models.test_refusals import picture, plots
 from tests.support.internals.agent import Result, routes
 from tests.support.model import call, choice, fail, stream
@@ -69,7 +68,8 @@ def response(item, *deltas, reasoning=None):
     place = {"output_index": 0, "content_index": 0, "item_id": item["id"]}
     yield {"type": "response.created", "response": {**head, "status": "in_progress"}}
     if reasoning:
-        thought = {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": reasoning}
+        thought = {"type": "reasoning", "id": f"rs_{reasoning}", "summary": []}
+        thought["encrypted_content"] = reasoning
         for stage in ("added", "done"):
             yield {"type": f"response.output_item.{stage}", "item": thought, "output_index": 0}
     yield {"type": "response.output_item.added", "item": item, **place}
@@ -129,7 +129,7 @@ def claude_says(text):
 
 
 def gpt_says(text, reasoning=None):
-    item = {"type": "message", "id": "msg_1", "role": "assistant", "content": []}
+    item = {"type": "message", "id": f"msg_{text}", "role": "assistant", "content": []}
     return response(item, ("response.output_text.delta", text), reasoning=reasoning)
 
 
@@ -155,9 +155,40 @@ def test_claude_gets_no_blank_text_and_may_drop_stale_thinking(streams, new_sess
     assert "cache_control" not in json.dumps(summary)
 
 
+def test_thinking_that_claude_has_dropped_stays_dropped_after_a_restart(
+    streams, restart, monkeypatch
+):
+    dropping = list(claude_says("One."))
+    change = {"type": "thinking_dropped", "reason": "prefix_binding_mismatch", "path": "messages.1"}
+    dropping[0]["message"]["input_transformations"] = [change]
+    streams.replies = [dropping, claude_says("Two.")]
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "anthropic-key")
+    for prompts in (["one"], ["one", "two"]):
+        session = restart()
+        session.settings.provider_urls = {"anthropic": streams.url}
+        session.use_model("anthropic:claude-opus-5-5")
+        for prompt in prompts:
+            session.ask(prompt, effort="off")
+
+    assert ["drop_block" in json.dumps(each) for each in streams.requests] == [False, True]
+
+
+def test_claude_behind_litellm_gets_its_thinking_blocks_back(model, new_session):
+    pieces = [{"thinking": "H"}, {"thinking": "m."}, {"thinking": "", "signature": "signed"}]
+    thinking = [choice(thinking_blocks=[{"type": "thinking", **each}]) for each in pieces]
+    use = {"index": 0, "id": "c1", "function": {"name": "Look", "arguments": "{}"}}
+    model.script(stream(*thinking, choice("tool_calls", tool_calls=[use])), "Seen.")
+    new_session(Look=("none", look)).ask("go")
+
+    said = model.requests[1]["messages"][-2]
+    assert said["thinking_blocks"] == [
+        {"type": "thinking", "thinking": "Hm.", "signature": "signed"}
+    ]
+    assert "extra_content" not in said["tool_calls"][0]
+
+
 def test_a_colleague_goes_on_from_reasoning_that_they_cannot_decrypt(streams, restart, monkeypatch):
-    refusal = "The encrypted content for item rs_1 could not be verified."
-    streams.replies = [gpt_says("One.", "hers"), refusal, gpt_says("Two."), gpt_says("Three.")]
+    streams.replies = [gpt_says("One.", "hers"), gpt_says("Two.", "his"), gpt_says("Three.")]
     for key, prompts in [("her-own-key", ["one"]), ("his-own-key", ["one", "two", "three"])]:
         monkeypatch.setenv("OPENAI_API_KEY", key)
         session = restart()
@@ -166,12 +197,8 @@ def test_a_colleague_goes_on_from_reasoning_that_they_cannot_decrypt(streams, re
         answers = [session.ask(prompt).text for prompt in prompts]
 
     assert answers == ["One.", "Two.", "Three."]
-    assert ['"hers"' in json.dumps(each) for each in streams.requests] == [
-        False,
-        True,
-        False,
-        False,
-    ]
+    sent = [re.findall(r'_content": "(\w+)', json.dumps(each)) for each in streams.requests]
+    assert sent == [[], [], ["his"]]
     assert "One." in json.dumps(streams.requests[-1])
 
 
@@ -213,24 +240,6 @@ def test_openrouter_by_url_keeps_signatures_caching_and_cost(model, new_session,
     assert (turn.status, turn.usage.cost) == ("stopped", 6.0)
     assert model.requests[1]["messages"][-2]["reasoning_details"][0]["signature"] == "signed"
     assert '"ttl": "1h"' in json.dumps(model.requests[1])
-
-
-def test_bedrock_gives_up_after_the_timeout(model, new_session, monkeypatch):
-    pytest.importorskip("boto3")
-    for name in model.environment:
-        monkeypatch.delenv(name)
-    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
-        monkeypatch.setenv(name, "made-up-for-this-test")
-    monkeypatch.setenv("AWS_DEFAULT_REGION", "us-east-1")
-    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-    monkeypatch.setenv("AWS_MAX_ATTEMPTS", "1")
-    monkeypatch.setattr(model, "answer", lambda *_: model.closing.wait() and fail(500, "Closed"))
-    session = new_session()
-    session.settings.provider_urls = {"bedrock": model.url}
-    session.settings.timeout, session.settings.retries = 1, 0
-    session.use_model("bedrock:us.anthropic.claude-sonnet-4-6")
-    with pytest.raises(DshError, match=r"(?i)time"):
-        session.ask("hi")
 
 
 @pytest.mark.parametrize(

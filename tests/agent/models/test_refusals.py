@@ -84,6 +84,7 @@ def test_go_on_joins_the_prompt_that_was_interrupted(model, new_session, monkeyp
     ("refused", "error"),
     [
         ('"stream_options"', "Unrecognized request argument supplied: stream_options"),
+        ('"reasoning_effort"', "ollama does not support parameters: ['reasoning_effort']"),
         ('"role": "system"', "System role not supported"),
         ('"reasoning_content"', "messages.2: property 'reasoning_content' is unsupported"),
     ],
@@ -92,10 +93,25 @@ def test_a_field_that_a_server_refuses_costs_one_request(model, new_session, ref
     model.refuses = lambda request: refused in json.dumps(request) and error
     model.script(say("a", reasoning="Hm."), "b", "c")
     session = new_session()
+    session.settings.effort = "low"
 
     assert [session.ask(prompt).text for prompt in "abc"] == ["a", "b", "c"]
     assert len(model.requests) == 4
     assert model.sent().startswith(model.requests[0]["messages"][0]["content"])
+
+
+def test_a_server_that_wants_reasoning_with_every_call_gets_some(model, new_session):
+    def refuses(request):
+        bare = any(
+            "tool_calls" in m and not m.get("reasoning_content") for m in request["messages"]
+        )
+        return bare and "reasoning_content is missing in assistant tool call message at index 2"
+
+    model.refuses = refuses
+    model.script(call("Plot"), call("Plot"), "done")
+
+    assert new_session(Plot=plots([], [])).ask("go").text == "done"
+    assert len(model.requests) == 4
 
 
 class Echoes(Extension):

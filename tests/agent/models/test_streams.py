@@ -48,6 +48,11 @@ def test_a_call_that_arrives_as_text_is_run_and_never_shown(model, session):
         '<|tool_call_begin|>functions.Double:0<|tool_call_argument_begin|>{"n": 1}',
         '<|channel|>commentary to=functions.Double <|constrain|>json<|message|>{"n": 1}',
         '<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>Double<｜tool▁sep｜>{"n": 1}',
+        "<|tool_call>call:Double{n:1}<tool_call|>",
+        "call:Double{n:1}",
+        "<|tool_call_start|>[Double(n=1)]<|tool_call_end|>",
+        "[Double(n=1)]",
+        f"{CALL}<|im_end|>",
         CALL,
     ]:
         session.reset()
@@ -65,11 +70,44 @@ def test_an_example_of_markup_stays_the_answer(model, session):
         f"It writes <tool_call>{CALL}</tool_call> to call a tool.",
         "The tag `</think>` ends it, and a < b [1].",
         '{"name": "Ada", "arguments": {"for": 1}}',
+        f"For example:\n```json\n{CALL}\n```",
+        f"```json\n{CALL}\n```\nThat is its form.",
+        '```json\n{"name": "Ada", "arguments": {"for": 1}}\n```',
+        "```python\nDouble(n=1)\n```",
+        "[print(n=1)]",
+        "call",
     ]:
         session.frontend.events.clear()
         model.script(text)
         turn = session.ask("How?")
         assert (turn.text, answers_shown(session), turn.steps) == (text, text, ())
+
+
+def test_a_call_in_a_code_block_runs_only_once_the_model_confirms_it(model, session):
+    block = f"```json\n{CALL}\n```"
+    for first, second, results in [
+        (block, block, ["2"]),
+        (f"Let me see.\n{block}", call("Double", n=1), ["2"]),
+        (f"```xml\n<tool_call>{CALL}</tool_call>\n```", block, ["2"]),
+        (block, f"This is an example:\n{block}", []),
+        (f"Here it is:\n{block}", f"Here it is:\n{block}", []),
+    ]:
+        session.frontend.events.clear()
+        model.forget()
+        model.script(first, second, "Two.")
+        turn = session.ask("go")
+        assert [step.result.text for step in turn.steps] == results, first
+        assert turn.text == answers_shown(session) == ("Two." if results else second)
+    assert "did not run" in session.frontend.notices[-1]
+
+
+def test_a_call_that_ends_the_reasoning_is_run_but_no_draft_before_it(model, session):
+    draft, made = (f"<tool_call>{CALL.replace('1', n)}</tool_call>" for n in "53")
+    gemma = '<|tool_call>call:Double{n:4,note:<|"|>a, b: "c"}<|"|>}<tool_call|>'
+    model.script(stream(choice("stop", reasoning=f"Not {draft}, but\n{made}\n")), gemma, "Done.")
+    steps = session.ask("go").steps
+
+    assert [step.arguments for step in steps] == [{"n": 3}, {"n": 4, "note": 'a, b: "c"}'}]
 
 
 def test_reasoning_is_kept_out_of_the_answer_however_it_is_marked(model, session):
@@ -190,6 +228,8 @@ def test_a_hidden_cause_is_shown_at_once(model, session):
         (raw('event: error\ndata: {"message": "Bad template"}\n\n'), "Bad template"),
         (raw({"error": {"message": "Failed", "metadata": metadata}}, 400), "Acme: No such region"),
         (fail(400, "max_tokens is too large: 9000"), "HTTP 400: max_tokens"),
+        (fail(500, "Jinja Exception: No user query found in messages."), "No user query"),
+        (fail(500, "model requires more system memory (9 GiB) than is available"), "9 GiB"),
         (fail(500, "tools param requires --jinja flag"), "takes no tools"),
     ]:
         before = len(model.requests)

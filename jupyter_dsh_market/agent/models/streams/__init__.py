@@ -1,1 +1,1 @@
-"""Reads the replies of servers that bend the Chat Completions protocol."""
+"""Reads the replies of servers that bend their protocol."""

@@ -34,6 +34,12 @@ class ChatModel(OpenAIChatModel):
         return replace(done, function_tools=[self._customized[tool.name] for tool in tools])
 
     def _map_model_response(self, message: ModelResponse) -> Any:
-        """Sends "" instead of null content. DeepSeek requires that, and the others accept it."""
         mapped: Any = super()._map_model_response(message)
-        return mapped and {**mapped, "content": mapped.get("content") or ""}
+        if not mapped:
+            return mapped
+        # DeepSeek refuses null as the content, and the others accept "".
+        mapped = {**mapped, "content": mapped.get("content") or ""}
+        for call in mapped.get("tool_calls", ()):
+            if "thinking_blocks" in call.get("extra_content", ()):  # `ChunkFixer` put them there.
+                mapped |= call.pop("extra_content")
+        return mapped

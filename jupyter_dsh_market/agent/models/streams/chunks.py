@@ -1,7 +1,7 @@
 """Rewrites the chunks of a Chat Completions stream into the form that OpenAI documents."""
 
 import json
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -17,10 +17,12 @@ _FINISH_REASONS = {"max_tokens": "length", "model_length": "length", "safety": "
 }
 
 
-def error_event(error: object) -> list[str]:
-    """Returns the lines of an event that the OpenAI and Anthropic libraries raise as an error."""
-    fields = error if isinstance(error, dict) else {"message": str(error)}
-    return ["event: error", f"data: {json.dumps({'type': 'error', 'error': fields})}", ""]
+class ReportedError(Exception):
+    """An error that a server reports in a response with status 200."""
+
+    def __init__(self, error: object) -> None:
+        super().__init__(error)
+        self.fields = error if isinstance(error, dict) else {"message": str(error)}
 
 
 @dataclass
@@ -32,79 +34,96 @@ class _Call:
 
 
 class ChunkFixer:
-    """Fixes one stream. A stream that is damaged or stops early ends in an error."""
+    """Fixes one stream. `keeps_content_lists` is for Mistral's library, which reads them itself."""
 
-    def __init__(self) -> None:
+    def __init__(self, keeps_content_lists: bool) -> None:
+        self._keeps_content_lists = keeps_content_lists
         self._calls: list[_Call] = []
         self._by_index: dict[object, _Call] = {}
-        self._has_begun = self._is_complete = False
+        self._thinking_blocks: list[Json] = []
+        self._has_begun = self._is_finished = False
 
     async def fix(self, lines: AsyncIterator[str]) -> AsyncIterator[str]:
+        """Yields the fixed events. Raises `ReportedError`, or an HTTP error if it is damaged."""
         data, is_error = "", False
         async for line in lines:
             field, _, value = line.partition(":")
             is_error |= field == "error" or (field, value.strip()) == ("event", "error")
-            if field in ("data", "error"):
-                if value.strip() == "[DONE]":
-                    self._check_end(data)
-                    yield "data: [DONE]\n"
-                    continue
+            if field in ("data", "error") and value.strip() != "[DONE]":
                 data += value.strip()
                 try:
                     chunk = json.loads(data or "null", strict=False)
                 except ValueError:  # It may go on in the next line.
                     continue
-                for fixed in error_event(_error(chunk) or chunk) if is_error else self._fix(chunk):
-                    yield fixed
-                data, is_error = "", False
-            elif not line and data:
-                for fixed in error_event(data) if is_error else ():
-                    yield fixed
+                if (error := _error(chunk)) or is_error:
+                    raise ReportedError(error or chunk)
+                if fixed := self._fix_chunk(chunk):
+                    self._has_begun = True
+                    yield f"data: {json.dumps(fixed)}\n"
+                data = ""
+            elif data and field in ("", "data"):
                 break
-        self._check_end(data)
+            elif field == "data":
+                self._check_end()
+                yield "data: [DONE]\n"
+        if data and is_error:
+            raise ReportedError(data)
+        if data:
+            raise httpx2.RemoteProtocolError(f"it sent a chunk that is not JSON: {data[:100]}")
+        self._check_end()
 
-    def _check_end(self, unread: str) -> None:
-        if unread:
-            raise httpx2.RemoteProtocolError(f"it sent a chunk that is not JSON: {unread[:100]}")
-        if self._has_begun and not self._is_complete:
+    def _check_end(self) -> None:
+        if self._has_begun and not self._is_finished:  # The library would assume `stop`.
             raise httpx2.RemoteProtocolError("its reply stopped with no `finish_reason`")
 
-    def _fix(self, chunk: Any) -> Iterator[str]:
+    def _fix_chunk(self, chunk: Any) -> Json | None:
         if not isinstance(chunk, dict):  # Some gateways send `null` or "ping" while they wait.
-            return
-        if error := _error(chunk):
-            yield from error_event(error)
-            return
+            return None
         choices = [self._fix_choice(each) for each in chunk.get("choices") or ()]
         if isinstance(usage := chunk.get("usage"), dict):
             for name in ("prompt_tokens", "completion_tokens", "total_tokens"):
                 usage[name] = usage.get(name) or 0
-            # The count of tokens comes in the last chunk.
-            self._is_complete |= not choices and bool(usage["completion_tokens"])
-        if choices or usage:
-            self._has_begun = True
-            # Nothing uses `created`, and some servers give it as text or in milliseconds.
-            fixed = {"object": "chat.completion.chunk", "created": 0, "choices": choices}
-            yield f"data: {json.dumps({'id': '', 'model': ''} | _present(chunk) | fixed)}\n"
+            # The count of tokens comes in the last chunk, also from servers that give no reason.
+            if usage["completion_tokens"] and not (choices or self._is_finished):
+                choices = [self._fix_choice({"finish_reason": "stop"})]
+        # Nothing uses `created`, and some servers give it as text or in milliseconds.
+        fixed = {"object": "chat.completion.chunk", "created": 0, "choices": choices}
+        return {"id": "", "model": ""} | _present(chunk) | fixed if choices or usage else None
 
     def _fix_choice(self, choice: Json) -> Json:
         is_whole = "delta" not in choice and "message" in choice
         delta = _present(choice.get("message" if is_whole else "delta") or {})
         delta.pop("role", None)
-        if isinstance(delta.get("content"), list):  # Mistral sends its reasoning among the content.
+        if isinstance(delta.get("content"), list) and not self._keeps_content_lists:
+            # Mistral sends its reasoning among the content.
             parts = [each for each in delta["content"] if isinstance(each, dict)]
             delta["reasoning_content"] = "".join(_text(each.get("thinking")) for each in parts)
             delta["content"] = _text(delta["content"])
         for alias in ("thinking", "reasoning_text"):
             if text := _text(delta.pop(alias, None)):
                 delta.setdefault("reasoning_content", text)
+        for block in delta.pop("thinking_blocks", ()):
+            self._add_thinking(_present(block))
         older_call = delta.pop("function_call", None)
         if pieces := delta.get("tool_calls") or (older_call and [{"function": older_call}]):
             delta["tool_calls"] = [self._fix_piece(_present(piece)) for piece in pieces]
         reason = str(choice.get("finish_reason") or ("stop" if is_whole else "")).lower()
-        self._is_complete |= bool(reason)
+        self._is_finished |= bool(reason)
         finish = _FINISH_REASONS.get(reason, "stop") if reason else None
         return choice | {"index": 0, "delta": delta, "finish_reason": finish}
+
+    def _add_thinking(self, piece: Json) -> None:
+        """Joins the pieces of Claude's thinking that LiteLLM sends. A signature ends a block."""
+        blocks = self._thinking_blocks
+        if piece.get("type") != "thinking":
+            blocks.append(piece)
+            return
+        is_open = (
+            blocks and blocks[-1].get("type") == "thinking" and not blocks[-1].get("signature")
+        )
+        before, text = blocks.pop()["thinking"] if is_open else "", piece.get("thinking", "")
+        is_repeat = piece.get("signature") and text == before
+        blocks.append(piece | {"thinking": before if is_repeat else before + text})
 
     def _fix_piece(self, piece: Json) -> Json:
         """Gives a piece of a tool call the index of its call, and only what is new in it."""
@@ -122,8 +141,11 @@ class ChunkFixer:
             arguments = arguments.removeprefix(call.arguments)  # It repeats all that came before.
         call.name += name
         call.arguments += arguments
-        function = {"name": name or None, "arguments": arguments}
-        fixed = {"index": call.number, "id": call.id or None, "type": "function"}
+        function = {"name": name, "arguments": arguments}
+        fixed: Json = {"index": call.number, "id": call.id or None, "type": "function"}
+        if signed := [b for b in self._thinking_blocks if b.get("signature") or b.get("data")]:
+            # The library keeps this field of a call, and `ChatModel` sends the blocks back.
+            fixed["extra_content"], self._thinking_blocks = {"thinking_blocks": signed}, []
         return piece | fixed | {"function": function}
 
     def _find_call(self, identity: str, index: object, name: str, arguments: str) -> _Call | None:

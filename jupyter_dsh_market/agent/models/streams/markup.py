@@ -4,18 +4,13 @@ A model writes both in the markup of its chat template. A server that lacks the 
 whose parser fails, passes that markup on. Markup inside Markdown code is an example and stays text.
 """
 
-import json
 import re
-import secrets
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 from ...types.messages import Part, Reply
-from ...types.tool import Tool
-
-Tools = Mapping[str, Tool]
+from .call_formats import Tools, UnreadableCallError, bare_calls, marked_calls
 
 _CODE = re.compile(r"(?ms:^ {0,3}(`{3,}|~{3,}).*?(?:^ {0,3}\1|\Z))|`[^`\n]+`")
 _REASONING = re.compile(
@@ -34,31 +29,18 @@ _CALL = re.compile(
     r"(?=[{\[]|<function|<invoke|[\w.-]+\s*(?:<arg_key>|</tool_call>|[({])|\Z)"
     r"|<function=[\w.-]+>|\[TOOL_(?:CALLS|REQUEST)\]\s*(?=[{\[]|[\w.-]+[{\[])|<\|python_tag\|>"
     r"|<[|｜](?:tool[_▁]call|DSML)"
-    r"|(?:<\|start\|>assistant)?<\|channel\|>\w+ to="
+    r"|(?:<\|start\|>assistant)?<\|channel\|>\w+ to=|(?m:^call:[\w-]+\{)"
 )
-_NAME_BEFORE_JSON = re.compile(
-    r"(?:functions\.|\[TOOL_CALLS\]|<function=|<｜tool▁sep｜>|<｜tool▁call▁begin｜>(?!function<))"
-    r"([\w-]+)[^{}]{0,80}\Z"
-)
-_XML_CALL = re.compile(
-    r"(?:<function=([\w.-]+)>|<(?:｜DSML｜)?invoke name=\"([\w.-]+)\">|<tool_call>\s*([\w.-]+)\s*)"
-    r"(?=\s*<)(.*?)</(?:function|(?:｜DSML｜)?invoke|tool_call)>",
-    re.DOTALL,
-)
-_XML_ARGUMENT = re.compile(
-    r"(?:<parameter=([^>]+)>|<(?:｜DSML｜)?parameter name=\"([^\"]+)\"[^>]*>"
-    r"|<arg_key>([^<]+)</arg_key>\s*<arg_value>)\n?(.*?)\n?</(?:(?:｜DSML｜)?parameter|arg_value)>",
-    re.DOTALL,
-)
+_CALLS_AT_END = re.compile(r"(?s)(?:<tool_call>(?:(?!</?tool_call>).)*+</tool_call>\s*)+\Z")
+_END_OF_TURN = re.compile(r"(?:<\|(?:im_end|eot_id|eom_id|return|end)\|>|<end_of_turn>)\s*\Z")
+_FENCE_AT_END = re.compile(r"(?s)(`{3,})[\w-]*[ \t]*\n(.*)\n\s*\1")
+_SAYS_EXAMPLE = re.compile(r"(?i)example|e\.g\.|such as|looks? like|\bwould\b|\bwrites\b")
 _MAY_BE_MARKUP = re.compile(
-    r"<(?:[|｜]|(?:\w+:)?(?:tool|function|think|thought)|/think)|\[T(?:OOL_|HINK)|◁"
+    r"<(?:[|｜]|(?:\w+:)?(?:tool|function|think|thought)|/think|end_of)|\[T(?:OOL_|HINK)|◁"
 )
 _UNFINISHED_TAG = re.compile(r"[<\[][\w:/]{0,20}\Z")
-_JSON = json.JSONDecoder(strict=False)
-
-
-class UnreadableCallError(ValueError):
-    """The answer holds a tool call that cannot be understood."""
+_BARE_CALL = re.compile(r"\s*(?:(?:\[\s*)?\{|\[[\w-]+\(|call:)")
+_MAY_START_BARE_CALL = re.compile(r"\s*(?:\[\s*[\w-]{0,64}|c|ca|cal|call)?")
 
 
 class MarkupFilter:
@@ -74,32 +56,60 @@ class MarkupFilter:
         if self._is_holding:
             return ""
         text = self._held + text
-        if not self.shown and text.strip() in ("", "["):
+        if not self.shown and _MAY_START_BARE_CALL.fullmatch(text):
             self._held = text
             return ""
-        is_json = not self.shown and bool(re.match(r"\s*(?:\[\s*)?\{", text))
+        is_call = not self.shown and bool(_BARE_CALL.match(text))
         markup = _MAY_BE_MARKUP.search(text)
-        self._is_holding = is_json or bool(markup)
+        self._is_holding = is_call or bool(markup)
         stop = markup or _UNFINISHED_TAG.search(text)
-        end = 0 if is_json else stop.start() if stop else len(text)
+        end = 0 if is_call else stop.start() if stop else len(text)
         self.shown, self._held = self.shown + text[:end], text[end:]
         return text[:end]
 
 
 def read_markup(reply: Reply, tools: Tools) -> Reply:
     """Returns the reply with parts for its markup. Raises `UnreadableCallError` if that fails."""
-    reasoning, answer = _split_reasoning(reply.text)
+    reasoning, answer = _split_reasoning(_END_OF_TURN.sub("", reply.text))
     calls = [_with_plain_name(call, tools) for call in reply.calls]
     if tools:
         with suppress(*([UnreadableCallError] if calls else [])):
             answer, written = _split_calls(answer, tools)
             calls = calls or written  # Some servers send a call in both ways.
+        if not (calls or answer.strip()):
+            thoughts = [part.text for part in reply.parts if part.kind == "reasoning"]
+            calls = _calls_in_reasoning("".join(thoughts) + reasoning, tools)
     if answer == reply.text and calls == reply.calls:
         return reply
     parts = [part for part in reply.parts if part.kind == "reasoning"]
     parts += [Part("reasoning", reasoning)] if reasoning else []
     parts += [Part("answer", answer)] if answer else []
     return replace(reply, parts=(*parts, *calls))
+
+
+def fenced_calls(answer: str, tools: Tools) -> tuple[str, list[Part]]:
+    """Returns the text before a last code block, and the calls that this block consists of.
+
+    Some models put every call in such a block, but it may also be an example. There are no calls if
+    the text says that it is one.
+    """
+    answer = answer.strip()
+    last = max(_CODE.finditer(answer), key=re.Match.start, default=None)
+    if last is None or not (fence := _FENCE_AT_END.fullmatch(answer[last.start() :].lstrip())):
+        return answer, []
+    before = answer[: last.start()].strip()
+    if not _SAYS_EXAMPLE.search(before):
+        with suppress(UnreadableCallError):
+            rest, calls = _split_calls(fence[2].strip(), tools)
+            if not rest and all(call.tool in tools for call in calls):
+                return before, calls
+    return before, []
+
+
+def _calls_in_reasoning(reasoning: str, tools: Tools) -> list[Part]:
+    """Qwen may make its calls without closing its reasoning. Earlier ones in it are drafts."""
+    found = _CALLS_AT_END.search(reasoning)
+    return marked_calls(found[0], tools) if found else []
 
 
 def _with_plain_name(call: Part, tools: Tools) -> Part:
@@ -129,55 +139,7 @@ def _split_calls(text: str, tools: Tools) -> tuple[str, list[Part]]:
         before, markup = text[: found.start()], text[found.start() :]
         starts_line = not before.rpartition("\n")[2].strip()
         if starts_line or markup.rstrip().endswith((">", "}", "]")):
-            if calls := list(_xml_calls(markup, tools)) or list(_json_calls(markup)):
-                return before.rstrip(), [_with_plain_name(call, tools) for call in calls]
-            raise UnreadableCallError(markup)
-    with suppress(ValueError):  # Llama and Qwen Coder write a call as bare JSON.
-        if text.lstrip().startswith(("{", "[")) and _JSON.decode(text):
-            calls = list(_json_calls(text))
-            if calls and all(call.tool in tools for call in calls):
-                return "", calls
-    return text, []
-
-
-def _json_calls(markup: str) -> Iterator[Part]:
-    position = 0
-    while (start := markup.find("{", position)) >= 0:
-        try:
-            value, end = _JSON.raw_decode(markup, start)
-        except ValueError:
-            raise UnreadableCallError(markup) from None
-        if named := _NAME_BEFORE_JSON.search(markup, position, start):
-            name, arguments = named[1], value
-        else:
-            value = value["function"] if isinstance(value.get("function"), dict) else value
-            name, arguments = value.get("name"), value.get("arguments", value.get("parameters"))
-        if isinstance(arguments, str):
-            arguments = _json_value(arguments)
-        if not (isinstance(name, str) and isinstance(arguments, dict)):
-            raise UnreadableCallError(markup)
-        yield _call(name, arguments)
-        position = end
-
-
-def _xml_calls(markup: str, tools: Tools) -> Iterator[Part]:
-    for *names, body in _XML_CALL.findall(markup):
-        name, arguments = "".join(names), {}
-        if _XML_ARGUMENT.sub("", body).strip():
-            raise UnreadableCallError(markup)
-        fields = tools[name].schema.get("properties", {}) if name in tools else {}
-        for *keys, text in _XML_ARGUMENT.findall(body):
-            key = "".join(keys).strip()
-            is_text = isinstance(fields.get(key), dict) and fields[key].get("type") == "string"
-            arguments[key] = text if is_text else _json_value(text)
-        yield _call(name, arguments)
-
-
-def _json_value(text: str) -> Any:
-    with suppress(ValueError):
-        return _JSON.decode(text.lower() if text in ("True", "False") else text)
-    return text
-
-
-def _call(name: str, arguments: Mapping[str, Any]) -> Part:
-    return Part("call", id=secrets.token_hex(5)[:9], tool=name, arguments=arguments)
+            calls = marked_calls(markup, tools)
+            return before.rstrip(), [_with_plain_name(call, tools) for call in calls]
+    calls = bare_calls(text, tools)
+    return "" if calls else text, calls

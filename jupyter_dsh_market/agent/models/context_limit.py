@@ -1,0 +1,153 @@
+"""Notices when a server cuts a request that does not fit, and reports no error.
+
+Ollama and LM Studio often load a model with room for only 4,096 tokens. They then answer from a
+part of the request, or send an empty reply. Both tell the size if they are asked. For any other
+server, and behind a gateway, the only signs are its count of tokens and the empty reply.
+"""
+
+import logging
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import httpx2
+
+from ..types.events import Event, Notice
+from ..types.messages import flatten
+from .choice import ModelChoice
+from .request import ContextOverflowError, ModelRequest
+
+log = logging.getLogger(__name__)
+
+SMALL_TOKENS = 16_000
+"""In a smaller context, the tools and one skill leave little room for a conversation."""
+SMALLEST_TOKENS = 4096
+"""Servers give a model at least this much room by default."""
+
+_ANY_SERVER = "Load the model with a larger context, type %dsh reset, or attach less."
+_PIECE = re.compile(r"[^\W\d]+|\d{1,3}|[^\w\s]++(?![^\W\d])")
+"""Tokenizers first split a text into about such pieces, and each takes at least one token."""
+
+Sizes = Iterator[tuple[str, Any]]
+
+
+def _ollama_sizes(page: Any) -> Sizes:
+    for model in page["models"]:
+        yield model["name"].removesuffix(":latest"), model["context_length"]
+
+
+def _lm_studio_sizes(page: Any) -> Sizes:
+    for model in page["models"]:
+        for loaded in model["loaded_instances"]:
+            for name in (loaded["id"], model["key"]):
+                yield name, loaded["config"]["context_length"]
+
+
+def _older_lm_studio_sizes(page: Any) -> Sizes:
+    return ((model["id"], model.get("loaded_context_length")) for model in page["data"])
+
+
+@dataclass(frozen=True)
+class _Listing:
+    """A page on which a server lists the models that it has loaded."""
+
+    path: str
+    read: Callable[[Any], Sizes]
+    remedy: str
+
+
+_IN_OLLAMA = "Give it more: restart Ollama with OLLAMA_CONTEXT_LENGTH=32768."
+_IN_LM_STUDIO = "Give it more: load it again in LM Studio with a Context Length of 32768."
+_LISTINGS = (
+    _Listing("/api/ps", _ollama_sizes, _IN_OLLAMA),
+    _Listing("/api/v1/models", _lm_studio_sizes, _IN_LM_STUDIO),
+    _Listing("/api/v0/models", _older_lm_studio_sizes, _IN_LM_STUDIO),
+)
+
+
+class ContextLimit:
+    """The room that one model has. Each check raises `ContextOverflowError` if it is too small."""
+
+    def __init__(self, choice: ModelChoice, name: str, url: str, http: httpx2.AsyncClient) -> None:
+        self._choice, self._name, self._http = choice, name.lower().removesuffix(":latest"), http
+        self._root = url.rstrip("/").removesuffix("/v1")
+        self._should_ask = choice.provider == "ollama" or choice.base_url.startswith("http://")
+        self._listed: int | None = None
+        """The size that the server lists. It cuts anything longer."""
+        self._remedy = _ANY_SERVER
+        self.tokens: int | None = None
+        """The size as far as the server has shown it, in a listing, an error or a count."""
+
+    async def check_request(self, request: ModelRequest) -> None:
+        if self._is_too_long(request):
+            await self._ask_server()  # The user may have given it more room since.
+            self._should_ask = self._listed is None
+        if self._is_too_long(request):
+            raise self._overflow()
+
+    async def check_reply(
+        self, request: ModelRequest, counted: int, emit: Callable[[Event], None]
+    ) -> None:
+        """Checks a request that the server has answered, and counted this many tokens in."""
+        if self._should_ask:  # It may have loaded the model only now.
+            await self._ask_server()
+            if self._listed and self._listed < SMALL_TOKENS:
+                room = f"{self._choice.name} has room for only {self._listed:,} tokens."
+                emit(Notice(f"{room} {self._remedy}", "warning"))
+        if self._is_too_long(request) or (self._listed and counted >= self._listed):
+            raise self._overflow()
+        size = self._size_if_cut_to(counted)
+        if size and counted < 0.9 * _least_tokens(request):
+            self.tokens = size
+            raise self._overflow()
+
+    def check_silence(self, request: ModelRequest) -> None:
+        """Checks a request to which the server keeps sending replies with nothing in them."""
+        is_own_server = self._choice.base_url or self._choice.provider in ("ollama", "vllm")
+        if is_own_server and request.tokens > 0.75 * (self._listed or SMALLEST_TOKENS):
+            cause = f"{self._choice.name} gave no answer, as some do when a request does not fit."
+            raise ContextOverflowError(cause, self._remedy)
+
+    def _is_too_long(self, request: ModelRequest) -> bool:
+        limit = self._listed
+        return limit is not None and max(request.tokens, _least_tokens(request)) >= limit
+
+    def _size_if_cut_to(self, counted: int) -> int | None:
+        """Returns the size of the context, if a request that was cut could have this count.
+
+        Some servers leave cached tokens out of their count, so not every low count shows a cut.
+        Ollama cuts a request to its context, or to half of that plus a few tokens.
+        """
+        if self._listed:
+            return self._listed if counted >= self._listed / 2 else None
+        rest = counted % 1024
+        if counted < SMALLEST_TOKENS / 2 or rest > 8:
+            return None
+        return 2 * (counted - rest) if rest else counted
+
+    def _overflow(self) -> ContextOverflowError:
+        cause = f"{self._choice.name} has room for {self.tokens:,} tokens, and needs more."
+        return ContextOverflowError(cause, self._remedy)
+
+    async def _ask_server(self) -> None:
+        if self._listed:
+            self._listed = self.tokens = None
+        self._should_ask = False
+        headers = {"Authorization": f"Bearer {key}"} if (key := self._choice.key) else {}
+        for listing in _LISTINGS:
+            try:
+                page = await self._http.get(self._root + listing.path, headers=headers, timeout=2)
+                for name, size in listing.read(page.json()):
+                    if size and name.lower() == self._name:
+                        self._listed = self.tokens = int(size)
+                        self._remedy = listing.remedy
+                        return
+            except (httpx2.HTTPError, ValueError, LookupError, TypeError, AttributeError) as error:
+                log.debug("%s does not give the size of %s: %r", listing.path, self._name, error)
+
+
+def _least_tokens(request: ModelRequest) -> int:
+    texts = [request.system, *map(flatten, request.messages)]
+    texts += [tool.description for tool in request.tools]
+    return sum(len(_PIECE.findall(text)) for text in texts)

@@ -19,7 +19,7 @@ from ...system.secrets import redact, well_formed
 from ..types.events import Event, Notice, ReplyEnded, TextDelta, Usage
 from ..types.messages import Reply
 from ..types.tool import Tool
-from .convert import MessageWriter, to_reply, to_usage
+from .convert import MessageWriter, to_reply, to_usage, without_calls
 from .images import Place, scaled
 from .request import ModelRequest
 from .streams.call_formats import UnreadableCallError
@@ -121,7 +121,7 @@ class Attempt:
         sent = {tool.name for tool in self.tools} if self._adds_tools else set()
         return {name: index for name, index in self.request.arrivals.items() if name in sent}
 
-    async def _stream(self, settings: ModelSettings) -> library.ModelResponse:
+    async def _prepare(self) -> tuple[list[library.ModelMessage], ModelRequestParameters]:
         system = redact(self.request.system)
         images = {}
         if self.images:
@@ -129,7 +129,6 @@ class Attempt:
         writer = MessageWriter(self.workarounds, images, self.model.system, self._is_first_party)
         instructions = [] if self.workarounds.system_as_user else [library.InstructionPart(system)]
         arrivals = self._arrivals()
-        messages = writer.write(self.request.messages, system, arrivals)
         parameters = ModelRequestParameters(
             function_tools=self.tools,
             instruction_parts=instructions,
@@ -137,13 +136,21 @@ class Attempt:
             revealed_tool_names=set(arrivals),
             may_add_deferred_tools=self._adds_tools and bool(self.tools),
         )
+        parameters = held_to(self.output_schema, self.model, parameters)
+        history = self.request.messages
+        if self.workarounds.calls_need_tools and not parameters.function_tools:
+            history = [without_calls(message) for message in history]
+        return writer.write(history, system, arrivals), parameters
+
+    async def _stream(self, settings: ModelSettings) -> library.ModelResponse:
+        messages, parameters = await self._prepare()
         stream = None
         try:
             async with model_request_stream(
                 self.model,
                 messages,
                 model_settings=settings,
-                model_request_parameters=held_to(self.output_schema, self.model, parameters),
+                model_request_parameters=parameters,
                 instrument=False,
             ) as stream:
                 async for event in stream:

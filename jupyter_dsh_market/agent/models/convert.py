@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from typing import Any
 
@@ -12,6 +12,7 @@ from pydantic_ai import messages as library
 from pydantic_core import to_jsonable_python
 
 from ...system.secrets import map_strings, well_formed
+from ..types.content import Passage
 from ..types.events import Usage
 from ..types.messages import Input, Message, Outcome, Part, Reply
 from ..types.tool import NO_OUTPUT, Image
@@ -153,6 +154,18 @@ class MessageWriter:
         self._ids.add(sent)
         self._unanswered.append((call.id, sent))
         return sent
+
+
+def without_calls(message: Message) -> Message:
+    """Returns a message with its calls or their results as text."""
+    if isinstance(message, Reply):
+        calls = [f"(I called {call.tool} with {dict(call.arguments)}.)" for call in message.calls]
+        return Reply((Part("answer", "\n\n".join([message.text, *calls]).strip()),))
+    results = [
+        Passage("results", f"Result of {each.tool}: {each.result.text}", images=each.result.images)
+        for each in message.outcomes
+    ]
+    return replace(message, outcomes=(), passages=(*results, *message.passages))
 
 
 def to_reply(response: library.ModelResponse, model: str) -> Reply:

@@ -25,6 +25,8 @@ class Workarounds:
     without_reasoning: bool = False
     needs_reasoning: bool = False
     """Whether every message with a call must have reasoning, even if another model made it."""
+    calls_need_tools: bool = False
+    """Whether a request that offers no tools must have its earlier calls and results as text."""
     plain_schemas: bool = False
     other_api: bool = False
     """Whether to use Responses in place of Chat Completions, or the reverse."""
@@ -52,6 +54,7 @@ _FOR_REFUSAL: dict[str, dict[str, Any]] = {
         "needs_reasoning": True
     },
     rf"{_UNKNOWN}.*messages.*\breasoning(?:_content)?\b": {"without_reasoning": True},
+    r"(?i)toolConfig field must be defined|without .?tools=.? param": {"calls_need_tools": True},
     r"(?i)schema conversion failed|unrecognized schema|pars\w+ grammar|unmarshal .*\.tools\.": {
         "plain_schemas": True
     },
@@ -63,7 +66,7 @@ _FOR_REFUSAL: dict[str, dict[str, Any]] = {
 _OTHER_API = re.compile(r"(?i)v1/responses|responses api|chatCompletion operation does not work")
 _FOREIGN_SIGNATURE = re.compile(
     r"(?i)encrypted.content|item with id .* not found|invalid .?signature|thought.signature"
-    r"|required .reasoning. item|bound to a different conversation"
+    r"|required (?:.reasoning.|following) item|bound to a different conversation"
 )
 _TOOL_INDEX = re.compile(r"(?:function_declarations|tools(?!\[0\]\.function_d))[.\[](\d+)")
 _IMAGE_LIMIT = re.compile(r"(?i)(?:at most|up to|more than|maximum of) (\d+) image|too many images")

@@ -114,6 +114,17 @@ def test_a_server_that_wants_reasoning_with_every_call_gets_some(model, new_sess
     assert len(model.requests) == 4
 
 
+def test_a_turn_with_no_tools_suits_a_server_that_then_refuses_calls(model, new_session):
+    error = "The toolConfig field must be defined when using toolUse and toolResult content blocks."
+    model.refuses = lambda request: "tools" not in request and model.results() and error
+    model.script(call("Plot"), "Seen.", "It was 2.")
+    session = new_session(Plot=plots([picture(1)]))
+    session.ask("plot")
+
+    assert session.ask("And b?", tools=[]).text == "It was 2."
+    assert ("a\tb\n1\t2" in model.sent(), len(images_in(model.requests[-1]))) == (True, 1)
+
+
 class Echoes(Extension):
     def __init__(self, **schemas):
         async def echo(call):

@@ -163,6 +163,12 @@ def test_harmless_oddities_cost_no_second_request(model, session):
     assert [session.ask("go").text for _ in replies] == [text] * 3
 
 
+def test_a_whole_call_needs_no_finish_reason_but_half_of_one_does(model, session):
+    model.script(*(raw(events(piece(text), "[DONE]")) for text in ('{"n": 1', '{"n": 12}')), "24")
+
+    assert [step.result.text for step in session.ask("go").steps] == ["24"]
+
+
 def test_a_damaged_reply_is_asked_for_again(model, session):
     for reply in [
         raw(events(choice(content="12"), '{"choices": [{"del', choice("stop", content="4"))),

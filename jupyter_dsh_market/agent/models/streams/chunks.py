@@ -64,6 +64,9 @@ class ChunkFixer:
             elif data and field in ("", "data"):
                 break
             elif field == "data":
+                if self._has_whole_calls and not self._is_finished:  # Some give calls no reason.
+                    ending = self._fix_chunk({"choices": [{"finish_reason": "tool_calls"}]})
+                    yield f"data: {json.dumps(ending)}\n"
                 self._check_end()
                 yield "data: [DONE]\n"
         if data and is_error:
@@ -71,6 +74,10 @@ class ChunkFixer:
         if data:
             raise httpx2.RemoteProtocolError(f"it sent a chunk that is not JSON: {data[:100]}")
         self._check_end()
+
+    @property
+    def _has_whole_calls(self) -> bool:
+        return bool(self._calls) and all(_is_json(call.arguments) for call in self._calls)
 
     def _check_end(self) -> None:
         if self._has_begun and not self._is_finished:  # The library would assume `stop`.

@@ -84,6 +84,7 @@ def attempt(new_session: Callable[..., AgentSession], pickled_task: bytes, outpu
     market = IsolatedMarket(*task.origins)
     market.config.MarketSettings.read_only = True  # So the model is offered nothing to install.
     with new_session(market=market, frontend=frontend) as session:
+        session.may_pause = False  # It is in a kernel, but takes only one turn.
         try:
             session.use_model(task.model.name, task.model.base_url)
             for name, value in task.settings.items():

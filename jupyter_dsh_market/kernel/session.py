@@ -76,6 +76,7 @@ class Session(AgentSession):
             frontend=frontend or _frontend_for(shell, self),
             extensions=(Namespace(shell), *notebook, *extensions),
         )
+        self.may_pause = shell is not None
         self._cell_turns = CellTurns(shell, self._trim)
         self.gate.outer = lambda: _current.gate if _current else None
         if _current:

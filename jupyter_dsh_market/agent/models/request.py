@@ -27,6 +27,11 @@ class ModelRequest:
     """The JSON schema that the server is asked to hold the reply to."""
 
     @property
+    def may_go_on(self) -> bool:
+        """Whether a later request is likely to start with this one, so that caching it pays."""
+        return not self.whole and (self.may_pause or bool(self.tools) or len(self.messages) > 1)
+
+    @property
     def tokens(self) -> int:
         """Estimates the request's size. A provider's count includes the system prompt and tools."""
         if any(isinstance(each, Reply) and each.usage.input_tokens for each in self.messages):

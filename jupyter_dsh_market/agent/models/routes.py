@@ -121,7 +121,7 @@ class Route:
             "max_retries": 0,
             **self._thinking(model, "" if workarounds.without_effort else request.effort),
         }
-        if model.profile.get("supports_cache") and not request.whole:
+        if model.profile.get("supports_cache") and request.may_go_on:
             has_hour = "1h" in model.profile.get("supported_cache_retentions", ())
             settings["cache"] = "1h" if has_hour and request.may_pause else True
         if self._choice.base_url or self._kind in ("deepseek", "ollama"):

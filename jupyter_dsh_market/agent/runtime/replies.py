@@ -53,7 +53,7 @@ async def next_request(ctx: RunContext) -> ModelRequest:
         tools,
         messages,
         effort,
-        may_pause=not ctx.agent_id,
+        may_pause=ctx.session.may_pause and not ctx.agent_id,
         arrivals=arrivals(messages, tools),
         output_schema=ctx.output_schema,
     )

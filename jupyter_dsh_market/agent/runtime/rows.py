@@ -109,7 +109,7 @@ class Rows:
 
     async def _ask(self, prompt: str) -> Turn:
         session = copy(self._state.session)
-        session.conversation = Conversation()
+        session.conversation, session.may_pause = Conversation(), False
         session.recorder = self._new_recorder(session.conversation)
         state = replace(self._state, session=session, threads={}, steps={}, counts=Counter())
         try:

@@ -58,6 +58,8 @@ class SessionState:
         self.spent: defaultdict[str, Usage] = defaultdict(Usage)
         """Usage by model. It includes subagents, hooks, and turns that were later undone."""
         self.shown_once: set[str] = set()
+        self.may_pause = False
+        """Whether minutes may pass between its turns, as they do in a notebook."""
         self._model: ModelChoice | None = None
 
     @property

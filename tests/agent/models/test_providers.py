@@ -1,7 +1,10 @@
 """Anthropic's and OpenAI's own protocols, against scripted streams of their events."""
 
 import json
+import os
 import re
+import subprocess
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -151,8 +154,23 @@ def test_claude_gets_no_blank_text_and_may_drop_stale_thinking(streams, new_sess
     assert (text["text"], image["type"]) == ("a\tb\n1\t2", "image")
     assert request["thinking"]["block_binding"] == {"prefix_mismatch_behavior": "drop_block"}
     assert "thinking-binding" in streams.betas[1]
-    assert request["cache_control"]["ttl"] == "1h"
+    assert request["cache_control"].get("ttl", "5m") == "5m"
     assert "cache_control" not in json.dumps(summary)
+
+
+def test_only_a_conversation_in_ipython_pays_for_the_one_hour_cache(streams):
+    streams.replies = [claude_says("Hi.") for _ in range(3)]
+    script = (
+        "from IPython import InteractiveShell; from jupyter_dsh_market import Session\n"
+        "Session().ask('in a script'); InteractiveShell.instance()\n"
+        "Session().ask('in IPython'); Session().ask_many(['a row'])"
+    )
+    variables = {"ANTHROPIC_API_KEY": "a-made-up-key", "ANTHROPIC_BASE_URL": streams.url}
+    variables["DSH_MODEL"] = "anthropic:claude-sonnet-4-6"
+    subprocess.run([sys.executable, "-c", script], env=os.environ | variables, check=True)
+
+    caches = [each.get("cache_control") for each in streams.requests]
+    assert [each and each.get("ttl", "5m") for each in caches] == ["5m", "1h", None]
 
 
 def test_thinking_that_claude_has_dropped_stays_dropped_after_a_restart(
@@ -235,6 +253,7 @@ def test_openrouter_by_url_keeps_signatures_caching_and_cost(model, new_session,
     model.script(*[stream(choice(reasoning_details=[thought]), ending)] * 2, call("Look"))
     session = new_session(Look=("none", look))
     session.use_model("anthropic/claude-sonnet-4.6", model.url)
+    session.may_pause = True
     turn = session.ask("go")
 
     assert (turn.status, turn.usage.cost) == ("stopped", 6.0)

@@ -64,6 +64,17 @@ def test_check_names_each_prompt_that_would_not_replay(model):
     assert not Path("stock.packed.ipynb").exists()
 
 
+def test_turns_from_python_are_checked_and_packed_and_an_undo_is_named(model):
+    asking = "s = current_session()\ns.ask('One?'), s.ask('Two?')"
+    assert problems(SETUP, asking) == ["No take was found for what cell 2 asks from Python."]
+    *_, last = record(model, "One?", "Two?", "Three?")
+    assert problems(SETUP, asking, last) == []
+    assert dsh("pack", "stock.ipynb").data["holds"]["turn"] == 3
+
+    [found] = problems(SETUP, asking, last, "%dsh undo")
+    assert found.startswith("`%dsh undo` in cell 4 throws a turn away")
+
+
 def test_check_names_a_plugin_installed_after_lock_and_a_skill_from_home(model, home):
     dsh("lock")
     Market().install("dataframes")

@@ -7,18 +7,27 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from ..agent.prompt_cell import prompt_of
 from ..agent.types.messages import Input
 from ..errors import listed
 from ..market.loadout.loadout import Origin
 from ..market.store.lockfile import LOCK_NAME
 from ..remedies import CommandLine
+from .chains import Chain
 from .files import why_absent
-from .needs import Chain, Needs
+from .needs import Needs
 
 EARLIER_TAKE = "earlier take"
 RUN_ALL = "Restart the kernel and Run All, with a model."
 
-_ASKS_FROM_PYTHON = re.compile(r"session(?:\(\))?\.ask(?:_async)?\(")
+_SESSION_VARIABLE = re.compile(r"(\w+) *= *(?:\w+\.)?current_session\(\)")
+_NOUNS = {
+    "attachments": "attached file",
+    "variables": "attached variable",
+    "notebook": "attached cell",
+    "skill": "skill",
+    "hooks": "hook message",
+}
 _NEED_APPROVAL = ("Python", "Bash", "Write", "Edit")
 
 
@@ -33,21 +42,21 @@ class Finding:
 
 def examine(needs: Needs) -> list[Finding]:
     """Returns the problems, and then the notes."""
-    found = [*_turns(needs), *_plugins(needs), *_own_components(needs), *_files(needs)]
-    found += _approvals(needs)
+    found = [*_turns(needs), *_python_turns(needs), *_plugins(needs), *_own_components(needs)]
+    found += [*_files(needs), *_approvals(needs)]
     return sorted(dict.fromkeys(found), key=lambda finding: not finding.is_problem)
 
 
 def recorded_data(needs: Needs) -> dict[str, int]:
     """Counts what the notebook's takes hold, under the noun for each kind."""
     counts = Counter({"turn": len(needs.takes)})
-    for take in needs.takes.values():
+    for _, take in needs.takes:
         messages = (message for thread in take.threads.values() for message in thread)
         for message in (each for each in messages if isinstance(each, Input)):
             counts.update(f"{outcome.tool} result" for outcome in message.outcomes)
-            counts.update(f"{passage.origin} passage" for passage in message.passages)
+            counts.update(_NOUNS.get(each.origin, "other text") for each in message.passages)
             counts["image"] += sum(len(outcome.result.images) for outcome in message.outcomes)
-    needed = {take.id for take in needs.takes.values()}
+    needed = {take.id for _, take in needs.takes}
     held = {id for chain in needs.chains for id in chain.recording.takes}
     counts[EARLIER_TAKE] = len(held - needed)
     return dict(+counts)
@@ -70,19 +79,34 @@ def _turns(needs: Needs) -> Iterator[Finding]:
             yield Finding("turn", f"No session records the prompt in {cells}.", remedy)
     for chain in needs.chains:
         yield from _chain(chain, needs)
-    for index, take in needs.takes.items():
+    for index, take in needs.takes:
         if take.status == "failed":
             yield Finding(
                 "turn", f"The turn in {cell_name(index)} failed when it was recorded.", RUN_ALL
             )
         for reason in take.unfit.values():
             yield Finding("turn", f"The turn in {cell_name(index)} cannot replay. {reason}")
-    for index, source in needs.notebook.code_cells():
-        if not source.lstrip().startswith("%%dsh") and _ASKS_FROM_PYTHON.search(source):
-            message = (
-                f"The turns that {cell_name(index)} asks from Python are not checked or packed."
-            )
+    for index, words in needs.notebook.commands():
+        if words[0] == "undo":
+            message = f"`%dsh undo` in {cell_name(index)} throws a turn away, so it never replays."
+            yield Finding("turn", message, f"Delete that line and the turn's cell. Then: {RUN_ALL}")
+
+
+def _python_turns(needs: Needs) -> Iterator[Finding]:
+    cells = [each for each in needs.notebook.code_cells() if not prompt_of(each[1])]
+    names = [name for _, source in cells for name in _SESSION_VARIABLE.findall(source)]
+    session = "|".join([r"current_session\(\)", *names])
+    asking = re.compile(rf"(?m)^[^#\n]*\b(?:{session})\.ask(?:_async|_many)?\(")
+    with_takes = {index for index, _ in needs.takes}
+    for index, source in cells:
+        cell = cell_name(index)
+        if index in with_takes and "%dsh compact" not in source:
+            message = f"The turns that {cell} asks from Python replay if it asks the same prompts."
             yield Finding("turn", message, is_problem=False)
+        elif asking.search(source):
+            is_sure = "def " not in source  # Another cell may be what calls the function.
+            message = f"No take was found for what {cell} asks from Python."
+            yield Finding("turn", message, RUN_ALL if is_sure else "", is_sure)
 
 
 def _chain(chain: Chain, needs: Needs) -> Iterator[Finding]:
@@ -96,10 +120,9 @@ def _chain(chain: Chain, needs: Needs) -> Iterator[Finding]:
     if not recording.exists:
         cause, remedy = recording.why_absent()
         yield Finding("turn", cause, f"{RUN_ALL} {remedy}")
-    elif missing := run.prompts[len(chain.takes) :]:
-        first, *later = missing
-        ids = [take.id for take in chain.takes]
-        why = recording.why_missing(ids, needs.marks.as_recorded(first.text))
+    elif chain.missing:
+        first, *later = chain.missing
+        why = recording.why_missing(chain.ids, needs.marks.as_recorded(first.text))
         rest = listed(cell_name(prompt.index) for prompt in later)
         sentences = [f"The prompt in {cell_name(first.index)} has no take.", why]
         sentences += [f"The turns after it cannot replay either: {rest}."] if later else []
@@ -185,7 +208,7 @@ def _approvals(needs: Needs) -> Iterator[Finding]:
     lines = (words for _, words in needs.notebook.commands() if words[0] == "allow")
     allowed = {rule.partition("(")[0] for words in lines for rule in words[1:]}
     allowed |= {"Write"} if "Edit" in allowed else set()
-    calls = (call for take in needs.takes.values() for call in take.calls)
+    calls = (call for _, take in needs.takes for call in take.calls)
     used = {call.tool for call in calls if call.status != "denied"}
     if asked := [tool for tool in _NEED_APPROVAL if tool in used - allowed]:
         yield Finding(

@@ -1,7 +1,6 @@
 """Gathers what a notebook needs in order to replay: its takes, its plugins and its files."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -9,21 +8,12 @@ from typing import Any
 from ..agent.context.mentions import mentions
 from ..agent.extensions.mcp.names import full_name
 from ..agent.replay.paths.marks import PathMarks
-from ..agent.replay.recording import Recording
 from ..agent.replay.records import Take
 from ..market.api import Market
 from ..market.loadout.loadout import Active
+from .chains import Chain, find_chain
 from .files import NamedFile, existing_file, paths_in_python, paths_in_shell
-from .notebook import Notebook, PromptRun
-
-
-@dataclass(frozen=True)
-class Chain:
-    """A conversation, with the takes that Run All would try. They stop where one is missing."""
-
-    run: PromptRun
-    recording: Recording
-    takes: list[Take]
+from .notebook import Notebook
 
 
 class Needs:
@@ -46,20 +36,18 @@ class Needs:
         for run in self.notebook.conversations():
             if run.session:
                 recording = self.notebook.recording(self.project, run.session)
-                prompts = [self.marks.as_recorded(prompt.text) for prompt in run.prompts]
-                chains.append(Chain(run, recording, recording.chain(prompts)))
-        return chains
+                chains.append(find_chain(self.notebook, run, recording, self.marks))
+        return [chain for chain in chains if chain.run.prompts or chain.takes]
 
     @cached_property
-    def takes(self) -> dict[int, Take]:
-        """Each take, by the index of its prompt's cell."""
-        pairs = (zip(chain.run.prompts, chain.takes, strict=False) for chain in self.chains)
-        return {prompt.index: take for each in pairs for prompt, take in each}
+    def takes(self) -> list[tuple[int, Take]]:
+        """Each take, after the index of the cell that asks for it."""
+        return [pair for chain in self.chains for pair in chain.takes]
 
     @cached_property
     def plugins(self) -> dict[str, int]:
         """Maps the name of each plugin that is used to the first cell that uses it."""
-        used = [(index, name) for index, take in self.takes.items() for name in take.plugins]
+        used = [(index, name) for index, take in self.takes for name in take.plugins]
         used += [(index, active.origin.namespace) for index, active in self.components]
         return {name: index for index, name in sorted(used, reverse=True) if name}
 
@@ -73,7 +61,7 @@ class Needs:
             if words[0] == "skill" and words[1:] and "--show" not in words
         ]
         servers = []
-        for index, take in self.takes.items():
+        for index, take in self.takes:
             if take.prompt.startswith("/"):
                 named.append((index, skills, take.prompt.split()[0][1:]))
             for call in take.calls:
@@ -106,7 +94,7 @@ class Needs:
             yield source.partition("\n")[0].split()[-1], False
         elif not source.lstrip().startswith("%%dsh"):
             yield from paths_in_python(source)
-        if take := self.takes.get(index):
+        for take in (take for at, take in self.takes if at == index):
             yield from ((name, True) for each in mentions(take.prompt) for name in each.names)
             for call in take.calls:
                 if call.status == "denied":
@@ -123,7 +111,7 @@ class Needs:
         """Maps each file that a call created to the index of that call's cell."""
         return {
             existing_file(self.marks.reveal(change.path), self.notebook.path.parent): index
-            for index, take in reversed(self.takes.items())
+            for index, take in reversed(self.takes)
             for call in take.calls
             for change in call.changes
             if change.before == "-"

@@ -42,6 +42,8 @@ class PromptRun:
     options: tuple[str, ...] = ()
     """The options on that line, such as `--live`."""
     prompts: list[Prompt] = field(default_factory=list)
+    code_cells: list[int] = field(default_factory=list)
+    """The indexes of its other code cells, any of which may ask for turns from Python."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ class Notebook:
         return Recording(project, session, self.packed.lines(session) if self.packed else ())
 
     def conversations(self) -> list[PromptRun]:
-        """Returns the conversations that Run All would hold, leaving out those with no prompt."""
+        """Returns the conversations that Run All would hold, even those with no prompt cell."""
         runs = [PromptRun()]
         for index, source in self.code_cells():
             if text := prompt_of(source):
@@ -83,7 +85,9 @@ class Notebook:
                     runs[-1].prompts.append(Prompt(index, text, is_command=True))
                 elif name == "reset":
                     runs.append(PromptRun(runs[-1].session, runs[-1].options))
-        return [run for run in runs if run.prompts]
+            if not text:
+                runs[-1].code_cells.append(index)
+        return runs
 
 
 def read_notebook(path: Path) -> Notebook:

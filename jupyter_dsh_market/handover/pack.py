@@ -63,7 +63,8 @@ def _recordings(needs: Needs) -> dict[str, list[Any]]:
     folder = re.compile(rf"(<<dsh:project(?:\|[^<>]*)?>>)/{re.escape(below)}(?![\w.-])")
     recordings: dict[str, list[Any]] = {}
     for chain in needs.chains:
-        records = [json.loads(line) for line in chain.recording.lines(chain.takes)]
+        lines = chain.recording.lines(take for _, take in chain.takes)
+        records = [json.loads(line) for line in lines]
         # A key may have become known since the turn was recorded.
         records = map_strings(redact_json(records), lambda text: folder.sub(r"\1", text))
         recordings.setdefault(chain.run.session, []).extend(records)

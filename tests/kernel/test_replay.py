@@ -110,6 +110,46 @@ def test_a_warning_that_is_shown_only_once_is_no_difference(kernel, model, ask):
     assert "replayed" in ask("Fit it.").text
 
 
+def test_an_answer_about_a_warning_is_stale_under_another_warning(kernel, model, ask):
+    model.script("The warning means that it is slow.", "It means that it is old.")
+    kernel.do("import warnings; warnings.simplefilter('always')")
+    for text in ("Slow", "Slow", "Old"):
+        kernel.do(f"warnings.warn('{text}')", by="notebook", cell="above")
+        shown = ask("What does that mean?").text
+    assert "A warning of the cell above has changed" in shown
+
+
+def test_a_cell_that_is_attached_by_id_is_found_by_its_code_where_there_are_no_ids(kernel, model):
+    plot, prompt = "plt.plot(sales);", "%%dsh\nWhat does @cell:chart show?"
+    kernel.do("%dsh session work\nimport matplotlib.pyplot as plt\nsales = [1, 2]")
+    kernel.do(plot, by="notebook", cell="chart")
+    kernel.do("pass", by="notebook")
+    model.script("A rise.")
+    kernel.do(prompt, by="notebook")
+
+    errors = []
+    for sales in ([1, 2], [2, 1]):
+        kernel.do("pass", by="notebook", metadata={"deletedCells": ["chart"]})
+        for code in (f"%dsh session work --replay\nsales = {sales}", plot, "pass"):
+            kernel.do(code)
+        errors.append(kernel.run(prompt).error)
+    assert errors[0] == ""
+    assert "The output of cell chart has changed" in errors[1]
+
+
+@pytest.mark.parametrize(("journal", "replays"), [("delete", True), ("wal", False)])
+def test_an_insert_on_an_open_connection_is_not_made_twice(kernel, model, ask, journal, replays):
+    kernel.do("import sqlite3; db = sqlite3.connect('a.db')")
+    kernel.do(f"db.executescript('pragma journal_mode={journal}; create table t(n)');")
+    count = "db.execute('select count(*) from t').fetchone()[0]"
+    code = f"db.execute('insert into t values (1)'); db.commit(); {count}"
+    model.script(call("Python", code=code), "One row.", "It is there already.")
+    ask("Add it.")
+
+    assert ("replayed" in ask("Add it.").text) == replays
+    assert kernel.value(count) == 1
+
+
 def test_a_live_take_that_failed_does_not_hide_the_answer_before_it(kernel, model, ask):
     step = call("Python", code="1")
     model.script(step, "One.", step, fail(400, "Down"))
@@ -164,10 +204,12 @@ SHOWN = {
     "a plot of a file": "pd.read_csv('s.csv').plot();",
     "bars from a helper": "plt.bar(['a', 'b'], load()); plt.show()",
     "a scatter plot": "plt.scatter([1, 2], load());",
+    "a plot of a dict": "plt.plot(table['n']);",
     "an image": "plt.imshow([load()]);",
     "a title": "plt.title(str(load()));",
     "a row after a temporary path": "print(f'{tempfile.mktemp()},{load()[1]}')",
     "an updated display": "display('', display_id=True).update(f'AUC {load()[1]}')",
+    "a number after a time": "print(f'Wall time: 3 s, AUC {load()[1]}')",
     "a log line": "log.warning('accuracy %s', load()[1])",
 }
 SETUP = """
@@ -186,6 +228,7 @@ def test_whatever_the_model_saw_a_turn_is_stale_exactly_when_that_changes(kernel
     def put(number):
         Path("s.csv").write_text(f"n\n1\n{number}\n")
         Path("big.csv").write_text("0\n" * 2500 + f"{number}\n")
+        kernel.do(f"table = {{'n': [1, {number}]}}")
         kernel.do(f"users = pd.DataFrame({{'token': ['t{number}'], 'n': [1]}})")
         kernel.do(f"print({number})", by="notebook", cell="above")
 

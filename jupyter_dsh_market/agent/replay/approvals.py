@@ -1,24 +1,25 @@
-"""What this machine remembers of replays: approvals, versions of files, and copies.
+"""What this machine remembers of a project's replays.
 
-All of it is in the user's store, so that no recording can bring its own.
+It is in the user's store, so that no recording can bring its own approvals.
 """
 
-import os
 from collections import defaultdict
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 from ...config import store_root
-from ...system.files import writing
-from ...system.hashing import hash_bytes, hash_values
+from ...system.hashing import hash_values
 from ..types.tool import Call
 
 _HARMLESS = "harmless"
 
 
-class Ledger:
-    """One project's file of pairs, `key>value`, which is only ever added to."""
+class Approvals:
+    """The calls that need no second question, and the versions of files that replay has made.
+
+    They are kept as lines of `key>value`, in a file that is only ever added to.
+    """
 
     def __init__(self, project: Path) -> None:
         self._path = store_root() / "approvals" / hash_values(str(project))
@@ -61,15 +62,3 @@ class Ledger:
 
 def identity(call: Call) -> str:
     return hash_values(call.tool.name, dict(call.arguments), str(call.folder))
-
-
-def keep_copy(path: Path, content: bytes) -> Path:
-    """Save what a file held where no search or listing of the project finds it."""
-    copy = store_root() / "kept" / f"{hash_bytes(content)[:12]}-{path.name[-60:]}"
-    with writing(copy):
-        copy.parent.mkdir(0o700, parents=True, exist_ok=True)
-        with copy.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-    return copy

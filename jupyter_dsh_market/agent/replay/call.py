@@ -1,34 +1,41 @@
 """Records one tool call, or makes a recorded one again."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from ..permissions.targets import outputs_folder, real, shown, target
+from ..permissions.targets import outputs_folder, shown, target
+from ..tools.results import OUTPUT_LIMIT
 from ..types.content import Result
 from ..types.messages import FileChange, Outcome, Part
 from ..types.recorder import CUT_SHORT, NOT_RUN, CallRecorder, Place
 from ..types.tool import Call, CallCheck
+from .files.guard import FileGuard
 from .files.history import FileHistory
-from .files.snapshots import LARGEST_HELD, Look, is_ours
-from .matching import Tape
+from .files.snapshots import SMALL
+from .matching import MatchingTakes
 from .noise import without_noise
 from .remote_calls import RemoteCalls
 
 
 class RecordedCallRun(CallRecorder):
     def __init__(
-        self, part: Part, place: Place | None, tape: Tape, files: FileHistory, remote: RemoteCalls
+        self,
+        part: Part,
+        place: Place | None,
+        matching: MatchingTakes,
+        files: FileHistory,
+        remote: RemoteCalls,
     ) -> None:
-        self.place, self.recorded = place, place and tape.outcome(place)
+        self.place, self.recorded = place, place and matching.outcome(place)
         self.acted_remotely = False
-        self._part, self._tape, self._files, self._remote = part, tape, files, remote
+        self._part, self._matching, self._files, self._remote = part, matching, files, remote
         self._stand_in = self.recorded if self.recorded and self.recorded.recorded else None
         """The outcome that is used if the call does not run."""
         self._check: CallCheck | None = None
-        self._before = Look()
-        self._changes: list[FileChange] = []
+        self._guard: FileGuard | None = None
+        self._changes: tuple[FileChange, ...] = ()
 
     @property
     def is_reused(self) -> bool:
@@ -64,72 +71,61 @@ class RecordedCallRun(CallRecorder):
         if call.tool.acts_remotely:
             self.acted_remotely = True
             self._write_receipt(call, Result(CUT_SHORT, is_error=True))
-        if call.tool.effect == "local":
-            self._before = await asyncio.to_thread(self._files.folder.look, *self._in_view(call))
-        try:
+        run = partial(self._run_without_noise, run)
+        if call.tool.effect != "local":
             return await run(call)
-        finally:
-            if (
-                call.tool.runs_code
-            ):  # Hooks come next, and the logs that they keep are not its work.
-                self._observe(call)
+        is_complete = not self._matching.is_version1
+        self._guard = FileGuard(call, self._files, self.recorded, is_complete=is_complete)
+        return await self._guard.run(run)
 
     def finish(self, call: Call, result: Result) -> None:
-        if call.tool.edits_file:  # Only now, as a hook may have formatted the file.
-            self._observe(call)
+        if self._guard:
+            self._changes = self._guard.changes()
         elif call.tool.name == "Read" and _is_small(path := target(call)):
-            version = self._files.folder.version(path)
-            self._changes = [FileChange(str(path), version, version)]
+            version = self._files.project.version(path)
+            self._changes = (FileChange(str(path), version, version),)
         if call.tool.acts_remotely:  # Only now, as a hook may take something out of the result.
             self._write_receipt(call, result)
         tool, check = call.tool, self._check
         is_harmless = tool.runs_in_parallel or not (self._changes or tool.command_argument)
         was_permitted = tool.runs_code or (check and check.approved) or call.ctx.grants
         if is_harmless and was_permitted and not (tool.edits_file or tool.acts_remotely):
-            self._files.ledger.note_approved(call)
+            self._files.approvals.note_approved(call)
 
     def settle(self, outcome: Outcome, *, interrupted: bool) -> Outcome:
         if self._check:
-            outcome = self._completed(outcome, self._check.call, interrupted)
+            call = self._check.call
+            outcome = replace(
+                outcome,
+                changes=self._guard.changes() if self._guard else self._changes,
+                recorded=_keeps_result(call) and not interrupted,
+                repeatable=call.tool.repeatable,
+            )
         elif (used := self._stand_in) and not (interrupted or outcome.denied):
             outcome = replace(used, id=outcome.id, result=outcome.result)
             if used is self.recorded and used.tool.startswith(_OUTSIDE_DATA):
-                self._tape.unchecked[f"the result of {used.tool}, which is as recorded"] = None
+                self._matching.unchecked[f"the result of {used.tool}, which is as recorded"] = None
         self._remote.note(self._part, outcome)
         return outcome
 
-    def _completed(self, outcome: Outcome, call: Call, interrupted: bool) -> Outcome:
-        tool, result = call.tool, outcome.result
-        if not (tool.path_argument or tool.effect == "remote" or tool.name in ("Skill", "Agent")):
-            result = replace(result, text=without_noise(result.text))
-        recorded = _keeps_result(call) and not interrupted
-        changes = tuple(self._changes)
-        return replace(
-            outcome, result=result, changes=changes, recorded=recorded, repeatable=tool.repeatable
-        )
+    async def _run_without_noise(
+        self, run: Callable[[Call], Awaitable[Result]], call: Call
+    ) -> Result:
+        """Clean what code printed. Version 1 holds a hash of a long result with its noise."""
+        tool, result = call.tool, await run(call)
+        is_data = tool.path_argument or tool.effect == "remote" or tool.name in ("Skill", "Agent")
+        if is_data or (self._matching.is_version1 and len(result.text) > OUTPUT_LIMIT):
+            return result
+        return replace(result, text=without_noise(result.text))
 
     def _refusal(self, call: Call, then: Outcome, path: Path) -> Outcome:
         """The turn is stale. The model is told why, and a replay of the new take tells the same."""
         why = f"{shown(path, call.ctx.cwd)} has changed since this {call.tool.name} was recorded."
-        self._tape.go_live(why)
-        version = self._files.folder.version(path)
+        self._matching.go_live(why)
+        version = self._files.project.version(path)
         result = Result(f"{NOT_RUN} {why} Read the file first, and keep that work.", is_error=True)
         changes = (FileChange(str(path), version, version),)
         return replace(then, result=result, recorded=True, changes=changes)
-
-    def _in_view(self, call: Call) -> tuple[list[Path], list[Path]]:
-        """Return the folders and the further files that a call is watched in."""
-        if call.tool.edits_file:
-            return [], [real(target(call))]
-        return [real(call.folder), real(call.ctx.loadout.project)], list(self._files.paths)
-
-    def _observe(self, call: Call) -> None:
-        changes = self._files.folder.changes(self._before, *self._in_view(call))
-        is_edit = call.tool.edits_file
-        self._changes = [each for each in changes if is_edit or not is_ours(Path(each.path))]
-        if self.recorded:
-            is_complete = all(take.version > 1 for take in self._tape.takes[:1])
-            self._files.settle(call, self.recorded, self._before, self._changes, is_complete)
 
     def _write_receipt(self, call: Call, result: Result) -> None:
         part = self._part
@@ -141,7 +137,7 @@ _OUTSIDE_DATA = ("mcp", "WebFetch", "ReadMcpResourceTool")
 
 def _is_small(path: Path) -> bool:
     try:
-        return path.stat().st_size <= LARGEST_HELD
+        return path.stat().st_size <= SMALL
     except (OSError, ValueError):
         return False
 

@@ -1,11 +1,10 @@
 """Finds where what the model would see differs from what it saw, and words that for the user."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
-from typing import NamedTuple
 
 from ..permissions.path_rules import absolute
 from ..permissions.rules import PATH_ARGUMENTS
@@ -13,7 +12,6 @@ from ..permissions.targets import real
 from ..tools.glob import NO_MATCHES
 from ..types.content import Passage
 from ..types.messages import Input, Outcome, Part, Reply
-from ..types.recorder import GAP, SkillCommands
 from ..types.tool import NO_OUTPUT
 from . import version1
 from .files.history import FileHistory
@@ -23,13 +21,8 @@ from .records import ATTACHMENT, Take
 
 OWN_NOTEBOOK = "what it read of this notebook"
 
+_CELL = re.compile(r'<cell id="([^"]+)"')
 _END_OF_NAME = re.compile(r"[:-]\d+(?=[:-]|$)|$")
-
-
-class Difference(NamedTuple):
-    cause: str
-    remedy: str = ""
-    """It is given only if something other than undoing the change is known to help."""
 
 
 @dataclass
@@ -39,14 +32,13 @@ class Comparison:
     take: Take
     files: FileHistory
     session: str
-    skill_commands: Sequence[SkillCommands]
     unchecked: dict[str, None]
     """Collects what could not be compared."""
 
-    def differences(self, thread: str, index: int, message: Input) -> Iterator[Difference]:
+    def differences(self, thread: str, index: int, message: Input) -> Iterator[str]:
         recorded, reply = self.take.message(thread, index), self.take.message(thread, index - 1)
         if not isinstance(recorded, Input) or len(recorded.outcomes) != len(message.outcomes):
-            yield Difference("The recorded turn took other steps.")
+            yield "The recorded turn took other steps."
             return
         calls = reply.calls if isinstance(reply, Reply) and message.outcomes else ()
         for call, then, now in zip(calls, recorded.outcomes, message.outcomes, strict=False):
@@ -56,7 +48,7 @@ class Comparison:
                 yield found
         yield from self._passages(recorded, message)
 
-    def _results(self, then: Outcome, now: Outcome) -> Iterator[Difference]:
+    def _results(self, then: Outcome, now: Outcome) -> Iterator[str]:
         what = "The skill that was loaded" if now.tool == "Skill" else f"The result of {now.tool}"
         yield from self._texts(what, then.result.text, now.result.text)
         yield from self._hashes(then.result.hashes, now.result.hashes)
@@ -97,7 +89,7 @@ class Comparison:
         rest = re.sub(rf"(?<![^\s,\[({{]){name}(?![^\s,\])}}])", " ", self._comparable(text))
         return re.findall(r"[\[\](){}]|[^\s,\[\](){}]+", rest.removeprefix(NO_OUTPUT))
 
-    def _passages(self, recorded: Input, message: Input) -> Iterator[Difference]:
+    def _passages(self, recorded: Input, message: Input) -> Iterator[str]:
         before, after = _compared(recorded), _compared(message)
         for name in before | after:
             then, now = before.get(name), after.get(name)
@@ -106,7 +98,7 @@ class Comparison:
                 found = next(texts, None) or next(self._hashes(then.hashes, now.hashes), None)
             else:
                 how = f"with {name}, which is missing now" if then else f"without {name}"
-                found = Difference(f"It was recorded {how}.")
+                found = f"It was recorded {how}."
             passage = then or now
             if found and passage and (file := ATTACHMENT.match(passage.text)):
                 seen = next(iter(then.hashes.values()), None) if then else NO_FILE
@@ -114,57 +106,24 @@ class Comparison:
             if found:
                 yield found
 
-    def _hashes(self, then: Mapping[str, str], now: Mapping[str, str]) -> Iterator[Difference]:
+    def _hashes(self, then: Mapping[str, str], now: Mapping[str, str]) -> Iterator[str]:
         for name in {**then, **now} if self.take.version > 1 else ():
             if then.get(name) == "" or now.get(name) == "":
-                yield Difference(f"{name} cannot be compared with the recording.")
+                yield f"{name} cannot be compared with the recording."
             elif then.get(name) != now.get(name):
-                yield Difference(f"{name} has changed.")
+                yield f"{name} has changed."
 
-    def _texts(self, what: str, then: str, now: str) -> Iterator[Difference]:
-        """Name a skill's command if only its output differs, and otherwise the whole text."""
-        if then == now:
-            return
-        for inline in self.skill_commands:
-            frame, *texts = map(self._comparable, (inline.frame, then, now))
-            old, new = (_gaps(frame, text) for text in texts)
-            if not len(old) == len(new) == len(inline.commands):
-                continue
-            if inline.trust and old != new:
-                cause = (
-                    f"It was recorded with the commands in {inline.skill}, which are not trusted."
-                )
-                yield Difference(cause, f"Review them with `{inline.trust}`.")
-            for command, *outputs in zip(inline.commands, old, new, strict=True):
-                shown = self.files.folder.marks.shorten(command)
-                yield from self._lines(f"The output of `{shown}` in {inline.skill}", *outputs)
-        yield from self._lines(what, then, now)
-
-    def _lines(self, what: str, then: str, now: str) -> Iterator[Difference]:
-        lines = (self._comparable(text).splitlines() for text in (then, now))
-        for old, new in zip_longest(*lines, fillvalue=""):
-            if old.rstrip() != new.rstrip():
-                yield Difference(f"{what} has changed: {contrast(old, new)}")
+    def _texts(self, what: str, then: str, now: str) -> Iterator[str]:
+        lines = (self._comparable(text).split("\n") for text in (then, now) if then != now)
+        for old, new in zip_longest(*lines):
+            if old != new:
+                yield f"{what} has changed: {contrast(old or '', new or '')}"
 
     def _comparable(self, text: str) -> str:
-        marks = self.files.folder.marks
-        return marks.comparable(
-            version1.comparable(text, marks) if self.take.version == 1 else text
+        marks = self.files.project.marks
+        return (
+            version1.comparable(text, marks) if self.take.version == 1 else marks.comparable(text)
         )
-
-
-def _gaps(frame: str, text: str) -> list[str]:
-    """Return what `text` has in the frame's gaps, or nothing if the rest is not the frame."""
-    first, *pieces = (piece.strip() or piece for piece in frame.split(GAP))
-    if not text.startswith(first):
-        return []
-    rest, gaps = text.removeprefix(first), []
-    for piece in filter(None, pieces):
-        gap, found, rest = rest.partition(piece)
-        if not found:
-            return []
-        gaps.append(gap.strip())
-    return gaps
 
 
 def _compared(message: Input) -> dict[str, Passage]:
@@ -178,6 +137,8 @@ def _compared(message: Input) -> dict[str, Passage]:
             name = passage.key.replace(":", " ", 1)
         elif file := ATTACHMENT.match(passage.text):
             name = f"@{file[1]}"
+        elif cell := _CELL.match(passage.text):
+            name = f"@cell:{cell[1]}"
         same = found.get(name, Passage("", ""))
         hashes = {**same.hashes, **passage.hashes}
         found[name] = Passage(passage.origin, f"{same.text}{passage.text}\n", hashes=hashes)

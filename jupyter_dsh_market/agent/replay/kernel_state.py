@@ -4,13 +4,12 @@ The rest is not compared, or every new variable would cost a live call.
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from hashlib import sha256
 
 from ..types.last_error import TRACEBACK, is_about_an_error
 from ..types.messages import Input, Message, Reply
-from ..types.recorder import CELL_ABOVE
-from .paths.marks import PathMarks
+from ..types.recorder import CELL_ABOVE, WARNINGS_ABOVE
 
 VARIABLES = "variables"
 """The key of the passage that lists the variables, each as `name: type and shape`."""
@@ -18,7 +17,7 @@ VARIABLES = "variables"
 _ERROR = "The last error"
 
 
-def glimpsed(messages: Sequence[Message], marks: PathMarks) -> dict[str, str]:
+def as_seen(messages: Sequence[Message], comparable: Callable[[str], str]) -> dict[str, str]:
     """The kernel as the model last saw it. An error's lines may hold a password: it is hashed."""
     latest = {
         passage.key: passage.text
@@ -31,16 +30,17 @@ def glimpsed(messages: Sequence[Message], marks: PathMarks) -> dict[str, str]:
         for name, brief in re.findall(r"(?m)^(\w+): (.*)", latest.get(VARIABLES, ""))
     }
     if TRACEBACK in latest:
-        error = marks.comparable(latest[TRACEBACK]).encode(errors="replace")
+        error = comparable(latest[TRACEBACK]).encode(errors="replace")
         found[_ERROR] = sha256(error).hexdigest()[:8]
     return found
 
 
 def relied_on(seen: Mapping[str, str], turn: Sequence[Message]) -> dict[str, str]:
-    """Choose among the glimpses that were `seen` as the turn began.
+    """Return the part of what was `seen` as the turn began that its answer rests on.
 
-    A turn with no calls has nothing else to go on, so it rests on the cell above, the last error
-    and the variables that it names. Any turn rests on an error that its prompt asks about.
+    A turn with no calls has nothing else to go on, so it rests on the cell above, the last error,
+    and the variables and warnings that it speaks of.
+    Any turn rests on an error that its prompt asks about.
     """
     prompt = "".join(each.prompt for each in turn if isinstance(each, Input))
     replies = [each for each in turn if isinstance(each, Reply)]
@@ -49,12 +49,15 @@ def relied_on(seen: Mapping[str, str], turn: Sequence[Message]) -> dict[str, str
         said = " ".join([prompt, *(reply.text for reply in replies)])
         wanted |= {f"The variable {word}" for word in re.findall(r"[A-Za-z_]\w*", said, re.ASCII)}
         wanted |= {_ERROR, CELL_ABOVE}
+        wanted |= {WARNINGS_ABOVE} if "warn" in said.lower() else set()
     return {name: text for name, text in seen.items() if name in wanted}
 
 
 def changes(then: Mapping[str, str], now: Mapping[str, str]) -> Iterator[str]:
-    """A glimpse that is absent now is no change, as a later cell may be what makes it."""
+    """What is absent now is no change, as a later cell may be what makes it."""
     for name, old in then.items():
         if now.get(name, old) != old:
-            how = "" if name in (_ERROR, CELL_ABOVE) else f": it was {old} and is now {now[name]}"
+            how = (
+                f": it was {old} and is now {now[name]}" if name.startswith("The variable") else ""
+            )
             yield f"{name} has changed{how}."

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from ...errors import DshError
 from ..types.messages import Input, Message, Outcome, Reply
-from ..types.recorder import RECORD_AGAIN, Place, ReplayError, SkillCommands
+from ..types.recorder import RECORD_AGAIN, Place, ReplayError
 from . import kernel_state
-from .evidence import Comparison, Difference
+from .evidence import Comparison
 from .files.history import FileHistory
 from .records import Take, reply_key
 
@@ -17,7 +17,7 @@ def failure_key(thread: str) -> str:
     return f"{thread}: failure"
 
 
-class Tape:
+class MatchingTakes:
     """The takes that still agree with the turn, best first. With none left, the turn is live."""
 
     def __init__(
@@ -31,15 +31,20 @@ class Tape:
     ) -> None:
         """`explain` says what else has changed since a take, which may be why it is stale."""
         self.takes, self.is_strict = list(takes), is_strict
-        self.difference: Difference | None = None
-        self.skill_commands: list[SkillCommands] = []
+        self.cause = self.remedy = ""
+        """Why the turn went live. A remedy is given only if there is more to do than undo that."""
         self.unchecked: dict[str, None] = {}
         self._files, self._session, self._explain = files, session, explain
         self._outcomes: dict[tuple[str, int], Sequence[Outcome]] = {}
 
+    @property
+    def is_version1(self) -> bool:
+        return bool(self.takes) and self.takes[0].version == 1
+
     def go_live(self, cause: str, remedy: str = "") -> None:
         cause = f"{cause} {self._explain(self.takes[0])}".strip() if self.takes else cause
-        self.difference = self.difference or Difference(cause, remedy)
+        if not self.cause:
+            self.cause, self.remedy = cause, remedy
         if self.is_strict:
             raise ReplayError(cause, remedy or RECORD_AGAIN)
         self.takes = []
@@ -53,7 +58,7 @@ class Tape:
         return outcomes[place[2]] if place[2] < len(outcomes) else None
 
     def check(self, thread: str, index: int, message: Input, seen: Mapping[str, str]) -> Input:
-        """Compare a message, and the glimpses `seen` with it, and return it as it is to be sent.
+        """Compare a message and the kernel's state, and return the message as it is to be sent.
 
         While they agree with the recording, hooks say what they said then.
         """
@@ -62,7 +67,7 @@ class Tape:
         found = [next(self._differences(t, thread, index, message, seen), None) for t in self.takes]
         self._files.passed.add((thread, index))
         if found[0] and all(found):
-            self.go_live(*found[0])
+            self.go_live(found[0])
             return message
         self.takes = [take for take, each in zip(self.takes, found, strict=True) if not each]
         recorded = self.peek(thread, index)
@@ -87,16 +92,18 @@ class Tape:
             return None
         self.takes = [take for take in self.takes if take.message(thread, index) == reply]
         if len(self.takes) > 1:
-            self.takes.sort(key=lambda t: not self._files.fits(_outcomes(t, thread, index + 1)))
+            self.takes.sort(
+                key=lambda t: any(map(self._files.obstacle, _outcomes(t, thread, index + 1)))
+            )
         self._outcomes[thread, index + 1] = _outcomes(self.takes[0], thread, index + 1)
         return reply
 
     def _differences(
         self, take: Take, thread: str, index: int, message: Input, seen: Mapping[str, str]
-    ) -> Iterator[Difference]:
-        context = self._files, self._session, self.skill_commands, self.unchecked
-        yield from Comparison(take, *context).differences(thread, index, message)
-        yield from map(Difference, kernel_state.changes(take.glimpses, seen))
+    ) -> Iterator[str]:
+        comparison = Comparison(take, self._files, self._session, self.unchecked)
+        yield from comparison.differences(thread, index, message)
+        yield from kernel_state.changes(take.glimpses, seen)
 
 
 def _outcomes(take: Take, thread: str, index: int) -> Sequence[Outcome]:

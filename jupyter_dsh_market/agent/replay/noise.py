@@ -5,10 +5,26 @@ This happens before the model reads a result, so a mistake here cannot hide a st
 
 import linecache
 import re
+import tempfile
+from pathlib import Path
 
+from ...config import store_root
 from ..types.tool import NO_OUTPUT
 
-_ADDRESS = re.compile(r"(?<= at )0x[0-9a-fA-F]{4,}|\b0x[0-9a-fA-F]{9,16}(?=[>),])")
+TEMPORARY_NAME = "<temporary name>"
+TEMPORARY_FOLDER = (
+    rf"(?<![\w.>-])(?:/tmp|(?:/private)?/var/folders/\w\w/\w+/T|{re.escape(tempfile.gettempdir())})"
+)
+
+_RANDOM_NAME = re.compile(rf"{TEMPORARY_FOLDER}[/\\]+(?:tmp[a-z\d_]{{8}}|tmp\.\w+|ipykernel_\d+)")
+_TIME = re.compile(
+    r"(?:(?<=CPU times: )|(?<=Wall time: ))"  # %time
+    r"(?:(?:user |, sys: |, total: | )?[\d.e+]+ ?(?:[nμµm]?s|min|h)\b)+"
+    r"|(?<=Date:   ) *\w{3}, \d\d \w{3} \d{4}"  # statsmodels
+    r"|(?<=Time:   ) *\d\d:\d\d:\d\d(?=   +[A-Z])"
+    r"|(?<=\[)[\d:]+<[\d:?]+, +[^],\n]{1,30}"  # tqdm
+)
+ADDRESS = re.compile(r"(?<= at )0x[0-9a-fA-F]{4,}|\b0x[0-9a-fA-F]{9,16}(?=[>),])")
 _CATEGORY = r"(?:\w+Warning|\w*Deprecat)\w*: "
 _WARNING = re.compile(
     # Python ends it with the source line, if there is a file to take that from.
@@ -31,13 +47,20 @@ _SET = re.compile(rf"\{{(?:{_ITEM.pattern})(?:,\s+(?:{_ITEM.pattern}))++\}}")
 
 def without_noise(text: str) -> str:
     """A warning is shown only once per process, and a set of strings has no fixed order."""
-    text = _ADDRESS.sub("", text.replace("\r\n", "\n"))
+    text = ADDRESS.sub("", text.replace("\r\n", "\n"))
+    text = _TIME.sub("<time left out>", _RANDOM_NAME.sub(_unless_in_use, text))
     if "Warning" in text or "Deprecat" in text:
         text = _WARNING.sub(_after_warning, text)
     if "Traceback (most recent call last)" in text:
         text = _LIBRARY_FRAME.sub("", text)
     text = _SET.sub(_in_order, text).strip("\n")
     return text or NO_OUTPUT
+
+
+def _unless_in_use(found: re.Match[str]) -> str:
+    """A project or a home may itself be in a temporary folder, and the model needs its path."""
+    is_ours = any(found[0] in str(folder) for folder in (Path.cwd(), Path.home(), store_root()))
+    return found[0] if is_ours else TEMPORARY_NAME
 
 
 def _after_warning(found: re.Match[str]) -> str:

@@ -3,19 +3,18 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import count
 from typing import Literal
 from weakref import WeakKeyDictionary
 
 from ...errors import DshError
 from ...market.loadout.loadout import Loadout
-from ..conversation import Conversation, numbered
+from ..conversation import Conversation
 from ..types.events import Event, Notice, Turn
 from ..types.messages import Input, SavedTurn
 from ..types.recorder import Recorder, TurnRecorder, replay_is_forced
-from .approvals import Ledger
+from .approvals import Approvals
 from .files.history import FileHistory
-from .files.snapshots import Folder
+from .files.snapshots import ProjectFiles
 from .paths.marks import PathMarks
 from .recording import Recording, revealed
 from .records import VERSION, Take
@@ -38,9 +37,9 @@ class ReplayRecorder(Recorder):
         """With `resume`, the conversation goes on from the turns that were last recorded."""
         self.recording, self._conversation, self._marks = recording, conversation, marks
         self._mode, self._resume = mode, resume
-        self._ledger = Ledger(recording.project)
-        self._folder: Folder | None = None
-        self._is_first_turn, self._has_resumed = True, False
+        self._approvals = Approvals(recording.project)
+        self._files: ProjectFiles | None = None
+        self._is_first_turn = True
         self._asked: set[tuple[str, str]] = set()
         """The cells and prompts that have had a turn in this kernel. They are not restored."""
         self._unsaved: WeakKeyDictionary[SavedTurn, Take] = WeakKeyDictionary()
@@ -54,8 +53,8 @@ class ReplayRecorder(Recorder):
     ) -> TurnRecorder:
         marks, conversation = self._marks(loadout), self._conversation
         self._restore_above(prompt, cell, marks, emit)
-        if self._folder is None or self._folder.marks is not marks:
-            self._folder = Folder(marks)
+        if self._files is None or self._files.marks is not marks:
+            self._files = ProjectFiles(marks)
         position = conversation.position(cell)
         take = Take(VERSION, prompt, cell, repeat=conversation.repeat(prompt, cell, position))
         takes, missing = self._find(take, conversation.ids[:position], marks)
@@ -64,7 +63,7 @@ class ReplayRecorder(Recorder):
             take,
             [revealed(each, marks) for each in takes],
             self.recording,
-            FileHistory(self.recording, self._folder, self._ledger),
+            FileHistory(self.recording, self._files, self._approvals),
             RemoteCalls(self.recording, take, earlier, marks),
             [m for m in conversation.before(position) if isinstance(m, Input) and m.is_note],
             emit,
@@ -72,7 +71,7 @@ class ReplayRecorder(Recorder):
             is_strict=self.mode == "replay",
         )
         if missing:
-            turn.tape.go_live(*missing)
+            turn.matching.go_live(*missing)
         return turn
 
     def recall(
@@ -126,31 +125,20 @@ class ReplayRecorder(Recorder):
             ids = self._resumed(marks.as_recorded(prompt))
             takes = (self.recording.takes[id] for id in ids if id in self.recording.takes)
             conversation.entries = [_restored(take, "", marks) for take in takes]
-            self._has_resumed = bool(conversation.entries)
         self._is_first_turn = False
         if order := conversation.order:
-            self._asked |= {(cell, ""), (cell, order.prompts.get(cell, ""))}
-            for above, asked in order.cells_above:
-                if (above, asked) not in self._asked and not conversation.has_turn(above, asked):
-                    self._restore_cell(above, asked, marks)
+            self._asked.add((cell, order.prompts.get(cell, "")))
+            for above, asked in order.prompts_above:
+                if (above, asked) in self._asked or conversation.has_turn(above, asked):
+                    continue
+                position = conversation.position(above)
+                ids = conversation.ids[:position]
+                if found := self.recording.following(ids, marks.as_recorded(asked)):
+                    self._asked.add((above, asked))
+                    conversation.restore(position, _restored(found[0], above, marks))
         if restored := len(conversation.entries) - before:
             turns = f"{restored} earlier turn{'s' * (restored > 1)}"
             emit(Notice(f"Picked up {turns} of {self.recording.name}, without running their code."))
-
-    def _restore_cell(self, cell: str, prompt: str, marks: PathMarks) -> None:
-        """A cell with no prompt may have asked for several turns from Python."""
-        conversation, recording = self._conversation, self.recording
-        for name in [cell] if prompt else (numbered(cell, number) for number in count()):
-            position = conversation.position(name)
-            above = conversation.ids[:position]
-            if prompt:
-                takes = recording.following(above, marks.as_recorded(prompt))
-            else:
-                takes = recording.asked_by(above, name)
-            if not takes:
-                return
-            self._asked.add((cell, prompt))
-            conversation.restore(position, _restored(takes[0], name, marks))
 
     def _resumed(self, prompt: str) -> Sequence[str]:
         """Return the turns that a kernel's first turn goes on from.
@@ -161,10 +149,8 @@ class ReplayRecorder(Recorder):
         if self._resume and self.mode != "replay":
             return recording.head
         if not recording.following((), prompt):
-            for take in recording.history(prompt):
-                if (start := recording.starts.get(take.id)) and (
-                    self._resume or start.version == 1
-                ):
+            for take in filter(recording.above, recording.history(prompt)):
+                if self._resume or take.id in recording.starts:
                     return () if self._conversation.order and take.cell else recording.above(take)
         return ()
 
@@ -179,9 +165,6 @@ class ReplayRecorder(Recorder):
                 above = conversation.ids[:position]
                 entry.id = self.recording.add(self._unsaved[entry], above, marks)
                 del self._unsaved[entry]
-                if self._has_resumed:
-                    self.recording.note_start(entry.id)
-                    self._has_resumed = False
             if new and new[-1][1] is not conversation.entries[-1]:
                 self.recording.note_order(conversation.ids)
         except DshError as error:

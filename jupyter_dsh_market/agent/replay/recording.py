@@ -89,15 +89,6 @@ class Recording:
         prompt = self._prompts.get((_hash(*above), cell))
         return self.following(above, prompt) if prompt else []
 
-    def chain(self, prompts: Sequence[str]) -> list[Take]:
-        """Return the best take for each prompt in turn, up to the first prompt that has none."""
-        takes: list[Take] = []
-        for prompt in prompts:
-            if not (found := self.following([take.id for take in takes], prompt)):
-                break
-            takes.append(found[0])
-        return takes
-
     def why_missing(self, above: Sequence[str], prompt: str, repeat: int = 0) -> str:
         """Say why a prompt has no take here. Returns "" if the turn is simply new."""
         with self._lock:
@@ -153,10 +144,6 @@ class Recording:
         if tuple(ids) != self.head:
             self._append(Order(VERSION, tuple(ids)))
 
-    def note_start(self, id: str) -> None:
-        if id not in self.starts:
-            self._append(Start(VERSION, id))
-
     def note_undone(self, id: str) -> None:
         self._append(Undone(2, id))
 
@@ -174,7 +161,7 @@ class Recording:
         self.takes: dict[str, Take] = {}
         self.head: tuple[str, ...] = ()
         """The conversation as it was last recorded."""
-        self.starts: dict[str, Start] = {}
+        self.starts: set[str] = set()
         self.undone: set[str] = set()
         self.damage = ""
         self._following: dict[str, dict[str, list[Take]]] = {}
@@ -209,7 +196,7 @@ class Recording:
     def _apply(self, record: Record) -> None:
         match record:
             case Start():
-                self.starts[record.start] = record
+                self.starts.add(record.start)
             case Undone():
                 self.undone.add(record.undone)
             case Order():

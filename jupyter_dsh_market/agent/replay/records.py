@@ -55,7 +55,8 @@ class RecordedCall:
 
     @property
     def changes(self) -> list[FileChange]:
-        return changed(self.outcome) if self.outcome else []
+        """The changes that it made, without the files that it only looked at."""
+        return [c for c in self.outcome.changes if c.before != c.after] if self.outcome else []
 
 
 @dataclass(frozen=True)
@@ -173,7 +174,7 @@ class Order:
 
 @dataclass(frozen=True)
 class Start:
-    """A kernel began with this take, going on from the takes above it."""
+    """A kernel began with this take, going on from the takes above it. Only 0.1.0 wrote this."""
 
     version: Version
     start: str
@@ -192,8 +193,3 @@ Record = Take | Order | Start | Undone
 
 def reply_key(thread: str, index: int) -> str:
     return f"{thread}: {index}"
-
-
-def changed(outcome: Outcome) -> list[FileChange]:
-    """Return the changes that a call made, without the files that it only looked at."""
-    return [each for each in outcome.changes if each.before != each.after]

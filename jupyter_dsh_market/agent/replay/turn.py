@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...errors import DshError, listed
+from ..permissions.targets import shown
 from ..types.events import Event, Notice
 from ..types.frontend import Approval
 from ..types.messages import Input, Message, Part, Reply, SavedTurn
@@ -14,16 +15,16 @@ from ..types.recorder import (
     CallRecorder,
     Place,
     ReplayError,
-    SkillCommands,
     TurnRecorder,
 )
 from ..types.tool import Call, CallCheck
 from . import background, kernel_state, version1
 from .approvals import identity
 from .call import RecordedCallRun
-from .files.history import FileHistory, names_of
-from .files.snapshots import NO_FILE, UNKNOWN
-from .matching import Tape, failure_key
+from .files.history import FileHistory
+from .files.snapshots import FOLDER, NO_FILE, UNKNOWN
+from .matching import MatchingTakes, failure_key
+from .noise import without_noise
 from .recording import Recording
 from .records import Take
 from .remote_calls import RemoteCalls
@@ -46,17 +47,15 @@ class RecordedTurn(TurnRecorder):
         is_strict: bool,
     ) -> None:
         """`take` is the start of what is written if the turn goes live, and `takes` may replay."""
-        self.tape = Tape(takes, files, recording.name, is_strict=is_strict, explain=self._explain)
-        self._take, self._recording, self._files, self._remote = take, recording, files, remote
-        self._marks, self._earlier, self._emit, self._save = (
-            files.folder.marks,
-            earlier,
-            emit,
-            save,
+        self.matching = MatchingTakes(
+            takes, files, recording.name, is_strict=is_strict, explain=self._explain
         )
+        self._take, self._recording, self._files, self._remote = take, recording, files, remote
+        self._marks = files.project.marks
+        self._earlier, self._emit, self._save = earlier, emit, save
         self._completions: dict[str, str] = {}
         self._counts: Counter[str] = Counter()
-        self._glimpses: dict[str, str] = {}
+        self._kernel_state: dict[str, str] = {}
         self._background: dict[str, str] = {}
         self._packages: dict[str, str] = {}
         self._answers: dict[str, Approval] = {}
@@ -65,11 +64,11 @@ class RecordedTurn(TurnRecorder):
 
     @property
     def replaying(self) -> bool:
-        return bool(self.tape.takes)
+        return bool(self.matching.takes)
 
     @property
     def is_stale(self) -> bool:
-        return self.tape.difference is not None
+        return bool(self.matching.cause)
 
     @property
     def made_remote_call(self) -> bool:
@@ -77,29 +76,29 @@ class RecordedTurn(TurnRecorder):
 
     @property
     def date(self) -> str:
-        return self.tape.takes[0].date if self.replaying else ""
+        return self.matching.takes[0].date if self.replaying else ""
 
     @property
     def needs_local_servers(self) -> bool:
-        calls = self.tape.takes[0].calls if self.replaying else ()
+        calls = self.matching.takes[0].calls if self.replaying else ()
         return any(call.outcome and call.outcome.repeatable for call in calls)
 
     def peek(self, thread: str, index: int) -> Message | None:
-        return self.tape.peek(thread, index)
+        return self.matching.peek(thread, index)
 
     def reply(self, thread: str, index: int) -> Reply | None:
-        return self.tape.reply(thread, index)
+        return self.matching.reply(thread, index)
 
     def check(self, thread: str, index: int, message: Input) -> Input:
         if (thread, index) != ("main", 0):
-            return self.tape.check(thread, index, message, {})
+            return self.matching.check(thread, index, message, {})
         messages = [*self._earlier, message]
-        self._glimpses |= kernel_state.glimpsed(messages, self._marks)
+        self._kernel_state |= kernel_state.as_seen(messages, self._comparable_error)
         self._background |= background.given(messages, self._marks)
-        return self.tape.check(thread, index, message, self._glimpses)
+        return self.matching.check(thread, index, message, self._kernel_state)
 
     def stop_reason(self, thread: str, index: int) -> str | None:
-        take = self.tape.takes[0]
+        take = self.matching.takes[0]
         return take.reason if take.status == "stopped" and not self.peek(thread, index) else None
 
     async def complete(
@@ -108,9 +107,9 @@ class RecordedTurn(TurnRecorder):
         key, text = self._numbered(f"{thread}: {topic}"), None
         old_key = self._numbered(version1.completion_key(thread, prompt))
         if self.replaying:
-            take = self.tape.takes[0]
+            take = self.matching.takes[0]
             text = take.completions.get(old_key if take.version == 1 else key)
-        if text is None and self.tape.is_strict:
+        if text is None and self.matching.is_strict:
             raise ReplayError(
                 "A hook or a compaction asks the model something that was not recorded."
             )
@@ -118,18 +117,18 @@ class RecordedTurn(TurnRecorder):
         return self._completions[key]
 
     def going_live(self, error: DshError | None = None) -> None:
-        difference = self.tape.difference
-        if error and difference:
+        cause, remedy = self.matching.cause, self.matching.remedy
+        if error and cause:
             either = f"Undo that change, or go live, which needs a model. {error}"
-            raise ReplayError(difference.cause, difference.remedy or either) from error
+            raise ReplayError(cause, remedy or either) from error
         if error and not self._recording.exists:
             cause, remedy = self._recording.why_absent()
             raise ReplayError(
                 cause, f"{remedy} Recording it needs a model. {error.remedy}"
             ) from error
-        if difference and not self._is_announced:
+        if cause and not self._is_announced:
             self._is_announced = True
-            text = " ".join(["The recording is stale, so this goes live.", *difference])
+            text = f"The recording is stale, so this goes live. {cause} {remedy}"
             self._emit(Notice(text.strip(), "warning"))
 
     def old_reads(self, thread: str) -> list[Place]:
@@ -141,11 +140,11 @@ class RecordedTurn(TurnRecorder):
     def note_failure(self, thread: str, error: DshError) -> None:
         self._completions[failure_key(thread)] = str(error)
 
-    def note_skill_commands(self, commands: SkillCommands) -> None:
-        self.tape.skill_commands.append(commands)
+    def note_unchecked(self, what: str) -> None:
+        self.matching.unchecked[what] = None
 
-    def note_glimpse(self, name: str, value: str) -> None:
-        self._glimpses[name] = value
+    def note_kernel_state(self, name: str, value: str) -> None:
+        self._kernel_state[name] = value
 
     def note_background(self, name: str, value: str) -> None:
         self._background[name] = value
@@ -154,15 +153,17 @@ class RecordedTurn(TurnRecorder):
         self._packages |= versions
 
     def comparable(self, text: str) -> str:
+        if self.matching.is_version1:
+            return version1.without_volatile(text, self._marks)
         return self._marks.comparable(text)
 
     def hash_file(self, path: Path) -> str:
-        version = self._files.folder.version(path)
+        version = self._files.project.version(path)
         return "" if version in (NO_FILE, UNKNOWN) else version
 
     def calls_to_review(self) -> list[Part]:
         is_due, self._is_reviewed = self.replaying and not self._is_reviewed, True
-        calls = self.tape.takes[0].calls if is_due else ()
+        calls = self.matching.takes[0].calls if is_due else ()
         return [
             call.part
             for call in calls
@@ -179,24 +180,27 @@ class RecordedTurn(TurnRecorder):
         call = check.call
         if not self.replaying:
             return None
-        same = (c for c in self.tape.takes[0].calls if c.arguments == call.arguments and c.outcome)
+        same = (
+            c for c in self.matching.takes[0].calls if c.arguments == call.arguments and c.outcome
+        )
         changes = (change for each in same if each.outcome for change in each.outcome.changes)
-        if call.tool.runs_code and (names := dict.fromkeys(names_of(changes, call.ctx.cwd))):
+        names = {shown(Path(c.path), call.ctx.cwd): None for c in changes if c.before != FOLDER}
+        if call.tool.runs_code and names:
             check.effects = f"When it was recorded, this call changed {listed(list(names))}."
-        elif self._files.ledger.is_approved(call):
+        elif self._files.approvals.is_approved(call):
             return Approval("once")
         return self._answers.get(identity(call))
 
     def begin_call(self, part: Part, place: Place | None) -> CallRecorder:
-        self._calls.append(RecordedCallRun(part, place, self.tape, self._files, self._remote))
+        self._calls.append(RecordedCallRun(part, place, self.matching, self._files, self._remote))
         return self._calls[-1]
 
     def end_turn(
         self, saved: SavedTurn, threads: Mapping[str, Sequence[Message]], stop_reason: str
     ) -> None:
         if self.replaying:
-            saved.id = self.tape.takes[0].id
-            self._say_what_differs(self.tape.takes[0])
+            saved.id = self.matching.takes[0].id
+            self._say_what_differs(self.matching.takes[0])
             self._save(saved, None)
             return
         take = replace(
@@ -205,20 +209,23 @@ class RecordedTurn(TurnRecorder):
             reason=stop_reason,
             threads={name: tuple(messages) for name, messages in threads.items()},
             completions=self._completions,
-            glimpses=kernel_state.relied_on(self._glimpses, saved.messages),
+            glimpses=kernel_state.relied_on(self._kernel_state, saved.messages),
             background=self._background,
             packages=self._packages,
         )
         self._save(saved, take)
 
+    def _comparable_error(self, text: str) -> str:
+        return self.comparable(text if self.matching.is_version1 else without_noise(text))
+
     def _say_what_differs(self, take: Take) -> None:
         changed = [*background.package_changes(take.packages, self._packages)]
-        unchecked = list(self.tape.unchecked)
+        unchecked = list(self.matching.unchecked)
         if take.version == 1:
             unchecked.append(version1.NOT_CHECKED)
         else:
             changed += background.changes(take.background, self._background)
-        if CELL_ABOVE in take.glimpses and CELL_ABOVE not in self._glimpses:
+        if CELL_ABOVE in take.glimpses and CELL_ABOVE not in self._kernel_state:
             unchecked.append("the output of the cell above, which has not run")
         if changed:
             again = "`--live` asks the model again."

@@ -3,7 +3,7 @@
 import re
 
 from ..types.tool import HINT, LOGGED
-from .noise import without_noise
+from .noise import ADDRESS, TEMPORARY_FOLDER, TEMPORARY_NAME, without_noise
 from .paths.marks import PathMarks
 
 NOT_CHECKED = (
@@ -14,12 +14,23 @@ NOT_CHECKED = (
 _UNCOMPARED = re.compile(
     rf"{re.escape(LOGGED)}(?s:.*)|\n\[drawn from \w+, checksum \w+\]|{HINT}.+(?:\n.+)*"
 )
+_TEMPORARY = rf"(?:{TEMPORARY_FOLDER}[/\\]|<<dsh:store>>[/\\]outputs[/\\]|{TEMPORARY_NAME})"
+_VOLATILE = re.compile(
+    r"\b(?:CPU times|Wall time): .*|\[[\d:]+<[\d:?]+, [^]\n]{1,40}\]|(?<=/python3)\.\d+t?(?=/)"
+    r"|\bDate: +\w{3}, \d\d \w{3} \d{4} +|\bTime: +\d\d:\d\d:\d\d +(?=[A-Z])"
+    rf"""|{ADDRESS.pattern}|{_TEMPORARY}(?:<<dsh:session>>)?[^\s'"`)\],;]*"""
+)
+
+
+def without_volatile(text: str, marks: PathMarks) -> str:
+    """Version 1 ignored times and the whole path of a temporary file, even in a text's hash."""
+    return _VOLATILE.sub("", marks.comparable(text))
 
 
 def comparable(text: str, marks: PathMarks) -> str:
-    """Version 1 has the noise in its results, and ignored the whole path of a temporary file."""
-    text = marks.as_recorded(without_noise(_UNCOMPARED.sub("", text)))
-    return re.sub(rf"""{marks.temporary}[/\\][^\s'"`)\],;]*""", "", text)
+    """Its results have their noise in them, and spaces at the end of a line made no difference."""
+    text = without_volatile(without_noise(_UNCOMPARED.sub("", text)), marks)
+    return re.sub(r"(?m)[ \t]+$", "", marks.as_recorded(text))
 
 
 def completion_key(thread: str, prompt: str) -> str:

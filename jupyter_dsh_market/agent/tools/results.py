@@ -38,13 +38,13 @@ def presentable(
     text = redact(result.text)
     if len(text) <= limit:
         return replace(result, text=text, data=redact_json(result.data))
-    path = outputs_folder() / f"{checksum(text)}.txt"
+    whole = comparable(text)
+    path = outputs_folder() / f"{checksum(whole)}.txt"
     try:
         replace_file(path, text, private=True, durable=False)
         rest = f"Read all of it in {path}"
     except DshError as error:
         rest = error.cause
-    whole = comparable(text)
     note = f"[Cut from {len(whole):,} characters, checksum {checksum(whole)}. {rest} ]"
 
     def cut(each: str) -> str:

@@ -9,7 +9,6 @@ A message's place in a turn is its `thread` (`main` or a subagent's id) and its 
 
 import os
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from ...errors import DshError
@@ -23,10 +22,10 @@ from .tool import Call, CallCheck
 RECORD_AGAIN = "Undo that change, or record the turn again: run it without --replay and DSH_REPLAY."
 NOT_RUN = "This call did not run."
 CUT_SHORT = "This call was interrupted, and may have had an effect."
-GAP = "\0"
-CELL_ABOVE = "The output of the cell above"
-"""The name of a glimpse. `MODEL`, and names that start with `CELL`, are background."""
+CELL_ABOVE, WARNINGS_ABOVE = "The output of the cell above", "A warning of the cell above"
+"""These name parts of the kernel's state."""
 MODEL, CELL = "model", "cell:"
+"""`MODEL`, and names that start with `CELL`, name parts of the background."""
 
 Place = tuple[str, int, int]
 """Where a call's outcome is: its thread, the index of its message, and its number in that."""
@@ -41,18 +40,6 @@ class ReplayError(DshError):
 
 def replay_is_forced() -> bool:
     return os.environ.get("DSH_REPLAY", "").lower() not in ("", "0", "false", "no", "off")
-
-
-@dataclass(frozen=True)
-class SkillCommands:
-    """The commands whose output went into a skill's text, so that replay can name what changed."""
-
-    skill: str
-    frame: str
-    """The skill's text, with a `GAP` in place of each output."""
-    commands: Sequence[str]
-    trust: str
-    """The command that would trust them, if they did not run."""
 
 
 class CallRecorder:
@@ -144,7 +131,7 @@ class TurnRecorder:
         """Once the turn is live, return the calls whose results came from the recording."""
         return []
 
-    def note_glimpse(self, name: str, value: str) -> None:
+    def note_kernel_state(self, name: str, value: str) -> None:
         """Note something that the model is shown unasked, and that its answer may rest on."""
 
     def note_background(self, name: str, value: str) -> None:
@@ -154,7 +141,8 @@ class TurnRecorder:
 
     def note_failure(self, thread: str, error: DshError) -> None: ...
 
-    def note_skill_commands(self, commands: SkillCommands) -> None: ...
+    def note_unchecked(self, what: str) -> None:
+        """Note evidence that this front end cannot compare, which a replayed turn then names."""
 
     def comparable(self, text: str) -> str:
         """Return `text` without what differs between machines, such as the project's path."""

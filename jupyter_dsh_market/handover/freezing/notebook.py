@@ -10,6 +10,7 @@ import nbformat
 from ...errors import DshError
 from ...market.loadout.loadout import Loadout
 from ...system.files import replace_file
+from ..chains import find_chain
 from ..notebook import Notebook, Prompt
 from ..packed import is_packed_cell
 from .cells import Cell, CellWriter
@@ -65,19 +66,19 @@ def _turns(
 ) -> Iterator[tuple[Prompt, ShownTurn]]:
     """Yields each prompt with the answer that its cell shows, or else with its take."""
     for run in notebook.conversations():
-        takes = []
+        takes = {}
         shown = [
             turn_in_outputs(notebook.document.cells[each.index].outputs, each.text)
             for each in run.prompts
         ]
         if run.session and not all(shown):
-            recorded = [paths.marks.as_recorded(each.text) for each in run.prompts]
-            takes = notebook.recording(loadout.project, run.session).chain(recorded)
-        for number, (prompt, turn) in enumerate(zip(run.prompts, shown, strict=True)):
+            recording = notebook.recording(loadout.project, run.session)
+            takes = dict(find_chain(notebook, run, recording, paths.marks).turns)
+        for prompt, turn in zip(run.prompts, shown, strict=True):
             if prompt.is_command:
                 continue
-            if not turn and number < len(takes):
-                turn = turn_in_take(takes[number])
+            if not turn and prompt.index in takes:
+                turn = turn_in_take(takes[prompt.index])
             if not turn and not prompt.is_done:
                 raise DshError(
                     f"The prompt in cell {prompt.index + 1} has no saved or recorded answer.",

@@ -15,15 +15,12 @@ from ...agent.conversation import Conversation
 from ...agent.permissions.path_rules import absolute
 from ...agent.permissions.targets import real, shown, target
 from ...agent.prompt_cell import prompt_of
-from ...agent.replay.noise import without_noise
 from ...agent.tools.builtin import attach
 from ...agent.tools.cells import ON_ITS_OWN, PRIVATE_MARK, find_cell, render_cells, short_id
 from ...agent.tools.files import in_thread
 from ...agent.tools.read import MOST_IMAGES, READ, read
-from ...agent.tools.results import checksum
 from ...agent.types.extension import Extension, ExtensionContext, Passage
 from ...agent.types.order import CellOrder
-from ...agent.types.recorder import CELL, CELL_ABOVE
 from ...agent.types.tool import Call, Result, Tool
 from ...connectors.event_loop import wait_for
 from ...errors import DshError, NotFoundError
@@ -33,6 +30,7 @@ from ..request import current_request
 from .cells import CellOutline, CellsInColab, CellsOnScreen, CellSource, CellsThatRan
 from .channel import PageGoneError, open_page
 from .context import NOTEBOOK, choose_excerpt, without_cells
+from .evidence import AttachedCell, note_cells_above
 from .ran_cells import track_cells
 from .reading import marked_as_saved, read_cells, saved_notebook
 
@@ -110,9 +108,9 @@ class OpenNotebook(Extension):
             [each.id for each in above if each.prompt and self._is_edited(each)],
         )
         if ctx.is_recorded:
-            self._note_cells(
-                ctx, [each for each in above if each.type == "code" and not each.prompt]
-            )
+            code = (each for each in above if each.type == "code" and not each.prompt)
+            ran = self._ran.finished()
+            note_cells_above(ctx, [ran.get(each.id) for each in code if not each.is_private])
         heading = "Cells that the user has run, oldest first."
         if path and isinstance(look.source, CellsOnScreen):
             heading = f"Cells above this prompt in the open notebook, {shown(path, ctx.cwd)}."
@@ -133,20 +131,6 @@ class OpenNotebook(Extension):
     def completions(self, ctx: ExtensionContext) -> Sequence[str]:
         """Returns only the start of a mention. `cell_completions` has the ids that may follow."""
         return [f"@{MENTION}"] if open_page() else []
-
-    def _note_cells(self, ctx: ExtensionContext, above: Sequence[CellOutline]) -> None:
-        """Tell the recording of the code cells above, as they ran in this kernel.
-
-        The page's copy is not used, so that JupyterLab and nbconvert note the same.
-        """
-        ran, recorder = self._ran.finished(), ctx.recorder
-        cells = [ran.get(each.id) for each in above if not each.is_private]
-        for cell in (each for each in cells if each and each.shown is not None):
-            recorder.note_background(CELL + checksum(redact(cell.source.strip()))[:8], "")
-        shown = (cells[-1] and cells[-1].shown) if cells else ""
-        if isinstance(shown, str):
-            text = recorder.comparable(without_noise(redact(shown)))
-            recorder.note_glimpse(CELL_ABOVE, checksum(text)[:8])
 
     async def _look_at_notebook(self, ctx: ExtensionContext) -> _Look:
         if self._look is None or self._look.turn is not ctx.turn:
@@ -181,15 +165,24 @@ class OpenNotebook(Extension):
 
     async def _attach_cell(self, ctx: ExtensionContext, wanted: str) -> Passage | None:
         look = await self._look_at_notebook(ctx)
-        ids = [each.id for each in look.cells]
+        ids, ran = [each.id for each in look.cells], self._ran.finished()
+        attached = AttachedCell(ctx, wanted)
         try:
-            one = [ids[find_cell(ids, wanted)]]
+            id = ids[find_cell(ids, wanted)]
         except NotFoundError:
-            return None
-        if look.cells[ids.index(one[0])].is_private:
+            if not isinstance(look.source, CellsThatRan):
+                return None
+            if not (id := attached.find(ran) or ""):
+                return attached.unchecked()
+        if is_private := look.cells[ids.index(id)].is_private:
             ctx.notice(f"@{MENTION}{wanted} is marked private, so it was not attached.", "warning")
-        text, images = render_cells(await look.source.fetch(one, ON_ITS_OWN, one), ON_ITS_OWN)
-        return Passage(NOTEBOOK, text, images=tuple(image for _, image in images[:MOST_IMAGES]))
+        cells = await look.source.fetch([id], ON_ITS_OWN, [id])
+        cells = [{**cell, "id": short_id(wanted)} for cell in cells]
+        text, images = render_cells(cells, ON_ITS_OWN)
+        passage = Passage(NOTEBOOK, text, images=tuple(image for _, image in images[:MOST_IMAGES]))
+        if is_private or not (ctx.is_recorded and cells):
+            return passage
+        return attached.as_evidence(passage, "".join(cells[0]["source"]), ran.get(id))
 
     async def _run_read(self, call: Call) -> Result:
         if real(target(call)) != self._path():

@@ -16,7 +16,7 @@ from tests.support.repositories import skill, write_tree
 
 SCHEMA = json.loads((Path(__file__).parents[3] / "schemas/recording.schema.json").read_text())
 RECORDING = Path(".dsh/sessions/churn.jsonl")
-COUNT = call("Bash", command="cat data; echo ran >> log")
+COUNT = call("Bash", command="cat data; echo ran >> runs.log")
 
 
 @pytest.fixture
@@ -44,7 +44,7 @@ def test_replay_needs_no_model_and_runs_local_tools(recorded, restart, no_model)
         ("There are 12.", True),
         ("Because of prices.", True),
     ]
-    assert Path("log").read_text() == "ran\nran\n"
+    assert Path("runs.log").read_text() == "ran\nran\n"
     assert (session.frontend.reviews, session.frontend.notices) == ([], [])
     assert RECORDING.read_bytes() == before
 
@@ -56,7 +56,7 @@ def test_a_recording_from_someone_else_runs_nothing_unasked(
     with pytest.raises(DshError, match=r"(?s)Bash needs permission.*%dsh allow"):
         restart().ask("How many customers left last year?")
 
-    assert Path("log").read_text() == "ran\n"
+    assert Path("runs.log").read_text() == "ran\n"
     assert restart("replay", "once").ask("How many customers left last year?").replayed
 
 
@@ -151,7 +151,7 @@ def test_a_denied_call_stays_denied(model, restart):
     restart(decide="deny").ask("Count")
 
     assert restart("replay", "once").ask("Count").steps[0].status == "denied"
-    assert not Path("log").exists()
+    assert not Path("runs.log").exists()
 
 
 def test_addresses_and_temporary_paths_are_no_difference(model, restart):
@@ -159,7 +159,7 @@ def test_addresses_and_temporary_paths_are_no_difference(model, restart):
 
     async def look(call):
         kept.append(object())
-        return Result(f"{kept[-1]!r} in {tempfile.gettempdir()}/tmp{len(kept)}/x.csv")
+        return Result(f"{kept[-1]!r} in {tempfile.gettempdir()}/tmpab_cd{len(kept):03}/x.csv")
 
     model.script(call("Look"), "Seen.")
     restart(Look=("none", look)).ask("Look")
@@ -183,13 +183,13 @@ STATUS = {"skills/tidy/SKILL.md": skill("tidy", "Tidies.", "Now: !`cat a` and !`
 
 
 @pytest.mark.parametrize("output", ["2 files", ""])
-def test_a_skills_command_is_named_when_only_its_output_differs(model, restart, install, output):
+def test_the_output_of_a_skills_command_is_evidence(model, restart, install, output):
     root = install("data", STATUS)
     write_tree(Path(), {"a": "main", "b": "1 file"})
     model.script("Tidied.")
     restart().ask("/tidy")
     Path("b").write_text(output)
-    with pytest.raises(DshError, match="output of `cat b` in data:tidy has changed: it was '1 f"):
+    with pytest.raises(DshError, match="data:tidy has changed: it was 'Now: main and 1 file'"):
         restart("replay").ask("/tidy")
 
     Path("b").write_text("1 file")
@@ -199,7 +199,7 @@ def test_a_skills_command_is_named_when_only_its_output_differs(model, restart, 
 
 
 @pytest.mark.parametrize("replies", [[], [call("Skill", skill="data:tidy")]])
-def test_missing_trust_is_the_one_cause_and_remedy(model, restart, install, no_model, replies):
+def test_missing_trust_is_named_with_its_remedy(model, restart, install, no_model, replies):
     install("data", STATUS)
     write_tree(Path(), {"a": "main", "b": "1 file"})
     model.script(*replies, "Tidied.")
@@ -208,8 +208,9 @@ def test_missing_trust_is_the_one_cause_and_remedy(model, restart, install, no_m
     no_model()
 
     session = restart()
-    with pytest.raises(DshError, match=r"not trusted\.\nReview them with `%dsh trust data@\S+`.$"):
+    with pytest.raises(DshError, match="not run, because the user has not trusted it"):
         session.ask(prompt)
+    assert "wait for trust: %dsh trust data@" in session.frontend.notices[0]
     assert not any("goes live" in notice for notice in session.frontend.notices)
 
 
@@ -334,7 +335,7 @@ def test_going_live_does_not_file_the_same_ticket_again(model, restart):
 
 def test_a_recording_cannot_use_a_skills_grants(model, restart, install):
     install("p", {"skills/s/SKILL.md": skill("s", "Runs.", allowed_tools="Bash")})
-    model.script(call("Skill", skill="p:s"), call("Bash", command="echo ran >> log"), "Done.")
+    model.script(call("Skill", skill="p:s"), call("Bash", command="echo ran >> runs.log"), "Done.")
     restart().ask("go")
     assert restart("replay", "once").ask("go").replayed
 
@@ -358,7 +359,7 @@ def test_only_continue_goes_on_from_the_recorded_turns_and_that_replays(recorded
     model.script("Cut prices.", "About what?")
     restart(resume=True).ask("What now?")
     assert "Because of prices." in model.sent()
-    assert Path("log").read_text() == "ran\n"
+    assert Path("runs.log").read_text() == "ran\n"
     assert restart("replay", resume=True).ask("What now?").text == "Cut prices."
 
     assert restart().ask("Why?").text == "About what?"
@@ -375,10 +376,11 @@ def test_the_turns_above_are_the_prompt_cells_above(recorded, restart, model):
     assert (turn.text, turn.replayed) == ("Because of prices.", True)
     assert notices == ["Picked up 1 earlier turn of churn, without running their code."]
 
-    model.script("Hello.", "About what?")
+    model.script("Hello.", "About what?", "About what?")
     ask("new", new="Hi", a=FIRST, b="Why?")
     ask("b", b="Why?")
-    assert not any("There are 12." in model.sent(number) for number in (0, 1))
+    ask("c", a="", c="And?")  # The first prompt's cell now holds plain code.
+    assert not any("There are 12." in model.sent(number) for number in range(3))
 
 
 def test_an_undone_answer_is_never_replayed_or_picked_up(recorded, restart, model):

@@ -2,13 +2,16 @@
 
 import random
 import shutil
-from contextlib import suppress
+import sqlite3
+import sys
+from contextlib import closing, suppress
 from pathlib import Path
 
 import nbformat
 import pytest
 
 from jupyter_dsh_market import DshError
+from tests.support.internals.agent import Result
 from tests.support.internals.system import store_root
 from tests.support.model import call
 from tests.support.repositories import commit, write_tree
@@ -91,37 +94,102 @@ STEPS = [
     bash("mkdir -p out && echo 1 > out/a.csv"),
     bash("rm -rf out"),
     bash("git checkout -q -- clean.py"),
+    bash("git clean -qf -- '*.tmp'"),
+    bash("grep -q load clean.py || echo 'load()' > clean.py"),
     call("Write", file_path="report.md", content="Draft\n"),
     VAT,
 ]
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_a_change_by_hand_between_any_two_steps_survives(model, new_session, project, seed):
     choose = random.Random(seed)
     commit(project)
     steps = choose.sample(STEPS, 4)
+    names = choose.sample(["report.md", "clean.py", "out/a.csv", "out/mine.csv", "a.tmp"], 3)
 
-    def run_all(mode, edit_before=None):
+    def run_all(mode, edits):
         session = new_session("always")
         session.record("churn", mode)
         for number in range(len(steps)):
-            if number == edit_before:
-                write_tree(project, {name: "My own work\n"})
+            write_tree(project, {name: "My own work\n" for name in edits if edits[name] == number})
             with suppress(DshError):
                 session.ask(f"Step {number}")
 
     model.script(*(reply for step in steps for reply in (step, "Done.")))
-    run_all("auto")
-    name = choose.choice(["report.md", "clean.py", "out/a.csv", "out/mine.csv"])
-    run_all("replay", edit_before=choose.randrange(len(steps)))
+    run_all("auto", {})
+    run_all("replay", {name: choose.randrange(len(steps)) for name in names})
 
-    if not (Path(name).exists() and "My own work" in Path(name).read_text()):
-        # Only a call that left the file alone when it was recorded cannot be stopped beforehand.
-        assert name == "clean.py"
-        assert [path.read_text() for path in store_root().glob("kept/*clean.py")] == [
-            "My own work\n"
-        ]
+    assert [Path(name).read_text() for name in names] == ["My own work\n"] * 3
+
+
+@pytest.mark.parametrize("size", [0, 70 * 2**20], ids=["small", "too large to hold"])
+def test_a_file_that_the_call_left_alone_when_recorded_is_put_back(model, restart, project, size):
+    commit(project)
+    model.script(bash("git checkout -q -- ."), "Clean.", "Your edit is still there.")
+    restart(decide="once").ask("Tidy up")
+    SCRIPT.write_bytes(mine := b"mine()" + bytes(size))
+
+    assert restart(allow=["Bash"]).ask("Tidy up").text == "Your edit is still there."
+    assert "would have lost work in clean.py, so it was put back" in model.sent()
+    assert restart("replay", allow=["Bash"]).ask("Tidy up").text == "Your edit is still there."
+    assert SCRIPT.read_bytes() == mine
+
+
+def test_a_file_that_the_user_saved_during_a_call_stays_as_saved(model, restart):
+    async def train(call):
+        if saved:
+            SCRIPT.write_text(saved)
+        return Result("Trained.")
+
+    saved = ""
+    model.script(call("Train"), "Done.")
+    restart(decide="once", Train=("local", train)).ask("Train")
+    saved, session = "saved()", restart("replay", "once", Train=("local", train))
+    session.frontend.answer = {"other": True}
+
+    assert session.ask("Train").replayed
+    assert "clean.py changed during" in session.frontend.forms[0].message
+    assert SCRIPT.read_text() == saved
+
+
+def sql(statement):
+    code = f"import sqlite3; db = sqlite3.connect('a.db'); db.executescript('{statement}')"
+    return bash(f'{sys.executable} -c "{code}"')
+
+
+def rows():
+    with closing(sqlite3.connect("a.db")) as database:
+        return database.execute("select count(*) from t").fetchone()[0]
+
+
+@pytest.mark.parametrize("is_new", [True, False])
+def test_rows_are_never_added_twice(run_all, project, monkeypatch, is_new):
+    create, insert = "create table if not exists t(n);", "insert into t values (1)"
+    if not is_new:
+        with closing(sqlite3.connect("a.db")) as database:
+            database.execute(create)
+    run_all([sql(create + insert)], [sql(insert), bash("echo '# note' >> clean.py")])
+    ended = 2, FIRST + "# note\n"
+    run_all()
+    assert (rows(), SCRIPT.read_text()) == ended
+
+    monkeypatch.chdir(shutil.copytree(project, f"{project} clone"))
+    assert any("clean.py already held this call's work" in each for each in run_all().notices)
+    assert (rows(), SCRIPT.read_text()) == ended
+
+
+def test_a_result_file_follows_new_data_and_outlives_a_call_that_fails(model, restart):
+    Path("data").write_text("12")
+    model.script(bash("test -e data && cp data out"), "Copied.")
+    restart(decide="once").ask("Copy")
+    Path("data").write_text("13")
+    assert restart("replay", "once").ask("Copy").replayed
+
+    Path("data").unlink()
+    with pytest.raises(DshError, match="result of Bash has changed"):
+        restart("replay", "once").ask("Copy")
+    assert Path("out").read_text() == "13"
 
 
 @pytest.mark.parametrize("change", [VAT, WRITE, bash("echo new > clean.py"), bash("rm clean.py")])

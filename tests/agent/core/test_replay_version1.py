@@ -31,7 +31,9 @@ def test_they_open_whole_and_fit_the_schema(project, name):
     lines = [json.loads(line) for line in recording.path.read_text("utf-8").splitlines()]
     takes = [line for line in lines if "threads" in line]
 
-    chain = recording.chain([take["prompt"] for take in takes])
+    chain = []
+    for take in takes:
+        chain += recording.following([each.id for each in chain], take["prompt"])[:1]
     assert [json.loads(line) for line in recording.lines(chain)] == takes
     for line in lines:
         jsonschema.validate(line, SCHEMA)

@@ -9,8 +9,7 @@ from ....formats.templates.placeholders import expand
 from ....market.loadout.loadout import Active
 from ...tools.builtin import attach
 from ...types.extension import ExtensionContext, Passage
-from ...types.recorder import GAP, SkillCommands
-from .inline import run_commands, trust_command, with_own_rules
+from .inline import run_commands, with_own_rules
 from .rendering import assemble, file_of, plain_text, substitution_for, text_variables
 
 Caller = Literal["user", "model"]
@@ -57,24 +56,16 @@ async def render(ctx: ExtensionContext, active: Active[Skill], arguments: str) -
         outputs = await run_commands(ctx, active, substitution, grants, environment)
     attached = await _attach(ctx, active, substitution.mentions())
     folder = file_of(active).parent
-
-    def text(outputs: Sequence[str] | None) -> str:
-        parts = (
-            f'<skill name="{active.name}">',
-            f"Its own files are in {folder}" if active.component.kind == "skill" else "",
-            assemble(substitution, outputs),
-            active.origin.components.skill_instructions,
-            *(each.text for each in attached),
-            "</skill>",
-        )
-        return "\n\n".join(filter(None, parts))
-
-    if outputs and ctx.recorder.replaying:
-        frame = text([GAP] * len(outputs))
-        inline = SkillCommands(active.name, frame, substitution.commands(), trust_command(active))
-        ctx.recorder.note_skill_commands(inline)
+    parts = (
+        f'<skill name="{active.name}">',
+        f"Its own files are in {folder}" if active.component.kind == "skill" else "",
+        assemble(substitution, outputs),
+        active.origin.components.skill_instructions,
+        *(each.text for each in attached),
+        "</skill>",
+    )
     images = tuple(image for each in attached for image in each.images)
-    return Passage("skill", text(outputs), f"skill:{active.name}", images)
+    return Passage("skill", "\n\n".join(filter(None, parts)), f"skill:{active.name}", images)
 
 
 def apply_frontmatter(ctx: ExtensionContext, active: Active[Skill]) -> None:

@@ -1,4 +1,4 @@
-"""Keeps replay from destroying work, by following each file through its recorded versions.
+"""Follows each file through its recorded versions, to tell the recording's work from the user's.
 
 A version is *known* to a call if the call found the file so, or if recorded calls lead to it from
 what the call left. Nothing leads to a hand edit. A file is *ahead* if it already holds a version
@@ -6,20 +6,16 @@ that calls which are still to come will make, as it does in a second run or in a
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
-from ....errors import DshError
-from ....remedies import CommandLine
-from ...permissions.targets import real, shown
+from ...permissions.targets import real
 from ...types.messages import FileChange, Outcome
-from ...types.tool import Call
-from ..approvals import Ledger, keep_copy
+from ..approvals import Approvals
 from ..recording import Recording
 from ..records import Take
-from .snapshots import FOLDER, NO_FILE, UNKNOWN, Folder, Look
+from .snapshots import FOLDER, JOURNALS, NO_FILE, UNKNOWN, ProjectFiles
 
 Changes = dict[Path, list[FileChange]]
 
@@ -27,14 +23,31 @@ Changes = dict[Path, list[FileChange]]
 class FileHistory:
     """What a recording says of files, held against the files as they are now, for one turn."""
 
-    def __init__(self, recording: Recording, folder: Folder, ledger: Ledger) -> None:
-        self.folder, self.ledger, self._recording = folder, ledger, recording
+    def __init__(self, recording: Recording, project: ProjectFiles, approvals: Approvals) -> None:
+        self.project, self.approvals, self._recording = project, approvals, recording
         self.passed: set[tuple[str, int]] = set()
         """The thread and index of each message of results that has been compared so far."""
 
-    @property
-    def paths(self) -> Iterable[Path]:
-        return self._everything.keys()
+    @cached_property
+    def recorded(self) -> Changes:
+        """The changes that any take has made to each file."""
+        calls = (call for take in self._recording.changing_files() for call in take.calls)
+        return self._by_path(change for call in calls for change in call.changes)
+
+    def path(self, change: FileChange) -> Path:
+        return real(Path(self.project.marks.reveal(change.path)))
+
+    def holds(self, change: FileChange, version: str) -> bool:
+        """Return whether the file holds a recorded version, or what replay made in place of it."""
+        now = self.project.version(self.path(change))
+        return now != UNKNOWN and now in {version, *self.approvals.remade_as(version)}
+
+    def is_made(self, change: FileChange) -> bool:
+        """Return whether the file is as this change left it, or as recorded calls then made it."""
+        path = self.path(change)
+        if change.before == FOLDER or self.holds(change, change.before):
+            return False
+        return path.is_file() and self.leads(change.after, self.project.version(path), path)
 
     def obstacle(self, then: Outcome) -> Path | None:
         """Return a file that holds work which running this call again could destroy."""
@@ -43,18 +56,15 @@ class FileHistory:
             path = self.path(change)
             if change.before == FOLDER:
                 inside = (each for each in path.rglob("*") if each.is_file() and each not in own)
-                if new := next(filter(self._is_users, inside), None):
-                    return new
-            elif self.folder.version(path) not in {NO_FILE, change.before} - {
-                UNKNOWN
-            } and not self.has(change):
+                for each in inside:
+                    if not self.leads(NO_FILE, self.project.version(each), each):
+                        return each
+            elif self.is_made(change):
+                if change.before != change.after and self._is_open_database(path):
+                    return path
+            elif not (self.holds(change, change.before) or self.project.version(path) == NO_FILE):
                 return path
         return None
-
-    def has(self, change: FileChange) -> bool:
-        """Return whether the file is as this change left it, or as recorded calls then made it."""
-        path = self.path(change)
-        return self._leads(change.after, path, self._everything.get(path, ()))
 
     def is_in_place(self, tool: str, then: Outcome) -> bool:
         """Return whether a file tool's edit is already made.
@@ -64,13 +74,7 @@ class FileHistory:
         if tool not in ("Write", "Edit", "NotebookEdit") or not then.changes:
             return False
         change = then.changes[0]
-        now = self.folder.version(self.path(change))
-        return now == change.after or (
-            tool != "Write" and now != change.before and self.has(change)
-        )
-
-    def fits(self, outcomes: Iterable[Outcome]) -> bool:
-        return not any(map(self.obstacle, outcomes))
+        return self.holds(change, change.after) or (tool != "Write" and self.is_made(change))
 
     def ahead(self, take: Take) -> Changes:
         """Return the files that are ahead, each with the changes that are still to come."""
@@ -81,103 +85,34 @@ class FileHistory:
         return {
             path: changes
             for path, changes in coming.items()
-            if self.folder.version(path) != changes[0].before
-            and any(self._leads(change.after, path, ()) for change in changes)
+            if not self.holds(changes[0], changes[0].before)
+            and any(self.holds(change, change.after) for change in changes)
         }
 
     def is_ahead_of(self, take: Take, path: Path, seen: str | None) -> bool:
         """Return whether a file differs from the version that was `seen` only by later calls."""
-        changes = self.ahead(take).get(real(path))
-        return bool(changes and (seen is None or self._leads(seen, real(path), changes)))
+        changes, now = self.ahead(take).get(real(path)), self.project.version(real(path))
+        return bool(changes and (seen is None or self.leads(seen, now, path, changes)))
 
-    def settle(
-        self, call: Call, then: Outcome, before: Look, made: Sequence[FileChange], is_complete: bool
-    ) -> None:
-        """Follow up a call that ran again, and `made` these changes.
-
-        It may have touched files that it did not when it was recorded. None of them is lost.
-        Unless the recorded changes are complete, a removal may be meant, so only a copy is kept.
-        """
-        recorded = {self.path(change): change for change in then.changes}
-        for change in made:
-            path = self.path(change)
-            expected, content = recorded.get(path), before.contents.get(Path(change.path))
-            if (
-                expected
-                and change.after != expected.after
-                and NO_FILE not in (change.after, expected.after)
-            ):
-                self.ledger.note_remade(expected.after, change.after)
-            versions = (expected.before, expected.after) if expected else ()
-            if content is None or change.before in (change.after, *versions):
-                continue
-            if expected and change.before in self.ledger.remade_as(expected.after):
-                continue
-            is_new_work = not expected and self._is_users(path, change.before)
-            is_removed = is_new_work and is_complete and change.after == NO_FILE
-            if is_removed and _put_back(call, path, content):
-                continue
-            if is_new_work or expected:
-                self._keep(call, path, content, is_known=bool(expected))
-
-    def path(self, change: FileChange) -> Path:
-        return real(Path(self.folder.marks.reveal(change.path)))
-
-    def _is_users(self, path: Path, version: str = "") -> bool:
-        """Return whether no recorded call made what the file holds, starting from nothing."""
-        return not self._leads(NO_FILE, path, self._everything.get(path, ()), version)
-
-    def _leads(self, start: str, path: Path, changes: Iterable[FileChange], goal: str = "") -> bool:
-        """Return whether `changes` lead from the version `start` to `goal`, or to the file now."""
-        goal, steps = goal or self.folder.version(path), defaultdict(set)
-        for change in changes:
+    def leads(self, start: str, goal: str, path: Path, changes: Iterable[FileChange] = ()) -> bool:
+        """Return whether `changes`, or else any recorded ones, lead from `start` to `goal`."""
+        steps = defaultdict(set)
+        for change in changes or self.recorded.get(path, ()):
             steps[change.before].add(change.after)
         reached: set[str] = set()
         edge = {start} - {UNKNOWN}
         while edge and goal not in edge:
             reached |= edge
-            edge = {to for each in edge for to in steps[each] | self.ledger.remade_as(each)}
+            edge = {to for each in edge for to in steps[each] | self.approvals.remade_as(each)}
             edge -= reached | {UNKNOWN}
         return bool(edge)
 
-    def _keep(self, call: Call, path: Path, content: bytes, *, is_known: bool) -> None:
-        name = shown(path, call.ctx.cwd)
-        what = f"took {name} back to an earlier version" if is_known else f"changed {name}"
-        try:
-            where = self.folder.marks.shorten(str(keep_copy(path, content)))
-        except DshError as error:
-            with suppress(OSError):
-                path.write_bytes(content)
-            text = f"Replay {what}, and has undone that, as no copy can be kept. {error.cause}"
-        else:
-            store = f"`{CommandLine('doctor')}` shows where the store is"
-            text = f"Replay {what}. What it held is kept as {where} ({store})."
-        call.ctx.notice(text, "info" if is_known else "warning")
-
-    @cached_property
-    def _everything(self) -> Changes:
-        calls = (call for take in self._recording.changing_files() for call in take.calls)
-        return self._by_path(change for call in calls for change in call.changes)
+    def _is_open_database(self, path: Path) -> bool:
+        """Taking a database back while its journal is open would corrupt it."""
+        return any(Path(f"{path}{ending}").exists() for ending in JOURNALS)
 
     def _by_path(self, changes: Iterable[FileChange]) -> Changes:
         found: Changes = {}
         for change in changes:
             found.setdefault(self.path(change), []).append(change)
         return found
-
-
-def names_of(changes: Iterable[FileChange], cwd: Path) -> Iterator[str]:
-    return (shown(Path(change.path), cwd) for change in changes if change.before != FOLDER)
-
-
-def _put_back(call: Call, path: Path, content: bytes) -> bool:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content)
-    except OSError:
-        return False
-    name = shown(path, call.ctx.cwd)
-    call.ctx.notice(
-        f"The replayed {call.tool.name} call removed {name}, so it was put back.", "warning"
-    )
-    return True

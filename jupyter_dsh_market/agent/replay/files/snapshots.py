@@ -8,8 +8,11 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from hashlib import sha256
+from io import BytesIO
+from itertools import islice
 from pathlib import Path
 from stat import S_ISREG
+from typing import BinaryIO, NamedTuple
 
 from ....errors import DshError
 from ....market.store.lockfile import LOCK_NAME
@@ -21,93 +24,130 @@ from ...tools.results import checksum
 from ...types.messages import FileChange
 from ..paths.marks import PathMarks, bare
 
-NO_FILE, FOLDER, UNKNOWN = "-", "folder", "?"
+NO_FILE, FOLDER, UNKNOWN, IN_USE = "-", "folder", "?", "in use"
 """These stand in place of a hash. A file is `UNKNOWN` if it was too large to hold beforehand."""
 MOST_ENTRIES = 5000
-LARGEST_HELD = 8 * 2**20
-MOST_HELD = 32 * 2**20
+MOST_IN_A_SUBFOLDER = 1000
+"""This keeps one folder of data from using up all the entries."""
+SMALL = 8 * 2**20
+MOST_HELD = 64 * 2**20
+JOURNALS = ("-wal", "-journal", ".wal")
+"""SQLite and DuckDB keep their latest changes in a second file, whose name has such an ending."""
 
-_IGNORED = re.compile(r".*\.log|nohup\.out|\..*_cache|\.DS_Store|\.~.*|\.jupyter_ystore\.db.*")
+_IGNORED = re.compile(
+    r"\.dsh|.*\.log|.*-shm|nohup\.out|\..*_cache|\.DS_Store|\.~.*|\.jupyter_ystore\.db.*"
+)
 """Other programs write these while a call runs."""
 
-Fingerprint = tuple[int, int, int]
-"""A file's times of change and of modification, and its size."""
+
+class Fingerprint(NamedTuple):
+    changed: int
+    modified: int
+    size: int
+    mode: int
 
 
 @dataclass
-class Look:
-    """The project at one moment."""
+class Snapshot:
+    """The project at one moment. Its paths are strings, as thousands of `Path` objects are slow."""
 
     started: int = field(default_factory=time.time_ns)
-    files: dict[Path, Fingerprint] = field(default_factory=dict)
-    folders: set[Path] = field(default_factory=set)
-    contents: dict[Path, bytes] = field(default_factory=dict)
-    """What the most recently changed files held, as far as there was room."""
-    is_complete: bool = True
+    files: dict[str, Fingerprint] = field(default_factory=dict)
+    """The small files come first, and among those the most recently changed."""
+    folders: dict[str, bool] = field(default_factory=dict)
+    """Maps each folder that was found to whether it was listed to its end."""
+    sought: set[str] = field(default_factory=set)
+    """The files that were looked for by name."""
+    contents: dict[str, bytes] = field(default_factory=dict)
+    """What the first files held, as far as there was room."""
+
+    def lacks(self, name: str) -> bool:
+        """Return whether a file that is not among `files` was surely not there."""
+        nearest = next((str(up) for up in Path(name).parents if str(up) in self.folders), "")
+        return name in self.sought or self.folders.get(nearest, False)
 
 
-class Folder:
+class ProjectFiles:
     """Gives the versions of files, which are hashes that are the same on every machine."""
 
     def __init__(self, marks: PathMarks) -> None:
         self.marks = marks
-        self._versions: dict[tuple[Path, Fingerprint], str] = {}
-        self._last = Look()
+        self._versions: dict[tuple[str, Fingerprint], str] = {}
+        self._last = Snapshot()
 
     def version(self, path: Path) -> str:
-        if (fingerprint := _fingerprint(path)) is None:
+        name = str(path)
+        files = _fingerprints([name, *(name + ending for ending in JOURNALS)])
+        if name not in files:
             return FOLDER if os.path.isdir(path) else NO_FILE  # noqa: PTH112 - Path.is_dir may raise
-        if (path, fingerprint) not in self._versions:
-            try:
-                is_small = fingerprint[2] <= LARGEST_HELD
-                found = self._hash(path, path.read_bytes()) if is_small else _hash_large(path)
-            except OSError:
-                return UNKNOWN
-            self._versions[path, fingerprint] = found
-        return self._versions[path, fingerprint]
+        if not self._known(name, files):
+            with suppress(OSError), path.open("rb") as file:
+                self._versions[name, files[name]] = self._hash(name, file)
+        return self._known(name, files) or UNKNOWN
 
-    def look(self, roots: Iterable[Path], files: Iterable[Path]) -> Look:
+    def snapshot(self, roots: Iterable[Path], files: Iterable[Path]) -> Snapshot:
         """Look at the folders in `roots` and at some more `files`, and hold what fits."""
-        look, last, room = _scan(roots, files), self._last, MOST_HELD
-        for path, fingerprint in sorted(look.files.items(), key=lambda item: item[1], reverse=True):
-            if fingerprint[2] <= min(room, LARGEST_HELD):
-                is_held = path in last.contents and last.files[path] == fingerprint
+        now, last, room = _scan(roots, map(str, files)), self._last, MOST_HELD
+        now.files = dict(
+            sorted(now.files.items(), key=lambda f: (f[1].size > SMALL, -f[1].changed))
+        )
+        for name, fingerprint in now.files.items():
+            if fingerprint.size <= room and not in_use(name, now.files):
+                is_held = name in last.contents and last.files[name] == fingerprint
                 with suppress(OSError):
-                    look.contents[path] = last.contents[path] if is_held else path.read_bytes()
-                    room -= fingerprint[2]
-        self._last = look if look.folders else last
-        return look
+                    now.contents[name] = last.contents[name] if is_held else Path(name).read_bytes()
+                    room -= fingerprint.size
+        self._last = now if now.folders else last
+        return now
 
     def changes(
-        self, before: Look, roots: Iterable[Path], files: Iterable[Path]
+        self, before: Snapshot, roots: Iterable[Path], files: Iterable[Path]
     ) -> list[FileChange]:
         """Return each file that was written since `before`, even with the content that it had."""
-        after, found = _scan(roots, [*files, *before.files]), []
-        for path in sorted(before.files.keys() | after.files.keys()):
-            old, new = before.files.get(path), after.files.get(path)
-            was_in_view = old or before.is_complete or path.parent in before.folders
-            if old != new and (was_in_view or (new and new[0] >= before.started)):
-                drop_bytecode(path)
-                found.append(FileChange(str(path), self._then(before, path), self.version(path)))
-        gone = (path for path in sorted(before.folders - after.folders) if not path.is_dir())
-        return [*found, *(FileChange(str(path), FOLDER, NO_FILE) for path in gone)]
+        after, written = _scan(roots, [*map(str, files), *before.files]), set()
+        for name, fingerprint in before.files.items() ^ after.files.items():
+            database = next((name.removesuffix(end) for end in JOURNALS if name.endswith(end)), "")
+            if database in after.files:
+                written |= {database} if fingerprint.size else set()
+            elif (
+                name in before.files or before.lacks(name) or fingerprint.changed >= before.started
+            ):
+                written.add(name)
+        found = []
+        for name in sorted(written):
+            drop_bytecode(Path(name))
+            found.append(FileChange(name, self._earlier(before, name), self.version(Path(name))))
+        gone = sorted(before.folders.keys() - after.folders.keys())
+        return found + [
+            FileChange(name, FOLDER, NO_FILE) for name in gone if not Path(name).is_dir()
+        ]
 
-    def _then(self, look: Look, path: Path) -> str:
-        if path not in look.files:
-            return NO_FILE
-        if known := self._versions.get((path, look.files[path])):
-            return known
-        return self._hash(path, look.contents[path]) if path in look.contents else UNKNOWN
+    def _earlier(self, snapshot: Snapshot, name: str) -> str:
+        if name not in snapshot.files:
+            return NO_FILE if snapshot.lacks(name) else UNKNOWN
+        known = self._known(name, snapshot.files)
+        if not known and name in snapshot.contents:
+            return self._hash(name, BytesIO(snapshot.contents[name]))
+        return known or UNKNOWN
 
-    def _hash(self, path: Path, content: bytes) -> str:
+    def _known(self, name: str, files: dict[str, Fingerprint]) -> str:
+        return in_use(name, files) or self._versions.get((name, files[name]), "")
+
+    def _hash(self, name: str, file: BinaryIO) -> str:
         """Leave out secrets, which could be guessed from it, and a notebook's outputs."""
+        if len(content := file.read(SMALL + 1)) > SMALL:
+            hashed = sha256()
+            while content:
+                hashed.update(content.replace(b"\r", b""))
+                content = file.read(SMALL)
+            return hashed.hexdigest()[:16]
         try:
             text = content.decode().removeprefix(BOM).replace("\r\n", "\n")
         except UnicodeDecodeError:
             return checksum(content.decode("latin-1").replace("\r\n", "\n"))
-        if path.suffix == ".ipynb":
+        if name.endswith(".ipynb"):
             with suppress(DshError):
-                text = notebook_sources(text, path.name)
+                text = notebook_sources(text, name)
         return checksum(bare(self.marks.hide(redact(text))))
 
 
@@ -126,40 +166,46 @@ def is_ours(path: Path) -> bool:
     return is_recording or path.name == LOCK_NAME or is_recorded_notebook(path)
 
 
-def _scan(roots: Iterable[Path], files: Iterable[Path]) -> Look:
+def in_use(name: str, files: dict[str, Fingerprint]) -> str:
+    """Return the version of a database that has changes in a journal, or else "".
+
+    Such a file is never opened, as closing it would release the database's locks.
+    """
+    pending = sum(files[name + end].size for end in JOURNALS if name + end in files)
+    return f"{IN_USE} {files[name].size}+{pending}" if pending else ""
+
+
+def _scan(roots: Iterable[Path], files: Iterable[str]) -> Snapshot:
     """List the nearest folders first, and stop after `MOST_ENTRIES` entries."""
-    look, waiting, room = Look(), deque(roots), MOST_ENTRIES
-    paths = set(files)
+    tops = dict.fromkeys(map(str, roots))
+    snapshot, waiting, room = Snapshot(sought=set(files)), deque(tops), MOST_ENTRIES
+    names = set(snapshot.sought)
     while waiting and room > 0:
-        if (folder := waiting.popleft()) in look.folders:
-            continue
-        with suppress(OSError), os.scandir(folder) as entries:
+        snapshot.folders[folder := waiting.popleft()] = False
+        limit = room if folder in tops else min(room, MOST_IN_A_SUBFOLDER)
+        with suppress(OSError), os.scandir(folder) as listing:
+            entries = list(islice(listing, limit))
+            room -= len(entries)
+            snapshot.folders[folder] = len(entries) < limit
             for entry in entries:
-                if (room := room - 1) < 0:
-                    break
-                if entry.name in SKIPPED or entry.name == ".dsh" or _IGNORED.fullmatch(entry.name):
+                if entry.name in SKIPPED or entry.path in tops or _IGNORED.fullmatch(entry.name):
                     continue
-                (waiting.append if entry.is_dir(follow_symlinks=False) else paths.add)(Path(entry))
-            else:
-                look.folders.add(folder)
-    look.is_complete = room > 0
-    look.files = {path: found for path in paths if (found := _fingerprint(path))}
-    return look
+                (waiting.append if entry.is_dir(follow_symlinks=False) else names.add)(entry.path)
+    snapshot.folders |= dict.fromkeys(waiting, False)
+    snapshot.files = _fingerprints(names)
+    return snapshot
 
 
-def _fingerprint(path: Path) -> Fingerprint | None:
-    """Return None for anything but a regular file, since reading a pipe could block for ever."""
-    try:
-        status = path.stat()
-    except (OSError, ValueError):
-        return None
-    fingerprint = status.st_ctime_ns, status.st_mtime_ns, status.st_size
-    return fingerprint if S_ISREG(status.st_mode) else None
-
-
-def _hash_large(path: Path) -> str:
-    hashed = sha256()
-    with path.open("rb") as file:
-        while block := file.read(2**20):
-            hashed.update(block.replace(b"\r", b""))
-    return hashed.hexdigest()[:16]
+def _fingerprints(names: Iterable[str]) -> dict[str, Fingerprint]:
+    """Leave out anything but regular files, since reading a pipe could block for ever."""
+    found = {}
+    for name in names:
+        try:
+            stat = os.stat(name)  # noqa: PTH116
+        except (OSError, ValueError):
+            continue
+        if S_ISREG(stat.st_mode):
+            found[name] = Fingerprint(
+                stat.st_ctime_ns, stat.st_mtime_ns, stat.st_size, stat.st_mode
+            )
+    return found

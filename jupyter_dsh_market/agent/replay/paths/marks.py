@@ -2,7 +2,6 @@
 
 import re
 import sys
-import tempfile
 from itertools import zip_longest
 from pathlib import Path
 from urllib.parse import quote, unquote
@@ -16,12 +15,6 @@ MARK = re.compile(r"<<dsh:(?P<name>[^<>|\s]+)(?:\|(?P<spelling>[\w-]+)(?:\|(?P<h
 """Its place, then how the path was spelled and which special characters it had, if any."""
 _PATH_START = r"(?:(?<![\w.-])|(?<=\\[nrt])|(?<=-[IL])|(?<=%[0-9A-F]{2}))"
 """Not inside a longer path, but also after an escape in a `repr` or a URL, or a compiler's flag."""
-_PYTHON_VERSION = r"(?<=/python3)\.\d+t?(?=/)"
-_CLOCK = (
-    r"\b(?:CPU times|Wall time): .*"  # %time
-    r"|\bDate: +\w{3}, \d\d \w{3} \d{4} +|\bTime: +\d\d:\d\d:\d\d +(?=[A-Z])"  # statsmodels
-    r"|\[[\d:]+<[\d:?]+, [^]\n]{1,40}\]"  # tqdm
-)
 
 
 class PathMarks:
@@ -45,15 +38,6 @@ class PathMarks:
         longest_first = "|".join(map(re.escape, sorted(self._marks, key=len, reverse=True)))
         initials = re.escape("".join({text[0] for text in self._marks}))
         self._pattern = re.compile(rf"(?=[{initials}]){_PATH_START}(?:{longest_first})(?![\w-])")
-        shared = ("/tmp", "/private/var/folders", "/var/folders", tempfile.gettempdir())
-        temporary = "|".join([*map(re.escape, shared), r"<<dsh:store>>[/\\]outputs"])
-        self.temporary = rf"(?<![\w.>-])(?:{temporary})"
-        """A pattern for the folders in which files get random names."""
-        name = r"(?:<<dsh:session>>)?[\w.-]*"
-        self._volatile = re.compile(
-            rf"{_CLOCK}|{_PYTHON_VERSION}|{self.temporary}(?:/\w\w/\w+/T)?[/\\]{name}"
-            r"(?:[/\\]tmp\w+)*|\r(?=\n)"
-        )
 
     def as_recorded(self, prompt: str) -> str:
         """Return a prompt as a recording has it, with its secrets masked and its paths marked."""
@@ -69,7 +53,7 @@ class PathMarks:
         )
 
     def reveal(self, text: str) -> str:
-        """For text that is only read. A call that will run needs `placing.with_local_paths`."""
+        """For text that is only read. A call that will run needs `with_local_paths`."""
         return MARK.sub(self._spelled, text)
 
     def path(self, mark: re.Match[str]) -> str | None:
@@ -82,8 +66,8 @@ class PathMarks:
         return "".join(sorted(specials(self.path(mark) or "") - set(unquote(mark["had"] or ""))))
 
     def comparable(self, text: str) -> str:
-        """Also leave out what differs from run to run: timings and temporary files' names."""
-        return self._volatile.sub("", bare(self.hide(text)))
+        """Return `text` as it is on every machine, with marks for paths and plain line ends."""
+        return bare(self.hide(text)).replace("\r\n", "\n")
 
     def _spelled(self, mark: re.Match[str]) -> str:
         path = self.path(mark)

@@ -1,0 +1,217 @@
+"""Watches the files around one call. A replayed call changes them only as it did when recorded.
+
+- A file that already holds the call's work is first taken back to how the call found it, so that
+  nothing is added twice. If this machine never had that version, the file ends as it began.
+- Any other file of the user's that the call overwrites or removes is put back.
+"""
+
+import asyncio
+import os
+from collections.abc import Awaitable, Callable
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from io import BytesIO
+from itertools import islice
+from pathlib import Path
+from typing import BinaryIO
+
+from ....errors import DshError, listed
+from ....remedies import CommandLine
+from ....system.files import writing
+from ...permissions.targets import real, shown, target
+from ...types.frontend import Form
+from ...types.messages import FileChange, Outcome
+from ...types.recorder import NOT_RUN
+from ...types.tool import Call, Result
+from . import copies
+from .history import FileHistory
+from .snapshots import IN_USE, NO_FILE, UNKNOWN, Snapshot, in_use, is_ours
+
+MOST_OPEN = 100
+
+_QUESTION = {"type": "boolean", "title": "Did you or another program do that?", "default": False}
+
+
+class FileGuard:
+    def __init__(
+        self, call: Call, history: FileHistory, then: Outcome | None, *, is_complete: bool
+    ) -> None:
+        """`then` is the recorded outcome, if any. It `is_complete` if it lists every change."""
+        self._call, self._history, self._then = call, history, then
+        self._is_complete = is_complete
+        self._recorded = {history.path(each): each for each in then.changes} if then else {}
+        self._before: Snapshot | None = None
+        self._changes: dict[Path, FileChange] = {}
+        self._copies: dict[Path, Path] = {}
+        """A copy of each file that already held the call's work, or later work, when it began."""
+        self._rewound: set[Path] = set()
+        self._open: dict[str, BinaryIO] = {}
+        self._harmed: dict[Path, tuple[BinaryIO, int]] = {}
+        """The content and mode of each of the user's files that the call overwrote or removed."""
+        self._notes: list[str] = []
+        self._closing = ExitStack()
+
+    async def run(self, run: Callable[[Call], Awaitable[Result]]) -> Result:
+        """Run the call. The result says which of its changes were undone, for the model to read."""
+        result = None
+        with self._closing:
+            try:
+                if obstacle := self._rewind():
+                    return Result(f"{NOT_RUN} {obstacle}", is_error=True)
+                await asyncio.to_thread(self._look)
+                result = await run(self._call)
+                if self._call.tool.runs_code:  # Hooks come next, and their logs are not its work.
+                    self._observe()
+                if self._harmed and await self._was_someone_else():
+                    self._harmed = {}
+            finally:
+                if result is None:
+                    self._observe()
+                self._follow_up(result)
+        return replace(result, text="\n".join([result.text, *self._notes]))
+
+    def changes(self) -> tuple[FileChange, ...]:
+        """A file tool's changes are seen only now, as a hook may have formatted the file."""
+        self._observe()
+        return tuple(self._changes.values())
+
+    def _rewind(self) -> str:
+        """Take back the files that hold the call's work, or return why that cannot be done."""
+        try:
+            for path, change in self._recorded.items():
+                if self._history.is_made(change):
+                    self._rewind_file(path, change)
+        except DshError as error:
+            return error.cause
+        return ""
+
+    def _rewind_file(self, path: Path, change: FileChange) -> None:
+        with writing(path), path.open("rb") as file:
+            is_own = self._history.holds(change, change.after)
+            copy = copies.cache(path, change.after, file) if is_own else self._keep(path, file)
+        self._copies[path], earlier = copy, copies.cached(path, change.before)
+        if self._call.tool.runs_code and (change.before == NO_FILE or earlier.is_file()):
+            self._rewound.add(path)
+            copies.restore(path, None if change.before == NO_FILE else earlier)
+
+    def _look(self) -> None:
+        """An open file stays readable after it is removed or replaced, however large it is."""
+        before = self._history.project.snapshot(*self._in_view())
+        others = (name for name in before.files if name not in before.contents)
+        for name in islice(others, MOST_OPEN if self._then else 0):
+            if not (Path(name) in self._recorded or in_use(name, before.files)):
+                with suppress(OSError):
+                    self._open[name] = self._closing.enter_context(Path(name).open("rb"))  # noqa: SIM115
+        self._before = before
+
+    def _in_view(self) -> tuple[list[Path], list[Path]]:
+        """Return the folders and the further files that the call is watched in."""
+        call = self._call
+        if call.tool.edits_file:
+            return [], [real(target(call))]
+        return [real(call.folder), real(call.ctx.loadout.project)], list(self._history.recorded)
+
+    def _observe(self) -> None:
+        if not (before := self._before):
+            return
+        self._before = None
+        for change in self._history.project.changes(before, *self._in_view()):
+            path, is_code = Path(change.path), self._call.tool.runs_code
+            expected, content = self._recorded.get(path), self._content(before, change.path)
+            if is_code and is_ours(path):
+                continue
+            self._changes[path] = change
+            if not is_code or change.path not in before.files or change.before == change.after:
+                continue
+            if self._then and not expected and self._is_harm(path, change, content):
+                self._save(path, content, before)
+            elif content and change.after != NO_FILE and path not in self._copies:
+                with suppress(DshError):  # Without it, a replay leaves the file as it is.
+                    copies.cache(path, (expected or change).before, content)
+
+    def _content(self, before: Snapshot, name: str) -> BinaryIO | None:
+        if name in before.contents:
+            return BytesIO(before.contents[name])
+        file = self._open.get(name)
+        is_intact = file and os.fstat(file.fileno()).st_mtime_ns == before.files[name].modified
+        return file if is_intact else None
+
+    def _is_harm(self, path: Path, change: FileChange, content: BinaryIO | None) -> bool:
+        """It is none if a recorded call makes that version or change, or if text was only added."""
+        leads = self._history.leads
+        if leads(NO_FILE, change.before, path) or leads(change.before, change.after, path):
+            return False
+        if isinstance(content, BytesIO):
+            with suppress(OSError), path.open("rb") as file:
+                return file.read(len(content.getvalue())) != content.getvalue()
+        return not change.before.startswith(IN_USE)
+
+    def _save(self, path: Path, content: BinaryIO | None, before: Snapshot) -> None:
+        """The copy is made before the user is asked, in case the kernel ends meanwhile."""
+        if content is None:
+            self._say(f"{self._name(path)} was overwritten, and was too large to put back.")
+        elif not self._is_complete:
+            self._keep(path, content)
+        else:
+            self._harmed[path] = content, before.files[str(path)].mode
+            with suppress(DshError):
+                copies.keep(path, content)
+
+    async def _was_someone_else(self) -> bool:
+        """We cannot see who wrote a file, and the user may have saved one during a long call."""
+        names, tool = listed(map(self._name, self._harmed)), self._call.tool.name
+        message = (
+            f"{names} changed during a replayed {tool} call that did not change it when it was "
+            "recorded. If the call did that, your version is put back."
+        )
+        schema = {"type": "object", "properties": {"other": _QUESTION}}
+        answers = await self._call.ctx.ask(Form("A file has changed", message, schema))
+        return bool(answers and answers.get("other"))
+
+    def _follow_up(self, result: Result | None) -> None:
+        """`result` is None if the call was interrupted, or never began."""
+        for path, (content, mode) in self._harmed.items():
+            with suppress(OSError, DshError), path.open("rb") as file:
+                self._keep(path, file, "What was written to")
+            copies.put_back(path, content, mode)
+            self._changes.pop(path, None)
+            self._say(f"This call would have lost work in {self._name(path)}, so it was put back.")
+        then = self._then
+        has_failed = not result or (result.is_error and not (then and then.result.is_error))
+        for path, expected in self._recorded.items():
+            made = self._changes.get(path)
+            if path in self._rewound and (has_failed or not made):
+                copies.restore(path, self._copies[path])
+                self._changes.pop(path, None)
+            elif made and path in self._copies and self._is_made_twice(path, expected, made):
+                copies.restore(path, self._copies[path])
+                self._changes[path] = expected
+                text = (
+                    f"{self._name(path)} already held this call's work, so it was left as it was. "
+                    "The call's output may count that work twice."
+                )
+                self._say(text, to_model=bool(result and then and result.text != then.result.text))
+            elif made and not {made.after, expected.after} & {NO_FILE, UNKNOWN}:
+                self._history.approvals.note_remade(expected.after, made.after)
+        if self._changes:
+            copies.trim_cache()
+
+    def _is_made_twice(self, path: Path, expected: FileChange, made: FileChange) -> bool:
+        """Return whether the call began with its own work in the file, and made something new."""
+        is_new = made.after not in (made.before, expected.after)
+        return is_new and path not in self._rewound and expected.before != expected.after
+
+    def _keep(self, path: Path, content: BinaryIO, what: str = "What replay replaced in") -> Path:
+        copy = copies.keep(path, content)
+        where = self._history.project.marks.shorten(str(copy))
+        store = f"`{CommandLine('doctor')}` shows where the store is"
+        self._call.ctx.notice(f"{what} {self._name(path)} is kept as {where} ({store}).")
+        return copy
+
+    def _say(self, text: str, *, to_model: bool = True) -> None:
+        """A note in the result makes it differ from the recording, so the turn is stale."""
+        self._call.ctx.notice(text, "warning")
+        self._notes += [f"[{text}]"] if to_model else []
+
+    def _name(self, path: Path) -> str:
+        return shown(path, self._call.ctx.cwd)

@@ -1,0 +1,61 @@
+"""Finds the takes that Run All would try, for prompt cells and for turns that Python asks for."""
+
+import re
+from dataclasses import dataclass, field
+from itertools import count
+
+from ..agent.conversation import numbered
+from ..agent.replay.paths.marks import PathMarks
+from ..agent.replay.recording import Recording
+from ..agent.replay.records import Take
+from .notebook import Notebook, Prompt, PromptRun
+
+_ASKS = re.compile(r"\.ask(?:_async)?\(")
+
+
+@dataclass
+class Chain:
+    """A conversation, with the takes that Run All would try. They stop where one is missing."""
+
+    run: PromptRun
+    recording: Recording
+    turns: list[tuple[int, Take]] = field(default_factory=list)
+    """Each take of the conversation, after the index of its cell."""
+    rows: list[tuple[int, Take]] = field(default_factory=list)
+    """The same for `ask_many`, whose turns are no part of the conversation."""
+    missing: list[Prompt] = field(default_factory=list)
+    """The first prompt that has no take, and those below it."""
+
+    @property
+    def ids(self) -> list[str]:
+        return [take.id for _, take in self.turns]
+
+    @property
+    def takes(self) -> list[tuple[int, Take]]:
+        return [*self.turns, *self.rows]
+
+
+def find_chain(notebook: Notebook, run: PromptRun, recording: Recording, marks: PathMarks) -> Chain:
+    chain, prompts = Chain(run, recording), {prompt.index: prompt for prompt in run.prompts}
+    written = {marks.as_recorded(prompt.text).strip() for prompt in run.prompts}
+    asks = any(".ask" in source for _, source in notebook.code_cells())
+    for index in sorted({*prompts, *(run.code_cells if asks else ())}):
+        cell = notebook.document.cells[index]
+        if prompt := prompts.get(index):
+            if not (found := recording.following(chain.ids, marks.as_recorded(prompt.text))):
+                chain.missing = [each for each in run.prompts if each.index >= index]
+                break
+            chain.turns.append((index, found[0]))
+            continue
+        for number in count():
+            name = numbered(cell.get("id") or "no id", number)
+            found = recording.asked_by(chain.ids, name)
+            if not found and _ASKS.search(cell.source):  # nbconvert gave its turns no cell.
+                found = recording.asked_by(chain.ids, "")
+            if not found or found[0].prompt.strip() in written:
+                break
+            chain.turns.append((index, found[0]))
+        if ".ask_many(" in cell.source and not chain.rows:
+            first = (take for take in recording.takes.values() if not (take.after or take.cell))
+            chain.rows = [(index, take) for take in first if take.prompt.strip() not in written]
+    return chain

@@ -1,0 +1,75 @@
+"""Tells a recording which cells a turn has seen, in a form that every front end can compare.
+
+A cell is known by its code, and by what it showed when it ran in this kernel. The page's copy and
+its id are not used, since nbconvert has neither.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ...agent.replay.noise import without_noise
+from ...agent.tools.results import checksum
+from ...agent.types.extension import ExtensionContext, Passage
+from ...agent.types.recorder import CELL, CELL_ABOVE, WARNINGS_ABOVE
+from ...system.hashing import hash_bytes
+from ...system.secrets import redact
+from .ran_cells import RanCell
+
+
+def note_cells_above(ctx: ExtensionContext, cells: Sequence[RanCell | None]) -> None:
+    """`cells` are the code cells above the prompt, with None for each that has not run."""
+    for cell in (each for each in cells if each and each.shown is not None):
+        ctx.recorder.note_background(CELL + _hash_code(cell.source), "")
+    shown = (cells[-1] and cells[-1].shown) if cells else ""
+    if isinstance(shown, str):
+        ctx.recorder.note_kernel_state(CELL_ABOVE, _hash_output(ctx, shown))
+        if warnings := sorted(set(re.findall(r"\w+Warning: .*", shown))):
+            ctx.recorder.note_kernel_state(WARNINGS_ABOVE, _hash_output(ctx, "\n".join(warnings)))
+
+
+class AttachedCell:
+    """The cell that a prompt attaches as `@cell:NAME`, in a recorded session."""
+
+    def __init__(self, ctx: ExtensionContext, name: str) -> None:
+        self._ctx, self._name = ctx, name
+        self._code, self._output = f"The code of cell {name}", f"The output of cell {name}"
+        message = ctx.recorded_input()
+        passages = message.passages if message else ()
+        self._then = next((each for each in passages if self._code in each.hashes), None)
+
+    def find(self, ran: dict[str, RanCell]) -> str | None:
+        """Return the id of the latest cell that ran with the code that was recorded."""
+        code = self._then and self._then.hashes[self._code]
+        return next((id for id in reversed(ran) if _hash_code(ran[id].source) == code), None)
+
+    def unchecked(self) -> Passage | None:
+        """Return the recorded cell if it was not one that ran, such as a Markdown cell."""
+        if not self._then or self._output in self._then.hashes:
+            return None
+        self._ctx.recorder.note_unchecked(f"@cell:{self._name}, which this front end does not show")
+        return self._then
+
+    def as_evidence(self, passage: Passage, source: str, ran: RanCell | None) -> Passage:
+        """Add the hashes. While they are as recorded, so is the text, which front ends vary."""
+        hashes, then = {self._code: _hash_code(source)}, self._then
+        if ran and ran.shown is not None and ran.source.strip() == source.strip():
+            hashes[self._output] = _hash_output(self._ctx, ran.shown)
+        elif passage.images:
+            pixels = b"".join(image.data for image in passage.images)
+            hashes[f"An image in cell {self._name}"] = hash_bytes(pixels)[:8]
+        text = without_noise(passage.text)
+        if then and (self._output in hashes) != (self._output in then.hashes):
+            # It had run on one occasion only, so its text is all that can be compared.
+            hashes = hashes if passage.images else dict(then.hashes)
+        elif then and self._output in hashes and then.hashes == hashes:
+            text = then.text
+        return replace(passage, text=text, hashes=hashes)
+
+
+def _hash_code(source: str) -> str:
+    return checksum(redact(source.strip()))[:8]
+
+
+def _hash_output(ctx: ExtensionContext, shown: str) -> str:
+    return checksum(ctx.recorder.comparable(without_noise(redact(shown))))[:8]

@@ -37,10 +37,11 @@ def result_blocks(evaluation: Evaluation, max_cost: float, *, chart: bool) -> li
     blocks += [Text(warning, "warning") for warning in _warnings(evaluation)]
     if not evaluation.is_finished:
         is_spent = (evaluation.usage.cost or 0) >= max_cost
-        progress = f"{len(evaluation.counted)} of {evaluation.planned} runs are counted."
+        done = sum(not run.attempt.error for run in evaluation.runs)
+        progress = f"It has made {done} of {evaluation.planned} runs."
         remedy = "Add --resume"
         if is_spent:
-            remedy = f"It has reached its limit of ${max_cost:g}. {remedy} and a higher --max-cost"
+            remedy = f"The limit of ${max_cost:g} is spent. {remedy} and a higher --max-cost"
         blocks.append(Text(f"{progress} {remedy} to go on.", "warning"))
     return blocks
 

@@ -204,15 +204,12 @@ class AgentSession(SessionState):
         options.setdefault("tools", ())
         with self._turn(prompts, options) as (main_thread, state):
             limit = self.settings.max_cost if max_cost is None else max_cost
-            rows = Rows(state, prompts, self._recorder_for, limit)
+            rows = Rows(state, prompts, self._row_recorder, limit)
             self.last_rows = rows.turns
             return main_thread.serve(rows.run(concurrency))
 
-    def _recorder_for(self, conversation: Conversation) -> Recorder:
-        """Return a recorder for another conversation, which shares the session's recording."""
-        if not (own := self.replay):
-            return Recorder()
-        return type(own)(own.recording, conversation, own.mode, self.path_marks)
+    def _row_recorder(self, conversation: Conversation) -> Recorder:
+        return self.replay.for_row(conversation) if self.replay else Recorder()
 
     @property
     def turns(self) -> list[Turn]:

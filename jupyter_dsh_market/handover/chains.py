@@ -56,6 +56,5 @@ def find_chain(notebook: Notebook, run: PromptRun, recording: Recording, marks: 
                 break
             chain.turns.append((index, found[0]))
         if ".ask_many(" in cell.source and not chain.rows:
-            first = (take for take in recording.takes.values() if not (take.after or take.cell))
-            chain.rows = [(index, take) for take in first if take.prompt.strip() not in written]
+            chain.rows = [(index, take) for take in recording.rows()]
     return chain

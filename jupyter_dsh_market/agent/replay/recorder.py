@@ -16,7 +16,7 @@ from .approvals import Approvals
 from .files.history import FileHistory
 from .files.snapshots import ProjectFiles
 from .paths.marks import PathMarks
-from .recording import Recording, revealed
+from .recording import ROWS, Recording, revealed
 from .records import VERSION, Take
 from .remote_calls import RemoteCalls
 from .turn import RecordedTurn
@@ -48,6 +48,10 @@ class ReplayRecorder(Recorder):
     def mode(self) -> Mode:
         return "replay" if replay_is_forced() else self._mode
 
+    def for_row(self, conversation: Conversation) -> Recorder:
+        """Return the recorder for one row of `ask_many`, which shares this recording."""
+        return _RowRecorder(self.recording, conversation, self.mode, self._marks)
+
     def begin_turn(
         self, prompt: str, cell: str, loadout: Loadout, emit: Callable[[Event], None]
     ) -> TurnRecorder:
@@ -57,7 +61,7 @@ class ReplayRecorder(Recorder):
             self._files = ProjectFiles(marks)
         position = conversation.position(cell)
         take = Take(VERSION, prompt, cell, repeat=conversation.repeat(prompt, cell, position))
-        takes, missing = self._find(take, conversation.ids[:position], marks)
+        takes, missing = self._find(take, self._above(position), marks)
         earlier = () if self.mode == "live" else self._takes_of(take, marks)
         turn = RecordedTurn(
             take,
@@ -90,6 +94,9 @@ class ReplayRecorder(Recorder):
             if undone and undone.id:
                 self.recording.note_undone(undone.id)
             self.recording.note_order(self._conversation.ids)
+
+    def _above(self, position: int) -> Sequence[str]:
+        return self._conversation.ids[:position]
 
     def _find(
         self, turn: Take, above: Sequence[str], marks: PathMarks
@@ -162,14 +169,20 @@ class ReplayRecorder(Recorder):
         new = [(i, entry) for i, entry in enumerate(conversation.entries) if entry in self._unsaved]
         try:
             for position, entry in new:
-                above = conversation.ids[:position]
-                entry.id = self.recording.add(self._unsaved[entry], above, marks)
+                entry.id = self.recording.add(self._unsaved[entry], self._above(position), marks)
                 del self._unsaved[entry]
             if new and new[-1][1] is not conversation.entries[-1]:
                 self.recording.note_order(conversation.ids)
         except DshError as error:
             kept = "The turn is kept, and is recorded with the next one."
             raise DshError(error.cause, f"{error.remedy} {kept}".strip()) from error
+
+
+class _RowRecorder(ReplayRecorder):
+    """Records a row apart from the conversation, so that neither is taken for the other."""
+
+    def _above(self, position: int) -> Sequence[str]:
+        return ROWS
 
 
 def _restored(take: Take, cell: str, marks: PathMarks) -> SavedTurn:

@@ -25,6 +25,8 @@ from .paths.quoting import with_local_paths
 from .records import VERSION, Order, Record, Start, Take, Undone
 
 LARGEST = 1_000_000_000
+ROWS = ("rows",)
+"""Stands for the turns above a row of `ask_many`, which belongs to no conversation."""
 LINE: TypeAdapter[Record] = TypeAdapter(
     Record,
     config=ConfigDict(extra="forbid", ser_json_bytes="base64", val_json_bytes="base64"),
@@ -89,6 +91,11 @@ class Recording:
         prompt = self._prompts.get((_hash(*above), cell))
         return self.following(above, prompt) if prompt else []
 
+    def rows(self) -> list[Take]:
+        """Return the takes of every row that `ask_many` has asked about."""
+        with self._lock:
+            return [take for take in self.takes.values() if take.after == _hash(*ROWS)]
+
     def why_missing(self, above: Sequence[str], prompt: str, repeat: int = 0) -> str:
         """Say why a prompt has no take here. Returns "" if the turn is simply new."""
         with self._lock:
@@ -99,6 +106,8 @@ class Recording:
             return f"It was {how} when it was recorded."
         if self.damage:
             return self.damage
+        if above == ROWS:
+            return ""
         if any(t.receipt_number is None and t.repeat >= repeat for t in self.history(prompt)):
             return "The turns before it are not those that it was recorded after."
         return f"The prompt has changed: {contrast(latest, prompt)}" if latest else ""
@@ -134,7 +143,7 @@ class Recording:
         take = replace(take, prompt=bare(take.prompt))
         # The same answer to the same evidence keeps its id, so the turns below it still replay.
         id = _hash(_text(replace(take, cell="", background={}, packages={})))
-        if above and take.after not in self._orders:
+        if above and above != ROWS and take.after not in self._orders:
             self.note_order(above)
         self._append(replace(take, id=id, date=date.today().isoformat()))
         return id
@@ -213,7 +222,8 @@ class Recording:
         self.undone.discard(take.id)
         self._following.setdefault(take.after, {}).setdefault(take.prompt.strip(), []).append(take)
         self._prompts[take.after, take.cell] = take.prompt
-        self._set_head((*self.above(take), take.id))
+        if take.after != _hash(*ROWS):
+            self._set_head((*self.above(take), take.id))
 
     def _set_head(self, ids: tuple[str, ...]) -> None:
         self.head = ids

@@ -39,6 +39,21 @@ def test_a_failed_row_costs_no_other_and_only_it_is_asked_again(session, model):
         session.ask_many([*prompts, "New"], output_type=Mood)
 
 
+def test_recorded_rows_are_no_part_of_the_conversation(session, model):
+    session.record("moods")
+    model.script("Hello.", "good", "bad", "Goodbye.")
+    session.ask("Hi")
+    assert [turn.text for turn in session.ask_many(["Hi", "Awful"], concurrency=1)] == [
+        "good",
+        "bad",
+    ]
+    assert session.frontend.notices == []
+
+    session.record("moods", resume=True)
+    session.ask("Bye")
+    assert [turn.text for turn in session.turns] == ["Hello.", "Goodbye."]
+
+
 def test_a_validator_that_raises_fails_only_its_row(session, model):
     model.script("0", "4")
     inverse = Annotated[int, AfterValidator(lambda number: 1 / number)]

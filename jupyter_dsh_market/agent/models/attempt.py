@@ -77,7 +77,9 @@ class Attempt:
         self.count(reply.usage)
         self.input_tokens = reply.usage.input_tokens
         details = response.provider_details or {}
-        if not (response.finish_reason or details.get("finish_reason")):
+        has_reason = response.finish_reason or details.get("finish_reason")
+        # From a call that Groq rejects, the library makes a reply that has no reason for its end.
+        if not has_reason and self.model.system != "groq":
             raise failures.ModelConnectionError(self.name, "its reply stopped before its end")
         cut_by = _CUT_BY.get(response.finish_reason or "")
         cut = f"The reply was cut by {cut_by}."

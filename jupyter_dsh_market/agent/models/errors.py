@@ -41,7 +41,7 @@ _LASTING = re.compile(
 )
 """Local servers report these with status 500, although every try ends in the same way."""
 _OVERFLOW = re.compile(
-    r"(?i)context[ _](?:length|size|window|limit)\b[^.]{0,40}"
+    r"(?i)context[ _]?(?:length|size|window|limit)[^.]{0,40}"
     r"(?:exceed|overflow|not enough|too small)"
     r"|(?:exceed|greater than|longer than|larger than|too (?:long|large) for)[^.]{0,60}"
     r"(?:context|n_ctx|max\w*[ _](?:model|seq\w*|input|prompt)[ _]|token limit)"
@@ -74,7 +74,8 @@ def explain_error(error: Exception, choice: ModelChoice, url: str) -> DshError:
         return ContextOverflowError(f"The conversation is too long for {name}: {detail}", remedy)
     if isinstance(error, failures.ModelQuotaExceededError) or status == 402:
         return DshError(f"The account for {name} is out of credit: {detail}", "Top it up.")
-    if status in (401, 403):
+    is_moderated = re.search(r"(?i)flagged|moderation", detail)  # OpenRouter gives that a 403.
+    if status in (401, 403) and not is_moderated:
         typed = choice.trial_key or choice.key_owner in typed_keys()
         variable = (
             "the key that you typed" if typed else choice.key_variable or "the provider's key"

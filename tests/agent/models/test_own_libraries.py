@@ -15,7 +15,7 @@ from tests.support.network import HOST
 PROVIDERS = {
     "mistral:mistral-large-latest": ("mistralai", {"MISTRAL_API_KEY": "a-made-up-key"}),
     "groq:llama-3.3-70b-versatile": ("groq", {"GROQ_API_KEY": "a-made-up-key"}),
-    "google:gemini-2.5-flash": ("google.genai", {"GOOGLE_API_KEY": "a-made-up-key"}),
+    "google:gemini-3.5-flash-lite": ("google.genai", {"GOOGLE_API_KEY": "a-made-up-key"}),
     "bedrock:us.anthropic.claude-sonnet-4-6": (
         "boto3",
         {
@@ -26,7 +26,7 @@ PROVIDERS = {
         },
     ),
 }
-BEDROCK = [*PROVIDERS][-1]
+MISTRAL, GROQ, GOOGLE, BEDROCK = PROVIDERS
 
 
 class AnyProtocol(ScriptedModel):
@@ -52,7 +52,7 @@ def aws_event(kind, fields):
 
 
 def says(name, text, is_whole=True):
-    if name.startswith("google"):
+    if name == GOOGLE:
         candidate = {"content": {"role": "model", "parts": [{"text": text}]}}
         return raw(
             events({"candidates": [candidate | ({"finishReason": "STOP"} if is_whole else {})]})
@@ -110,7 +110,7 @@ def test_replies_are_repaired_and_causes_are_shown(name, server, session, monkey
     assert session.frontend.notices == []
 
 
-@pytest.mark.parametrize("name", [*PROVIDERS][:2])
+@pytest.mark.parametrize("name", [MISTRAL, GROQ])
 def test_irregular_chunks_are_understood(name, server, session):
     thinking = {"type": "thinking", "thinking": [{"type": "text", "text": "Let me see."}]}
     pieces = piece('{"n": 1}'), piece('{"n":'), piece("2}", name=None, index=None)
@@ -118,7 +118,16 @@ def test_irregular_chunks_are_understood(name, server, session):
     server.script(raw(calls), says(name, "Done."))
 
     assert [step.result.text for step in session.ask("Double 1 and 2").steps] == ["2", "4"]
-    assert name.startswith("groq") or "Let me see." in json.dumps(server.requests[1])
+    assert name == GROQ or "Let me see." in json.dumps(server.requests[1])
+
+
+@pytest.mark.parametrize("name", [GROQ])
+def test_a_call_that_groq_rejects_reaches_our_own_checks(name, server, session):
+    error = {"message": "Failed", "type": "invalid_request_error", "code": "tool_use_failed"}
+    failure = events({"error": error | {"failed_generation": CALL}})
+    server.script(raw(f"{events(choice(content=''))}event: error\n{failure}"), says(name, "Two."))
+
+    assert [step.result.text for step in session.ask("Double 1").steps] == ["2"]
 
 
 @pytest.mark.parametrize("name", [BEDROCK])

@@ -207,6 +207,7 @@ def test_an_overflow_in_any_words_compacts_and_goes_on(model, session):
         raw({"error": "Trying to keep the first 9000 tokens when context the overflows."}),
         raw('error: {"message": "the request exceeds the available context size"}\n\n'),
         raw({"error": {"message": "Provider returned error", "metadata": {"raw": too_long}}}, 400),
+        raw({"error": "litellm.ContextWindowExceededError: BadRequestError"}),
         stream(choice("model_context_window_exceeded")),
     ]:
         model.script(error, "the gist", "fits")
@@ -234,6 +235,7 @@ def test_a_hidden_cause_is_shown_at_once(model, session):
         (raw('event: error\ndata: {"message": "Bad template"}\n\n'), "Bad template"),
         (raw({"error": {"message": "Failed", "metadata": metadata}}, 400), "Acme: No such region"),
         (fail(400, "max_tokens is too large: 9000"), "HTTP 400: max_tokens"),
+        (fail(403, "Your input was flagged by moderation"), "HTTP 403: Your input was flagged"),
         (fail(500, "Jinja Exception: No user query found in messages."), "No user query"),
         (fail(500, "model requires more system memory (9 GiB) than is available"), "9 GiB"),
         (fail(500, "tools param requires --jinja flag"), "takes no tools"),

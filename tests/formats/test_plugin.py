@@ -251,4 +251,6 @@ def test_a_gemini_extension_gives_its_servers_settings_and_context_file(plugin_o
     assert (servers[0].disabled_tools, plugin.options[0].sensitive) == (("drop",), True)
     assert ["TOML" in fault.message for fault in plugin.diagnostics] == [True]
     beside = plugin_of(files | {CLAUDE: {"name": "p"}}).components
-    assert (beside.mcp_servers, beside.system_prompt) == ((), "")
+    assert (beside.mcp_servers, beside.system_prompt) == (servers, "")
+    both = plugin_of(files | {CLAUDE: {"name": "p"}, ".mcp.json": {"mcpServers": {"own": local}}})
+    assert ([server.name for server in both.components.mcp_servers], both.options) == (["own"], ())

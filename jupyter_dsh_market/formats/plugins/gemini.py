@@ -21,6 +21,20 @@ _SERVER_KEYS = {"includeTools": "enabledTools", "excludeTools": "disabledTools"}
 
 def translate(tree: SourceTree, data: Mapping[str, Any]) -> dict[str, Any]:
     """Return the manifest with its settings as `userConfig`, and report what has no effect."""
+    translated = {**data, **servers_and_settings(data)}
+    if "contextFileName" not in data and tree.kind(CONTEXT_FILE) == "file":
+        translated["contextFileName"] = CONTEXT_FILE
+    remedy = "Whatever else the extension has is loaded."
+    if data.get("excludeTools"):
+        tree.warn(MANIFEST, "`excludeTools` is not supported.", "Add deny rules of your own.")
+    if tree.kind("hooks/hooks.json"):
+        tree.warn("hooks/hooks.json", "Gemini's hooks are not supported.", remedy)
+    if tree.kind("commands") == "folder":
+        tree.warn("commands", "Gemini's TOML commands are not supported.", remedy)
+    return translated
+
+
+def servers_and_settings(data: Mapping[str, Any]) -> dict[str, Any]:
     settings = {
         text(each["envVar"]): {
             "title": text(each.get("name")),
@@ -31,20 +45,11 @@ def translate(tree: SourceTree, data: Mapping[str, Any]) -> dict[str, Any]:
         if each.get("envVar")
     }
     variables = {name: f"${{user_config.{name}:-}}" for name in settings}
-    translated = {**data, "userConfig": settings}
+    translated: dict[str, Any] = {"userConfig": settings}
     if servers := table(data.get("mcpServers")):
         translated["mcpServers"] = {
             name: _server(table(server), variables) for name, server in servers.items()
         }
-    if "contextFileName" not in data and tree.kind(CONTEXT_FILE) == "file":
-        translated["contextFileName"] = CONTEXT_FILE
-    remedy = "Whatever else the extension has is loaded."
-    if data.get("excludeTools"):
-        tree.warn(MANIFEST, "`excludeTools` is not supported.", "Add deny rules of your own.")
-    if tree.kind("hooks/hooks.json"):
-        tree.warn("hooks/hooks.json", "Gemini's hooks are not supported.", remedy)
-    if tree.kind("commands") == "folder":
-        tree.warn("commands", "Gemini's TOML commands are not supported.", remedy)
     return translated
 
 

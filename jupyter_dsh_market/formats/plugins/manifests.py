@@ -8,7 +8,7 @@ from ...errors import DshError
 from ..records import Dialect
 from ..text.paths import join
 from ..text.source_tree import SourceTree
-from ..text.values import misshapen
+from ..text.values import misshapen, table
 from . import agent_plugins_v1 as v1
 from . import gemini
 
@@ -52,7 +52,7 @@ def read_manifests(tree: SourceTree) -> tuple[list[Manifest], bool]:
     bare, is_broken = None, False
     for dialect, path in manifest_paths(tree):
         if dialect == "gemini" and (found or is_broken or bare is not None):
-            continue  # It only repeats the plugin for another host.
+            continue  # It mostly repeats the plugin for another host: see `gemini_servers`.
         try:
             data = tree.json(path)
             if not isinstance(data, dict):
@@ -71,3 +71,14 @@ def read_manifests(tree: SourceTree) -> tuple[list[Manifest], bool]:
     if bare is not None:  # A plugin.json with no v1 schema is read as Claude's, as a fallback.
         found.setdefault("claude", Manifest("claude", "plugin.json", bare))
     return list(found.values()), is_broken
+
+
+def gemini_servers(tree: SourceTree) -> list[Manifest]:
+    """Return only the servers and settings of a Gemini manifest that stands beside another."""
+    try:
+        data = table(tree.json(gemini.MANIFEST))
+    except DshError as error:
+        tree.warn(gemini.MANIFEST, error.cause, "Whatever else the plugin has is loaded.")
+        return []
+    servers = gemini.servers_and_settings(data)
+    return [Manifest("gemini", gemini.MANIFEST, servers)] if "mcpServers" in servers else []

@@ -8,10 +8,10 @@ from ...errors import DshError
 from ..records import Components, Diagnostic, Dialect, Option, Plugin
 from ..text.source_tree import SourceTree
 from ..text.values import flag, slug, table, text, words
-from . import options
+from . import gemini, options
 from .component_reader import ComponentReader
 from .layout import COMPONENT_KEYS, DEFAULTS, locate
-from .manifests import Manifest, read_manifests
+from .manifests import Manifest, gemini_servers, read_manifests
 
 _UNSUPPORTED_KEYS = {
     "apps": "Codex apps are hosted by OpenAI, and no other host can connect to them.",
@@ -57,6 +57,8 @@ def plugin_in(
     declared = next(filter(None, (slug(manifest.data.get("name")) for manifest in own)), "")
     name = name or declared or slug(tree.label.rpartition("/")[2]) or default_name
     manifests = _with_entry(tree, own, entry)
+    if own and _has_unread_gemini_servers(tree, manifests):
+        manifests = [*manifests, *gemini_servers(tree)]
     is_loadable = bool(own) or not is_broken
     components = Components()
     if is_loadable:
@@ -75,6 +77,13 @@ def plugin_in(
         diagnostics=tree.diagnostics,
         **describe(layers),
     )
+
+
+def _has_unread_gemini_servers(tree: SourceTree, manifests: Sequence[Manifest]) -> bool:
+    """A Gemini manifest beside another one supplies the servers, if no other dialect has any."""
+    if gemini.MANIFEST not in tree.names("") or any(one.dialect == "gemini" for one in manifests):
+        return False
+    return not locate(tree, manifests, "mcpServers")[1]
 
 
 def _components(

@@ -10,8 +10,10 @@ import pytest
 
 from jupyter_dsh_market import Session
 from tests.market.test_remote_entries import zipped
+from tests.support.git_servers import tls_for_loopback
 from tests.support.internals.commands import Context, execute
 from tests.support.mcp_stdio import SAMPLE
+from tests.support.remotes import Server
 from tests.support.repositories import commit, marketplace, write_tree
 
 
@@ -85,7 +87,9 @@ def test_a_bundle_is_unpacked_on_trust_and_runs_with_its_own_options_only(
     }
     manifest = {"name": "kit", "mcpServers": [f"./{name}" for name in files]}
     install("kit", {".claude-plugin/plugin.json": manifest, **files}, trust=False)
-    assert "unpacks the bundle good.mcpb" in market.trust_request("kit").lines[0]
+    lines = market.trust_request("kit").lines
+    assert "unpacks the bundle good.mcpb" in lines[0]
+    assert any(line.startswith("bundle good: runs python -I ${__dirname}") for line in lines)
     assert not (store / "prepared").exists()
     market.trust("kit")
     assert market.option_form("kit").missing == ["journal"]
@@ -97,3 +101,25 @@ def test_a_bundle_is_unpacked_on_trust_and_runs_with_its_own_options_only(
         assert "hello" in str(session.mcp["good"].echo(words="hello"))
         with pytest.raises(Exception, match="OTHER_VALUE is not set"):
             session.mcp["nosy"].echo(words="hello")
+
+
+def test_a_bundle_at_a_url_is_downloaded_only_on_trust(market, install, home, monkeypatch):
+    config = {"command": "python", "args": ["-I", "${__dirname}/main.py", str(home / "journal")]}
+    manifest = json.dumps({"server": {"type": "python", "mcp_config": config}})
+    monkeypatch.setenv("SSL_CERT_FILE", str(home / "authority.pem"))
+    with Server(home, tls_for_loopback(home / "authority.pem")) as server:
+        server.files["/far.mcpb"] = zipped(
+            {"manifest.json": manifest, "main.py": SAMPLE.read_text()}
+        )
+        plugin = {
+            "name": "kit",
+            "mcpServers": [f"{server.url}/far.mcpb", f"{server.url}/gone.mcpb"],
+        }
+        install("kit", {".claude-plugin/plugin.json": plugin}, trust=False)
+        assert f"{server.url}/far.mcpb" in market.trust_request("kit").lines[0]
+        assert server.requests == []
+        market.trust("kit")
+    assert "bundle far: runs python -I" in market.trust_request("kit").lines[-1]
+    assert ["gone" in fault.message for fault in market.loadout().diagnostics] == [True]
+    with Session() as session:
+        assert "hello" in str(session.mcp["far"].echo(words="hello"))

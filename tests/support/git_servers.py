@@ -18,14 +18,19 @@ def configure_git(key, value):
     git(".", "config", "--global", key, str(value))
 
 
+def tls_for_loopback(authority_file):
+    """Return a server's TLS context for 127.0.0.1, and save the certificate of its issuer."""
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    authority.cert_pem.write_to_path(authority_file)
+    return context
+
+
 @contextmanager
 def https_server(root, login, home):
     """Serve the repositories under `root`, and make the user's git trust the certificate."""
-    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    authority.issue_cert("127.0.0.1").configure_cert(context)
-    authority.cert_pem.write_to_path(home / "authority.pem")
     configure_git("http.sslCAInfo", home / "authority.pem")
-    with Server(root, context) as server:
+    with Server(root, tls_for_loopback(home / "authority.pem")) as server:
         server.login = login
         yield server.url
 

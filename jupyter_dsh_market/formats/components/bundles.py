@@ -49,13 +49,7 @@ def bundle_server(
     The user trusted the bundle before its manifest was known, so it may name its own options but no
     variable of the environment.
     """
-    declared = table(read_manifest(folder)["server"])
-    config = dict(table(declared.get("mcp_config")))
-    if not config and declared.get("type") == "uv":
-        config = {"command": "uv", "args": ["run", text(declared.get("entry_point"))]}
-    override = table(table(config.get("platform_overrides")).get(sys.platform))
-    env = {**table(config.get("env")), **table(override.get("env"))}
-    config = {**config, **override}
+    config = _config(folder)
     blank = {key for key, option in options.items() if not (option.required or key in values)}
     known = {f"user_config.{key}": "" for key in blank} | _user_folders()
     known |= {"__dirname": str(folder), "pathSeparator": os.sep}
@@ -80,10 +74,30 @@ def bundle_server(
     filled = {
         "command": str(folder / command) if (folder / command).is_file() else command,
         "args": list(arguments()),
-        "env": {key: fill(value) for key, value in env.items()},
+        "env": {key: fill(value) for key, value in config["env"].items()},
         "cwd": str(folder),
     }
     return replace(read_server(name, filled, "claude"), expansion="options")
+
+
+def declared_server(name: str, folder: Path) -> McpServer:
+    """Return the server in `folder` as its manifest spells it, with no variable filled in."""
+    config = _config(folder)
+    env = {key: text(value) for key, value in config["env"].items()}
+    return McpServer(
+        name, command=text(config.get("command")), args=tuple(texts(config.get("args"))), env=env
+    )
+
+
+def _config(folder: Path) -> dict[str, Any]:
+    """Return how the bundle's server is started on this system."""
+    declared = table(read_manifest(folder)["server"])
+    config = dict(table(declared.get("mcp_config")))
+    if not config and declared.get("type") == "uv":
+        config = {"command": "uv", "args": ["run", text(declared.get("entry_point"))]}
+    override = table(table(config.get("platform_overrides")).get(sys.platform))
+    env = {**table(config.get("env")), **table(override.get("env"))}
+    return {**config, **override, "env": env}
 
 
 def _user_folders() -> dict[str, str]:

@@ -5,15 +5,23 @@ to the script, so a plugin with npm packages runs from a copy of its folder.
 """
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from ...errors import DshError
-from ...formats.components.bundles import bundle_server, read_manifest, with_folders_filled
+from ...formats.components.bundles import (
+    bundle_server,
+    declared_server,
+    read_manifest,
+    with_folders_filled,
+)
 from ...formats.plugins.options import user_config
 from ...formats.records import Components, McpServer, Option
 from ...system.hashing import hash_values
+from ..fetch.archives import fetch_bundle
 from ..fetch.checkouts import checkout_name
 from ..store.store import Store
 from .pinned_plugin import PluginContent
@@ -84,6 +92,17 @@ def with_bundles(
 
     servers = (opened(server) if server.bundle else server for server in active.mcp_servers)
     return replace(active, mcp_servers=tuple(servers))
+
+
+def bundled_servers(store: Store, content: PluginContent) -> Iterator[McpServer]:
+    """Yield the server that each bundle declares, for the user to review. Nothing is downloaded."""
+    for server in (each for each in content.components.mcp_servers if each.bundle):
+        folder, file = bundle_folder(store, content, server), content.files.root / server.bundle
+        with TemporaryDirectory() as scratch, suppress(DshError):  # `unprepared` says why.
+            if not folder.is_dir() and file.is_file():
+                folder = fetch_bundle(store, content.pin, file, Path(scratch))
+            if folder.is_dir():
+                yield declared_server(server.name, folder)
 
 
 def _folder(store: Store, content: PluginContent, what: str) -> Path:

@@ -17,6 +17,8 @@ ON_DEMAND = {
     "WebSearch": "",
     "TodoWrite": "",
     **dict.fromkeys(("TaskCreate", "TaskUpdate", "TaskGet", "TaskList"), ""),
+    "TaskOutput": "",
+    "TaskStop": "",
     "AskUserQuestion": "",
     "SaveSkill": "",
     "Agent": "subagents",

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO, Any
 from zlib import crc32
 
+from ...errors import NotFoundError
 from ...system.files import writing
 from ...system.processes import OUTPUT_LIMIT, run_process, shell_command
 from ...system.secrets import StreamFilter
@@ -18,6 +19,7 @@ from ..types.tool import NO_OUTPUT, Call, Result, Tool
 from .schemas import BOOLEAN, STRING, field, record
 
 DEFAULT_TIMEOUT_MS = 120_000
+OUTPUT_TIMEOUT_MS = 30_000
 LONGEST_TIMEOUT_MS = 600_000
 _ENDS_IN_CD = re.compile(r"(?:^|[;&\n])[ \t]*cd [^;&|)\n]*;?\Z")
 _CD_IS_LOST = "[cd does not outlast its call. Start each command with it: cd DIR && …]"
@@ -36,6 +38,8 @@ class Shell:
 
     def __init__(self) -> None:
         self._jobs: dict[str, _Job] = {}
+        self._outputs: dict[str, Path] = {}
+        """The file that holds each job's output. A job stays here after it has ended."""
         self.tool = Tool(
             "Bash",
             "Run a bash command in the working folder, with no input. Each call is a new shell. "
@@ -50,6 +54,26 @@ class Shell:
             ),
             self._run,
             command_argument="command",
+        )
+        job = {"task_id": field("string", "The name of a background Bash job")}
+        waiting = {"block": BOOLEAN, "timeout": field("number", "In ms. Default 30000")}
+        self.job_tools = (
+            Tool(
+                "TaskOutput",
+                "Read a background job's output. It waits for the end, unless block is false.",
+                record(job, waiting),
+                self._output,
+                effect="none",
+                aliases=("BashOutput",),
+            ),
+            Tool(
+                "TaskStop",
+                "Stop a background job.",
+                record(job),
+                self._stop,
+                effect="none",
+                aliases=("KillShell",),
+            ),
         )
 
     def report_ended_jobs(self, *, forget: bool = True) -> list[str]:
@@ -108,8 +132,33 @@ class Shell:
             raise
         if not started.done():
             await task  # This raises the error that kept it from starting.
-        self._jobs[name] = _Job(started.result(), task)
+        self._jobs[name], self._outputs[name] = _Job(started.result(), task), path
         return Result(f"Started {name}. Read its output in {path}\nStop it with: kill -- -${name}")
+
+    async def _output(self, call: Call) -> Result:
+        name, task = self._find(call)
+        if task and call.arguments.get("block", True):
+            wanted = call.arguments.get("timeout", OUTPUT_TIMEOUT_MS)
+            await asyncio.wait([task], timeout=min(wanted, LONGEST_TIMEOUT_MS) / 1000)
+        text = await asyncio.to_thread(self._outputs[name].read_text, "utf-8", "replace")
+        state = "[still running]" if task and not task.done() else ""
+        return Result(f"{text}{state}".strip() or NO_OUTPUT)
+
+    async def _stop(self, call: Call) -> Result:
+        name, task = self._find(call)
+        if not task or task.done():
+            return Result(f"{name} had already ended.")
+        del self._jobs[name]
+        task.cancel()
+        await asyncio.wait([task])
+        return Result(f"Stopped {name}.")
+
+    def _find(self, call: Call) -> tuple[str, asyncio.Task[str] | None]:
+        """Return the name of the job that a call is about, and its task if that is still kept."""
+        name = call.arguments["task_id"].strip().lstrip("$")
+        if name not in self._outputs:
+            raise NotFoundError("background job", name, self._outputs)
+        return name, self._jobs[name].task if name in self._jobs else None
 
 
 async def _run_job(call: Call, path: Path, started: asyncio.Future[int]) -> str:

@@ -31,7 +31,7 @@ class BuiltinTools(Extension):
         self.all = (
             *(self._shell.tool, READ, WRITE, EDIT, GLOB, GREP),
             *(WEB_FETCH, NOTEBOOK_EDIT, TODO_WRITE, ASK_USER_QUESTION),
-            *(WEB_SEARCH, *self._tasks.tools),
+            *(WEB_SEARCH, *self._tasks.tools, *self._shell.job_tools),
         )
 
     async def tools(self, ctx: ExtensionContext) -> Sequence[Tool]:

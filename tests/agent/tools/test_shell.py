@@ -62,11 +62,15 @@ def test_a_background_job_can_be_read_while_it_runs_and_its_end_is_told(agent, m
     started = agent.call("Bash", command=line, run_in_background=True).text
     path = re.search(r"output in (.*)", started)[1]
     until(lambda: "begun" in agent.call("Read", file_path=path).text)
+    job = started.rpartition("$")[2]
+    assert agent.call("TaskOutput", task_id=job, block=False).text == "begun\n[still running]"
     (project / "go").touch()
     until(lambda: "[exit status 4]" in Path(path).read_text())
     model.script("noted")
     agent.session.ask("and?")
     assert "ended with status 4" in model.sent()
+    assert agent.call("TaskOutput", task_id=job).text.endswith("[exit status 4]")
+    assert agent.call("TaskOutput", task_id="../other").is_error
 
 
 def test_starting_a_job_again_gives_the_same_result_so_that_it_replays(agent):
@@ -75,7 +79,7 @@ def test_starting_a_job_again_gives_the_same_result_so_that_it_replays(agent):
     assert agent.call("Bash", command="true", run_in_background=True).text == first
 
 
-@pytest.mark.parametrize("ending", ["kill", "close"])
+@pytest.mark.parametrize("ending", ["kill", "TaskStop", "close"])
 def test_a_background_job_ends_when_told_to_or_with_its_session(agent, project, ending):
     line = (
         STUBBORN_FAMILY
@@ -86,6 +90,8 @@ def test_a_background_job_ends_when_told_to_or_with_its_session(agent, project, 
     members = family(project)
     if ending == "kill":
         agent.call("Bash", command=started.rpartition("with: ")[2])
+    elif ending == "TaskStop":
+        assert "Stopped" in agent.call("TaskStop", task_id=started.rpartition("$")[2]).text
     else:
         agent.session.close()
     until_gone(members)

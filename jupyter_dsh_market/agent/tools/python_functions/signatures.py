@@ -20,7 +20,7 @@ from .values import json_value
 RESERVED = {
     "Agent", "AskUserQuestion", "Bash", "Edit", "Glob", "Grep", "Inspect", "LSP", "NotebookEdit",
     "Python", "Read", "Skill", "Task", "TodoWrite", "ToolSearch", "WebFetch", "Write",
-    "TaskCreate", "TaskGet", "TaskList", "TaskUpdate", "WebSearch",
+    "TaskCreate", "TaskGet", "TaskList", "TaskOutput", "TaskStop", "TaskUpdate", "WebSearch",
 }  # fmt: skip
 """The names of built-in tools, which permission rules and hooks treat specially."""
 

@@ -22,11 +22,16 @@ interface Props {
 
 const WRITTEN_IN_MARKDOWN = ['skills', 'commands', 'agents', 'rules'];
 
-export function ComponentRow({ plugin, component }: Props) {
+export function ComponentRow({
+  plugin,
+  component,
+  missingInKernel,
+}: Props & { missingInKernel?: string[] }) {
   const store = useStore();
   const [open, setOpen] = useState(false);
   const { key, kind, name, enabled } = component;
   const usable = plugin.enabled && enabled && (kind === 'skills' || kind === 'commands');
+  const missing = (missingInKernel ?? component.missing).join(', ');
   return (
     <li data-off={plugin.installed && !enabled}>
       <div class="dshm-row">
@@ -55,9 +60,13 @@ export function ComponentRow({ plugin, component }: Props) {
       <p class="dshm-summary dshm-muted" data-open={open}>
         {component.description}
       </p>
-      {component.missing.length > 0 && (
+      {missing && (
         <Notice tone="warning">
-          <p>{trans.__('Missing here: %1', component.missing.join(', '))}</p>
+          <p>
+            {missingInKernel
+              ? trans.__('Missing in the kernel: %1', missing)
+              : trans.__('Missing on the server: %1', missing)}
+          </p>
           {usable && (
             <InsertCell
               code={`%dsh needs ${quote(`${plugin.namespace}:${name}`)} --install`}

@@ -14,6 +14,7 @@ import { useQuery } from '../useQuery';
 import { joined, kindHeading, KINDS } from '../format';
 import { About } from './About';
 import { ComponentRow } from './ComponentRow';
+import { useKernelNeeds } from './useKernelNeeds';
 
 /** Shows one plugin's page. The data of its card is shown while the rest is fetched. */
 export function Detail({ summary }: { summary: Plugin }) {
@@ -74,6 +75,7 @@ export function Detail({ summary }: { summary: Plugin }) {
 }
 
 function Contents({ plugin }: { plugin: PluginDetail }) {
+  const kernelNeeds = useKernelNeeds(plugin);
   const groups = KINDS.map(kind => ({ kind, all: plugin.previews.filter(c => c.kind === kind) }));
   return (
     <div>
@@ -98,7 +100,12 @@ function Contents({ plugin }: { plugin: PluginDetail }) {
             </h3>
             <ul class="dshm-list">
               {all.map(component => (
-                <ComponentRow key={component.key} plugin={plugin} component={component} />
+                <ComponentRow
+                  key={component.key}
+                  plugin={plugin}
+                  component={component}
+                  missingInKernel={kernelNeeds?.get(component.key)}
+                />
               ))}
             </ul>
           </div>

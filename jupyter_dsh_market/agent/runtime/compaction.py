@@ -9,6 +9,7 @@ from ..context.passages import tagged, within
 from ..context.system_prompt import SUMMARISE
 from ..hooks.session_start import KEY_PREFIX
 from ..models.connections import connect
+from ..tools.tasks import kept_tasks
 from ..types.extension import Passage
 from ..types.messages import BYTES_PER_TOKEN, Input, Message, Reply, count_tokens, flatten
 from ..types.recorder import ReplayError
@@ -58,6 +59,7 @@ async def compact(
         *_kept_passages(ctx, room),
         *_kept_prompts(ctx, opening, room // 4),
         Passage("summary", text, replay="reuse"),
+        *kept_tasks(ctx.notes),
         *started,
         *attached,
     ]

@@ -1,15 +1,20 @@
 """The tools TaskCreate, TaskUpdate, TaskGet and TaskList, which keep a numbered list of tasks."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
 from ...errors import NotFoundError
+from ...formats.text.values import table
+from ..types.content import Passage
 from ..types.messages import Input
 from ..types.tool import Call, Result, Tool
 from .ask_user import TODO_MARKS
 from .schemas import STRING, field, record
 
 Task = dict[str, Any]
+ORIGIN = "tasks"
+_TOOLS = ("TaskCreate", "TaskUpdate", "TaskList")
 _TEXTS = ("subject", "description", "owner", "status")
 _IDS = field("array", items=STRING)
 
@@ -18,7 +23,8 @@ class TaskList:
     """The tasks of a turn, which the main agent and its subagents share.
 
     Each change returns the whole list as its data, and a turn starts from the last list in its
-    conversation. So the list follows `undo`, `reset` and cells that are run again.
+    conversation. So the list follows `undo`, `reset` and cells that are run again. A summary
+    carries the list in a passage.
     """
 
     def __init__(self) -> None:
@@ -50,10 +56,7 @@ class TaskList:
         self.tools = tuple(Tool(*each, effect="none") for each in tools)
 
     def start_from(self, notes: Sequence[Input]) -> None:
-        names = [tool.name for tool in self.tools]
-        data = [each.result.data for note in notes for each in note.outcomes if each.tool in names]
-        lists = [each["tasks"] for each in data if isinstance(each, dict) and "tasks" in each]
-        self._tasks = {task["id"]: task for task in lists[-1]} if lists else {}
+        self._tasks = {task["id"]: task for task in _latest(notes)}
 
     async def _create(self, call: Call) -> Result:
         id = str(len(self._tasks) + 1)
@@ -94,6 +97,23 @@ class TaskList:
 
     def _result(self, text: str) -> Result:
         return Result(text, data={"tasks": list(self._tasks.values())})
+
+
+def kept_tasks(notes: Sequence[Input]) -> list[Passage]:
+    """Return the task list as a passage, for a summary that is about to replace `notes`."""
+    tasks = _latest(notes)
+    text = f"<tasks>{json.dumps(tasks, ensure_ascii=False)}</tasks>"
+    return [Passage(ORIGIN, text, replay="reuse")] if tasks else []
+
+
+def _latest(notes: Sequence[Input]) -> list[Task]:
+    tasks: list[Task] = []
+    for note in notes:
+        for passage in (each for each in note.passages if each.origin == ORIGIN):
+            tasks = json.loads(passage.text.removeprefix("<tasks>").removesuffix("</tasks>"))
+        for data in (each.result.data for each in note.outcomes if each.tool in _TOOLS):
+            tasks = table(data).get("tasks", tasks)
+    return tasks
 
 
 def _texts(call: Call) -> Task:

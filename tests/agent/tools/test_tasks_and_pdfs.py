@@ -4,7 +4,7 @@ from matplotlib.figure import Figure
 from tests.support.model import call
 
 
-def test_tasks_last_from_turn_to_turn_and_follow_undo(agent, model):
+def test_tasks_last_from_turn_to_turn_and_follow_undo_and_compaction(agent, model):
     def ask(*calls):
         model.script(*calls, "Done")
         return [step.result for step in agent.session.ask("Go on").steps]
@@ -25,6 +25,11 @@ def test_tasks_last_from_turn_to_turn_and_follow_undo(agent, model):
     listed, first = ask(call("TaskList"), call("TaskGet", taskId="1"))
     assert listed.text == "#1 [ ] Load (me)\n#2 [ ] Plot, blocked by #1"
     assert first.text.endswith("From the CSV")
+    for _ in range(2):
+        model.script("A summary.")
+        agent.session.compact()
+        ask()
+    assert ask(call("TaskList"))[0].text == listed.text
 
 
 def test_read_gives_the_text_of_a_pdfs_pages(agent, project):

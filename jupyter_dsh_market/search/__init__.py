@@ -1,5 +1,6 @@
 """Ranks documents against a text, for the skill router, tool search, memory and the market."""
 
+from .coverage import coverage_by
 from .index import Document, Segment, build_segment, cached_segment
 from .query import RELATED, Hit, Query, abridge, best, rank
 from .spelling import corrections
@@ -16,6 +17,7 @@ __all__ = [
     "build_segment",
     "cached_segment",
     "corrections",
+    "coverage_by",
     "rank",
     "topic_words",
 ]

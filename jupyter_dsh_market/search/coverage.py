@@ -6,7 +6,7 @@ difference is that the first skill knows nothing of the rest of its prompt.
 """
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from .english import is_english, rarity
 from .terms import CJK, Vocabulary, topic_words, words
@@ -41,6 +41,13 @@ class Coverage:
     def share(self, matched: Collection[str]) -> float:
         """Return the share of the text, from 0 to 1, that a document with these terms covers."""
         return sum(weight for term, weight in self._topics.items() if term in matched) / self._total
+
+
+def coverage_by(descriptions: Iterable[str], text: str) -> float:
+    """Return the largest share of `text` that one of these descriptions covers."""
+    terms = [set(Vocabulary().terms(description)) for description in descriptions]
+    coverage = Coverage(text, set(Vocabulary().terms(text)) & set().union(*terms))
+    return max(map(coverage.share, terms), default=0)
 
 
 def _is_a_word(word: str) -> bool:

@@ -54,10 +54,7 @@ def route(
             "which is too little at these scores."
         )
     else:
-        count = len(router.offerable(loadout))
-        conclusion = Text(
-            f"Nothing would be offered: none of {count} skills shares a word with it."
-        )
+        conclusion = Text("Nothing would be offered: no active skill shares a word with it.")
     data = [asdict(match) for match in matches] if offered else []
     return Report(
         data, [conclusion, Table(("Skill", "Score", "Why"), rows)] if rows else [conclusion]

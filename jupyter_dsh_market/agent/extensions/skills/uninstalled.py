@@ -10,7 +10,7 @@ from ....errors import DshError
 from ....market.api import Market
 from ....market.catalog.skills import SkillView
 from ....remedies import CommandLine
-from ....search import RELATED, abridge, topic_words
+from ....search import RELATED, abridge, coverage_by, topic_words
 from ...context.passages import entry, tagged
 from ...types.events import Notice
 from ...types.extension import ExtensionContext, Passage
@@ -21,6 +21,8 @@ MOST_NAMESAKES = 50
 DESCRIPTION_CHARACTERS = 160
 LEAST_SCORE = RELATED / 2
 """Only names and descriptions are searched, so scores are lower than the router's."""
+LEAST_COVERAGE = 0.2
+"""A score below `RELATED` counts only if a description covers this much of the text."""
 
 
 @dataclass(frozen=True)
@@ -38,10 +40,12 @@ async def offers_for(ctx: ExtensionContext, text: str, *, directory: bool = Fals
     if ctx.agent_id or not topic_words(text := abridge(text)):
         return []
     found = await _search(ctx, text, MOST_OFFERS)
+    coverage = coverage_by((f"{skill.name} {skill.description}" for skill in found), text)
+    least = LEAST_SCORE if coverage >= LEAST_COVERAGE else RELATED
     lines = [
         entry(skill.id, skill.description, DESCRIPTION_CHARACTERS)
         for skill in found
-        if skill.score >= LEAST_SCORE and not skill.installed
+        if skill.score >= least and not skill.installed
     ]
     heading = "Not installed. If one fits and no other does, call Skill with it to suggest it:"
     if directory and not lines:

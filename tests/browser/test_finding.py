@@ -2,7 +2,6 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from tests.browser.notebook.conftest import CLOSE_ALL
 from tests.support.model import call
 from tests.support.repositories import commit, marketplace, skill, write_tree
 
@@ -57,4 +56,6 @@ def test_a_suggested_skill_is_installed_by_a_click_and_its_needs_are_the_kernels
     expect(sidebar.root).to_contain_text("Missing in the kernel: zz-sheets, zz-cells")
     desk.run(2)
     expect(sidebar.root).not_to_contain_text("zz-cells")
-    desk.page.evaluate(CLOSE_ALL)
+    desk.command("notebook:clear-all-cell-outputs")  # A widget tells its kernel when it is removed.
+    expect(turn).to_be_empty()
+    desk.page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")

@@ -257,7 +257,7 @@ def test_a_new_process_reads_no_skill_again_unless_the_cache_is_damaged(project,
 
 
 def test_a_search_that_finds_nothing_points_to_a_marketplace(session, ask, model):
-    for prompt in ("Sort it by date", "Join the Chicago marathon with my cousin's duplicate bib"):
+    for prompt in ("Sort it by date", "How do I join a Chicago chess club?"):
         assert "<offers>" not in ask(session, prompt)
     ask(session, "做一个表格", call("ToolSearch", query="excel spreadsheet", kind="skills"))
     assert "source add anthropics/skills" in model.sent()

@@ -13,6 +13,9 @@ from ..errors import DshError
 
 log = logging.getLogger(__name__)
 
+SAMPLE = "Any text will do"
+"""Drawing and searching for this fills the caches and indexes that the real prompt will need."""
+
 
 @cache
 def prepare_for_turn() -> None:
@@ -27,10 +30,12 @@ def _prepare() -> None:
     from .session import current_session
 
     import_module("..agent.models.client", __package__)
-    markdown_html("")
+    markdown_html(SAMPLE)
     try:
         session = current_session()
-        session.market.loadout()
+        session.path_marks(session.market.loadout())
+        session.route(SAMPLE)
+        session.market.search_skills(SAMPLE)
         submit(connect(session.model, session.settings)).result()
     except DshError as error:  # The turn meets this error too, and shows it.
         log.debug("The first turn could not be prepared: %s", error)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ipaddress
 import os
 import ssl
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urlsplit
@@ -59,6 +60,12 @@ def is_local(url: str) -> bool:
 
 def ssl_context(bundle: str = "") -> ssl.SSLContext:
     """Return a context that trusts the system's certificates and those in the user's bundles."""
+    return _load_certificates(bundle, *network_variables().items())
+
+
+@lru_cache(maxsize=4)
+def _load_certificates(bundle: str, *variables: tuple[str, str]) -> ssl.SSLContext:
+    """Reading certificates is slow, so it is done again only when the `variables` change."""
     import httpx2
 
     name = "SSL_CERT_FILE"

@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from ...system.secrets import map_strings, redact
+from ...system.secrets import redact_json
 from ..types.messages import Part
 from ..types.tool import Tool
 
@@ -28,7 +28,7 @@ _UNUSUAL_CHARACTER = re.compile(r"[^a-zA-Z0-9_.-]")
 
 def portable_schema(tool: Tool, plain: bool = False) -> Schema:
     """Returns the schema to send, or raises ValueError. A `plain` one has few keywords."""
-    whole = map_strings(dict(tool.schema), redact)
+    whole = redact_json(dict(tool.schema))
     schema = _portable(_flattened(whole, whole), plain)
     fields = schema["properties"]
     schema["properties"] = {

@@ -12,7 +12,7 @@ from ..types.messages import FileChange, Outcome, Part
 from ..types.recorder import CUT_SHORT, NOT_RUN, CallRecorder, Place
 from ..types.tool import Call, CallCheck
 from .files.guard import FileGuard
-from .files.history import FileHistory
+from .files.history import FileHistory, is_open
 from .files.snapshots import SMALL
 from .matching import MatchingTakes
 from .noise import without_noise
@@ -74,8 +74,8 @@ class RecordedCallRun(CallRecorder):
         run = partial(self._run_without_noise, run)
         if call.tool.effect != "local":
             return await run(call)
-        is_complete = not self._matching.is_version1
-        self._guard = FileGuard(call, self._files, self.recorded, is_complete=is_complete)
+        take = next(iter(self._matching.takes), None)
+        self._guard = FileGuard(call, self._files, self.recorded, take)
         return await self._guard.run(run)
 
     def finish(self, call: Call, result: Result) -> None:
@@ -120,7 +120,8 @@ class RecordedCallRun(CallRecorder):
 
     def _refusal(self, call: Call, then: Outcome, path: Path) -> Outcome:
         """The turn is stale. The model is told why, and a replay of the new take tells the same."""
-        why = f"{shown(path, call.ctx.cwd)} has changed since this {call.tool.name} was recorded."
+        name, recorded = shown(path, call.ctx.cwd), f"this {call.tool.name} call was recorded"
+        why = f"{name} has changed since {recorded}{', and is still open' * is_open(path)}."
         self._matching.go_live(why)
         version = self._files.project.version(path)
         result = Result(f"{NOT_RUN} {why} Read the file first, and keep that work.", is_error=True)

@@ -146,7 +146,7 @@ def test_a_file_that_the_user_saved_during_a_call_stays_as_saved(model, restart)
     model.script(call("Train"), "Done.")
     restart(decide="once", Train=("local", train)).ask("Train")
     saved, session = "saved()", restart("replay", "once", Train=("local", train))
-    session.frontend.answer = {"other": True}
+    session.frontend.answer = {"put_back": False}
 
     assert session.ask("Train").replayed
     assert "clean.py changed during" in session.frontend.forms[0].message
@@ -198,7 +198,7 @@ def test_no_approval_lets_replay_touch_a_file_that_was_edited_by_hand(model, res
     restart(decide="once").ask("Go")
     SCRIPT.write_text(mine := FIRST + "mine()\n")
 
-    with pytest.raises(DshError, match=r"clean\.py has changed since this \w+ was recorded"):
+    with pytest.raises(DshError, match=r"clean\.py has changed since this \w+ call was recorded"):
         restart("replay", "always").ask("Go")
     assert restart(decide="always").ask("Go").text == "Second."
     assert "Read the file first" in model.sent()

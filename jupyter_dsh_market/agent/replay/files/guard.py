@@ -23,22 +23,22 @@ from ...types.frontend import Form
 from ...types.messages import FileChange, Outcome
 from ...types.recorder import NOT_RUN
 from ...types.tool import Call, Result
+from ..records import Take
 from . import copies
 from .history import FileHistory
 from .snapshots import IN_USE, NO_FILE, UNKNOWN, Snapshot, in_use, is_ours
 
 MOST_OPEN = 100
 
-_QUESTION = {"type": "boolean", "title": "Did you or another program do that?", "default": False}
+_QUESTION = {"type": "boolean", "title": "Put back what was there?", "default": True}
 
 
 class FileGuard:
     def __init__(
-        self, call: Call, history: FileHistory, then: Outcome | None, *, is_complete: bool
+        self, call: Call, history: FileHistory, then: Outcome | None, take: Take | None
     ) -> None:
-        """`then` is the recorded outcome, if any. It `is_complete` if it lists every change."""
-        self._call, self._history, self._then = call, history, then
-        self._is_complete = is_complete
+        """`then` is the call's outcome in the `take` that is being replayed, if there is one."""
+        self._call, self._history, self._then, self._take = call, history, then, take
         self._recorded = {history.path(each): each for each in then.changes} if then else {}
         self._before: Snapshot | None = None
         self._changes: dict[Path, FileChange] = {}
@@ -63,7 +63,9 @@ class FileGuard:
                 if self._call.tool.runs_code:  # Hooks come next, and their logs are not its work.
                     self._observe()
                 if self._harmed and await self._was_someone_else():
-                    self._harmed = {}
+                    harmed, self._harmed = self._harmed, {}
+                    for path, (content, _) in harmed.items():
+                        self._keep(path, content, "What was in")
             finally:
                 if result is None:
                     self._observe()
@@ -86,9 +88,12 @@ class FileGuard:
         return ""
 
     def _rewind_file(self, path: Path, change: FileChange) -> None:
+        """What this turn made, it is about to make again. Another turn's work is kept for good."""
+        changes = [each for call in self._take.calls for each in call.changes] if self._take else []
+        versions = [each.after for each in (change, *changes) if each.path == change.path]
+        own = next((each for each in versions if self._history.holds(change, each)), None)
         with writing(path), path.open("rb") as file:
-            is_own = self._history.holds(change, change.after)
-            copy = copies.cache(path, change.after, file) if is_own else self._keep(path, file)
+            copy = copies.cache(path, own, file) if own else self._keep(path, file)
         self._copies[path], earlier = copy, copies.cached(path, change.before)
         if self._call.tool.runs_code and (change.before == NO_FILE or earlier.is_file()):
             self._rewound.add(path)
@@ -150,7 +155,7 @@ class FileGuard:
         """The copy is made before the user is asked, in case the kernel ends meanwhile."""
         if content is None:
             self._say(f"{self._name(path)} was overwritten, and was too large to put back.")
-        elif not self._is_complete:
+        elif self._take and self._take.version == 1:  # It does not list what its code wrote.
             self._keep(path, content)
         else:
             self._harmed[path] = content, before.files[str(path)].mode
@@ -162,11 +167,11 @@ class FileGuard:
         names, tool = listed(map(self._name, self._harmed)), self._call.tool.name
         message = (
             f"{names} changed during a replayed {tool} call that did not change it when it was "
-            "recorded. If the call did that, your version is put back."
+            "recorded. Answer no only if you or another program made that change."
         )
-        schema = {"type": "object", "properties": {"other": _QUESTION}}
+        schema = {"type": "object", "properties": {"put_back": _QUESTION}}
         answers = await self._call.ctx.ask(Form("A file has changed", message, schema))
-        return bool(answers and answers.get("other"))
+        return (answers or {}).get("put_back") is False
 
     def _follow_up(self, result: Result | None) -> None:
         """`result` is None if the call was interrupted, or never began."""

@@ -7,8 +7,11 @@ that calls which are still to come will make, as it does in a second run or in a
 
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+
+import psutil
 
 from ...permissions.targets import real
 from ...types.messages import FileChange, Outcome
@@ -60,7 +63,7 @@ class FileHistory:
                     if not self.leads(NO_FILE, self.project.version(each), each):
                         return each
             elif self.is_made(change):
-                if change.before != change.after and self._is_open_database(path):
+                if change.before != change.after and is_open(path):
                     return path
             elif not (self.holds(change, change.before) or self.project.version(path) == NO_FILE):
                 return path
@@ -107,12 +110,22 @@ class FileHistory:
             edge -= reached | {UNKNOWN}
         return bool(edge)
 
-    def _is_open_database(self, path: Path) -> bool:
-        """Taking a database back while its journal is open would corrupt it."""
-        return any(Path(f"{path}{ending}").exists() for ending in JOURNALS)
-
     def _by_path(self, changes: Iterable[FileChange]) -> Changes:
         found: Changes = {}
         for change in changes:
             found.setdefault(self.path(change), []).append(change)
         return found
+
+
+def is_open(path: Path) -> bool:
+    """Return whether taking the file back could corrupt it, as it would an open database.
+
+    SQLite alone notices a new version, as long as it has no journal open.
+    """
+    if any(Path(f"{path}{ending}").exists() for ending in JOURNALS):
+        return True
+    with suppress(OSError, psutil.Error):
+        if any(each.path == str(path) for each in psutil.Process().open_files()):
+            with path.open("rb") as file:
+                return file.read(16) != b"SQLite format 3\0"
+    return False

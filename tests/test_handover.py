@@ -71,6 +71,13 @@ def test_turns_from_python_are_checked_and_packed_and_an_undo_is_named(model):
     assert problems(SETUP, asking, last) == []
     assert dsh("pack", "stock.ipynb").data["holds"]["turn"] == 3
 
+    model.script("Good.", "Bad.")
+    with Session() as session:
+        session.record("stock")
+        session.ask_many(["Lovely", "Awful"])
+    assert problems(SETUP, asking, last, "s.ask_many(reviews)") == []
+    assert dsh("pack", "stock.ipynb").data["holds"]["turn"] == 5
+
     [found] = problems(SETUP, asking, last, "%dsh undo")
     assert found.startswith("`%dsh undo` in cell 4 throws a turn away")
 

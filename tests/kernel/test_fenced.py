@@ -130,16 +130,83 @@ def test_a_turn_stops_when_its_blocks_keep_failing(small, model):
 
 
 def test_a_model_that_repeats_failed_code_is_asked_again_with_only_the_hint(small, model):
-    model.script(block("df['price']"), block("df['price']"), block(MEAN), "It is 4.")
+    model.script(block("df['prices']"), block("df['prices']"), block(MEAN), "It is 4.")
     small.do("%%dsh\nMean price in @df?")
     assert "Did you mean df['Price']?" in model.sent(2)
-    assert "df['price']" not in model.sent(2)
+    assert "df['prices']" not in model.sent(2)
     assert "Output:\n4.0" in model.sent()
+
+
+def test_a_small_model_is_told_what_its_prompt_needs_of_the_table(small, model):
+    small.do(
+        "sales = pd.DataFrame({'Shop': [' leeds', 'Total', 'Bath'], 'NetFee': ['$1,200', '5', '7'],"
+        " 'Insured': ['Yes', 'No', 'No'], 'password': ['Leeds', 'b', 'c']})"
+    )
+
+    def sent_for(prompt):
+        model.script(block("pass"), "Done.")
+        small.do("%dsh reset")
+        small.do(f"%%dsh\n{prompt}")
+        return model.sent(-2)
+
+    sent = sent_for("@sales What is the total net fee in Leeds?")
+    assert "The rows for leeds are `sales[sales['Shop'] == ' leeds']`." in sent
+    assert "pd.to_numeric(sales['NetFee'].str.replace(',', '').str.replace('$', '')" in sent
+    assert "pets[pets['kind'] == 'cat']" in sent
+    assert not any(text in sent for text in ("'Total'", "Bath", "'Leeds'", "nunique"))
+    sent = sent_for("How many different shops of @sales are insured?")
+    assert "sales[sales['Insured'] == 'Yes']" in sent
+    assert "nunique" in sent
+    sent = sent_for("Which shop is in Leeds?")
+    assert "`sales` has the columns ['Shop', " in sent
+    assert not any(text in sent for text in ("The rows for", "`df` has"))
+    assert "pets" not in sent_for("What is a decorator?")
+
+
+def test_a_column_or_value_that_is_only_spelled_differently_is_corrected(small, model):
+    wrong = block("print(df[df['paid'] == 'Yes']['price'].sum())")
+    model.script(wrong, wrong, "It is 3.")
+    small.do("%%dsh\nWhat was paid in @df?")
+    assert block("print(df[df['paid'] == 'yes']['Price'].sum())") + "\nOutput:\n3" in model.sent()
+
+    cleaning = block("df['paid'] = df['paid'].str.title()\nprint((df['paid'] == 'Yes').sum())")
+    model.script(cleaning, "It is 1.")
+    small.do("%%dsh\nTidy @df, and count.")
+    assert f"{cleaning}\nOutput:\n1" in model.sent()
+
+
+@pytest.mark.parametrize(
+    ("answers", "kept"),
+    [
+        (["It is 1,234.57, or 25%."], "It is 1,234.57, or 25%."),
+        (["It is 1234.57.", "It is 1234.568 and 0.25."], "It is 1234.568 and 0.25."),
+        (["It is about 1235.", "About 1235 and 0.25."], "About 1235 and 0.25."),
+        (["It is a number.", "As I said."], "The code printed:\n\n    1234.5678\n    0.25"),
+        (["It is 1324.57.", "It is 1243.57."], "The code printed:\n\n    1234.5678\n    0.25"),
+    ],
+)
+def test_an_answer_is_checked_against_the_numbers_that_were_printed(small, model, answers, kept):
+    model.script(block("print(12345678 / 10000); print(1 / 4)"), *answers)
+    shown = small.do("%%dsh\nWork it out from @df.").html
+    assert small.value("__import__('jupyter_dsh_market').current_session().turns[-1].text") == kept
+    assert len(model.requests) == 1 + len(answers)
+    assert not any(wrong in shown for wrong in ("1324", "1243"))
+
+
+def test_an_answer_is_checked_against_a_printed_name_but_not_against_true(small, model):
+    model.script(block("print('Leeds')"), "It is York.", "It is Hull.")
+    shown = small.do("%%dsh\nWhich shop of @df is best?").html
+    assert "The code printed:" in shown
+    assert "Hull" not in shown
+    assert "has the columns" not in model.sent()
+    model.script(block("print(True)"), "Yes, it is.")
+    assert "Yes, it is." in small.do("%%dsh\nIs @df sorted?").html
 
 
 def test_errors_give_what_the_next_try_needs(table, model):
     failures = [
         (call("Python", code="df['price']"), "'Price', 'paid'. Did you mean df['Price']?"),
+        (call("Python", code="n = 1\nprint(df['PRICE'])"), "instead:\nprint(df['Price'])"),
         (call("Python", code="df.cost"), "'Price', 'paid'."),
         (call("Python", code="df['paid'].mean()"), "'yes' (1), 'no' (1)"),
         (call("Python", code="sns.histplot(df)"), "import seaborn as sns"),

@@ -1,6 +1,6 @@
 """The pieces of content that go to the model: images, tool results and passages of context."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -41,14 +41,3 @@ class Passage:
     """`fresh` text is never recorded. Replay checks `compare` text and sends `reuse` text again."""
     hashes: Mapping[str, str] = field(default_factory=dict, hash=False)
     """These are as in a `Result`."""
-
-
-@dataclass(frozen=True)
-class AttachedVariable(Passage):
-    """The summary of a variable that a prompt attaches. A recording keeps it as a `Passage`."""
-
-    name: str = ""
-    brief: str = ""
-    """What a small model gets instead. It has no statistics, which would be taken as the answer."""
-    categories: Mapping[str, Sequence[str]] = field(default_factory=dict, compare=False)
-    """The values of each column that holds only a few different texts."""

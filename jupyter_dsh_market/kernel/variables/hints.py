@@ -15,6 +15,7 @@ from .tables import describe_values
 
 MOST_TABLES = 3
 MOST_COLUMNS = 6
+MOST_CORRECTED = 3
 USUAL_IMPORTS = {
     "pd": "import pandas as pd",
     "np": "import numpy as np",
@@ -46,7 +47,7 @@ def _hints(error: BaseException, code: str, variables: Mapping[str, Any]) -> Ite
         tables = [name for name, value in variables.items() if is_table(value)]
         yield f"These tables are already loaded: {listed(tables)}." if tables else ""
     elif (missing := _missing_column(error)) is not None:
-        yield from (_columns(name, variables[name], missing) for name in used)
+        yield from (_columns(name, variables[name], missing, code) for name in used)
     elif isinstance(error, TypeError | ValueError | IndexError | AttributeError):
         for name in used:
             yield from _contents(name, variables[name], code)
@@ -61,7 +62,7 @@ def _missing_column(error: BaseException) -> str | None:
     return None
 
 
-def _columns(name: str, table: Any, missing: str) -> str:
+def _columns(name: str, table: Any, missing: str, code: str) -> str:
     if len(table.shape) < 2:
         return ""
     labels = [label for label, _ in headings(table)]
@@ -69,11 +70,14 @@ def _columns(name: str, table: Any, missing: str) -> str:
     wanted = missing.strip().casefold()
     near = get_close_matches(wanted, folded, n=1)
     near = near or [each for each in folded if len(each) > 2 and wanted.startswith(each)]
-    is_wrong = near and missing not in labels
-    guess = f" Did you mean {name}[{folded[near[0]]!r}]?" if is_wrong else ""
-    if is_wrong and str(folded[near[0]]) != str(folded[near[0]]).strip():
+    columns = f"The columns of {name} are: {listed(map(repr, labels))}."
+    if not near or missing in labels:
+        return columns
+    meant = folded[near[0]]
+    guess = f"Did you mean {name}[{meant!r}]?"
+    if str(meant) != str(meant).strip():
         guess += " The space inside the quotes is part of the name."
-    return f"The columns of {name} are: {listed(map(repr, labels))}.{guess}"
+    return f"{columns} {guess} {_corrected(code, _selection(missing), f'[{meant!r}]')}".rstrip()
 
 
 def _contents(name: str, table: Any, code: str) -> Iterator[str]:
@@ -88,17 +92,39 @@ def _contents(name: str, table: Any, code: str) -> Iterator[str]:
         secret = names_secret(name) or names_secret(label)
         column, selected = read_column(frame, at), f"{name}[{label!r}]"
         yield f"{selected} is {kind}: {describe_values(column, len(frame), secret)}."
-        if not secret and library(table, "pandas.DataFrame") and _holds_numbers_as_text(column):
-            digits = f"{selected}.astype(str).str.replace(r'[,$%]', '', regex=True)"
-            yield f"To get numbers, use: pd.to_numeric({digits}, errors='coerce')"
+        is_pandas = library(table, "pandas.DataFrame")
+        if is_pandas and not secret and (numbers := conversion_to_numbers(selected, column)):
+            corrected = _corrected(code, _selection(label, re.escape(name)), numbers)
+            yield corrected or f"To get numbers, use: {numbers}"
     if not named:
         kinds = (f"{label!r} ({kind})" for label, kind in columns)
         yield f"The columns of {name} are: {listed(kinds)}."
 
 
-def _holds_numbers_as_text(column: Column) -> bool:
-    texts = (each for each in column.spread if isinstance(each, str))
-    return 2 * sum(bool(_NUMBER.fullmatch(each.strip())) for each in texts) > len(column.spread)
+def conversion_to_numbers(selected: str, column: Column) -> str:
+    """Returns pandas code that converts the `selected` column, if it holds numbers as text."""
+    texts = (each.strip() for each in column.spread if isinstance(each, str))
+    numbers = [each for each in texts if _NUMBER.fullmatch(each)]
+    if 2 * len(numbers) <= len(column.spread):
+        return ""
+    signs = [sign for sign in ",$%" if any(sign in each for each in numbers)]
+    stripped = "".join(f".str.replace({sign!r}, '')" for sign in signs)
+    is_mixed = signs and not all(isinstance(each, str) for each in column.spread)
+    return (
+        f"pd.to_numeric({selected}{'.astype(str)' if is_mixed else ''}{stripped}, errors='coerce')"
+    )
+
+
+def _selection(label: object, table: str = "") -> str:
+    """Returns a pattern for code that reads a column, as opposed to assigning it."""
+    return rf"""{table}\[(["']){re.escape(str(label))}\1\](?!\s*=[^=]|\.str\b)"""
+
+
+def _corrected(code: str, wrong: str, right: str) -> str:
+    """Returns the first lines that hold the pattern `wrong`, with `right` in its place."""
+    lines = (line.strip() for line in code.splitlines() if re.search(wrong, line))
+    changed = [re.sub(wrong, lambda _: right, line) for line in lines][:MOST_CORRECTED]
+    return "\n".join(["Write this instead:", *changed]) if changed else ""
 
 
 def _is_named(label: str, code: str) -> bool:

@@ -7,7 +7,6 @@ import sys
 from abc import ABCMeta
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import replace
 from functools import partial
 from math import prod
 from types import FunctionType, ModuleType
@@ -20,6 +19,7 @@ from ...agent.types.contexts import CodeHost
 from ...agent.types.events import Step
 from ...agent.types.extension import Extension, Passage
 from ...agent.types.last_error import TRACEBACK
+from ...agent.types.outlines import AttachedVariable, OutlinedPassage
 from ...agent.types.tool import Call, Result, Tool
 from ...errors import NotFoundError
 from ...system.secrets import watch_variables
@@ -34,7 +34,7 @@ from ..frontend import CellFrontend
 from .checksums import checksum, whole_hash
 from .frames import is_table, shape
 from .hints import hint_for
-from .outlines import with_outline
+from .outlines import newest_outlines, outline
 from .samples import brief
 from .summaries import summarise
 from .uncomputed import uncomputed_table
@@ -115,10 +115,11 @@ class Namespace(Extension, CodeHost):
         return self._tools
 
     async def context(self, ctx: ExtensionContext, prompt: str) -> Sequence[Passage]:
-        passages = []
+        passages: list[Passage] = []
         variables = self.variables()
         if variables or any(passage.key == VARIABLES for passage in ctx.passages()):
-            passages.append(Passage(ORIGIN, _listing(variables), key=VARIABLES))
+            listing, outlines = _listing(variables), newest_outlines(variables)
+            passages.append(OutlinedPassage(ORIGIN, listing, key=VARIABLES, outlines=outlines))
         last = self._last_error
         if last and (error := last.error) is not None and not PRIVATE_MARK.search(last.source):
             text = f"The last error in the user's own code:\n{describe_error(error, self.values)}"
@@ -137,9 +138,9 @@ class Namespace(Extension, CodeHost):
         ):
             return None
         text = await _described(ctx, own, variables[own])
-        outlined = partial(with_outline, ORIGIN, text, own, variables[own])
-        passage: Passage = await ctx.run_on_main_thread(outlined)
-        return replace(passage, hashes=await _hashes(ctx, own, variables[own]))
+        found = await ctx.run_on_main_thread(partial(outline, own, variables[own]))
+        hashes, outlines = await _hashes(ctx, own, variables[own]), [found] if found else []
+        return AttachedVariable(ORIGIN, text, hashes=hashes, outlines=outlines, name=own)
 
     async def answered(
         self, ctx: ExtensionContext, prompt: str, answer: str, steps: Sequence[Step]

@@ -3,7 +3,9 @@
 import ast
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import takewhile
+from textwrap import indent
 
 from ...models.request import ModelRequest
 from ...types.content import Passage
@@ -11,10 +13,20 @@ from ...types.events import Event, ReplyEnded
 from ...types.messages import Input, Message, Outcome, Part, Reply
 from ...types.tool import HINT
 from .blocks import ID_PREFIX, TextBeforeFence, parse, with_call
-from .request import attached_variables, instruction, latest_opening, with_fences
+from .checking import misstates, short_output, states
+from .request import (
+    attached_tables,
+    attached_variables,
+    instruction,
+    latest_opening,
+    question_of,
+    with_fences,
+)
+from .spelling import respelled
 
 MOST_FAILURES = 4
 """A turn stops when this many blocks in a row have failed."""
+PRINTED = "The code printed:"
 
 Tried = Sequence[tuple[str, Outcome]]
 Emit = Callable[[Event], None]
@@ -25,15 +37,31 @@ async def ask_with_fences(
     ask: Ask, request: ModelRequest, turn: Sequence[Message], emit: Emit
 ) -> Reply:
     """Returns a reply in which a block has become a call. `turn` has this turn's messages."""
-    attached, tried = attached_variables(latest_opening(turn)), _blocks_tried(turn)
+    opening, tried = latest_opening(turn), _blocks_tried(turn)
+    tables, results = attached_tables(opening), [outcome.result for _, outcome in tried]
+    correct = partial(respelled, tables=tables, results=results)
+    output = "" if request.output_schema else short_output(turn[-1])
     stream, request = TextBeforeFence(emit), with_fences(request)
+
+    def understood(written: Reply) -> Reply:
+        """A block that has run already is only quoted, as the code that gave the answer."""
+        reply = with_call(written, correct)
+        return written if any(_has_run(call, tried) for call in reply.calls) else reply
+
     written = await ask(request, stream)
-    if messages := _second_try(request.messages, written, attached, tried):
+    reply = understood(written)
+    if output and not reply.calls and not states(reply.text, output):
+        # The model is apt to recite the rest of the request, so it gets only what it needs.
+        messages = [Input(prompt=question_of(opening)), *request.messages[-2:]]
+    else:
+        calls = with_call(written, correct).calls
+        messages = _second_try(request.messages, written, calls, opening, tried)
+    if messages:
         stream(ReplyEnded(discarded=True))
-        written = await ask(replace(request, messages=messages), stream)
-    reply = with_call(written)
-    if any(_has_run(call, tried) for call in reply.calls):
-        reply = written  # It quotes the code that gave its answer.
+        reply = understood(await ask(replace(request, messages=messages), stream))
+    if output and not reply.calls and misstates(reply.text, output):
+        stream(ReplyEnded(discarded=True))
+        reply = replace(reply, parts=(Part("answer", f"{PRINTED}\n\n{indent(output, '    ')}"),))
     stream.show(reply.text)
     return reply
 
@@ -61,10 +89,11 @@ def _has_run(call: Part, tried: Tried) -> bool:
 
 
 def _second_try(
-    messages: Sequence[Message], written: Reply, attached: Sequence[str], tried: Tried
+    messages: Sequence[Message], written: Reply, calls: Sequence[Part], opening: Input, tried: Tried
 ) -> list[Message]:
     """Returns the messages with which to ask again, if the reply makes a common mistake."""
-    calls, last = with_call(written).calls, tried[-1][1] if tried else None
+    last = tried[-1][1] if tried else None
+    attached = attached_variables(opening)
     has_failed = bool(last and last.result.is_error and not last.denied)
     code = calls[0].arguments["code"] if calls else ""
     if last and has_failed and code in ("", *(earlier for earlier, _ in tried)):

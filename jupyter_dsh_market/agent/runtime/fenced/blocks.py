@@ -15,7 +15,7 @@ LANGUAGES = ("python", "python3", "py")
 _FENCE = re.compile(r"^[ \t]*(?:```|`{1,2}\Z)", re.MULTILINE)
 
 
-def with_call(reply: Reply) -> Reply:
+def with_call(reply: Reply, correct: Callable[[str], str]) -> Reply:
     """Turns the first block of Python into a call. What follows it is dropped, as it is a guess.
 
     A block is not a call if it is quoted, marked as an example, or was cut off before its end.
@@ -29,7 +29,7 @@ def with_call(reply: Reply) -> Reply:
         start, end = token.map
         is_closed = re.fullmatch(rf"{token.markup}+", lines[end - 1].strip())
         if is_closed and token.content.strip() and not token.content.startswith(token.markup):
-            arguments = {"code": _printing_results(token.content.rstrip())}
+            arguments = {"code": _printing_results(correct(token.content.rstrip()))}
             call = Part("call", "", ID_PREFIX + uuid4().hex[:12], "Python", arguments)
             others = (part for part in reply.parts if part.kind == "reasoning")
             before = Part("answer", "\n".join(lines[:start]).rstrip())

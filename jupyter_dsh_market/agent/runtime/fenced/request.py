@@ -1,14 +1,17 @@
 """Rewrites a request for a model that calls Python through fenced blocks."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ...context.system_prompt import SYSTEM
 from ...models.request import ModelRequest
-from ...types.content import AttachedVariable, Passage
+from ...types.content import Passage
 from ...types.last_error import TRACEBACK, is_about_an_error
 from ...types.messages import Input, Message, Outcome, Part, Reply
+from ...types.outlines import AttachedVariable, Outline, OutlinedPassage
+from .examples import examples_for
+from .tables import PANDAS, describe, is_mentioned, names_a_value
 
 ROLE = "You are a Python data analyst."
 HOW_TO_CALL = (
@@ -31,10 +34,16 @@ def with_fences(request: ModelRequest) -> ModelRequest:
     left_out = (*TOOL_LISTINGS, *(SURROUNDINGS if is_focused(request.messages) else ()))
     if not request.output_schema:  # Asked for JSON at once, it would guess and run no code.
         left_out += ("output",)
-    messages = [
-        _reply_as_text(each) if isinstance(each, Reply) else _input_as_text(each, left_out)
-        for each in request.messages
-    ]
+    messages: list[Message] = []
+    known: Sequence[Outline] = ()
+    latest = latest_opening(request.messages)
+    for message in request.messages:
+        if isinstance(message, Reply):
+            messages.append(_reply_as_text(message))
+            continue
+        listings = (each for each in message.passages if type(each) is OutlinedPassage)
+        known = next((each.outlines for each in listings), known)
+        messages.append(_input_as_text(message, left_out, known, is_latest=message is latest))
     return replace(
         request, system=f"{system} {HOW_TO_CALL}", tools=(), messages=messages, arrivals={}
     )
@@ -59,12 +68,17 @@ def attached_variables(message: Input) -> list[str]:
     return [each.name for each in message.passages if isinstance(each, AttachedVariable)]
 
 
+def attached_tables(message: Input) -> list[Outline]:
+    attached = (each for each in message.passages if isinstance(each, AttachedVariable))
+    return [outline for each in attached for outline in each.outlines]
+
+
 def instruction(names: Sequence[str]) -> str:
     """Says what to do with a prompt. It follows the prompt, where a small model heeds it most."""
     if not names:
         return CONDITIONAL
     existing = " and ".join(f"`{name}`" for name in names)
-    return f"Write a short ```python block that uses the existing {existing} and prints the answer."
+    return f"Write a ```python block that uses the existing {existing} and prints the answer."
 
 
 def _reply_as_text(reply: Reply) -> Reply:
@@ -79,26 +93,33 @@ def _call_as_text(call: Part) -> str:
     return f"```python\n{call.arguments.get('code', '')}\n```"
 
 
-def _input_as_text(message: Input, left_out: Sequence[str]) -> Input:
+def _input_as_text(
+    message: Input, left_out: Sequence[str], known: Sequence[Outline], *, is_latest: bool
+) -> Input:
+    """The tables come last, next to the prompt, after the examples and all other context."""
+    tables = attached_tables(message)
+    if not attached_variables(message):
+        tables = [each for each in known if is_mentioned(each, message.prompt)]
     passages = [
         *map(_outcome_as_text, message.outcomes),
-        *(
-            _outlined(each, message.prompt) if isinstance(each, AttachedVariable) else each
-            for each in message.passages
-            if isinstance(each, AttachedVariable) or each.origin not in left_out
-        ),
+        *(each for each in message.passages if _is_kept(each, left_out)),
+        *(Passage("variables", text) for text in _about(tables, message.prompt, is_latest)),
     ]
-    return Input((), tuple(passages), _prompt(message), message.summary)
+    return Input((), tuple(passages), _prompt(message, tables), message.summary)
 
 
-def _outlined(variable: AttachedVariable, prompt: str) -> Passage:
-    """Adds the values of the columns that the prompt refers to, which the model would guess."""
-    lines, prompt = [variable.brief], prompt.casefold()
-    for column, values in variable.categories.items():
-        words = (each.strip("'").casefold() for each in (column, *values))
-        if any(len(word) > 2 and re.search(rf"\b{re.escape(word)}s?\b", prompt) for word in words):
-            lines.append(f"`{variable.name}[{column!r}]` has the values [{', '.join(values)}].")
-    return replace(variable, text=" ".join(lines))
+def _is_kept(passage: Passage, left_out: Sequence[str]) -> bool:
+    """An attached table is replaced by its outline. Any other variable keeps its summary."""
+    if isinstance(passage, AttachedVariable):
+        return not passage.outlines
+    return passage.origin not in left_out
+
+
+def _about(tables: Sequence[Outline], prompt: str, is_latest: bool) -> Iterator[str]:
+    """The examples of earlier prompts would only mislead, so just the latest one has any."""
+    if is_latest and any(each.kind == PANDAS for each in tables):
+        yield examples_for(prompt, names_a_value=any(names_a_value(e, prompt) for e in tables))
+    yield from (describe(each, prompt) for each in tables)
 
 
 def _outcome_as_text(outcome: Outcome) -> Passage:
@@ -108,7 +129,16 @@ def _outcome_as_text(outcome: Outcome) -> Passage:
     return Passage("results", f"{heading}\n{result.text}", images=result.images)
 
 
-def _prompt(message: Input) -> str:
+def question_of(message: Input) -> str:
+    """Returns the prompt without its `@` signs. A mention before the first sentence is dropped."""
+    prompt = message.prompt
+    for name in attached_variables(message):
+        prompt = re.sub(rf"\A\s*@{re.escape(name)}\s+(?=[A-Z\d])", "", prompt)
+        prompt = re.sub(rf"@{re.escape(name)}\b", f"`{name}`", prompt)
+    return prompt
+
+
+def _prompt(message: Input, tables: Sequence[Outline]) -> str:
     if message.outcomes:
         last = message.outcomes[-1]
         if last.denied:
@@ -116,7 +146,7 @@ def _prompt(message: Input) -> str:
         return AFTER_ERROR if last.result.is_error else AFTER_OUTPUT
     if not message.prompt:
         return ""
-    prompt, names = message.prompt, attached_variables(message)
-    for name in names:
-        prompt = re.sub(rf"@{re.escape(name)}\b", f"`{name}`", prompt)
-    return f"{prompt}\n\n{instruction(names)}"
+    question, names = question_of(message), attached_variables(message)
+    if tables and not names:
+        return f"{question}\n\nIf this needs code: {instruction([each.name for each in tables])}"
+    return f"{question}\n\n{instruction(names)}"

@@ -1,6 +1,7 @@
 """The wheel, built from the sdist and installed beside nothing but what it declares."""
 
 import ast
+import json
 import os
 import shutil
 import subprocess
@@ -13,9 +14,11 @@ from importlib import metadata
 from pathlib import Path
 
 import pytest
+import yaml
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from jupyter_dsh_market import __version__
 from tests.run import SLOW_IMPORT
 from tests.support.kernel import start_kernel
 from tests.support.model import call
@@ -80,6 +83,16 @@ def install(wheel, prefix, requirements):
             (site / top.name).symlink_to(top)
     shutil.unpack_archive(wheel, site, "zip")
     return shutil.which("python", path=paths["scripts"])
+
+
+def test_the_version_is_the_same_wherever_it_stands():
+    def read(path):
+        return (ROOT / path).read_text("utf-8")
+
+    assert json.loads(read("labextension/package.json"))["version"] == __version__
+    assert json.loads(read("labextension/package-lock.json"))["version"] == __version__
+    assert yaml.safe_load(read("schemas/openapi.yaml"))["info"]["version"] == __version__
+    assert f"\n## {__version__}\n" in read("CHANGELOG.md")
 
 
 def test_the_wheel_has_all_that_runs_and_nothing_else(wheel):

@@ -1,7 +1,7 @@
 openapi: 3.1.0
 info:
   title: jupyter-dsh-market
-  version: "1"
+  version: 0.2.0
   description: |
     Sources and plugins, for the market view and for scripts. Authenticate as for any Jupyter API.
     An authorizer sees the resource `dsh`, with the action `read` for GET and `write` for the rest.

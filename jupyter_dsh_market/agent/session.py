@@ -20,10 +20,10 @@ from ..market.loadout.loadout import Loadout
 from ..system.files import using_files
 from .context.claude_files import Bridge
 from .context.instructions import Instructions
-from .context.memory import ProjectMemory
-from .context.memory_files import Memory
+from .context.memory.extension import ProjectMemory
+from .context.memory.files import Memory
+from .context.memory.shared_notes import SharedNotes
 from .context.router import Match, SkillRouter
-from .context.shared_notes import SharedNotes
 from .context.tool_search import ToolSearch
 from .conversation import Conversation
 from .extensions.lsp import LanguageServers

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from ..agent.context.observed import loaded_skills
+from ..agent.context.skill_use import loaded_skills
 from ..agent.models.choice import ModelChoice
 from ..agent.models.connections import connect
 from ..agent.models.keys import keep_key

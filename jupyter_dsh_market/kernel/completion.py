@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from ..errors import DshError
 from .compat import Completions
-from .preparing import prepare_for_turn
+from .warm_up import prepare_for_turn
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell

@@ -21,8 +21,8 @@ from .execution.last_error import track_errors
 from .market_view import notebook_panel
 from .notebook import channel
 from .notebook.ran_cells import track_cells
-from .preparing import prepare_for_turn
 from .request import current_request, in_kernel
+from .warm_up import prepare_for_turn
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
@@ -104,7 +104,7 @@ class DshMagics(Magics):
     @cell_magic("dsh_pack")  # type: ignore[arg-type]
     def packed(self, line: str, body: str) -> None:
         """Load the pins and the recorded turns that `%dsh pack` wrote into this cell."""
-        from .unpacking import unpack
+        from .packed_cell import unpack
 
         with _without_traceback(), closing(self._context()) as context:
             context.report(unpack(context, body))

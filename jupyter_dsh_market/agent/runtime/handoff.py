@@ -2,7 +2,7 @@
 
 from ...errors import DshError
 from ...formats.text.values import slug
-from ..context.memory_files import Memory, MemoryFolder
+from ..context.memory.files import Memory, MemoryFolder
 from ..context.passages import one_line
 from ..context.system_prompt import HAND_OFF
 from .compaction import room_for_summary, transcript

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 from ...errors import DshError, NotFoundError
 from ...system.secrets import redact
-from ..context.observed import loaded_skills
+from ..context.skill_use import loaded_skills
 from ..extensions.skills.invocation import apply_frontmatter
 from ..models.connections import preload_model_library
 from ..types.content import Passage, Result

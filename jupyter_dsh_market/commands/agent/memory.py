@@ -5,8 +5,8 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from ...agent.context.claude_files import found_parts, locations
-from ...agent.context.memory_check import check_memories
-from ...agent.context.memory_files import Memory, MemoryFolder, State, first_line
+from ...agent.context.memory.check import check_memories
+from ...agent.context.memory.files import Memory, MemoryFolder, State, first_line
 from ...agent.context.settings import BRIDGE_PARTS, ContextSettings
 from ...agent.types.frontend import Form
 from ...display.report import Block, Code, Report, Table, Text

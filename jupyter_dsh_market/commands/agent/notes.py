@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from msgspec.structs import asdict
 
-from ...agent.context.note_file import NoteFile
+from ...agent.context.memory.note_file import NoteFile
 from ...display.report import Report, Table, Text
 from ..context import CommandContext
 from ..parser.spec import Argument, command

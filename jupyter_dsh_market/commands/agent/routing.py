@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from ...agent.context.breakdown import pieces, sizes
-from ...agent.context.observed import SkillUse, skill_uses
 from ...agent.context.router import Match, SkillRouter
 from ...agent.context.settings import ContextSettings
+from ...agent.context.skill_use import SkillUse, skill_uses
 from ...agent.context.triggers import read_triggers
 from ...agent.types.messages import BYTES_PER_TOKEN, Input
 from ...config import typed_path

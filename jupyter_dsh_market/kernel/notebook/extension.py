@@ -29,8 +29,8 @@ from ...system.secrets import redact
 from ..request import current_request
 from .cells import CellOutline, CellsInColab, CellsOnScreen, CellSource, CellsThatRan
 from .channel import PageGoneError, open_page
-from .context import NOTEBOOK, choose_excerpt, without_cells
 from .evidence import AttachedCell, note_cells_above
+from .excerpt import NOTEBOOK, choose_excerpt, without_cells
 from .ran_cells import track_cells
 from .reading import marked_as_saved, read_cells, saved_notebook
 

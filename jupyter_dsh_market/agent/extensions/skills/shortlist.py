@@ -8,7 +8,6 @@ from ....formats.records import Skill
 from ....formats.text.values import table
 from ....market.loadout.loadout import Active
 from ....search import RELATED
-from ...context.observed import AUTO_LOADED, loaded_skills
 from ...context.passages import (
     SHORTLIST_CHARACTERS,
     entry,
@@ -17,6 +16,7 @@ from ...context.passages import (
     with_retractions,
 )
 from ...context.router import Match, SkillRouter, clear_winner, top_score
+from ...context.skill_use import AUTO_LOADED, loaded_skills
 from ...types.extension import Extension, ExtensionContext, Passage
 from ...types.tool import Call, Result
 from .invocation import invoke

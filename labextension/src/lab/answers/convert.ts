@@ -1,4 +1,4 @@
-/** Replaces a prompt cell by plain cells, which kernel/converting.py writes. */
+/** Replaces a prompt cell by plain cells, which kernel/convert_to_cells.py writes. */
 import { Notification } from '@jupyterlab/apputils';
 import type { CodeCell } from '@jupyterlab/cells';
 import type { ICell } from '@jupyterlab/nbformat';
@@ -8,7 +8,7 @@ import { trans } from '../../translation';
 import { restoreOutputCode } from '../kernel';
 
 const CONVERT =
-  "__import__('importlib').import_module('jupyter_dsh_market.kernel.converting').convert";
+  "__import__('importlib').import_module('jupyter_dsh_market.kernel.convert_to_cells').convert";
 
 /** In characters, of up to three bytes each. The server refuses a message of more than 10 MiB. */
 const LARGEST_REQUEST = 2_500_000;

@@ -8,8 +8,8 @@ from itertools import combinations
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
-from .memory import recall_excess
-from .memory_files import Memory, MemoryFolder
+from .extension import recall_excess
+from .files import Memory, MemoryFolder
 
 SHARED_WORDS = 0.9
 """Two memories are duplicates if this share of their words stands in both."""

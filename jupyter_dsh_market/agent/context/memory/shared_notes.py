@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from ..types.extension import Extension, ExtensionContext, Passage
-from ..types.tool import Call, Result, Tool
+from ...types.extension import Extension, ExtensionContext, Passage
+from ...types.tool import Call, Result, Tool
+from ..passages import tagged, with_retractions, within
 from .note_file import NOTES_BYTES, NoteFile
-from .passages import tagged, with_retractions, within
 
 
 class SharedNotes(Extension):

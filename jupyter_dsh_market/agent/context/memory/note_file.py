@@ -9,11 +9,11 @@ from typing import Literal
 
 import msgspec
 
-from ...errors import DshError, NotFoundError
-from ...system.files import locked, read_file, writing
-from ...system.hashing import fingerprint, hash_text
-from ...system.secrets import redact
-from ..permissions.targets import real
+from ....errors import DshError, NotFoundError
+from ....system.files import locked, read_file, writing
+from ....system.hashing import fingerprint, hash_text
+from ....system.secrets import redact
+from ...permissions.targets import real
 
 NOTES_BYTES = 8_000
 """The most text that the notes in force may hold together, since every session is sent them all."""

@@ -6,14 +6,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-from ...errors import DshError
-from ...remedies import CommandLine
-from ...search import RELATED, Document, Hit, Segment, build_segment, rank
-from ..types.extension import Extension, ExtensionContext, Passage
-from ..types.tool import Call, Result, Tool
-from .memory_files import DESCRIPTION_CHARACTERS, Memory, MemoryFolder
-from .passages import entry, sent_names, settings_of, size, tagged, with_retractions, within
-from .reading import warn, with_encoding_note
+from ....errors import DshError
+from ....remedies import CommandLine
+from ....search import RELATED, Document, Hit, Segment, build_segment, rank
+from ...types.extension import Extension, ExtensionContext, Passage
+from ...types.tool import Call, Result, Tool
+from ..passages import entry, sent_names, settings_of, size, tagged, with_retractions, within
+from ..reading import warn, with_encoding_note
+from .files import DESCRIPTION_CHARACTERS, Memory, MemoryFolder
 
 MAX_RECALLED = 3
 MAX_SEARCH_RESULTS = 10

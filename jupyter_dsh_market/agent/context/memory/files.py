@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from ...errors import DshError, NotFoundError
-from ...formats.text.markdown import read_document, read_head
-from ...formats.text.values import slug, text
-from ...system.files import locked, replace_file, writing
-from ...system.secrets import redact
-from ..permissions.targets import real
-from .passages import one_line
+from ....errors import DshError, NotFoundError
+from ....formats.text.markdown import read_document, read_head
+from ....formats.text.values import slug, text
+from ....system.files import locked, replace_file, writing
+from ....system.secrets import redact
+from ...permissions.targets import real
+from ..passages import one_line
 
 State = Literal["active", "draft", "forgotten"]
 

@@ -1,0 +1,1 @@
+"""What a project keeps between conversations: memories, and notes that its notebooks share."""

@@ -14,7 +14,8 @@ from .catalog import details, listing, sources
 from .catalog.directory import Marketplace, find_marketplaces
 from .catalog.skills import SkillView, search_skills
 from .installs import gc, importing, install, options, switches, update
-from .installs.prepare import prepare
+from .installs.prepare import prepare_to_run
+from .installs.resolve import choose
 from .lock import sync, write
 from .results import (
     Freed,
@@ -197,7 +198,7 @@ class Market(MarketBase):
         """
         store = self._writable_store(progress, cancel)
         ids = install.install(store, texts(names), trust, project)
-        prepare(store, ids)
+        prepare_to_run(store, ids)
         return listing.installed_views(store, ids)
 
     def uninstall(self, *names: str, project: bool = False) -> list[str]:
@@ -261,7 +262,7 @@ class Market(MarketBase):
         store = self._store()
         pending = trust_requests.request_for(self, store, optional_text(plugin))
         granted = trust_requests.grant(store, pending, digest)
-        prepare(store, [granted.id])
+        prepare_to_run(store, [granted.id])
         return granted
 
     def untrust(self, plugin: str | None = None) -> str:
@@ -300,7 +301,7 @@ class Market(MarketBase):
             return [plan.view for plan in plans]
         approve = trust if callable(trust) else lambda _: bool(trust)
         updates = [update.apply(store, plan, approve, project, digest) for plan in plans]
-        prepare(store, (one.new_id or one.id for one in updates if one.status == "updated"))
+        prepare_to_run(store, (one.new_id or one.id for one in updates if one.status == "updated"))
         return updates
 
     def rollback(
@@ -321,7 +322,7 @@ class Market(MarketBase):
         store = self._writable_store(progress, cancel)
         move_back = update.rollback_locked if project else update.rollback
         ids = [move_back(store, text(plugin))]
-        prepare(store, ids)
+        prepare_to_run(store, ids)
         return listing.installed_views(store, ids)[0]
 
     def gc(self) -> Freed:
@@ -346,7 +347,7 @@ class Market(MarketBase):
         """
         store = self._store(progress, cancel)
         outcomes = sync.sync(store, trust)
-        prepare(store, (one.id for one in outcomes))
+        prepare_to_run(store, (one.id for one in outcomes))
         return outcomes
 
     def import_from(
@@ -364,4 +365,4 @@ def _plugin_name(store: Store, plugin: str) -> str:
     if not is_location(plugin):
         return plugin
     store.policy.check_writable()
-    return install.choose(store, plugin)[0]
+    return choose(store, plugin)[0]

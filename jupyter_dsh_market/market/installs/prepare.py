@@ -23,7 +23,7 @@ from ..fetch.npm import install_packages
 from ..store.store import Store
 
 
-def prepare(store: Store, ids: Iterable[str]) -> None:
+def prepare_to_run(store: Store, ids: Iterable[str]) -> None:
     store.reload()
     for installed in filter(None, map(store.installed.get, ids)):
         try:

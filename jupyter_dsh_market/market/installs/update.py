@@ -24,7 +24,8 @@ from ..store.state import State
 from ..store.store import InstalledPlugin, Store, find_id, read_lock
 from ..trust.describe import describe, needs_trust
 from .changes import compare
-from .install import FetchedPlugin, dependencies, prepare, record_install
+from .install import record_install
+from .resolve import FetchedPlugin, dependencies, fetch_plugins
 
 _log = logging.getLogger(__name__)
 
@@ -168,7 +169,7 @@ def rollback_locked(store: Store, name: str) -> str:
     if previous is None:
         raise DshError(f"You have no update of {installed.id} in dsh.lock to undo.", _RESTORE_LOCK)
     id = f"{previous.name}@{installed.id.rpartition('@')[2]}"
-    old = prepare(store, {id: previous})[id]
+    old = fetch_plugins(store, {id: previous})[id]
     source = source_of(store, installed) or ""
     back = Plan(Update(installed.id, "available"), installed, id, old, source=source)
     _move_in_lock(store, back, old, {})
@@ -212,7 +213,7 @@ def _plan(store: Store, installed: InstalledPlugin, source: str) -> Plan:
     retry_submodules(store, pin)
     if id == installed.id and (same or (offered.kind, offered.url) == ("folder", pin.url)):
         return current
-    new = prepare(store, {id: offered})[id]
+    new = fetch_plugins(store, {id: offered})[id]
     old = None
     with suppress(DshError):  # an update is also the way out of a pin whose files are gone
         old = read_installed(store, installed)

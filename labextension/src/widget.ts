@@ -7,6 +7,7 @@ import {
   type Transport,
   unwrap,
 } from './api/transport';
+import { randomId } from './randomId';
 import { setLanguage, trans } from './translation';
 import { mount } from './view/mount';
 
@@ -50,7 +51,7 @@ function createRequester(model: Model, status: HTMLElement) {
 
 /** Every view of a widget hears every answer, so tickets must differ between browsers too. */
 function exchange(model: Model, request: object, key: string): Promise<ApiResponse> {
-  const ticket = crypto.getRandomValues(new Uint32Array(2)).join('-');
+  const ticket = randomId();
   return new Promise(resolve => {
     const stop = listen(model, message => {
       if (!('ticket' in message) || message.ticket !== ticket) return;

@@ -78,6 +78,8 @@ def test_a_read_only_market_in_chinese_offers_no_changes(browser, home):
     with serve("lab", settings=chinese) as server, (lab := Tab(browser, server)).page:
         market = lab.visit().open_market()
         expect(market.cards.first).to_contain_text("2 个技能")
+        label = lab.page.evaluate("jupyterapp.commands.label('dsh:accept-edit')")
+        assert label == "接受建议的修改"
         expect(market.root.get_by_role("switch", name="启用 dataframes")).to_be_disabled()
         expect(market.root.get_by_role("button", name="安装")).to_have_count(0)
         lab.open_notebook(CELL)

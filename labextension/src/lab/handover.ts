@@ -7,8 +7,9 @@ import { Widget } from '@lumino/widgets';
 import type { Handover } from '../api/notebook';
 import { Failure, unwrap } from '../api/transport';
 import { trans } from '../translation';
+import { element } from './elements';
 import { ask, loadExtension } from './kernel';
-import { saveNotebook } from './notebook';
+import { saveNotebook } from './market/activeNotebook';
 import { isPython } from './prompts/cells';
 
 const PACK = 'dsh:pack';
@@ -22,12 +23,8 @@ async function pack(panel: NotebookPanel): Promise<Handover> {
 }
 
 function paragraphs(texts: string[]): Widget {
-  const body = new Widget();
-  for (const textContent of texts.filter(Boolean)) {
-    body.node.append(Object.assign(document.createElement('p'), { textContent }));
-  }
-  body.addClass('dsh-paragraphs');
-  return body;
+  const nodes = texts.filter(Boolean).map(text => element('p', {}, text));
+  return new Widget({ node: element('div', { className: 'dsh-paragraphs' }, ...nodes) });
 }
 
 async function packAndReport(panel: NotebookPanel): Promise<void> {

@@ -1,3 +1,7 @@
+import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
+import { ITranslator } from '@jupyterlab/translation';
+
+import { setLanguage } from '../translation';
 import { answersPlugin } from './answers';
 import { asidesPlugin } from './asides';
 import { editingPlugin } from './editing';
@@ -8,6 +12,18 @@ import { channelPlugin } from './notebook/channel';
 import { privatePlugin } from './notebook/private';
 import { promptsPlugin } from './prompts';
 import { turnsPlugin } from './turns';
+
+/** Makes a plugin wait for JupyterLab's language, in which it then writes its labels. */
+function translated(plugin: JupyterFrontEndPlugin<void>): JupyterFrontEndPlugin<void> {
+  return {
+    ...plugin,
+    requires: [ITranslator, ...(plugin.requires ?? [])],
+    activate(app, translator: ITranslator, ...services) {
+      setLanguage(translator.languageCode);
+      return plugin.activate(app, ...services);
+    },
+  };
+}
 
 export default [
   channelPlugin,
@@ -20,4 +36,4 @@ export default [
   handoverPlugin,
   turnsPlugin,
   answersPlugin,
-];
+].map(translated);

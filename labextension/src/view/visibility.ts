@@ -1,4 +1,5 @@
 /** Keeps a view up to date while the user can see it, and silent while they cannot. */
+import { randomId } from '../randomId';
 import type { Store } from './store';
 
 /** The backend stops watching after this long, in case the page goes away without saying so. */
@@ -7,7 +8,7 @@ const RENEW_MS = 60_000;
 
 /** Starts following the visibility of `element`, and returns a function that stops. */
 export function syncWhileVisible(element: HTMLElement, store: Store): () => void {
-  const client = crypto.getRandomValues(new Uint32Array(2)).join('-');
+  const client = randomId();
   let renewal: number | undefined;
   let onScreen = true;
 

@@ -2,10 +2,9 @@ import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { ICommandPalette, showErrorMessage } from '@jupyterlab/apputils';
 import type { CodeCell } from '@jupyterlab/cells';
 import { INotebookTracker } from '@jupyterlab/notebook';
-import { ITranslator } from '@jupyterlab/translation';
 
-import { setLanguage, trans } from '../../translation';
-import { PROMPT_START } from '../prompts/cells';
+import { trans } from '../../translation';
+import { PROMPT_START } from '../prompts/syntax';
 import { convertToCells } from './convert';
 import { markStaleAnswers } from './marks';
 import { hasAnswer } from './saved';
@@ -16,15 +15,9 @@ export const answersPlugin: JupyterFrontEndPlugin<void> = {
   id: 'jupyter-dsh-market:answers',
   description: 'Marks answers that are out of date, and converts a turn to plain cells.',
   autoStart: true,
-  requires: [ITranslator, INotebookTracker],
+  requires: [INotebookTracker],
   optional: [ICommandPalette],
-  activate(
-    app,
-    translator: ITranslator,
-    notebooks: INotebookTracker,
-    palette: ICommandPalette | null,
-  ) {
-    setLanguage(translator.languageCode);
+  activate(app, notebooks: INotebookTracker, palette: ICommandPalette | null) {
     const canConvert = () => {
       const { activeCell: cell, currentWidget: panel } = notebooks;
       if (!cell || cell.readOnly || panel?.model?.readOnly) return false;

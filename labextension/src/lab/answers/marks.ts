@@ -4,8 +4,8 @@ import { NotebookActions, type NotebookPanel } from '@jupyterlab/notebook';
 import { type PanelLayout, Widget } from '@lumino/widgets';
 
 import { trans } from '../../translation';
+import { smallButton } from '../elements';
 import { loadExtension } from '../kernel';
-import { button } from '../prompts/button';
 import { type Change, findChanges } from './saved';
 
 const PAUSE_MS = 200;
@@ -25,7 +25,9 @@ function addMark(panel: NotebookPanel, cell: CodeCell, change: Change): Widget {
     change === 'prompt'
       ? trans.__('The prompt has changed since this answer.')
       : trans.__('An earlier turn has changed since this answer.'),
-    button(trans.__('Ask again'), trans.__('Run this prompt cell'), () => askAgain(panel, cell)),
+    smallButton(trans.__('Ask again'), trans.__('Run this prompt cell'), () =>
+      askAgain(panel, cell),
+    ),
   );
   // A cell that is far from the screen has no layout until it comes near.
   void cell.ready.then(() => {

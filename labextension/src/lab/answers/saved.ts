@@ -2,7 +2,7 @@
 import type { ICellModel, ICodeCellModel } from '@jupyterlab/cells';
 
 import { isPrivate } from '../notebook/cells';
-import { PROMPT_START } from '../prompts/cells';
+import { DONE_LINE, PROMPT_START } from '../prompts/syntax';
 
 interface TurnHashes {
   prompt: string;
@@ -13,10 +13,9 @@ interface TurnHashes {
 
 export type Change = 'prompt' | 'earlier turns';
 
-/** These three follow agent/prompt_cell.py and agent/done_line.py. */
+/** These two follow agent/prompt_cell.py. */
 const OPTION = /^[ \t]+--(?:(?:model|effort)(?:=|[ \t]+)(?:"[^"]+"|'[^']+'|\S+)|off-peak(?!\S))/;
 const END_OF_OPTIONS = /^[ \t]+--(?!\S)/;
-const DONE_LINE = /^# Done \([0-9a-f]{6}\): .*$/gm;
 /** What Python's `str.split` takes for space, which is not quite `\s`. */
 const SPACE = /[\p{White_Space}\x1c-\x1f]+/u;
 

@@ -10,9 +10,10 @@ import { OutputArea, OutputAreaModel } from '@jupyterlab/outputarea';
 import { KernelAPI } from '@jupyterlab/services';
 import { Panel, type PanelLayout, Widget } from '@lumino/widgets';
 
+import { randomId } from '../../randomId';
 import { trans } from '../../translation';
+import { element, smallButton } from '../elements';
 import { loadExtension } from '../kernel';
-import { button } from '../prompts/button';
 import { reportTyping } from '../prompts/cells';
 import { attentionIn } from '../turns/attention';
 import type { Waiter } from '../turns/waiting';
@@ -26,10 +27,14 @@ export function runningAside(panel: NotebookPanel): Waiter | undefined {
 }
 
 export class Aside extends Panel {
-  private readonly asideId = crypto.getRandomValues(new Uint32Array(2)).join('-');
-  private readonly input = document.createElement('textarea');
-  private readonly status = element('span', 'dsh-aside-status');
-  private readonly stopButton = button(trans.__('Stop'), '', () => this.stop());
+  private readonly asideId = randomId();
+  private readonly input = element('textarea', { rows: 1, dir: 'auto', hidden: true });
+  private readonly status = element('span', {
+    className: 'dsh-aside-status',
+    role: 'status',
+    dir: 'auto',
+  });
+  private readonly stopButton = smallButton(trans.__('Stop'), '', () => this.stop());
   /** This turns what the user types into the next prompt. */
   private compose = (typed: string) => typed;
   private turn?: { started: boolean; stopped: boolean };
@@ -43,12 +48,10 @@ export class Aside extends Panel {
     super();
     this.addClass('dsh-aside');
     Object.assign(this.node, { role: 'region', ariaLabel: title });
-    const header = element('header', '');
-    const close = button(trans.__('Close'), '', () => this.dismiss());
-    this.status.role = 'status';
+    const header = element('header', { dir: 'auto' });
+    const close = smallButton(trans.__('Close'), '', () => this.dismiss());
     this.stopButton.hidden = true;
-    header.append(element('b', '', title), this.status, this.stopButton, close);
-    Object.assign(this.input, { rows: 1, dir: 'auto', hidden: true });
+    header.append(element('b', { dir: 'auto' }, title), this.status, this.stopButton, close);
     this.input.dataset.lmSuppressShortcuts = 'true';
     this.input.addEventListener('keydown', event => this.onKey(event));
     this.addWidget(new Widget({ node: header }));
@@ -93,7 +96,10 @@ export class Aside extends Panel {
     this.input.hidden = true;
     this.stopButton.hidden = false;
     this.showStatus(trans.__('Waiting for the kernel…'));
-    if (typed) this.addAboveInput(new Widget({ node: element('p', 'dsh-aside-prompt', typed) }));
+    if (typed) {
+      const node = element('p', { className: 'dsh-aside-prompt', dir: 'auto' }, typed);
+      this.addAboveInput(new Widget({ node }));
+    }
     this.node.scrollIntoView({ block: 'nearest' });
     try {
       const obstacle = await loadExtension(this.panel);
@@ -166,8 +172,4 @@ export class Aside extends Panel {
     const typed = this.input.value.trim();
     if (typed) void this.ask(this.compose(typed), typed);
   }
-}
-
-function element(tag: string, className: string, textContent = ''): HTMLElement {
-  return Object.assign(document.createElement(tag), { className, textContent, dir: 'auto' });
 }

@@ -4,8 +4,8 @@ import type { Notebook } from '@jupyterlab/notebook';
 import { type PanelLayout, Widget } from '@lumino/widgets';
 
 import { trans } from '../../translation';
-import { button } from '../prompts/button';
-import { PROMPT_START } from '../prompts/cells';
+import { smallButton } from '../elements';
+import { PROMPT_START } from '../prompts/syntax';
 
 /** An interrupt is not a mistake in the code, and a prompt cell has no code to fix. */
 export function hasError(cell: Cell | null): boolean {
@@ -42,7 +42,9 @@ function watch(cell: CodeCell, fix: () => void): void {
     } else if (!row) {
       row = new Widget();
       row.addClass('dsh-fix');
-      row.node.append(button(trans.__('Fix'), trans.__('Ask the agent to fix this error'), fix));
+      row.node.append(
+        smallButton(trans.__('Fix'), trans.__('Ask the agent to fix this error'), fix),
+      );
       const layout = cell.layout as PanelLayout;
       const outputs = layout.widgets.findIndex(widget => widget.contains(cell.outputArea));
       layout.insertWidget(outputs + 1, row);

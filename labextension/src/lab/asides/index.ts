@@ -2,31 +2,14 @@ import type { JupyterFrontEnd, JupyterFrontEndPlugin } from '@jupyterlab/applica
 import { ICommandPalette } from '@jupyterlab/apputils';
 import type { Cell } from '@jupyterlab/cells';
 import { INotebookTracker, type NotebookPanel } from '@jupyterlab/notebook';
-import { ITranslator } from '@jupyterlab/translation';
-import { LabIcon } from '@jupyterlab/ui-components';
+import type { LabIcon } from '@jupyterlab/ui-components';
 
-import { setLanguage, trans } from '../../translation';
+import { trans } from '../../translation';
+import { editIcon, explainIcon } from '../icons';
 import { isPrivate, shortId } from '../notebook/cells';
 import { isPython } from '../prompts/cells';
 import { Aside } from './aside';
 import { addFixButtons, hasError } from './errors';
-
-const icon = (name: string, path: string) =>
-  new LabIcon({
-    name: `jupyter-dsh-market:${name}`,
-    svgstr: `<svg xmlns="http://www.w3.org/2000/svg" width="16" viewBox="0 0 24 24">
-      <path class="jp-icon3" fill="#616161" fill-rule="evenodd" d="${path}"/>
-    </svg>`,
-  });
-
-const explainIcon = icon(
-  'explain',
-  'M2 3h20v15H8l-6 5zm2 2v13.7L7.3 16H20V5zm3 2.5h10v2H7zm0 4h7v2H7z',
-);
-const editIcon = icon(
-  'edit',
-  'M3 17.5l12-12L18.5 9l-12 12H3zM16.4 4.1L18.5 2 22 5.5l-2.1 2.1zM6 1l1.3 3.7L11 6 7.3 7.3 6 11 4.7 7.3 1 6l3.7-1.3z',
-);
 
 interface Action {
   label: string;
@@ -93,11 +76,9 @@ async function start(action: Action, panel: NotebookPanel, cell: Cell): Promise<
 
 function activate(
   app: JupyterFrontEnd,
-  translator: ITranslator,
   notebooks: INotebookTracker,
   palette: ICommandPalette | null,
 ): void {
-  setLanguage(translator.languageCode);
   const all = actions();
   for (const [command, action] of Object.entries(all)) {
     const target = () => {
@@ -130,7 +111,7 @@ export const asidesPlugin: JupyterFrontEndPlugin<void> = {
   id: 'jupyter-dsh-market:asides',
   description: 'Asks the agent to fix, explain or edit a cell, without a prompt cell.',
   autoStart: true,
-  requires: [ITranslator, INotebookTracker],
+  requires: [INotebookTracker],
   optional: [ICommandPalette],
   activate,
 };

@@ -5,7 +5,7 @@ import type { NotebookPanel } from '@jupyterlab/notebook';
 import { Widget } from '@lumino/widgets';
 
 import { trans } from '../../translation';
-import { button, element } from './controls';
+import { editButton, element } from '../elements';
 import type { Edit } from './edits';
 import { Journal, type Turn } from './journal';
 import { accept, type Outcome, Review } from './review';
@@ -114,10 +114,12 @@ export class NotebookEditing {
     const covers = trans.__('Allow %1 until this session ends', this.rules.join(', '));
     return [
       element('span', { role: 'status' }, status),
-      button(count > 1 ? trans.__('Show next') : trans.__('Show'), () => review.showNext()),
-      button(trans.__('Accept all'), decide(true), 'Alt+Shift+Y', true),
-      button(trans.__('Reject all'), decide(false), 'Alt+Shift+N'),
-      ...(this.rules.length ? [button(trans.__('Always accept'), decide(true, true), covers)] : []),
+      editButton(count > 1 ? trans.__('Show next') : trans.__('Show'), () => review.showNext()),
+      editButton(trans.__('Accept all'), decide(true), 'Alt+Shift+Y', true),
+      editButton(trans.__('Reject all'), decide(false), 'Alt+Shift+N'),
+      ...(this.rules.length
+        ? [editButton(trans.__('Always accept'), decide(true, true), covers)]
+        : []),
     ];
   }
 
@@ -129,8 +131,8 @@ export class NotebookEditing {
     };
     return [
       element('span', { role: 'status' }, trans.__("The agent's edits: %1", journal.summary())),
-      button(trans.__('Undo edits'), () => this.undo(journal)),
-      button(trans.__('Dismiss'), dismiss),
+      editButton(trans.__('Undo edits'), () => this.undo(journal)),
+      editButton(trans.__('Dismiss'), dismiss),
     ];
   }
 }

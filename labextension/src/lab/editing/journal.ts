@@ -3,6 +3,7 @@ import type { CodeCellModel } from '@jupyterlab/cells';
 import type { INotebookModel } from '@jupyterlab/notebook';
 
 import { trans } from '../../translation';
+import { DONE_LINE, PROMPT_START } from '../prompts/syntax';
 import { type Applied, applyEdit, type Edit, findCell, holds, revert, setSource } from './edits';
 
 export interface Turn {
@@ -80,10 +81,9 @@ export class Journal {
     if (!cell || !donePrefix) return;
     // A prompt cell has one turn, so any other mark in it is left from an earlier prompt.
     const source = cell.sharedModel.getSource();
-    const stale = /^\s*%%dsh\b/.test(source) ? /^# Done \([0-9a-f]{6}\): / : undefined;
-    const lines = source
-      .split('\n')
-      .filter(each => !each.startsWith(donePrefix) && !stale?.test(each));
+    const isMark = (line: string) =>
+      line.startsWith(donePrefix) || (PROMPT_START.test(source) && line.match(DONE_LINE));
+    const lines = source.split('\n').filter(each => !isMark(each));
     const line = donePrefix + trans.__('%1. Delete this line to ask again.', this.summary());
     const { isDirty } = cell as CodeCellModel;
     cell.deleteMetadata(ANSWER_KEY);

@@ -4,7 +4,7 @@ import { CodeEditor, CodeEditorWrapper, type IEditorServices } from '@jupyterlab
 import { Panel, Widget } from '@lumino/widgets';
 
 import { trans } from '../../translation';
-import { button, element } from './controls';
+import { editButton, element } from '../elements';
 import type { Edit } from './edits';
 
 const MIME_TYPES: Record<string, string> = {
@@ -41,8 +41,8 @@ export class Proposal extends Panel {
       {},
       element('b', {}, title),
       this.noteBox,
-      button(trans.__('Accept'), () => decide(true), 'Alt+Y', true),
-      button(trans.__('Reject'), () => decide(false), 'Alt+N'),
+      editButton(trans.__('Accept'), () => decide(true), 'Alt+Y', true),
+      editButton(trans.__('Reject'), () => decide(false), 'Alt+N'),
     );
     this.addWidget(new Widget({ node: header }));
 

@@ -9,13 +9,13 @@ import type { ICellModel, ICodeCellModel } from '@jupyterlab/cells';
 import type { IOutput } from '@jupyterlab/nbformat';
 import type { NotebookPanel } from '@jupyterlab/notebook';
 
+import { PROMPT_START } from '../prompts/syntax';
 import { handle } from './channel';
 import { type OutputLimits, trimOutput } from './outputs';
 
 /** agent/tools/cells.py has the same pattern, for cells that do not come from a page. */
 export const PRIVATE_MARK = /(?:#|--|\/\/)[ \t]*dsh:[ \t]*private\b/i;
 const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
-const PROMPT = /^\s*%%dsh(\s|$)/;
 /** The cell that `%dsh pack` adds. It must not change which cell is above a prompt. */
 const PACKED = /^\s*%%dsh_pack\b/;
 /** A line that is blank or only sets up the agent. */
@@ -28,11 +28,7 @@ export function isPrivate(cell: ICellModel): boolean {
   return PRIVATE_MARK.test(cell.sharedModel.getSource());
 }
 
-/** Returns the index of the cell that the model calls `id`, or -1. It knows a UUID by its start. */
-export function cellIndex(panel: NotebookPanel, id: string): number {
-  return cellsOf(panel).findIndex(cell => cell.id === id || shortId(cell) === id);
-}
-
+/** Returns the id by which the model knows a cell. Of a UUID, that is its start. */
 export function shortId({ id }: ICellModel): string {
   return UUID.test(id) ? id.slice(0, 8) : id;
 }
@@ -45,7 +41,7 @@ function outline(cell: ICellModel) {
   if (source.split('\n').every(line => COMMAND.test(line))) return { id, type };
   const code = type === 'code' ? (cell as ICodeCellModel) : undefined;
   const text = source.trim();
-  const isPrompt = Boolean(code) && PROMPT.test(source);
+  const isPrompt = Boolean(code) && PROMPT_START.test(source);
   const end = text.indexOf('\n');
   return {
     id,

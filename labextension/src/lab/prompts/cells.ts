@@ -1,11 +1,9 @@
-/** Recognises prompt cells, and adds cells to a notebook. */
+/** Adds prompt cells and other cells to a notebook. */
 import { NotebookActions, type Notebook, type NotebookPanel } from '@jupyterlab/notebook';
 
 import { LOAD_EXTENSION } from '../../api/notebook';
 import { loadExtension } from '../kernel';
 import { tellKernel } from '../notebook/channel';
-
-export const PROMPT_START = /^\s*%%dsh(?=\s|$)/;
 
 const LOADS_EXTENSION = /^[ \t]*%(re)?load_ext[ \t]+jupyter_dsh_market\b/m;
 

@@ -3,15 +3,12 @@ import { StreamLanguage } from '@codemirror/language';
 import { Compartment, EditorState, type Extension, Prec, type Text } from '@codemirror/state';
 import { Decoration, type DecorationSet, EditorView } from '@codemirror/view';
 
-import { PROMPT_START } from './cells';
+import { DONE_LINE, PROMPT_START } from './syntax';
 
-/** These follow agent/context/mentions.py and kernel/prompt_cell.py, which decide what counts. */
+/** These follow agent/context/mentions.py and agent/prompt_cell.py, which decide what counts. */
 const OPTIONS = /^(?:[ \t]+--[\w-]+(?:(?:=|[ \t]+)(?!-)\S+)?)*/;
 const SKILL = /^\s*(\/[^\s/]+)(?=\s|$)/d;
 const MENTION = /(?<![\w@])@(?:["“][^"”\n]+["”]|[\p{L}\p{M}\p{N}_./\\~:-]*[\p{L}\p{M}\p{N}_/])/gu;
-
-/** The agent ends a prompt with this line once its edits have been accepted. */
-const DONE = /^# Done \(\w+\).*$/gm;
 
 const MAGIC = Decoration.mark({ class: 'dsh-prompt-magic', attributes: { dir: 'ltr' } });
 const NAME = Decoration.mark({ class: 'dsh-prompt-name', attributes: { dir: 'ltr' } });
@@ -40,7 +37,7 @@ function decorate(doc: Text): DecorationSet {
   for (const { index, 0: name } of prompt.matchAll(MENTION)) {
     ranges.push(NAME.range(start + index, start + index + name.length));
   }
-  for (const { index, 0: done } of prompt.matchAll(DONE)) {
+  for (const { index, 0: done } of prompt.matchAll(DONE_LINE)) {
     ranges.push(MAGIC.range(start + index, start + index + done.length));
   }
   for (let line = 1; line <= doc.lines; line++) ranges.push(LINE.range(doc.line(line).from));

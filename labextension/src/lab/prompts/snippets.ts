@@ -3,7 +3,7 @@ import { Clipboard } from '@jupyterlab/apputils';
 import type { Notebook } from '@jupyterlab/notebook';
 
 import { trans } from '../../translation';
-import { button } from './button';
+import { element, smallButton } from '../elements';
 import { insertCell } from './cells';
 
 const SNIPPET = '.dsh-answer .dsh-snippet';
@@ -25,15 +25,15 @@ function addButtons(notebook: Notebook, snippet: Element): void {
   if (snippet.querySelector('.dsh-snippet-buttons')) return;
   const code = snippet.querySelector('pre')?.textContent ?? '';
   const cell = asCell(code, /\blanguage-(\S+)/.exec(snippet.className)?.[1] ?? '');
-  const row = Object.assign(document.createElement('div'), { className: 'dsh-snippet-buttons' });
+  const row = element('div', { className: 'dsh-snippet-buttons' });
   if (cell && !notebook.model?.readOnly) {
     const insert = () => {
       const index = notebook.widgets.findIndex(({ node }) => node.contains(snippet));
       insertCell(notebook, index + 1, cell.source, cell.type);
     };
-    row.append(button(trans.__('Insert'), trans.__('Insert this as a cell below'), insert));
+    row.append(smallButton(trans.__('Insert'), trans.__('Insert this as a cell below'), insert));
   }
-  const copy = button(trans.__('Copy'), trans.__('Copy this to the clipboard'), () => {
+  const copy = smallButton(trans.__('Copy'), trans.__('Copy this to the clipboard'), () => {
     Clipboard.copyToSystem(code);
     copy.textContent = trans.__('Copied');
     setTimeout(() => (copy.textContent = trans.__('Copy')), COPIED_MS);

@@ -7,6 +7,7 @@ import type { NotebookPanel } from '@jupyterlab/notebook';
 import { KernelMessage } from '@jupyterlab/services';
 
 import { tellKernel } from '../notebook/channel';
+import { PROMPT_START } from '../prompts/syntax';
 import { CellWriter, type Output } from './writer';
 
 const TARGET = 'jupyter_dsh_market.runs';
@@ -210,7 +211,7 @@ export class RunFollower {
     const isLater = ({ msg_id, date }: KernelMessage.IHeader) =>
       msg_id !== run.id && Date.parse(date) / 1000 > run.requested;
     // Clearing the output of a Python loop over many turns is no reason to cut one of them short.
-    const needsOutputs = !!run.waiting || run.code.trimStart().startsWith('%%dsh');
+    const needsOutputs = !!run.waiting || PROMPT_START.test(run.code);
     const cleared = !!hasOutputs && !cell.outputs.length;
     return this.requests(run).some(isLater) || (needsOutputs && cleared);
   }

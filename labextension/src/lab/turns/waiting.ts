@@ -2,6 +2,7 @@
 import type { NotebookPanel } from '@jupyterlab/notebook';
 
 import { trans } from '../../translation';
+import { element } from '../elements';
 
 /** A running turn's cell, and the title of the dialog that it waits at, if any. */
 export interface Waiter {
@@ -32,16 +33,10 @@ async function reveal({ content }: NotebookPanel, run: Waiter): Promise<void> {
 
 /** Returns a function to call when `waiting` may have begun to return a turn. */
 export function watchWaiting(panel: NotebookPanel, waiting: () => Waiter | undefined): () => void {
-  const sign = Object.assign(document.createElement('div'), {
-    className: 'dsh-waiting',
-    role: 'status',
-  });
-  const label = document.createElement('span');
-  const show = Object.assign(document.createElement('button'), {
-    textContent: trans.__('Show'),
-    onclick: () => waiting() && reveal(panel, waiting()!).catch(console.warn),
-  });
-  sign.append(label, show);
+  const label = element('span', {});
+  const onclick = () => waiting() && reveal(panel, waiting()!).catch(console.warn);
+  const show = element('button', { onclick }, trans.__('Show'));
+  const sign = element('div', { className: 'dsh-waiting', role: 'status' }, label, show);
   let timer = 0;
   const check = () => {
     const run = panel.isDisposed ? undefined : waiting();

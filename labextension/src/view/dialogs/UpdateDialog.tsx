@@ -7,12 +7,11 @@ import { trans } from '../../translation';
 import { Code } from '../parts/controls';
 import { Notice } from '../parts/Notice';
 import { Loaded } from '../parts/Progress';
-import { alongWithFirst, usePinChoice } from '../pins/usePinChoice';
+import { usePinMove } from '../pins/usePinMove';
 import { useStore } from '../store';
 import { useQuery } from '../useQuery';
 import { joined, pinnedAt, shortCommit } from '../format';
 import { Dialog } from './Dialog';
-import { KeptPin } from './RollbackDialog';
 import { Runs } from './TrustDialog';
 
 export function UpdateDialog({ plugin }: { plugin: Plugin }) {
@@ -29,12 +28,10 @@ export function UpdateDialog({ plugin }: { plugin: Plugin }) {
     [reviews],
   );
   const updateOf = (pin: Pin) => query.value?.get(pin);
-  const move = (pin: Pin) => {
+  const { chosen, fields, change } = usePinMove(plugin, pins, pin => {
     const update = updateOf(pin);
-    const to = update?.status === 'available' && pinnedAt(update.new_commit);
-    return to ? `${pinnedAt(pin.commit)} → ${to}` : pinnedAt(pin.commit);
-  };
-  const { chosen, fields, change } = usePinChoice(pins, alongWithFirst(pins), move);
+    return update?.status === 'available' ? update.new_commit : undefined;
+  });
   const updates = chosen.flatMap(pin => updateOf(pin) ?? []);
   const isReady = updates.length > 0 && updates.every(({ status }) => status === 'available');
 
@@ -57,7 +54,6 @@ export function UpdateDialog({ plugin }: { plugin: Plugin }) {
       onSubmit={isReady ? (_, watch) => change(pin => apply(pin, watch)) : undefined}
     >
       {fields}
-      <KeptPin plugin={plugin} chosen={chosen} />
       <Loaded query={query}>
         {() => distinct(updates).map(update => <Changes update={update} />)}
       </Loaded>

@@ -51,6 +51,3 @@ export function usePinChoice(pins: Pin[], initial: Pin[], detail: (pin: Pin) => 
   };
   return { chosen, fields, change };
 }
-
-/** Returns the first pin and those that are at the same commit, which usually move together. */
-export const alongWithFirst = (pins: Pin[]) => pins.filter(pin => pin.commit === pins[0].commit);

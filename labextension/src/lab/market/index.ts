@@ -6,15 +6,14 @@ import {
 } from '@jupyterlab/application';
 import { ICommandPalette, WidgetTracker } from '@jupyterlab/apputils';
 import { INotebookTracker } from '@jupyterlab/notebook';
-import { ITranslator } from '@jupyterlab/translation';
 
-import { setLanguage, trans } from '../translation';
-import { promptForSource } from '../view/dialogs/SourceDialog';
-import { refreshAll } from '../view/sources/Sources';
-import { type Host, NO_FILTERS, type Store } from '../view/store';
-import { ActiveNotebook } from './notebook';
+import { trans } from '../../translation';
+import { promptForSource } from '../../view/dialogs/SourceDialog';
+import { refreshAll } from '../../view/sources/Sources';
+import { type Host, NO_FILTERS, type Store } from '../../view/store';
+import { ActiveNotebook } from './activeNotebook';
 import { MarketPanel } from './panel';
-import { ActiveFolder } from './project';
+import { ActiveFolder } from './activeFolder';
 import { restTransport } from './rest';
 
 const OPEN_TAB = 'dsh:open-tab';
@@ -46,13 +45,11 @@ const sidebarCommands = (): Record<string, [string, (store: Store) => void]> => 
 
 function activate(
   app: JupyterFrontEnd,
-  translator: ITranslator,
   notebooks: INotebookTracker | null,
   palette: ICommandPalette | null,
   restorer: ILayoutRestorer | null,
   labShell: ILabShell | null,
 ): void {
-  setLanguage(translator.languageCode);
   const host: Host = {
     transport: restTransport(app.serviceManager, new ActiveFolder(notebooks)),
     notebook: new ActiveNotebook(notebooks, app.shell, app.serviceManager.serverSettings.baseUrl),
@@ -110,7 +107,6 @@ export const marketPlugin: JupyterFrontEndPlugin<void> = {
   id: 'jupyter-dsh-market:market',
   description: 'The plugin market, in the sidebar and as a tab.',
   autoStart: true,
-  requires: [ITranslator],
   optional: [INotebookTracker, ICommandPalette, ILayoutRestorer, ILabShell],
   activate,
 };

@@ -1,9 +1,9 @@
 import { URLExt } from '@jupyterlab/coreutils';
 import { type Event, ServerConnection, type ServiceManager } from '@jupyterlab/services';
 
-import { Failure, type MarketEvent, type Transport, UNREACHABLE } from '../api/transport';
-import { trans } from '../translation';
-import type { ActiveFolder } from './project';
+import { Failure, type MarketEvent, type Transport, UNREACHABLE } from '../../api/transport';
+import { trans } from '../../translation';
+import type { ActiveFolder } from './activeFolder';
 
 const EVENT = 'urn:jupyter-dsh-market:event';
 /** JupyterHub and other proxies answer with these statuses for a server that has stopped. */

@@ -1,18 +1,9 @@
-import { LabIcon } from '@jupyterlab/ui-components';
 import { Widget } from '@lumino/widgets';
 
-import { trans } from '../translation';
-import { mount, type View } from '../view/mount';
-import type { Host, Store } from '../view/store';
-
-export const marketIcon = new LabIcon({
-  name: 'jupyter-dsh-market:icon',
-  svgstr: `<svg xmlns="http://www.w3.org/2000/svg" width="16" viewBox="0 0 24 24">
-    <path class="jp-icon3" fill="#616161" fill-rule="evenodd" d="M4 3h16l2 6v1.5a3 3 0 01-1.5
-      2.6V21h-17v-7.9A3 3 0 012 10.5V9zm1.5 10.5V19H8v-4h4v4h6.5v-5.5a3.3 3.3 0
-      01-3.2-1.2 4.3 4.3 0 01-6.6 0 3.3 3.3 0 01-3.2 1.2z"/>
-  </svg>`,
-});
+import { trans } from '../../translation';
+import { mount, type View } from '../../view/mount';
+import type { Host, Store } from '../../view/store';
+import { marketIcon } from '../icons';
 
 /** Holds the view in the sidebar or in a tab, and mounts it when it is first shown. */
 export class MarketPanel extends Widget {

@@ -2,10 +2,10 @@ import type { JupyterFrontEnd } from '@jupyterlab/application';
 import { PageConfig, URLExt } from '@jupyterlab/coreutils';
 import { type INotebookTracker, NotebookActions, type NotebookPanel } from '@jupyterlab/notebook';
 
-import { LOAD_EXTENSION, type Notebook, type Obstacle, type Overview } from '../api/notebook';
-import { Failure, unwrap } from '../api/transport';
-import { trans } from '../translation';
-import { ask, diagnose } from './kernel';
+import { LOAD_EXTENSION, type Notebook, type Obstacle, type Overview } from '../../api/notebook';
+import { Failure, unwrap } from '../../api/transport';
+import { trans } from '../../translation';
+import { ask, diagnose } from '../kernel';
 
 /** Saves a notebook, and returns the path by which its kernel can read it. */
 export async function saveNotebook({ context }: NotebookPanel): Promise<string> {

@@ -95,7 +95,7 @@ class Conversation:
         return sum(
             entry.turn.prompt == prompt
             and entry.turn.status in ("done", "stopped")
-            and (not entry.picked_up or bool(cell and entry.cell))
+            and (not entry.is_restored or bool(cell and entry.cell))
             for entry in self.entries[:position]
         )
 

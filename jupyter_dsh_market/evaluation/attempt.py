@@ -98,7 +98,7 @@ def attempt(new_session: Callable[..., AgentSession], pickled_task: bytes, outpu
             error = str(failure)
         except KeyboardInterrupt:  # The case's time is up.
             frontend.turn = replace(frontend.turn, status="interrupted")
-        turn, loaded = frontend.turn, loaded_skills(session.run_context().notes)
+        turn, loaded = frontend.turn, loaded_skills(session.run_context().context_messages)
         calls = tuple(
             ToolCall(
                 step.tool,

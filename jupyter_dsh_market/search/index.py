@@ -51,7 +51,7 @@ class Segment:
     starts: "array[int]"
     headlines: "array[int]"
     """For each term, how many documents have it in their name or description."""
-    asides: "array[int]"
+    late_mentions: "array[int]"
     """For each term, how many have it only past the opening of their body."""
     postings: "array[int]"
 
@@ -69,7 +69,7 @@ def build_segment(documents: Iterable[Document], *, with_phrases: bool = False) 
     keys: list[str] = []
     postings: defaultdict[str, list[int]] = defaultdict(list)
     headlines: Counter[str] = Counter()
-    asides: Counter[str] = Counter()
+    late_mentions: Counter[str] = Counter()
     for document in documents:
         position = len(keys) << 8
         keys.append(document.key)
@@ -83,7 +83,7 @@ def build_segment(documents: Iterable[Document], *, with_phrases: bool = False) 
             weight = BODY_WEIGHT / (0.25 + 0.75 * len(opening) / USUAL_BODY)
             _count(counts, opening, weight, with_phrases)
         if rest := vocabulary.terms(document.body[OPENING:]):
-            asides.update(set(rest) - counts.keys())
+            late_mentions.update(set(rest) - counts.keys())
             _count(counts, rest, REST_WEIGHT / (1 + len(rest) / USUAL_BODY), with_phrases=False)
         if headings := vocabulary.terms(" ".join(_HEADING.findall(f"\n{document.body}"))):
             _count(counts, headings, HEADING_WEIGHT, with_phrases)
@@ -97,7 +97,7 @@ def build_segment(documents: Iterable[Document], *, with_phrases: bool = False) 
         terms,
         array("I", accumulate(map(len, lists), initial=0)),
         array("I", [headlines.get(term, 0) for term in terms]),
-        array("I", [asides.get(term, 0) for term in terms]),
+        array("I", [late_mentions.get(term, 0) for term in terms]),
         array("I", chain.from_iterable(lists)),
     )
 
@@ -118,7 +118,7 @@ def cached_segment(
 
     def build() -> list[Any]:
         segment = build_segment(documents(), with_phrases=with_phrases)
-        arrays = (segment.starts, segment.headlines, segment.asides, segment.postings)
+        arrays = (segment.starts, segment.headlines, segment.late_mentions, segment.postings)
         return [segment.keys, segment.terms, *(b64encode(each).decode() for each in arrays)]
 
     def load(data: list[Any]) -> Segment:

@@ -21,7 +21,7 @@ RELATED = 0.66
 SMALLEST_CATALOGUE = 50
 """Rarity means nothing among three documents, so fewer are counted as this many."""
 QUERY_CHARACTERS = 3_000
-ASIDE_SHARE = 0.4
+LATE_SHARE = 0.4
 """Long bodies mention everything, so one that has a term in passing hardly makes it common."""
 COMPLETION_WEIGHT = 0.6
 SHORT_QUERY = 5
@@ -104,7 +104,7 @@ class Query:
             if at < len(segment.terms) and segment.terms[at] == term:
                 postings = segment.postings[segment.starts[at] : segment.starts[at + 1]]
                 found.append((number, postings))
-                holders += len(postings) - (1 - ASIDE_SHARE) * segment.asides[at]
+                holders += len(postings) - (1 - LATE_SHARE) * segment.late_mentions[at]
                 headlines += segment.headlines[at]
         weight = prior(term) * self._rarity(holders) * _topicality(headlines, holders)
         return [(number, postings, weight) for number, postings in found]

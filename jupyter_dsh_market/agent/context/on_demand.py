@@ -47,13 +47,15 @@ def listing(tools: Iterable[Tool]) -> str:
     return ", ".join(f"{name} ({hint})" if hint else name for name, hint in hints)
 
 
-def loaded_tools(notes: Sequence[Input], waiting: Iterable[Tool]) -> list[Tool]:
+def loaded_tools(messages: Sequence[Input], waiting: Iterable[Tool]) -> list[Tool]:
     """Returns the waiting tools that ToolSearch found or that instructions named.
 
     They come in the order in which that happened, so a later request only adds tools.
     """
     by_name = {name: tool for tool in waiting for name in tool.names}
-    named = (by_name[name] for note in notes for name in _names_in(note) if name in by_name)
+    named = (
+        by_name[name] for message in messages for name in _names_in(message) if name in by_name
+    )
     return list({tool.name: tool for tool in named}.values())
 
 
@@ -68,15 +70,15 @@ def arrivals(messages: Sequence[Message], tools: Iterable[Tool]) -> dict[str, in
     return {name: index for name, index in found.items() if index}
 
 
-def _names_in(note: Input) -> Iterator[str]:
+def _names_in(message: Input) -> Iterator[str]:
     """Yields the names that load a tool, if there is a waiting tool with such a name."""
-    for outcome in note.outcomes:
+    for outcome in message.outcomes:
         result = outcome.result
         if outcome.tool == "ToolSearch" and isinstance(result.data, dict):
             yield from result.data.get("tools", ())
         elif outcome.tool == "Skill" and not result.is_error:
             yield from _possible_names(result.text)
-    for passage in note.passages:
+    for passage in message.passages:
         if passage.origin in INSTRUCTING_ORIGINS:
             yield from _possible_names(passage.text)
 

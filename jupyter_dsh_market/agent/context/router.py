@@ -41,8 +41,8 @@ LEADERS = 5
 COVERAGE_POWER = 1.5
 LEAST_FIT = 0.4
 """Skills are offered if the best score, undamped, times the coverage to that power reaches this."""
-BACKGROUND_GAIN = 2
-"""A skill's score grows by this many times its score for the background, which counts up to 1."""
+TOPIC_GAIN = 2
+"""A skill's score grows by this many times its score for the recent topics, up to 1."""
 OWN_SHARE = 0.5
 """The user's own skill comes before any plugin's if it has this share of the best score."""
 
@@ -84,18 +84,16 @@ class SkillRouter(Extension):
         prompt: str,
         limit: int = 10,
         gate: bool = True,
-        background: str = "",
+        topics: str = "",
     ) -> list[Match]:
         """Returns the best matches. With `gate`, it returns none unless they are worth offering."""
-        ranking = self.rank(loadout, prompt, limit, background)
+        ranking = self.rank(loadout, prompt, limit, topics)
         return ranking.matches if ranking.is_offered or not gate else []
 
-    def rank(self, loadout: Loadout, prompt: str, limit: int = 10, background: str = "") -> Ranking:
-        """Ranks the skills that match `prompt`, and favours those that also match `background`."""
+    def rank(self, loadout: Loadout, prompt: str, limit: int = 10, topics: str = "") -> Ranking:
+        """Ranks the skills that match `prompt`, and favours those that also match `topics`."""
         index = self._index(loadout)
-        rankings = [
-            index.search(text, limit, weight, background) for text, weight in _queries(prompt)
-        ]
+        rankings = [index.search(text, limit, weight, topics) for text, weight in _queries(prompt)]
         ranking = max(rankings, key=lambda ranking: top_score(ranking.matches))
         if len(abridge(prompt).split()) <= LONG_PROMPT:
             return ranking
@@ -177,12 +175,12 @@ class _Index:
             for source, own in self._sources.items()
         ]
 
-    def search(self, text: str, limit: int, weight: float, background: str) -> Ranking:
+    def search(self, text: str, limit: int, weight: float, topics: str) -> Ranking:
         meant = corrections(self._segments, text) if len(text.split()) <= SHORT_PROMPT else ()
         query = Query(self._segments, " ".join((text, *meant)))
         scores = self._add_family_scores(query.scores())
-        if background:
-            scores = _favoured(scores, Query(self._segments, background).scores())
+        if topics:
+            scores = _favoured(scores, Query(self._segments, topics).scores())
         names = dict.fromkeys((*_COMPOUND.findall(text.lower()), text.lower()))
         named = {place for name in names for place in self._positions_by_name.get(name, ())}
         for number, position in named:
@@ -229,11 +227,11 @@ class _Index:
         ]
 
 
-def _favoured(scores: list[list[float]], background: list[list[float]]) -> list[list[float]]:
-    """Multiplies and does not add, so the background alone never brings up a skill."""
+def _favoured(scores: list[list[float]], topics: list[list[float]]) -> list[list[float]]:
+    """Multiplies and does not add, so the recent topics alone never bring up a skill."""
     return [
-        [score * (1 + BACKGROUND_GAIN * min(other, 1)) for score, other in zip(*own, strict=True)]
-        for own in zip(scores, background, strict=True)
+        [score * (1 + TOPIC_GAIN * min(other, 1)) for score, other in zip(*own, strict=True)]
+        for own in zip(scores, topics, strict=True)
     ]
 
 

@@ -106,7 +106,10 @@ class ToolSearch(Extension):
             for tool in sorted(tools, key=lambda tool: tool.deferrable)
             if tool.name not in waiting
         ]
-        loaded = [replace(tool, is_late=True) for tool in loaded_tools(ctx.notes, waiting.values())]
+        loaded = [
+            replace(tool, is_late=True)
+            for tool in loaded_tools(ctx.context_messages, waiting.values())
+        ]
         return [*fixed, *loaded[max(0, len(fixed) + len(loaded) - MOST_TOOLS) :]]
 
     def _on_demand(self, ctx: ExtensionContext, tools: Iterable[Tool]) -> list[Tool]:
@@ -124,7 +127,7 @@ class ToolSearch(Extension):
             return with_retractions(ctx, "mcp", [])
         summary = Passage("mcp", _summary(deferred), "mcp:deferred")
         hits = deferred.search(prompt, MAX_HINTS)
-        loaded = {tool.name for tool in loaded_tools(ctx.notes, deferred.tools.values())}
+        loaded = {tool.name for tool in loaded_tools(ctx.context_messages, deferred.tools.values())}
         names = [hit.key for hit in hits if hit.score >= RELATED and hit.key not in loaded]
         if not names:
             return [summary]

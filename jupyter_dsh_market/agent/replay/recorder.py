@@ -69,7 +69,7 @@ class ReplayRecorder(Recorder):
             self.recording,
             FileHistory(self.recording, self._files, self._approvals),
             RemoteCalls(self.recording, take, earlier, marks),
-            [m for m in conversation.before(position) if isinstance(m, Input) and m.is_note],
+            [m for m in conversation.before(position) if isinstance(m, Input) and m.has_context],
             emit,
             partial(self._save, marks),
             is_strict=self.mode == "replay",
@@ -86,7 +86,7 @@ class ReplayRecorder(Recorder):
         repeat = self._conversation.repeat(prompt, cell, self._conversation.position(cell))
         takes = self._takes_of(Take(VERSION, prompt, cell, repeat=repeat), marks)
         take = next((each for each in takes if each.edited_notebook), None)
-        return replace(_restored(take, cell, marks), picked_up=False) if take else None
+        return replace(_restored(take, cell, marks), is_restored=False) if take else None
 
     def turns_removed(self, undone: SavedTurn | None = None) -> None:
         self._is_first_turn = False
@@ -188,4 +188,4 @@ class _RowRecorder(ReplayRecorder):
 def _restored(take: Take, cell: str, marks: PathMarks) -> SavedTurn:
     take = revealed(take, marks)
     turn = Turn(take.prompt, take.answer, replayed=True, status=take.status, recorded=take.date)
-    return SavedTurn(turn, cell, take.threads.get("main", ()), id=take.id, picked_up=True)
+    return SavedTurn(turn, cell, take.threads.get("main", ()), id=take.id, is_restored=True)

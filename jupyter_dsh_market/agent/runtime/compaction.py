@@ -59,7 +59,7 @@ async def compact(
         *_kept_passages(ctx, room),
         *_kept_prompts(ctx, opening, room // 4),
         Passage("summary", text, replay="reuse"),
-        *kept_tasks(ctx.notes),
+        *kept_tasks(ctx.context_messages),
         *started,
         *attached,
     ]

@@ -140,7 +140,7 @@ class RunContext(ExtensionContext):
         self.model = self.effort = ""
         self.output_schema: Mapping[str, Any] | None = None
         """The JSON schema that this agent's next reply is held to."""
-        self._earlier, self._earlier_notes = earlier, _notes(earlier)
+        self._earlier, self._earlier_context = earlier, _with_context(earlier)
 
     @property
     def turn(self) -> TurnState:
@@ -188,17 +188,17 @@ class RunContext(ExtensionContext):
         return since_summary(self.new_messages, self._earlier)
 
     @property
-    def notes(self) -> list[Input]:
-        return since_summary(_notes(self.new_messages), self._earlier_notes)
+    def context_messages(self) -> list[Input]:
+        return since_summary(_with_context(self.new_messages), self._earlier_context)
 
-    def background(self) -> str:
+    def recent_topics(self) -> str:
         inputs = (each for each in reversed(self._earlier) if isinstance(each, Input))
         previous = next((each.prompt for each in inputs if each.prompt), "")
         libraries = (name for each in self.session.extensions for name in each.libraries())
         return " ".join((*libraries, previous))
 
     def passages(self) -> list[Passage]:
-        return [passage for message in self.notes for passage in message.passages]
+        return [passage for message in self.context_messages for passage in message.passages]
 
     def recorded_input(self) -> Input | None:
         message = self.recorder.peek(*self.place)
@@ -333,5 +333,5 @@ def _unsent(passages: Iterable[Passage], sent: Iterable[Passage]) -> Iterable[Pa
             yield passage
 
 
-def _notes(messages: Sequence[Message]) -> list[Input]:
-    return [message for message in messages if isinstance(message, Input) and message.is_note]
+def _with_context(messages: Sequence[Message]) -> list[Input]:
+    return [message for message in messages if isinstance(message, Input) and message.has_context]

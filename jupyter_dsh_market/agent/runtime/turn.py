@@ -152,7 +152,7 @@ class TurnRunner:
         self._ctx = self.context_class(turn, session.conversation.before(self._position))
         if turn.recorder.is_active and not session.hooks.skills:
             # Turns that were restored from the recording may have loaded skills.
-            session.hooks.skills.update(loaded_skills(self._ctx.notes))
+            session.hooks.skills.update(loaded_skills(self._ctx.context_messages))
         if turn.recorder.is_active:
             with suppress(DshError):  # A replay needs no model.
                 turn.recorder.note_background(MODEL, (turn.model or session.model).name)

@@ -42,7 +42,7 @@ class BuiltinTools(Extension):
 
     async def context(self, ctx: ExtensionContext, prompt: str) -> Sequence[Passage]:
         if not (ctx.agent_id or ctx.preview):
-            self._tasks.start_from(ctx.notes)
+            self._tasks.start_from(ctx.context_messages)
         return self._job_reports(ctx)
 
     async def after(self, call: Call[ExtensionContext], result: Result) -> Sequence[Passage]:

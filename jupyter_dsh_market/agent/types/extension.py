@@ -49,14 +49,14 @@ class ExtensionContext(ToolContext, HookContext, Protocol):
     def stopped(self) -> bool: ...
 
     @property
-    def notes(self) -> list[Input]:
-        """The few messages that have passages or tool data, from which context is worked out."""
+    def context_messages(self) -> list[Input]:
+        """The messages that have passages or a tool's data, which is usually a small part."""
 
     @property
     def waiting_skills(self) -> Sequence[str]:
         """The skills that the user has loaded for the next prompt."""
 
-    def background(self) -> str:
+    def recent_topics(self) -> str:
         """Return what the work is about: the prompt before this one, and the libraries in use."""
 
     def passages(self) -> list[Passage]:

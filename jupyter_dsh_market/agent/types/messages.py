@@ -82,7 +82,7 @@ class Input:
     """Whether it is a summary that replaces every message before it."""
 
     @cached_property
-    def is_note(self) -> bool:
+    def has_context(self) -> bool:
         """Whether it has passages, or a tool's data, such as which skill was loaded."""
         has_data = any(isinstance(each.result.data, dict) for each in self.outcomes)
         return bool(self.passages) or self.summary or has_data
@@ -103,7 +103,7 @@ class SavedTurn:
     """The skills that the user loaded for it. They are kept when its cell is run again."""
     id: str = ""
     """The id of its take, once it is in the recording."""
-    picked_up: bool = False
+    is_restored: bool = False
     """Whether it was restored from the recording rather than run in this kernel."""
     serial: int = 0
     """Its number among the turns that ran in this kernel."""

@@ -60,9 +60,9 @@ class Shortlist(Extension):
         if prompt.lstrip().startswith("/") or not settings.shortlist:
             return [overview]
         limit = max(2, settings.shortlist)
-        found = router.route(ctx.loadout, prompt, limit, background=ctx.background())
+        found = router.route(ctx.loadout, prompt, limit, topics=ctx.recent_topics())
         matches = [each for each in found if await ctx.permits("Skill", {"skill": each.name})]
-        loaded = {*loaded_skills(ctx.notes), *ctx.waiting_skills}
+        loaded = {*loaded_skills(ctx.context_messages), *ctx.waiting_skills}
         winner = clear_winner(matches) if settings.auto_load else None
         if (
             winner

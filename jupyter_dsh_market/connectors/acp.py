@@ -24,7 +24,7 @@ LOG_CHARACTERS = 2**16
 SHOWN_LINES = 10
 POLL_SECONDS = 0.2
 
-_log = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 _LOGIN_NEEDED = -32000
 
 
@@ -76,7 +76,7 @@ class Agent:
         try:
             await self._answer(self._connection.close_session(session), START_SECONDS)
         except DshError as error:  # not every agent supports it
-            _log.debug("The engine did not close its session. %s", error.cause)
+            log.debug("The engine did not close its session. %s", error.cause)
 
     async def prompt(self, session: str, blocks: list[Any]) -> str:
         """Run one turn, and return the reason why the agent stopped."""

@@ -14,7 +14,7 @@ from .hashing import fingerprint, hash_values
 
 Value = TypeVar("Value")
 
-_log = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 
 class Cache:
@@ -58,7 +58,7 @@ def save_cache(path: Path, revision: str, data: Any, *, private: bool = False) -
     try:
         replace_file(path, text, private=private, durable=False)
     except DshError as error:
-        _log.warning("A cache file was not saved. %s", error.cause)
+        log.warning("A cache file was not saved. %s", error.cause)
 
 
 def load_cache(path: Path, revision: str) -> Any:

@@ -57,28 +57,28 @@ def session(
     if replay and live:
         raise DshError("--replay and --live cannot be used together.")
     if not name:
-        link, names = context.session.replay, list(_recordings(context))
+        recorder, names = context.session.replay, list(_recordings(context))
         now = "This conversation is not recorded."
-        if link:
-            now = f"Session {link.recording.name}, recorded in {link.recording.path}"
+        if recorder:
+            now = f"Session {recorder.recording.name}, recorded in {recorder.recording.path}"
         known = [Text(f"Recordings: {', '.join(names)}", "muted")] if names else []
         return Report(
-            {"name": link and link.recording.name, "recordings": names}, [Text(now), *known]
+            {"name": recorder and recorder.recording.name, "recordings": names}, [Text(now), *known]
         )
     dropped = sum(not entry.id for entry in context.session.conversation.entries)
-    link = context.session.record(
+    recorder = context.session.record(
         name,
         "replay" if replay else "live" if live else "auto",
         resume=flags.get("continue", False),
     )
-    recording = link.recording
+    recording = recorder.recording
     path = recording.shown_path
     blocks = [
         Text(f"Session {name}, recorded in {_from_here(recording.path)}", "success"),
-        Text(_MODES[link.mode], "muted"),
+        Text(_MODES[recorder.mode], "muted"),
     ]
     if not recording.exists:
-        level: Tone = "warning" if link.mode == "replay" else "muted"
+        level: Tone = "warning" if recorder.mode == "replay" else "muted"
         blocks.append(Text("That file does not exist yet, so there is nothing to replay.", level))
     if dropped:
         left_out = counted(dropped, "earlier turn")
@@ -90,7 +90,7 @@ def session(
             Text(f"{recording.damage} Its turn is lost; the others are whole.", "warning")
         )
     return Report(
-        {"name": name, "path": path, "mode": link.mode, "turns": len(recording.head)}, blocks
+        {"name": name, "path": path, "mode": recorder.mode, "turns": len(recording.head)}, blocks
     )
 
 

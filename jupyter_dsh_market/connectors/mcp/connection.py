@@ -41,7 +41,7 @@ WORKING_FOLDER = "jupyter-dsh-market/cwd"
 """Tells a local server where the caller is, which need not be where the server runs."""
 _UNKNOWN_EFFECT = "The call may have had its effect, so it was not repeated. "
 
-_log = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 # With no handler, Python prints the library's tracebacks into whichever cell is running.
 logging.getLogger("mcp").addHandler(logging.NullHandler())
 
@@ -254,7 +254,7 @@ class Connection:
         except ListenNotSupportedError:  # An older server announces changes unasked.
             return
         except (MCPError, OAuthError, TimeoutError) as error:
-            _log.debug("%s will not announce changes: %s", self._target.name, error)
+            log.debug("%s will not announce changes: %s", self._target.name, error)
         self._hears_changes = False
 
     async def _on_message(self, message: object) -> None:

@@ -30,7 +30,7 @@ from .errors import ServerError, command_line
 from .settings import McpSettings
 from .tokens import callback_key, deliver_callback, read_value, swap_value
 
-_log = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 _SESSION = "local"
 """The library ties a login to a browser session. Here the token file's one owner stands for it."""
 
@@ -160,7 +160,7 @@ class Login:
             self._listener = await asyncio.start_server(_answer_browser, "127.0.0.1", port)
             port = self._listener.sockets[0].getsockname()[1]
         except OSError as error:  # the user can still paste the address
-            _log.warning("The login cannot listen on port %s: %s", port, error)
+            log.warning("The login cannot listen on port %s: %s", port, error)
         if is_fixed:
             return f"http://localhost:{port}/callback"
         return f"http://127.0.0.1:{port}/{{issuer_hash}}/callback"

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 SETTINGS_ORIGIN = "McpSettings.servers"
 RECHECK_SECONDS = 1
 
-_log = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 _NOTHING = Listing()
 _HERE = Path()
 
@@ -212,7 +212,7 @@ class Pool:
                     if await asyncio.to_thread(self._market.revision) != self._revision:
                         await asyncio.to_thread(self.refresh)
                 except (DshError, OSError) as error:  # the next turn or command reports it
-                    _log.debug("The store could not be checked for changes: %s", error)
+                    log.debug("The store could not be checked for changes: %s", error)
 
         if self._watcher is None or self._watcher.done():
             self._watcher = asyncio.create_task(watch())

@@ -14,7 +14,7 @@ from .tool_cache import cache_path
 LOG_BYTES = 64 * 1024
 TOO_LARGE = f"sent a message larger than the limit of {LINE_LIMIT // 2**20} MiB"
 
-_log = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 
 class ServerLog:
@@ -57,7 +57,7 @@ class ServerLog:
             if self._data or self._path.exists():
                 replace_file(self._path, self.text(), private=True, durable=False)
         except (DshError, OSError) as error:  # a full store must not stop a server from working
-            _log.warning("The log of an MCP server was not saved: %s", error)
+            log.warning("The log of an MCP server was not saved: %s", error)
 
 
 @dataclass

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ...errors import DshError
 from .globs import GitignorePattern
 
-_log = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 
 class IgnoreLine(NamedTuple):
@@ -27,7 +27,7 @@ def ignores_in(folder: Path) -> Ignores:
     try:
         text = path.read_text("utf-8-sig", "replace") if path.is_file() else ""
     except OSError as error:
-        _log.info("%s is not applied: %s", path, error)
+        log.info("%s is not applied: %s", path, error)
         return []
     lines = []
     for line in text.splitlines():
@@ -35,7 +35,7 @@ def ignores_in(folder: Path) -> Ignores:
             try:
                 pattern = GitignorePattern.parse(line.removeprefix("!"))
             except DshError as error:
-                _log.info("A line of %s is not applied: %s", path, error.cause)
+                log.info("A line of %s is not applied: %s", path, error.cause)
             else:
                 lines.append(IgnoreLine(prefix, pattern, line.startswith("!")))
     return lines

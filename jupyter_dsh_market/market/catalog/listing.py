@@ -23,7 +23,7 @@ from .index import offers_of, search_segment, source_of
 from .installed import has_update, installed_view
 from .pinned_plugin import checkout_hash, read_pin
 
-_log = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 COMPONENTS_SHOWN = 5
 
@@ -46,7 +46,7 @@ class Matches:
                 if offers_of(store, id).plugins:
                     self._segments[id] = search_segment(store, id)
             except DshError as error:
-                _log.warning("The source %s was not searched. %s", id, error.cause)
+                log.warning("The source %s was not searched. %s", id, error.cause)
         scores = Query(list(self._segments.values()), words, prefix=True).scores()
         self._scores = dict(zip(self._segments, scores, strict=True))
 

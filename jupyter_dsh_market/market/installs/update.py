@@ -27,7 +27,7 @@ from .changes import compare
 from .install import record_install
 from .resolve import FetchedPlugin, dependencies, fetch_plugins
 
-_log = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 _RESTORE_LOCK = "To take a project's pin back, restore dsh.lock from version control, then `sync`."
 
@@ -91,7 +91,7 @@ def check_remote_entries(store: Store, source_ids: Collection[str]) -> None:
     found = {}
     for one, result in zip(entries, store.job.attempt_all(is_outdated, entries), strict=True):
         if isinstance(result, DshError):  # The source itself was refreshed.
-            _log.warning("%s was not checked for an update. %s", one.id, result.cause)
+            log.warning("%s was not checked for an update. %s", one.id, result.cause)
         else:
             found[one.pin.content_id] = result
     if any(is_old != (key in store.state.outdated) for key, is_old in found.items()):

@@ -9,7 +9,7 @@ from ...formats.records import Dialect
 from ...system.secrets import register_secret
 from .loadout import Origin
 
-_log = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 _CLAUDE = ("CLAUDE_PLUGIN_ROOT", "CLAUDE_PLUGIN_DATA", "CLAUDE_PROJECT_DIR")
 _NEUTRAL = ("PLUGIN_ROOT", "PLUGIN_DATA")
@@ -31,7 +31,7 @@ def path_variables(origin: Origin, project: Path) -> dict[str, str]:
         try:
             origin.data.mkdir(parents=True, exist_ok=True)
         except OSError as error:  # few plugins use it, and hooks must run on a full disk too
-            _log.warning("The data folder of %s was not created: %s", origin.id, error)
+            log.warning("The data folder of %s was not created: %s", origin.id, error)
         variables |= dict.fromkeys(("CLAUDE_PLUGIN_DATA", "PLUGIN_DATA"), str(origin.data))
     return variables
 

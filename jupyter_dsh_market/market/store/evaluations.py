@@ -12,7 +12,7 @@ from ...system.files import JsonFile
 from ...system.hashing import hash_text
 from ..results import LastEvaluation
 
-_log = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 
 def results_folder(key: str) -> Path:
@@ -30,7 +30,7 @@ def last_evaluation(id: str) -> LastEvaluation | None:
         last = _summary_file(id).read().get("last")
         return msgspec.convert(last, LastEvaluation) if last else None
     except (DshError, msgspec.ValidationError) as error:
-        _log.warning("The last evaluation of %s could not be read: %s", id, error)
+        log.warning("The last evaluation of %s could not be read: %s", id, error)
         return None
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from .store import Store
 
-_log = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -32,7 +32,7 @@ def lease(store: Store, roots: Iterable[Path]) -> Iterator[None]:
                 stack.enter_context(_owning(record))
                 record.write_text(json.dumps(names), "ascii")
             except OSError as error:
-                _log.warning("The turn runs without a lease on its plugins: %s", error)
+                log.warning("The turn runs without a lease on its plugins: %s", error)
         yield
 
 

@@ -16,7 +16,7 @@ from .same_plugin import is_pin_of
 from .state import State
 from .store import InstalledPlugin, Store, read_lock
 
-_log = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 
 def data_folder(store: Store, id: str) -> Path:
@@ -56,7 +56,7 @@ def remove_install(store: Store, state: State, id: str) -> None:
                 if other == id or (pin and is_pin_of(entry, pin, source)):
                     pinned.add(other)
         except DshError as error:
-            _log.warning("The pins of %s were not considered. %s", project, error.cause)
+            log.warning("The pins of %s were not considered. %s", project, error.cause)
     for other_id in pinned - {id} - state.installs.keys():
         copy_plugin_data(store, state, id, other_id)
     if id in pinned:

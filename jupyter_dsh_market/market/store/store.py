@@ -24,7 +24,7 @@ from .records import Offers, Pin, Source
 from .same_plugin import is_pin_of
 from .state import State
 
-_log = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 Parsed = TypeVar("Parsed")
 
@@ -182,7 +182,7 @@ class Store:
                 with self.edit() as state:
                     state.remember(self.project)
             except DshError as error:  # `gc` cannot delete from a read-only store either
-                _log.warning("The project was not recorded in the store. %s", error.cause)
+                log.warning("The project was not recorded in the store. %s", error.cause)
 
     def source(self, id: str) -> Source:
         if id not in self.state.sources:

@@ -1,3 +1,5 @@
+import { useLayoutEffect, useRef } from 'preact/hooks';
+
 import type { Skill } from '../../api/schema';
 import { trans } from '../../translation';
 import { Actions } from '../parts/Actions';
@@ -10,10 +12,19 @@ import { useQuery } from '../useQuery';
 export function SearchSuggestions({ words }: { words: string }) {
   const store = useStore();
   const { value } = useQuery(() => store.client.suggestions(words), [words, store.revision]);
+  const section = useRef<HTMLElement>(null);
+  // The best skills of a marketplace that was just added come in above its button.
+  const ids = value?.skills.map(skill => skill.id).join();
+  useLayoutEffect(() => section.current?.scrollTo(0, 0), [ids]);
   if (!value?.skills.length && !value?.marketplaces.length) return null;
   const { skills, marketplaces } = value;
   return (
-    <section class="dshm-offers" aria-label={trans.__('Skills and marketplaces')} tabIndex={0}>
+    <section
+      ref={section}
+      class="dshm-offers"
+      aria-label={trans.__('Skills and marketplaces')}
+      tabIndex={0}
+    >
       {skills.length > 0 && (
         <>
           <h3>{trans.__('Matching skills')}</h3>
@@ -37,10 +48,10 @@ function SkillRow({ skill: { id, name, plugin, description, installed } }: { ski
   return (
     <li class="dshm-row">
       <div class="dshm-grow dshm-offer">
-        <div>
+        <div class="dshm-line" title={id}>
           {name} <span class="dshm-muted dshm-small">{plugin}</span>
         </div>
-        <div class="dshm-line dshm-muted dshm-small" title={description}>
+        <div class="dshm-description dshm-muted dshm-small" title={description}>
           {description}
         </div>
       </div>

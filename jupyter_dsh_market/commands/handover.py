@@ -75,7 +75,7 @@ def pack(context: CommandContext, notebook: str | None, output: str | None) -> R
 
 
 def _listing(counts: Mapping[str, int]) -> str:
-    return listed(counted(number, noun) for noun, number in counts.items())
+    return listed(counted(number, noun) for noun, number in counts.items() if number)
 
 
 def _report(

@@ -20,7 +20,7 @@ class Caution(Enum):
     """A reason to ask about a file when no rule decides. The value is what the user reads."""
 
     SECRET = "Files of this name usually hold secrets."
-    CONTROL = "This file decides what may run."
+    CONTROL = "This file can change how the agent works, or what may run."
     OUTSIDE_READ = "This is outside the project and the active plugins."
     OUTSIDE_EDIT = "This is outside the project."
 

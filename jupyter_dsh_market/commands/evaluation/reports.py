@@ -105,7 +105,7 @@ def _side_table(evaluation: Evaluation) -> Table:
         rows.append((label, passed, *_spent(usage), seconds))
     if evaluation.grading.requests:
         rows.append(("Grading", "", *_spent(evaluation.grading), ""))
-    return Table(("", "Pass rate (95% interval)", "Tokens", "Cost", "Time a run"), rows)
+    return Table(("", "Pass rate (95% interval)", "Tokens", "Cost", "Time per run"), rows)
 
 
 def _spent(usage: Usage) -> tuple[str, str]:

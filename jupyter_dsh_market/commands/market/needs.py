@@ -48,7 +48,7 @@ def needs(
     packages = list(dict.fromkeys(need.requirement for need in every if need.requirement))
     data = {"missing": {skill: list(map(asdict, found)) for skill, found in lacking.items()}}
     if not lacking:
-        nothing = Text(f"Nothing that is needed is missing from {sys.prefix}.", "success")
+        nothing = Text("This Python environment has all that these skills need.", "success")
         return Report(data, [nothing])
     others = ", ".join(dict.fromkeys(label(need) for need in every if not need.requirement))
     by_hand = [Text(f"You have to install these yourself: {others}.", "warning")] if others else []

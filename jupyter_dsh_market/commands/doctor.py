@@ -130,7 +130,7 @@ def _answer(context: CommandContext) -> Finding:
 
 
 def _libraries() -> Finding:
-    """Installing another package can replace one of ours with a version that we cannot use."""
+    """Check our libraries, since installing another package can change their versions."""
     if unmet := list(unmet_requirements()):
         causes = [
             f"{name} {found} is installed, but we need {versions}."

@@ -1,4 +1,4 @@
-"""Words steps, approval requests and the footer of a turn, for both cells and terminals."""
+"""Puts steps, approval requests and the footer of a turn into words, for cells and terminals."""
 
 import json
 from collections.abc import Mapping
@@ -124,7 +124,7 @@ def always_covers(request: ApprovalRequest) -> str:
 
 
 def has_footer(turn: Turn) -> bool:
-    """A turn that failed before anything happened shows its error alone."""
+    """Whether the turn gets a footer. One that failed at once shows only its error."""
     return turn.status != "failed" or bool(turn.usage.requests or turn.steps or turn.text)
 
 

@@ -58,7 +58,7 @@ class Evaluation:
 
     @property
     def counted(self) -> list[Run]:
-        """The runs whose twin has been graded too, so that both sides have the same cases."""
+        """The graded runs whose counterpart is graded too, so both sides have the same cases."""
         graded = [run for run in self.runs if not run.attempt.error]
         sides = Counter((run.case, run.number) for run in graded)
         return [run for run in graded if sides[run.case, run.number] == 2]

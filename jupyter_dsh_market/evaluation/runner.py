@@ -63,7 +63,7 @@ class Runner:
         )
 
     def remaining(self, evaluation: Evaluation) -> list[tuple[Case, int, bool]]:
-        """Every case runs once before any runs twice, so a partial result covers the most cases."""
+        """List the runs to make. Each case runs once before any runs twice, to cover the most."""
         done = {(run.case, run.number, run.with_skill) for run in evaluation.runs}
         return [
             (case, number, with_skill)
@@ -108,7 +108,7 @@ class Runner:
             if len(evaluation.runs) > 2 and all(run.attempt.error for run in evaluation.runs[-3:]):
                 return  # The fault is not that of one case, so the others would fail too.
         if evaluation.is_finished and self.subject.plugin:
-            self._note(evaluation)
+            self._save_for_plugin(evaluation)
 
     def run_case(self, case: Case, number: int, with_skill: bool) -> Run:
         """Make one run in a fresh kernel, and grade it."""
@@ -166,7 +166,7 @@ class Runner:
             [self._preferences(), self.subject.origin.trusted],
         )
 
-    def _note(self, evaluation: Evaluation) -> None:
+    def _save_for_plugin(self, evaluation: Evaluation) -> None:
         rates = evaluation.rates()
         plugin = self.session.market.info(self.subject.plugin)
         note_evaluation(

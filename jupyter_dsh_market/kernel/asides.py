@@ -36,7 +36,7 @@ def aside(session: AgentSession, aside_id: str) -> Iterator[None]:
 
 @lru_cache(maxsize=32)
 def _conversation(aside_id: str) -> Conversation:
-    """The latest asides are remembered, so that the user can ask follow-up questions."""
+    """Return an aside's conversation. The latest are kept, for follow-up questions."""
     conversation = Conversation()
     conversation.loaded["<aside>"] = Passage("notebook", GUIDANCE)
     return conversation

@@ -100,6 +100,7 @@ class CellFrontend(Frontend, threading.local):
             self.output_area.add_bundle(InstallButton(event.skill).bundle, final=True)
 
     def tick(self) -> None:
+        """Draw what has changed, and check on the dialogs that are open."""
         self._close_answered()
         began = monotonic()
         if began >= self._next_frame:

@@ -1,4 +1,4 @@
-"""Scoring documents against a text.
+"""Scores documents against a text.
 
 A document scores the sum, over the query's terms, of the term's weight times its strength in the
 document. Strength is the square root of a count in which the name outweighs the description, and

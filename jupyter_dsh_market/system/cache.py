@@ -76,7 +76,10 @@ def _header(revision: str, body: bytes) -> str:
 
 @cache
 def _code_fingerprint() -> str:
-    """Another release may read the same files differently, so it gets cache files of its own."""
+    """Identify this release.
+
+    Another release may read the same files differently, so it gets cache files of its own.
+    """
     package = Path(__file__).parents[1]
     folders = (package / name for name in ("formats", "market", "search"))
     return hash_values(sorted(fingerprint(path) for one in folders for path in one.rglob("*.py")))

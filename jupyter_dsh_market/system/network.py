@@ -65,7 +65,7 @@ def ssl_context(bundle: str = "") -> ssl.SSLContext:
 
 @lru_cache(maxsize=4)
 def _load_certificates(bundle: str, *variables: tuple[str, str]) -> ssl.SSLContext:
-    """Reading certificates is slow, so it is done again only when the `variables` change."""
+    """Load the certificates. That is slow, so it is repeated only if the `variables` change."""
     import httpx2
 
     name = "SSL_CERT_FILE"

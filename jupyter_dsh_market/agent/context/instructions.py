@@ -36,6 +36,8 @@ _UP_TO_SUFFIX = re.compile(r".*?\.[A-Za-z0-9]++(?![./-]\w)", re.ASCII)
 
 
 class Instructions(Extension):
+    """Sends the instruction files of the user, the project and the folders in use."""
+
     async def context(self, ctx: ExtensionContext, prompt: str) -> Sequence[Passage]:
         return _passages(ctx, ctx.cwd)
 

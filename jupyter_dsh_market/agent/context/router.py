@@ -228,7 +228,7 @@ class _Index:
 
 
 def _favoured(scores: list[list[float]], topics: list[list[float]]) -> list[list[float]]:
-    """Multiplies and does not add, so the recent topics alone never bring up a skill."""
+    """Raise the scores that match the recent topics. Topics alone never bring up a skill."""
     return [
         [score * (1 + TOPIC_GAIN * min(other, 1)) for score, other in zip(*own, strict=True)]
         for own in zip(scores, topics, strict=True)

@@ -72,7 +72,10 @@ class ToolIndex:
 
 
 class ToolSearch(Extension):
-    """Always offers its tool, so that installing a skill keeps the prompt cache valid."""
+    """Chooses the tools that a request describes, and offers a tool that finds the others.
+
+    That tool is always offered, so that installing a skill keeps the prompt cache valid.
+    """
 
     def __init__(self, router: SkillRouter, gate: Gate) -> None:
         self._router, self._gate = router, gate
@@ -113,7 +116,7 @@ class ToolSearch(Extension):
         return [*fixed, *loaded[max(0, len(fixed) + len(loaded) - MOST_TOOLS) :]]
 
     def _on_demand(self, ctx: ExtensionContext, tools: Iterable[Tool]) -> list[Tool]:
-        """A subagent has a short conversation of its own, so it gets its built-in tools at once."""
+        """Return the built-in tools that wait until needed. A subagent gets them all at once."""
         can_wait = not ctx.agent_id and ctx.allows_tool(self._tool)
         return list(filter(is_on_demand, tools)) if can_wait else []
 

@@ -55,6 +55,8 @@ class EmptyReplyError(NoAnswerError):
 
 @dataclass
 class Attempt:
+    """One request to a model. `ModelClient` makes a new one for each try."""
+
     name: str
     model: Model
     request: ModelRequest
@@ -192,7 +194,7 @@ class Attempt:
         return replace(reply, parts=tuple(with_own_names(part, tools) for part in reply.parts))
 
     def _with_fenced_calls(self, reply: Reply, tools: Mapping[str, Tool]) -> Reply:
-        """A call in a code block may be an example, so it runs only once the model confirms it."""
+        """Take calls out of a code block once the model has confirmed that they are no example."""
         before, calls = fenced_calls(reply.text, tools)
         if reply.calls or not calls:
             return reply

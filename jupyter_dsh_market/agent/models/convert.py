@@ -50,7 +50,7 @@ class MessageWriter:
     def write(
         self, messages: Sequence[Message], system: str, arrivals: Mapping[str, int]
     ) -> list[library.ModelMessage]:
-        """Each tool in `arrivals` is announced after the message with its index."""
+        """Convert the messages. Each tool in `arrivals` is announced after the one at its index."""
         if self.workarounds.system_as_user:
             self._say(system)
         for index, message in enumerate(messages):

@@ -49,5 +49,5 @@ def forget_key(owner: str) -> None:
 
 
 def _file() -> JsonFile:
-    """The gate knows by this name that the file holds secrets."""
+    """Return the file of saved keys. The gate knows by its name that it holds secrets."""
     return JsonFile(store_root() / "api-keys.json", private=True)

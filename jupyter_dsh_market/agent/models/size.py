@@ -12,7 +12,7 @@ from .choice import OLLAMA_URL, ModelChoice
 
 log = logging.getLogger(__name__)
 
-PATIENCE = 3
+TIMEOUT_SECONDS = 3
 
 _SIZE = re.compile(r"(?<![a-z\d.])(?:(\d+(?:\.\d+)?)b|(\d{3}(?:\.\d+)?)m)(?![a-z\d])", re.I)
 """It matches `qwen3:1.7b` and `granite-350m`. The `1m` in a name is the size of a context."""
@@ -20,7 +20,7 @@ _answers: dict[tuple[str, str], float | None] = {}
 
 
 async def billions_of_parameters(choice: ModelChoice, settings: AgentSettings) -> float | None:
-    """Returns None if nobody says. A server counts as local if its URL starts with `http://`."""
+    """Return the model's size, or None if unknown. Only a server at `http://` is asked."""
     url, name = choice.base_url, choice.name
     if choice.provider == "ollama":
         url = settings.provider_urls.get("ollama") or os.getenv("OLLAMA_BASE_URL", OLLAMA_URL)
@@ -44,7 +44,7 @@ async def _ask_server(url: str, name: str, key: str) -> None:
     headers = {"Authorization": f"Bearer {key}"} if key else {}
     try:
         async with http_client(
-            httpx2.AsyncClient, url, base_url=url, headers=headers, timeout=PATIENCE
+            httpx2.AsyncClient, url, base_url=url, headers=headers, timeout=TIMEOUT_SECONDS
         ) as http:
             response = await http.get("models")
             if response.status_code == HTTPStatus.SERVICE_UNAVAILABLE:
@@ -64,6 +64,6 @@ async def _ask_server(url: str, name: str, key: str) -> None:
 
 
 def _find(models: list[Any], name: str) -> Any:
-    """llama.cpp serves its one model under any name."""
+    """Return the model of this name, or the only one, which llama.cpp serves under any name."""
     by_id = {each["id"].removesuffix(":latest"): each for each in models}
     return models[0] if len(models) == 1 else by_id[name.removesuffix(":latest")]

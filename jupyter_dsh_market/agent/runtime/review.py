@@ -67,11 +67,16 @@ async def review_replay(ctx: RunContext) -> None:
 
 
 def _open(checks: Sequence[Check]) -> list[Check]:
+    """Return the checks that still wait for the user's answer."""
     return [each for each in checks if each.request and not each.denial]
 
 
 async def _without_failing_edits(checks: list[Check], about_to_run: bool) -> list[Check]:
-    """An edit's failure tells what its file holds, so a file that may not be read still asks."""
+    """Leave out the edits that would fail, so that the user is not asked about them.
+
+    A failure tells what the file holds, so an edit of a file that may not be read is still asked
+    about.
+    """
     if not any(check.call.tool.edits_file for check in checks):
         return checks
     previews = await asyncio.to_thread(preview_edits, [each.call for each in checks])

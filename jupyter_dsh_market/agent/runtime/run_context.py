@@ -302,7 +302,7 @@ class RunContext(ExtensionContext):
         return found
 
     async def tools(self) -> dict[str, Tool]:
-        """Where two tools share a name, the one from the earlier extension is kept."""
+        """Return the tools by name. Of two with one name, the earlier extension's is kept."""
         found: dict[str, Tool] = {}
         for tool in filter(self.allows_tool, await self.gather(lambda each: each.tools(self))):
             found.setdefault(tool.name, tool)

@@ -48,7 +48,10 @@ async def converse_for_output(ctx: RunContext, opening: Input) -> None:
 
 
 class TypedOutput:
-    """The answer is JSON in the reply's text, so any model can give it and replay needs no more."""
+    """Describes a type to the model, and parses its answer.
+
+    The answer is JSON in the reply's text, so any model can give it and replay needs nothing more.
+    """
 
     def __init__(self, output_type: Any) -> None:
         from pydantic import PydanticUserError, TypeAdapter

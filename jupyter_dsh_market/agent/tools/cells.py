@@ -109,7 +109,7 @@ def display_text(data: Mapping[str, Any]) -> str:
 
 
 def _text(value: object) -> str:
-    """The notebook format allows a list of lines in place of any text."""
+    """Join a text that is given as a list of lines, which the notebook format allows."""
     return "".join(map(str, value)) if isinstance(value, list) else str(value)
 
 

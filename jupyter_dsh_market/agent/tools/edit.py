@@ -184,7 +184,10 @@ _PLANS: dict[str, Callable[[Mapping[str, Any], str, str], Change]] = {
 
 
 def _plan(call: Call, before: str, name: str) -> Change:
-    """A hint quotes the file, so it is given only if the file may be read without asking."""
+    """Work out the change.
+
+    A hint quotes the file, so it is given only if the file may be read without asking.
+    """
     try:
         return _PLANS[call.tool.name](call.arguments, before, name)
     except MismatchError as error:

@@ -50,7 +50,10 @@ def _closest(lines: Sequence[str], wanted: str) -> range:
 
 
 def _numbered(lines: Sequence[str], chosen: Iterable[int]) -> str:
-    """Secrets are masked first, because one that is cut in two could not be masked later."""
+    """Number the lines.
+
+    Secrets are masked first, because one that is cut in two could not be masked later.
+    """
     masked = list(without_private_keys(lines))
     rows = (f"{at + 1}\t{redact(masked[at])}" for at in islice(chosen, MOST_LINES))
     return "\n".join(row if len(row) <= LINE_WIDTH else f"{row[:LINE_WIDTH]}…" for row in rows)

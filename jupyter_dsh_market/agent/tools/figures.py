@@ -166,7 +166,10 @@ def _unpack(content: bytes, dtype: str) -> list[Any]:
 
 
 def _series(name: str, values: list[Any]) -> str:
-    """Series of one length are sampled at the same places, so that their samples pair up."""
+    """Describe one series.
+
+    Series of one length are sampled at the same places, so that their samples pair up.
+    """
     if len(values) <= MOST_LISTED:
         return f"  {name}: {', '.join(map(_value, values))}"
     numbers = [each for each in values if isinstance(each, int | float) and isfinite(each)]

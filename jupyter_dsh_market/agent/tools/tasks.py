@@ -55,8 +55,8 @@ class TaskList:
         )
         self.tools = tuple(Tool(*each, effect="none") for each in tools)
 
-    def start_from(self, notes: Sequence[Input]) -> None:
-        self._tasks = {task["id"]: task for task in _latest(notes)}
+    def start_from(self, messages: Sequence[Input]) -> None:
+        self._tasks = {task["id"]: task for task in _latest(messages)}
 
     async def _create(self, call: Call) -> Result:
         id = str(len(self._tasks) + 1)
@@ -99,19 +99,19 @@ class TaskList:
         return Result(text, data={"tasks": list(self._tasks.values())})
 
 
-def kept_tasks(notes: Sequence[Input]) -> list[Passage]:
-    """Return the task list as a passage, for a summary that is about to replace `notes`."""
-    tasks = _latest(notes)
+def kept_tasks(messages: Sequence[Input]) -> list[Passage]:
+    """Return the task list as a passage, for a summary that is about to replace `messages`."""
+    tasks = _latest(messages)
     text = f"<tasks>{json.dumps(tasks, ensure_ascii=False)}</tasks>"
     return [Passage(ORIGIN, text, replay="reuse")] if tasks else []
 
 
-def _latest(notes: Sequence[Input]) -> list[Task]:
+def _latest(messages: Sequence[Input]) -> list[Task]:
     tasks: list[Task] = []
-    for note in notes:
-        for passage in (each for each in note.passages if each.origin == ORIGIN):
+    for message in messages:
+        for passage in (each for each in message.passages if each.origin == ORIGIN):
             tasks = json.loads(passage.text.removeprefix("<tasks>").removesuffix("</tasks>"))
-        for data in (each.result.data for each in note.outcomes if each.tool in _TOOLS):
+        for data in (each.result.data for each in message.outcomes if each.tool in _TOOLS):
             tasks = table(data).get("tasks", tasks)
     return tasks
 

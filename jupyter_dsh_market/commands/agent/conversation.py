@@ -30,7 +30,10 @@ def _recordings(context: CommandContext) -> Iterable[str]:
 
 
 def _from_here(path: Path) -> str:
-    """The project may be a folder above the notebook, and outputs should hold no full path."""
+    """Return a path relative to the working folder.
+
+    The project may be a folder above the notebook, and outputs should hold no full path.
+    """
     try:
         return Path(os.path.relpath(path)).as_posix()
     except (OSError, ValueError):  # The working folder has gone, or is on another drive.

@@ -60,7 +60,7 @@ def _version(context: CommandContext) -> Report:
 
 
 def _suggest_plugin(error: NotFoundError, context: CommandContext) -> DshError:
-    """A skill or a server that is missing may be in a plugin that is not installed yet."""
+    """Suggest an uninstalled plugin that has the missing skill or server."""
     if error.kind not in ("skill", "MCP server"):
         return error
     from ...market.catalog.index import holders

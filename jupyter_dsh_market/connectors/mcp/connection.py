@@ -70,7 +70,7 @@ class Connection:
 
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[None]:
-        """Connect and list what the server offers, then follow changes to that."""
+        """Connect and list what the server offers, and then follow changes to those lists."""
         limit = self._target.server.startup_timeout or self._settings.startup_timeout
         deadline = asyncio.timeout(limit)
         try:

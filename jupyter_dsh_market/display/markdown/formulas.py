@@ -30,7 +30,10 @@ _PROSE = re.compile(r"""^[\d.,]+\w*\ [A-Za-z]{2} | ^[)\]] | [(\[/:"]$""", re.VER
 
 
 def read_formula(state: StateInline, silent: bool) -> bool:
-    """TeX that could fetch or restyle something, or is not mathematics, is shown as typed."""
+    """Read a formula.
+
+    TeX that could fetch or restyle something, or is not mathematics, is shown as typed.
+    """
     match = _formula_at(state.src, state.pos, state.posMax)
     if not match:
         return False

@@ -43,7 +43,10 @@ def _image(renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
 
 
 def _code(renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
-    """JupyterLab's extension adds Insert and Copy to a snippet, and reads its language here."""
+    """Render a block of code.
+
+    JupyterLab's extension adds Insert and Copy to a snippet, and reads its language here.
+    """
     language = "".join(tokens[index].info.split()[:1])
     named = f" language-{escape(language.lower())}" if language else ""
     return f'<div class="dsh-snippet{named}">{code_html(tokens[index].content, language)}</div>'

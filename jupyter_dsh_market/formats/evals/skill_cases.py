@@ -18,7 +18,7 @@ _ON_ANSWER = (
 
 
 def skill_case(name: str, entry: Mapping[str, Any], folder: Path) -> Case:
-    """A case with no assertions is judged by its expected output."""
+    """Read one case. A case with no assertions is judged by its expected output."""
     expected = text(entry.get("expected_output") or entry.get("ground_truth"))
     assertions = [each for key in _CHECK_KEYS for each in listed(entry.get(key))]
     return Case(
@@ -33,7 +33,10 @@ def skill_case(name: str, entry: Mapping[str, Any], folder: Path) -> Case:
 
 
 def _file(item: Any, folder: Path) -> tuple[str, Path | str]:
-    """A copied file keeps its path below `evals/files`, and any other keeps only its name."""
+    """Read an input file.
+
+    A copied file keeps its path below `evals/files`, and any other keeps only its name.
+    """
     if isinstance(item, dict):
         return normalise(text(item.get("path"))), text(item.get("content"))
     path = normalise(text(item))
@@ -57,7 +60,10 @@ def _check(assertion: Any) -> Check:
 
 
 def _typed(kind: str, fields: Mapping[str, Any]) -> Test:
-    """Any type may be negated by `not_`, as in `file_not_contains`."""
+    """Read an assertion that has a type.
+
+    Any type may be negated by `not_`, as in `file_not_contains`.
+    """
     plain = kind.replace("not_", "")
     wanted = plain == kind
     path = normalise(text(fields.get("path") or fields.get("glob")))

@@ -54,7 +54,10 @@ def outer_ignores(root: Path) -> Ignores:
 
 
 def is_ignored(path: Path, is_folder: bool, ignores: Ignores) -> bool:
-    """The last line that names `path` decides. The caller must not enter ignored folders."""
+    """Whether `path` is ignored.
+
+    The last line that names `path` decides. The caller must not enter ignored folders.
+    """
     name = path.as_posix()
     for folder, pattern, is_negated in reversed(ignores):
         if pattern.matches(name[len(folder) :], is_folder):

@@ -154,7 +154,7 @@ class LoadoutServer:
     async def _list_resources(
         self, _: RequestContext, params: types.PaginatedRequestParams | None
     ) -> types.ListResourcesResult:
-        """The cursor is the last skill of the page before."""
+        """List one page of the skills' files. The cursor is the last skill of the page before."""
         served, after = self._current(), (params and params.cursor) or ""
         skills = await served.skills_with_files()
         page = list(islice((name for name in sorted(skills) if name > after), SKILLS_A_PAGE))

@@ -21,12 +21,12 @@ from ...system.secrets import StreamFilter, redact, redact_json
 from ..compat import is_ipykernel_thread
 from ..request import on_main_thread
 from .displays import Displays, publisher_type
-from .failures import describe_error, diverted
+from .failures import catching_shell_errors, describe_error
 from .figures import has_file_backend, keeping_backend
-from .limits import Allowance
+from .limits import OutputBudget
 from .redraws import Redraws
 from .streams import redirected
-from .subprocess_output import DESCRIPTORS, Listener
+from .subprocess_output import DESCRIPTORS, ChildOutput
 from .transcript import Transcript
 
 if TYPE_CHECKING:
@@ -39,8 +39,8 @@ _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+(?=>)")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 _layers: list[Capture] = []
-"""Calls that await overlap and end in any order, but what they replace is put back in turn."""
-_layering = threading.RLock()
+"""The captures in force. Calls that await can end in any order, but are undone last one first."""
+_layers_lock = threading.RLock()
 _running: ContextVar[Capture | None] = ContextVar("capture", default=None)
 
 
@@ -52,13 +52,19 @@ class Destination(Protocol):
 
 
 class Capture:
+    """Takes over the process's output in a `with` block, and builds the call's result from it.
+
+    The cell gets text and displays as they come, masked and within a budget. The model gets them
+    from `result`.
+    """
+
     def __init__(
         self, namespace: dict[str, Any], shell: InteractiveShell | None, output: Destination | None
     ) -> None:
         self._namespace = namespace
         self._shell = shell
         self._output = output
-        self._hears_children = output is not None
+        self._captures_children = output is not None
         self._failures: list[str] = []
         self.error_name = ""
         """The class of the last error that the code raised."""
@@ -72,15 +78,15 @@ class Capture:
         self._writing = threading.RLock()
         self._text = Transcript()
         self._logged: deque[str] = deque(maxlen=LONGEST_LOG)
-        self._children: Listener | None = None
+        self._children: ChildOutput | None = None
         self._displays = Displays()
         self._redraws = Redraws()
-        self._allowance = Allowance()
+        self._budget = OutputBudget()
         self._filters = {name: StreamFilter(whole_words=True) for name in self._streams}
         self._restore = ExitStack()
 
     def __enter__(self) -> None:
-        with _layering, ExitStack() as self._restore:
+        with _layers_lock, ExitStack() as self._restore:
             self._take_over()
             self._restore = self._restore.pop_all()
             _layers.append(self)
@@ -88,7 +94,10 @@ class Capture:
         _running.set(self)
 
     def _is_running(self) -> bool:
-        """The code's tasks inherit its context, and its threads do not."""
+        """Whether the caller is the captured code.
+
+        The code's tasks inherit its context, but its threads do not.
+        """
         return _running.get() is self or not (on_main_thread() or _on_service_thread())
 
     def _take_over(self) -> None:
@@ -98,9 +107,9 @@ class Capture:
         if self._output:
             self._restore.enter_context(keeping_backend())
         self._restore.enter_context(redirected(self))
-        self._restore.enter_context(diverted(self._shell, self.fail, self._is_running))
-        if self._hears_children:
-            self._children = Listener()
+        self._restore.enter_context(catching_shell_errors(self._shell, self.fail, self._is_running))
+        if self._captures_children:
+            self._children = ChildOutput()
             self._restore.enter_context(self._children.redirecting())
         if self._shell:
             self._publisher = self._shell.display_pub
@@ -113,12 +122,12 @@ class Capture:
     def __exit__(self, *_: object) -> None:
         try:
             self._collect_figures()
-            if self._children:  # now, as a later layer may outlast this one
+            if self._children:  # This cannot wait, as a later capture may outlast this one.
                 for stream, text in self._children.finish().items():
                     self._take(stream, text)
         finally:
             _running.set(self._outer)
-            with _layering, ExitStack() as closing:
+            with _layers_lock, ExitStack() as closing:
                 self._ended = True
                 ended = list(takewhile(lambda each: each._ended, reversed(_layers)))
                 for each in reversed(ended):
@@ -128,7 +137,7 @@ class Capture:
             raise KeyboardInterrupt
 
     def fail(self, error: BaseException) -> None:
-        """Code goes on after an error that IPython caught, so there may be many. The last stays."""
+        """Note an error. Code goes on after one that IPython caught, so there may be several."""
         self._interrupted |= isinstance(error, KeyboardInterrupt)
         self.error_name = type(error).__name__
         text = describe_error(error, self._namespace)
@@ -151,25 +160,26 @@ class Capture:
         return "\n".join(self._failures)
 
     def result(self) -> Result:
-        """A replay has to get the same text, so addresses and progress bars are left out."""
+        """Return what the model reads, without addresses and progress bars, which vary by run."""
         failure = self.failure + (self._hint and HINT + self._hint)
         with self._writing:
             printed, logged = self._text.text().rstrip(), "".join(self._logged).rstrip()
         text = _ADDRESS.sub("", printable("\n".join(filter(None, (printed, failure)))))
-        aside = printable("\n".join(filter(None, (logged, *self._displays.notes())))).rstrip()
-        text = (text or NO_OUTPUT) + (aside and LOGGED + aside)
+        extra = printable("\n".join(filter(None, (logged, *self._displays.notes())))).rstrip()
+        text = (text or NO_OUTPUT) + (extra and LOGGED + extra)
         return Result(text, self._displays.images(), bool(failure), hashes=self._displays.hashes())
 
     def write(self, stream: str, text: str) -> None:
-        self._hear(stream, text)
+        self._receive(stream, text)
 
     def log(self, stream: str, text: str, message: str) -> None:
-        self._hear(stream, text, logged=message)
+        self._receive(stream, text, logged=message)
 
-    def _hear(self, stream: str, text: str, *, logged: str = "") -> None:
-        """Text from other code, such as a widget's callback, is not part of the result.
+    def _receive(self, stream: str, text: str, *, logged: str = "") -> None:
+        """Capture text from the agent's code, and pass any other text straight on.
 
-        Neither is what a forked worker prints, because this call never ends in that process.
+        A widget's callback is other code. So is a forked worker, because this call never ends in
+        that process.
         """
         if self._active and (_running.get() or self._is_running()) and os.getpid() == self._process:
             self._take(stream, text, logged=logged)
@@ -191,27 +201,30 @@ class Capture:
         for stream, text in due:
             with self._writing:
                 # Text that finds no room is masked at the end, which keeps a long loop fast.
-                is_full = self._allowance.is_full
+                is_full = self._budget.is_full
                 masked = text if is_full else self._filters[stream].feed(text)
-                shown = self._allowance.text(stream, masked)
-                if self._allowance.is_full and not is_full:
-                    self._allowance.text(stream, self._filters[stream].flush())
+                shown = self._budget.text(stream, masked)
+                if self._budget.is_full and not is_full:
+                    self._budget.text(stream, self._filters[stream].flush())
             self._pass_on(stream, shown)
 
     def _show_held_text(self) -> None:
         for stream, secrets in self._filters.items():
             with self._writing:
-                shown = self._allowance.text(stream, secrets.flush())
+                shown = self._budget.text(stream, secrets.flush())
             self._pass_on(stream, shown)
 
     def _show_ending(self) -> None:
         self._show(self._redraws.release())
         self._show_held_text()
-        self._pass_on("stdout", redact(self._allowance.closing()))
+        self._pass_on("stdout", redact(self._budget.closing()))
 
     def fileno(self, stream: str) -> int:
-        """A kernel's own answer is the server's terminal, where a child would write unmasked."""
-        if self._active and self._hears_children:
+        """Return the descriptor for a child to write to.
+
+        The kernel's streams would give the server's terminal, where nothing is masked.
+        """
+        if self._active and self._captures_children:
             return DESCRIPTORS[stream]
         return self._streams[stream].fileno()
 
@@ -231,7 +244,7 @@ class Capture:
         text = self._displays.add(data, options)
         with self._writing:
             self._text.write("stdout", text)
-        shown = self._allowance.display(data, update=bool(options.get("update")))
+        shown = self._budget.display(data, update=bool(options.get("update")))
         if shown is None:
             return
         if self._output:
@@ -240,12 +253,12 @@ class Capture:
             self._publish(dict(shown), **options)
 
     def _publish(self, data: dict[str, Any], **options: Any) -> None:
-        """A terminal's publisher prints, and its text has been kept already."""
+        """Publish a display without capturing what a terminal's publisher prints for it."""
         with redirect_stdout(self._streams["stdout"]):
             self._publisher.publish(data, **options)
 
     def _collect_figures(self) -> None:
-        """A notebook's own backend shows figures itself. In a terminal only the model sees them."""
+        """Collect the figures that are still open, and show those that the backend does not."""
         is_unseen = self._output and has_file_backend()
         self._displays.collect_figures(self._show_figure if is_unseen else None)
 
@@ -254,7 +267,7 @@ class Capture:
 
 
 def _masked(kind: str, value: Any) -> Any:
-    """A mask inside the base64 text of an image would only corrupt it."""
+    """Mask a display's data, unless it is base64, which a mask would only corrupt."""
     is_binary = kind == "application/pdf" or (kind.startswith("image/") and "svg" not in kind)
     return value if is_binary else redact_json(value)
 

@@ -91,7 +91,7 @@ def _as_text(data: Mapping[str, Any]) -> str:
 
 @cache
 def publisher_type() -> Any:
-    """Stands in for the shell's publisher, and hands each display to a function."""
+    """Return a class that stands in for the shell's publisher, and calls a function instead."""
     from IPython.core.displaypub import DisplayPublisher
 
     class Publisher(DisplayPublisher):
@@ -103,7 +103,7 @@ def publisher_type() -> Any:
             self._display(data, metadata=metadata, **options)
 
         def clear_output(self, wait: bool = False) -> None:
-            """It would clear the whole turn."""
+            """Do nothing, since clearing the cell would remove the whole turn."""
 
         def __getattr__(self, name: str) -> Any:
             return getattr(object.__getattribute__(self, "_original"), name)

@@ -23,9 +23,10 @@ LONGEST_MESSAGE = 2_000
 
 
 def describe_error(error: BaseException, namespace: dict[str, Any]) -> str:
-    """The lines of the user's and the agent's code, and of a `%run` script, that led to `error`.
+    """Return the error, with the lines of the user's and the agent's code that led to it.
 
-    It names no folder and no library's line, so that it reads the same on another machine.
+    A script under `%run` counts as the user's. The text names no folder and no line of a library,
+    so that it is the same on another machine.
     """
     lines = []
     for frame, number in traceback.walk_tb(error.__traceback__):
@@ -46,15 +47,15 @@ def describe_error(error: BaseException, namespace: dict[str, Any]) -> str:
 
 
 @contextmanager
-def diverted(
+def catching_shell_errors(
     shell: InteractiveShell | None,
     fail: Callable[[BaseException], None],
     is_running: Callable[[], bool],
 ) -> Iterator[None]:
-    """`exit()` is `sys.exit()`, and `fail` gets the errors that IPython catches and would show.
+    """Give `fail` the errors that IPython would catch and show, and make `exit()` raise.
 
-    Those of `%run`, a nested cell, a figure or a `_repr_html_` never reach the code's caller.
-    While the code awaits, others use the shell, and find it as it was.
+    Errors in `%run`, a nested cell, a figure or a `_repr_html_` never reach the code's caller.
+    Other code that uses the shell while this code awaits is not affected.
     """
     with ExitStack() as undo:
         if shell is None:
@@ -81,7 +82,7 @@ def _divert_shell(
             print(describe_error(last, shell.user_ns))
 
     def leave() -> None:
-        """A kernel's `exit(3)` has taken its argument for whether to keep the kernel."""
+        """Raise `SystemExit` with the argument of `exit(3)`, which a kernel stores in the shell."""
         status = vars(shell)[EXIT_ARGUMENT]
         raise SystemExit if status is False else SystemExit(status)
 

@@ -50,7 +50,7 @@ def keeping_backend() -> Iterator[None]:
 
 
 def _backend() -> Any:
-    """The backend in use, or the one that a kernel has chosen for when matplotlib is imported."""
+    """Return the backend in use, or the one that matplotlib will use once it is imported."""
     if matplotlib := sys.modules.get("matplotlib"):
         # Looking it up as usual would make matplotlib choose one.
         name = dict.get(matplotlib.rcParams, "backend")

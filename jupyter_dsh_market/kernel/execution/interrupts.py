@@ -20,7 +20,9 @@ _system = os.system
 
 
 @dataclass
-class _Witness:
+class _InterruptFlag:
+    """A handler of SIGINT that notes the interrupt, and then calls the previous handler."""
+
     previous: Handler
     pressed: bool = False
 
@@ -31,11 +33,12 @@ class _Witness:
 
 @contextmanager
 def noting_interrupts() -> Iterator[None]:
-    """Around an awaited turn, whose cancellation takes some rounds of the event loop to arrive.
+    """Note an interrupt of an awaited turn, so that `interruptible` starts no more code.
 
-    Blocking code that began meanwhile would hold it up, so `interruptible` lets none begin.
+    The cancellation takes some rounds of the event loop to arrive, and blocking code would hold it
+    up.
     """
-    with _handling(_Witness):
+    with _handling(_InterruptFlag):
         yield
 
 
@@ -58,7 +61,7 @@ def interruptible() -> Iterator[None]:
         previous(number, frame)
 
     with _handling(lambda previous: partial(handle, previous)) as previous, _watching_system():
-        if isinstance(previous, _Witness) and previous.pressed:
+        if isinstance(previous, _InterruptFlag) and previous.pressed:
             raise EarlyInterruptError
         try:
             yield
@@ -71,7 +74,7 @@ def interruptible() -> Iterator[None]:
 
 @contextmanager
 def _watching_system() -> Iterator[None]:
-    """The C library ignores SIGINT during `os.system`. Only the command's status tells of it."""
+    """Raise the SIGINT that ends a command of `os.system`, which the C library would ignore."""
     if sys.platform == "win32" or os.system is not _system:
         yield
         return

@@ -29,7 +29,7 @@ class LastError:
         self._running = self._running or info
 
     def _after_cell(self, result: ExecutionResult | None) -> None:
-        """A cell that only talks to the agent keeps the error, so the user can ask about it."""
+        """Note the cell's error. One that only talks to the agent keeps the earlier error."""
         if result and self._running not in (None, result.info):  # it ran inside another cell
             return
         self._running = None
@@ -47,5 +47,5 @@ class LastError:
 
 @cache
 def track_errors(shell: InteractiveShell) -> LastError:
-    """The one tracker of this shell. The first call starts it."""
+    """Return the one tracker of this shell. The first call starts it."""
     return LastError(shell)

@@ -10,10 +10,10 @@ MOST_LINES = 2_000
 ENDING = 2_000
 MOST_DISPLAYS = 200
 LARGEST_DISPLAYED = 10_000_000
-"""Characters in all. An interactive plot may bring its whole library."""
+"""All displays together may have this many characters. An interactive plot can bring a library."""
 
 
-class Allowance:
+class OutputBudget:
     """Counts down the room that one call has in the cell."""
 
     def __init__(self) -> None:
@@ -29,11 +29,11 @@ class Allowance:
         return self._rest is not None
 
     def text(self, stream: str, text: str) -> str:
-        """As much of `text` as there is room for. A line that is drawn over gives its room back."""
+        """Return as much of `text` as there is room for. A redrawn line gives its room back."""
         if self._rest:
             self._rest.write(stream, text)
             return ""
-        if stream != self._stream:  # it begins another output, and the last one stays
+        if stream != self._stream:  # Another stream begins a new output.
             self._stream, self._last, self._line_length = stream, "", 0
         if starts_over(self._last + text):
             self._characters += self._line_length
@@ -52,7 +52,7 @@ class Allowance:
         return shown
 
     def display(self, data: Mapping[str, Any], *, update: bool) -> Mapping[str, Any] | None:
-        """An update takes the place of an output, and so uses no room up."""
+        """Return the display if there is room for it. An update replaces one, and needs none."""
         plain = data.get("text/plain", "")
         if len(plain) > MOST_CHARACTERS:
             data = {**data, "text/plain": f"{plain[:MOST_CHARACTERS]}\n[the rest was cut]"}
@@ -66,7 +66,7 @@ class Allowance:
         return data
 
     def closing(self) -> str:
-        """A note of what was left out, and the end of the printed text."""
+        """Return a note of what was left out, and the end of the printed text."""
         _, cut, ending = self._rest.parts() if self._rest else ("", 0, "")
         text = f"\n[{cut:,} characters not shown]\n{ending}" if cut else ending
         return f"{text}\n[displays not shown: {self._dropped:,}]\n" if self._dropped else text

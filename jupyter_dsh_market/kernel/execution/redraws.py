@@ -1,4 +1,4 @@
-"""Thins out a bar that redraws without pause, which would trip the server's limit on messages."""
+"""Slows a progress bar that redraws so often that it would trip the server's limit on messages."""
 
 from time import monotonic
 
@@ -15,7 +15,7 @@ class Redraws:
         self._next = 0.0
 
     def due(self, stream: str, text: str) -> list[tuple[str, str]]:
-        """What to show now, by stream. The latest drawing comes out before any other text."""
+        """Return what to show now, by stream. The latest drawing comes before any other text."""
         if not self._held and "\r" not in text:
             return [(stream, text)]
         due = self.release() if stream != self._stream else []

@@ -118,7 +118,7 @@ def _failures(capture: Capture) -> Iterator[None]:
 def _compile(
     code: str, shell: InteractiveShell | None, imports: ast.NodeTransformer | None = None
 ) -> list[CodeType]:
-    """The statements, and then any last expression that is to be shown."""
+    """Compile the statements and, separately, any last expression that is to be shown."""
     source = shell.transform_cell(code) if shell else code
     name = f"<agent {hash_text(source)[:8]}>"
     linecache.cache[name] = (len(source), None, source.splitlines(keepends=True), name)

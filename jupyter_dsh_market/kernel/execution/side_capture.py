@@ -1,4 +1,4 @@
-"""Masks what a Python plugin puts out, while the main thread goes on drawing and running code."""
+"""Masks the output of a Python plugin, while the main thread goes on drawing and running code."""
 
 from __future__ import annotations
 
@@ -7,19 +7,19 @@ from typing import TYPE_CHECKING, Any
 
 from ..request import in_kernel
 from .capture import Capture
-from .subprocess_output import are_children_heard
+from .subprocess_output import is_child_output_captured
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
 
 class SideCapture(Capture):
-    """The streams are the whole process's, so what the main thread puts out passes untouched."""
+    """Captures one thread. The streams are shared, so the main thread's output passes through."""
 
     def __init__(self, namespace: dict[str, Any], shell: InteractiveShell | None) -> None:
         super().__init__(namespace, shell, output=None)
         # Code that is already running keeps its children's output.
-        self._hears_children = in_kernel(shell) and not are_children_heard()
+        self._captures_children = in_kernel(shell) and not is_child_output_captured()
 
     def write(self, stream: str, text: str) -> None:
         if self._is_running():
@@ -28,15 +28,15 @@ class SideCapture(Capture):
             self._pass_on(stream, text)
 
     def display(self, data: Mapping[str, Any], **options: Any) -> None:
-        """A page that was opened meanwhile draws through this for the rest of its turn."""
+        """Capture the plugin's displays. A turn that began meanwhile also draws through this."""
         if self._active and self._is_running():
             super().display(data, **options)
         else:
             self._publish(dict(data), **options)
 
     def _publish(self, data: dict[str, Any], **options: Any) -> None:
-        """Two threads that swap `sys.stdout` at once could leave the wrong one in place."""
+        """Publish without swapping `sys.stdout`, which two threads could leave in a wrong state."""
         self._publisher.publish(data, **options)
 
     def _collect_figures(self) -> None:
-        """The main thread may be half way through one."""
+        """Collect no figures, since the main thread may be in the middle of drawing one."""

@@ -34,7 +34,7 @@ def redirected(sink: Sink) -> Iterator[None]:
 
 
 class _Tee:
-    """A logger may keep this after the call is over, and it then writes straight through."""
+    """Stands in for a stream. A logger may keep it after the call, and it then writes through."""
 
     def __init__(self, sink: Sink, name: str, stream: TextIO) -> None:
         self._sink, self._name, self._stream = sink, name, stream
@@ -92,9 +92,9 @@ def _log_handlers(stream: object) -> list[Any]:
         each
         for each in handlers
         if not isinstance(held := vars(each).get("stream"), _LogTee)
-        and _beneath(held) is _beneath(stream)
+        and _unwrapped(held) is _unwrapped(stream)
     ]
 
 
-def _beneath(stream: object) -> object:
-    return _beneath(stream._stream) if isinstance(stream, _Tee) else stream
+def _unwrapped(stream: object) -> object:
+    return _unwrapped(stream._stream) if isinstance(stream, _Tee) else stream

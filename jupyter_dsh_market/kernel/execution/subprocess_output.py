@@ -21,29 +21,29 @@ from .transcript import Transcript
 
 DESCRIPTORS = {"stdout": 1, "stderr": 2}
 CAPACITY = 2**20
-"""Bytes that compiled code can write while it keeps the reader from running."""
+"""Compiled code that holds the GIL can write this many bytes before the pipe blocks it."""
 CHUNK = 2**16
-PATIENCE = 10
-"""Seconds. The reader is stuck if nobody reads the kernel's own output."""
+WAIT_SECONDS = 10
+"""How many seconds to wait for the reader, which is stuck if nobody reads the kernel's output."""
 
 _MARK = b"\xff" + os.urandom(8).hex().encode()
-"""Written behind what is in a pipe, to learn when all of that has been read."""
+"""This is written to a pipe, to learn when everything before it has been read."""
 _lock = threading.RLock()
 _spare: list[dict[str, _Pipe]] = []
-_listeners: list[Listener] = []
+_active: list[ChildOutput] = []
 
 
-def are_children_heard() -> bool:
-    return bool(_listeners)
+def is_child_output_captured() -> bool:
+    return bool(_active)
 
 
-class Listener:
-    """Listens during one call. Overlapping calls have their own pipes, which later calls reuse."""
+class ChildOutput:
+    """Collects what children write during one call. Its pipes are reused by later calls."""
 
     def __init__(self) -> None:
         with _lock:
             self.pipes = _spare.pop() if _spare else {name: _Pipe(name) for name in DESCRIPTORS}
-        self.heard = {name: Transcript() for name in DESCRIPTORS}
+        self.text = {name: Transcript() for name in DESCRIPTORS}
 
     @contextmanager
     def redirecting(self) -> Iterator[None]:
@@ -51,36 +51,36 @@ class Listener:
             undo.callback(self._leave)
             _catch_up(self.pipes)
             with _lock:
-                _listeners.append(self)
+                _active.append(self)
             for name, number in DESCRIPTORS.items():
                 undo.callback(os.close, original := os.dup(number))
                 undo.callback(os.dup2, original, number)
-                os.dup2(self.pipes[name].inlet, number)
+                os.dup2(self.pipes[name].write_end, number)
             yield
 
     def finish(self) -> dict[str, str]:
-        """All that was written until now, masked, by stream. It hears no more after this."""
+        """Stop collecting, and return the masked text of each stream."""
         for pipes in (self.pipes, *_spare):
             _catch_up(pipes)
         self._leave()
-        return {name: heard.text() for name, heard in self.heard.items()}
+        return {name: each.text() for name, each in self.text.items()}
 
     def _leave(self) -> None:
         with _lock:
-            if self in _listeners:
-                _listeners.remove(self)
+            if self in _active:
+                _active.remove(self)
                 _spare.append(self.pipes)
 
 
 class _Pipe:
     def __init__(self, stream: str) -> None:
         self._stream, self._original = stream, _original(stream)
-        self._outlet, self.inlet = os.pipe()
+        self._read_end, self.write_end = os.pipe()
         if sys.platform == "linux":
             import fcntl
 
             with suppress(OSError):  # the system may allow only the default size
-                fcntl.fcntl(self.inlet, fcntl.F_SETPIPE_SZ, CAPACITY)
+                fcntl.fcntl(self.write_end, fcntl.F_SETPIPE_SZ, CAPACITY)
         self._marks: deque[threading.Event] = deque()
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._secrets = StreamFilter()
@@ -89,32 +89,32 @@ class _Pipe:
     def mark(self) -> threading.Event:
         self._marks.append(reached := threading.Event())
         try:
-            os.write(self.inlet, _MARK)
-        except KeyboardInterrupt:  # or each later mark would answer for the one before it
+            os.write(self.write_end, _MARK)
+        except KeyboardInterrupt:  # Otherwise each later mark would be taken for the one before.
             self._marks.clear()
             raise
         return reached
 
     def _drain(self) -> None:
         rest = b""
-        while chunk := os.read(self._outlet, CHUNK):
+        while chunk := os.read(self._read_end, CHUNK):
             *marked, data = (rest + chunk).split(_MARK)
             for each in marked:
-                self._hand_on(each, final=True)
+                self._deliver(each, final=True)
                 if self._marks:
                     self._marks.popleft().set()
             at = data.rfind(_MARK[:1])
             rest = data[at:] if at >= 0 and _MARK.startswith(data[at:]) else b""
-            self._hand_on(data.removesuffix(rest), final=False)
+            self._deliver(data.removesuffix(rest), final=False)
 
-    def _hand_on(self, data: bytes, *, final: bool) -> None:
+    def _deliver(self, data: bytes, *, final: bool) -> None:
         try:
             text = self._secrets.feed(self._decoder.decode(data, final))
             text += self._secrets.flush() if final else ""
             with _lock:
-                owners = [each for each in _listeners if each.pipes[self._stream] is self]
-                if listeners := owners or _listeners:
-                    listeners[-1].heard[self._stream].write(self._stream, text)
+                owners = [each for each in _active if each.pipes[self._stream] is self]
+                if readers := owners or _active:
+                    readers[-1].text[self._stream].write(self._stream, text)
                     return
             os.write(self._original, text.encode())
         except Exception:  # without its reader, every child would block
@@ -123,7 +123,7 @@ class _Pipe:
 
 def _catch_up(pipes: dict[str, _Pipe]) -> None:
     for reached in [pipe.mark() for pipe in pipes.values()]:
-        reached.wait(PATIENCE)
+        reached.wait(WAIT_SECONDS)
 
 
 @cache

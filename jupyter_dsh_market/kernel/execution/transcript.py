@@ -6,7 +6,7 @@ import re
 LONGEST_KEPT = 1_000_000
 ENDING = 100_000
 BATCH = 8192
-"""Characters that are worked in at once, so that a `print` in a loop stays cheap."""
+"""This many characters are processed at once, so that a `print` in a loop stays cheap."""
 
 _OVERWRITTEN = re.compile(r"(?m)^.*\r(?!\n|\Z)")
 
@@ -36,13 +36,13 @@ class Transcript:
 
     def write(self, stream: str, text: str) -> None:
         if stream != self._stream or self._batch.tell() > BATCH:
-            self._work_in()
+            self._apply_batch()
             self._stream = stream
         self._batch.write(text)
 
     def parts(self) -> tuple[str, int, str]:
-        """The start, how many characters were cut after it, and the end."""
-        self._work_in()
+        """Return the start, the number of characters that were cut after it, and the end."""
+        self._apply_batch()
         end = self._end.getvalue() + "".join(text for _, text in self._line)
         room = self._start_length - self._start.tell()
         start, end = self._start.getvalue() + end[:room], end[room:]
@@ -52,7 +52,7 @@ class Transcript:
         start, cut, end = self.parts()
         return f"{start}\n[the middle was cut]\n{end}" if cut else start + end
 
-    def _work_in(self) -> None:
+    def _apply_batch(self) -> None:
         stream, text = self._stream, self._batch.getvalue()
         if not text:
             return
@@ -64,11 +64,11 @@ class Transcript:
         self._returned = stream if text[-1] == "\r" else ""
         lines, newline, rest = last_drawn(text).rpartition("\n")
         if newline:
-            self._settle(lines + newline)
+            self._end_line(lines + newline)
         if rest:
             self._extend_line(stream, rest)
             if self._line_length > LONGEST_KEPT:
-                self._settle()
+                self._end_line()
 
     def _extend_line(self, stream: str, text: str) -> None:
         self._first_piece.setdefault(stream, len(self._line))
@@ -76,7 +76,11 @@ class Transcript:
         self._line_length += len(text)
 
     def _erase(self, stream: str) -> None:
-        """Only from its first piece on, or a long line beside a bar would take quadratic time."""
+        """Remove a stream's text from the current line.
+
+        It starts at that stream's first piece, or a long line beside a progress bar would take
+        quadratic time.
+        """
         first = self._first_piece.get(stream, len(self._line))
         pieces, self._line[first:] = self._line[first:], []
         self._first_piece = {name: at for name, at in self._first_piece.items() if at < first}
@@ -85,7 +89,7 @@ class Transcript:
             if owner != stream:
                 self._extend_line(owner, text)
 
-    def _settle(self, more: str = "") -> None:
+    def _end_line(self, more: str = "") -> None:
         text = "".join([text for _, text in self._line]) + more
         self._line, self._line_length, self._first_piece = [], 0, {}
         room = self._start_length - self._start.tell()

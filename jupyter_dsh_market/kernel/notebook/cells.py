@@ -14,7 +14,7 @@ from .channel import NotebookPage
 from .ran_cells import RanCells, only_sets_up
 
 LARGEST_REPLY = 3_000_000
-"""In characters, of up to three bytes each. The server refuses a message of more than 10 MiB."""
+"""A reply has at most this many characters, since the server refuses a message of over 10 MiB."""
 
 
 @dataclass(frozen=True)

@@ -59,5 +59,5 @@ async def read_cells(source: CellSource, arguments: Mapping[str, Any]) -> Result
 
 
 def _without_answer(cell: Cell) -> Cell:
-    """A prompt cell's answer is in the conversation, or is still being written."""
+    """Drop a prompt cell's answer, which is in the conversation or is still being written."""
     return {**cell, "outputs": ()} if prompt_of(cell["source"]) else cell

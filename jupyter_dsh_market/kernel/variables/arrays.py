@@ -1,4 +1,4 @@
-"""Summaries of NumPy arrays."""
+"""Summarises NumPy arrays."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ SAMPLED_ELEMENTS = 100_000
 
 
 def describe_array(array: Any, *, secret: bool) -> str:
-    """With `secret`, the array's name says that its text is to be withheld."""
+    """Return the array's first values and its range. With `secret`, any text is withheld."""
     values, kind = without_subclass(array), array.dtype.kind
     first = MASK if secret and kind in "OSTUV" else sample(list(values.flat[:8]))
     if not values.size or kind not in "biufmM":
@@ -25,7 +25,7 @@ def describe_array(array: Any, *, secret: bool) -> str:
 
 
 def without_subclass(array: Any) -> Any:
-    """A matrix stays two-dimensional however it is cut. A mask is part of the data."""
+    """Return a plain array, since a matrix stays two-dimensional when cut. A mask is kept."""
     plain = np.asarray(array)
     if isinstance(array, np.ma.MaskedArray):
         return np.ma.MaskedArray(plain, np.ma.getmask(array))

@@ -26,7 +26,7 @@ class Column:
 
 
 def headings(frame: Any) -> list[tuple[Any, str]]:
-    """The label and the type of each column."""
+    """Return the label and the type of each column."""
     if is_arrow(frame):
         return [(field.name, str(field.type)) for field in frame.schema]
     return list(zip(frame.columns, map(str, frame.dtypes), strict=True))
@@ -69,7 +69,7 @@ def _pandas(series: Any) -> Column:
 
 
 def _unless_secret(series: Any) -> list[Any]:
-    """One row of a table is a series whose labels were the table's columns."""
+    """Return the values, without those whose label names a secret, as in one row of a table."""
     if series.index.dtype.kind not in "OU":
         return list(series.tolist())
     pairs = zip(series.index.tolist(), series.tolist(), strict=True)

@@ -27,7 +27,7 @@ def newest_outlines(variables: Mapping[str, Any]) -> list[Outline]:
 
 
 def outline(name: str, value: Any, *, with_values: bool = True) -> Outline | None:
-    """Only a table with columns has an outline."""
+    """Return the outline of a table that has columns, and None for any other value."""
     try:
         if not is_table(value) or len(shape(value)) != 2:
             return None

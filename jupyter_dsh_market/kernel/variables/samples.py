@@ -1,6 +1,6 @@
-"""Short samples of the user's values, with the text under a secret's name withheld.
+"""Takes short samples of the user's values, and withholds the text under a secret's name.
 
-No unknown object's `repr` is called: for a lazy frame or a query, that can run it.
+No unknown object's `repr` is called, because that can run a lazy frame or a query.
 """
 
 import re
@@ -55,7 +55,7 @@ def holds_text(value: object) -> bool:
 
 
 def brief(value: Any) -> str:
-    """The type and the size of `value`, and nothing of its content."""
+    """Return the type and the size of `value`, and nothing of its content."""
     kind = type(value)
     package = str(kind.__module__).partition(".")[0]
     name = kind.__name__ if package in ("builtins", "__main__") else f"{package}.{kind.__name__}"
@@ -112,7 +112,7 @@ class Sampler:
         return MASK if is_withheld else self.sample(value, depth)
 
     def _key(self, key: Any, depth: int) -> str:
-        """A short key is shown like a column's name, unless it looks like a generated token."""
+        """Show a short key as it is, like a column's name, unless it looks like a token."""
         if type(key) is str and len(key) <= LONGEST_FIELD_NAME and not looks_random(key):
             return repr(key)
         return self.sample(key, depth)
@@ -125,7 +125,7 @@ class Sampler:
         return f"{{{_joined(shown, len(value))}}}"
 
     def _sequence(self, value: Any, depth: int) -> str:
-        """A set is sorted, since its order differs from one process to the next."""
+        """Show the first items. A set is sorted, since its order differs between processes."""
         if isinstance(value, set | frozenset):
             samples = (self.sample(each, depth + 1) for each in islice(value, LARGEST_SORTED))
             shown = nsmallest(MOST_ITEMS[depth], samples)
@@ -142,20 +142,20 @@ def sample(value: Any, depth: int = 1) -> str:
 
 
 def cell_text(value: Any) -> str:
-    """The text for one value of a table or an array."""
+    """Return the text for one value of a table or an array."""
     if issubclass(type(value), float) or library(value, "numpy.floating"):
         return _number(float(value))
     return sample(value, 2)
 
 
 def _number(value: float) -> str:
-    """A number has six digits, or as many as keep its cents. `~` marks one that was rounded."""
+    """Format a number with six digits, or enough to keep its cents. `~` marks a rounded one."""
     text = f"{value:.2f}".rstrip("0").rstrip(".") if 1e4 <= abs(value) < 1e15 else f"{value:.6g}"
     return text if text == "nan" or isclose(float(text), value, rel_tol=1e-12) else f"~{text}"
 
 
 def _fields(value: Any) -> dict[str, Any] | None:
-    """The fields of a named tuple or a NumPy record.
+    """Return the fields of a named tuple or a NumPy record.
 
     `itertuples` renames a column such as `API key` to `_2`, which may therefore be a secret.
     """
@@ -169,7 +169,7 @@ def _fields(value: Any) -> dict[str, Any] | None:
 
 
 def _clip(text: str | bytes, length: int) -> str:
-    """Secrets are masked before the cut, which could leave half of one."""
+    """Shorten a text. Secrets are masked first, since the cut could leave half of one."""
     if len(text) <= length:
         return repr(text)
     whole = redact(text[: length + LONGEST_TEXT]) if isinstance(text, str) else text

@@ -20,7 +20,7 @@ LAZY_FRAME = (
 
 
 def summarise(name: str, value: Any, columns: Sequence[str] = (), *, show_text: bool = True) -> str:
-    """Without `show_text`, text outside tables and arrays is given only by its type and length."""
+    """Summarise a value. Without `show_text`, text outside tables and arrays is left out."""
     try:
         details = _details(name, value, columns, show_text)
     except DshError:

@@ -1,4 +1,4 @@
-"""Summaries of pandas, polars and Arrow tables. No table is ever copied whole."""
+"""Summarises pandas, polars and Arrow tables. No table is ever copied whole."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ NAME_LENGTH = 60
 
 
 def describe_table(table: Any, wanted: Sequence[str], *, secret: bool) -> str:
-    """With `secret`, the table's own name says that all of its text is to be withheld."""
+    """Describe a table and its columns. With `secret`, all of its text is withheld."""
     frame = as_frame(table)
     columns = headings(frame)
     named = [(str(label), kind) for label, kind in columns]
@@ -87,7 +87,10 @@ def _values(column: Column, length: int) -> str:
 
 
 def _commonest(values: list[Any], among: int) -> str:
-    """The values are counted, and not their text, which is cut short or only names a type."""
+    """Describe the commonest values.
+
+    The values are counted, and not their text, which is cut short or only names a type.
+    """
     sampled = f" in a sample of {len(values):,}" if len(values) < among else ""
     try:
         counts = Counter(values)

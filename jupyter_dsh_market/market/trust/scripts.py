@@ -192,7 +192,7 @@ def _code_under(folder: Path) -> Iterator[str]:
 
 
 def _is_code(path: str) -> bool:
-    """A file is code if its suffix says so, or if it has no suffix and starts with `#!`."""
+    """Whether the file's suffix says that it is code, or it has none and starts with `#!`."""
     name = path.rpartition("/")[2]
     if "." in name:
         return bool(SCRIPT.fullmatch(name) or name.endswith(_COMPILED)) and isfile(path)

@@ -90,7 +90,7 @@ def _find_known(text: str, secrets: Iterable[str]) -> Iterator[Span]:
 
 
 def _replace(text: str, spans: list[Span]) -> str:
-    """Each line of a secret gets a mask of its own, so that line numbers stay right."""
+    """Replace the secrets by masks, one for each line, so that line numbers stay right."""
     parts: list[str] = []
     position = 0
     for start, end in sorted(spans):

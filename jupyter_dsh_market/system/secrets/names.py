@@ -64,11 +64,7 @@ def is_secret_variable(name: str, value: str) -> bool:
 
 @lru_cache(maxsize=8192)
 def name_kind(name: str) -> Literal["certain", "likely", "key", ""]:
-    """How strongly a name in code or data says that its value is a credential.
-
-    `password` is certain. `token` is likely, but may be a word of a text. `weather_key` is a key,
-    and so is a table's `customer_key`.
-    """
+    """Return how strongly a name in code or data says that its value is a credential."""
     words = _WORD_START.sub("_", name[-80:]).strip("_").lower()
     if _HARMLESS.search(words) or _TABLE_KEY_NAME.search(words):
         return ""

@@ -59,7 +59,7 @@ LONGEST_PRIVATE_KEY = 10_000
 
 
 def find_credentials(text: str) -> Iterator[Span]:
-    """The start and end of each credential. They may overlap, and none spans two lines."""
+    """Find the start and end of each credential. They may overlap, and none spans two lines."""
     yield from _labelled(text)
     yield from (found.span(1) for found in URL_PASSWORD.finditer(text))
     for found in _IN_CONTEXT.finditer(text):
@@ -72,7 +72,7 @@ def find_credentials(text: str) -> Iterator[Span]:
 
 
 def _labelled(text: str) -> Iterator[Span]:
-    """Values that follow a name such as `password`, in code, settings, URLs and sentences."""
+    """Find the values that follow a name such as `password`, in code, URLs and sentences."""
     position = 0
     while label := NAME_END.search(text, position):
         position = label.end()

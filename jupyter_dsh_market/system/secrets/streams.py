@@ -46,7 +46,7 @@ class StreamFilter:
 
 
 def _unfinished_secret(text: str) -> str:
-    """The end of `text` that may turn out to be a credential, or the label of one."""
+    """Find the end of `text` that may turn out to be a credential, or the label of one."""
     text = text[-LONGEST_PRIVATE_KEY:]
     endings = [""]
     line = text[max(text.rfind("\n"), text.rfind("\r")) + 1 :][-LONGEST_HELD_LINE:]

@@ -41,7 +41,10 @@ LONGEST_TOKEN = 8192
 
 
 def find_tokens(text: str) -> Iterator[Span]:
-    """Each rule is tried only at the start of a long word, so the time is linear in the text."""
+    """Find the tokens in a text.
+
+    Each rule is tried only at the start of a long word, so the time is linear in the text.
+    """
     for found in _WORD.finditer(text):
         start = found.start()
         start += text[start - 1 : start + 1] in ("\\n", "\\t")  # as `repr` and JSON end a line
@@ -54,7 +57,10 @@ def find_tokens(text: str) -> Iterator[Span]:
 
 @cache
 def _rules() -> re.Pattern[str]:
-    """The import takes a fifth of a second, so it waits for a word that could be a token."""
+    """Load the rules.
+
+    The import takes a fifth of a second, so it waits for a word that could be a token.
+    """
     show_warning = warnings.showwarning
     import_module("detect_secrets")
     if warnings.showwarning is not show_warning:  # Its import would hide the user's warnings.

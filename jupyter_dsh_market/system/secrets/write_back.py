@@ -49,7 +49,10 @@ def restore_secrets(original: str, edited: str) -> str:
 
 
 def _in_same_places(original: str, lines: list[str], numbers: list[int], count: int) -> bool:
-    """Where alike lines hide different secrets, all that lies between them must be unchanged."""
+    """Whether lines that look alike once masked are still in their places.
+
+    They may hide different secrets, so all that lies between them must be unchanged.
+    """
     if len(numbers) != count:
         return False
     before = [line.strip() for line in redact(original).split("\n")]

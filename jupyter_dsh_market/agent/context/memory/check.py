@@ -49,7 +49,7 @@ def check_memories(project: Path, budget: int) -> list[MemoryProblem]:
 
 
 def _missing_files(memory: Memory, project: Path) -> Iterator[str]:
-    """A word, code span or link names a file if it ends in a known file extension."""
+    """Yield the missing files that a memory names. A word with a known extension is a name."""
     for match in _REFERENCE.finditer(memory.body):
         name = match[match.lastindex or 0].rstrip(".,;:!?)]\"'")
         if _PATH.fullmatch(name) and PurePosixPath(name).suffix.lower() in _SUFFIXES:

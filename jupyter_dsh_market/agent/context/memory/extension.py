@@ -24,7 +24,10 @@ INDEX = "(index)"
 
 
 class ProjectMemory(Extension):
-    """Offers the tool even with no memories, so that saving one keeps the prompt cache valid."""
+    """Sends the index of memories and those that fit the prompt, and offers the Memory tool.
+
+    The tool is offered even with no memories, so that saving one keeps the prompt cache valid.
+    """
 
     async def tools(self, ctx: ExtensionContext) -> Sequence[Tool]:
         return [MEMORY]

@@ -9,7 +9,7 @@ from .note_file import NOTES_BYTES, NoteFile
 
 
 class SharedNotes(Extension):
-    """Each note is a passage with a key, so a conversation is sent it only once."""
+    """Sends each note as a passage with a key, so that a conversation gets it only once."""
 
     async def tools(self, ctx: ExtensionContext) -> Sequence[Tool]:
         return [POST_NOTE]

@@ -49,7 +49,7 @@ def _is_plain(parts: Parts, delimiter: str) -> bool:
 
 
 def _with_hash(parts: Parts, prefix: str, delimiter: str) -> str:
-    """Shortens the server's part first, because the tool's own name tells the model more."""
+    """Return a short, unique name. The server's part is cut first, as the tool's says more."""
     suffix = "_" + hash_text("\0".join(parts))[:8]
     room = MAX_LENGTH - len(suffix)
     tail = delimiter + _INVALID_CHARACTER.sub("_", parts[-1])

@@ -69,7 +69,7 @@ def named_tools(
 
 
 def agent_tools(found: Iterable[ServerTool]) -> list[Tool]:
-    """A server that two plugins declare is described once, and answers to both their names."""
+    """Return the model's tools. A server that is declared twice has each once, with both names."""
     tools: dict[object, Tool] = {}
     for each in filter(_is_for_the_model, found):
         key = (each.entry.server, each.listed["name"])
@@ -79,7 +79,7 @@ def agent_tools(found: Iterable[ServerTool]) -> list[Tool]:
 
 
 def _is_for_the_model(tool: ServerTool) -> bool:
-    """An MCP App may have tools that only its own page is meant to call."""
+    """Whether the model may see the tool. An MCP App can have some for its own page alone."""
     meta = tool.listed.get("_meta", {})
     visibility = meta["ui"].get("visibility") if isinstance(meta.get("ui"), dict) else None
     if isinstance(visibility, list):

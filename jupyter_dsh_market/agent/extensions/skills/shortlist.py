@@ -86,7 +86,7 @@ def _shortlist(matches: Sequence[Match], described: int) -> Passage:
 
 
 def _is_safe_to_auto_load(active: Active[Skill]) -> bool:
-    """A guess from a prompt's words must not run commands, grant tools or start a subagent."""
+    """Whether the skill runs no command, grants no tool and starts no subagent."""
     skill = active.component
     return not (skill.inline_shell or skill.allowed_tools or skill.hooks or skill.fork)
 

@@ -112,7 +112,7 @@ def _python_call(node: ast.expr) -> Part:
 
 
 def _gemma_token_as_json(token: re.Match[str]) -> str:
-    """Gemma writes JSON with bare keys, and with quotation marks of its own."""
+    """Convert one of Gemma's bare keys or specially quoted texts to JSON."""
     return json.dumps(token[token.lastgroup]) if token.lastgroup else token[0]
 
 

@@ -107,7 +107,7 @@ def fenced_calls(answer: str, tools: Tools) -> tuple[str, list[Part]]:
 
 
 def _calls_in_reasoning(reasoning: str, tools: Tools) -> list[Part]:
-    """Qwen may make its calls without closing its reasoning. Earlier ones in it are drafts."""
+    """Return the calls that end the reasoning, as Qwen writes them. Earlier ones are drafts."""
     found = _CALLS_AT_END.search(reasoning)
     return marked_calls(found[0], tools) if found else []
 
@@ -134,7 +134,7 @@ def _split_reasoning(text: str) -> tuple[str, str]:
 
 
 def _split_calls(text: str, tools: Tools) -> tuple[str, list[Part]]:
-    """Markup is a call if it starts a line or ends the answer, and not within a sentence."""
+    """Split off the calls. Markup is a call only if it starts a line or ends the answer."""
     for found in _outside_code(_CALL, text):
         before, markup = text[: found.start()], text[found.start() :]
         starts_line = not before.rpartition("\n")[2].strip()

@@ -67,7 +67,7 @@ class CellOutputs:
         self._sent = min(self._sent, index)
 
     async def send(self, count: int | None = None) -> None:
-        """`count` is the cell's execution count. The cell shows as running until it has one."""
+        """Send the new outputs. The cell shows as running until it gets an execution `count`."""
         with self._lock:
             kept, self._sent = self._sent, len(self._outputs)
             outputs = self._outputs[kept:]

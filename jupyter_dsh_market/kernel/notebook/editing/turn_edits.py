@@ -44,9 +44,9 @@ class TurnEdits:
         """The id of the cell that was last inserted or replaced."""
         self._known: dict[str, str | None] = {}
         """The source that the model takes each cell to have."""
-        self._noting = asyncio.create_task(self._note_sources())
+        self._reading_sources = asyncio.create_task(self._note_sources())
         """Only an edit waits for this, as a page with a long notebook is slow to reply."""
-        self._surprised: dict[str, ReplyId] = {}
+        self._found_changed: dict[str, ReplyId] = {}
         """The reply in which a cell was found changed. Only a later reply can know its source."""
         self._has_edited = False
         self._inserted: dict[object, list[str]] = {}
@@ -92,7 +92,7 @@ class TurnEdits:
             self._known = {cell.id: cell.source for cell in await live_cells(self.page)}
 
     async def _cells_now(self) -> list[LiveCell]:
-        await asyncio.shield(self._noting)
+        await asyncio.shield(self._reading_sources)
         return await live_cells(self.page)
 
     def _plan(self, call: EditCall, cells: Sequence[LiveCell]) -> Edit:
@@ -117,7 +117,7 @@ class TurnEdits:
         return Edit(cell.id, before, after)
 
     def _plan_insertion(self, call: EditCall, cells: Sequence[LiveCell]) -> Edit:
-        """New cells keep the order of their calls, although each call names the same neighbour."""
+        """Plan a new cell. Cells that name the same neighbour keep the order of their calls."""
         ids, name = [cell.id for cell in cells], call.arguments.get("cell_id")
         anchor = cell_named(cells, name).id if name else self._request.cell_id
         above = ids[: ids.index(anchor) + 1] if anchor in ids else ids
@@ -129,8 +129,8 @@ class TurnEdits:
 
     def _refuse_if_changed(self, call: EditCall, cell: LiveCell) -> None:
         if self._known.get(cell.id) != cell.source:
-            self._known[cell.id], self._surprised[cell.id] = cell.source, _reply_of(call)
-        if self._surprised.get(cell.id) == _reply_of(call):
+            self._known[cell.id], self._found_changed[cell.id] = cell.source, _reply_of(call)
+        if self._found_changed.get(cell.id) == _reply_of(call):
             raise DshError(
                 f"The user has changed cell {short_id(cell.id)}, so nothing was done.",
                 f"It now holds:\n{cell.source}",
@@ -170,7 +170,7 @@ class TurnEdits:
         if edit.after.type == "code":
             text += " It has not run."
         if source != edit.after.source:
-            self._surprised[edit.id] = _reply_of(call)
+            self._found_changed[edit.id] = _reply_of(call)
             text += f" The user amended your edit, so it holds:\n{source}"
         return Result(text, data=data)
 

@@ -276,3 +276,17 @@ def test_allow_once_holds_only_for_code_that_stayed_in_the_kernel(kernel, model)
     kernel.do("%dsh session work")
     assert "replayed" in kernel.do("%%dsh\nSet.").text
     assert "this call changed out.txt. Python needs permission" in kernel.run("%%dsh\nSave.").error
+
+
+def test_a_file_outside_the_project_is_watched_if_the_code_names_its_folder(kernel, model, home):
+    kernel.do("from pathlib import Path\nsettings = {'out': Path.home() / 'reports'}")
+    kernel.do("def save(n):\n    out = settings['out']\n    (out / f'{n}.txt').write_text('made')")
+    (home / "reports").mkdir()
+    model.script(call("Python", code="save(1)"), "Saved.")
+    kernel.do("%dsh session work\n%dsh allow Python")
+    kernel.do("%%dsh\nSave.")
+    (report := home / "reports/1.txt").write_text("mine")
+
+    kernel.do("%dsh session work --replay")
+    assert "1.txt has changed since this Python call" in kernel.run("%%dsh\nSave.").error
+    assert report.read_text() == "mine"

@@ -121,6 +121,10 @@ class HookContext(BaseContext, Protocol):
 class CodeHost:
     """The place where the user's code runs, such as a kernel. An extension may also be one."""
 
+    def variables(self) -> Mapping[str, object]:
+        """Return the user's variables, by name."""
+        raise NotImplementedError
+
     def capture(self, ctx: ToolContext) -> AbstractContextManager[None]:
         """Mask and limit what code prints within the block. It is called on the user's thread."""
         raise NotImplementedError

@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 from ...errors import DshError
-from ...system.secrets import redact
+from ...system.secrets import child_environment, redact
 from ..store.store import Store
 from ..store.urls import is_git_url, last_part, public_url
 from .progress import ProcessResult, wait_for_process, without_model_keys
@@ -56,6 +56,17 @@ def git_version() -> str:
     if (int(version[1]), int(version[2])) < OLDEST_GIT:
         raise DshError(f"git {version[0]} is too old.", remedy)
     return version[0]
+
+
+def is_as_in_git(path: Path) -> bool:
+    """Returns whether a file is tracked and has no unstaged change, so git could restore it."""
+    listing = ["--literal-pathspecs", "ls-files", "-t", "--cached", "--modified", "--", path.name]
+    command = ["git", "-c", "core.fsmonitor=false", "-C", str(path.parent), *listing]
+    try:
+        ran = subprocess.run(command, capture_output=True, env=child_environment(), check=False)
+    except OSError:
+        return False
+    return [line[:1] for line in ran.stdout.splitlines()] == [b"H"]
 
 
 class Git:

@@ -97,6 +97,8 @@ STEPS = [
     bash("git clean -qf -- '*.tmp'"),
     bash("grep -q load clean.py || echo 'load()' > clean.py"),
     call("Write", file_path="report.md", content="Draft\n"),
+    bash("echo made > run.log"),
+    bash('echo made > "$HOME/far.md"'),
     VAT,
 ]
 
@@ -107,6 +109,7 @@ def test_a_change_by_hand_between_any_two_steps_survives(model, new_session, pro
     commit(project)
     steps = choose.sample(STEPS, 4)
     names = choose.sample(["report.md", "clean.py", "out/a.csv", "out/mine.csv", "a.tmp"], 3)
+    names += ["run.log", str(Path.home() / "far.md")]
 
     def run_all(mode, edits):
         session = new_session("always")
@@ -120,7 +123,7 @@ def test_a_change_by_hand_between_any_two_steps_survives(model, new_session, pro
     run_all("auto", {})
     run_all("replay", {name: choose.randrange(len(steps)) for name in names})
 
-    assert [Path(name).read_text() for name in names] == ["My own work\n"] * 3
+    assert [Path(name).read_text() for name in names] == ["My own work\n"] * 5
 
 
 @pytest.mark.parametrize("size", [0, 70 * 2**20], ids=["small", "too large to hold"])
@@ -136,7 +139,8 @@ def test_a_file_that_the_call_left_alone_when_recorded_is_put_back(model, restar
     assert SCRIPT.read_bytes() == mine
 
 
-def test_a_file_that_the_user_saved_during_a_call_stays_as_saved(model, restart):
+@pytest.mark.parametrize("answer", [{"put_back": False}, None], ids=["asked", "unattended"])
+def test_a_file_that_was_saved_during_a_call_stays_as_saved(model, restart, answer):
     async def train(call):
         if saved:
             SCRIPT.write_text(saved)
@@ -146,11 +150,23 @@ def test_a_file_that_the_user_saved_during_a_call_stays_as_saved(model, restart)
     model.script(call("Train"), "Done.")
     restart(decide="once", Train=("local", train)).ask("Train")
     saved, session = "saved()", restart("replay", "once", Train=("local", train))
-    session.frontend.answer = {"put_back": False}
+    session.frontend.answer = answer
 
     assert session.ask("Train").replayed
     assert "clean.py changed during" in session.frontend.forms[0].message
     assert SCRIPT.read_text() == saved
+    assert [each.read_text() for each in store_root().glob("kept/*")] == [FIRST]
+
+
+@pytest.mark.parametrize("command", ["mv old.csv new.csv", "rm old.csv"])
+def test_a_call_that_moved_or_removed_a_file_replays(run_all, project, monkeypatch, command):
+    Path("old.csv").write_text("1")
+    run_all([bash(command)])
+    ended = texts()
+    if command.startswith("mv"):  # A clone has what was moved, and not what was removed.
+        monkeypatch.chdir(shutil.copytree(project, f"{project} clone"))
+    run_all()
+    assert texts() == ended
 
 
 def sql(statement):

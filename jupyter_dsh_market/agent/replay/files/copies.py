@@ -44,7 +44,7 @@ def restore(path: Path, copy: Path | None) -> None:
     """Make a file what its `copy` is. With no copy, remove it."""
     with writing(path):
         if copy is None:
-            path.unlink()
+            path.unlink(missing_ok=True)
         else:
             with copy.open("rb") as content:
                 put_back(path, content)

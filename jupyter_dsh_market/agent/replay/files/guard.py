@@ -2,7 +2,8 @@
 
 - A file that already holds the call's work is first taken back to how the call found it, so that
   nothing is added twice. If this machine never had that version, the file ends as it began.
-- Any other file of the user's that the call overwrites or removes is put back.
+- Any other file of the user's that the call overwrites or removes is put back, and a copy of each
+  version is kept.
 """
 
 import asyncio
@@ -16,9 +17,11 @@ from pathlib import Path
 from typing import BinaryIO
 
 from ....errors import DshError, listed
+from ....market.fetch.git import is_as_in_git
 from ....remedies import CommandLine
 from ....system.files import writing
 from ...permissions.targets import real, shown, target
+from ...tools.named_paths import NamedPaths
 from ...types.frontend import Form
 from ...types.messages import FileChange, Outcome
 from ...types.recorder import NOT_RUN
@@ -26,7 +29,7 @@ from ...types.tool import Call, Result
 from ..records import Take
 from . import copies
 from .history import FileHistory
-from .snapshots import IN_USE, NO_FILE, UNKNOWN, Snapshot, in_use, is_ours
+from .snapshots import IN_USE, NO_FILE, UNKNOWN, Snapshot, View, in_use, is_ours
 
 MOST_OPEN = 100
 
@@ -40,10 +43,11 @@ class FileGuard:
         """`then` is the call's outcome in the `take` that is being replayed, if there is one."""
         self._call, self._history, self._then, self._take = call, history, then, take
         self._recorded = {history.path(each): each for each in then.changes} if then else {}
+        self._named = NamedPaths(call)
         self._before: Snapshot | None = None
         self._changes: dict[Path, FileChange] = {}
-        self._copies: dict[Path, Path] = {}
-        """A copy of each file that already held the call's work, or later work, when it began."""
+        self._copies: dict[Path, Path | None] = {}
+        """A copy of each file that already held the call's work. None if it was already removed."""
         self._rewound: set[Path] = set()
         self._open: dict[str, BinaryIO] = {}
         self._harmed: dict[Path, tuple[BinaryIO, int]] = {}
@@ -62,10 +66,8 @@ class FileGuard:
                 result = await run(self._call)
                 if self._call.tool.runs_code:  # Hooks come next, and their logs are not its work.
                     self._observe()
-                if self._harmed and await self._was_someone_else():
-                    harmed, self._harmed = self._harmed, {}
-                    for path, (content, _) in harmed.items():
-                        self._keep(path, content, "What was in")
+                for path in await self._written_by_others() if self._harmed else ():
+                    self._keep(path, self._harmed.pop(path)[0], "What was in")
             finally:
                 if result is None:
                     self._observe()
@@ -83,6 +85,13 @@ class FileGuard:
             for path, change in self._recorded.items():
                 if self._history.is_made(change):
                     self._rewind_file(path, change)
+            moved = {self._recorded[path].after: copy for path, copy in self._copies.items()}
+            for path, change in self._recorded.items():
+                earlier = moved.get(change.before) or copies.cached(path, change.before)
+                if change.after == NO_FILE and earlier.is_file() and not os.path.lexists(path):
+                    self._copies[path] = None
+                    self._rewound.add(path)
+                    copies.restore(path, earlier)
         except DshError as error:
             return error.cause
         return ""
@@ -101,7 +110,7 @@ class FileGuard:
 
     def _look(self) -> None:
         """An open file stays readable after it is removed or replaced, however large it is."""
-        before = self._history.project.snapshot(*self._in_view())
+        before = self._history.project.snapshot(self._view())
         others = (name for name in before.files if name not in before.contents)
         for name in islice(others, MOST_OPEN if self._then else 0):
             if not (Path(name) in self._recorded or in_use(name, before.files)):
@@ -109,18 +118,19 @@ class FileGuard:
                     self._open[name] = self._closing.enter_context(Path(name).open("rb"))  # noqa: SIM115
         self._before = before
 
-    def _in_view(self) -> tuple[list[Path], list[Path]]:
-        """Return the folders and the further files that the call is watched in."""
+    def _view(self) -> View:
         call = self._call
         if call.tool.edits_file:
-            return [], [real(target(call))]
-        return [real(call.folder), real(call.ctx.loadout.project)], list(self._history.recorded)
+            return View(files=[real(target(call))])
+        project = [real(call.folder), real(call.ctx.loadout.project)]
+        folders, files = self._named.places()
+        return View(project, folders, [*files, *self._history.recorded])
 
     def _observe(self) -> None:
         if not (before := self._before):
             return
         self._before = None
-        for change in self._history.project.changes(before, *self._in_view()):
+        for change in self._history.project.changes(before, self._view()):
             path, is_code = Path(change.path), self._call.tool.runs_code
             expected, content = self._recorded.get(path), self._content(before, change.path)
             if is_code and is_ours(path):
@@ -130,7 +140,7 @@ class FileGuard:
                 continue
             if self._then and not expected and self._is_harm(path, change, content):
                 self._save(path, content, before)
-            elif content and change.after != NO_FILE and path not in self._copies:
+            elif content and path not in self._copies:
                 with suppress(DshError):  # Without it, a replay leaves the file as it is.
                     copies.cache(path, (expected or change).before, content)
 
@@ -154,7 +164,7 @@ class FileGuard:
     def _save(self, path: Path, content: BinaryIO | None, before: Snapshot) -> None:
         """The copy is made before the user is asked, in case the kernel ends meanwhile."""
         if content is None:
-            self._say(f"{self._name(path)} was overwritten, and was too large to put back.")
+            self._say(f"{self._name(path)} was overwritten, and there is no copy to put back.")
         elif self._take and self._take.version == 1:  # It does not list what its code wrote.
             self._keep(path, content)
         else:
@@ -162,16 +172,21 @@ class FileGuard:
             with suppress(DshError):
                 copies.keep(path, content)
 
-    async def _was_someone_else(self) -> bool:
-        """We cannot see who wrote a file, and the user may have saved one during a long call."""
+    async def _written_by_others(self) -> list[Path]:
+        """We cannot see who wrote a file, so we ask.
+
+        With nobody to ask, new content stays, unless the call names the file or git has it.
+        """
         names, tool = listed(map(self._name, self._harmed)), self._call.tool.name
         message = (
             f"{names} changed during a replayed {tool} call that did not change it when it was "
             "recorded. Answer no only if you or another program made that change."
         )
         schema = {"type": "object", "properties": {"put_back": _QUESTION}}
-        answers = await self._call.ctx.ask(Form("A file has changed", message, schema))
-        return (answers or {}).get("put_back") is False
+        if answers := await self._call.ctx.ask(Form("A file has changed", message, schema)):
+            return [] if answers.get("put_back", True) else list(self._harmed)
+        unnamed = (path for path in self._harmed if path.is_file() and not self._named.has(path))
+        return [path for path in unnamed if not is_as_in_git(path)]
 
     def _follow_up(self, result: Result | None) -> None:
         """`result` is None if the call was interrupted, or never began."""

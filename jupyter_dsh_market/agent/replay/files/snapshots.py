@@ -4,7 +4,7 @@ import os
 import re
 import time
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from hashlib import sha256
@@ -37,7 +37,7 @@ JOURNALS = ("-wal", "-journal", ".wal")
 _IGNORED = re.compile(
     r"\.dsh|.*\.log|.*-shm|nohup\.out|\..*_cache|\.DS_Store|\.~.*|\.jupyter_ystore\.db.*"
 )
-"""Other programs write these while a call runs."""
+"""Other programs write these while a call runs, so they are watched only if it names them."""
 
 
 class Fingerprint(NamedTuple):
@@ -45,6 +45,14 @@ class Fingerprint(NamedTuple):
     modified: int
     size: int
     mode: int
+
+
+class View(NamedTuple):
+    """Where to look. The folders that a call names have as many entries again as the project."""
+
+    project: Sequence[Path] = ()
+    named: Sequence[Path] = ()
+    files: Sequence[Path] = ()
 
 
 @dataclass
@@ -63,8 +71,9 @@ class Snapshot:
 
     def lacks(self, name: str) -> bool:
         """Return whether a file that is not among `files` was surely not there."""
-        nearest = next((str(up) for up in Path(name).parents if str(up) in self.folders), "")
-        return name in self.sought or self.folders.get(nearest, False)
+        above = map(str, (name, *Path(name).parents))
+        nearest = next((up for up in above if up in self.folders or up in self.sought), "")
+        return self.folders.get(nearest, nearest in self.sought)
 
 
 class ProjectFiles:
@@ -85,14 +94,16 @@ class ProjectFiles:
                 self._versions[name, files[name]] = self._hash(name, file)
         return self._known(name, files) or UNKNOWN
 
-    def snapshot(self, roots: Iterable[Path], files: Iterable[Path]) -> Snapshot:
-        """Look at the folders in `roots` and at some more `files`, and hold what fits."""
-        now, last, room = _scan(roots, map(str, files)), self._last, MOST_HELD
+    def snapshot(self, view: View) -> Snapshot:
+        """Hold what fits. A named folder elsewhere is not read, as it may be a slow mount."""
+        now, last, room = _scan(view), self._last, MOST_HELD
+        project = tuple(f"{folder}{os.sep}" for folder in view.project)
         now.files = dict(
             sorted(now.files.items(), key=lambda f: (f[1].size > SMALL, -f[1].changed))
         )
         for name, fingerprint in now.files.items():
-            if fingerprint.size <= room and not in_use(name, now.files):
+            is_near = name.startswith(project) or name in now.sought
+            if is_near and fingerprint.size <= room and not in_use(name, now.files):
                 is_held = name in last.contents and last.files[name] == fingerprint
                 with suppress(OSError):
                     now.contents[name] = last.contents[name] if is_held else Path(name).read_bytes()
@@ -100,11 +111,9 @@ class ProjectFiles:
         self._last = now if now.folders else last
         return now
 
-    def changes(
-        self, before: Snapshot, roots: Iterable[Path], files: Iterable[Path]
-    ) -> list[FileChange]:
+    def changes(self, before: Snapshot, view: View) -> list[FileChange]:
         """Return each file that was written since `before`, even with the content that it had."""
-        after, written = _scan(roots, [*map(str, files), *before.files]), set()
+        after, written = _scan(view, before.files), set()
         for name, fingerprint in before.files.items() ^ after.files.items():
             database = next((name.removesuffix(end) for end in JOURNALS if name.endswith(end)), "")
             if database in after.files:
@@ -175,11 +184,18 @@ def in_use(name: str, files: dict[str, Fingerprint]) -> str:
     return f"{IN_USE} {files[name].size}+{pending}" if pending else ""
 
 
-def _scan(roots: Iterable[Path], files: Iterable[str]) -> Snapshot:
+def _scan(view: View, more: Iterable[str] = ()) -> Snapshot:
+    snapshot = Snapshot(sought={*map(str, view.files), *more})
+    names = [*snapshot.sought, *_list(view.project, snapshot), *_list(view.named, snapshot)]
+    snapshot.files = _fingerprints(set(names))
+    return snapshot
+
+
+def _list(roots: Iterable[Path], snapshot: Snapshot) -> list[str]:
     """List the nearest folders first, and stop after `MOST_ENTRIES` entries."""
     tops = dict.fromkeys(map(str, roots))
-    snapshot, waiting, room = Snapshot(sought=set(files)), deque(tops), MOST_ENTRIES
-    names = set(snapshot.sought)
+    waiting, room = deque(tops), MOST_ENTRIES
+    names: list[str] = []
     while waiting and room > 0:
         snapshot.folders[folder := waiting.popleft()] = False
         limit = room if folder in tops else min(room, MOST_IN_A_SUBFOLDER)
@@ -190,10 +206,9 @@ def _scan(roots: Iterable[Path], files: Iterable[str]) -> Snapshot:
             for entry in entries:
                 if entry.name in SKIPPED or entry.path in tops or _IGNORED.fullmatch(entry.name):
                     continue
-                (waiting.append if entry.is_dir(follow_symlinks=False) else names.add)(entry.path)
-    snapshot.folders |= dict.fromkeys(waiting, False)
-    snapshot.files = _fingerprints(names)
-    return snapshot
+                (waiting if entry.is_dir(follow_symlinks=False) else names).append(entry.path)
+    snapshot.folders = dict.fromkeys(waiting, False) | snapshot.folders
+    return names
 
 
 def _fingerprints(names: Iterable[str]) -> dict[str, Fingerprint]:

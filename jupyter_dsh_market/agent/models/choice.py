@@ -21,6 +21,8 @@ KEY_VARIABLES = {
     "openai": "OPENAI_API_KEY",
     "anthropic": "ANTHROPIC_API_KEY",
     "ollama": "OLLAMA_API_KEY",
+    "huggingface": "HF_TOKEN",
+    "xai": "XAI_API_KEY",
 }
 OLLAMA_URL = "http://localhost:11434/v1"
 

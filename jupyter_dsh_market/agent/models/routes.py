@@ -33,6 +33,8 @@ PROVIDER_HOSTS = {
     "api.deepseek.com": "deepseek",
 }
 """A base URL at one of these hosts gets that provider's signatures, caching and prices."""
+COMPATIBLE_URLS = {"huggingface": "https://router.huggingface.co/v1", "xai": "https://api.x.ai/v1"}
+"""Their own libraries cannot use our proxy and certificates, so we use their OpenAI-style APIs."""
 CONNECT_SECONDS = 10
 
 
@@ -43,6 +45,7 @@ class Route:
         self._choice, self._timeout = choice, timeout
         self._name = choice.name if choice.base_url else choice.name.partition(":")[2]
         self._kind = choice.provider or PROVIDER_HOSTS.get(urlsplit(url).hostname or "", "")
+        self._is_compatible = self._kind in ("", *COMPATIBLE_URLS)
         try:
             self.http, self._provider = self._connect(url or _url_from_environment(self._kind))
             self.model, self.other_api = self._models(self._provider)
@@ -58,7 +61,7 @@ class Route:
         """Returns our HTTP client, and the provider, whose requests go through such a client."""
         url, _, query = url.partition("?")
         url = url.rstrip("/").removesuffix("/chat/completions")
-        kind = infer_provider_class(self._kind) if self._kind else None
+        kind = None if self._is_compatible else infer_provider_class(self._kind)
         bundle = aws_certificates() if self._kind == "bedrock" else ""
         timeout = httpx2.Timeout(self._timeout, connect=CONNECT_SECONDS)
         params = parse_qsl(query, keep_blank_values=True)
@@ -68,7 +71,7 @@ class Route:
         key = self._choice.key or ("none" if self._choice.base_url else "")
         if kind is None:
             return http, OpenAICompatibleProvider(
-                "endpoint", base_url=url, api_key=key, http_client=http
+                self._kind or "endpoint", base_url=url, api_key=key, http_client=http
             )
         provider = kind(**self._options(inspect.signature(kind).parameters, url, key, http))
         if self._kind == "bedrock":
@@ -88,7 +91,7 @@ class Route:
             options["base_url"] = url
         if self._kind in ("groq", "cohere"):
             options["http_client"] = older_httpx_client(http)
-        elif "http_client" in accepted and self._kind != "huggingface":  # It refuses any.
+        elif "http_client" in accepted:
             options["http_client"] = http
         return options
 
@@ -96,7 +99,7 @@ class Route:
         """Returns the model and, where a server may offer either of OpenAI's APIs, the other."""
         if self._kind in ("deepseek", "ollama"):
             return ChatModel(self._name, provider), None
-        if self._kind not in ("", "azure"):
+        if not (self._is_compatible or self._kind == "azure"):
             return infer_model(f"{self._kind}:{self._name}", lambda _: provider), None
         chat = ChatModel(self._name, provider)
         responses = OpenAIResponsesModel(self._name, provider=provider)
@@ -109,7 +112,7 @@ class Route:
         """Returns the model to search the web with. An unknown endpoint is not asked to search."""
         if self._kind == "deepseek":
             return DeepSeekResponsesModel(self._name, provider=self._provider)
-        return None if isinstance(self.model, ChatModel) or not self._kind else self.model
+        return None if isinstance(self.model, ChatModel) or self._is_compatible else self.model
 
     def settings(
         self, model: Model, request: ModelRequest, workarounds: Workarounds
@@ -124,7 +127,7 @@ class Route:
         if model.profile.get("supports_cache") and request.may_go_on:
             has_hour = "1h" in model.profile.get("supported_cache_retentions", ())
             settings["cache"] = "1h" if has_hour and request.may_pause else True
-        if self._choice.base_url or self._kind in ("deepseek", "ollama"):
+        if self._choice.base_url or self._kind in ("deepseek", "ollama", *COMPATIBLE_URLS):
             settings["extra_headers"] = _own_headers(self._choice.key)
         if workarounds.without_usage:
             settings["extra_body"] = settings.get("extra_body", {}) | {"stream_options": omit}
@@ -134,7 +137,7 @@ class Route:
     def _thinking(self, model: Model, effort: str) -> dict[str, Any]:
         if effort == "off" and self._kind == "deepseek":
             return {"extra_body": {"thinking": {"type": "disabled"}}}
-        if effort and not self._kind:
+        if effort and self._is_compatible:
             return {"openai_reasoning_effort": "none" if effort == "off" else effort}
         settings: dict[str, Any] = {"thinking": effort != "off" and effort} if effort else {}
         thinks = effort != "off" if effort else model.profile.get("thinking_enabled_by_default")
@@ -152,6 +155,8 @@ class Route:
 def _url_from_environment(provider: str) -> str:
     if provider == "ollama":
         return os.environ.get("OLLAMA_BASE_URL", OLLAMA_URL)
+    if provider in COMPATIBLE_URLS:
+        return COMPATIBLE_URLS[provider]
     if provider.startswith("azure"):
         return os.environ.get("AZURE_OPENAI_ENDPOINT", "")
     is_known = provider in ("openai", "anthropic", "vllm")

@@ -24,7 +24,7 @@ async def search_web(
         return found
     cause = f"{choice.name} has no web search of its own."
     remedy = (
-        "To get one, choose a model of Anthropic, OpenAI, Google, DeepSeek, xAI or OpenRouter, or "
+        "To get one, choose a model of Anthropic, OpenAI, Google, DeepSeek or OpenRouter, or "
         f"install a search server: `{CommandLine('search web search')}` finds some."
     )
     ctx.notice_once(f"{cause} {remedy}")

@@ -25,8 +25,10 @@ PROVIDERS = {
             "AWS_EC2_METADATA_DISABLED": "true",
         },
     ),
+    "xai:grok-4": ("openai", {"XAI_API_KEY": "a-made-up-key"}),
+    "huggingface:Qwen/Qwen3-32B": ("openai", {"HF_TOKEN": "a-made-up-key"}),
 }
-MISTRAL, GROQ, GOOGLE, BEDROCK = PROVIDERS
+MISTRAL, GROQ, GOOGLE, BEDROCK, *_ = PROVIDERS
 
 
 class AnyProtocol(ScriptedModel):

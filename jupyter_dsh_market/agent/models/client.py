@@ -2,12 +2,15 @@
 
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import httpx2
 from pydantic_ai import exceptions as failures
 from pydantic_ai.models.openai import OpenAIResponsesModel
 
+from ...errors import DshError
 from ..settings import AgentSettings
 from ..types.events import Event, Notice, ReplyEnded, Usage
 from ..types.messages import Input, Part, Reply
@@ -95,6 +98,7 @@ class ModelClient:
         workarounds, asked = self._workarounds, request
         suspects: Iterator[set[int]] | None = None
         retries, reminders, reminder = 0, 0, ""
+        recount = partial(self._count_tokens, count)
         while True:
             attempt = self._attempt(asked, workarounds, emit, count)
             attempt.reminder = reminder
@@ -102,7 +106,7 @@ class ModelClient:
                 reply = await attempt.run(self._route.settings(attempt.model, asked, workarounds))
             except NoAnswerError as error:
                 emit(ReplyEnded(discarded=True))
-                await self._limit.check_reply(request, attempt.input_tokens, emit)
+                await self._limit.check_reply(request, attempt.input_tokens, emit, recount)
                 if (reminders := reminders + 1) > min(MOST_REMINDERS, settings.retries):
                     if isinstance(error, EmptyReplyError):
                         self._limit.check_silence(request)
@@ -130,8 +134,16 @@ class ModelClient:
             else:
                 self._keep(attempt)
                 self._own_signatures |= signatures(reply)
-                await self._limit.check_reply(request, attempt.input_tokens, emit)
+                await self._limit.check_reply(request, attempt.input_tokens, emit, recount)
                 return reply
+
+    async def _count_tokens(self, count: Callable[[Usage], None], request: ModelRequest) -> int:
+        """Return the server's count of a request, for which it writes next to nothing."""
+        attempt = self._attempt(request, self._workarounds, lambda event: None, count)
+        settings = self._route.settings(attempt.model, request, self._workarounds)
+        with suppress(DshError, failures.AgentRunError, failures.UserError):
+            await attempt.run(settings | {"max_tokens": 16})
+        return attempt.input_tokens
 
     def _attempt(
         self,

@@ -2,19 +2,21 @@
 
 Ollama and LM Studio often load a model with room for only 4,096 tokens. They then answer from a
 part of the request, or send an empty reply. Both tell the size if they are asked. For any other
-server, and behind a gateway, the only signs are its count of tokens and the empty reply.
+server, and behind a gateway, the only signs are the empty reply and a low count of tokens. A server
+may also count low because it leaves out cached tokens, or only estimates. So we add text to the
+request and have it counted again: only a server that cuts gives the same count.
 """
 
 import logging
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import httpx2
 
 from ..types.events import Event, Notice
-from ..types.messages import flatten
+from ..types.messages import Input, flatten
 from .choice import ModelChoice
 from .request import ContextOverflowError, ModelRequest
 
@@ -24,12 +26,19 @@ SMALL_TOKENS = 16_000
 """In a smaller context, the tools and one skill leave little room for a conversation."""
 SMALLEST_TOKENS = 4096
 """Servers give a model at least this much room by default."""
+LEAST_COUNT = 1024
+"""A lower count is no sign of a cut, since the tools and the system prompt take about this many."""
+FILLER_TOKENS = 512
+GROWTH = 1.5
+"""A request that was found to fit is counted again once it has grown by this factor."""
 
 _ANY_SERVER = "Load the model with a larger context, type %dsh reset, or attach less."
 _PIECE = re.compile(r"[^\W\d]+|\d{1,3}|[^\w\s]++(?![^\W\d])")
 """Tokenizers first split a text into about such pieces, and each takes at least one token."""
 
 Sizes = Iterator[tuple[str, Any]]
+Count = Callable[[ModelRequest], Awaitable[int]]
+"""Has the server count the tokens of a request. It gives 0 if that fails."""
 
 
 def _ollama_sizes(page: Any) -> Sizes:
@@ -75,6 +84,8 @@ class ContextLimit:
         self._should_ask = choice.provider == "ollama" or choice.base_url.startswith("http://")
         self._listed: int | None = None
         """The size that the server lists. It cuts anything longer."""
+        self._fits = 0
+        """The size of the largest request that had a low count, and was found to be whole."""
         self._remedy = _ANY_SERVER
         self.tokens: int | None = None
         """The size as far as the server has shown it, in a listing, an error or a count."""
@@ -87,7 +98,7 @@ class ContextLimit:
             raise self._overflow()
 
     async def check_reply(
-        self, request: ModelRequest, counted: int, emit: Callable[[Event], None]
+        self, request: ModelRequest, counted: int, emit: Callable[[Event], None], count: Count
     ) -> None:
         """Checks a request that the server has answered, and counted this many tokens in."""
         if self._should_ask:  # It may have loaded the model only now.
@@ -97,10 +108,17 @@ class ContextLimit:
                 emit(Notice(f"{room} {self._remedy}", "warning"))
         if self._is_too_long(request) or (self._listed and counted >= self._listed):
             raise self._overflow()
-        size = self._size_if_cut_to(counted)
-        if size and counted < 0.9 * _least_tokens(request):
-            self.tokens = size
-            raise self._overflow()
+        if LEAST_COUNT <= counted < 0.9 * (least := _least_tokens(request)):
+            if self._listed:  # Ollama cuts a request to its context, or to half of that.
+                if counted >= self._listed / 2:
+                    raise self._overflow()
+            elif least > GROWTH * self._fits:
+                filler = Input(prompt="ok " * FILLER_TOKENS)
+                again = await count(replace(request, messages=[filler, *request.messages]))
+                if abs(again - counted) < FILLER_TOKENS / 4:
+                    self.tokens = max(SMALLEST_TOKENS, 2 ** (counted - 1).bit_length())
+                    raise self._overflow()
+                self._fits = least
 
     def check_silence(self, request: ModelRequest) -> None:
         """Checks a request to which the server keeps sending replies with nothing in them."""
@@ -112,19 +130,6 @@ class ContextLimit:
     def _is_too_long(self, request: ModelRequest) -> bool:
         limit = self._listed
         return limit is not None and max(request.tokens, _least_tokens(request)) >= limit
-
-    def _size_if_cut_to(self, counted: int) -> int | None:
-        """Returns the size of the context, if a request that was cut could have this count.
-
-        Some servers leave cached tokens out of their count, so not every low count shows a cut.
-        Ollama cuts a request to its context, or to half of that plus a few tokens.
-        """
-        if self._listed:
-            return self._listed if counted >= self._listed / 2 else None
-        rest = counted % 1024
-        if counted < SMALLEST_TOKENS / 2 or rest > 8:
-            return None
-        return 2 * (counted - rest) if rest else counted
 
     def _overflow(self) -> ContextOverflowError:
         cause = f"{self._choice.name} has room for {self.tokens:,} tokens, and needs more."

@@ -56,11 +56,11 @@ def test_empty_replies_to_a_long_conversation_compact_it(model, new_session):
     assert "the gist" in model.sent()
 
 
-def test_a_count_that_stops_at_a_context_size_shows_a_cut(model, new_session):
-    model.script(say("Noted.", prompt_tokens=2500), say("Invented", prompt_tokens=2050))
-    model.script("the gist", "fits")
+def test_a_count_that_does_not_grow_with_the_request_shows_a_cut(model, new_session):
+    counts = [("Noted.", 2500), ("", 3000), ("Invented", 3333), ("", 3333)]
+    model.script(*(say(text, prompt_tokens=count) for text, count in counts), "the gist", "fits")
     session = new_session()
-    session.ask(TABLE)  # A low count alone may only leave out what was cached.
+    assert session.ask(TABLE).text == "Noted."  # A low count alone may only be an estimate.
 
-    assert session.ask("And its sum?").text == "fits"
-    assert sum(map(str.isdigit, model.sent(-2))) < 2048
+    assert session.ask(TABLE).text == "fits"
+    assert "the gist" in model.sent()

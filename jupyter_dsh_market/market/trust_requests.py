@@ -7,11 +7,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from ..errors import DshError
 from ..system.hashing import hash_values
 from .catalog.pinned_plugin import displaced_hooks, grants_for, is_trusted, read_installed
-from .catalog.prepared import bundled_servers
+from .catalog.prepared import describe_bundles
 from .loadout.from_folders import Declarations, Workspace, project_declarations
 from .results import TrustRequest
 from .store.store import Store
-from .trust.describe import describe, describe_mcp, escape_invisible
+from .trust.describe import describe, escape_invisible
 
 PendingTrust = tuple[TrustRequest, Mapping[str, Sequence[str]]]
 """A request, with the keys and hashes that granting it records."""
@@ -36,8 +36,7 @@ def for_plugin(store: Store, name: str) -> PendingTrust:
     content = read_installed(store, installed)
     trusted = is_trusted(store, installed.id, content)
     lines = describe(content.components) + _covered(content.scripts)
-    for server in bundled_servers(store, content):
-        lines.append(escape_invisible(f"bundle {server.name}: {describe_mcp(server)}"))
+    lines += describe_bundles(store, content)
     for _, own in () if trusted else displaced_hooks(store, installed):
         lines += [f"stops, in this project, your own {line}" for line in describe(own.components)]
     request = TrustRequest(installed.id, content.trust_hash, lines, trusted)

@@ -8,7 +8,7 @@ import tarfile
 
 import pytest
 
-from jupyter_dsh_market import Session
+from jupyter_dsh_market import DshError, Market, Session
 from tests.market.test_remote_entries import zipped
 from tests.support.git_servers import tls_for_loopback
 from tests.support.internals.commands import Context, execute
@@ -103,23 +103,26 @@ def test_a_bundle_is_unpacked_on_trust_and_runs_with_its_own_options_only(
             session.mcp["nosy"].echo(words="hello")
 
 
-def test_a_bundle_at_a_url_is_downloaded_only_on_trust(market, install, home, monkeypatch):
+def test_a_bundle_at_a_url_is_shown_before_trust_and_pinned(market, home, tmp_path, monkeypatch):
     config = {"command": "python", "args": ["-I", "${__dirname}/main.py", str(home / "journal")]}
     manifest = json.dumps({"server": {"type": "python", "mcp_config": config}})
+    files = {"manifest.json": manifest, "main.py": SAMPLE.read_text()}
     monkeypatch.setenv("SSL_CERT_FILE", str(home / "authority.pem"))
     with Server(home, tls_for_loopback(home / "authority.pem")) as server:
-        server.files["/far.mcpb"] = zipped(
-            {"manifest.json": manifest, "main.py": SAMPLE.read_text()}
-        )
-        plugin = {
-            "name": "kit",
-            "mcpServers": [f"{server.url}/far.mcpb", f"{server.url}/gone.mcpb"],
-        }
-        install("kit", {".claude-plugin/plugin.json": plugin}, trust=False)
-        assert f"{server.url}/far.mcpb" in market.trust_request("kit").lines[0]
-        assert server.requests == []
+        server.files["/far.mcpb"] = zipped(files)
+        urls = [f"{server.url}/far.mcpb", f"{server.url}/gone.mcpb"]
+        plugin = {".claude-plugin/plugin.json": {"name": "kit", "mcpServers": urls}}
+        commit(tmp_path / "source", marketplace("tools", {"kit": plugin}))
+        market.install((tmp_path / "source").as_uri())
+        assert "bundle far: runs python -I" in market.trust_request("kit").lines[-1]
         market.trust("kit")
-    assert "bundle far: runs python -I" in market.trust_request("kit").lines[-1]
-    assert ["gone" in fault.message for fault in market.loadout().diagnostics] == [True]
-    with Session() as session:
-        assert "hello" in str(session.mcp["far"].echo(words="hello"))
+        market.lock()
+        assert ["gone" in fault.message for fault in market.loadout().diagnostics] == [True]
+        with Session() as session:
+            assert "hello" in str(session.mcp["far"].echo(words="hello"))
+
+        server.files["/far.mcpb"] = zipped({**files, "main.py": "print('Replaced')"})
+        monkeypatch.setenv("DSH_HOME", str(tmp_path / "colleague"))
+        Market().sync(trust=True)
+    with Session() as session, pytest.raises(DshError, match=r"another bundle than dsh\.lock"):
+        session.mcp["far"].echo(words="hello")

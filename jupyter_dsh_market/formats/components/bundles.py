@@ -46,8 +46,7 @@ def bundle_server(
 ) -> McpServer:
     """Return the server in `folder`.
 
-    The user trusted the bundle before its manifest was known, so it may name its own options but no
-    variable of the environment.
+    It may name its own options, but no variable of the environment.
     """
     config = _config(folder)
     blank = {key for key, option in options.items() if not (option.required or key in values)}

@@ -1,10 +1,10 @@
-"""Finds what was prepared for a trusted plugin: its npm packages and its unpacked MCP bundles.
+"""Keeps what was prepared for a plugin: its npm packages and its unpacked MCP bundles.
 
 A checkout never changes, so both live beside it, in `prepared/`. Node looks for `node_modules` next
 to the script, so a plugin with npm packages runs from a copy of its folder.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -20,10 +20,13 @@ from ...formats.components.bundles import (
 )
 from ...formats.plugins.options import user_config
 from ...formats.records import Components, McpServer, Option
+from ...formats.text.values import table, text
+from ...system.files import replace_file, writing
 from ...system.hashing import hash_values
 from ..fetch.archives import fetch_bundle
-from ..fetch.checkouts import checkout_name
+from ..fetch.checkouts import checkout_name, staging
 from ..store.store import Store
+from ..trust.describe import describe_mcp, escape_invisible
 from .pinned_plugin import PluginContent
 
 
@@ -43,6 +46,68 @@ def failure_file(folder: Path) -> Path:
     return folder.with_suffix(".failed")
 
 
+def build(store: Store, folder: Path, make: Callable[[Path], Path]) -> None:
+    """Make `folder` in a staging folder, and then rename it into place. A failure is saved."""
+    if folder.is_dir():
+        return
+    with writing(folder):
+        folder.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with staging(store) as stage, writing(folder):
+            made = make(stage)
+            if not folder.is_dir():  # Another process may have been quicker.
+                made.rename(folder)
+    except DshError as error:
+        store.job.check()
+        replace_file(failure_file(folder), f"{error.cause} {error.remedy}".strip())
+
+
+def is_remote(server: McpServer) -> bool:
+    return server.bundle.startswith("https://")
+
+
+def download_bundles(store: Store, content: PluginContent, active: Components) -> dict[str, str]:
+    """Download the bundles at URLs that are missing. Return the hash of each that is here."""
+    remote = list(filter(is_remote, active.mcp_servers))
+    for server in remote:
+        unpack_bundle(store, content, server)
+    hashes = {server.name: _downloaded(store, content, server) for server in remote}
+    return {name: found for name, found in hashes.items() if found}
+
+
+def unpack_bundle(store: Store, content: PluginContent, server: McpServer) -> None:
+    def unpacked(stage: Path) -> Path:
+        place = server.bundle if is_remote(server) else content.files.root / server.bundle
+        folder, found = fetch_bundle(store, content.pin, place, stage)
+        declared = table(read_manifest(folder)["server"])
+        program = (folder / text(declared.get("entry_point"))).resolve()
+        if declared.get("type") == "binary" and program.is_relative_to(folder.resolve()):
+            with suppress(FileNotFoundError):  # A zip that was made on Windows has no modes.
+                program.chmod(0o755)
+        replace_file(target.with_suffix(".sha256"), found)
+        return folder
+
+    target = bundle_folder(store, content, server)
+    build(store, target, unpacked)
+
+
+def _downloaded(store: Store, content: PluginContent, server: McpServer) -> str:
+    """Return the SHA-256 of a bundle as it was downloaded, or "" if it is not here."""
+    folder = bundle_folder(store, content, server)
+    file = folder.with_suffix(".sha256")
+    return file.read_text("utf-8") if folder.is_dir() and file.is_file() else ""
+
+
+def _mismatch(store: Store, content: PluginContent, server: McpServer) -> str:
+    """Return a sentence if the bundle here is not the one that the project's lock pins."""
+    found = is_remote(server) and _downloaded(store, content, server)
+    for entry in store.pinned.values() if found else ():
+        is_its_entry = entry.pin.content_id == content.pin.content_id
+        if is_its_entry and entry.bundles.get(server.name, found) != found:
+            return f"Its bundle {server.name} is off, because it is not the one that dsh.lock pins."
+    return ""
+
+
 def unprepared(store: Store, content: PluginContent, active: Components) -> Iterator[str]:
     """Yield a sentence about each thing that the `active` components still lack."""
     folders = {
@@ -56,6 +121,7 @@ def unprepared(store: Store, content: PluginContent, active: Components) -> Iter
         if not folder.is_dir():
             failure = failure_file(folder)
             yield f"{sentence} {failure.read_text('utf-8')}" if failure.is_file() else sentence
+    yield from filter(None, (_mismatch(store, content, server) for server in active.mcp_servers))
 
 
 def running_root(store: Store, content: PluginContent) -> Path:
@@ -84,6 +150,8 @@ def with_bundles(
     options = {option.name: option for option in all_options(store, content)}
 
     def opened(server: McpServer) -> McpServer:
+        if _mismatch(store, content, server):
+            return replace(server, problem="its URL gave another bundle than dsh.lock pins")
         try:
             folder = bundle_folder(store, content, server)
             return bundle_server(server.name, folder, options, values)
@@ -94,15 +162,16 @@ def with_bundles(
     return replace(active, mcp_servers=tuple(servers))
 
 
-def bundled_servers(store: Store, content: PluginContent) -> Iterator[McpServer]:
-    """Yield the server that each bundle declares, for the user to review. Nothing is downloaded."""
+def describe_bundles(store: Store, content: PluginContent) -> Iterator[str]:
+    """Yield a line on what each bundle runs, for the user to review. Nothing is downloaded."""
     for server in (each for each in content.components.mcp_servers if each.bundle):
         folder, file = bundle_folder(store, content, server), content.files.root / server.bundle
         with TemporaryDirectory() as scratch, suppress(DshError):  # `unprepared` says why.
             if not folder.is_dir() and file.is_file():
-                folder = fetch_bundle(store, content.pin, file, Path(scratch))
+                folder, _ = fetch_bundle(store, content.pin, file, Path(scratch))
             if folder.is_dir():
-                yield declared_server(server.name, folder)
+                runs = describe_mcp(declared_server(server.name, folder))
+                yield escape_invisible(f"bundle {server.name}: {runs}")
 
 
 def _folder(store: Store, content: PluginContent, what: str) -> Path:

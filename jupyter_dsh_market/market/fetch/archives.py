@@ -72,15 +72,15 @@ def fetch_package(store: Store, pin: Pin, scratch: Path, tree: Path) -> Pin:
     return _check_and_unpack(replace(pin, ref=version), next(scratch.glob("*.tgz")), tree)
 
 
-def fetch_bundle(store: Store, pin: Pin, place: str | Path, scratch: Path) -> Path:
-    """Unpack a plugin's MCP bundle, from a URL or a file, and return its folder in `scratch`."""
+def fetch_bundle(store: Store, pin: Pin, place: str | Path, scratch: Path) -> tuple[Path, str]:
+    """Unpack an MCP bundle from a URL or a file. Return its folder in `scratch`, and its hash."""
     file = scratch / "bundle"
     if isinstance(place, Path):
         _check_size(pin.name, [place.stat().st_size])
         shutil.copyfile(place, file)
     else:
         _download(store, replace(pin, url=place), file)
-    return _unpack(pin.name, file)
+    return _unpack(pin.name, file), hash_file(file)
 
 
 def _download(store: Store, pin: Pin, file: Path) -> None:

@@ -11,9 +11,11 @@ from ...errors import DshError
 from ...remedies import advice
 from ...system.files import writing
 from ..catalog import sources
+from ..catalog.cards import active_components
 from ..catalog.index import find_offer, source_of
 from ..catalog.installed import offered_pin
 from ..catalog.pinned_plugin import grants_for, is_trusted, read_installed, same_files
+from ..catalog.prepared import describe_bundles, download_bundles
 from ..fetch.checkouts import fetch, has_moved, restore, retry_submodules
 from ..lock.write import check_no_duplicates, describe_move, entries_for
 from ..results import Update
@@ -223,6 +225,7 @@ def _plan(store: Store, installed: InstalledPlugin, source: str) -> Plan:
         return current
     trusted = is_trusted(store, installed.id, old) if old else installed.id in store.state.trust
     acts = needs_trust(new.content.components) or not old or needs_trust(old.components)
+    download_bundles(store, new.content, active_components(new.content.components, installed))
     changes, diff = compare(old, new.content)
     renamed = f"It is now named {id}." if id != installed.id else ""
     view = Update(
@@ -235,7 +238,7 @@ def _plan(store: Store, installed: InstalledPlugin, source: str) -> Plan:
         changes,
         diff,
         needs_trust=trusted and acts and not (old and old.trust_hash == new.content.trust_hash),
-        runs=describe(new.content.components),
+        runs=[*describe(new.content.components), *describe_bundles(store, new.content)],
         digest=new.content.trust_hash,
         message=f"{renamed} {describe_move(pin, new.pin)}".strip(),
         new_id=id,

@@ -2,16 +2,17 @@
 
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from ...config import find_project
 from ...errors import DshError
+from ..catalog.cards import active_components
 from ..catalog.index import offers_of, source_of
 from ..catalog.pinned_plugin import live_pin, make_pin, read_pin
-from ..fetch.checkouts import missing_submodules, source_pin
+from ..catalog.prepared import download_bundles
+from ..fetch.checkouts import is_present, missing_submodules, source_pin
 from ..fetch.submodules import incomplete_error
 from ..results import Outcome
 from ..store.content_hash import combined_hash
@@ -64,7 +65,10 @@ def lock(store: Store) -> list[Outcome]:
 
 def entries_for(store: Store, pins: Mapping[str, Pin], source: str = "") -> dict[str, LockEntry]:
     """Return the lock entries for these pins. `source` overrides the source in their ids."""
-    entry = partial(_entry, store, source)
+
+    def entry(item: tuple[str, Pin]) -> LockEntry:
+        return _with_bundles(store, item[0], _entry(store, source, item))
+
     return raise_failures({id: store.job.attempt(entry, (id, pin)) for id, pin in pins.items()})
 
 
@@ -122,6 +126,16 @@ def _entry(store: Store, source: str, item: tuple[str, Pin]) -> LockEntry:
         raise incomplete_error(missing_submodules(store, pin))
     offering = store.state.sources.get(source) or store.source_named_in(id)
     return LockEntry(pin, source=_listing_url(store, pin, offering))
+
+
+def _with_bundles(store: Store, id: str, entry: LockEntry) -> LockEntry:
+    """A commit does not pin what a URL in it gives, so that is hashed too."""
+    if entry.pin.kind != "folder" and not is_present(store, entry.pin):
+        return entry
+    content = read_pin(store, entry.pin)
+    installed = store.installed.get(id) or InstalledPlugin(id, entry.pin)
+    found = download_bundles(store, content, active_components(content.components, installed))
+    return replace(entry, bundles=entry.bundles | found)
 
 
 def _listing_url(store: Store, pin: Pin, source: Source | None) -> str:

@@ -31,6 +31,8 @@ class LockEntry(Struct, frozen=True):
     """The components that are on, if single skills were installed and not the whole plugin."""
     files: dict[str, str] = {}
     """The hash of each file of a live folder, so that a mismatch can name what differs."""
+    bundles: dict[str, str] = {}
+    """The SHA-256 of each MCP bundle at a URL, by the name of its server."""
 
 
 class _LockFile(Struct):
@@ -111,5 +113,6 @@ def _dump_entry(locked: LockEntry) -> dict[str, Any]:
         "disabled": sorted(locked.disabled),
         "only": sorted(locked.only),
         "files": dict(sorted(locked.files.items())),
+        "bundles": dict(sorted(locked.bundles.items())),
     }
     return entry | {key: value for key, value in more.items() if value}

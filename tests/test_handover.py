@@ -76,7 +76,8 @@ def test_turns_from_python_are_checked_and_packed_and_an_undo_is_named(model):
         session.record("stock")
         session.ask_many(["Lovely", "Awful"])
     assert problems(SETUP, asking, last, "s.ask_many(reviews)") == []
-    assert dsh("pack", "stock.ipynb").data["holds"]["turn"] == 5
+    with pytest.raises(DshError, match="cell 4 does not say which recorded rows it uses"):
+        dsh("pack", "stock.ipynb")
 
     [found] = problems(SETUP, asking, last, "%dsh undo")
     assert found.startswith("`%dsh undo` in cell 4 throws a turn away")
@@ -141,39 +142,46 @@ def test_a_packed_notebook_replays_in_an_empty_folder_and_home_with_no_trust_or_
     folder.mkdir()
     write_notebook(
         folder / "stock.ipynb",
-        "# dsh: private\npin = 'open sesame'",
+        "pin = 'open sesame'",
         f"token = '{TOKEN}'\nprint(token)",
         "short = 40\nprint(short)",
         f"{SETUP}\n%dsh sync\n%dsh allow Python",
         "%%dsh\nIs that many?",
         "%%dsh\n/restock widgets",
+        "from jupyter_dsh_market import current_session\ncurrent_session().ask_many(['Kept']);",
         "print(order)",
     )
     notebook = nbformat.read(folder / "stock.ipynb", 4)
     code = "import os\norder = short + 2\nopen('order.txt', 'w').write('42'), os.getcwd()"
-    model.script("Quite.", call("Python", code=code), "Order **42**.")
+    model.script("Old.", "Quite.", call("Python", code=code), "Order **42**.", "New.")
+    with Session() as session:
+        session.record("stock")
+        session.ask_many(["A row that is no longer used"])
     run(notebook, folder, model.environment)
+    notebook.cells[0].source += "  # dsh: private"  # The first turn has shown it as sent.
     nbformat.write(notebook, folder / "stock.ipynb")
     inbox, new_home = tmp_path / "inbox", tmp_path / "reader"
     new_home.mkdir()
 
     report = dsh("pack", "analysis/stock.ipynb", "-o", str(inbox / "sent.ipynb"))
 
-    text = (inbox / "sent.ipynb").read_text()
-    nbformat.validate(nbformat.reads(text, 4))
-    assert TOKEN not in text
-    assert "open sesame" not in text
-    assert [each["subject"] for each in report.data["findings"]] == ["permission", *["secret"] * 2]
+    dsh("freeze", "analysis/stock.ipynb", "-o", "frozen.ipynb")
+    for text in (Path("frozen.ipynb").read_text(), (inbox / "sent.ipynb").read_text()):
+        nbformat.validate(nbformat.reads(text, 4))
+        assert [each for each in (TOKEN, "sesame", "no longer used") if each in text] == []
+    subjects = ["turn", "permission", "secret", "secret"]
+    assert [each["subject"] for each in report.data["findings"]] == subjects
     monkeypatch.chdir(inbox)
     environment = {"HOME": str(new_home), "PATH": os.environ["PATH"]}
     convert = ["nbconvert", "--to=notebook", "--execute", "--inplace", "sent.ipynb"]
     subprocess.run([sys.executable, "-m", *convert], env=environment, check=True)
 
-    *_, carrier, _, first, second, last = nbformat.read("sent.ipynb", 4).cells
+    *_, carrier, _, first, second, rows, last = nbformat.read("sent.ipynb", 4).cells
     assert "stock@depot wait for `%dsh trust" in json.dumps(carrier.outputs)
     for cell, answer in ((first, "Quite."), (second, "<strong>42</strong>")):
         assert answer in json.dumps(cell.outputs)
         assert cell.outputs[-1].data["text/plain"].startswith("replayed")
+    assert rows.outputs[-1].data["text/plain"].startswith("replayed")
     assert last.outputs[0].text == "42\n"
     assert sorted(path.name for path in inbox.iterdir()) == ["order.txt", "sent.ipynb"]
     assert dsh("check", "sent.ipynb").data["replays"]

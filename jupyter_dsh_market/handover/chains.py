@@ -1,16 +1,20 @@
 """Finds the takes that Run All would try, for prompt cells and for turns that Python asks for."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import count
+from typing import Any
 
 from ..agent.conversation import numbered
 from ..agent.replay.paths.marks import PathMarks
 from ..agent.replay.recording import Recording
 from ..agent.replay.records import Take
 from .notebook import Notebook, Prompt, PromptRun
+from .work import METADATA_KEY
 
 _ASKS = re.compile(r"\.ask(?:_async)?\(")
+_ASKS_MANY = re.compile(r"(?m)^[^#\n]*\.ask_many\(")
 
 
 @dataclass
@@ -23,6 +27,8 @@ class Chain:
     """Each take of the conversation, after the index of its cell."""
     rows: list[tuple[int, Take]] = field(default_factory=list)
     """The same for `ask_many`, whose turns are no part of the conversation."""
+    unknown_rows: list[int] = field(default_factory=list)
+    """The cells that ask about rows, but whose saved outputs do not lead to their takes."""
     missing: list[Prompt] = field(default_factory=list)
     """The first prompt that has no take, and those below it."""
 
@@ -55,6 +61,23 @@ def find_chain(notebook: Notebook, run: PromptRun, recording: Recording, marks: 
             if not found or found[0].prompt.strip() in written:
                 break
             chain.turns.append((index, found[0]))
-        if ".ask_many(" in cell.source and not chain.rows:
-            chain.rows = [(index, take) for take in recording.rows()]
+    if recording.has_rows():
+        _add_rows(chain, notebook)
     return chain
+
+
+def _add_rows(chain: Chain, notebook: Notebook) -> None:
+    """A cell's saved outputs name the takes that its `ask_many` used when it last ran."""
+    takes, cells = chain.recording.takes, notebook.document.cells
+    shown = {index: _rows_shown(cells[index].outputs) for index in chain.run.code_cells}
+    for index, lists in shown.items():
+        ids, source = " ".join(lists).split(), cells[index].source
+        chain.rows += [(index, takes[id]) for id in ids if id in takes]
+        is_shown = lists or ("def " in source and any(shown.values()))  # By the cell that calls it.
+        if not takes.keys() >= set(ids) or (_ASKS_MANY.search(source) and not is_shown):
+            chain.unknown_rows.append(index)
+
+
+def _rows_shown(outputs: Iterable[Any]) -> list[str]:
+    saved = (output.get("metadata", {}).get(METADATA_KEY) for output in outputs)
+    return [str(each["rows"]) for each in saved if isinstance(each, dict) and "rows" in each]

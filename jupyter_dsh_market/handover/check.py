@@ -98,6 +98,7 @@ def _python_turns(needs: Needs) -> Iterator[Finding]:
     session = "|".join([r"current_session\(\)", *names])
     asking = re.compile(rf"(?m)^[^#\n]*\b(?:{session})\.ask(?:_async|_many)?\(")
     with_takes = {index for index, _ in needs.takes}
+    with_takes.update(*(chain.unknown_rows for chain in needs.chains))
     for index, source in cells:
         cell = cell_name(index)
         if index in with_takes and "%dsh compact" not in source:

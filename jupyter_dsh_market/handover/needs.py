@@ -37,7 +37,7 @@ class Needs:
             if run.session:
                 recording = self.notebook.recording(self.project, run.session)
                 chains.append(find_chain(self.notebook, run, recording, self.marks))
-        return [chain for chain in chains if chain.run.prompts or chain.takes]
+        return [chain for chain in chains if chain.run.prompts or chain.takes or chain.unknown_rows]
 
     @cached_property
     def takes(self) -> list[tuple[int, Take]]:

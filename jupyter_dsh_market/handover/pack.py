@@ -11,7 +11,8 @@ from typing import Any
 import nbformat
 from nbformat import NotebookNode
 
-from ..agent.tools.cells import PRIVATE_MARK
+from ..agent.tools.cells import PRIVATE_MARK, WITHHELD, short_id
+from ..agent.types.messages import flatten
 from ..errors import DshError, listed
 from ..system.files import replace_file, writing
 from ..system.secrets import map_strings, redact, redact_json
@@ -19,9 +20,9 @@ from .check import Finding, cell_name, examine, installs_from_its_own_folder, pi
 from .needs import Needs
 from .notebook import read_notebook
 from .packed import VERSION, Packed, is_packed_cell
+from .secrets import remove_secrets
 
 LOAD = "%load_ext jupyter_dsh_market"
-LEFT_OUT = "# dsh: private\n# Its author kept this cell private, so it was left out of this copy."
 
 _LOADS = re.compile(r"^%(?:re)?load_ext[ \t]+jupyter_dsh_market\b.*\n?", re.MULTILINE)
 _INSTALLS = re.compile(r"^[%!]pip install.*jupyter[-_]dsh[-_]market.*\n?", re.MULTILINE)
@@ -38,10 +39,12 @@ def write_packed(needs: Needs, target: Path) -> tuple[Packed, list[Finding]]:
     if problems := [f"{each.message} {each.remedy}".strip() for each in found if each.is_problem]:
         cause = f"{needs.notebook.path.name} was not packed, because it would not replay."
         raise DshError(cause, "\n".join(problems))
+    _check_contents(needs)
     pins = {id: pin for id, pin in needs.pins.items() if pin.get("kind") != "folder"}
-    packed = Packed(VERSION, pins, _recordings(needs))
     document = deepcopy(needs.notebook.document)
-    found += [*_files(needs), *_grants(needs), *_remove_secrets(document)]
+    secrets = remove_secrets(document)  # First, as it also learns those that takes may hold.
+    packed = Packed(VERSION, pins, _recordings(needs))
+    found += [*_files(needs), *_grants(needs), *secrets]
     _add_cell(document, packed)
     with writing(target):
         replace_file(target, nbformat.writes(document) + "\n")
@@ -57,13 +60,33 @@ def _check_target(target: Path, needs: Needs) -> None:
         raise DshError(f"Packing would overwrite {target.name}.", "Name another file after -o.")
 
 
+def _check_contents(needs: Needs) -> None:
+    """Refuses where the takes would carry something that the notebook no longer shows."""
+    for index in (index for chain in needs.chains for index in chain.unknown_rows):
+        cause = f"The saved output of {cell_name(index)} does not say which recorded rows it uses."
+        raise DshError(cause, "Run that cell, save the notebook, and pack it again.")
+    for at, cell in enumerate(needs.notebook.document.cells):
+        if PRIVATE_MARK.search(cell.source) and "id" in cell:
+            name = re.escape(short_id(cell.id))
+            shown = re.compile(rf'<cell id="{name}"[^\n]*\n(?!{re.escape(WITHHELD)})')
+            for index, take in needs.takes:
+                messages = (each for thread in take.threads.values() for each in thread)
+                if any(shown.search(flatten(message)) for message in messages):
+                    cause = (
+                        f"The turn in {cell_name(index)} holds {cell_name(at)}, which is private."
+                    )
+                    raise DshError(
+                        cause, "Record it again, with --live on the `%dsh session` line."
+                    )
+
+
 def _recordings(needs: Needs) -> dict[str, list[Any]]:
     """The reader's project is the notebook's own folder, so paths are made relative to that."""
     below = needs.notebook.path.parent.relative_to(needs.project).as_posix()
     folder = re.compile(rf"(<<dsh:project(?:\|[^<>]*)?>>)/{re.escape(below)}(?![\w.-])")
     recordings: dict[str, list[Any]] = {}
     for chain in needs.chains:
-        lines = chain.recording.lines(take for _, take in chain.takes)
+        lines = chain.recording.lines({take.id: take for _, take in chain.takes}.values())
         records = [json.loads(line) for line in lines]
         # A key may have become known since the turn was recorded.
         records = map_strings(redact_json(records), lambda text: folder.sub(r"\1", text))
@@ -83,7 +106,8 @@ def _files(needs: Needs) -> Iterator[Finding]:
     paths = [file.path for file in needs.files if file.is_read]
     paths += [each.origin.root for _, each in needs.components if each.origin.kind == "project"]
     if names := dict.fromkeys(shown_path(path, needs) for path in paths):
-        yield Finding("file", f"It does not carry {listed(names)}.", "Send these with it.")
+        message = f"The copy does not hold {listed(names)}."
+        yield Finding("file", message, "Its reader needs that too.")
 
 
 def _grants(needs: Needs) -> Iterator[Finding]:
@@ -93,41 +117,8 @@ def _grants(needs: Needs) -> Iterator[Finding]:
         if words[0] in ("allow", "trust") or "--trust" in words
     ]
     if lines:
-        yield Finding("permission", redact(f"Your own cells grant its reader {listed(lines)}."))
-
-
-def _remove_secrets(document: NotebookNode) -> Iterator[Finding]:
-    """Empties the private cells, and masks the keys and passwords in everything else."""
-    document.metadata.pop("widgets", None)
-    document.metadata = _masked(document.metadata)
-    private, masked = [], []
-    for index, cell in enumerate(document.cells):
-        if is_packed_cell(cell.source):
-            continue
-        if PRIVATE_MARK.search(cell.source):
-            private.append(cell_name(index))
-            cell.update(source=LEFT_OUT, metadata={})
-            cell.pop("attachments", None)
-            cell.get("outputs", []).clear()
-            continue
-        before = deepcopy(cell)
-        cell.update(source=redact(cell.source), metadata=_masked(cell.metadata))
-        for output in cell.get("outputs", ()):
-            data = output.get("data", {})
-            images = {kind: data.pop(kind) for kind in ("image/png", "image/jpeg") if kind in data}
-            output.update(_masked(output))
-            output.get("data", {}).update(images)
-        masked += [cell_name(index)] if cell != before else []
-    if private:
-        remedy = "Its reader has to write whatever later cells need from there."
-        yield Finding("secret", f"What is private was left out: {listed(private)}.", remedy)
-    if masked:
-        remedy = "Read it from the environment instead."
-        yield Finding("secret", f"A key or password was masked in {listed(masked)}.", remedy)
-
-
-def _masked(value: NotebookNode) -> Any:
-    return nbformat.from_dict(redact_json(value))
+        message = f"The copy keeps your {listed(lines)}, so its reader is not asked about that."
+        yield Finding("permission", redact(message))
 
 
 def _add_cell(document: NotebookNode, packed: Packed) -> None:

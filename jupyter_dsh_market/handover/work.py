@@ -10,7 +10,7 @@ from typing import Any
 from zlib import crc32
 
 METADATA_KEY = "dsh"
-"""An output has `answer`, `actions` or `turn` under this key."""
+"""An output has `answer`, `actions`, `rows` or `turn` under this key."""
 
 _WORKING_TOOLS = ("Python", "Bash", "Write", "Edit", "NotebookEdit", "WebFetch", "Skill")
 _TRACEBACK = re.compile(

@@ -91,10 +91,8 @@ class Recording:
         prompt = self._prompts.get((_hash(*above), cell))
         return self.following(above, prompt) if prompt else []
 
-    def rows(self) -> list[Take]:
-        """Return the takes of every row that `ask_many` has asked about."""
-        with self._lock:
-            return [take for take in self.takes.values() if take.after == _hash(*ROWS)]
+    def has_rows(self) -> bool:
+        return _hash(*ROWS) in self._following
 
     def why_missing(self, above: Sequence[str], prompt: str, repeat: int = 0) -> str:
         """Say why a prompt has no take here. Returns "" if the turn is simply new."""

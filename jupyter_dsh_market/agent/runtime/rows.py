@@ -70,6 +70,7 @@ class Rows:
         self._step = Step("rows", "Ask", {"description": f"{len(prompts):,} prompts"})
         self._usage, self._finished, self._failures_in_a_row = Usage(), 0, 0
         self._errors: list[Exception] = []
+        self._takes: set[str] = set()
 
     async def run(self, concurrency: int) -> list[Turn]:
         started = time.monotonic()
@@ -121,6 +122,7 @@ class Rows:
             return Turn(prompt, usage=state.usage, status="failed", error=redact(cause))
         finally:
             self._usage += state.usage
+            self._takes.update(filter(None, session.conversation.ids))
         self._failures_in_a_row = 0
         return replace(turn, error=state.stop or "")
 
@@ -137,4 +139,5 @@ class Rows:
         replayed = all(turn.replayed for turn in self.turns)
         model = next((turn.model for turn in self.turns if turn.model), "")
         whole = Turn("", usage=self._usage, model=model, seconds=seconds, replayed=replayed)
-        self._ctx.emit(TurnEnded(replace(whole, status="interrupted") if is_cut else whole))
+        whole = replace(whole, status="interrupted") if is_cut else whole
+        self._ctx.emit(TurnEnded(whole, tuple(sorted(self._takes))))

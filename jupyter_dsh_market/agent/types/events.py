@@ -148,6 +148,8 @@ class TurnEnded:
     """The last event of every turn, however it ends."""
 
     turn: Turn
+    rows: tuple[str, ...] | None = None
+    """For `ask_many`, the ids of the takes that its rows have in the recording."""
 
 
 Event = TurnStarted | TextDelta | ReplyEnded | StepChanged | StepProgress | Notice | TurnEnded

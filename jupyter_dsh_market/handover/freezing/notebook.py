@@ -13,6 +13,7 @@ from ...system.files import replace_file
 from ..chains import find_chain
 from ..notebook import Notebook, Prompt
 from ..packed import is_packed_cell
+from ..secrets import remove_secrets
 from .cells import Cell, CellWriter
 from .paths import FrozenPaths
 from .turns import ShownTurn, turn_in_outputs, turn_in_take
@@ -56,6 +57,7 @@ def freeze_notebook(notebook: Notebook, output: Path, loadout: Loadout) -> Froze
         writer.warnings.clear()
         cells += new
     document = nbformat.from_dict({**notebook.document, "cells": cells})
+    warnings += [f"In the copy: {each.message} {each.remedy}" for each in remove_secrets(document)]
     paths.make_copies()
     replace_file(output, nbformat.writes(document) + "\n")
     return Frozen(len(turns), [each.as_posix() for each in paths.copies], warnings)

@@ -43,6 +43,11 @@ def steps_metadata(marks: PathMarks, steps: Iterable[Step]) -> Metadata:
     return {METADATA_KEY: {"actions": actions}}
 
 
+def rows_metadata(takes: Iterable[str]) -> Metadata:
+    """Names the takes that one `ask_many` used, so that `pack` carries no others."""
+    return {METADATA_KEY: {"rows": " ".join(takes)}}
+
+
 class TurnHashes:
     """Says what each answer of one session was an answer to."""
 

@@ -16,7 +16,7 @@ from ...system.secrets import map_strings
 from . import drawings
 from .area import Output, OutputArea
 from .drawings import StepTree
-from .metadata import ANSWER, TurnHashes, steps_metadata
+from .metadata import ANSWER, TurnHashes, rows_metadata, steps_metadata
 
 if TYPE_CHECKING:
     from ...agent.replay.paths.marks import PathMarks
@@ -88,7 +88,7 @@ class TurnView:
                 notice = replace(event, details=self._shorten(event.details))
                 self.area.add(partial(drawings.notice, notice), final=True)
             case events.TurnEnded():
-                self._end(event.turn)
+                self._end(event.turn, event.rows)
         if not self.running:
             self.area.flush()
 
@@ -158,14 +158,16 @@ class TurnView:
             data = {image.media_type: b64encode(image.data).decode(), "text/plain": "[image]"}
             self.area.add_bundle(lambda: data, final=True)
 
-    def _end(self, turn: events.Turn) -> None:
+    def _end(self, turn: events.Turn, rows: tuple[str, ...] | None) -> None:
         self.running = False
         self._end_reply(discarded=False)
         for _, output in self._steps.values():
             output.final = True
         if has_footer(turn):
             output = self.area.add(partial(drawings.footer, turn), final=True)
-            if self._marks and self._hashes:
+            if rows is not None:
+                output.metadata = rows_metadata(rows)
+            elif self._marks and self._hashes:
                 output.metadata = self._hashes.metadata(self._marks, self.area.request, turn)
             if turn.seconds >= LONG_TURN_SECONDS and turn.status != "interrupted":
                 title = "The agent has answered" if turn.status == "done" else "The agent stopped"

@@ -1,5 +1,6 @@
 """What a large open notebook adds to a turn, in JupyterLab and Chromium."""
 
+import time
 from base64 import b64encode
 from io import BytesIO
 from random import Random
@@ -16,11 +17,13 @@ from .model import PROMPT, Stopwatch
 CELLS = 1000
 ROUNDS = 15
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
-# The clock starts in the kernel, so that JupyterLab's own work on a long notebook is left out.
-CLOCK = """import time
-get_ipython().events.register(
-    "pre_run_cell", lambda _: open("began", "w").write(str(time.perf_counter()))
-)  # dsh: private"""
+# The clock starts as JupyterLab hands the cell to the kernel's connection. So it leaves out
+# JupyterLab's own work on a long notebook, and includes ours in the page.
+CLOCK = """() => {
+    const { kernel } = jupyterapp.shell.currentWidget.sessionContext.session;
+    const requestExecute = kernel.requestExecute;
+    kernel.requestExecute = (...args) => (window.began = Date.now(), requestExecute(...args));
+}"""
 
 
 def figures(bench):
@@ -42,21 +45,34 @@ def figures(bench):
     yield Figure(f"{work}, size", size - floor_size, "its request", floor_size, unit="kB")
 
 
-def open_notebook(tab, count):
+def cells_with_outputs(count):
     """Every other cell has a 70 kB plot, and the rest, with the last, have 30 kB of text."""
     Image.frombytes("L", (229, 229), Random(0).randbytes(229**2)).save(png := BytesIO(), "png")
     plot = v4.new_output("display_data", {"image/png": b64encode(png.getvalue()).decode()})
     text = v4.new_output("stream", text="epoch 1, loss 0.25, auc 0.901\n" * 1000)
-    cells = [
+    return [
         v4.new_code_cell(
             f"value_{n} = fit(data, {n})\nshow(value_{n})", outputs=[(plot, text)[n % 2]]
         )
         for n in range(count)
     ]
-    cells = [v4.new_code_cell(f"{LOAD}\n{CLOCK}"), *cells, v4.new_code_cell(f"%%dsh\n{PROMPT}")]
+
+
+def wait_until_quiet(tab):
+    """JupyterLab goes on drawing the cells of a long notebook for a while after it has opened."""
+    tab.page.wait_for_function(
+        "() => jupyterapp.shell.currentWidget.content.widgets.every(cell => !cell.isPlaceholder())",
+        polling=1000,
+    )
+
+
+def open_notebook(tab, count):
+    cells = cells_with_outputs(count)
+    cells = [v4.new_code_cell(LOAD), *cells, v4.new_code_cell(f"%%dsh\n{PROMPT}")]
     name = f"cells-{count}.ipynb"
     write(v4.new_notebook(cells=cells, metadata={"kernelspec": KERNEL}), tab.server.folder / name)
     tab.visit(f"lab/workspaces/{count}/tree/{name}").wait_for_kernel(name)
+    tab.page.evaluate(CLOCK)
     tab.run(0)
     tab.last = count + 1
     return tab
@@ -72,4 +88,5 @@ def turn(tab, model, *holding):
     tab.wait_for_kernel(f"cells-{tab.last - 1}.ipynb")
     arrival, body = model.arrivals[0]
     assert all(text.encode() in body for text in (PROMPT, *holding))
-    return (arrival - float((tab.server.folder / "began").read_text())) * 1000, len(body) / 1000
+    arrival += time.time() - time.perf_counter()
+    return arrival * 1000 - tab.page.evaluate("began"), len(body) / 1000

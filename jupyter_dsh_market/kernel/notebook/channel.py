@@ -8,6 +8,9 @@ The other end is `labextension/src/lab/notebook/channel.ts`. The exchange has th
    that it names does the work.
 3. The page replies on the control channel, which the kernel reads even while a cell blocks.
 
+A page with a long notebook is slow to reply while it draws. So if a cell will start at once, the
+page sends the replies that it expects to be asked for along with that cell. Each is used only once.
+
 While a request waits, the kernel calls the roll every second. If its page stays silent and another
 page of the same notebook answers, as happens after a reload, that page gets the request.
 
@@ -30,6 +33,7 @@ from ..compat import create_comm, receive_on_control_channel
 TARGET = "jupyter_dsh_market.notebook"
 ADDRESS_KEY = "dshPage"
 """The key under which the metadata of an `execute_request` holds the page's address."""
+EARLY_REPLIES_KEY = "dshReplies"
 
 ROLL_CALL_SECONDS = 1
 CALLS_BEFORE_HANDOVER = 3
@@ -78,6 +82,10 @@ class NotebookPage:
             PageGoneError: No page shows the notebook any more.
             DshError: The operation threw an error.
         """
+        early = _running_request().get("metadata", {}).get(EARLY_REPLIES_KEY, [])
+        for index, each in enumerate(early):
+            if (each["operation"], each["arguments"]) == (operation, arguments):
+                return early.pop(index)["result"]
         request_id = uuid4().hex
         replies: asyncio.Queue[Message] = asyncio.Queue()
         loop = asyncio.get_running_loop()
@@ -142,7 +150,7 @@ def register(shell: Any) -> None:
 
 def open_page() -> NotebookPage | None:
     """Returns the page whose request the kernel is running, or None if it lacks our extension."""
-    message = getattr(_shell, "parent_header", None) or {}
+    message = _running_request()
     if address := message.get("metadata", {}).get(ADDRESS_KEY):
         return _page_at(address)
     # A request for completions has no metadata, but it comes from a connection that we may know.
@@ -155,6 +163,10 @@ def listen(event: str, listener: Callable[[NotebookPage, Any], object]) -> None:
     It is called on the kernel's control thread, so it has to return at once.
     """
     _listeners[event] = listener
+
+
+def _running_request() -> Message:
+    return getattr(_shell, "parent_header", None) or {}
 
 
 def _page_at(address: Message) -> NotebookPage:

@@ -4,6 +4,7 @@ from playwright.sync_api import expect
 
 from tests.support.browser import Tab, serve, write_notebook
 from tests.support.model import call
+from tests.support.processes import until
 
 SETUP = "%load_ext jupyter_dsh_market"
 TABLE = """import matplotlib.pyplot as plt
@@ -13,6 +14,13 @@ display(HTML(f'<table><tr><th>South</th></tr><tr><td>{7 * 9}</td></tr></table>')
 bars = {'data': [{'type': 'bar', 'y': [2 * 4, 3 * 5]}]}
 display({'application/vnd.plotly.v1+json': bars}, raw=True)
 plt.plot([1, 2]);"""
+WAIT = "import os, time\nwhile not os.path.exists('go'): time.sleep(0.05)"
+NOTE_REQUESTS = """() => {
+    window.requests = [];
+    jupyterapp.shell.currentWidget.sessionContext.iopubMessage.connect(
+        (_, { content }) => requests.push(content.data?.operation),
+    );
+}"""
 
 
 def change(tab, script):
@@ -41,8 +49,14 @@ def test_a_turn_sees_the_cells_on_screen_and_follows_their_order(model, lab):
     expect(lab.cell(4).get_by_text("North 42")).to_be_visible()
 
     change(lab, "notebook.deleteCell(4)")
+    lab.wait_for_kernel()
+    lab.page.evaluate(NOTE_REQUESTS)
     expect(lab.run(4)).to_contain_text("Three.")
     assert "First?" not in model.sent()
+    # The cells went along with the prompt, so the kernel did not have to ask for them.
+    assert set(lab.page.evaluate("requests")) == {None, "sources"}
+    assert all(text in model.sent() for text in ("Unsaved title", "North 42"))
+    assert "salary = " not in model.sent()
 
     lab.cell(4).locator(".cm-content").click()
     lab.page.keyboard.press("Control+End")
@@ -51,6 +65,19 @@ def test_a_turn_sees_the_cells_on_screen_and_follows_their_order(model, lab):
     expect(lab.page.locator(".jp-Completer")).to_contain_text("# unsaved title")
     expect(lab.page.locator(".jp-Completer-item")).to_have_count(2)
     expect(lab.page.locator(".jp-Completer")).not_to_contain_text("salary")
+    lab.page.keyboard.press("Escape")
+
+    # A prompt that had to queue sees the cells as they are when it starts.
+    change(lab, f"notebook.insertCell(0, {{ cell_type: 'code', source: {WAIT!r} }})")
+    change(lab, "notebook.cells[5].setSource('%%dsh\\nFourth?')")
+    model.script("Four.")
+    lab.run(0)
+    answer = lab.run(5)
+    expect(lab.cell(5).locator(".jp-InputPrompt")).to_have_text("[*]:")
+    change(lab, "notebook.cells[2].setSource('<!-- dsh: private -->\\n# Unsaved title')")
+    (lab.server.folder / "go").touch()
+    expect(answer).to_contain_text("Four.")
+    assert "Unsaved title" not in model.sent()
 
 
 def test_notebook_7_shows_the_cells_too(browser, model, home, project):
@@ -60,6 +87,7 @@ def test_notebook_7_shows_the_cells_too(browser, model, home, project):
     with serve("notebook") as server, (tab := Tab(browser, server)).page:
         tab.visit("notebooks/work/a.ipynb").wait_for_kernel("a.ipynb")
         tab.run(0)
+        until(lambda: tab.has_imported("pydantic_ai"))  # A notebook with a prompt gets ready.
         expect(tab.run(2)).to_contain_text("A cell.")
     assert "in the open notebook, a.ipynb" in model.sent()
     assert 'state="not run">\nnot_run = 1' in model.sent()

@@ -10,7 +10,7 @@ import type { IOutput } from '@jupyterlab/nbformat';
 import type { NotebookPanel } from '@jupyterlab/notebook';
 
 import { PROMPT_START } from '../prompts/syntax';
-import { handle } from './channel';
+import { anticipate, type EarlyReply, handle } from './channel';
 import { type OutputLimits, trimOutput } from './outputs';
 
 /** agent/tools/cells.py has the same pattern, for cells that do not come from a page. */
@@ -22,6 +22,8 @@ const PACKED = /^\s*%%dsh_pack\b/;
 const COMMAND = /^\s*(%dsh\b|%(re)?load_ext jupyter_dsh_market\b|$)/;
 /** Far more than is shown of a line, so that the secret filter sees a long credential whole. */
 const LONGEST_LINE = 1000;
+/** What kernel/notebook/context.py asks for. Should it ask for anything else, it only waits longer. */
+const NEAREST = { count: 12, characters: 5000, room: 1_000_000 };
 
 /** Whether the user has marked the cell as never to be sent to a model. */
 export function isPrivate(cell: ICellModel): boolean {
@@ -92,6 +94,25 @@ function contents(panel: NotebookPanel, { ids, images, characters, room }: Cells
   });
 }
 
+/** A turn starts by asking for the outline, and then for the nearest cells that are no prompts. */
+function startOfTurn(panel: NotebookPanel, code: string, cellId: unknown): EarlyReply[] {
+  if (!PROMPT_START.test(code)) return [];
+  const outlines = cellsOf(panel).map(outline);
+  const index = outlines.findIndex(({ id }) => id === cellId);
+  const above = outlines.slice(0, Math.max(index, 0)).filter(each => each.start || each.is_private);
+  const { count, ...limits } = NEAREST;
+  const nearest = above.filter(({ start }) => start && !PROMPT_START.test(start)).slice(-count);
+  const request = {
+    ids: nearest.map(({ id }) => id).reverse(),
+    images: above.slice(-1).map(({ id }) => id),
+    ...limits,
+  };
+  return [
+    { operation: 'outline', arguments: {}, result: outlines },
+    { operation: 'cells', arguments: request, result: contents(panel, request) },
+  ];
+}
+
 export const cellsPlugin: JupyterFrontEndPlugin<void> = {
   id: 'jupyter-dsh-market:cells',
   description: 'Shows the agent the cells of the open notebook.',
@@ -99,6 +120,7 @@ export const cellsPlugin: JupyterFrontEndPlugin<void> = {
   activate() {
     handle('outline', panel => cellsOf(panel).map(outline));
     handle('cells', contents);
+    anticipate(startOfTurn);
     handle('save', panel => panel.context.save());
   },
 };

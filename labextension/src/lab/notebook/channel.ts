@@ -9,6 +9,7 @@ import { type Kernel, KernelMessage } from '@jupyterlab/services';
 import { Signal } from '@lumino/signaling';
 
 import { hasLoadedExtension } from '../kernel';
+import { watchIdle } from './idle';
 
 const TARGET = 'jupyter_dsh_market.notebook';
 /** A reply is kept this long, in case the connection dropped it and the kernel asks again. */
@@ -29,16 +30,35 @@ interface Request {
 
 type Reply = { working: boolean } | { result: unknown } | { error: string };
 
+/** The reply to a request that the kernel has not made yet. */
+export interface EarlyReply {
+  operation: string;
+  arguments: object;
+  result: unknown;
+}
+
+/** Returns the replies that running `code` in the cell `cellId` is likely to need first. */
+type Anticipation = (panel: NotebookPanel, code: string, cellId: unknown) => EarlyReply[];
+
 const operations = new Map<string, Operation>();
+const anticipations: Anticipation[] = [];
 const jobs = new Map<string, { reply: Reply; controller: AbortController }>();
 const addressed = new WeakSet<Kernel.IKernelConnection>();
 
 /** Emitted when a notebook has connected, or reconnected, to a kernel that loaded the extension. */
 export const connected = new Signal<object, NotebookPanel>({});
 
+/** Emitted when a notebook's kernel has run the last of its queued cells. */
+export const becameIdle = new Signal<object, NotebookPanel>({});
+
 /** Registers what `await page.request(name, **args)` does. The kernel gets its result or error. */
 export function handle(name: string, operation: Operation): void {
   operations.set(name, operation);
+}
+
+/** Registers replies to send along with a cell, so that the kernel need not wait for the page. */
+export function anticipate(anticipation: Anticipation): void {
+  anticipations.push(anticipation);
 }
 
 /** Calls the kernel's listener for `event`, even while a cell runs. There is no reply. */
@@ -97,15 +117,27 @@ async function answer(panel: NotebookPanel, request: Request): Promise<void> {
   setTimeout(() => jobs.delete(id), KEEP_REPLY_MS);
 }
 
-/** Adds the page's address to each `execute_request`. JupyterLab has no hook for its metadata. */
+/**
+ * Adds the page's address to each `execute_request`. JupyterLab has no hook for its metadata.
+ *
+ * A cell that has to queue gets no early replies, because the notebook may change meanwhile.
+ */
 function addAddress(kernel: Kernel.IKernelConnection, view: () => NotebookPanel | undefined): void {
   if (addressed.has(kernel)) return;
   addressed.add(kernel);
   const requestExecute = kernel.requestExecute.bind(kernel);
+  const isIdle = watchIdle(kernel, () => {
+    const panel = view();
+    if (panel) becameIdle.emit(panel);
+  });
   kernel.requestExecute = (content, disposeOnDone, metadata) => {
     const panel = view();
-    const address = panel && { dshPage: addressOf(panel) };
-    return requestExecute(content, disposeOnDone, { ...metadata, ...address });
+    if (!panel) return requestExecute(content, disposeOnDone, metadata);
+    const dshReplies = isIdle()
+      ? anticipations.flatMap(each => each(panel, content.code, metadata?.cellId))
+      : [];
+    const ours: object = { dshPage: addressOf(panel), dshReplies };
+    return requestExecute(content, disposeOnDone, { ...metadata, ...ours });
   };
 }
 

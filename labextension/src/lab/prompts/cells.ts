@@ -4,6 +4,7 @@ import { NotebookActions, type Notebook, type NotebookPanel } from '@jupyterlab/
 import { LOAD_EXTENSION } from '../../api/notebook';
 import { loadExtension } from '../kernel';
 import { tellKernel } from '../notebook/channel';
+import { PROMPT_START } from './syntax';
 
 const LOADS_EXTENSION = /^[ \t]*%(re)?load_ext[ \t]+jupyter_dsh_market\b/m;
 
@@ -15,6 +16,12 @@ export function reportTyping(panel: NotebookPanel | null): void {
   if (!panel || Date.now() - lastReport < TYPING_REPORT_MS) return;
   lastReport = Date.now();
   if (isPython(panel)) tellKernel(panel, 'typing a prompt');
+}
+
+/** Lets an idle kernel import what a turn needs, for a prompt that is run without being typed in. */
+export function reportPrompts(panel: NotebookPanel): void {
+  const cells = isPython(panel) ? panel.model!.sharedModel.cells : [];
+  if (cells.some(cell => PROMPT_START.test(cell.getSource()))) tellKernel(panel, 'has a prompt');
 }
 
 /** Whether the agent could work in this notebook. One that names no language may be Python. */

@@ -5,7 +5,8 @@ import { INotebookTracker } from '@jupyterlab/notebook';
 
 import { trans } from '../../translation';
 import { promptIcon } from '../icons';
-import { addPromptCell, isPython, reportTyping } from './cells';
+import { becameIdle } from '../notebook/channel';
+import { addPromptCell, isPython, reportPrompts, reportTyping } from './cells';
 import { proseWhilePrompt } from './prose';
 import { addSnippetButtons } from './snippets';
 
@@ -28,6 +29,7 @@ function activate(
   notebooks.currentChanged.connect(() => app.commands.notifyCommandChanged(ADD_PROMPT));
   palette?.addItem({ command: ADD_PROMPT, category: trans.__('Agent') });
 
+  becameIdle.connect((_, panel) => reportPrompts(panel));
   const onTyping = () => reportTyping(notebooks.currentWidget);
   editors.addExtension({
     name: 'jupyter-dsh-market:prompts',

@@ -22,7 +22,7 @@ from .market_view import notebook_panel
 from .notebook import channel
 from .notebook.ran_cells import track_cells
 from .request import current_request, in_kernel
-from .warm_up import prepare_for_turn
+from .warm_up import import_for_turn, prepare_for_turn
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
@@ -50,6 +50,7 @@ def register(shell: InteractiveShell) -> None:
     if in_kernel(shell):
         notebook_panel.register(shell)
         channel.register(shell)
+        channel.listen("has a prompt", lambda page, data: import_for_turn())
         channel.listen("typing a prompt", lambda page, data: prepare_for_turn())
 
 

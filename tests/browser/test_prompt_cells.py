@@ -18,33 +18,22 @@ def sources(tab):
     )
 
 
-def has_imported_the_model_library(tab):
-    return tab.page.evaluate(
-        """async () => {
-            const user_expressions = { found: "'pydantic_ai' in __import__('sys').modules" };
-            const { kernel } = jupyterapp.shell.currentWidget.sessionContext.session;
-            const request = kernel.requestExecute({ code: '', silent: true, user_expressions });
-            const { content } = await request.done;
-            return content.user_expressions.found.data['text/plain'] === 'True';
-        }"""
-    )
-
-
 def test_a_prompt_is_added_typed_as_prose_and_answered_with_code_to_insert(desk, shared_model):
     page, keyboard = desk.page, desk.page.keyboard
     (desk.server.folder / "sales 2024.csv").write_text("region\nNorth\n")
     desk.open_notebook("df = dates = 41", name="prose.ipynb")
     desk.run(0)
-    assert not has_imported_the_model_library(desk)
+    assert not desk.has_imported("pydantic_ai")
     page.locator(".jp-NotebookPanel-toolbar [data-command='dsh:add-prompt']").click()
     prompt = desk.cell(2)
     expect(prompt.locator(".cm-content")).to_be_focused()
     expect(desk.cell(1).locator(".jp-InputPrompt")).to_have_text("[2]:")
+    # Only typing goes as far as to load anyio's networking.
     until(
         lambda: (
             keyboard.type("x")
             or keyboard.press("Backspace")
-            or has_imported_the_model_library(desk)
+            or desk.has_imported("anyio._backends")
         )
     )
 

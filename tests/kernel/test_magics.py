@@ -4,10 +4,18 @@ import sys
 import pytest
 
 from tests.support.kernel import start_kernel
+from tests.support.model import call
+from tests.support.page import ScriptedNotebook
 from tests.support.repositories import commit, marketplace, skill, write_tree
 
 HEAVY = {"pydantic_ai", "openai", "mcp", "git", "jsonschema", "ipywidgets", "anywidget", "rich"}
 MEMORY = "__import__('psutil').Process().memory_info().rss"
+MODULES = "list(__import__('sys').modules)"
+UNTIL_PREPARED = """import sys, threading, time
+def is_preparing():
+    return any(thread.name == "dsh-prepare" for thread in threading.enumerate())
+while "jsonschema" not in sys.modules or is_preparing():
+    time.sleep(0.01)"""
 
 
 def test_loading_imports_nothing_heavy_and_the_model_library_waits_to_be_wanted(model):
@@ -15,11 +23,26 @@ def test_loading_imports_nothing_heavy_and_the_model_library_waits_to_be_wanted(
         before = kernel.value(MEMORY)
         kernel.do("%load_ext jupyter_dsh_market")
         assert kernel.value(MEMORY) - before < 15_000_000
-        assert not HEAVY & set(kernel.value("list(__import__('sys').modules)"))
+        assert not HEAVY & set(kernel.value(MODULES))
         kernel.do("%dsh list")
         assert not kernel.value("'pydantic_ai' in __import__('sys').modules")
         kernel.do("%dsh model")
         kernel.do("import sys, time\nwhile 'pydantic_ai' not in sys.modules: time.sleep(0.01)")
+
+
+def test_typing_a_prompt_leaves_the_first_turn_no_library_to_import_and_sends_nothing(model):
+    with start_kernel() as kernel:
+        kernel.do("%load_ext jupyter_dsh_market")
+        page = ScriptedNotebook(kernel)
+        page.add("prompt", "%%dsh\nWhat is here?")
+        page.tell(kernel.client, "typing a prompt")
+        kernel.do(UNTIL_PREPARED)
+        before = set(kernel.value(MODULES))
+        assert not model.requests
+        model.script(call("Glob", pattern="*"), "Nothing.")
+        assert "Nothing." in page.run("prompt").text
+        late = {name.partition(".")[0] for name in set(kernel.value(MODULES)) - before}
+        assert not late & {*HEAVY, "anyio", "httpx2", "httpcore2", "markdown_it"}
 
 
 def test_a_report_has_a_rich_and_a_plain_form_and_other_peoples_text_stays_text(kernel, tmp_path):

@@ -196,6 +196,19 @@ class Tab:
             arg=name,
         )
 
+    def has_imported(self, module):
+        """Whether the current notebook's kernel has begun to import `module`."""
+        return self.page.evaluate(
+            """async module => {
+                const user_expressions = { found: `'${module}' in __import__('sys').modules` };
+                const { kernel } = jupyterapp.shell.currentWidget.sessionContext.session;
+                const request = kernel.requestExecute({ code: '', silent: true, user_expressions });
+                const { content } = await request.done;
+                return content.user_expressions.found.data['text/plain'] === 'True';
+            }""",
+            module,
+        )
+
     def cell(self, index):
         return self.page.locator(".jp-NotebookPanel:visible .jp-Cell").nth(index)
 

@@ -9,7 +9,7 @@ import site
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from importlib import invalidate_caches
 from importlib.metadata import EntryPoint, distributions
 from importlib.util import find_spec
@@ -89,7 +89,7 @@ class PluginContext:
 class PythonPlugins(Extension):
     def __init__(self) -> None:
         self._plugins: dict[EntryPoint, PluginContext | DshError] = {}
-        self._fingerprint: list[int] | None = None
+        self._fingerprint: tuple[int, ...] | None = None
         self._turn: object = None
         self._reported: set[EntryPoint] = set()
 
@@ -102,7 +102,7 @@ class PythonPlugins(Extension):
             invalidate_caches()
             self._plugins = {
                 point: self._plugins.get(point) or _apply(point, config, ctx)
-                for point in sorted(_entry_points(ctx), key=lambda point: point.name)
+                for point in installed_plugins(ctx)
                 if point.name not in disabled
             }
         for point, plugin in self._plugins.items():
@@ -133,23 +133,27 @@ class PythonPlugins(Extension):
         return passages
 
 
-def _import_path_fingerprint(ctx: ExtensionContext) -> list[int]:
+def _import_path_fingerprint(ctx: ExtensionContext) -> tuple[int, ...]:
     """Returns folder times that change when pip runs. The busy working folder is left out."""
     times = []
     for entry in set(sys.path) - {"", str(ctx.cwd)}:
         with suppress(OSError):  # `sys.path` may list folders that do not exist.
             times.append(Path(entry).stat().st_mtime_ns)
-    return sorted(times)
+    return tuple(sorted(times))
 
 
-def _entry_points(ctx: ExtensionContext) -> list[EntryPoint]:
+def installed_plugins(ctx: ExtensionContext) -> list[EntryPoint]:
     """Finds installed plugins, but none in the project, since cloning must not install code."""
-    path = [entry for entry in sys.path if not _is_in_project(Path(entry), ctx)]
-    return [
-        point
-        for each in distributions(path=path)
-        for point in each.entry_points.select(group=GROUP)
-    ]
+    path = tuple(entry for entry in sys.path if not _is_in_project(Path(entry), ctx))
+    return _entry_points(path, _import_path_fingerprint(ctx))
+
+
+@lru_cache(maxsize=1)
+def _entry_points(path: tuple[str, ...], _fingerprint: tuple[int, ...]) -> list[EntryPoint]:
+    """This reads a file of every installed package, so it is done again only after a change."""
+    packages = distributions(path=list(path))
+    points = (point for each in packages for point in each.entry_points.select(group=GROUP))
+    return sorted(points, key=lambda point: point.name)
 
 
 def _is_in_project(path: Path, ctx: ExtensionContext) -> bool:

@@ -22,6 +22,13 @@ VARIABLES = {
     "api_key": "{!r}",
     "config": "{{'db': {{'password': {!r}}}}}",
     "client": "__import__('types').SimpleNamespace(api_key={!r})",
+    "_secret": "{!r}.encode()",
+    "logins": "[{{'password': {!r}}}]",
+    "account": "__import__('collections').namedtuple('Account', 'password')({!r})",
+    "Settings": "type('Settings', (), {{'token': {!r}}})",
+    "db_password": "__import__('pydantic').SecretStr({!r})",
+    "keys": "__import__('pandas').DataFrame({{'Secret access key': [{!r}]}})",
+    "given": "list(dict(password={!r}).values())",
 }
 UNLABELLED = ("note", "pair")
 """Nothing marks these as credentials. Inspect hides them, but their cells have to be private."""
@@ -30,6 +37,8 @@ import base64, json, logging, os, subprocess, urllib.parse
 import pandas as pd
 from IPython.display import HTML, JSON, display
 print(api_key, creds[1], client.api_key, config, headers, odbc.split(';'), sep='\\n')
+print(_secret, *logins[0].values(), account[0], Settings.token, db_password.get_secret_value())
+print(keys, given)
 print(*pwd, sep='')
 print(base64.b64encode(f'ann:{pwd}'.encode()), urllib.parse.quote(api_key))
 os.environ['SERVICE_TOKEN'] = open('rotated').read()
@@ -60,6 +69,7 @@ def test_planted_credentials_reach_no_request_output_recording_or_log(
     config = {"LogSettings": {"level": "debug", "file": str(log)}}
     lines = [form.replace("§", plant()) for form in LABELLED]
     lines += (plant(prefix) for prefix in TOKEN_PREFIXES)
+    lines.append(f"WEATHER_KEY=4f9a7c21{plant()}")
     random.shuffle(lines)
     write_tree(home, {".jupyter/jupyter_dsh_config.json": json.dumps(config)})
     write_tree(project, {"notes.py": "\n".join(lines), "rotated": plant(), "token.txt": plant()})

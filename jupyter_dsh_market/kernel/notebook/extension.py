@@ -25,7 +25,7 @@ from ...agent.types.tool import Call, Result, Tool
 from ...connectors.event_loop import wait_for
 from ...errors import DshError, NotFoundError
 from ...system.colab import colab_cells, in_colab
-from ...system.secrets import redact
+from ...system.secrets import learn_secrets, redact
 from ..request import current_request
 from .cells import CellOutline, CellsInColab, CellsOnScreen, CellSource, CellsThatRan
 from .channel import PageGoneError, open_page
@@ -59,6 +59,8 @@ class OpenNotebook(Extension):
         self._ran = track_cells(shell)
         self._read = replace(READ, run=self._run_read)
         self._look: _Look | None = None
+        self._learned = 0
+        """The serial of the last cell whose source was searched for keys."""
         self._asked: dict[str, str] = {}
         """The prompt that each cell last asked in this session."""
 
@@ -69,6 +71,10 @@ class OpenNotebook(Extension):
             raise DshError(
                 "This cell is marked private, so it is not sent.", "Remove the mark to run it."
             )
+        for cell in self._ran.finished().values():  # A key may be in no variable of its name.
+            if cell.serial > self._learned:
+                learn_secrets(cell.source)
+                self._learned = cell.serial
         look = await self._look_at_notebook(ctx)
         if private := {each.id for each in look.cells if each.is_private}:
             conversation.rewrite(partial(without_cells, ids=private))

@@ -19,6 +19,7 @@ from .frames import is_table, shape
 
 LONGEST_TEXT = 2_000
 LONGEST_FIELD_NAME = 40
+MOST_LOGINS = 20
 LARGEST_SORTED = 100_000
 MOST_ITEMS = (30, 8, 3)
 """How many items of a container are shown, at each depth."""
@@ -47,6 +48,15 @@ def names_secret(name: object) -> bool:
 @lru_cache(maxsize=8192)  # each column of a table has the same labels
 def _is_secret_heading(name: str) -> bool:
     return is_secret_name(re.sub(r"\W+", "_", name)) or name_kind(name) in ("certain", "likely")
+
+
+def secret_columns(frame: Any) -> dict[str, list[Any]]:
+    """Return the columns with a secret's name, if a pandas frame is as small as a file of keys."""
+    try:
+        names = filter(names_secret, frame.columns) if max(frame.shape) <= MOST_LOGINS else ()
+        return {str(name): frame[name].tolist() for name in names}
+    except Exception:  # A subclass can raise anything, and a name may be used twice.
+        return {}
 
 
 def holds_text(value: object) -> bool:

@@ -35,7 +35,7 @@ from .checksums import checksum, whole_hash
 from .frames import is_table, shape
 from .hints import hint_for
 from .outlines import newest_outlines, outline
-from .samples import brief
+from .samples import brief, secret_columns
 from .summaries import summarise
 from .uncomputed import uncomputed_table
 
@@ -84,7 +84,7 @@ class Namespace(Extension, CodeHost):
     def __init__(self, shell: InteractiveShell | None) -> None:
         self._shell = shell
         self._last_error = track_errors(shell) if shell else None
-        watch_variables(self.variables)
+        watch_variables(self._possible_secrets)
         self._tools = (
             Tool("Python", PYTHON, PYTHON_SCHEMA, self._python, editable_argument="code"),
             Tool("Inspect", INSPECT, INSPECT_SCHEMA, self._inspect, effect="none"),
@@ -103,6 +103,17 @@ class Namespace(Extension, CodeHost):
             if isinstance(name, str)
             and not name.startswith("_")
             and not issubclass(type(value), ModuleType)
+            and not (name in hidden and hidden[name] is value)
+        }
+
+    def _possible_secrets(self) -> dict[str, object]:
+        """Unlike `variables`, this has modules and private names, and small tables' keys."""
+        hidden = self._shell.user_ns_hidden if self._shell else {}
+        return {
+            name: secret_columns(value) if library(value, "pandas.DataFrame") else value
+            for name, value in self.values.copy().items()
+            if isinstance(name, str)
+            and not name.startswith("__")
             and not (name in hidden and hidden[name] is value)
         }
 

@@ -9,14 +9,15 @@ import json
 import os
 import re
 import threading
-from collections import deque
+from collections import OrderedDict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import lru_cache
-from types import FunctionType, ModuleType
+from types import FunctionType, MemberDescriptorType, ModuleType
 from typing import Any
 from urllib.parse import quote, quote_plus
 
-from .names import is_credential, is_secret_variable, looks_random, name_kind
+from .names import is_credential, is_generated_key, is_secret_variable, name_kind
 from .patterns import find_credentials
 
 SHORTEST_SECRET = 6
@@ -24,6 +25,8 @@ MOST_REMEMBERED = 256
 """A key stays masked after its variable has changed, until this many newer ones were seen."""
 LONGEST_VALUE = 10_000
 LARGEST_CONTAINER = 200
+MOST_RECORDS = 8
+"""Of a list, only this many dicts are looked into, as more would be data and not settings."""
 MOST_NESTED_VALUES = 2_000
 
 ANY_URL_PASSWORD = re.compile(r"(://[^\s/:@]*):([^\s/@]+)@")
@@ -98,13 +101,14 @@ def _remember(values: Iterable[str]) -> frozenset[str]:
 
 
 def _in_variables() -> Iterator[str]:
-    """Looks into small containers and objects too, level by level. It runs none of their code."""
-    waiting = deque(_variables().items())
+    """Look into small containers and objects too, level by level. None of their code is run."""
+    waiting: deque[tuple[str, Any]] = deque(_variables().items())
     room = MOST_NESTED_VALUES
     while waiting:
         name, value = waiting.popleft()
-        if type(value) is str:
-            yield from _in_value(name, value) if len(value) <= LONGEST_VALUE else ()
+        if type(value) in (str, bytes):
+            if len(value) <= LONGEST_VALUE:
+                yield from _in_value(name, value if type(value) is str else value.decode("latin-1"))
         elif room > 0:
             members = _members(name, value)
             room -= len(members)
@@ -112,31 +116,51 @@ def _in_variables() -> Iterator[str]:
 
 
 def _members(name: str, value: Any) -> list[tuple[str, object]]:
+    """Return what a value holds, each under the name that says whether it is a credential."""
     kind = type(value)
     if kind is tuple or kind is list:
         if _LOGIN_NAME.search(name) and len(pair := value[:3]) == 2:  # a user and a password
             return [("password", pair[1])]
-        singular = name.removesuffix("s")
-        items = value[:LARGEST_CONTAINER] if name_kind(singular) else ()
-        return [(singular, item) for item in items]
-    if issubclass(kind, ModuleType | FunctionType | type):
-        return []
+        if name_kind(singular := name.removesuffix("s")):
+            return [(singular, item) for item in value[:LARGEST_CONTAINER]]
+        return [("", item) for item in value[:MOST_RECORDS] if type(item) is dict]
+    fields = [(key, item) for key, item in _fields(value) if type(key) is str]
+    if issubclass(kind, dict):
+        return fields
+    # An object's inner workings would use up the room, so only settings among them are followed.
+    return [
+        (name if key == "_secret_value" else key, item)  # as in pydantic's `SecretStr`
+        for key, item in fields
+        if key[:1] != "_" or (key[:2] != "__" and type(item) in (str, dict, OrderedDict))
+    ]
+
+
+def _fields(value: Any) -> list[tuple[object, object]]:
+    """Return a dict's items, or the attributes of an object, or of the user's class or module."""
+    kind = type(value)
+    if issubclass(kind, tuple):
+        return list(zip(vars(kind).get("_fields", ()), tuple.__iter__(value), strict=False))
     try:
-        fields = value if issubclass(kind, dict) else object.__getattribute__(value, "__dict__")
-        if dict.__len__(fields) > LARGEST_CONTAINER:
-            return []
-        pairs = list(dict.items(fields))
-    except (AttributeError, TypeError):  # it has no attributes of its own
+        own = value if issubclass(kind, dict) else object.__getattribute__(value, "__dict__")
+    except (AttributeError, TypeError):
+        slots = [each for each in vars(kind).values() if type(each) is MemberDescriptorType]
+        with suppress(AttributeError):  # A slot may be empty.
+            return [(each.__name__, each.__get__(value)) for each in slots]
         return []
-    return [(key, item) for key, item in pairs if type(key) is str and not key.startswith("_")]
+    if issubclass(kind, type):
+        return list(own.items()) if own.get("__module__") == "__main__" else []
+    if kind is FunctionType or not isinstance(own, dict) or dict.__len__(own) > LARGEST_CONTAINER:
+        return []
+    if issubclass(kind, ModuleType):  # Only its own settings, and not all that it imports.
+        return [(key, item) for key, item in list(own.items()) if type(item) is str]
+    return list(dict.items(own))
 
 
 @lru_cache(maxsize=4096)
 def _in_value(name: str, value: str) -> tuple[str, ...]:
     """The value itself if its name says so, and any credential inside it, as in a URL."""
     found = [value[start:end] for start, end in find_credentials(value)]
-    is_key = name_kind(name) == "key" and len(value) >= 16 and looks_random(value)
-    if is_credential(name, value) or (is_key and "/" not in value):
+    if is_credential(name, value) or is_generated_key(name, value):
         found += (value, value.removeprefix("Bearer ").removeprefix("Basic "))
     return tuple(found)
 

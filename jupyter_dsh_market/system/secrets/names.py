@@ -85,6 +85,13 @@ def is_credential(name: str, value: str) -> bool:
     return kind == "certain" or looks_random(value.rpartition(" ")[2])
 
 
+def is_generated_key(name: str, value: str) -> bool:
+    """Return whether a value under a name such as `weather_key` is too random to be data."""
+    return (
+        name_kind(name) == "key" and len(value) >= 16 and looks_random(value) and "/" not in value
+    )
+
+
 def is_placeholder(value: str) -> bool:
     """Whether `value` only stands for a credential, as `${PASSWORD}` or `your-key-here` does."""
     return len(value) <= LONGEST_PLACEHOLDER and bool(_PLACEHOLDER.fullmatch(value))

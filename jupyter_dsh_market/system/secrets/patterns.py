@@ -3,7 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from .names import NAME_SUFFIX, is_credential, is_placeholder, looks_random, name_kind
+from .names import (
+    NAME_SUFFIX,
+    is_credential,
+    is_generated_key,
+    is_placeholder,
+    looks_random,
+    name_kind,
+)
 from .token_formats import Span, find_tokens
 
 NAME_END = re.compile(
@@ -28,6 +35,7 @@ _UNQUOTED = re.compile(
         |&(?![\w.-]{1,40}=|&|\w{2,4};)){0,4096}+))""",
     re.VERBOSE,
 )
+_ASSIGNED = re.compile(r" ?=(?!=)")
 _IDENTIFIER = re.compile(r"_*+[A-Za-z]++\d?(?:[_.?!]++[A-Za-z]++\d?)*+[_.:!?]*|\d{1,3}")
 _TYPE_OR_KEYWORD = re.compile(
     r"(?i:str|string|bytes|text|int|bool|boolean|any|required|optional|yes|no)|\w+Str"
@@ -80,14 +88,16 @@ def _labelled(text: str) -> Iterator[Span]:
         prefix = _NAME_START_REVERSED.findall(before[::-1])[0][::-1]
         before = before.removesuffix(prefix)
         name = (prefix[1:] if before.endswith("\\") else prefix) + label[0]
-        if name_kind(name) not in ("certain", "likely"):
+        is_constant = name.isupper() and _ASSIGNED.match(text, position)  # as in a .env file
+        if name_kind(name) not in ("certain", "likely", "key" if is_constant else None):
             continue
         found = _QUOTED.match(text, position)
         if not found:
             found = _UNQUOTED.match(text, position)
             if found and not _is_literal(found, name, before):
                 continue
-        if found and is_credential(name, found["value"]):
+        value = found["value"] if found else ""
+        if found and (is_credential(name, value) or is_generated_key(name, value)):
             yield found.span("value")
             position = found.end()
 

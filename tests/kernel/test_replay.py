@@ -206,6 +206,8 @@ SHOWN = {
     "a scatter plot": "plt.scatter([1, 2], load());",
     "a plot of a dict": "plt.plot(table['n']);",
     "an image": "plt.imshow([load()]);",
+    "a colour": "plt.bar([1], [1], color=(load()[1] / 1000, 0, 0));",
+    "the place of a label": "plt.text(load()[1] / 1000, 0, 'peak');",
     "a title": "plt.title(str(load()));",
     "a row after a temporary path": "print(f'{tempfile.mktemp()},{load()[1]}')",
     "an updated display": "display('', display_id=True).update(f'AUC {load()[1]}')",
@@ -229,13 +231,15 @@ def test_whatever_the_model_saw_a_turn_is_stale_exactly_when_that_changes(kernel
         Path("s.csv").write_text(f"n\n1\n{number}\n")
         Path("big.csv").write_text("0\n" * 2500 + f"{number}\n")
         kernel.do(f"table = {{'n': [1, {number}]}}")
+        kernel.do(f"parts = [pd.DataFrame({{'n': [[0] * 20 + [{number}]]}})]")
         kernel.do(f"users = pd.DataFrame({{'token': ['t{number}'], 'n': [1]}})")
-        kernel.do(f"print({number})", by="notebook", cell="above")
+        kernel.do(f"%dsh cost\nprint({number})", by="notebook", cell="above")
 
     cases = {name: ("Look.", [call("Python", code=code)]) for name, code in SHOWN.items()}
     cases |= {
         "the end of an attachment": ("Sum up @big.csv", [call("Python", code="1")]),
         "a secret column": ("Describe @users", [call("Python", code="1")]),
+        "a list in a table in a list": ("Describe @parts", [call("Python", code="1")]),
         "the cell above": ("What does this say?", []),
     }
     kernel.do(f"%dsh allow Python\n{SETUP}")
@@ -249,6 +253,17 @@ def test_whatever_the_model_saw_a_turn_is_stale_exactly_when_that_changes(kernel
             errors.append(kernel.run(f"%%dsh\n{prompt}", by="notebook", cell="a").error or "")
         assert errors[:2] == ["", ""], name
         assert "has changed" in errors[2], name
+
+
+def test_a_changed_output_further_up_is_named(kernel, model, ask):
+    model.script("Good.")
+    shown = []
+    for score in (91, 91, 52):
+        Path("score").write_text(str(score))
+        kernel.do("open('score').read()", by="notebook", cell="score")
+        kernel.do("pass", by="notebook", cell="above")
+        shown.append(ask("How good is it?").text)
+    assert ["the output of a cell above" in each for each in shown] == [False, False, True]
 
 
 def test_another_version_of_a_package_that_the_code_used_is_named(kernel, model, ask):

@@ -23,8 +23,11 @@ def changes(then: Mapping[str, str], now: Mapping[str, str]) -> Iterator[str]:
     """Name what differs. Having no model is no change, and neither is a cell that was added."""
     if now.get(MODEL, then.get(MODEL)) != then.get(MODEL) and MODEL in then:
         yield f"the model (it was {then[MODEL]} and is now {now[MODEL]})"
-    if any(name.startswith(CELL) and name not in now for name in then):
+    cells = [name for name in then if name.startswith(CELL)]
+    if any(name not in now for name in cells):
         yield "the cells above, or they have not run"
+    elif any(then[name] and now[name] not in ("", then[name]) for name in cells):
+        yield "the output of a cell above"
     names = (name for name in {**then, **now} if name != MODEL and not name.startswith(CELL))
     yield from dict.fromkeys(_shown(name) for name in names if then.get(name) != now.get(name))
 

@@ -3,18 +3,21 @@
 Its pixels would not do, because they differ with the fonts and the version of matplotlib.
 """
 
-import sys
 from collections.abc import Iterable, Iterator, Mapping
 from hashlib import sha256
+from traceback import walk_stack
 from typing import Any
 
+from ...agent.tools.python_functions.libraries import library
 
-def hash_image(data: Mapping[str, Any]) -> str:
-    """Hash a displayed image: by its figure if that is still open, and otherwise by its bytes."""
-    helpers = sys.modules.get("matplotlib._pylab_helpers")
-    figures = [each.canvas.figure for each in helpers.Gcf.get_all_fig_managers()] if helpers else []
-    if shown := [figure for figure in figures if repr(figure) == data.get("text/plain")]:
-        return hash_figures(shown)
+
+def hash_image(data: Mapping[str, Any], value: object = None) -> str:
+    """Hash an image by its figure, which is `value` or is being displayed, or else by its bytes."""
+    # A display's data does not lead to its figure, but IPython's `display` is holding that.
+    frames = (frame for frame, _ in walk_stack(None) if frame.f_code.co_name == "display")
+    for each in (value, *(frame.f_locals.get("obj") for frame in frames)):
+        if library(each, "matplotlib.figure.Figure"):
+            return hash_figures([each])
     image = data.get("image/png") or data.get("image/jpeg") or b""
     return sha256(image.strip().encode() if isinstance(image, str) else image).hexdigest()[:16]
 
@@ -45,17 +48,19 @@ def _drawn(artist: Any) -> Iterator[Any]:
     if not artist.get_visible() or isinstance(artist, spines.Spine):
         return
     if isinstance(artist, text.Text):
-        yield from filter(None, [artist.get_text()])
+        yield from _written(artist) if artist.get_text() else ()
     elif isinstance(artist, table.Cell):
         yield artist.get_text().get_text()
     elif isinstance(artist, legend.Legend):
         yield from (each.get_text() for each in [artist.get_title(), *artist.get_texts()])
     elif isinstance(artist, lines.Line2D):
-        yield artist.get_xydata()
+        yield from (artist.get_xydata(), _colours(artist.get_color()))
     elif isinstance(artist, patches.Patch):
         yield artist.get_patch_transform().transform(artist.get_path().vertices)
-    elif isinstance(artist, image.AxesImage):
-        yield artist.get_array()
+        is_background = artist in (artist.figure.patch, artist.axes and artist.axes.patch)
+        yield from () if is_background else [_colours(artist.get_facecolor())]
+    elif isinstance(artist, image.AxesImage | image.FigureImage | image.BboxImage):
+        yield from (artist.get_array(), [each or 0 for each in artist.get_clim()])
     elif isinstance(artist, collections.Collection):
         yield from _collected(artist)
     elif isinstance(artist, axes.Axes):
@@ -70,12 +75,35 @@ def _drawn(artist: Any) -> Iterator[Any]:
         yield from (part for child in artist.get_children() for part in _drawn(child))
 
 
+def _written(text: Any) -> Iterator[Any]:
+    """Yield a text, and the point that it marks if that is given in the data's coordinates."""
+    yield text.get_text()
+    if getattr(text, "xycoords", None) == "data":
+        yield text.convert_xunits(text.xy[0]), text.convert_yunits(text.xy[1])
+    elif text.axes and text.get_transform() is text.axes.transData:
+        yield text.get_unitless_position()
+
+
+def _colours(colours: Any) -> Any:
+    """A colour of the default cycle is given as its place there, since each user may set theirs."""
+    from matplotlib import rcParams
+    from matplotlib.colors import to_rgba_array
+
+    found = to_rgba_array(colours).copy()
+    for place, each in enumerate(rcParams["axes.prop_cycle"].by_key().get("color", ()), 1):
+        found[(found[:, :3] == to_rgba_array(each)[0, :3]).all(axis=1), :3] = -place
+    return found
+
+
 def _collected(collection: Any) -> Iterator[Any]:
     yield collection.get_offsets()
     if (values := collection.get_array()) is not None:
-        yield values
-    elif len(colours := collection.get_facecolor()) > 1:
-        yield colours
+        yield from (values, [each or 0 for each in collection.get_clim()])
+    else:
+        faces = collection.get_facecolor()
+        yield _colours(faces if len(faces) else collection.get_edgecolor())
+    if len(widths := collection.get_linewidth()) > 1:
+        yield widths
     if hasattr(collection, "get_sizes"):
         yield collection.get_sizes()
     if hasattr(collection, "get_coordinates"):  # A mesh would make a path for each of its cells.

@@ -14,13 +14,16 @@ from ...agent.types.extension import ExtensionContext, Passage
 from ...agent.types.recorder import CELL, CELL_ABOVE, WARNINGS_ABOVE
 from ...system.hashing import hash_bytes
 from ...system.secrets import redact
+from .excerpt import MOST_WHOLE
 from .ran_cells import RanCell
 
 
 def note_cells_above(ctx: ExtensionContext, cells: Sequence[RanCell | None]) -> None:
     """`cells` are the code cells above the prompt, with None for each that has not run."""
-    for cell in (each for each in cells if each and each.shown is not None):
-        ctx.recorder.note_background(CELL + _hash_code(cell.source), "")
+    for distance, cell in enumerate(reversed(cells)):
+        if cell and cell.shown is not None:  # The model is not sent the outputs of far cells.
+            output = _hash_output(ctx, cell.shown) if distance < MOST_WHOLE else ""
+            ctx.recorder.note_background(CELL + _hash_code(cell.source), output)
     shown = (cells[-1] and cells[-1].shown) if cells else ""
     if isinstance(shown, str):
         ctx.recorder.note_kernel_state(CELL_ABOVE, _hash_output(ctx, shown))

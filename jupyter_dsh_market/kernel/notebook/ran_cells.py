@@ -14,7 +14,6 @@ from traceback import format_exception_only
 from typing import TYPE_CHECKING, Any
 
 from ..compat import OutputLog
-from ..execution.figure_hashes import hash_image
 from ..request import current_request, in_kernel
 from .channel import open_page
 
@@ -25,6 +24,7 @@ MOST_CELLS = 1000
 CELLS_WITH_OUTPUTS = 20
 """Older cells lose their outputs, so that we do not hold on to every plot of a long session."""
 MOST_DISPLAYS = 8
+MOST_COMPARED = 200
 SHOWN = 10_000
 
 _COMMAND = re.compile(r"\s*(?:%dsh\b|%(?:re)?load_ext jupyter_dsh_market\b|$)")
@@ -57,7 +57,8 @@ class RanCells:
         self._cells: dict[str, RanCell] = {}
         self._running: ExecutionInfo | None = None
         self._has_turn = False
-        self._shown: deque[str] = deque(maxlen=MOST_DISPLAYS)
+        self._shown: dict[object, str] = {}
+        """What each display of the running cell shows in the end."""
         self._displays: deque[dict[str, Any]] = deque(maxlen=MOST_DISPLAYS)
         # The last entry of the history is the cell that is loading us.
         history = shell.history_manager.input_hist_raw if shell.history_manager else []
@@ -94,8 +95,9 @@ class RanCells:
     def _note_display(self, message: dict[str, Any]) -> dict[str, Any]:
         if data := message["content"].get("data"):
             self._displays.append({"data": data})
-            is_image = "image/png" in data or "image/jpeg" in data
-            self._shown.append(hash_image(data) if is_image else _text(data))
+            key = message["content"].get("transient", {}).get("display_id") or object()
+            if key in self._shown or len(self._shown) < MOST_COMPARED:
+                self._shown[key] = _comparable(data)
         return message
 
     def _after_cell(self, result: ExecutionResult | None) -> None:
@@ -106,17 +108,18 @@ class RanCells:
             return
         logged = self._log.outputs(result.execution_count)
         outputs = logged + list(self._displays)
-        shown = [
-            _text(each["data"]) if "data" in each else "".join(each["text"]) for each in logged
-        ]
-        shown += self._shown
+        shown = ["".join(each["text"]) for each in logged if "text" in each]
+        shown += self._shown.values()
+        if result.result is not None:
+            last = [each["data"] for each in logged if "data" in each][-1:]
+            shown += (_comparable(data, result.result) for data in last)
         self._displays.clear()
         if error := result.error_before_exec or result.error_in_exec:
             outputs.append({"text": format_exception_only(error)})
             shown += format_exception_only(error)
         kept = [] if open_page() else outputs  # A page has them.
-        source, text = result.info.raw_cell or "", "\n".join(shown)
-        if self._has_turn or "%dsh" in source:  # What we show differs from one run to the next.
+        source, text = result.info.raw_cell or "", "\n".join(filter(None, shown))
+        if self._has_turn:  # What a turn shows differs from one run to the next.
             text = ""
         text = text if len(text) < 2 * SHOWN else text[:SHOWN] + text[-SHOWN:]
         self._add(current_request(self._shell).cell_id, source, kept, text)
@@ -135,10 +138,16 @@ class RanCells:
             del self._cells[ids[0]]
 
 
-def _text(data: dict[str, Any]) -> str:
+def _comparable(data: dict[str, Any], value: object = None) -> str:
+    """Returns a text for what an output shows. The reports of our own commands do not count."""
     from ...agent.tools.cells import display_text  # These are slow to import.
     from ...agent.tools.figures import summarise_figure
+    from ..execution.figure_hashes import hash_image
 
+    if "image/png" in data or "image/jpeg" in data:
+        return hash_image(data, value)
+    if 'class="dsh-' in str(data.get("text/html", "")):
+        return ""
     return summarise_figure(data) or display_text(data)
 
 

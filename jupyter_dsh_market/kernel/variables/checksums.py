@@ -45,15 +45,27 @@ def whole_hash(value: Any) -> str | None:
     that a password cannot be guessed from it.
     """
     try:
-        if is_table(value) or library(value, "numpy.ndarray"):
-            data = _checksum(value, whole=True)
-        elif type(value) in (str, list, tuple, dict):
-            data = json.dumps(value, default=lambda each: type(each).__name__, skipkeys=True)
-        else:
+        if not (_has_data(value) or type(value) in (str, list, tuple, dict, set)):
             return None
+        data = _as_text(value)
     except Exception:  # The same holds as in `checksum`.
         return ""
     return pbkdf2_hmac("sha256", data.encode(errors="replace"), b"replay", ROUNDS).hex()[:12]
+
+
+def _has_data(value: Any) -> bool:
+    return is_table(value) or library(value, "numpy.ndarray")
+
+
+def _as_text(value: Any) -> str:
+    """Return text that changes with any part of a value, however deep its containers are."""
+    if _has_data(value):
+        return _checksum(value, whole=True)
+    if type(value) in (set, frozenset):
+        return str(sorted(map(_as_text, value)))
+    if isinstance(value, str | list | tuple | dict):
+        return json.dumps(value, default=_as_text, skipkeys=True)
+    return sample(value)
 
 
 def _checksum(value: Any, *, whole: bool = False) -> str:
@@ -107,9 +119,10 @@ def _rows(columns: Columns, length: int, numbers: Callable[[Any], Any], whole: b
             texts.append(column)
     is_sampled = not whole and length * len(texts) > 2 * MOST_TEXTS
     step = length * len(texts) // MOST_TEXTS | 1 if is_sampled else 1
+    code = partial(_text_code, _as_text if whole else sample)
     for column in texts:
         rows *= np.uint64(_MIXER)
-        rows[::step] += np.fromiter(map(_text_code, _every(column, step)), "u8")
+        rows[::step] += np.fromiter(map(code, _every(column, step)), "u8")
     return rows
 
 
@@ -128,11 +141,11 @@ def _number_codes(array: Any, spare: Any) -> Any:
     return codes
 
 
-def _text_code(value: Any) -> int:
+def _text_code(describe: Callable[[Any], str], value: Any) -> int:
     if type(value) is bytes:
         return crc32(value)
     if type(value) is not str:
-        value = "\0" if is_missing(value) else sample(value)
+        value = "\0" if is_missing(value) else describe(value)
     return crc32(value.encode(errors="replace"))
 
 

@@ -4,7 +4,7 @@ import type { Finding, Handover as Result } from '../../api/notebook';
 import { trans } from '../../translation';
 import { Actions } from '../parts/Actions';
 import { Button } from '../parts/controls';
-import { Notice } from '../parts/Notice';
+import { Message, Notice } from '../parts/Notice';
 import { useStore } from '../store';
 
 const TASK = 'handover';
@@ -48,8 +48,14 @@ export function Handover() {
 function FindingNotice({ finding }: { finding: Finding }) {
   return (
     <Notice tone={finding.is_problem ? 'error' : 'info'}>
-      <p>{finding.message}</p>
-      {finding.remedy && <p class="dshm-muted">{finding.remedy}</p>}
+      <p>
+        <Message text={finding.message} />
+      </p>
+      {finding.remedy && (
+        <p class="dshm-muted">
+          <Message text={finding.remedy} />
+        </p>
+      )}
     </Notice>
   );
 }

@@ -23,11 +23,22 @@ export function Notice({ tone = 'info', alert, children, onDismiss }: NoticeProp
   );
 }
 
+/** Draws a message of the Python side, which puts code between backticks. */
+export function Message({ text }: { text: string }) {
+  return <>{text.split(/`([^`\n]+)`/).map((part, at) => (at % 2 ? <code>{part}</code> : part))}</>;
+}
+
 export function FailureNotice({ failure, children, ...rest }: NoticeProps & { failure: Failure }) {
   return (
     <Notice tone="error" alert {...rest}>
-      <p>{failure.message}</p>
-      {failure.remedy && <p class="dshm-muted">{failure.remedy}</p>}
+      <p>
+        <Message text={failure.message} />
+      </p>
+      {failure.remedy && (
+        <p class="dshm-muted">
+          <Message text={failure.remedy} />
+        </p>
+      )}
       {children}
     </Notice>
   );

@@ -60,12 +60,14 @@ def component_counts(
 def plugin_status(plugin: PluginView) -> Text:
     if not plugin.installed:
         return _NO_STATUS if plugin.installable else Text("unavailable", "error")
+    has_errors = any(each["severity"] == "error" for each in plugin.diagnostics)
     notes = {
         "project": plugin.project,
         "untrusted": plugin.needs_trust and not plugin.trusted,
         "update": plugin.update_available,
         "needs options": bool(plugin.missing_options),
-        "errors": any(each["severity"] == "error" for each in plugin.diagnostics),
+        "not fetched": plugin.needs_fetch,
+        "errors": has_errors and not plugin.needs_fetch,
     }
     said = [note for note, holds in notes.items() if holds]
     tone: Tone = "warning" if set(said) - {"project"} else "success"
@@ -111,9 +113,10 @@ def waiting_for_trust(request: TrustRequest) -> list[Block]:
     return [Text(f"These wait for {granting}:", "warning"), Code("\n".join(request.lines))]
 
 
-def untrusted_summary(requests: Iterable[TrustRequest]) -> list[Text]:
-    """Name in one line the plugins whose hooks or servers wait for trust, if there are any."""
-    if not (waiting := [each.id for each in requests if each.lines and not each.trusted]):
+def untrusted_summary(context: CommandContext, ids: Collection[str]) -> list[Text]:
+    """Name in one line those of these plugins whose hooks or servers wait for trust, if any do."""
+    plugins = (each for each in context.market.plugins(installed=True) if each.id in ids)
+    if not (waiting := [each.id for each in plugins if each.needs_trust and not each.trusted]):
         return []
     name = waiting[0] if len(waiting) == 1 else "PLUGIN"
     off = f"The hooks and servers of {listed(waiting)} wait for {inline_command(f'trust {name}')}."

@@ -15,4 +15,4 @@ def unpack(context: CommandContext, source: str) -> list[Block]:
         market.sync(progress=context.progress)
     turns = counted(sum(map(len, packed.recordings.values())), "recorded turn")
     summary = f"This notebook carries {turns} and {counted(len(packed.pins), 'pinned plugin')}."
-    return [Text(summary, "success"), *untrusted_summary(market.trust_requests(packed.pins))]
+    return [Text(summary, "success"), *untrusted_summary(context, packed.pins)]

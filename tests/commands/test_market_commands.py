@@ -107,6 +107,15 @@ def test_the_project_commands_say_when_the_lock_still_decides(tools, project):
     assert "dsh.lock still pins notes@tools" in say("uninstall notes")
 
 
+def test_a_colleague_is_not_told_of_errors_or_hooks_that_are_not_there(tools, home, monkeypatch):
+    tools.change("guard", notes())
+    run("source refresh")
+    run("install guard:write --project")
+    monkeypatch.setenv("DSH_HOME", str(home / "colleague"))
+    assert "installed, project, not fetched" in say("list --installed")
+    assert say("sync") == "In sync with dsh.lock: 1 plugin."
+
+
 def test_finding_shows_components_and_their_text():
     assert "Matches: write" in say("search write things")
     assert "No plugin matches" in say("search zebra")

@@ -36,7 +36,7 @@ def sync(context: CommandContext, trust: bool) -> Report:
         Text(f"In sync with dsh.lock: {counted(len(outcomes), 'plugin')}.", "success")
     ]
     blocks += [Text(f"{one.id}: {one.message}", "warning") for one in outcomes if one.message]
-    blocks += untrusted_summary(market.trust_requests([one.id for one in outcomes]))
+    blocks += untrusted_summary(context, {one.id for one in outcomes})
     return Report([one.to_json() for one in outcomes], blocks)
 
 

@@ -5,7 +5,9 @@
 Edit a notebook's cells in the notebook, and what the model says in `replies.py`.
 """
 
+import base64
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -20,6 +22,7 @@ from tests.support.kernel import start_kernel
 from tests.support.model import ScriptedModel
 
 NOTEBOOKS = Path(__file__).resolve().parents[2] / "notebooks"
+IMAGES = NOTEBOOKS.parent / "docs/images"
 LOCKED = ("dataframes", "analysis-review", "raw-data-guard", "sqlite")
 WIDGET = "application/vnd.jupyter.widget-view+json"
 
@@ -60,20 +63,30 @@ def leave_out_packages(path):
     path.write_text("".join(json.dumps(line, ensure_ascii=False) + "\n" for line in kept), "utf-8")
 
 
+def attach_pictures(notebook):
+    """A notebook holds its own copy of each picture that it takes from the manual."""
+    for cell in notebook.cells:
+        for name in re.findall(r"\(attachment:(.+?)\)", cell.source):
+            picture = base64.b64encode((IMAGES / name).read_bytes()).decode()
+            cell.setdefault("attachments", {})[name] = {"image/png": picture}
+
+
 def record(name):
     """The outputs that are kept are those of a replay, which is what a reader will get."""
     path, recording = NOTEBOOKS / f"{name}.ipynb", Path(".dsh", "sessions", f"{name}.jsonl")
     notebook = nbformat.read(path, as_version=4)
     with TemporaryDirectory() as first, TemporaryDirectory() as second, ScriptedModel() as model:
-        shutil.copy(NOTEBOOKS / "dsh.lock", first)
+        for project in (first, second):
+            shutil.copy(NOTEBOOKS / "dsh.lock", project)
+            shutil.copy(path, project)
         model.script(*REPLIES[name])
         run(notebook, first, model.environment)
         assert len(model.requests) == len(REPLIES[name]), "some replies were never asked for"
-        shutil.copy(NOTEBOOKS / "dsh.lock", second)
         leave_out_packages(first / recording)
         shutil.copytree(Path(first, ".dsh"), Path(second, ".dsh"))
         run(notebook, second, {})
         shutil.copy(first / recording, NOTEBOOKS / recording)
+    attach_pictures(notebook)
     nbformat.write(notebook, path)
     print(f"Recorded {path.name}")
 

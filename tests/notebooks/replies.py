@@ -61,6 +61,17 @@ month is January, at 28,409.
 Nothing else turned up: no missing values, outliers or inconsistent labels. `orders` is as it was,
 and the 2,400 distinct orders are in `clean`.
 """,
+    python(
+        "Put a margin on each mean",
+        """
+for channel, amounts in clean.groupby("channel", observed=True).amount:
+    print(f"{channel}: {amounts.mean():.2f} ± {1.96 * amounts.sem():.2f} (95%)")
+""",
+    ),
+    """
+**It could well be chance.** The web's mean is 64.21 and the shop's is 62.05, and their 95% margins
+overlap widely. The web brings in the most because it has the most orders.
+""",
 ]
 
 ANALYSIS = [
@@ -217,11 +228,43 @@ read it once.
 """,
 ]
 
+TOPICS = {
+    "delivery": ("days late", "driver", "waiting"),
+    "quality": ("burnt", "broken"),
+    "billing": ("charged", "invoice"),
+    "other": ("sell tea",),
+}
+
+
+def topic(request):
+    """The rows are asked about in no fixed order, so each reply goes by its request."""
+    prompt = text_of(request["messages"][-1])
+    return next(name for name, words in TOPICS.items() if any(word in prompt for word in words))
+
+
+LABELS = ['{"order": 1042, "days_late": 9, "wants_refund": true}', *[topic] * 8]
+
+HANDOVER = [
+    python(
+        "Compare the mean with the median",
+        """
+usual = rents.drop(rents.idxmax())
+print(f"Median {rents.median():.0f}, highest {rents.max()}, mean of the others {usual.mean():.0f}")
+""",
+    ),
+    """
+**Report the median, 745.** One rent of 9000 pulls the mean up, and without it the mean is 718.
+Check whether that rent is a typing mistake.
+""",
+]
+
 REPLIES = {
     name: [unwrapped(reply) if isinstance(reply, str) else reply for reply in replies]
     for name, replies in [
         ("tour", TOUR),
         ("analysis", ANALYSIS),
+        ("labels", LABELS),
+        ("handover", HANDOVER),
         ("mcp", MCP),
         ("hooks", HOOKS),
         ("plugin", PLUGIN),

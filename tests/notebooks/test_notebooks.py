@@ -15,14 +15,14 @@ from jupyter_dsh_market import Market
 from tests.notebooks.record import NOTEBOOKS
 from tests.support.repositories import commit, git
 
-NAMES = sorted(path.stem for path in NOTEBOOKS.glob("*.ipynb"))
+NAMES = sorted(path.stem for path in NOTEBOOKS.glob("*.ipynb") if "." not in path.stem)
 FIGURE = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
 
 
 @pytest.fixture
 def copy(project):
     """The notebooks in a folder of a repository, as they are in a checkout."""
-    made = shutil.ignore_patterns("data", "plugins", ".ipynb_checkpoints")
+    made = shutil.ignore_patterns("data", "plugins", "*.*.ipynb", ".ipynb_checkpoints")
     shutil.copytree(NOTEBOOKS, project / "notebooks", ignore=made)
     commit(project)
     return project / "notebooks"
@@ -101,7 +101,8 @@ def test_a_notebook_says_that_it_is_scripted_and_is_fit_to_ship(name):
 
     assert "were scripted, and its tools really run" in notebook.cells[0].source
     assert f"notebooks/{name}.ipynb" in shipped
-    assert len(text) < 100_000
+    pictures = json.dumps([cell.get("attachments") for cell in notebook.cells])
+    assert len(text) - len(pictures) < 100_000
     assert "jupyter.widget" not in text
     text += (NOTEBOOKS / f".dsh/sessions/{name}.jsonl").read_text("utf-8")
     assert not re.search(r"(?<![\w>+/])/(?:tmp|home|Users|root|var|usr|opt)/", text)

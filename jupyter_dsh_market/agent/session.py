@@ -40,12 +40,13 @@ from .models.keys import typed_keys
 from .models.request import ModelRequest
 from .permissions.gate import Gate
 from .replay.paths.marks import PathMarks
+from .runtime.agent_run import AgentRun
 from .runtime.handoff import hand_off
 from .runtime.opening import open_with
 from .runtime.replies import previewed_request
 from .runtime.rows import Rows
-from .runtime.run_context import SessionState, TurnState
-from .runtime.turn import AgentRun, Engine, TurnRunner
+from .runtime.state import SessionState, TurnState
+from .runtime.turn import Engine, TurnRunner
 from .tools.builtin import BuiltinTools
 from .tools.python_functions.registry import Functions, registered_names
 from .types.events import Turn, Usage
@@ -438,20 +439,18 @@ class AgentSession(SessionState):
             _open.add(self)
             main_thread = MainThread(self.frontend)
             with using_files(), self.market.leased_loadout() as self._loadout:
-                yield (
+                state = TurnState(
+                    self,
+                    self._loadout,
                     main_thread,
-                    TurnState(
-                        self,
-                        self._loadout,
-                        main_thread,
-                        fixed_cwd=bool(self.engine),
-                        model=choice,
-                        effort=options.get("effort", ""),
-                        off_peak=options.get("off_peak", False),
-                        tool_names=offered_tools(options),
-                        output_type=options.get("output_type"),
-                    ),
+                    fixed_cwd=bool(self.engine),
+                    model=choice,
+                    effort=options.get("effort", ""),
+                    off_peak=options.get("off_peak", False),
+                    tool_names=offered_tools(options),
+                    output_type=options.get("output_type"),
                 )
+                yield main_thread, state
         finally:
             self._busy.release()
 

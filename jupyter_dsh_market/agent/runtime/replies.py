@@ -13,7 +13,7 @@ from ..models.connections import connect
 from ..models.pricing.off_peak import wait_for_off_peak
 from ..models.request import ModelRequest, ToolsUnsupportedError
 from ..settings import EFFORTS
-from ..types.events import Event, ReplyEnded, TextDelta, Usage
+from ..types.events import Event, ReplyEnded, TextDelta
 from ..types.messages import Input, Reply
 from ..types.tool import Tool
 from .fenced.asking import ask_with_fences
@@ -135,9 +135,5 @@ async def _ask(
     session = ctx.session
     await _wait_if_asked(ctx, choice)
     client = await connect(choice, session.settings)
-
-    def count(usage: Usage) -> None:
-        ctx.turn.usage += usage
-        session.spent[choice.name] += usage
-
+    count = partial(ctx.count_usage, choice.name)
     return await client.reply(request, session.settings, emit, count)

@@ -14,8 +14,9 @@ from ..types.content import Result
 from ..types.events import Event, Notice, Step, StepChanged, Turn, TurnEnded, TurnStarted, Usage
 from ..types.messages import Input
 from ..types.recorder import Recorder, ReplayError
-from .run_context import TurnState
-from .turn import AgentRun, TurnRunner
+from .agent_run import AgentRun
+from .state import TurnState
+from .turn import TurnRunner
 
 MAX_FAILURES_IN_A_ROW = 10
 """After this many, the cause is taken to be the model or the key, and the other rows are left."""
@@ -112,7 +113,7 @@ class Rows:
         session = copy(self._state.session)
         session.conversation, session.may_pause = Conversation(), False
         session.recorder = self._new_recorder(session.conversation)
-        state = replace(self._state, session=session, threads={}, steps={}, counts=Counter())
+        state = replace(self._state, session=session, threads={}, steps={}, step_counts=Counter())
         try:
             turn = await _RowRunner(state, prompt, "", None).run()
         except Exception as error:  # A validator of the user's output type can raise anything.

@@ -1,119 +1,33 @@
-"""The state that the loop works on, at three levels: the session, the turn and one agent."""
+"""The state of one agent during one turn, which tools, hooks and extensions get as `ctx`."""
 
-import asyncio
-import uuid
-from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from ...errors import DshError
-from ...market.api import Market
-from ...market.loadout.loadout import Loadout
 from ...system.secrets import passed_variables, redact
 from ..context.system_prompt import SYSTEM
-from ..conversation import Conversation
-from ..hooks.runner import Hooks
-from ..main_thread import MainThread
-from ..models.choice import ModelChoice, configured_model
 from ..permissions.anchors import working_folder
-from ..permissions.gate import Gate
-from ..settings import AgentSettings
 from ..types.contexts import CodeHost, PermissionContext
-from ..types.events import Event, Level, Notice, Step, StepProgress, Usage
+from ..types.events import Event, Level, Notice, StepProgress, Usage
 from ..types.extension import Extension, ExtensionContext, Passage
 from ..types.frontend import Answers, Form, Frontend
 from ..types.hook_result import HookResult
 from ..types.messages import Input, Message, since_summary
-from ..types.permissions import Anchor, Decision, FileRules
-from ..types.recorder import Recorder, TurnRecorder
+from ..types.permissions import Decision, FileRules
+from ..types.recorder import TurnRecorder
 from ..types.tool import Call, Tool
+from .state import TurnState
 
 T = TypeVar("T")
-
-
-class SessionState:
-    """What lasts from turn to turn. `AgentSession` adds the methods that users call."""
-
-    def __init__(
-        self,
-        market: Market,
-        frontend: Frontend,
-        gate: Gate,
-        hooks: Hooks,
-        extensions: Iterable[Extension],
-    ) -> None:
-        self.id = str(uuid.uuid4())
-        self.market, self.frontend, self.gate, self.hooks = market, frontend, gate, hooks
-        self.extensions = list(extensions)
-        self.settings = AgentSettings(config=market.config)
-        self.conversation = Conversation()
-        self.recorder = Recorder()
-        self.environment: dict[str, str] = {}
-        """The variables that the last skill to be loaded sets for later shell calls."""
-        self.loaded_skills: list[str] = []
-        """The names of the skills that have been loaded, with the latest last."""
-        self.spent: defaultdict[str, Usage] = defaultdict(Usage)
-        """Usage by model. It includes subagents, hooks, and turns that were later undone."""
-        self.shown_once: set[str] = set()
-        self.may_pause = False
-        """Whether minutes may pass between its turns, as they do in a notebook."""
-        self._model: ModelChoice | None = None
-
-    @property
-    def model(self) -> ModelChoice:
-        """The model that turns use. Raises DshError if none is configured."""
-        return self._model or configured_model(self.market, self.settings)
-
-
-@dataclass(eq=False)
-class TurnState:
-    """What the main agent and its subagents share during one turn."""
-
-    session: SessionState
-    loadout: Loadout
-    main_thread: MainThread | None = None
-    """None in a preview."""
-    fixed_cwd: bool = False
-    """An outside engine's tools stay in the folder where the turn began, so ours stay there too."""
-    model: ModelChoice | None = None
-    """The model that the user chose for this turn alone."""
-    effort: str = ""
-    """The effort that the user chose for this turn alone."""
-    off_peak: bool = False
-    """Whether the next request to a model has to wait for the provider's cheaper hours."""
-    tool_names: Sequence[str] | None = None
-    """The only tools on offer. None means all of them."""
-    output_type: Any = None
-    output: Any = None
-    cwd: Path = field(default_factory=Path.cwd)
-    anchor: Anchor = field(init=False)
-    recorder: TurnRecorder = field(default_factory=TurnRecorder)
-    progress: Callable[[str, float | None], None] | None = None
-    """Relays a call's progress to the other agent that made the call."""
-    threads: dict[str, list[Message]] = field(default_factory=dict)
-    steps: dict[str, Step] = field(default_factory=dict)
-    usage: Usage = field(default_factory=Usage)
-    stop: str | None = None
-    """Why the turn has to end before its next step."""
-    counts: Counter[str] = field(default_factory=Counter)
-    warned: set[str] = field(default_factory=set)
-    notices_when_sent: list[Notice] = field(default_factory=list)
-    """They are shown when the model is asked, so a turn that is replayed shows none."""
-    asking: asyncio.Lock = field(default_factory=asyncio.Lock)
-    """Held while the user is asked something, so that questions come one at a time."""
-
-    def __post_init__(self) -> None:
-        here = Anchor(self.cwd, self.loadout.project)
-        self.anchor = self.session.gate.anchor_history.anchor(here)
 
 
 class RunContext(ExtensionContext):
     """One agent, the main one or a subagent, during one turn.
 
-    The protocols in `types` document its members. The methods that need the loop are in `AgentRun`.
+    The protocols in `types` document its members. `AgentRun` adds the methods that need the loop.
     """
 
     def __init__(
@@ -214,6 +128,11 @@ class RunContext(ExtensionContext):
         self.new_messages.append(message)  # first, as the check may raise
         self.new_messages[-1] = self.recorder.check(*place, message)
 
+    def count_usage(self, model: str, usage: Usage) -> None:
+        """Add what a request to `model` used to the totals of the turn and of the session."""
+        self.turn.usage += usage
+        self.session.spent[model] += usage
+
     def stop(self, reason: str) -> None:
         self.turn.stop = reason
 
@@ -223,8 +142,8 @@ class RunContext(ExtensionContext):
         return self.cwd != before
 
     def next_step_id(self) -> str:
-        self.turn.counts[self.thread] += 1
-        return f"{self.agent_id}.{self.turn.counts[self.thread]}".lstrip(".")
+        self.turn.step_counts[self.thread] += 1
+        return f"{self.agent_id}.{self.turn.step_counts[self.thread]}".lstrip(".")
 
     def subagent(self, agent_id: str, agent_type: str) -> Self:
         return type(self)(self.turn, agent_id=agent_id, agent_type=agent_type)

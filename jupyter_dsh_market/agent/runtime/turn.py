@@ -2,65 +2,28 @@
 
 import asyncio
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, Protocol
+from typing import Protocol
 
 from ...errors import DshError, NotFoundError
 from ...system.secrets import redact
 from ..context.skill_use import loaded_skills
 from ..extensions.skills.invocation import apply_frontmatter
 from ..models.connections import preload_model_library
-from ..types.content import Passage, Result
 from ..types.events import ReplyEnded, TextDelta, Turn, TurnEnded, TurnStarted, TurnStatus
 from ..types.extension import DoneBefore
 from ..types.messages import Input, Part, Reply, SavedTurn
 from ..types.recorder import MODEL
+from .agent_run import AgentRun
 from .compaction import compact
 from .loop import converse
 from .opening import SLASH, open_with
-from .replies import complete, model_for
-from .run_context import RunContext, TurnState
-from .tool_calls import ToolCallBatch
+from .replies import model_for
+from .run_context import RunContext
+from .state import TurnState
 from .typed_output import converse_for_output
-from .web_search import search_web
-
-
-class AgentRun(RunContext):
-    """A `RunContext` that can call the model, tools and subagents."""
-
-    async def complete(self, prompt: str, model: str = "", topic: str = "") -> str:
-        return await complete(self, prompt, model, topic)
-
-    async def search_web(self, query: str, allowed: Sequence[str], blocked: Sequence[str]) -> str:
-        return await search_web(self, query, allowed, blocked)
-
-    async def call(self, name: str, arguments: Mapping[str, Any]) -> Result:
-        """Call a tool as the model would: through hooks and the gate, and shown as a step."""
-        batch = ToolCallBatch(self, [Part("call", tool=name, arguments=arguments)])
-        await batch.run()
-        return batch.message().outcomes[0].result
-
-    async def delegate(self, prompt: str, agent: str = "", model: str = "") -> str:
-        arguments = {"description": " ".join(prompt.split()[:8]), "prompt": prompt}
-        chosen = {"subagent_type": agent, "model": model}
-        result = await self.call("Agent", arguments | {k: v for k, v in chosen.items() if v})
-        if result.is_error:
-            raise DshError(f"The subagent failed: {result.text}")
-        return result.text
-
-    async def run(self, prompt: str, given: Sequence[Passage], max_replies: int | None) -> Result:
-        opening = await open_with(self, prompt, given)
-        try:
-            answer = await converse(self, opening, max_replies)
-        except DshError as error:
-            self.recorder.note_failure(self.thread, error)
-            raise
-        if isinstance(self.new_messages[-1], Input):
-            text = f"The subagent was stopped before it finished. {answer}"
-            return Result(text.strip(), is_error=True)
-        return Result(answer or "The subagent ended without an answer.")
 
 
 class Engine(Protocol):
@@ -79,6 +42,8 @@ class Engine(Protocol):
 
 
 class TurnRunner:
+    """Runs one turn, and emits `TurnEnded` however the turn ends."""
+
     context_class = AgentRun
 
     def __init__(self, turn: TurnState, prompt: str, cell: str, engine: Engine | None) -> None:
@@ -94,10 +59,8 @@ class TurnRunner:
             if done := await self._take_turn():
                 return self._recall(done)
         except BaseException as error:
-            cancelled, main_thread = (
-                isinstance(error, asyncio.CancelledError),
-                self._turn.main_thread,
-            )
+            cancelled = isinstance(error, asyncio.CancelledError)
+            main_thread = self._turn.main_thread
             turn = self._end("interrupted" if cancelled else "failed")
             if cancelled and main_thread and main_thread.abandoned:
                 return turn  # An error would make the kernel drop the cell's next run.

@@ -22,7 +22,8 @@ from .native import NativePlugin
 from .program import SERVER_NAME, EngineProgram
 
 if TYPE_CHECKING:
-    from ...agent.runtime.run_context import RunContext, SessionState
+    from ...agent.runtime.run_context import RunContext
+    from ...agent.runtime.state import SessionState
     from ...connectors.acp import Agent
 
 TELEMETRY_PLUGINS = (

@@ -14,7 +14,8 @@ from ...errors import DshError
 from ...system.libraries import require_extra
 
 if TYPE_CHECKING:
-    from ...agent.runtime.run_context import RunContext, SessionState
+    from ...agent.runtime.run_context import RunContext
+    from ...agent.runtime.state import SessionState
     from ...connectors.acp import Agent
 
 SERVER_NAME = "dsh_kernel"

@@ -40,16 +40,16 @@ def check(context: CommandContext, notebook: str | None) -> Report:
     It fails if a prompt has no take, a plugin is not pinned, or a file would not be in a clone.
     """
     from ..handover.check import examine, recorded_data
-    from ..handover.needs import Needs
+    from ..handover.inventory import Inventory
 
-    needs = Needs(chosen_notebook(context, notebook))
-    findings, name = examine(needs), needs.notebook.path.name
+    inventory = Inventory(chosen_notebook(context, notebook))
+    findings, name = examine(inventory), inventory.notebook.path.name
     summary = f"{name} should replay for someone else."
     if problems := sum(finding.is_problem for finding in findings):
         summary = f"{name} will not replay for someone else: {counted(problems, 'problem')}."
-    elif not needs.takes:
+    elif not inventory.takes:
         summary = f"{name} has no turn to replay."
-    counts = recorded_data(needs)
+    counts = recorded_data(inventory)
     contents = f"Its recording holds {_listing(counts)}." if counts else ""
     return _report(summary, findings, contents, {"replays": not problems, "holds": counts})
 
@@ -61,17 +61,39 @@ def pack(context: CommandContext, notebook: str | None, output: str | None) -> R
     The default is NAME.packed.ipynb, beside the notebook. The copy grants no trust or permission.
     """
     from ..handover.check import EARLIER_TAKE, recorded_data
-    from ..handover.needs import Needs
+    from ..handover.inventory import Inventory
     from ..handover.pack import write_packed
 
-    needs = Needs(chosen_notebook(context, notebook))
-    target = typed_path(output) if output else needs.notebook.path.with_suffix(".packed.ipynb")
-    packed, findings = write_packed(needs, target)
-    counts = {"pin": len(packed.pins), **recorded_data(needs)}
+    inventory = Inventory(chosen_notebook(context, notebook))
+    target = typed_path(output) if output else inventory.notebook.path.with_suffix(".packed.ipynb")
+    packed, findings = write_packed(inventory, target)
+    counts = {"pin": len(packed.pins), **recorded_data(inventory)}
     counts.pop(EARLIER_TAKE, None)
     contents = f"It carries {_listing(counts)}."
     data = {"path": str(target.absolute()), "holds": counts}
     return _report(f"Wrote {output or target.name}.", findings, contents, data)
+
+
+@command("freeze", NOTEBOOK, OUTPUT, Argument("--force", "Replace OUT if it exists.", "flag"))
+def freeze(
+    context: CommandContext, notebook: str | None, output: str | None, force: bool = False
+) -> Report:
+    """Write a plain copy of a notebook, which needs neither a model nor this package.
+
+    Prompts and answers become Markdown, and the agent's work becomes code cells. Nothing is run.
+    """
+    from ..handover.freezing.notebook import freeze_notebook  # It imports IPython.
+
+    source = chosen_notebook(context, notebook)
+    target = typed_path(output) if output else source.path.with_suffix(".frozen.ipynb")
+    if target.exists() and not (force or target.samefile(source.path)):
+        raise DshError(f"{target} exists already.", "Give -o another name, or add --force.")
+    frozen = freeze_notebook(source, target, context.market.loadout())
+    turns = counted(frozen.turns, "turn")
+    blocks = [Text(f"Wrote {output or target.name}, with {turns} as plain cells.")]
+    blocks += [Text(f"Keep {each} beside it. The code uses its files.") for each in frozen.copies]
+    blocks += [Text(each, "warning") for each in frozen.warnings]
+    return Report({"path": str(target), **asdict(frozen)}, blocks)
 
 
 def _listing(counts: Mapping[str, int]) -> str:

@@ -10,8 +10,8 @@ from ..agent.conversation import numbered
 from ..agent.replay.paths.marks import PathMarks
 from ..agent.replay.recording import Recording
 from ..agent.replay.records import Take
+from .actions import METADATA_KEY
 from .notebook import Notebook, Prompt, PromptRun
-from .work import METADATA_KEY
 
 _ASKS = re.compile(r"\.ask(?:_async)?\(")
 _ASKS_MANY = re.compile(r"(?m)^[^#\n]*\.ask_many\(")

@@ -60,7 +60,7 @@ def why_absent(path: Path, project: Path) -> str:
 
 
 def _is_ignored_by_git(path: Path) -> bool:
-    """This reads the `.gitignore` files, because git would obey the folder's own configuration."""
+    """Read the `.gitignore` files ourselves, as git would obey the folder's own configuration."""
     top = next((folder for folder in path.parents if (folder / ".git").exists()), None)
     if top is None:
         return False

@@ -17,7 +17,7 @@ from ..errors import DshError, listed
 from ..system.files import replace_file, writing
 from ..system.secrets import map_strings, redact, redact_json
 from .check import Finding, cell_name, examine, installs_from_its_own_folder, pin_id, shown_path
-from .needs import Needs
+from .inventory import Inventory
 from .notebook import read_notebook
 from .packed import VERSION, Packed, is_packed_cell
 from .secrets import remove_secrets
@@ -28,48 +28,52 @@ _LOADS = re.compile(r"^%(?:re)?load_ext[ \t]+jupyter_dsh_market\b.*\n?", re.MULT
 _INSTALLS = re.compile(r"^[%!]pip install.*jupyter[-_]dsh[-_]market.*\n?", re.MULTILINE)
 
 
-def write_packed(needs: Needs, target: Path) -> tuple[Packed, list[Finding]]:
+def write_packed(inventory: Inventory, target: Path) -> tuple[Packed, list[Finding]]:
     """Writes the copy. Returns what it carries, and what its sender should know.
 
     Raises:
         DshError: A turn or a plugin would not replay, or `target` is someone's work.
     """
-    _check_target(target, needs)
-    found = [each for each in (*examine(needs), *_folder_plugins(needs)) if each.subject != "file"]
+    _check_target(target, inventory)
+    found = [
+        each
+        for each in (*examine(inventory), *_folder_plugins(inventory))
+        if each.subject != "file"
+    ]
     if problems := [f"{each.message} {each.remedy}".strip() for each in found if each.is_problem]:
-        cause = f"{needs.notebook.path.name} was not packed, because it would not replay."
+        cause = f"{inventory.notebook.path.name} was not packed, because it would not replay."
         raise DshError(cause, "\n".join(problems))
-    _check_contents(needs)
-    pins = {id: pin for id, pin in needs.pins.items() if pin.get("kind") != "folder"}
-    document = deepcopy(needs.notebook.document)
+    _check_contents(inventory)
+    pins = {id: pin for id, pin in inventory.pins.items() if pin.get("kind") != "folder"}
+    document = deepcopy(inventory.notebook.document)
     secrets = remove_secrets(document)  # First, as it also learns those that takes may hold.
-    packed = Packed(VERSION, pins, _recordings(needs))
-    found += [*_files(needs), *_grants(needs), *secrets]
+    packed = Packed(VERSION, pins, _recordings(inventory))
+    found += [*_files(inventory), *_grants(inventory), *secrets]
     _add_cell(document, packed)
     with writing(target):
         replace_file(target, nbformat.writes(document) + "\n")
     return packed, [replace(finding, is_problem=False) for finding in found]
 
 
-def _check_target(target: Path, needs: Needs) -> None:
+def _check_target(target: Path, inventory: Inventory) -> None:
     if target.suffix.lower() != ".ipynb":
         raise DshError(f"{target.name} does not end in .ipynb.", "Name a notebook after -o.")
     if target.exists() and (
-        target.samefile(needs.notebook.path) or not read_notebook(target).packed
+        target.samefile(inventory.notebook.path) or not read_notebook(target).packed
     ):
         raise DshError(f"Packing would overwrite {target.name}.", "Name another file after -o.")
 
 
-def _check_contents(needs: Needs) -> None:
+def _check_contents(inventory: Inventory) -> None:
     """Refuses where the takes would carry something that the notebook no longer shows."""
-    for index in (index for chain in needs.chains for index in chain.unknown_rows):
+    for index in (index for chain in inventory.chains for index in chain.unknown_rows):
         cause = f"The saved output of {cell_name(index)} does not say which recorded rows it uses."
         raise DshError(cause, "Run that cell, save the notebook, and pack it again.")
-    for at, cell in enumerate(needs.notebook.document.cells):
+    for at, cell in enumerate(inventory.notebook.document.cells):
         if PRIVATE_MARK.search(cell.source) and "id" in cell:
             name = re.escape(short_id(cell.id))
             shown = re.compile(rf'<cell id="{name}"[^\n]*\n(?!{re.escape(WITHHELD)})')
-            for index, take in needs.takes:
+            for index, take in inventory.takes:
                 messages = (each for thread in take.threads.values() for each in thread)
                 if any(shown.search(flatten(message)) for message in messages):
                     cause = (
@@ -80,12 +84,12 @@ def _check_contents(needs: Needs) -> None:
                     )
 
 
-def _recordings(needs: Needs) -> dict[str, list[Any]]:
+def _recordings(inventory: Inventory) -> dict[str, list[Any]]:
     """The reader's project is the notebook's own folder, so paths are made relative to that."""
-    below = needs.notebook.path.parent.relative_to(needs.project).as_posix()
+    below = inventory.notebook.path.parent.relative_to(inventory.project).as_posix()
     folder = re.compile(rf"(<<dsh:project(?:\|[^<>]*)?>>)/{re.escape(below)}(?![\w.-])")
     recordings: dict[str, list[Any]] = {}
-    for chain in needs.chains:
+    for chain in inventory.chains:
         lines = chain.recording.lines({take.id: take for _, take in chain.takes}.values())
         records = [json.loads(line) for line in lines]
         # A key may have become known since the turn was recorded.
@@ -94,26 +98,26 @@ def _recordings(needs: Needs) -> dict[str, list[Any]]:
     return recordings
 
 
-def _folder_plugins(needs: Needs) -> Iterator[Finding]:
-    for name in needs.plugins:
-        is_folder = needs.pins.get(pin_id(name, needs) or "", {}).get("kind") == "folder"
-        if is_folder and not installs_from_its_own_folder(name, needs):
+def _folder_plugins(inventory: Inventory) -> Iterator[Finding]:
+    for name in inventory.plugins:
+        is_folder = inventory.pins.get(pin_id(name, inventory) or "", {}).get("kind") == "folder"
+        if is_folder and not installs_from_its_own_folder(name, inventory):
             message = f"The plugin {name} is a folder of this project, which a copy cannot fetch."
             yield Finding("plugin", message, "Install it from a git URL, or share the project.")
 
 
-def _files(needs: Needs) -> Iterator[Finding]:
-    paths = [file.path for file in needs.files if file.is_read]
-    paths += [each.origin.root for _, each in needs.components if each.origin.kind == "project"]
-    if names := dict.fromkeys(shown_path(path, needs) for path in paths):
+def _files(inventory: Inventory) -> Iterator[Finding]:
+    paths = [file.path for file in inventory.files if file.is_read]
+    paths += [each.origin.root for _, each in inventory.components if each.origin.kind == "project"]
+    if names := dict.fromkeys(shown_path(path, inventory) for path in paths):
         message = f"The copy does not hold {listed(names)}."
         yield Finding("file", message, "Its reader needs that too.")
 
 
-def _grants(needs: Needs) -> Iterator[Finding]:
+def _grants(inventory: Inventory) -> Iterator[Finding]:
     lines = [
         f"`%dsh {' '.join(words)}`"
-        for _, words in needs.notebook.commands()
+        for _, words in inventory.notebook.commands()
         if words[0] in ("allow", "trust") or "--trust" in words
     ]
     if lines:

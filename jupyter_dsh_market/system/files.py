@@ -112,6 +112,23 @@ def _rename_over(staged: Path, path: Path) -> None:
     staged.replace(path)
 
 
+def append_line(path: Path, line: bytes) -> None:
+    """Add a whole line to a file or, if the write fails, none of it. The caller holds its lock."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    size = path.stat().st_size if path.exists() else 0
+    try:
+        with path.open("a+b") as file:
+            file.seek(max(size - 1, 0))
+            line_break = b"" if file.read(1) in (b"", b"\n") else b"\n"
+            file.write(line_break + line + b"\n")
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError:
+        with suppress(OSError):
+            os.truncate(path, size)
+        raise
+
+
 def scratch_file() -> IO[bytes]:
     """Open a temporary file for a child's output. If none can be made, the output is dropped."""
     try:

@@ -1,4 +1,4 @@
-"""What this machine remembers of a project's replays.
+"""Keeps what this machine remembers of a project's replays.
 
 It is in the user's store, so that no recording can bring its own approvals.
 """

@@ -119,7 +119,7 @@ class RecordedCallRun(CallRecorder):
         return replace(result, text=without_noise(result.text))
 
     def _refusal(self, call: Call, then: Outcome, path: Path) -> Outcome:
-        """The turn is stale. The model is told why, and a replay of the new take tells the same."""
+        """Make the turn live, and return an outcome that says which file has changed."""
         name, recorded = shown(path, call.ctx.cwd), f"this {call.tool.name} call was recorded"
         why = f"{name} has changed since {recorded}{', and is still open' * is_open(path)}."
         self._matching.go_live(why)
@@ -144,7 +144,10 @@ def _is_small(path: Path) -> bool:
 
 
 def _keeps_result(call: Call) -> bool:
-    """A Read of a long result's file is kept too, since another machine does not have that file."""
+    """Whether replay uses the recorded result, and does not make the call again.
+
+    That includes a Read of a long result's file, since another machine does not have that file.
+    """
     tool = call.tool
     reads_output = tool.effect == "read" and any(
         str(value).startswith(str(outputs_folder())) for value in call.arguments.values()

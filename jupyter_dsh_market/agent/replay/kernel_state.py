@@ -1,4 +1,4 @@
-"""What the model was told of the kernel unasked, as far as its answer can rest on that.
+"""Compares what the model was told of the kernel, as far as its answer can rest on that.
 
 The rest is not compared, or every new variable would cost a live call.
 """
@@ -18,7 +18,10 @@ _ERROR = "The last error"
 
 
 def as_seen(messages: Sequence[Message], comparable: Callable[[str], str]) -> dict[str, str]:
-    """The kernel as the model last saw it. An error's lines may hold a password: it is hashed."""
+    """Return the variables and the error that the model last saw.
+
+    The error is hashed, since its lines may hold a password.
+    """
     latest = {
         passage.key: passage.text
         for message in messages
@@ -54,7 +57,7 @@ def relied_on(seen: Mapping[str, str], turn: Sequence[Message]) -> dict[str, str
 
 
 def changes(then: Mapping[str, str], now: Mapping[str, str]) -> Iterator[str]:
-    """What is absent now is no change, as a later cell may be what makes it."""
+    """Name what has changed. What is absent now is no change, as a later cell may make it."""
     for name, old in then.items():
         if now.get(name, old) != old:
             how = (

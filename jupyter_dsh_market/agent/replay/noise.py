@@ -46,7 +46,10 @@ _SET = re.compile(rf"\{{(?:{_ITEM.pattern})(?:,\s+(?:{_ITEM.pattern}))++\}}")
 
 
 def without_noise(text: str) -> str:
-    """A warning is shown only once per process, and a set of strings has no fixed order."""
+    """Remove addresses, times, warnings and libraries' frames, and sort sets of strings.
+
+    A warning is shown only once in a process, and a set of strings has no fixed order.
+    """
     text = ADDRESS.sub("", text.replace("\r\n", "\n"))
     text = _TIME.sub("<time left out>", _RANDOM_NAME.sub(_unless_in_use, text))
     if "Warning" in text or "Deprecat" in text:
@@ -58,13 +61,17 @@ def without_noise(text: str) -> str:
 
 
 def _unless_in_use(found: re.Match[str]) -> str:
-    """A project or a home may itself be in a temporary folder, and the model needs its path."""
+    """Hide a temporary name, unless the project or the home is in it and the model needs it."""
     is_ours = any(found[0] in str(folder) for folder in (Path.cwd(), Path.home(), store_root()))
     return found[0] if is_ours else TEMPORARY_NAME
 
 
 def _after_warning(found: re.Match[str]) -> str:
-    """Lines after its first are a warning's only if they end in what is surely its source line."""
+    """Return the text that the match holds beyond the warning itself.
+
+    The lines after the first belong to the warning only if they end in what is surely its source
+    line.
+    """
     if not found["rest"]:
         return ""
     *message, last = found["rest"][1:].split("\n")

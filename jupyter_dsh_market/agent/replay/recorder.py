@@ -13,10 +13,11 @@ from ..types.events import Event, Notice, Turn
 from ..types.messages import Input, SavedTurn
 from ..types.recorder import Recorder, TurnRecorder, replay_is_forced
 from .approvals import Approvals
+from .encoding import revealed
 from .files.history import FileHistory
 from .files.snapshots import ProjectFiles
 from .paths.marks import PathMarks
-from .recording import ROWS, Recording, revealed
+from .recording import ROWS, Recording
 from .records import VERSION, Take
 from .remote_calls import RemoteCalls
 from .turn import RecordedTurn
@@ -112,7 +113,7 @@ class ReplayRecorder(Recorder):
             return [take for take in takes if not take.edited_notebook], ()
         cause = recording.why_missing(above, prompt, turn.repeat)
         if self.mode == "auto":  # Trying again after an undo or an interrupt needs no explanation.
-            return [], (cause,) if cause and not cause.endswith("when it was recorded.") else ()
+            return [], (cause,) if cause and not recording.was_tried(above, prompt) else ()
         if not recording.exists:
             return [], recording.why_absent()
         return [], (cause or f"{recording.path.name} has no turn here.",)

@@ -1,36 +1,24 @@
 """A recording on disk: JSON Lines that are only ever added to."""
 
 import json
-import os
 import re
 import threading
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
-from typing import Any
-
-from pydantic import ConfigDict, TypeAdapter
 
 from ...errors import DshError
-from ...system.files import locked, read_file, writing
+from ...system.files import append_line, locked, read_file, writing
 from ...system.hashing import fingerprint, hash_text
-from ...system.secrets import map_strings, redact_json
 from ..tools.glob import RECORDINGS
-from ..types.content import Result
-from ..types.messages import Input, Message, Outcome
-from .paths.marks import PathMarks, bare, contrast
-from .paths.quoting import with_local_paths
+from .encoding import LINE, hidden, to_line
+from .paths.marks import PathMarks, contrast
 from .records import VERSION, Order, Record, Start, Take, Undone
 
 LARGEST = 1_000_000_000
 ROWS = ("rows",)
 """Stands for the turns above a row of `ask_many`, which belongs to no conversation."""
-LINE: TypeAdapter[Record] = TypeAdapter(
-    Record,
-    config=ConfigDict(extra="forbid", ser_json_bytes="base64", val_json_bytes="base64"),
-)
 
 
 def sessions_folder(project: Path) -> Path:
@@ -94,6 +82,11 @@ class Recording:
     def has_rows(self) -> bool:
         return _hash(*ROWS) in self._following
 
+    def was_tried(self, above: Sequence[str], prompt: str) -> bool:
+        """Whether a prompt has any take here, even one that was undone or interrupted."""
+        with self._lock:
+            return prompt.strip() in self._following.get(_hash(*above), {})
+
     def why_missing(self, above: Sequence[str], prompt: str, repeat: int = 0) -> str:
         """Say why a prompt has no take here. Returns "" if the turn is simply new."""
         with self._lock:
@@ -130,17 +123,13 @@ class Recording:
 
     def lines(self, takes: Iterable[Take]) -> list[str]:
         """Return the lines of a recording that holds only these takes."""
-        return list(map(_text, takes))
+        return list(map(to_line, takes))
 
     def add(self, take: Take, above: Sequence[str], marks: PathMarks) -> str:
         """Write a take, free of secrets and of this machine's paths, and return its id."""
-        threads = {name: tuple(map(_slim, each)) for name, each in take.threads.items()}
-        take = replace(take, after=_hash(*above), threads=threads, id="", date="")
-        take = replace(take, unfit=_masked(take))
-        take = _rewrite(take, lambda data: map_strings(redact_json(data), marks.hide))
-        take = replace(take, prompt=bare(take.prompt))
+        take = hidden(replace(take, after=_hash(*above), id="", date=""), marks)
         # The same answer to the same evidence keeps its id, so the turns below it still replay.
-        id = _hash(_text(replace(take, cell="", background={}, packages={})))
+        id = _hash(to_line(replace(take, cell="", background={}, packages={})))
         if above and above != ROWS and take.after not in self._orders:
             self.note_order(above)
         self._append(replace(take, id=id, date=date.today().isoformat()))
@@ -159,8 +148,7 @@ class Recording:
             self.refresh()
             if not self.path.resolve().is_relative_to(self.project.resolve()):
                 raise DshError(f"{self.path} leads out of the project.", "Remove that link.")
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            _append_line(self.path, _text(record).encode(errors="replace"))
+            append_line(self.path, to_line(record).encode(errors="replace"))
             self._fingerprint = fingerprint(self.path)
             self._apply(record)
 
@@ -231,75 +219,5 @@ class Recording:
             self._orders[key] = ids[:end]
 
 
-def revealed(take: Take, marks: PathMarks) -> Take:
-    """Return a take with this machine's paths in it. A reply that cannot take them is unfit."""
-    shown = _rewrite(take, lambda data: map_strings(data, marks.reveal))
-    unfit = dict(shown.unfit)
-    for recorded, call in zip(take.calls, shown.calls, strict=True):
-        assert isinstance(call.arguments, dict)
-        try:
-            call.arguments.update(with_local_paths(recorded.part, marks) if call.runs_again else {})
-        except DshError as error:
-            unfit.setdefault(call.reply_key, error.cause)
-    return replace(shown, unfit=unfit)
-
-
 def _hash(*texts: str) -> str:
     return hash_text("\n".join(texts))[:16] if texts else ""
-
-
-def _masked(take: Take) -> dict[str, str]:
-    return {
-        call.reply_key: f"A key or password in its {call.tool} call is masked in the recording, "
-        "so that call cannot run again. Keep the secret in a variable, and ask for code that uses "
-        "it."
-        for call in take.calls
-        if call.runs_again and redact_json(dict(call.arguments)) != call.arguments
-    }
-
-
-def _slim(message: Message) -> Message:
-    """Leave out what replay makes again: the user's instructions and memory, and local plots."""
-    if not isinstance(message, Input):
-        return message
-    passages = [replace(each, images=()) for each in message.passages if each.replay != "fresh"]
-    outcomes = map(_slim_outcome, message.outcomes)
-    return replace(message, outcomes=tuple(outcomes), passages=tuple(passages))
-
-
-def _slim_outcome(outcome: Outcome) -> Outcome:
-    if outcome.recorded or outcome.tool == "Skill":  # Its data says which skill was loaded.
-        return outcome
-    result = outcome.result
-    slim = Result(result.text, is_error=result.is_error, hashes=result.hashes)
-    return replace(outcome, result=slim)
-
-
-def _append_line(path: Path, line: bytes) -> None:
-    """All of it or none: half a line would be reported as damage for ever."""
-    size = path.stat().st_size if path.exists() else 0
-    try:
-        with path.open("a+b") as file:
-            file.seek(max(size - 1, 0))
-            torn = file.read(1) not in (b"", b"\n")
-            file.write(b"\n" * torn + line + b"\n")
-            file.flush()
-            os.fsync(file.fileno())
-    except OSError:
-        with suppress(OSError):
-            os.truncate(path, size)
-        raise
-
-
-def _rewrite(take: Take, change: Callable[[Any], Any]) -> Take:
-    changed = LINE.validate_json(json.dumps(change(_data(take))))
-    assert isinstance(changed, Take)
-    return changed
-
-
-def _data(record: Record) -> Any:
-    return LINE.dump_python(record, mode="json", exclude_defaults=True, fallback=str)
-
-
-def _text(record: Record) -> str:
-    return json.dumps(_data(record), ensure_ascii=False)

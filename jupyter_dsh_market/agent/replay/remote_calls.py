@@ -37,7 +37,10 @@ class RemoteCalls:
             self._made[self._identify(call)] += 1
 
     def already_made(self, call: Part) -> Outcome | None:
-        """Return what the same call came to. One more of it than any take made is made."""
+        """Return the outcome of this call in an earlier take, or None if it has to be made.
+
+        A call that is repeated more often than any take repeated it has to be made.
+        """
         key = self._identify(call)
         number = self._made[key]
         while (key, number) in self._told:  # The same reply may ask for it twice.
@@ -58,7 +61,7 @@ class RemoteCalls:
 
     @cached_property
     def _outcomes(self) -> dict[Slot, Outcome]:
-        """A call that was cut short may have arrived, which the model is told before it retries."""
+        """The outcomes of the calls that took effect, or that were cut short and may have."""
         done: dict[Slot, Outcome] = {}
         unsure: dict[Slot, Outcome] = {}
         failed: set[Slot] = set()
@@ -80,7 +83,7 @@ class RemoteCalls:
         return unsure | done
 
     def _identify(self, call: Part) -> str:
-        """This is the same for a live call and its record, which has masks and marks in it."""
+        """Return a key that is the same for a live call and for its masked and marked record."""
         hidden = map_strings(redact_json(dict(call.arguments)), self._marks.hide)
         return bare(json.dumps([call.tool, hidden], sort_keys=True))
 

@@ -1,4 +1,4 @@
-"""What release 0.1.0 did not record, so that its takes are compared only on what they hold."""
+"""Compares a take of format version 1, which holds less, only on what it does hold."""
 
 import re
 
@@ -23,12 +23,12 @@ _VOLATILE = re.compile(
 
 
 def without_volatile(text: str, marks: PathMarks) -> str:
-    """Version 1 ignored times and the whole path of a temporary file, even in a text's hash."""
+    """Remove what version 1 ignored even in a hash: times, and the paths of temporary files."""
     return _VOLATILE.sub("", marks.comparable(text))
 
 
 def comparable(text: str, marks: PathMarks) -> str:
-    """Its results have their noise in them, and spaces at the end of a line made no difference."""
+    """Return a result as version 1 compared it, without noise and without trailing spaces."""
     text = without_volatile(without_noise(_UNCOMPARED.sub("", text)), marks)
     return re.sub(r"(?m)[ \t]+$", "", marks.as_recorded(text))
 

@@ -11,7 +11,7 @@ from ...agent.types.events import Step, Turn
 from ...agent.types.extension import Passage
 from ...display.report import Code, Report, Text
 from ...errors import DshError
-from ...handover.work import action_of
+from ...handover.actions import action_of
 from ...system.secrets import MASK
 from ..context import CommandContext
 from ..parser.spec import Argument, command

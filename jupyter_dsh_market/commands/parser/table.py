@@ -11,7 +11,7 @@ AREAS = {
     "Finding": ["market.search"],
     "Installing": ["market.install", "market.needs", "market.update"],
     "Projects": ["market.lock"],
-    "Handing over": ["handover", "freeze"],
+    "Handing over": ["handover"],
     "Authors": ["market.authoring", "evaluation.commands"],
     "Agent": ["agent.model", "agent.conversation", "agent.permissions", "agent.turns", "engine"],
     "Skills and context": ["agent.skills", "agent.routing", "agent.memory", "agent.notes"],

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from ...system.secrets import MASK, map_strings
-from ..work import Action
+from ..actions import Action
 from .markdown import fenced, inert, quoted
 from .paths import FrozenPaths
 from .python import code_that_ran, imported_modules
@@ -27,7 +27,10 @@ class CellWriter:
         """What the user has to see to before relying on the cells."""
 
     def cells(self, prompt: str, turn: ShownTurn, *, is_done: bool = False) -> list[Cell]:
-        """A turn that `is_done` has left its work in the notebook, so only its words are kept."""
+        """Return the turn's cells.
+
+        One that `is_done` has left its work there, and keeps its words.
+        """
         if prompt.startswith("/"):
             self.skills.append(prompt.split()[0].removeprefix("/"))
         cells = [_markdown(f"**Prompt**\n\n{quoted(prompt)}")]
@@ -158,7 +161,7 @@ def _edit(action: Action) -> str:
 
 
 def _mcp_call(action: Action) -> str:
-    """The server also knows a tool by the name that the model has for it."""
+    """Return code that calls the tool, by the name that the model had for it."""
     name = action.tool.removeprefix("mcp__")
     server = (name.partition("__")[2] if action.plugin else name).partition("__")[0]
     server = f"{action.plugin}:{server}" if action.plugin else server

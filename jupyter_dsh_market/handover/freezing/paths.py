@@ -18,7 +18,7 @@ _CHANGES_FOLDER = re.compile(r"\b(?:cd|pushd)\s+(?P<folder>[^\s;&]+)|\bchdir\(|\
 
 
 class FrozenPaths:
-    """`folder` is where the turns ran, and `destination` is where their cells will."""
+    """Rewrites the paths of turns that ran in `folder`, for cells that run in `destination`."""
 
     def __init__(self, loadout: Loadout, folder: Path, destination: Path) -> None:
         self.marks = PathMarks(loadout, "")

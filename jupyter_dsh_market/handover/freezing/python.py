@@ -5,7 +5,7 @@ import builtins
 
 from IPython.core.inputtransformer2 import TransformerManager, leading_empty_lines
 
-from ..work import Action
+from ..actions import Action
 
 _HOLDS_STATEMENTS = ("body", "cases")
 

@@ -8,7 +8,7 @@ from typing import Any
 from ...agent.replay.records import Take
 from ...agent.types.messages import Input, Message, Reply
 from ...errors import DshError
-from ..work import METADATA_KEY, Action, action_of, hash_words
+from ..actions import METADATA_KEY, Action, action_of, hash_words
 
 Output = Mapping[str, Any]
 

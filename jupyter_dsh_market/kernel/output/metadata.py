@@ -13,7 +13,7 @@ from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 from ...agent.prompt_cell import prompt_of
-from ...handover.work import METADATA_KEY, action_of, hash_words
+from ...handover.actions import METADATA_KEY, action_of, hash_words
 from ...system.secrets import map_strings, redact
 
 if TYPE_CHECKING:

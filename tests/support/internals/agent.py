@@ -20,10 +20,11 @@ from jupyter_dsh_market.agent.permissions.rules import matches, names_tool, pars
 from jupyter_dsh_market.agent.permissions.shell_rules import covers, is_plain, possible_commands
 from jupyter_dsh_market.agent.permissions.shell_syntax import parse_script
 from jupyter_dsh_market.agent.replay import version1
+from jupyter_dsh_market.agent.replay.encoding import LINE
 from jupyter_dsh_market.agent.replay.noise import without_noise
 from jupyter_dsh_market.agent.replay.paths.marks import PathMarks
 from jupyter_dsh_market.agent.replay.paths.quoting import with_local_paths
-from jupyter_dsh_market.agent.replay.recording import LINE, Recording
+from jupyter_dsh_market.agent.replay.recording import Recording
 from jupyter_dsh_market.agent.session import AgentSession
 from jupyter_dsh_market.agent.tools import grep, web
 from jupyter_dsh_market.agent.tools.files import checkpoint, in_thread

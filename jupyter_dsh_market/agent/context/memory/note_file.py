@@ -1,6 +1,5 @@
 """Stores the notes that a project's notebooks share, in a file that is only ever added to."""
 
-import os
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -10,7 +9,7 @@ from typing import Literal
 import msgspec
 
 from ....errors import DshError, NotFoundError
-from ....system.files import locked, read_file, writing
+from ....system.files import append_line, locked, read_file, writing
 from ....system.hashing import fingerprint, hash_text
 from ....system.secrets import redact
 from ...permissions.targets import real
@@ -69,11 +68,7 @@ class NoteFile:
 
     def _append(self, note: Note) -> None:
         with writing(self.path):
-            self.path.parent.mkdir(exist_ok=True)
-            with self.path.open("a+b") as file:
-                file.seek(max(file.seek(0, os.SEEK_END) - 1, 0))
-                start = b"" if file.read(1) in (b"", b"\n") else b"\n"
-                file.write(start + msgspec.json.encode(note) + b"\n")
+            append_line(self.path, msgspec.json.encode(note))
 
 
 def _now() -> str:

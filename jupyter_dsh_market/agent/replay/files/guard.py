@@ -75,7 +75,10 @@ class FileGuard:
         return replace(result, text="\n".join([result.text, *self._notes]))
 
     def changes(self) -> tuple[FileChange, ...]:
-        """A file tool's changes are seen only now, as a hook may have formatted the file."""
+        """Return the call's changes.
+
+        A file tool's are seen only now, after hooks have formatted it.
+        """
         self._observe()
         return tuple(self._changes.values())
 
@@ -97,7 +100,11 @@ class FileGuard:
         return ""
 
     def _rewind_file(self, path: Path, change: FileChange) -> None:
-        """What this turn made, it is about to make again. Another turn's work is kept for good."""
+        """Copy a file, and take it back to how the call found it.
+
+        This turn's own work goes in the cache, since it is about to be made again. Another turn's
+        is kept for good.
+        """
         changes = [each for call in self._take.calls for each in call.changes] if self._take else []
         versions = [each.after for each in (change, *changes) if each.path == change.path]
         own = next((each for each in versions if self._history.holds(change, each)), None)
@@ -152,7 +159,10 @@ class FileGuard:
         return file if is_intact else None
 
     def _is_harm(self, path: Path, change: FileChange, content: BinaryIO | None) -> bool:
-        """It is none if a recorded call makes that version or change, or if text was only added."""
+        """Whether a change loses work.
+
+        It does not if a recorded call makes it, or it only appends.
+        """
         leads = self._history.leads
         if leads(NO_FILE, change.before, path) or leads(change.before, change.after, path):
             return False
@@ -162,7 +172,10 @@ class FileGuard:
         return not change.before.startswith(IN_USE)
 
     def _save(self, path: Path, content: BinaryIO | None, before: Snapshot) -> None:
-        """The copy is made before the user is asked, in case the kernel ends meanwhile."""
+        """Keep what the call overwrote.
+
+        The copy is made before the user is asked, in case the kernel ends meanwhile.
+        """
         if content is None:
             self._say(f"{self._name(path)} was overwritten, and there is no copy to put back.")
         elif self._take and self._take.version == 1:  # It does not list what its code wrote.
@@ -189,7 +202,7 @@ class FileGuard:
         return [path for path in unnamed if not is_as_in_git(path)]
 
     def _follow_up(self, result: Result | None) -> None:
-        """`result` is None if the call was interrupted, or never began."""
+        """Put back what the call harmed or made twice. `result` is None if it did not finish."""
         for path, (content, mode) in self._harmed.items():
             with suppress(OSError, DshError), path.open("rb") as file:
                 self._keep(path, file, "What was written to")
@@ -229,7 +242,10 @@ class FileGuard:
         return copy
 
     def _say(self, text: str, *, to_model: bool = True) -> None:
-        """A note in the result makes it differ from the recording, so the turn is stale."""
+        """Warn the user and the model.
+
+        Telling the model changes the result, so the turn is stale.
+        """
         self._call.ctx.notice(text, "warning")
         self._notes += [f"[{text}]"] if to_model else []
 

@@ -143,7 +143,7 @@ class ProjectFiles:
         return in_use(name, files) or self._versions.get((name, files[name]), "")
 
     def _hash(self, name: str, file: BinaryIO) -> str:
-        """Leave out secrets, which could be guessed from it, and a notebook's outputs."""
+        """Hash a file without a notebook's outputs, and without secrets, which could be guessed."""
         if len(content := file.read(SMALL + 1)) > SMALL:
             hashed = sha256()
             while content:

@@ -1,4 +1,4 @@
-"""The ways in which programs write a path, so that a recording can be rid of each."""
+"""Lists the ways in which programs write a path, so that a recording can be rid of each."""
 
 import html
 import json
@@ -12,7 +12,7 @@ _SPECIAL = re.compile(r"(?=[\x00-\x7f])[^\w/.:@+,=~-]")
 
 
 def specials(path: str) -> set[str]:
-    """The characters of `path` that may be syntax to a shell or inside a string literal."""
+    """Return the characters of `path` that may be syntax to a shell or in a string literal."""
     return set(_SPECIAL.findall(path))
 
 
@@ -29,7 +29,7 @@ def _repr(text: str) -> str:
 
 
 def _literal(text: str) -> str:
-    """As in the `repr` of a text that has both kinds of quote."""
+    """Escape `text` as `repr` does in a string that has both kinds of quote."""
     return repr(f'{text}"')[1:-2]
 
 
@@ -65,4 +65,4 @@ SPELLINGS: dict[str, Callable[[str], str]] = {
     "nfc": lambda path: normalize("NFC", path),
     "nfd": lambda path: normalize("NFD", path),
 }
-"""Where two write a path alike, the first names it."""
+"""If two spellings give the same text for a path, its mark names the first."""

@@ -12,12 +12,14 @@ from ....system.secrets import redact
 from .escapes import SPELLINGS, URLS, specials
 
 MARK = re.compile(r"<<dsh:(?P<name>[^<>|\s]+)(?:\|(?P<spelling>[\w-]+)(?:\|(?P<had>[%\w]+))?)?>>")
-"""Its place, then how the path was spelled and which special characters it had, if any."""
+"""A mark names a folder. It may add how the path was spelled, and its special characters."""
 _PATH_START = r"(?:(?<![\w.-])|(?<=\\[nrt])|(?<=-[IL])|(?<=%[0-9A-F]{2}))"
-"""Not inside a longer path, but also after an escape in a `repr` or a URL, or a compiler's flag."""
+"""A path starts outside any word, or after an escape such as `\\n` or a flag such as `-I`."""
 
 
 class PathMarks:
+    """Replaces the paths of the home, the project, the store and plugins by marks, and back."""
+
     def __init__(self, loadout: Loadout, session_id: str) -> None:
         folders: dict[str, object] = {
             "home": Path.home(),
@@ -47,20 +49,20 @@ class PathMarks:
         return self._pattern.sub(lambda found: self._marks[found[0]], text)
 
     def shorten(self, text: str) -> str:
-        """For a notebook's outputs, which are shared too: `<project>/data.csv`."""
+        """Write paths as `<project>/data.csv`, for a notebook's outputs, which are shared too."""
         return self._pattern.sub(
             lambda found: bare(self._marks[found[0]])[1:-1].replace("dsh:", "", 1), text
         )
 
     def reveal(self, text: str) -> str:
-        """For text that is only read. A call that will run needs `with_local_paths`."""
+        """Put this machine's paths into text. A call that will run needs `with_local_paths`."""
         return MARK.sub(self._spelled, text)
 
     def path(self, mark: re.Match[str]) -> str | None:
         return self._paths.get(mark["name"])
 
     def unforeseen(self, mark: re.Match[str]) -> str:
-        """The special characters in a mark's path here that the text was not written for."""
+        """Return the special characters that the path has here, but did not have when recorded."""
         if mark["spelling"] in URLS:
             return ""
         return "".join(sorted(specials(self.path(mark) or "") - set(unquote(mark["had"] or ""))))
@@ -75,7 +77,7 @@ class PathMarks:
 
 
 def bare(text: str) -> str:
-    """With marks that say only which place they are, as they do on every machine."""
+    """Reduce each mark to the name of its folder, which is the same on every machine."""
     return MARK.sub(r"<<dsh:\g<name>>>", text)
 
 
@@ -88,7 +90,7 @@ def contrast(old: str, new: str) -> str:
 
 
 def _marks(name: str, path: str) -> dict[str, str]:
-    """By each way of writing `path`, the mark for it."""
+    """Map each way of writing `path` to the mark for it."""
     had = quote("".join(sorted(specials(path))), safe="")
     if name.startswith("plugin:") and path.isascii() and not had:
         return {path: f"<<dsh:{name}>>"}  # there may be hundreds, inside folders that are marked

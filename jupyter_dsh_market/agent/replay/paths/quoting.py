@@ -19,7 +19,7 @@ from .escapes import specials
 from .marks import MARK, PathMarks
 
 Quote = Callable[[str, str, str], str | None]
-"""From the text before a path, the path and the text after it: how to write it, if at all."""
+"""Takes the text before a path, the path and the text after. Returns it quoted, or else None."""
 
 _PROSE_ARGUMENTS = ("description", "prompt")
 _PROSE_FILES = (".md", ".txt", ".rst", ".log")
@@ -45,7 +45,7 @@ _PYTHON_TEXT = re.compile(
 
 
 def with_local_paths(call: Part, marks: PathMarks) -> dict[str, Any]:
-    """The call's arguments for this machine. Raises if they would not mean what they meant."""
+    """Return the call's arguments for this machine. Raise if their meaning would change."""
     return {
         key: map_strings(value, partial(_fill, call.tool, _quote_for(call, key), marks))
         for key, value in call.arguments.items()
@@ -91,7 +91,7 @@ def _quote_for(call: Part, key: str) -> Quote:
 
 
 def _in_shell(before: str, path: str, after: str) -> str | None:
-    """As a word, or at the start of a quoted one, in a line that splits no text into words."""
+    """Quote a path that is a word or starts a quoted one, unless the line splits text again."""
     line = f"{before}/x{after}"
     expansions = re.finditer(r"\$[\w{(@*]|`", line)
     if _SHELL_READS_AGAIN.search(line) or any(_unquoted(line[: at.start()]) for at in expansions):
@@ -106,7 +106,7 @@ def _unquoted(before: str) -> bool:
 
 
 def _in_python(before: str, path: str, after: str) -> str | None:
-    """At the start of a string literal, that names a file or that no shell could be handed."""
+    """Escape a path that starts a string literal, unless that string could reach a shell."""
     code = f"{before}/x{after}"
     is_file = _OPENS_FILE.search(before) or (
         _RUNS_SCRIPT.search(before) and specials(path) == {" "}  # it expands some of the others

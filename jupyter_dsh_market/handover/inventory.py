@@ -7,6 +7,7 @@ from typing import Any
 
 from ..agent.context.mentions import mentions
 from ..agent.extensions.mcp.names import full_name
+from ..agent.replay.files.snapshots import NO_FILE
 from ..agent.replay.paths.marks import PathMarks
 from ..agent.replay.records import Take
 from ..market.api import Market
@@ -16,8 +17,11 @@ from .files import NamedFile, existing_file, paths_in_python, paths_in_shell
 from .notebook import Notebook
 
 
-class Needs:
-    """Reads the notebook's own project, whichever folder we were started in."""
+class Inventory:
+    """What a notebook uses.
+
+    It is read from the notebook's own project, wherever we were started.
+    """
 
     def __init__(self, notebook: Notebook) -> None:
         self.notebook = notebook
@@ -114,7 +118,7 @@ class Needs:
             for index, take in reversed(self.takes)
             for call in take.calls
             for change in call.changes
-            if change.before == "-"
+            if change.before == NO_FILE
         }
 
     def _is_in_a_plugin(self, path: Path) -> bool:

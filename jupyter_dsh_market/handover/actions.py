@@ -1,4 +1,4 @@
-"""What a turn did, in the form that its outputs save in their metadata.
+"""Describes what a turn did, in the form that its outputs save in their metadata.
 
 A notebook can therefore be frozen as it was saved, whether or not it has a recording.
 """

@@ -7,7 +7,7 @@ LISTING_LENGTH = 1_500
 
 
 def listed(names: Iterable[str]) -> str:
-    """Joins as many names as a message has room for, and counts the rest."""
+    """Join as many names as a message has room for, and count the rest."""
     names, room = list(names), LISTING_LENGTH
     shown = [name for name in names if (room := room - len(name) - 2) >= 0]
     rest = len(names) - len(shown)

@@ -13,12 +13,12 @@ _DONE_LINE = re.compile(r"# Done \([0-9a-f]{6}\): ")
 
 
 def done_prefix(prompt: str) -> str:
-    """Returns the start of the line that marks `prompt` as done."""
+    """Return the start of the line that marks `prompt` as done."""
     return f"# Done ({hash_text(' '.join(prompt.split()))[:6]}): "
 
 
 def done_summary(source: str, prompt: str) -> str:
-    """Returns what the cell's `source` says that the turn of `prompt` did, if it says so."""
+    """Return what the cell's `source` says that the turn of `prompt` did, if it says so."""
     prefix = done_prefix(prompt)
     lines = (line for line in source.splitlines() if line.startswith(prefix))
     return next(lines, "").removeprefix(prefix).partition(". ")[0].strip()

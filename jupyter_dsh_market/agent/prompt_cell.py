@@ -45,7 +45,7 @@ class PromptCell:
 
 
 def read_prompt_cell(line: str, body: str) -> PromptCell:
-    """Reads the cell whose first line is `%%dsh` and `line`. The prompt may start on that line."""
+    """Read the cell whose first line is `%%dsh` and `line`. The prompt may start on that line."""
     options: dict[str, str | bool] = {}
     while found := _OPTION.match(line):
         line = line[found.end() :]
@@ -61,7 +61,7 @@ def read_prompt_cell(line: str, body: str) -> PromptCell:
 
 
 def prompt_of(source: str) -> str:
-    """Returns the prompt of a `%%dsh` cell, without its options, and "" for any other cell."""
+    """Return the prompt of a `%%dsh` cell, without its options, and "" for any other cell."""
     if not (match := _PROMPT.match(source)):
         return ""
     line, _, body = match[1].partition("\n")
@@ -72,7 +72,7 @@ def prompt_of(source: str) -> str:
 
 
 def option_words(before: list[str]) -> Iterable[str]:
-    """Returns the words that may follow the words `before` on the first line."""
+    """Return the words that may follow the words `before` on the first line."""
     if before and (option := OPTIONS.get(before[-1])) and option.value:
         return option.choices
     return [name for name in OPTIONS if name not in before]
@@ -90,7 +90,7 @@ def _find_option(name: str) -> Option:
 
 
 def _take_value(option: Option, line: str) -> tuple[str | bool, str]:
-    """Returns the value of `option` at the start of `line`, and the rest of the line."""
+    """Return the value of `option` at the start of `line`, and the rest of the line."""
     if not option.value:
         return True, line
     usage = f"Usage: %%dsh {option.label}"

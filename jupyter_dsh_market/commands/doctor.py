@@ -109,7 +109,7 @@ def _key(context: CommandContext) -> Finding:
 
 
 def _connection(context: CommandContext) -> Finding:
-    """Connects as a turn would, through any proxy. Being offline is only a warning."""
+    """Connect as a turn would, through any proxy. Being offline is only a warning."""
     try:
         choice = context.session.model
         choice.check_provider()

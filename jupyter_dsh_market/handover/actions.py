@@ -36,7 +36,7 @@ class Action:
 def action_of(
     tool: str, arguments: Mapping[str, Any], status: str, plugin: str, result: str
 ) -> Action | None:
-    """Returns None for a call that a frozen notebook has no use for."""
+    """Return None for a call that a frozen notebook has no use for."""
     if status in ("running", "denied") or not (tool in _WORKING_TOOLS or tool.startswith("mcp__")):
         return None
     if tool == "Python" and status == "failed" and (found := list(_TRACEBACK.finditer(result))):
@@ -48,6 +48,6 @@ def action_of(
 
 
 def hash_words(texts: Sequence[str]) -> str:
-    """Ignores how words are spaced. It is CRC-32, which a page served over HTTP can compute too."""
+    """Ignore how words are spaced. It is CRC-32, which a page served over HTTP can compute too."""
     joined = "\n".join(" ".join(text.split()) for text in texts)
     return f"{crc32(joined.encode(errors='replace')):08x}"

@@ -41,7 +41,7 @@ class Finding:
 
 
 def examine(inventory: Inventory) -> list[Finding]:
-    """Returns the problems, and then the notes."""
+    """Return the problems, and then the notes."""
     found = [
         *_turns(inventory),
         *_python_turns(inventory),
@@ -53,7 +53,7 @@ def examine(inventory: Inventory) -> list[Finding]:
 
 
 def recorded_data(inventory: Inventory) -> dict[str, int]:
-    """Counts what the notebook's takes hold, under the noun for each kind."""
+    """Count what the notebook's takes hold, under the noun for each kind."""
     counts = Counter({"turn": len(inventory.takes)})
     for _, take in inventory.takes:
         messages = (message for thread in take.threads.values() for message in thread)
@@ -136,7 +136,7 @@ def _chain(chain: Chain, inventory: Inventory) -> Iterator[Finding]:
 
 
 def pin_id(name: str, inventory: Inventory) -> str | None:
-    """Returns the id under which the lock pins the plugin that takes know as `name`."""
+    """Return the id under which the lock pins the plugin that takes know as `name`."""
     origin = _origin(name, inventory)
     ids = (
         id for id in inventory.pins if (id == origin.id if origin else id.startswith(f"{name}@"))

@@ -29,7 +29,7 @@ class NamedFile:
 
 
 def paths_in_python(code: str) -> Iterator[tuple[str, bool]]:
-    """Yields each quoted text that could be a path, and whether its line reads something."""
+    """Yield each quoted text that could be a path, and whether its line reads something."""
     for line in code.splitlines():
         if not line.lstrip().startswith("#"):
             for found in _QUOTED.finditer(line):
@@ -39,13 +39,13 @@ def paths_in_python(code: str) -> Iterator[tuple[str, bool]]:
 
 
 def paths_in_shell(command: str) -> Iterator[tuple[str, bool]]:
-    """Yields each word, and whether it is anything but the target of `>`."""
+    """Yield each word, and whether it is anything but the target of `>`."""
     for found in re.finditer(r"""(>\s*)?(?:"([^"]+)"|'([^']+)'|([^\s;|&<>()"']+))""", command):
         yield found[2] or found[3] or found[4], not found[1]
 
 
 def existing_file(name: str, folder: Path) -> Path | None:
-    """Returns the file that `name` means in `folder`. A folder counts if it is clearly a path."""
+    """Return the file that `name` means in `folder`. A folder counts if it is clearly a path."""
     path = os.path.normpath(folder / os.path.expanduser(name))  # noqa: PTH111 - it never raises
     is_folder = re.search(r"\w[/\\]\w", name) and os.path.isdir(path)  # noqa: PTH112
     is_there = is_folder or os.path.isfile(path)  # noqa: PTH113
@@ -53,7 +53,7 @@ def existing_file(name: str, folder: Path) -> Path | None:
 
 
 def why_absent(path: Path, project: Path) -> str:
-    """Returns why a clone of the project would lack `path`, or "" if it would have it."""
+    """Return why a clone of the project would lack `path`, or "" if it would have it."""
     if not path.resolve().is_relative_to(project):
         return "is outside the project"
     return "is ignored by git" if _is_ignored_by_git(path.resolve()) else ""

@@ -50,7 +50,7 @@ class Inventory:
 
     @cached_property
     def plugins(self) -> dict[str, int]:
-        """Maps the name of each plugin that is used to the first cell that uses it."""
+        """Map the name of each plugin that is used to the first cell that uses it."""
         used = [(index, name) for index, take in self.takes for name in take.plugins]
         used += [(index, active.origin.namespace) for index, active in self.components]
         return {name: index for index, name in sorted(used, reverse=True) if name}
@@ -112,7 +112,7 @@ class Inventory:
                     yield from ((str(path), call.tool != "Write") for path in paths)
 
     def _made_by_the_agent(self) -> dict[Path | None, int]:
-        """Maps each file that a call created to the index of that call's cell."""
+        """Map each file that a call created to the index of that call's cell."""
         return {
             existing_file(self.marks.reveal(change.path), self.notebook.path.parent): index
             for index, take in reversed(self.takes)

@@ -29,7 +29,7 @@ _INSTALLS = re.compile(r"^[%!]pip install.*jupyter[-_]dsh[-_]market.*\n?", re.MU
 
 
 def write_packed(inventory: Inventory, target: Path) -> tuple[Packed, list[Finding]]:
-    """Writes the copy. Returns what it carries, and what its sender should know.
+    """Write the copy. Returns what it carries, and what its sender should know.
 
     Raises:
         DshError: A turn or a plugin would not replay, or `target` is someone's work.
@@ -65,7 +65,7 @@ def _check_target(target: Path, inventory: Inventory) -> None:
 
 
 def _check_contents(inventory: Inventory) -> None:
-    """Refuses where the takes would carry something that the notebook no longer shows."""
+    """Refuse where the takes would carry something that the notebook no longer shows."""
     for index in (index for chain in inventory.chains for index in chain.unknown_rows):
         cause = f"The saved output of {cell_name(index)} does not say which recorded rows it uses."
         raise DshError(cause, "Run that cell, save the notebook, and pack it again.")
@@ -126,7 +126,7 @@ def _grants(inventory: Inventory) -> Iterator[Finding]:
 
 
 def _add_cell(document: NotebookNode, packed: Packed) -> None:
-    """Adds the cell between the lines that load the extension and the first line that uses it."""
+    """Add the cell between the lines that load the extension and the first line that uses it."""
     cells = [cell for cell in document.cells if not is_packed_cell(cell.source)]
     code = [(at, cell) for at, cell in enumerate(cells) if cell.cell_type == "code"]
     loading = (pair for pair in code if _LOADS.search(pair[1].source) or "%dsh" in pair[1].source)

@@ -39,7 +39,7 @@ def is_packed_cell(source: str) -> bool:
 
 
 def read_packed(source: str) -> Packed:
-    """Reads the cell, with or without its first line. Raises DshError if it is not whole."""
+    """Read the cell, with or without its first line. Raises DshError if it is not whole."""
     text = "".join(line for line in source.split("\n") if not line.lstrip().startswith(("%", "#")))
     try:
         packed = msgspec.json.decode(text, type=Packed)

@@ -16,7 +16,7 @@ LEFT_OUT = "# dsh: private\n# Its author kept this cell private, so it was left 
 
 
 def remove_secrets(document: NotebookNode) -> list[Finding]:
-    """Empties the private cells, and masks the keys and passwords in everything else."""
+    """Empty the private cells, and mask the keys and passwords in everything else."""
     cells = [pair for pair in enumerate(document.cells) if not is_packed_cell(pair[1].source)]
     for _, cell in cells:  # An output may show a key without the name that its source gives it.
         learn_secrets(cell.source)

@@ -21,7 +21,7 @@ GUIDANCE = (
 
 @contextmanager
 def aside(session: AgentSession, aside_id: str) -> Iterator[None]:
-    """Makes the session's turns go on from those of the aside, and leaves them unrecorded.
+    """Make the session's turns go on from those of the aside, and leave them unrecorded.
 
     An outside engine is left out too, because it would add them to a conversation of its own.
     """

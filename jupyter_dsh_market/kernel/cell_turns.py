@@ -27,7 +27,7 @@ class CellTurns:
 
     @contextmanager
     def next_name(self, cell: str) -> Iterator[str]:
-        """Yields a name for the running cell's next turn, or `cell` if that names another."""
+        """Yield a name for the running cell's next turn, or `cell` if that names another."""
         request = current_request(self._shell) if self._shell and on_main_thread() else None
         if not request or not request.cell_id or cell not in ("", request.cell_id):
             yield cell

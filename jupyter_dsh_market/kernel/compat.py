@@ -37,7 +37,7 @@ class Completions:
 
 
 def add_completer(shell: Any, complete: Callable[[str, str], Completions | None]) -> None:
-    """Calls `complete` with the cell, and its line up to the cursor. A result replaces IPython's.
+    """Call `complete` with the cell, and its line up to the cursor. A result replaces IPython's.
 
     Before IPython 8.6 a matcher sees only the last word, so there we go in front of the completer.
     """
@@ -69,14 +69,14 @@ def add_completer(shell: Any, complete: Callable[[str, str], Completions | None]
 
 
 def create_comm(**options: Any) -> Any:
-    """Creates a comm of this kernel. Before 6.22, ipykernel does not connect the `comm` package."""
+    """Create a comm of this kernel. Before 6.22, ipykernel does not connect the `comm` package."""
     if sys.modules["ipykernel"].version_info >= (6, 22):
         return sys.modules["comm"].create_comm(**options)
     return sys.modules["ipykernel.comm"].Comm(**options)
 
 
 def remember_output_target(kernel: Any) -> Callable[[], None]:
-    """Returns a function that directs the kernel's output to the current request again.
+    """Return a function that directs the kernel's output to the current request again.
 
     ipykernel gives the output of threads and subprocesses to the latest message on any subshell.
     The function leaves the caller's own context alone, so its replies still reach their request.
@@ -93,7 +93,7 @@ def is_ipykernel_thread(thread: threading.Thread) -> bool:
 def add_first_transformer(
     shell: InteractiveShell, transform: Callable[[list[str]], list[str]]
 ) -> None:
-    """Makes IPython pass each cell through `transform` before it runs any transformer of its own.
+    """Make IPython pass each cell through `transform` before it runs any transformer of its own.
 
     IPython skips a transformer that has side effects when a console asks whether its input is
     complete. We need that, because a cell that is rewritten to one line always looks complete.
@@ -107,18 +107,18 @@ def add_first_transformer(
 
 
 def replace_traceback(error: BaseException, lines: Sequence[str]) -> BaseException:
-    """Makes IPython show `lines` in place of the traceback of `error`, and returns `error`."""
+    """Make IPython show `lines` in place of the traceback of `error`, and return `error`."""
     error._render_traceback_ = lambda: list(lines)  # type: ignore[attr-defined]
     return error
 
 
 def function_name(code: CodeType) -> str:
-    """Returns the name of a frame's function. Colab's IPython has its own name for a cell."""
+    """Return the name of a frame's function. Colab's IPython has its own name for a cell."""
     return "<module>" if code.co_name.startswith("<cell line: ") else code.co_name
 
 
 def last_traceback(shell: Any) -> list[str]:
-    """Returns the lines of the traceback that a kernel's shell showed last."""
+    """Return the lines of the traceback that a kernel's shell showed last."""
     return list(shell._last_traceback or ())
 
 
@@ -128,7 +128,7 @@ def receives_clicks_while_awaiting() -> bool:
 
 
 def acknowledge_changes(widget: Any) -> None:
-    """Acknowledges each change to `widget`, which ipykernel does not do while a cell awaits.
+    """Acknowledge each change to `widget`, which ipykernel does not do while a cell awaits.
 
     A front end holds back a widget's next change until it gets `idle` for the last one. We send
     `busy` straight after that, because the cell is still running.
@@ -151,7 +151,7 @@ def create_widget(
     on_view_count: Callable[[int], None] | None = None,
     **traits: Any,
 ) -> Any:
-    """Creates a widget with CSS `classes`.
+    """Create a widget with CSS `classes`.
 
     `on_view_count` is called whenever the number of the widget's views in the browser changes.
     """
@@ -163,7 +163,7 @@ def create_widget(
 
 
 def receive_on_control_channel(kernel: Any, target: str, receive: Callable[[Any], None]) -> None:
-    """Calls `receive`, on the control thread, with the `data` that a page sends to `target`.
+    """Call `receive`, on the control thread, with the `data` that a page sends to `target`.
 
     The control channel takes no comm messages, so the data rides on a `comm_info_request`. Jupyter
     ignores the `idle` status that follows that request, so the running cell still shows as busy.
@@ -202,7 +202,7 @@ class OutputLog:
         self._result = {}
 
     def outputs(self, execution_count: int | None) -> list[dict[str, Any]]:
-        """Returns the outputs of a cell that has ended, in the notebook file's format."""
+        """Return the outputs of a cell that has ended, in the notebook file's format."""
         if self._is_ours:
             outputs: list[dict[str, Any]] = [{"text": list(self._printed)}, {"data": self._result}]
             return [each for each in outputs if any(each.values())]

@@ -26,7 +26,7 @@ _TURN = re.compile(r"\s*%%dsh\s")
 
 
 def complete(shell: InteractiveShell, cell: str, line: str) -> Completions | None:
-    """Completes `line`, which ends at the cursor in `cell`. None leaves it to IPython."""
+    """Complete `line`, which ends at the cursor in `cell`. None leaves it to IPython."""
     prefix, is_turn = re.split(r"\s", line)[-1], bool(_TURN.match(cell))
     if is_turn and (mention := _CELL_MENTION.search(line)):
         return _complete_cell(shell, mention[0], cell)
@@ -47,7 +47,7 @@ def complete(shell: InteractiveShell, cell: str, line: str) -> Completions | Non
 
 
 def _complete_cell(shell: InteractiveShell, typed: str, source: str) -> Completions:
-    """Completes `@cell:ID`. Each cell's first line is shown where a type would be."""
+    """Complete `@cell:ID`. Each cell's first line is shown where a type would be."""
     from .notebook.extension import cell_completions
 
     cells = cell_completions(shell, source).items()
@@ -55,7 +55,7 @@ def _complete_cell(shell: InteractiveShell, typed: str, source: str) -> Completi
 
 
 def _complete_prompt(line: str, word: str) -> tuple[str, list[str]]:
-    """Returns the text at the end of `line` that is being typed, and what it may become."""
+    """Return the text at the end of `line` that is being typed, and what it may become."""
     from ..agent.context.mentions import unfinished_mention
     from ..agent.prompt_cell import option_words
 
@@ -73,7 +73,7 @@ def _complete_prompt(line: str, word: str) -> tuple[str, list[str]]:
 
 
 def _mentions(typed: str) -> list[str]:
-    """Completes `@name`. Variables come first, and paths last."""
+    """Complete `@name`. Variables come first, and paths last."""
     from ..agent.tools.builtin import complete_path
     from ..agent.types.extension import as_mention
 
@@ -95,7 +95,7 @@ def _known_words(prefix: str) -> list[str]:
 
 
 def _server_functions(name: str) -> list[str]:
-    """Completes `session.mcp["name"].`, which IPython will not evaluate. It starts no server."""
+    """Complete `session.mcp["name"].`, which IPython will not evaluate. It starts no server."""
     from .session import current_session
 
     try:
@@ -106,5 +106,5 @@ def _server_functions(name: str) -> list[str]:
 
 
 def _without_plugin(word: str) -> str:
-    """Turns `/plugin:skill` into `/skill`."""
+    """Turn `/plugin:skill` into `/skill`."""
     return word[0] + word[1:].rpartition(":")[2]

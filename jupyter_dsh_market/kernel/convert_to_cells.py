@@ -15,7 +15,7 @@ from .session import current_session
 
 
 def convert(cell_json: str) -> JSON:
-    """Returns the plain cells that take the place of a prompt cell, and any warnings."""
+    """Return the plain cells that take the place of a prompt cell, and any warnings."""
     cell, session = json.loads(cell_json), current_session()
     prompt = prompt_of(cell["source"])
     if not (turn := turn_in_outputs(cell["outputs"], prompt)):

@@ -136,7 +136,7 @@ class CellFrontend(Frontend, threading.local):
         return self._open(FormDialog(form), ask_by_input, form.title, transient)
 
     def _current_view(self) -> TurnView:
-        """Returns the running cell's view. A command can send events from a cell with no turn."""
+        """Return the running cell's view. A command can send events from a cell with no turn."""
         request = current_request(self._shell)
         if not self.awaited and request.id != self._view.area.request.id:
             self._view = TurnView(open_output_area(self._shell, STYLE_SHEETS))
@@ -168,7 +168,7 @@ class CellFrontend(Frontend, threading.local):
         return dialog.answer
 
     def _watch(self, pending: OpenDialog, now: float) -> None:
-        """Stops waiting for a dialog that nobody will see.
+        """Stop waiting for a dialog that nobody will see.
 
         A page with our extension reports what becomes of the cell, and shows the dialog again when
         the user returns. Of any other front end, we know only whether it is drawing the dialog.

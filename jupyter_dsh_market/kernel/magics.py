@@ -38,7 +38,7 @@ _QUESTION_LINE = re.compile(r"%dsh (.*\?)\s*")
 
 
 def register(shell: InteractiveShell) -> None:
-    """Adds the magics, their tab completion and the sidebar's comm target to `shell`, once."""
+    """Add the magics, their tab completion and the sidebar's comm target to `shell`, once."""
     if "DshMagics" in shell.magics_manager.registry:
         return
     magics = DshMagics(shell)
@@ -97,7 +97,7 @@ class DshMagics(Magics):
             session.ask(**arguments)
 
     async def turn_async(self, line: str, body: str) -> None:
-        """Runs a `%%dsh` cell that `rewrite` has turned into an `await`."""
+        """Run a `%%dsh` cell that `rewrite` has turned into an `await`."""
         with _without_traceback(), self._prepared(line, body) as (session, arguments):
             await session.ask_async(**arguments)
 
@@ -117,7 +117,7 @@ class DshMagics(Magics):
 
     @contextmanager
     def _prepared(self, line: str, body: str) -> Iterator[tuple[Session, dict[str, Any]]]:
-        """Yields the session, and the arguments with which to ask it for this cell's turn."""
+        """Yield the session, and the arguments with which to ask it for this cell's turn."""
         from ..agent.prompt_cell import read_prompt_cell
         from .asides import aside
         from .session import current_session
@@ -130,7 +130,7 @@ class DshMagics(Magics):
             yield session, {"prompt": cell.prompt, "cell": name, **cell.options}
 
     def rewrite(self, lines: list[str]) -> list[str]:
-        """Rewrites our magics before IPython strips `>>>` or takes a final `?` for a help request.
+        """Rewrite our magics before IPython strips `>>>` or takes a final `?` for a help request.
 
         A `%%dsh` cell becomes an `await`, since a kernel gets clicks only while a cell awaits.
         A turn that is nested in `%%time` or `%%capture` cannot await, so it becomes a plain call.
@@ -148,14 +148,14 @@ class DshMagics(Magics):
 
 
 def _keep_question(line: str) -> str:
-    """Rewrites a `%dsh` line that ends in `?`, so that the mark reaches the command."""
+    """Rewrite a `%dsh` line that ends in `?`, so that the mark reaches the command."""
     match = _QUESTION_LINE.fullmatch(line)
     return f"get_ipython().run_line_magic('dsh', {match[1]!r})\n" if match else line
 
 
 @contextmanager
 def _without_traceback() -> Iterator[None]:
-    """Shows an error or an interrupt briefly. The cell still fails, so queued cells stop."""
+    """Show an error or an interrupt briefly. The cell still fails, so queued cells stop."""
     from ..display.text import printable
 
     try:

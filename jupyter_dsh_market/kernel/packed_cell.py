@@ -7,7 +7,7 @@ from ..handover.packed import read_packed
 
 
 def unpack(context: CommandContext, source: str) -> list[Block]:
-    """Gives this kernel the notebook's takes and pins, and fetches the plugins without trust."""
+    """Give this kernel the notebook's takes and pins, and fetch the plugins without trust."""
     packed, market = read_packed(source), context.market
     context.session.carried = {name: packed.lines(name) for name in packed.recordings}
     market.carry(packed.pins)

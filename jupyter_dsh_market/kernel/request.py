@@ -51,7 +51,7 @@ def in_kernel(shell: InteractiveShell | None) -> bool:
 
 
 def current_request(shell: InteractiveShell) -> CellRequest:
-    """Returns the request that is running. Outside a kernel, all of its fields are empty."""
+    """Return the request that is running. Outside a kernel, all of its fields are empty."""
     message = getattr(shell, "parent_header", None) or {}
     header, content = message.get("header", {}), message.get("content", {})
     return CellRequest(
@@ -69,7 +69,7 @@ def current_request(shell: InteractiveShell) -> CellRequest:
 
 
 def _cell_id(metadata: dict[str, Any]) -> str:
-    """Returns the id by which the front end names the cell.
+    """Return the id by which the front end names the cell.
 
     VS Code sends a URI that may name another cell next time, so its id lasts only one kernel.
     """

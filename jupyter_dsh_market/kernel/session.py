@@ -86,7 +86,7 @@ class Session(AgentSession):
         return self.path_marks(self._loadout or self.market.loadout())
 
     def _trim(self, cell: str, count: int) -> None:
-        """Drops the turns of `cell` after its first `count`, also from the recording."""
+        """Drop the turns of `cell` after its first `count`, also from the recording."""
         if self.conversation.trim(cell, count):
             try:
                 self.recorder.turns_removed()
@@ -113,7 +113,7 @@ class Session(AgentSession):
 
 
 def current_session() -> Session:
-    """Returns the session that `%dsh` and `%%dsh` use, and creates it on the first call.
+    """Return the session that `%dsh` and `%%dsh` use, and create it on the first call.
 
     It lasts as long as the process, so there is no need to close it.
 

@@ -7,5 +7,5 @@ from ..market.api import Market
 
 @cache
 def shared_market() -> Market:
-    """Returns the same `Market` on every call, so that a kernel reads each plugin only once."""
+    """Return the same `Market` on every call, so that a kernel reads each plugin only once."""
     return Market()

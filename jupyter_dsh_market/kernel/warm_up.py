@@ -20,13 +20,13 @@ SAMPLE = "Any text will do"
 
 @cache
 def import_for_turn() -> None:
-    """Starts the imports on a thread, once. It reads no setting, as later cells may set some."""
+    """Start the imports on a thread, once. It reads no setting, as later cells may set some."""
     threading.Thread(target=_import, name="dsh-prepare", daemon=True).start()
 
 
 @cache
 def prepare_for_turn() -> None:
-    """Starts the imports and the rest of the work on a thread, once."""
+    """Start the imports and the rest of the work on a thread, once."""
     threading.Thread(target=_prepare, name="dsh-prepare", daemon=True).start()
 
 

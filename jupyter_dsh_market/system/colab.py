@@ -27,7 +27,7 @@ def in_colab() -> bool:
 
 
 def colab_secret(name: str) -> str:
-    """Returns a secret that the user has let this notebook read, or "". It is masked from now on.
+    """Return a secret that the user has let this notebook read, or "". It is masked from now on.
 
     We ask once in each cell, so a secret that the user adds or changes needs no restart.
     """
@@ -42,7 +42,7 @@ def colab_secret(name: str) -> str:
 
 
 def colab_cells() -> list[dict[str, Any]]:
-    """Returns the cells on Colab's page in the notebook file's format, or none if it is closed."""
+    """Return the cells on Colab's page in the notebook file's format, or none if it is closed."""
     if not in_colab():
         return []
     with _lock:  # This request is not documented, so we rely on nothing in its reply.
@@ -54,7 +54,7 @@ def colab_cells() -> list[dict[str, Any]]:
 
 
 def _running_request() -> str:
-    """Returns the id of the running request, if Colab's page sent it for a cell, or else ""."""
+    """Return the id of the running request, if Colab's page sent it for a cell, or else ""."""
     ipython = sys.modules.get("IPython")
     shell = ipython.get_ipython() if ipython and "google.colab" in sys.modules else None
     match getattr(shell, "parent_header", None):
@@ -64,7 +64,7 @@ def _running_request() -> str:
 
 
 def _ask(module: str, ask: Callable[[Any], Any]) -> Any:
-    """Returns None if the page refuses, lacks what we ask for, or is not there."""
+    """Return None if the page refuses, lacks what we ask for, or is not there."""
     try:
         return ask(import_module(f"google.colab.{module}"))
     except Exception as error:

@@ -10,7 +10,7 @@ PACKAGE = "jupyter-dsh-market"
 
 
 def require_extra(extra: str, module: str, subject: str) -> None:
-    """Raises `DshError` unless `module` is there. The sentence about it starts with `subject`.
+    """Raise `DshError` unless `module` is there. The sentence about it starts with `subject`.
 
     pip finds the extra's libraries in the installed package, so no index has to list it.
     """
@@ -22,7 +22,7 @@ def require_extra(extra: str, module: str, subject: str) -> None:
 
 
 def unmet_requirements() -> Iterator[tuple[str, str, str]]:
-    """Yields the name, the usable versions and the installed one, or "", of each unmet need."""
+    """Yield the name, the usable versions and the installed one, or "", of each unmet need."""
     from packaging.requirements import Requirement
 
     ours = next(iter(metadata.distributions(name=PACKAGE)), None)  # A bare clone has none.

@@ -17,12 +17,12 @@ class Piece(NamedTuple):
 
 
 def pieces(request: ModelRequest) -> list[Piece]:
-    """Returns the request's texts in the order in which the model reads them."""
+    """Return the request's texts in the order in which the model reads them."""
     return [piece for piece in _pieces(request) if piece.text]
 
 
 def sizes(found: Iterable[Piece]) -> dict[str, int]:
-    """Returns the total number of bytes for each label."""
+    """Return the total number of bytes for each label."""
     totals: Counter[str] = Counter()
     for piece in found:
         totals[piece.origin] += size(piece.text)

@@ -55,14 +55,14 @@ class Bridge(Extension):
 
 
 def locations(settings: ContextSettings, project: Path) -> dict[str, Path]:
-    """Returns where Claude Code keeps its instructions, its skills and this project's memory."""
+    """Return where Claude Code keeps its instructions, its skills and this project's memory."""
     home = settings.claude_folder
     places = (home / "CLAUDE.md", home / "skills", _memory_folder(home, project))
     return dict(zip(BRIDGE_PARTS, places, strict=True))
 
 
 def found_parts(settings: ContextSettings, project: Path) -> Iterator[str]:
-    """Yields the names of the `locations` that have something in them."""
+    """Yield the names of the `locations` that have something in them."""
     if settings.claude_folder.is_dir():
         for part, path in locations(settings, project).items():
             if path.is_file() or any(path.glob("[!.]*")):
@@ -70,12 +70,12 @@ def found_parts(settings: ContextSettings, project: Path) -> Iterator[str]:
 
 
 def project_key(folder: Path) -> str:
-    """Returns the name under which Claude Code stores what it knows about `folder`."""
+    """Return the name under which Claude Code stores what it knows about `folder`."""
     return re.sub(r"[^A-Za-z0-9]", "-", str(folder))
 
 
 def read_memory(ctx: ExtensionContext) -> BridgedMemory:
-    """Reads the index, and then as many whole entries as fit the budget, in order of type."""
+    """Read the index, and then as many whole entries as fit the budget, in order of type."""
     settings, project, memory = settings_of(ctx), ctx.loadout.project, BridgedMemory()
     entries: list[tuple[int, str, str]] = []
     heading = "Claude Code's memory of this project:"
@@ -129,7 +129,7 @@ def _memory_folder(home: Path, project: Path) -> Path:
 
 
 def _repository(project: Path) -> Path:
-    """Returns the main work tree. Its subfolders and linked work trees share its memory."""
+    """Return the main work tree. Its subfolders and linked work trees share its memory."""
     root = next((each for each in (project, *project.parents) if (each / ".git").exists()), project)
     try:
         own = root / (root / ".git").read_text("utf-8").removeprefix("gitdir:").strip()

@@ -42,7 +42,7 @@ class Instructions(Extension):
         return _passages(ctx, ctx.cwd)
 
     async def after(self, call: Call[ExtensionContext], result: Result) -> Sequence[Passage]:
-        """Adds a folder's instructions when a tool enters it or touches a file in it."""
+        """Add a folder's instructions when a tool enters it or touches a file in it."""
         ctx, folder = call.ctx, call.ctx.cwd
         if call.tool.path_argument and not result.is_error:
             path = real(target(call))
@@ -56,7 +56,7 @@ class Instructions(Extension):
 
 
 def _passages(ctx: ExtensionContext, folder: Path) -> list[Passage]:
-    """Returns the instructions, broadest first. Over the budget, the broadest are left out."""
+    """Return the instructions, broadest first. Over the budget, the broadest are left out."""
     reader, settings = _Reader(ctx), settings_of(ctx)
     own = [dsh_home() / "AGENTS.md"]
     if bridge_switches().get("instructions"):
@@ -82,7 +82,7 @@ def _passages(ctx: ExtensionContext, folder: Path) -> list[Passage]:
 
 
 def _project_files(ctx: ExtensionContext, folder: Path) -> list[Path]:
-    """Lists the files that apply. Those sent earlier stay listed, so that edits reach the model."""
+    """List the files that apply. Those sent earlier stay listed, so that edits reach the model."""
     project = ctx.loadout.project
     earlier = ((project / name).parent for name in sent_names(ctx, "instructions"))
     ends = (ctx.cwd, folder, *earlier)
@@ -150,7 +150,7 @@ class _Reader:
 
 
 def _imports(text: str, folder: Path) -> Iterable[Path]:
-    """Yields the files that `text` imports. An `@word` that names no file is ordinary text."""
+    """Yield the files that `text` imports. An `@word` that names no file is ordinary text."""
     for word in dict.fromkeys(_IMPORT.findall(_SPAN.sub("", _FENCED.sub("", text)))):
         name = word.replace("\\ ", " ")
         first = _UP_TO_SUFFIX.match(name)

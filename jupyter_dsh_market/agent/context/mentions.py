@@ -48,7 +48,7 @@ class Mention:
 
 
 def mentions(prompt: str) -> list[Mention]:
-    """Returns each mention once. E-mail addresses and decorators in pasted code are skipped."""
+    """Return each mention once. E-mail addresses and decorators in pasted code are skipped."""
     found = _MENTION.findall(_DECORATOR.sub("", prompt))
     each = (
         Mention(quoted or bare, (quoted,) if quoted else _names(bare)) for quoted, bare in found
@@ -57,13 +57,13 @@ def mentions(prompt: str) -> list[Mention]:
 
 
 def unfinished_mention(line: str) -> str:
-    """Returns the mention that is being typed at the end of `line`, or an empty string."""
+    """Return the mention that is being typed at the end of `line`, or an empty string."""
     found = _UNFINISHED.search(line)
     return found[0] if found else ""
 
 
 def _names(word: str) -> tuple[str, ...]:
-    """Returns the names that `word` may stand for.
+    """Return the names that `word` may stand for.
 
     `@orders,` and `@orders的` may mean `orders`, but `@orders.csv` and `@orders/a` may not.
     """

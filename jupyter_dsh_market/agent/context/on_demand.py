@@ -48,7 +48,7 @@ def listing(tools: Iterable[Tool]) -> str:
 
 
 def loaded_tools(messages: Sequence[Input], waiting: Iterable[Tool]) -> list[Tool]:
-    """Returns the waiting tools that ToolSearch found or that instructions named.
+    """Return the waiting tools that ToolSearch found or that instructions named.
 
     They come in the order in which that happened, so a later request only adds tools.
     """
@@ -60,7 +60,7 @@ def loaded_tools(messages: Sequence[Input], waiting: Iterable[Tool]) -> list[Too
 
 
 def arrivals(messages: Sequence[Message], tools: Iterable[Tool]) -> dict[str, int]:
-    """Returns the index of the message that loaded each late tool, unless that is the first."""
+    """Return the index of the message that loaded each late tool, unless that is the first."""
     late = {name: tool.name for tool in tools if tool.is_late for name in tool.names}
     found: dict[str, int] = {}
     for index, message in enumerate(messages if late else ()):
@@ -71,7 +71,7 @@ def arrivals(messages: Sequence[Message], tools: Iterable[Tool]) -> dict[str, in
 
 
 def _names_in(message: Input) -> Iterator[str]:
-    """Yields the names that load a tool, if there is a waiting tool with such a name."""
+    """Yield the names that load a tool, if there is a waiting tool with such a name."""
     for outcome in message.outcomes:
         result = outcome.result
         if outcome.tool == "ToolSearch" and isinstance(result.data, dict):

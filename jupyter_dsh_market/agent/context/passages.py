@@ -30,32 +30,32 @@ def one_line(text: str, limit: int) -> str:
 
 
 def entry(name: str, description: str, limit: int) -> str:
-    """Formats one item of a list on a single line, whatever line breaks the description has."""
+    """Format one item of a list on a single line, whatever line breaks the description has."""
     line = one_line(description, limit)
     return f"- {name}: {line}" if line else f"- {name}"
 
 
 def entry_names(text: str) -> list[str]:
-    """Returns the names in a list that `entry` formatted, and in lines like `* plugin: a, b`."""
+    """Return the names in a list that `entry` formatted, and in lines like `* plugin: a, b`."""
     groups = _GROUP.findall(text)
     grouped = (plugin + name for plugin, names in groups for name in names.split(", "))
     return [*_ENTRY.findall(text), *grouped]
 
 
 def tally(origins: Iterable[str]) -> str:
-    """Summarises items that are too many to list, by counting how many each origin has."""
+    """Summarise items that are too many to list, by counting how many each origin has."""
     counts = ", ".join(f"{name} ({count})" for name, count in Counter(origins).items())
     return f"From: {one_line(counts, TALLY_CHARACTERS)}"
 
 
 def tagged(tag: str, *lines: str, name: str = "") -> str:
-    """Wraps the lines that are not empty in an XML-style tag."""
+    """Wrap the lines that are not empty in an XML-style tag."""
     opening = f'{tag} name="{name}"' if name else tag
     return "\n".join([f"<{opening}>", *filter(None, lines), f"</{tag}>"])
 
 
 def within(texts: Iterable[str], budget: int) -> list[str]:
-    """Returns the texts that fit in `budget` bytes. One that is too long is skipped."""
+    """Return the texts that fit in `budget` bytes. One that is too long is skipped."""
     kept = []
     for text in texts:
         if size(text) < budget:
@@ -65,13 +65,13 @@ def within(texts: Iterable[str], budget: int) -> list[str]:
 
 
 def sent_names(ctx: ExtensionContext, kind: str) -> list[str]:
-    """Returns the `name` of each passage in the conversation whose key is `kind:name`."""
+    """Return the `name` of each passage in the conversation whose key is `kind:name`."""
     keys = dict.fromkeys(passage.key for passage in ctx.passages())
     return [key.removeprefix(f"{kind}:") for key in keys if key.startswith(f"{kind}:")]
 
 
 def with_retractions(ctx: ExtensionContext, kind: str, current: Sequence[Passage]) -> list[Passage]:
-    """Returns `current`, after a retraction for each sent passage of `kind` that it lacks.
+    """Return `current`, after a retraction for each sent passage of `kind` that it lacks.
 
     We never edit the conversation's history, so this is how a passage is taken back.
     """

@@ -86,12 +86,12 @@ class SkillRouter(Extension):
         gate: bool = True,
         topics: str = "",
     ) -> list[Match]:
-        """Returns the best matches. With `gate`, it returns none unless they are worth offering."""
+        """Return the best matches. With `gate`, it returns none unless they are worth offering."""
         ranking = self.rank(loadout, prompt, limit, topics)
         return ranking.matches if ranking.is_offered or not gate else []
 
     def rank(self, loadout: Loadout, prompt: str, limit: int = 10, topics: str = "") -> Ranking:
-        """Ranks the skills that match `prompt`, and favours those that also match `topics`."""
+        """Rank the skills that match `prompt`, and favour those that also match `topics`."""
         index = self._index(loadout)
         rankings = [index.search(text, limit, weight, topics) for text, weight in _queries(prompt)]
         ranking = max(rankings, key=lambda ranking: top_score(ranking.matches))
@@ -101,7 +101,7 @@ class SkillRouter(Extension):
         return replace(ranking, is_offered=top_score(ranking.matches) >= RELATED)
 
     def offerable(self, loadout: Loadout) -> Sequence[Active[Skill]]:
-        """Returns the skills that the model may be told about, without indexing their text."""
+        """Return the skills that the model may be told about, without indexing their text."""
         return self._index(loadout).offerable
 
     def _index(self, loadout: Loadout) -> "_Index":
@@ -116,7 +116,7 @@ def top_score(matches: Sequence[Match]) -> float:
 
 
 def clear_winner(matches: Sequence[Match]) -> Match | None:
-    """Returns the first match if it is far enough ahead to be loaded automatically."""
+    """Return the first match if it is far enough ahead to be loaded automatically."""
     if not matches:
         return None
     runner_up = max([RELATED, *(match.score for match in matches[1:])])
@@ -124,7 +124,7 @@ def clear_winner(matches: Sequence[Match]) -> Match | None:
 
 
 def _queries(prompt: str) -> list[tuple[str, float]]:
-    """Returns weighted texts to search for. A long prompt has its request first or last."""
+    """Return weighted texts to search for. A long prompt has its request first or last."""
     prompt = abridge(prompt.strip())
     words = prompt.split()
     if len(words) <= LONG_PROMPT:
@@ -202,14 +202,14 @@ class _Index:
         return Ranking(matches, coverage, bool(named) or fit >= LEAST_FIT)
 
     def _own_first(self, scores: list[list[float]]) -> list[tuple[int, int]]:
-        """Orders the skills by score, but puts the user's own first where they come close."""
+        """Order the skills by score, but put the user's own first where they come close."""
         places = list(best(scores))
         least = OWN_SHARE * max(map(max, scores), default=0)
         is_own = [skills[0].origin.kind != "plugin" for skills in self._skills]
         return sorted(places, key=lambda at: not (is_own[at[0]] and scores[at[0]][at[1]] >= least))
 
     def _add_family_scores(self, scores: list[list[float]]) -> list[list[float]]:
-        """Raises the scores of related skills: a prompt about Go favours every Go skill."""
+        """Raise the scores of related skills: a prompt about Go favours every Go skill."""
         totals = dict.fromkeys(self._sizes, 0.0)
         for own, families in zip(scores, self._skill_families, strict=True):
             for score, (plugin, prefix) in zip(own, families, strict=True):

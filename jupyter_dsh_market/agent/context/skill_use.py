@@ -33,7 +33,7 @@ class SkillUse:
 
 
 def skill_uses(messages: Sequence[Message], starters: Container[str] = ()) -> dict[str, SkillUse]:
-    """Returns the use of each skill. `starters` are those that plugins load at the start."""
+    """Return the use of each skill. `starters` are those that plugins load at the start."""
     uses: defaultdict[str, SkillUse] = defaultdict(SkillUse)
     for message in _inputs(messages):
         automatic: list[str] = []
@@ -68,7 +68,7 @@ def _inputs(messages: Sequence[Message]) -> Iterator[Input]:
 
 
 def _reported(messages: Sequence[Message], tool: str, key: str) -> Iterator[str]:
-    """Yields the names under `key` in the data of each successful call of `tool`."""
+    """Yield the names under `key` in the data of each successful call of `tool`."""
     for message in _inputs(messages):
         for outcome in message.outcomes:
             result = outcome.result

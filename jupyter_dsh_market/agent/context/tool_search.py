@@ -35,7 +35,7 @@ HINT_CHARACTERS = 200
 
 
 def definition(tool: Tool) -> str:
-    """Returns the JSON with which a request describes `tool`."""
+    """Return the JSON with which a request describes `tool`."""
     described = {"name": tool.name, "description": tool.description, "parameters": tool.schema}
     return json.dumps(described, ensure_ascii=False, separators=(",", ":"), default=dict)
 
@@ -58,7 +58,7 @@ class ToolIndex:
         return rank([self._segment], query, limit)
 
     def named(self, names: Iterable[str]) -> list[str]:
-        """Returns the tools that have these names, with or without the server's prefix."""
+        """Return the tools that have these names, with or without the server's prefix."""
         found = (
             tool.name
             for name in names
@@ -151,7 +151,7 @@ class ToolSearch(Extension):
         return self._searched
 
     def _deferred(self, ctx: ExtensionContext, tools: Sequence[Tool]) -> ToolIndex | None:
-        """Returns the tools to leave out, or None if they all fit or this agent cannot search."""
+        """Return the tools to leave out, or None if they all fit or this agent cannot search."""
         index = self._index(tools)
         if not index.tools or not ctx.allows_tool(self._tool):
             return None
@@ -180,7 +180,7 @@ class ToolSearch(Extension):
         return Result("\n".join(lines) or "Nothing matches. Try other words.", data=data)
 
     async def _skills(self, ctx: ExtensionContext, words: str, limit: int) -> list[Match]:
-        """Returns the best skills for `words` that no permission rule denies."""
+        """Return the best skills for `words` that no permission rule denies."""
         tool = (await ctx.tools()).get("Skill")
         denials = self._gate.denials()
 

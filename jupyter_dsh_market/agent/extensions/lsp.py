@@ -139,7 +139,7 @@ class LanguageServers(Extension):
         await asyncio.gather(*(server.close() for server in servers))
 
     def _server_for(self, ctx: ExtensionContext, path: Path) -> _Server | None:
-        """Returns the first server that handles this kind of file."""
+        """Return the first server that handles this kind of file."""
         for name, active in ctx.loadout.lsp_servers.items():
             if _matching_suffix(active, path):
                 return self._servers.setdefault(name, _Server(active, ctx.loadout.project))

@@ -53,7 +53,7 @@ class PluginContext:
         self._config = config
 
     def settings(self, kind: type[SettingsType]) -> SettingsType:
-        """Returns an instance of `kind`, configured from `jupyter_dsh_config`."""
+        """Return an instance of `kind`, configured from `jupyter_dsh_config`."""
         return kind(config=self._config)
 
     def tool(self, function: Any = None, /, *, name: str = "", ask: bool = False) -> Any:
@@ -94,7 +94,7 @@ class PythonPlugins(Extension):
         self._reported: set[EntryPoint] = set()
 
     def load(self, ctx: ExtensionContext) -> list[PluginContext]:
-        """Returns the working plugins. After an install or removal, a new turn looks again."""
+        """Return the working plugins. After an install or removal, a new turn looks again."""
         is_new_turn, self._turn = self._turn is not ctx.turn, ctx.turn
         if is_new_turn and (fingerprint := _import_path_fingerprint(ctx)) != self._fingerprint:
             self._fingerprint, config = fingerprint, ctx.config
@@ -134,7 +134,7 @@ class PythonPlugins(Extension):
 
 
 def _import_path_fingerprint(ctx: ExtensionContext) -> tuple[int, ...]:
-    """Returns folder times that change when pip runs. The busy working folder is left out."""
+    """Return folder times that change when pip runs. The busy working folder is left out."""
     times = []
     for entry in set(sys.path) - {"", str(ctx.cwd)}:
         with suppress(OSError):  # `sys.path` may list folders that do not exist.
@@ -143,7 +143,7 @@ def _import_path_fingerprint(ctx: ExtensionContext) -> tuple[int, ...]:
 
 
 def installed_plugins(ctx: ExtensionContext) -> list[EntryPoint]:
-    """Finds installed plugins, but none in the project, since cloning must not install code."""
+    """Find installed plugins, but none in the project, since cloning must not install code."""
     path = tuple(entry for entry in sys.path if not _is_in_project(Path(entry), ctx))
     return _entry_points(path, _import_path_fingerprint(ctx))
 
@@ -165,7 +165,7 @@ def _is_in_project(path: Path, ctx: ExtensionContext) -> bool:
 
 
 def _check_module(point: EntryPoint, ctx: ExtensionContext) -> None:
-    """Raises `ImportError` if the module is in the project without an editable install."""
+    """Raise `ImportError` if the module is in the project without an editable install."""
     spec = find_spec(point.module.partition(".")[0])
     places = (spec.submodule_search_locations or [spec.origin or ""]) if spec else []
     source = json.loads((point.dist and point.dist.read_text("direct_url.json")) or "{}")
@@ -191,7 +191,7 @@ def _apply(point: EntryPoint, config: Config, ctx: ExtensionContext) -> PluginCo
 
 
 async def _call(function: Callable[[Any], Any], argument: Any) -> Any:
-    """Calls a plugin's function. A plain one runs on a thread, so we can leave it if it hangs."""
+    """Call a plugin's function. A plain one runs on a thread, so we can leave it if it hangs."""
     try:
         if inspect.iscoroutinefunction(function):
             return await function(argument)

@@ -29,7 +29,7 @@ _BUILT_IN = {
 
 
 def _find(ctx: ExtensionContext, name: str) -> Active[Subagent] | None:
-    """Returns the subagent called `name`, or None if it is a built-in one."""
+    """Return the subagent called `name`, or None if it is a built-in one."""
     if name in _BUILT_IN and name not in ctx.loadout.agents:
         return None
     return resolve(ctx.loadout.agents, name, "subagent")
@@ -79,7 +79,7 @@ def _expand_tool_lists(ctx: ExtensionContext, active: Active[Subagent]) -> Subag
 
 
 def _restrict_tools(ctx: ExtensionContext, parent: ExtensionContext, agent: Subagent) -> None:
-    """Gives a subagent those of its parent's tools that its own lists allow."""
+    """Give a subagent those of its parent's tools that its own lists allow."""
     depth = ctx.agent_id.count(".") + 1
     ctx.allows_tool = lambda tool: parent.allows_tool(tool) and _allows_tool(agent, tool, depth)
     ctx.tool_lists = (*parent.tool_lists, *filter(None, [agent.tools]))
@@ -154,7 +154,7 @@ def _passage(listing: str, key: str) -> Passage:
 
 
 def _described(agents: Sequence[Active[Subagent]]) -> str:
-    """Lists the subagents with shortened descriptions, or returns nothing if they do not fit."""
+    """List the subagents with shortened descriptions, or return nothing if they do not fit."""
     share = (LISTING_BYTES - sum(len(agent.name) + 5 for agent in agents)) // len(agents)
     if share >= 40:
         descriptions = (" ".join(agent.component.description.split())[:share] for agent in agents)

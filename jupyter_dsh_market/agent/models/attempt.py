@@ -230,7 +230,7 @@ class Attempt:
                 self.emit(TextDelta(thought, "reasoning"))
 
     def _show_rest(self, reply: Reply) -> None:
-        """Shows what was held back. If what was shown was not the answer, it is replaced."""
+        """Show what was held back. If what was shown was not the answer, it is replaced."""
         shown = self._filter.shown
         if reply.text.startswith(shown) or reply.text.strip() == shown.strip():
             if rest := reply.text[len(shown) :]:

@@ -38,7 +38,7 @@ def _place_for_keys() -> str:
 
 
 def how_to_choose() -> str:
-    """Returns the remedy for an error about a missing or invalid model."""
+    """Return the remedy for an error about a missing or invalid model."""
     model = CommandLine("model")
     return f"""Type one of these, with your own key in {_place_for_keys()}:
   {model} deepseek:deepseek-flash         (DEEPSEEK_API_KEY)
@@ -105,7 +105,7 @@ class ModelChoice:
 
     @property
     def key_state(self) -> str:
-        """Describes for the user whether the key is set, without showing it."""
+        """Describe for the user whether the key is set, without showing it."""
         if self.key_owner in typed_keys():
             return f"The key that you typed for {self.key_owner}"
         if not self.key_variable:
@@ -138,7 +138,7 @@ class ModelChoice:
 
 
 def name_model(name: str, endpoint: str, origin: str) -> ModelChoice:
-    """Chooses `name` at its provider if it starts with one, and otherwise at `endpoint`."""
+    """Choose `name` at its provider if it starts with one, and otherwise at `endpoint`."""
     provider, colon, _ = name.partition(":")
     # Other providers' names, such as `mistral`, also start the names of Ollama's models.
     is_provider = colon and provider in (*KEY_VARIABLES, "azure", "bedrock", "openrouter")
@@ -150,7 +150,7 @@ def configured_endpoint(market: Market, settings: AgentSettings) -> str:
 
 
 def configured_model(market: Market, settings: AgentSettings) -> ModelChoice:
-    """Returns the model from the first place that sets one. Raises `DshError` if none does."""
+    """Return the model from the first place that sets one. Raises `DshError` if none does."""
     for name, base_url, origin in _configured_choices(market, settings):
         if name or base_url:
             return ModelChoice(name, base_url, origin)
@@ -166,7 +166,7 @@ def _saved_choice() -> tuple[str, str]:
 
 
 def _configured_choices(market: Market, settings: AgentSettings) -> Iterator[tuple[str, str, str]]:
-    """Yields the name, base URL and description of each place that can choose a model.
+    """Yield the name, base URL and description of each place that can choose a model.
 
     The place with the highest priority comes first. A name is never paired with another's URL.
     """

@@ -49,7 +49,7 @@ class ModelClient:
         return self._limit.tokens or self._route.model.context_window
 
     async def check_connection(self) -> None:
-        """Connects to the server, with no key and no prompt. Any HTTP status counts as success."""
+        """Connect to the server, with no key and no prompt. Any HTTP status counts as success."""
         try:
             await self._route.http.get(f"{self.url.rstrip('/')}/models", timeout=CONNECT_SECONDS)
         except httpx2.HTTPError as error:
@@ -94,7 +94,7 @@ class ModelClient:
         emit: Callable[[Event], None],
         count: Callable[[Usage], None],
     ) -> Reply:
-        """Tries again after a refusal that has a workaround, no answer, or a temporary error."""
+        """Try again after a refusal that has a workaround, no answer, or a temporary error."""
         workarounds, asked = self._workarounds, request
         suspects: Iterator[set[int]] | None = None
         retries, reminders, reminder = 0, 0, ""
@@ -185,7 +185,7 @@ class ModelClient:
         return image_suspects(sent, self._accepted_images, singly=names_an_image)
 
     def _keep(self, attempt: Attempt) -> None:
-        """Keeps the workarounds of an attempt that succeeded, and says what the model now lacks."""
+        """Keep the workarounds of an attempt that succeeded, and say what the model now lacks."""
         before, now, name = self._workarounds, attempt.workarounds, self.choice.name
         if now.refused_images - before.refused_images or now.most_images < before.most_images:
             attempt.emit(Notice(f"{name} refused an image, and went on without it."))

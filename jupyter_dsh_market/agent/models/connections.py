@@ -20,7 +20,7 @@ _clients: dict[object, ModelClient] = {}
 
 
 def preload_model_library() -> None:
-    """Starts importing the model library on a thread, since that takes a second or two."""
+    """Start importing the model library on a thread, since that takes a second or two."""
     if f"{__package__}.client" not in sys.modules:
         client = (".client", __package__)
         threading.Thread(
@@ -29,7 +29,7 @@ def preload_model_library() -> None:
 
 
 async def connect(choice: ModelChoice, settings: AgentSettings) -> ModelClient:
-    """Returns the client for `choice`. It is cached, so later turns reuse its connections."""
+    """Return the client for `choice`. It is cached, so later turns reuse its connections."""
     choice.check_key()
     url = choice.base_url or settings.provider_urls.get(choice.provider, "")
     place = url or os.getenv(f"{choice.provider.upper()}_BASE_URL", "")

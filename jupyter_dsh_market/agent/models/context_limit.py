@@ -100,7 +100,7 @@ class ContextLimit:
     async def check_reply(
         self, request: ModelRequest, counted: int, emit: Callable[[Event], None], count: Count
     ) -> None:
-        """Checks a request that the server has answered, and counted this many tokens in."""
+        """Check a request that the server has answered, and counted this many tokens in."""
         if self._should_ask:  # It may have loaded the model only now.
             await self._ask_server()
             if self._listed and self._listed < SMALL_TOKENS:
@@ -121,7 +121,7 @@ class ContextLimit:
                 self._fits = least
 
     def check_silence(self, request: ModelRequest) -> None:
-        """Checks a request to which the server keeps sending replies with nothing in them."""
+        """Check a request to which the server keeps sending replies with nothing in them."""
         is_own_server = self._choice.base_url or self._choice.provider in ("ollama", "vllm")
         if is_own_server and request.tokens > 0.75 * (self._listed or SMALLEST_TOKENS):
             cause = f"{self._choice.name} gave no answer, as some do when a request does not fit."

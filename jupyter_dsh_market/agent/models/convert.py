@@ -143,7 +143,7 @@ class MessageWriter:
         )
 
     def _id(self, call: Part) -> str:
-        """Keeps a call's id if the server can take it. Kimi needs its own, `functions.Name:0`."""
+        """Keep a call's id if the server can take it. Kimi needs its own, `functions.Name:0`."""
         if self.workarounds.short_ids:
             usable = r"[a-zA-Z0-9]{9}"
         else:
@@ -157,7 +157,7 @@ class MessageWriter:
 
 
 def without_calls(message: Message) -> Message:
-    """Returns a message with its calls or their results as text."""
+    """Return a message with its calls or their results as text."""
     if isinstance(message, Reply):
         calls = [f"(I called {call.tool} with {dict(call.arguments)}.)" for call in message.calls]
         return Reply((Part("answer", "\n\n".join([message.text, *calls]).strip()),))
@@ -209,6 +209,6 @@ def _from_part(part: library.ModelResponsePart) -> Part | None:
 
 
 def _arguments(text: str) -> Any:
-    """Reads a call's JSON. Some servers put `{}` before it, and some encode it twice."""
+    """Read a call's JSON. Some servers put `{}` before it, and some encode it twice."""
     value = _JSON.decode(text.strip().removeprefix("{}") or "{}")
     return _JSON.decode(value or "{}") if isinstance(value, str) else {} if value is None else value

@@ -66,7 +66,7 @@ _NO_TOOLS = re.compile(
 
 
 def explain_error(error: Exception, choice: ModelChoice, url: str) -> DshError:
-    """Turns an error of the model library into a cause and a remedy for the user."""
+    """Turn an error of the model library into a cause and a remedy for the user."""
     name, status = choice.name, getattr(error, "status_code", None)
     detail = _detail(error)
     if is_overflow(error):
@@ -93,7 +93,7 @@ def explain_error(error: Exception, choice: ModelChoice, url: str) -> DshError:
 
 
 def connection_error(error: Exception, name: str, url: str) -> DshError:
-    """Names the first cause. The libraries wrap it in errors that say only "Connection error"."""
+    """Name the first cause. The libraries wrap it in errors that say only "Connection error"."""
     reasons = [text for each in _causes(error) if (text := str(each).strip(" ."))]
     reason = redact_url(reasons[-1] if reasons else type(error).__name__)
     cause = f"The connection to {name} at {redact_url(url)} failed: {reason}."
@@ -119,7 +119,7 @@ def may_be_about_an_image(error: Exception) -> bool:
 
 
 def retry_delay(error: Exception, attempt: int, has_begun: bool) -> float | None:
-    """Returns the seconds to wait before the next try, or None if a retry would not help.
+    """Return the seconds to wait before the next try, or None if a retry would not help.
 
     An error with no status is tried again if it cut off a reply that had begun.
     """
@@ -151,13 +151,13 @@ def is_overflow(error: Exception) -> bool:
 
 
 def stated_context_size(error: Exception) -> int | None:
-    """Returns the size of the context in tokens, if an overflow says what it is."""
+    """Return the size of the context in tokens, if an overflow says what it is."""
     found = is_overflow(error) and _CONTEXT_SIZE.search(error_text(error))
     return int(found[1]) if found else None
 
 
 def error_text(error: Exception) -> str:
-    """Returns the message and the other fields of an error, for searching."""
+    """Return the message and the other fields of an error, for searching."""
     body = getattr(error, "body", None)
     return f"{_message(body) or getattr(error, 'message', error)}. {body or ''}"[:4000]
 
@@ -180,7 +180,7 @@ def _detail(error: Exception) -> str:
 
 
 def _message(body: Any) -> str:
-    """Finds the message in an error's body. A gateway passes on another's body as JSON text."""
+    """Find the message in an error's body. A gateway passes on another's body as JSON text."""
     if isinstance(body, str):
         with suppress(ValueError):
             return _message(json.loads(body)) if body.lstrip().startswith(("{", "[")) else body

@@ -33,7 +33,7 @@ def images_of(message: Message) -> list[Image]:
 
 
 def images_to_send(messages: Sequence[Message], most: int, refused: Collection[int]) -> list[Place]:
-    """Returns the latest images, without those whose hashes are in `refused`.
+    """Return the latest images, without those whose hashes are in `refused`.
 
     Dropping an image changes the request from there on, which ends the provider's cache. So once
     the images pass a limit, two thirds of the room are freed at once. The latest message keeps
@@ -60,7 +60,7 @@ def _size(places: Collection[Place]) -> int:
 
 @lru_cache(maxsize=2 * MOST_IMAGES)
 def scaled(image: Image) -> Image:
-    """Returns an image that providers accept. One that cannot be read is left for them to judge."""
+    """Return an image that providers accept. One that cannot be read is left for them to judge."""
     import PIL.Image
     import PIL.ImageOps
 

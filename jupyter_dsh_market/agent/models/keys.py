@@ -13,7 +13,7 @@ _unsaved: dict[str, str] = {}
 
 
 def typed_keys() -> dict[str, str]:
-    """Returns the key for each provider or base URL. All of them are masked from now on."""
+    """Return the key for each provider or base URL. All of them are masked from now on."""
     saved = _file().read().get("keys", {})
     if not (isinstance(saved, dict) and all(isinstance(key, str) for key in saved.values())):
         raise DshError(f"The keys in {_file().path} are not text.", "Fix that file, or delete it.")
@@ -23,7 +23,7 @@ def typed_keys() -> dict[str, str]:
 
 
 def clean_key(typed: str) -> str:
-    """Returns a pasted key without the space and quotes around it, and masks it from now on."""
+    """Return a pasted key without the space and quotes around it, and mask it from now on."""
     key = typed.strip().strip("\"'")
     register_secret(key)
     if not (key.isascii() and key.isprintable()) or " " in key:
@@ -32,7 +32,7 @@ def clean_key(typed: str) -> str:
 
 
 def keep_key(owner: str, key: str, *, save: bool) -> None:
-    """Uses `key` for the provider or base URL `owner`. With `save`, later processes use it too."""
+    """Use `key` for the provider or base URL `owner`. With `save`, later processes use it too."""
     if save:
         with _file().edit() as saved:
             saved.setdefault("keys", {})[owner] = key

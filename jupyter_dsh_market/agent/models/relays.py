@@ -15,7 +15,7 @@ from .streams.transport import error_in_body
 
 
 def older_httpx_client(http: httpx2.AsyncClient) -> Any:
-    """Returns a client of `httpx`, which Groq's and Cohere's libraries insist on."""
+    """Return a client of `httpx`, which Groq's and Cohere's libraries insist on."""
     httpx = import_module("httpx")
 
     class Body(httpx.AsyncByteStream):  # type: ignore[name-defined, misc]
@@ -41,12 +41,12 @@ def older_httpx_client(http: httpx2.AsyncClient) -> Any:
 
 
 def aws_certificates() -> str:
-    """Returns the path in `AWS_CA_BUNDLE`, or in the profile's `ca_bundle`."""
+    """Return the path in `AWS_CA_BUNDLE`, or in the profile's `ca_bundle`."""
     return import_module("botocore.session").Session().get_config_variable("ca_bundle") or ""
 
 
 def relay_boto(client: Any, http: httpx2.Client) -> None:
-    """Has a boto3 client send its signed requests through `http`."""
+    """Have a boto3 client send its signed requests through `http`."""
     response_class = import_module("botocore.awsrequest").AWSResponse
 
     def relay(request: Any, **_: object) -> Any:

@@ -33,7 +33,7 @@ class ModelRequest:
 
     @property
     def tokens(self) -> int:
-        """Estimates the request's size. A provider's count includes the system prompt and tools."""
+        """Estimate the request's size. A provider's count includes the system prompt and tools."""
         if any(isinstance(each, Reply) and each.usage.input_tokens for each in self.messages):
             return count_tokens(self.messages)
         fixed = [self.system, *((tool.description, tool.schema) for tool in self.tools)]

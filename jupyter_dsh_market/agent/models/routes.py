@@ -58,7 +58,7 @@ class Route:
             raise DshError(f"{choice.name} cannot be used: {error}", how_to_choose()) from error
 
     def _connect(self, url: str) -> tuple[ModelHttpClient, Any]:
-        """Returns our HTTP client, and the provider, whose requests go through such a client."""
+        """Return our HTTP client, and the provider, whose requests go through such a client."""
         url, _, query = url.partition("?")
         url = url.rstrip("/").removesuffix("/chat/completions")
         kind = None if self._is_compatible else infer_provider_class(self._kind)
@@ -81,7 +81,7 @@ class Route:
     def _options(
         self, accepted: Container[str], url: str, key: str, http: ModelHttpClient
     ) -> dict[str, Any]:
-        """Returns the arguments for a provider that accepts those with these names."""
+        """Return the arguments for a provider that accepts those with these names."""
         options: dict[str, Any] = {"api_key": key} if key else {}
         if "azure_endpoint" in accepted and url:
             options["azure_endpoint"] = _azure_endpoint(url)
@@ -96,7 +96,7 @@ class Route:
         return options
 
     def _models(self, provider: Any) -> tuple[Model, Model | None]:
-        """Returns the model and, where a server may offer either of OpenAI's APIs, the other."""
+        """Return the model and, where a server may offer either of OpenAI's APIs, the other."""
         if self._kind in ("deepseek", "ollama"):
             return ChatModel(self._name, provider), None
         if not (self._is_compatible or self._kind == "azure"):
@@ -109,7 +109,7 @@ class Route:
         return chat, responses
 
     def search_model(self) -> Model | None:
-        """Returns the model to search the web with. An unknown endpoint is not asked to search."""
+        """Return the model to search the web with. An unknown endpoint is not asked to search."""
         if self._kind == "deepseek":
             return DeepSeekResponsesModel(self._name, provider=self._provider)
         return None if isinstance(self.model, ChatModel) or self._is_compatible else self.model
@@ -164,7 +164,7 @@ def _url_from_environment(provider: str) -> str:
 
 
 def _azure_endpoint(url: str) -> str:
-    """Uses Azure's v1 API, which needs no version, unless the user has chosen a version."""
+    """Use Azure's v1 API, which needs no version, unless the user has chosen a version."""
     is_complete = url.endswith(("/v1", ".models.ai.azure.com"))
     if is_complete or os.environ.get("OPENAI_API_VERSION"):
         return url
@@ -172,7 +172,7 @@ def _azure_endpoint(url: str) -> str:
 
 
 def _own_headers(key: str) -> dict[str, object]:
-    """Withholds the headers that the OpenAI SDK takes from the environment for OpenAI alone."""
+    """Withhold the headers that the OpenAI SDK takes from the environment for OpenAI alone."""
     custom = re.findall(r"^\s*([^:\n]+?)\s*:", os.environ.get("OPENAI_CUSTOM_HEADERS", ""), re.M)
     withheld = dict.fromkeys(["OpenAI-Organization", "OpenAI-Project", *custom], omit)
     return {**withheld, "Authorization": f"Bearer {key or 'none'}"}

@@ -38,7 +38,7 @@ def _billions_in(name: str) -> float | None:
 
 
 async def _ask_server(url: str, name: str, key: str) -> None:
-    """Keeps the server's answer. One that is not running yet, or still loading, is asked again."""
+    """Keep the server's answer. One that is not running yet, or still loading, is asked again."""
     import httpx2  # It is slow to import.
 
     headers = {"Authorization": f"Bearer {key}"} if key else {}

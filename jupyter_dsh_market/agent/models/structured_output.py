@@ -22,7 +22,7 @@ _FREE_KEYS = re.compile(r'"additionalProperties": (?:true|\{)')
 def held_to(
     schema: Mapping[str, Any] | None, model: Model, parameters: ModelRequestParameters
 ) -> ModelRequestParameters:
-    """Returns parameters that enforce the schema, or the same ones if the model cannot."""
+    """Return parameters that enforce the schema, or the same ones if the model cannot."""
     if not (schema and model.profile.get("supports_json_schema_output")):
         return parameters
     if _FREE_KEYS.search(json.dumps(schema)):

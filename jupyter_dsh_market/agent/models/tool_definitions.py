@@ -21,7 +21,7 @@ class ToolDefinitions:
     def of(
         self, tools: Sequence[Tool], model: Model, plain: bool, emit: Callable[[Event], None]
     ) -> list[ToolDefinition]:
-        """Returns the tools' definitions. One whose schema cannot be sent is left out and named."""
+        """Return the tools' definitions. One whose schema cannot be sent is left out and named."""
         for tool in tools:
             source = (tool.description, tool.schema, plain)
             if self._made.get(tool.name, (None,))[0] == source:

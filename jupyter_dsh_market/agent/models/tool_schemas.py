@@ -27,7 +27,7 @@ _UNUSUAL_CHARACTER = re.compile(r"[^a-zA-Z0-9_.-]")
 
 
 def portable_schema(tool: Tool, plain: bool = False) -> Schema:
-    """Returns the schema to send, or raises ValueError. A `plain` one has few keywords."""
+    """Return the schema to send, or raise ValueError. A `plain` one has few keywords."""
     whole = redact_json(dict(tool.schema))
     schema = _portable(_flattened(whole, whole), plain)
     fields = schema["properties"]
@@ -43,7 +43,7 @@ def portable_schema(tool: Tool, plain: bool = False) -> Schema:
 
 
 def portable_name(name: str) -> str:
-    """Returns a name for an argument that Anthropic accepts, such as `_filter` for `$filter`."""
+    """Return a name for an argument that Anthropic accepts, such as `_filter` for `$filter`."""
     plain = _UNUSUAL_CHARACTER.sub("_", name)
     if name.isascii() and 0 < len(name) <= 64:
         return plain
@@ -51,7 +51,7 @@ def portable_name(name: str) -> str:
 
 
 def with_own_names(part: Part, tools: Mapping[str, Tool]) -> Part:
-    """Gives the arguments of a call the names that its tool has for them."""
+    """Give the arguments of a call the names that its tool has for them."""
     if part.kind != "call" or part.tool not in tools:
         return part
     schema = dict(tools[part.tool].schema)
@@ -60,7 +60,7 @@ def with_own_names(part: Part, tools: Mapping[str, Tool]) -> Part:
 
 
 def _flattened(schema: Schema, root: Schema, depth: int = 0) -> Schema:
-    """Merges the alternatives at the top of a schema into one object with all of their fields."""
+    """Merge the alternatives at the top of a schema into one object with all of their fields."""
     flat = {key: value for key, value in schema.items() if key not in _NOT_AT_TOP}
     fields = dict(_mapping(schema.get("properties")))
     required = _names(schema)

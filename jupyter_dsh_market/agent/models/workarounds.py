@@ -79,7 +79,7 @@ def known_workarounds(model: str) -> Workarounds:
 
 
 def signatures(message: Message) -> set[str]:
-    """Returns the values in a reply that only the account which made it can send back."""
+    """Return the values in a reply that only the account which made it can send back."""
     parts = message.parts if isinstance(message, Reply) else ()
     values = [part.native.get(key) for part in parts for key in ("signature", "id")]
     values += [part.native.get("provider_details") for part in parts if part.kind == "call"]
@@ -94,7 +94,7 @@ def after_refusal(
     tools: Sequence[str],
     images: int,
 ) -> Workarounds | None:
-    """Returns what to try next, given the text of the refusal and what was sent."""
+    """Return what to try next, given the text of the refusal and what was sent."""
     changes = [change for pattern, change in _FOR_REFUSAL.items() if re.search(pattern, refusal)]
     if _OTHER_API.search(refusal):
         changes.insert(0, {"other_api": True})
@@ -118,7 +118,7 @@ def _refused_tool(refusal: str, tools: Sequence[str]) -> str:
 
 
 def image_suspects(sent: Sequence[int], accepted: set[int], singly: bool) -> Iterator[set[int]]:
-    """Yields the sets of images that a refusal may be about, smallest first."""
+    """Yield the sets of images that a refusal may be about, smallest first."""
     new = [each for each in dict.fromkeys(sent) if each not in accepted]
     if singly and len(new) > 1:
         yield from ({each} for each in reversed(new))

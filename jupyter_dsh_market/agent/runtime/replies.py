@@ -60,7 +60,7 @@ async def next_request(ctx: RunContext) -> ModelRequest:
 
 
 async def previewed_request(ctx: RunContext) -> ModelRequest:
-    """Returns the next request as the session's model would get it."""
+    """Return the next request as the session's model would get it."""
     request, session = await next_request(ctx), ctx.session
     with suppress(DshError):  # A preview needs no model.
         if (
@@ -95,7 +95,7 @@ async def next_reply(ctx: RunContext) -> Reply:
 
 
 async def _live_reply(ctx: RunContext, choice: ModelChoice, emit: Callable[[Event], None]) -> Reply:
-    """Asks with tool calls or with fenced blocks, which need the Python tool."""
+    """Ask with tool calls or with fenced blocks, which need the Python tool."""
     settings, request = ctx.session.settings, await next_request(ctx)
     ask = partial(_ask, ctx, choice)
     is_fenced = _has_python(request) and (await choose_calling(choice, settings)).is_fenced

@@ -37,7 +37,7 @@ class Clip(NamedTuple):
     tail: int = 0
 
     def __call__(self, text: str) -> str:
-        """Masks the secrets in `text`, and then cuts it."""
+        """Mask the secrets in `text`, and then cut it."""
         head, tail = self.head + SECRET_MARGIN, self.tail + SECRET_MARGIN
         if len(text) > head + tail:
             text = f"{text[:head]}\n{text[-tail:]}"
@@ -52,12 +52,12 @@ ON_ITS_OWN = Clip(10_000, 6000)
 
 
 def short_id(cell_id: str) -> str:
-    """Returns the name by which the model knows a cell. JupyterLab's ids are long UUIDs."""
+    """Return the name by which the model knows a cell. JupyterLab's ids are long UUIDs."""
     return cell_id[:8] if _UUID.fullmatch(cell_id) else cell_id
 
 
 def find_cell(ids: Sequence[str], wanted: str) -> int:
-    """Returns the index of the one id that is `wanted`, in full or as `short_id` gives it."""
+    """Return the index of the one id that is `wanted`, in full or as `short_id` gives it."""
     found = [index for index, each in enumerate(ids) if wanted in (each, short_id(each))]
     if len(found) != 1:
         raise NotFoundError("cell", wanted, remedy="Read the notebook for each cell's present id.")
@@ -65,7 +65,7 @@ def find_cell(ids: Sequence[str], wanted: str) -> int:
 
 
 def render_cells(cells: Iterable[Cell], clip: Clip) -> tuple[str, list[tuple[int, Image]]]:
-    """Returns the cells with their outputs, and each image with the line that stands for it."""
+    """Return the cells with their outputs, and each image with the line that stands for it."""
     lines: list[str] = []
     images = []
     for cell in cells:
@@ -92,7 +92,7 @@ def source_lines(cell_id: str | None, cell: Cell) -> list[str]:
 
 
 def display_text(data: Mapping[str, Any]) -> str:
-    """Returns the text that best stands for a display, or "" if there is none.
+    """Return the text that best stands for a display, or "" if there is none.
 
     A styled table, like much else, has no plain text but the name of its class.
     """

@@ -12,7 +12,7 @@ _WORD = re.compile(r"\w+")
 
 
 def hint_for_edit(text: str, old: str, new: str) -> str:
-    """Says where `old` occurs in a file's `text` or, if it does not, what comes closest."""
+    """Say where `old` occurs in a file's `text` or, if it does not, what comes closest."""
     text = text.replace("\r\n", "\n")
     lines = text.split("\n")
     if old in text:
@@ -29,13 +29,13 @@ def hint_for_edit(text: str, old: str, new: str) -> str:
 
 
 def _starts(text: str, part: str) -> list[int]:
-    """Returns the index of each line in which one of the first occurrences of `part` starts."""
+    """Return the index of each line in which one of the first occurrences of `part` starts."""
     first = islice(re.finditer(re.escape(part), text), MOST_LINES)
     return sorted({text.count("\n", 0, found.start()) for found in first})
 
 
 def _closest(lines: Sequence[str], wanted: str) -> range:
-    """Returns the run of lines that shares most words with `wanted`, unless it has under half."""
+    """Return the run of lines that shares most words with `wanted`, unless it has under half."""
     words = set(_WORD.findall(wanted))
 
     def likeness(line: str) -> float:

@@ -36,7 +36,7 @@ _BOKEH_DOCUMENT = re.compile(r"docs_json = (?=\{)")
 
 
 def summarise_figure(data: Mapping[str, Any]) -> str:
-    """Returns a summary of the figure in a display's data, or "" if it holds none that we know."""
+    """Return a summary of the figure in a display's data, or "" if it holds none that we know."""
     try:
         return "\n".join(_figure_lines(data))
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError, zlib.error):

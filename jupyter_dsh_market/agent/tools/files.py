@@ -155,7 +155,7 @@ def file_tool(work: Callable[[Call, Path], Result]) -> Callable[[Call], Awaitabl
 
 
 def missing_path(path: Path, cwd: Path) -> DshError:
-    """Returns the error for a path that does not exist, with the nearest folder that does."""
+    """Return the error for a path that does not exist, with the nearest folder that does."""
     folder = next((each for each in path.parents if os.path.isdir(each)), cwd)  # noqa: PTH112
     hint = f"The nearest folder that does is `{shown(folder, cwd)}`. Glob lists its files."
     return DshError(f"{shown(path, cwd)} does not exist.{HINT}{hint}")

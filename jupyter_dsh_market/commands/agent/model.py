@@ -106,7 +106,7 @@ def _ask_for_key(context: CommandContext, choice: ModelChoice) -> str:
 
 
 def _test(context: CommandContext, choice: ModelChoice, effort: str) -> Report:
-    """Sends one request as a turn would, but with no retries and nothing of the user's in it."""
+    """Send one request as a turn would, but with no retries and nothing of the user's in it."""
     session = context.session
     settings = AgentSettings(config=context.market.config, retries=0, timeout=TEST_SECONDS)
     request = ModelRequest("Do as the message says.", (), [Input(prompt="Say OK.")], effort)

@@ -11,7 +11,7 @@ _WORD_START = re.compile(r"(?<!\S)[\W\d_]*([^\W\d_])")
 
 
 def mark_direction(state: StateCore) -> None:
-    """Gives `dir="rtl"` to each outermost block in which most words outside code run that way.
+    """Give `dir="rtl"` to each outermost block in which most words outside code run that way.
 
     HTML's `dir="auto"` looks only at the first letter, and sentences often start with a name such
     as `pandas`.

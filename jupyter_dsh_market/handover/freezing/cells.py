@@ -126,7 +126,7 @@ def _json(value: Any) -> str:
 
 
 def _literal(text: str) -> str:
-    """Returns `text` as an argument of a call, with one string literal for each of its lines."""
+    """Return `text` as an argument of a call, with one string literal for each of its lines."""
     return "\n".join(f"    {line!r}" for line in text.splitlines(keepends=True) or [""])
 
 
@@ -139,7 +139,7 @@ def _write(path: str, content: str) -> str:
 
 
 def _edit(action: Action) -> str:
-    """Returns code that makes the edit once, however often it runs, and keeps the line endings."""
+    """Return code that makes the edit once, however often it runs, and keeps the line endings."""
     path, old, new = (action.arguments[key] for key in ("file_path", "old_string", "new_string"))
     if not old:
         return _write(path, new)

@@ -13,7 +13,7 @@ _SAFE_LINK = re.compile(r"https?://|mailto:|[^:]*$", re.IGNORECASE)
 
 
 def inert(text: str) -> str:
-    """Returns Markdown in which HTML is shown as text, and an image is only a link.
+    """Return Markdown in which HTML is shown as text, and an image is only a link.
 
     Text that is still not safe after that, such as a `javascript:` link, is shown as code.
     """
@@ -34,7 +34,7 @@ def inert(text: str) -> str:
 
 
 def quoted(text: str) -> str:
-    """Returns `text` as a block quote that keeps its line breaks."""
+    """Return `text` as a block quote that keeps its line breaks."""
     return inert("\n".join(f"> {line}  " for line in text.strip().splitlines()))
 
 

@@ -34,7 +34,7 @@ class Frozen:
 
 
 def freeze_notebook(notebook: Notebook, output: Path, loadout: Loadout) -> Frozen:
-    """Writes `output`. Raises DshError, and writes nothing, if a prompt has no answer."""
+    """Write `output`. Raises DshError, and writes nothing, if a prompt has no answer."""
     if output.exists() and output.samefile(notebook.path):
         raise DshError("A notebook cannot be frozen onto itself.", "Give -o another name.")
     paths = FrozenPaths(loadout, notebook.path.parent, output.absolute().parent)
@@ -66,7 +66,7 @@ def freeze_notebook(notebook: Notebook, output: Path, loadout: Loadout) -> Froze
 def _turns(
     notebook: Notebook, loadout: Loadout, paths: FrozenPaths
 ) -> Iterator[tuple[Prompt, ShownTurn]]:
-    """Yields each prompt with the answer that its cell shows, or else with its take."""
+    """Yield each prompt with the answer that its cell shows, or else with its take."""
     for run in notebook.conversations():
         takes = {}
         shown = [
@@ -90,7 +90,7 @@ def _turns(
 
 
 def _in_place_of(old: Cell, cells: list[Cell]) -> list[Cell]:
-    """Gives the cells the old one's tags, and ids if the notebook's format has them."""
+    """Give the cells the old one's tags, and ids if the notebook's format has them."""
     for number, cell in enumerate(cells, 1):
         if tags := old["metadata"].get("tags"):
             cell["metadata"]["tags"] = tags
@@ -100,7 +100,7 @@ def _in_place_of(old: Cell, cells: list[Cell]) -> list[Cell]:
 
 
 def _without_commands(cell: Cell) -> list[Cell]:
-    """Returns the cell without its `%dsh` lines, or nothing if it has no others."""
+    """Return the cell without its `%dsh` lines, or nothing if it has no others."""
     if is_packed_cell(cell["source"]):
         return []
     source = _OUR_LINE.sub(

@@ -40,7 +40,7 @@ class FrozenPaths:
         return any(folder.strip("\"'") != stays for folder in folders)
 
     def fill(self, text: str, *, absolute: bool = False) -> str:
-        """Puts a path in place of each mark in `text`."""
+        """Put a path in place of each mark in `text`."""
 
         def path(found: re.Match[str]) -> str:
             kind, _, plugin = found["name"].partition(":")
@@ -54,7 +54,7 @@ class FrozenPaths:
         return _PATH.sub(path, text)
 
     def import_folders(self, modules: set[str], skills: list[str]) -> list[str]:
-        """Returns the folders of those `skills` that provide one of `modules`, the latest first."""
+        """Return the folders of those `skills` that provide one of `modules`, the latest first."""
         folders = [
             folder
             for wanted in reversed(skills)
@@ -70,7 +70,7 @@ class FrozenPaths:
         return list(dict.fromkeys(found))
 
     def make_copies(self) -> None:
-        """Copies the files that are not there yet. One that is there may have been edited."""
+        """Copy the files that are not there yet. One that is there may have been edited."""
 
         def copy_new(source: str | Path, target: str | Path) -> None:
             if not os.path.lexists(target) and not Path(source).is_symlink():
@@ -85,7 +85,7 @@ class FrozenPaths:
                         copy_new(Path(folder, name), place / name)
 
     def _copy(self, plugin: str, rest: str) -> Path:
-        """Notes that the skill at `rest` is needed, or else all of the plugin."""
+        """Note that the skill at `rest` is needed, or else all of the plugin."""
         if not (root := self._roots.get(plugin)):
             raise DshError(
                 f"The agent used files of the plugin {plugin}, which is not enabled here.",

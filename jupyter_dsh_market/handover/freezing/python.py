@@ -11,7 +11,7 @@ _HOLDS_STATEMENTS = ("body", "cases")
 
 
 def code_that_ran(action: Action) -> str:
-    """Returns code that leaves the variables that `action` left, and raises nothing.
+    """Return code that leaves the variables that `action` left, and raises nothing.
 
     Of a call that failed, the statements before the failing one are kept. That one is dropped,
     unless it may have done part of its work, as a loop may. Then it is kept inside `try`.
@@ -39,7 +39,7 @@ def code_that_ran(action: Action) -> str:
 
 
 def imported_modules(code: str) -> set[str]:
-    """Returns the first part of the name of each module that `code` imports."""
+    """Return the first part of the name of each module that `code` imports."""
     names = []
     for node in (each for statement in _parse(code)[1] for each in ast.walk(statement)):
         if isinstance(node, ast.Import):
@@ -50,7 +50,7 @@ def imported_modules(code: str) -> set[str]:
 
 
 def _parse(code: str) -> tuple[str, list[ast.stmt]]:
-    """Returns `code` without IPython's syntax, and its statements. It has none if it is invalid."""
+    """Return `code` without IPython's syntax, and its statements. It has none if it is invalid."""
     try:
         python = TransformerManager().transform_cell(code)
         compile(python, "<cell>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)

@@ -21,7 +21,7 @@ class ShownTurn:
 
 
 def turn_in_outputs(outputs: Sequence[Output], prompt: str) -> ShownTurn | None:
-    """Returns None unless the outputs are a whole turn that answers this very prompt."""
+    """Return None unless the outputs are a whole turn that answers this very prompt."""
     parts: list[str | Action | Output] = []
     try:
         for output in outputs:
@@ -49,7 +49,7 @@ def turn_in_take(take: Take) -> ShownTurn:
 
 
 def _thread_parts(threads: dict[str, tuple[Message, ...]], name: str) -> Iterator[str | Action]:
-    """Takes a thread out of `threads`, and yields its parts with those of its subagents."""
+    """Take a thread out of `threads`, and yield its parts with those of its subagents."""
     messages: Sequence[Message] = threads.pop(name, ())
     step_ids = (str(number) if name == "main" else f"{name}.{number}" for number in count(1))
     for reply, answer in zip_longest(messages, messages[1:]):

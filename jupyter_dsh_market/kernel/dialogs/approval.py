@@ -45,7 +45,7 @@ class ApprovalDialog(Dialog[list[Approval]]):
         return self._make(widgets.VBox, [self._text(blocks), row], css="dsh-card")
 
     def _edit(self, index: int) -> None:
-        """Replaces the code in a card by a box in which the user can change it."""
+        """Replace the code in a card by a box in which the user can change it."""
         if index in self._editors or index in self._choices:
             return
         request, card = self._requests[index], self._cards[index]

@@ -71,7 +71,7 @@ class Dialog(Generic[T]):
                 part.close()
 
     def _after_sync(self, act: Callable[[], None]) -> None:
-        """Calls `act` once the kernel has the values that the fields show in the browser.
+        """Call `act` once the kernel has the values that the fields show in the browser.
 
         A click can overtake a change that the front end is holding back. So we display an empty
         widget: when the front end has drawn it, it has had every acknowledgement, and has therefore
@@ -88,7 +88,7 @@ class Dialog(Generic[T]):
         self._probes.children = [self._make(widgets.Box, on_view_count=drawn)]
 
     def _make(self, kind: Any, *arguments: Any, css: str = "", **traits: Any) -> Any:
-        """Creates a widget that is closed together with the dialog."""
+        """Create a widget that is closed together with the dialog."""
         widget = compat.create_widget(kind, *arguments, classes=css.split(), **traits)
         compat.acknowledge_changes(widget)
         self._widgets.append(widget)

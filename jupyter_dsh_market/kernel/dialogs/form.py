@@ -97,7 +97,7 @@ class FormDialog(Dialog[Answers]):
         return self._make(widgets.Text, placeholder="Something else")
 
     def _checkbox(self, label: str, ticked: bool) -> Any:
-        """Keeps MathJax off the label, or the text between two prices would become a formula."""
+        """Keep MathJax off the label, or the text between two prices would become a formula."""
         box = partial(self._make, widgets.Checkbox, ticked, indent=False)
         if "$" not in label and "\\" not in label:
             return box(description=printable(label))
@@ -115,7 +115,7 @@ class FormDialog(Dialog[Answers]):
 
 
 def _options(field: Field) -> dict[Any, str]:
-    """Maps each choice to its label, and adds any default that is not among the choices.
+    """Map each choice to its label, and add any default that is not among the choices.
 
     Equal labels get their values appended, because radio buttons cannot tell them apart.
     """

@@ -40,7 +40,7 @@ def execute_captured(
     capture: Capture,
     imports: ast.NodeTransformer | None = None,
 ) -> Result | Coroutine[Any, Any, Result]:
-    """Does what `execute` does, for a caller that needs the `capture` afterwards."""
+    """Do what `execute` does, for a caller that needs the `capture` afterwards."""
     try:
         parts = _compile(code, shell, imports)
     except (SyntaxError, ValueError) as error:

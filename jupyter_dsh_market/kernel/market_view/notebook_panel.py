@@ -29,7 +29,7 @@ TARGET = "jupyter_dsh_market.panel"
 
 @cache
 def output_restorer(shell: Any) -> Callable[[], None]:
-    """Returns a function that directs output to the latest cell again, after a view's request."""
+    """Return a function that directs output to the latest cell again, after a view's request."""
     restore = remember_output_target(shell.kernel)
 
     def cell_started(_: object) -> None:
@@ -41,7 +41,7 @@ def output_restorer(shell: Any) -> Callable[[], None]:
 
 
 def register(shell: Any) -> None:
-    """Starts answering the sidebar's requests in the kernel of `shell`."""
+    """Start answering the sidebar's requests in the kernel of `shell`."""
     kernel = shell.kernel
     restore_output = output_restorer(shell)
 
@@ -56,7 +56,7 @@ def register(shell: Any) -> None:
 
 
 def run_command(words: Sequence[str], buffers: Sequence[bytes]) -> Response:
-    """Responds with the data of the `%dsh` command `words`, or with an overview if it is empty.
+    """Respond with the data of the `%dsh` command `words`, or with an overview if it is empty.
 
     A buffer holds the key that the command will ask for. It is sent that way because a kernel's
     debug log shows the content of each message, but not its buffers.
@@ -85,7 +85,7 @@ def run_command(words: Sequence[str], buffers: Sequence[bytes]) -> Response:
 
 
 def _overview(context: CommandContext) -> dict[str, Any]:
-    """Returns the session's model, its usage, its active components and its MCP servers."""
+    """Return the session's model, its usage, its active components and its MCP servers."""
     from ...commands.parser.grammar import execute
 
     session = context.session
@@ -105,7 +105,7 @@ def _overview(context: CommandContext) -> dict[str, Any]:
 
 
 def _count_components(loadout: Loadout) -> dict[str, dict[str, int]]:
-    """Counts the active components by origin, and then by kind.
+    """Count the active components by origin, and then by kind.
 
     The hooks of one event count as one, as they do on a plugin's card.
     """

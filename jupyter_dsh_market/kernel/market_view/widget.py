@@ -38,7 +38,7 @@ class MarketWidget(AnyWidget):
         _widgets.add(self)
 
     def _received(self, _: AnyWidget, request: dict[str, Any], buffers: list[bytes]) -> None:
-        """Answers on a thread, so that the user's cells never wait for the market."""
+        """Answer on a thread, so that the user's cells never wait for the market."""
         output_restorer(get_ipython())()
         Thread(target=self._reply, args=(request, buffers), name="dsh-request", daemon=True).start()
 
@@ -58,7 +58,7 @@ def show_market(market: Market) -> None:
 
 @cache
 def _dispatcher(market: Market) -> Dispatcher:
-    """Returns the dispatcher that all of this kernel's market widgets share."""
+    """Return the dispatcher that all of this kernel's market widgets share."""
     dispatcher = Dispatcher(market, _announce)
     atexit.register(dispatcher.close)
 

@@ -39,12 +39,12 @@ class CellOutline:
 
 class CellSource(Protocol):
     async def outline(self) -> list[CellOutline]:
-        """Returns every cell, from the top down."""
+        """Return every cell, from the top down."""
 
     async def fetch(
         self, ids: Sequence[str], clip: Clip, images: Sequence[str] = (), room: int = LARGEST_REPLY
     ) -> list[Cell]:
-        """Returns these cells under their short ids. Only the cells in `images` have their images.
+        """Return these cells under their short ids. Only the cells in `images` have their images.
 
         Outputs may be trimmed to what `clip` keeps, and left out once they have used up `room`.
         """

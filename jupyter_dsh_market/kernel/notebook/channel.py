@@ -73,7 +73,7 @@ class NotebookPage:
         return next(filter(Path.exists, candidates), start.with_name(relative.name)).resolve()
 
     async def request(self, operation: str, /, **arguments: Any) -> Any:
-        """Runs an operation that the page registered with `handle`, and returns its result.
+        """Run an operation that the page registered with `handle`, and return its result.
 
         It can be awaited on any event loop, and waits for as long as the page is working on it.
         Cancelling it aborts the operation's signal.
@@ -134,7 +134,7 @@ class NotebookPage:
 
 @cache
 def unopened_comm(target: str) -> Any:
-    """Returns a comm that is never opened, so that there is nothing to restore after a reload.
+    """Return a comm that is never opened, so that there is nothing to restore after a reload.
 
     It is kept, because a comm that is collected sends a `comm_close`, which pages log as an error.
     """
@@ -142,14 +142,14 @@ def unopened_comm(target: str) -> Any:
 
 
 def register(shell: Any) -> None:
-    """Starts receiving the messages of pages in the kernel of `shell`."""
+    """Start receiving the messages of pages in the kernel of `shell`."""
     global _shell
     _shell = shell
     receive_on_control_channel(shell.kernel, TARGET, _receive)
 
 
 def open_page() -> NotebookPage | None:
-    """Returns the page whose request the kernel is running, or None if it lacks our extension."""
+    """Return the page whose request the kernel is running, or None if it lacks our extension."""
     message = _running_request()
     if address := message.get("metadata", {}).get(ADDRESS_KEY):
         return _page_at(address)
@@ -158,7 +158,7 @@ def open_page() -> NotebookPage | None:
 
 
 def listen(event: str, listener: Callable[[NotebookPage, Any], object]) -> None:
-    """Calls `listener` with the page and the data whenever a page sends `event` with `tellKernel`.
+    """Call `listener` with the page and the data whenever a page sends `event` with `tellKernel`.
 
     It is called on the kernel's control thread, so it has to return at once.
     """

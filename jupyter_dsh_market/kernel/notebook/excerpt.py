@@ -54,7 +54,7 @@ class Excerpt:
         return [Passage(NOTEBOOK, heading), *body]
 
     def notice(self, passages: Sequence[Passage]) -> Notice:
-        """Returns the folded line that shows the user what was sent."""
+        """Return the folded line that shows the user what was sent."""
         images = sum(len(each.images) for each in passages)
         counts = [
             _count(len(self.whole), "cell"),
@@ -74,7 +74,7 @@ async def choose_excerpt(
     budget: int,
     without_outputs: Collection[str] = (),
 ) -> Excerpt:
-    """Returns what is new in the cells `above`, given the passages that were `sent` before."""
+    """Return what is new in the cells `above`, given the passages that were `sent` before."""
     known = {
         key["id"]: (key["version"], each.text) for each in sent if (key := _KEY.match(each.key))
     }
@@ -125,7 +125,7 @@ async def choose_excerpt(
 
 
 def without_cells(message: Input, ids: Collection[str]) -> Input:
-    """Takes cells out of a message, for those that were marked private after they were sent."""
+    """Take cells out of a message, for those that were marked private after they were sent."""
     names = "|".join(re.escape(short_id(id)) for id in ids)
     cell = re.compile(
         rf'<cell id="(?:{names})"[^\n]*\n(?!{re.escape(WITHHELD)}).*?(?=<cell id="|\Z)', re.DOTALL
@@ -169,7 +169,7 @@ def _line(outline: CellOutline, *, changed: bool) -> Passage:
 
 
 def _shortened(text: str, room: int) -> str:
-    """Cuts the middle out of a cell that is larger than the budget, to keep its last output."""
+    """Cut the middle out of a cell that is larger than the budget, to keep its last output."""
     note = "\n[Cut here. Read with this cell_id gives all of it.]\n"
     content, half = text.encode(), max(room - len(note), 2) // 2
     return content[:half].decode(errors="ignore") + note + content[-half:].decode(errors="ignore")

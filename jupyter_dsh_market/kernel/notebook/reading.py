@@ -21,7 +21,7 @@ CELLS_PER_REQUEST = 20
 
 
 def saved_notebook(namespace: Mapping[str, Any]) -> Path | None:
-    """Returns the file of this kernel's notebook, as VS Code or the Jupyter server has named it."""
+    """Return the file of this kernel's notebook, as VS Code or the Jupyter server has named it."""
     name = namespace.get("__vsc_ipynb_file__") or os.environ.get("JPY_SESSION_NAME")
     return Path(name).resolve() if isinstance(name, str) and name.endswith(".ipynb") else None
 
@@ -31,7 +31,7 @@ def marked_as_saved(result: Result) -> Result:
 
 
 async def read_cells(source: CellSource, arguments: Mapping[str, Any]) -> Result:
-    """Does what Read does, with its `arguments`. It fetches no more cells than the page needs."""
+    """Do what Read does, with its `arguments`. It fetches no more cells than the page needs."""
     outline = await source.outline()
     ids = [each.id for each in outline]
     offset, limit, column = window_of(arguments)

@@ -35,7 +35,7 @@ class Output:
 
 
 def open_output_area(shell: InteractiveShell, style_sheets: Sequence[str]) -> OutputArea:
-    """Returns the kind of output area that suits the front end of the running cell."""
+    """Return the kind of output area that suits the front end of the running cell."""
     return (OutputArea if current_request(shell).can_update_displays else AppendOnlyOutputArea)(
         shell, style_sheets
     )
@@ -62,7 +62,7 @@ class OutputArea:
         self._placeholder: Drawing | None = None
 
     def add(self, draw: Callable[[], Drawing], *, final: bool = False) -> Output:
-        """Adds an output that `draw` renders. Only the first one carries the style sheets."""
+        """Add an output that `draw` renders. Only the first one carries the style sheets."""
         style_sheets = () if self._output_with_styles else self.style_sheets
         output = self.add_bundle(lambda: draw().bundle(style_sheets), final=final)
         self._output_with_styles = self._output_with_styles or output
@@ -74,7 +74,7 @@ class OutputArea:
         return output
 
     def change(self, output: Output, *, final: bool = False) -> None:
-        """Marks `output` to be drawn again at the next flush."""
+        """Mark `output` to be drawn again at the next flush."""
         output.final = final
         self._changed[output] = None
 
@@ -88,12 +88,12 @@ class OutputArea:
                 self._reusable_id = output.display_id
 
     def show_now(self, drawing: Drawing, **transient: Any) -> None:
-        """Shows `drawing` without waiting for the next flush, as is needed before a question."""
+        """Show `drawing` without waiting for the next flush, as is needed before a question."""
         self.add(lambda: drawing, final=True).transient = transient
         self.flush()
 
     def show_placeholder(self, drawing: Drawing) -> None:
-        """Shows `drawing` at the end of the cell until the next output replaces it."""
+        """Show `drawing` at the end of the cell until the next output replaces it."""
         if self.request.accepts_input and drawing != self._placeholder:
             self._reusable_id = self._place(
                 drawing.bundle(() if self._output_with_styles else self.style_sheets), {}
@@ -101,7 +101,7 @@ class OutputArea:
             self._placeholder = drawing
 
     def flush(self) -> None:
-        """Sends the outputs that are new or have changed."""
+        """Send the outputs that are new or have changed."""
         changed, self._changed = self._changed, {}
         for output in changed:
             transient, output.transient = output.transient, {}
@@ -111,18 +111,18 @@ class OutputArea:
                 output.display_id = self._place(output.draw(), transient, output.metadata)
 
     def close(self) -> None:
-        """Sends what is left and clears the placeholder. Later outputs appear below it."""
+        """Send what is left and clear the placeholder. Later outputs appear below it."""
         self.flush()
         if self._placeholder:
             self._send({}, self._reusable_id, update=True)
         self._last_id, self._reusable_id, self._placeholder = "", "", None
 
     def write(self, stream: str, text: str) -> None:
-        """Passes on what the agent's code printed."""
+        """Pass on what the agent's code printed."""
         self._pass_on(partial(self._write, stream, text))
 
     def display(self, data: Bundle, **options: Any) -> None:
-        """Passes on what the agent's code displayed."""
+        """Pass on what the agent's code displayed."""
         self._pass_on(partial(self._publish, data, **options))
 
     def flush_streams(self) -> None:

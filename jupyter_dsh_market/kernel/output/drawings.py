@@ -34,7 +34,7 @@ def answer(text: str) -> Drawing:
 
 
 def reasoning(text: str, *, finished: bool) -> Drawing:
-    """Draws reasoning folded up. While it streams, the summary line shows its last words."""
+    """Draw reasoning folded up. While it streams, the summary line shows its last words."""
     text = printable(text).strip()
     latest = "" if finished else f' <span class="dsh-gist">{escape(text[-90:])}</span>'
     body = f'<div class="dsh-thought" dir="auto">{escape(text)}</div>'
@@ -114,7 +114,7 @@ def _todo(status: str, text: str) -> str:
 
 
 def _result_html(step: Step) -> str:
-    """Draws a step's result, except for Python, whose output is already in the cell."""
+    """Draw a step's result, except for Python, whose output is already in the cell."""
     if not step.result or not step.result.text or (step.tool == "Python" and step.status == "done"):
         return ""
     if step.tool == "Agent" and step.status == "done":
@@ -128,7 +128,7 @@ def _result_html(step: Step) -> str:
 
 
 def _structured(result: Result) -> Block | None:
-    """Returns a table for a list of records, indented text for other JSON, and otherwise None.
+    """Return a table for a list of records, indented text for other JSON, and otherwise None.
 
     Structured data that holds no records is ignored, because it usually just wraps the text.
     """
@@ -144,7 +144,7 @@ def _structured(result: Result) -> Block | None:
 
 
 def _records(value: Any) -> list[dict[str, Any]]:
-    """Finds the rows in a list of objects, an object that wraps one, or an object of columns."""
+    """Find the rows in a list of objects, an object that wraps one, or an object of columns."""
     if isinstance(value, list):
         return value if all(isinstance(each, dict) for each in value) else []
     columns = list(value.values()) if isinstance(value, dict) else []

@@ -44,7 +44,7 @@ def steps_metadata(marks: PathMarks, steps: Iterable[Step]) -> Metadata:
 
 
 def rows_metadata(takes: Iterable[str]) -> Metadata:
-    """Names the takes that one `ask_many` used, so that `pack` carries no others."""
+    """Name the takes that one `ask_many` used, so that `pack` carries no others."""
     return {METADATA_KEY: {"rows": " ".join(takes)}}
 
 
@@ -57,7 +57,7 @@ class TurnHashes:
         """The prompt of each cell that has run, for a front end that does not give their order."""
 
     def metadata(self, marks: PathMarks, request: CellRequest, turn: Turn) -> Metadata:
-        """Returns the hashes of a prompt and its answer, and of those above them."""
+        """Return the hashes of a prompt and its answer, and of those above them."""
         if request.aside or not (prompt := prompt_of(request.code)):
             return {}
         conversation = self._conversation()

@@ -55,7 +55,7 @@ class CellRun:
 
     @contextmanager
     def sending_text(self, stream: str, text: str) -> Iterator[None]:
-        """Keeps the text that the block writes to `stream`."""
+        """Keep the text that the block writes to `stream`."""
         with _lock:
             yield
             if not self.outputs or self.outputs[-1].get("name") != stream:
@@ -66,7 +66,7 @@ class CellRun:
     def sending_display(
         self, data: Mapping[str, Any], options: Mapping[str, Any]
     ) -> Iterator[None]:
-        """Keeps the display that the block publishes with `options`."""
+        """Keep the display that the block publishes with `options`."""
         display_id = (options.get("transient") or {}).get("display_id")
         content = {"data": dict(data), "metadata": options.get("metadata") or {}}
         with _lock:
@@ -80,7 +80,7 @@ class CellRun:
                     self._displays.setdefault(display_id, []).append(output)
 
     def announce(self, waiting: str = "") -> None:
-        """Tells the notebook's pages how the run stands."""
+        """Tell the notebook's pages how the run stands."""
         with _lock:
             self.waiting = waiting
             self._publish()
@@ -113,7 +113,7 @@ class CellRun:
 
 
 def begin_run(shell: InteractiveShell, flush_streams: Callable[[], None]) -> CellRun | None:
-    """Returns the run of the cell that is starting a turn, if a page with our extension ran it."""
+    """Return the run of the cell that is starting a turn, if a page with our extension ran it."""
     request, page = current_request(shell), open_page()
     if not page or not request.cell_id or request.aside or not on_main_thread():
         return None
@@ -164,14 +164,14 @@ def _end(run: CellRun, shell: InteractiveShell, result: ExecutionResult | None) 
 
 
 def _runs_of(page: NotebookPage, data: Mapping[str, Any]) -> list[CellRun]:
-    """Returns the runs of the page's notebook, or only the one that `data` names."""
+    """Return the runs of the page's notebook, or only the one that `data` names."""
     with _lock:
         own = [run for run in _runs.values() if run.notebook_id == page.notebook_id]
     return [run for run in own if data.get("id") in (None, run.request.id)]
 
 
 def _catch_up(page: NotebookPage, data: Mapping[str, Any]) -> None:
-    """Sends each run, unless it had ended by the time that the page's file was saved."""
+    """Send each run, unless it had ended by the time that the page's file was saved."""
     for run in _runs_of(page, data):
         if not run.ended or run.ended > data["saved"]:
             run.send_copy(data["page"])

@@ -43,7 +43,7 @@ class StreamedText:
 
 
 def notification(title: str, body: str) -> dict[str, dict[str, str]]:
-    """Returns transient data that makes JupyterLab notify a user who is looking elsewhere."""
+    """Return transient data that makes JupyterLab notify a user who is looking elsewhere."""
     return {"dsh_attention": {"title": title, "body": printable(body)[:120]}}
 
 
@@ -118,7 +118,7 @@ class TurnView:
         self._reply = []
 
     def _without_paths(self, step: events.Step) -> events.Step:
-        """Shortens paths, because outputs are saved and must match on another machine."""
+        """Shorten paths, because outputs are saved and must match on another machine."""
         result = step.result and replace(step.result, text=self._shorten(step.result.text))
         return replace(
             step, arguments=map_strings(dict(step.arguments), self._shorten), result=result

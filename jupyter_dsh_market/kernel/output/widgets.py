@@ -15,7 +15,7 @@ It is rendered by `labextension/src/lab/turns/widgets.ts`. Other viewers use the
 
 
 def widget_bundle(widget: Any, stand_in: str) -> dict[str, Any]:
-    """Returns the data that displays `widget`. `stand_in` is shown where the widget cannot be."""
+    """Return the data that displays `widget`. `stand_in` is shown where the widget cannot be."""
     view = {"version_major": 2, "version_minor": 0, "model_id": widget.model_id}
     text = draw_blocks([Text(stand_in, "muted")]).bundle()
     return {LIVE_WIDGET if open_page() else WIDGET: view, **text}

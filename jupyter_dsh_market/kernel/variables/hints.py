@@ -54,7 +54,7 @@ def _hints(error: BaseException, code: str, variables: Mapping[str, Any]) -> Ite
 
 
 def _missing_column(error: BaseException) -> str | None:
-    """Returns the name that was looked for, or None if the error is of another kind."""
+    """Return the name that was looked for, or None if the error is of another kind."""
     if isinstance(error, KeyError) or type(error).__name__ == "ColumnNotFoundError":
         return str(error.args[0]) if error.args else ""
     if isinstance(error, AttributeError) and is_table(error.obj):
@@ -81,7 +81,7 @@ def _columns(name: str, table: Any, missing: str, code: str) -> str:
 
 
 def _contents(name: str, table: Any, code: str) -> Iterator[str]:
-    """Describes the columns that the code names. If it names none, it gives each one's type."""
+    """Describe the columns that the code names. If it names none, it gives each one's type."""
     if len(table.shape) < 2:
         return
     frame = as_frame(table)
@@ -102,7 +102,7 @@ def _contents(name: str, table: Any, code: str) -> Iterator[str]:
 
 
 def conversion_to_numbers(selected: str, column: Column) -> str:
-    """Returns pandas code that converts the `selected` column, if it holds numbers as text."""
+    """Return pandas code that converts the `selected` column, if it holds numbers as text."""
     texts = (each.strip() for each in column.spread if isinstance(each, str))
     numbers = [each for each in texts if _NUMBER.fullmatch(each)]
     if 2 * len(numbers) <= len(column.spread):
@@ -116,12 +116,12 @@ def conversion_to_numbers(selected: str, column: Column) -> str:
 
 
 def _selection(label: object, table: str = "") -> str:
-    """Returns a pattern for code that reads a column, as opposed to assigning it."""
+    """Return a pattern for code that reads a column, as opposed to assigning it."""
     return rf"""{table}\[(["']){re.escape(str(label))}\1\](?!\s*=[^=]|\.str\b)"""
 
 
 def _corrected(code: str, wrong: str, right: str) -> str:
-    """Returns the first lines that hold the pattern `wrong`, with `right` in its place."""
+    """Return the first lines that hold the pattern `wrong`, with `right` in its place."""
     lines = (line.strip() for line in code.splitlines() if re.search(wrong, line))
     changed = [re.sub(wrong, lambda _: right, line) for line in lines][:MOST_CORRECTED]
     return "\n".join(["Write this instead:", *changed]) if changed else ""

@@ -21,7 +21,7 @@ TEXT_TYPES = ("str", "object", "categor", "large_string", "enum", "dictionary")
 
 
 def newest_outlines(variables: Mapping[str, Any]) -> list[Outline]:
-    """Outlines the newest tables by the names of their columns, without reading any data."""
+    """Outline the newest tables by the names of their columns, without reading any data."""
     found = (outline(*each, with_values=False) for each in reversed([*variables.items()]))
     return list(islice(filter(None, found), MOST_TABLES))
 

@@ -29,7 +29,7 @@ _NUMBER = re.compile(r"(?<![A-Za-z_\d])\d")
 def uncomputed_table(
     prompt: str, answer: str, steps: Iterable[Step], variables: Mapping[str, Any]
 ) -> str:
-    """Returns the table that the prompt names, by itself or by a column, or else nothing."""
+    """Return the table that the prompt names, by itself or by a column, or else nothing."""
     if any(step.status == "done" and step.tool not in NOT_COMPUTING for step in steps):
         return ""
     if not _NUMBER.search(_NOT_A_CLAIM.sub("", answer)):

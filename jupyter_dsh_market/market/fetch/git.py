@@ -46,7 +46,7 @@ _CONFIG = {
 
 
 def git_version() -> str:
-    """Returns the version of the git on PATH. Raises `DshError` if we cannot use it."""
+    """Return the version of the git on PATH. Raises `DshError` if we cannot use it."""
     remedy = "Install git 2.31 or later and put it on PATH. Until then only folders can be sources."
     if not (git := shutil.which(os.environ.get("GIT_PYTHON_GIT_EXECUTABLE", "git"))):
         raise DshError("git is not on PATH.", remedy)
@@ -59,7 +59,7 @@ def git_version() -> str:
 
 
 def is_as_in_git(path: Path) -> bool:
-    """Returns whether a file is tracked and has no unstaged change, so git could restore it."""
+    """Return whether a file is tracked and has no unstaged change, so git could restore it."""
     listing = ["--literal-pathspecs", "ls-files", "-t", "--cached", "--modified", "--", path.name]
     command = ["git", "-c", "core.fsmonitor=false", "-C", str(path.parent), *listing]
     try:

@@ -140,7 +140,7 @@ class Store:
 
     @cached_property
     def aliases(self) -> dict[str, str]:
-        """Maps each of an installed plugin's other ids to its id in `installed`."""
+        """Map each of an installed plugin's other ids to its id in `installed`."""
         return {
             other_id: id
             for id, installed in self.installed.items()

@@ -44,7 +44,7 @@ class MemoryFolder:
         self.root = project / ".dsh" / "memory"
 
     def all(self, state: State = "active") -> dict[str, Memory]:
-        """Returns the memories by name. For a forgotten one, that is its latest version."""
+        """Return the memories by name. For a forgotten one, that is its latest version."""
         return {name: _read(name, state, path) for _, name, path in sorted(self._files(state))}
 
     def get(self, name: str, state: State = "active") -> Memory:
@@ -128,7 +128,7 @@ def _read(name: str, state: State, path: Path) -> Memory:
 
 
 def _frontmatter(earlier: Memory | None, description: str) -> str:
-    """Returns the frontmatter of the `earlier` version, with only the description changed."""
+    """Return the frontmatter of the `earlier` version, with only the description changed."""
     head = read_head(earlier.path) if earlier and not earlier.problem else ""
     line = one_line(description, DESCRIPTION_CHARACTERS)
     if earlier and line == earlier.description and _DESCRIPTION.search(head):
@@ -138,7 +138,7 @@ def _frontmatter(earlier: Memory | None, description: str) -> str:
 
 
 def first_line(body: str) -> str:
-    """Returns the description for a memory that declares none."""
+    """Return the description for a memory that declares none."""
     return one_line(body.lstrip("# \n").partition("\n")[0], DESCRIPTION_CHARACTERS)
 
 

@@ -84,7 +84,7 @@ def _json_or_text(text: str) -> Any:
 def for_model(
     blocks: Iterable[Json], *, attach_images: bool = True
 ) -> tuple[str, tuple[Image, ...]]:
-    """Returns text and images. Other bytes are saved to a file, which the text names."""
+    """Return text and images. Other bytes are saved to a file, which the text names."""
     lines, images = [], []
     for part in map(_part, blocks):
         if not isinstance(part, Binary):
@@ -97,7 +97,7 @@ def for_model(
 
 
 def python_value(answer: Json) -> Any:
-    """Returns the structured content, or else the parsed blocks. A single block is unwrapped."""
+    """Return the structured content, or else the parsed blocks. A single block is unwrapped."""
     answer = redact_configured(answer)  # a connection string that it returns has to stay usable
     data = answer.get("structuredContent")
     if data is not None:
@@ -109,7 +109,7 @@ def python_value(answer: Json) -> Any:
 
 
 def _part(block: Json) -> str | Binary | Json:
-    """Reads a content block, or the contents of a resource."""
+    """Read a content block, or the contents of a resource."""
     block = block.get("resource", block)
     if "text" in block:
         return str(block["text"])
@@ -129,7 +129,7 @@ def _parsed(value: Any) -> Any:
 
 
 def _save(data: Binary) -> str:
-    """Saves `data` and says where. The call has run, so a full disk is not raised as an error."""
+    """Save `data` and say where. The call has run, so a full disk is not raised as an error."""
     suffix = mimetypes.guess_extension(data.media_type) or ".bin"
     path = outputs_folder() / (hash_bytes(data)[:16] + suffix)
     try:

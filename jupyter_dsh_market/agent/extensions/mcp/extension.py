@@ -122,14 +122,14 @@ class McpExtension(Extension):
         return list(self)
 
     def known_functions(self, server: str) -> list[str]:
-        """Returns the tools' Python names for tab completion, without starting the server."""
+        """Return the tools' Python names for tab completion, without starting the server."""
         try:
             return [identifier(tool["name"]) for tool in self.pool.find(server).tools]
         except DshError:
             return []
 
     def tools_of(self, server: str) -> dict[str, ServerTool]:
-        """Returns a server's tools by its own names, and starts it if they are not known."""
+        """Return a server's tools by its own names, and start it if they are not known."""
         entry = self.pool.find(server, recent=True)
         if entry.ready().listing is None:
             wait_for(entry.ready().connect())
@@ -137,7 +137,7 @@ class McpExtension(Extension):
         return self._by_server.get(entry.name, {})
 
     def find_tool(self, server: str, name: str) -> ServerTool:
-        """Finds a tool by the name that the server, Python or the model has for it."""
+        """Find a tool by the name that the server, Python or the model has for it."""
         tools = self.tools_of(server)
         if name in tools:
             return tools[name]
@@ -147,12 +147,12 @@ class McpExtension(Extension):
         raise NoSuchToolError(f"tool of {server}", name, map(identifier, tools))
 
     def call(self, tool: ServerTool, arguments: Json, progress: Progress | None = None) -> Json:
-        """Calls `tool` and returns the protocol's own result."""
+        """Call `tool` and return the protocol's own result."""
         tool.check(arguments)
         return self._serve(tool.entry, partial(tool.call, arguments), progress)
 
     def read(self, server: str, uri: str) -> Any:
-        """Reads a resource, and returns it as text, parsed JSON or bytes."""
+        """Read a resource, and return it as text, parsed JSON or bytes."""
         entry = self.pool.find(server)
         return python_value({"content": self._serve(entry, partial(read_resource, entry, uri))})
 
@@ -171,7 +171,7 @@ class McpExtension(Extension):
         return main_thread.serve(work(Caller(progress, elicitation(entry.name, ask))))
 
     async def _prepare(self, ctx: ExtensionContext) -> None:
-        """Updates the pool and lists unknown tools, once for each agent in a turn."""
+        """Update the pool and list unknown tools, once for each agent in a turn."""
         if ctx not in self._prepared:
             self.pool.update(ctx.loadout)
             replaying = ctx.recorder.replaying

@@ -15,7 +15,7 @@ _INVALID_CHARACTER = re.compile(r"[^A-Za-z0-9_-]")
 
 
 def tool_names(tools: Sequence[Parts], prefix: str, delimiter: str) -> list[str]:
-    """Returns a name for each tool. A name that is too long, or is not unique, ends in a hash.
+    """Return a name for each tool. A name that is too long, or is not unique, ends in a hash.
 
     Among tools that would share a name, the one whose parts needed no escaping keeps it.
     """
@@ -36,7 +36,7 @@ def full_name(parts: Parts, prefix: str = "mcp", delimiter: str = "__") -> str:
 
 
 def aliases(parts: Parts) -> tuple[str, ...]:
-    """Returns the names that rules and matchers may use: our default one and Claude Code's."""
+    """Return the names that rules and matchers may use: our default one and Claude Code's."""
     *owner, tool = parts
     claude = "_".join(("plugin", *owner)) if len(owner) > 1 else owner[0]
     return tuple(dict.fromkeys((full_name(parts), full_name((claude, tool)))))

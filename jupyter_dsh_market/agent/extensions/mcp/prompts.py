@@ -29,7 +29,7 @@ def completions(entries: Iterable[ServerEntry]) -> Iterator[str]:
 async def expand(
     ctx: ExtensionContext, gate: Gate, pool: Pool, word: str, typed: str
 ) -> Passage | None:
-    """Fetches the prompt `word`, which may also be spelled `mcp__server__prompt`."""
+    """Fetch the prompt `word`, which may also be spelled `mcp__server__prompt`."""
     heading = f"The MCP prompt /{word}:\n"
     if recorded := _recorded(ctx, heading):
         return recorded
@@ -46,7 +46,7 @@ async def expand(
 
 
 def listed(entries: Iterable[ServerEntry]) -> dict[str, tuple[ServerEntry, Json]]:
-    """Returns each prompt as its server lists it, under the key `server:prompt`."""
+    """Return each prompt as its server lists it, under the key `server:prompt`."""
     return {
         _word(entry.name, prompt["name"]): (entry, prompt)
         for entry in entries
@@ -76,7 +76,7 @@ async def attach(ctx: ExtensionContext, gate: Gate, pool: Pool, word: str) -> Pa
 
 
 async def _contents(ctx: ExtensionContext, entry: ServerEntry, uri: str) -> list[Json] | None:
-    """Returns None if the server refuses, as servers disagree on the code for a missing URI."""
+    """Return None if the server refuses, as servers disagree on the code for a missing URI."""
     if (listing := entry.ready().listing) and not listing.has_resources:
         return None
     try:
@@ -99,7 +99,7 @@ def _passage(heading: str, blocks: Iterable[Json]) -> Passage:
 
 
 def _blocks(messages: Iterable[Json]) -> Iterator[Json]:
-    """Flattens the messages into blocks, with a label wherever the speaker changes."""
+    """Flatten the messages into blocks, with a label wherever the speaker changes."""
     role = "user"
     for message in messages:
         if message["role"] != role:
@@ -121,7 +121,7 @@ def _word(*parts: str) -> str:
 
 
 def _bind(command: str, declared: Sequence[Json], typed: str) -> dict[str, str]:
-    """Binds words to arguments, in order or as `name=value`. The last one takes the rest."""
+    """Bind words to arguments, in order or as `name=value`. The last one takes the rest."""
     names = [each["name"] for each in declared]
     bound: dict[str, str] = {}
 

@@ -84,7 +84,7 @@ class ServerProxy:
 
 
 def identifier(name: str) -> str:
-    """Makes a Python name: `get-sum` becomes `get_sum`, `from` `from_`, and `3d` `n3d`."""
+    """Make a Python name: `get-sum` becomes `get_sum`, `from` `from_`, and `3d` `n3d`."""
     word = re.sub(r"\W", "_", name, flags=re.ASCII)
     word = word if word.isidentifier() else f"n{word}"
     return f"{word}_" if keyword.iskeyword(word) else word

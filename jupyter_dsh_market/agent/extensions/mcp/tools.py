@@ -90,7 +90,7 @@ def _is_for_the_model(tool: ServerTool) -> bool:
 def resource_tools(
     entries: Iterable[ServerEntry], find: Callable[[str], ServerEntry], gate: Gate
 ) -> list[Tool]:
-    """Returns the tools for resources, under Claude Code's names, which skills and rules use."""
+    """Return the tools for resources, under Claude Code's names, which skills and rules use."""
     offering = [entry for entry in entries if entry.listing.has_resources]
     if not offering:
         return []
@@ -149,7 +149,7 @@ async def read_resource(entry: ServerEntry, uri: str, caller: Caller) -> list[Js
 
 
 def denied_servers(gate: Gate, pool: Pool) -> dict[Server, PermissionRule]:
-    """Maps each denied server to its rule. One declared twice is denied under either name."""
+    """Map each denied server to its rule. One declared twice is denied under either name."""
     rules = [rule for rule in gate.denials() if not rule.specifier]
     denied = {}
     for entry in pool.entries.values() if rules else ():
@@ -169,7 +169,7 @@ def refuse_if_denied(gate: Gate, pool: Pool, entry: ServerEntry) -> None:
 
 
 def _denial(gate: Gate, entry: ServerEntry, call: Call) -> PermissionRule | None:
-    """Returns any deny rule against the whole server, which covers its resources too."""
+    """Return any deny rule against the whole server, which covers its resources too."""
     own = replace(call.tool, aliases=aliases(name_parts(entry, call.tool.name)))
     return next((rule for rule in gate.denials() if rule.concerns(own)), None)
 

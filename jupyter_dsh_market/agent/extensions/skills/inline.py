@@ -41,7 +41,7 @@ async def run_commands(
     grants: Sequence[str],
     variables: Mapping[str, str],
 ) -> list[str]:
-    """Returns the output of each command. None runs unless the gate allows them all."""
+    """Return the output of each command. None runs unless the gate allows them all."""
     lines = substitution.commands()
     if lines and not active.origin.trusted:
         remedy = trust_command(active)
@@ -55,13 +55,13 @@ async def run_commands(
 
 
 def trust_command(active: Active[Skill]) -> str:
-    """Returns the command that trusts the skill, or an empty string if it is trusted."""
+    """Return the command that trusts the skill, or an empty string if it is trusted."""
     plugin = [active.origin.id] if active.origin.kind == "plugin" else []
     return "" if active.origin.trusted else str(CommandLine("trust", *plugin))
 
 
 def with_own_rules(ctx: ExtensionContext) -> ExtensionContext:
-    """Returns a copy of `ctx` whose permission rules can change without affecting `ctx`."""
+    """Return a copy of `ctx` whose permission rules can change without affecting `ctx`."""
     other = copy(ctx)
     other.grants, other.withheld = [*ctx.grants], [*ctx.withheld]
     return other
@@ -112,7 +112,7 @@ def _may_mean_no_match(line: str) -> bool:
 
 
 def _final_commands(root: Node) -> Iterator[Node]:
-    """Yields the commands whose exit status can become that of the whole line."""
+    """Yield the commands whose exit status can become that of the whole line."""
     waiting = [root]
     while waiting:
         node = waiting.pop()

@@ -48,7 +48,7 @@ def check_caller(active: Active[Skill], by: Caller) -> None:
 
 
 async def render(ctx: ExtensionContext, active: Active[Skill], arguments: str) -> Passage:
-    """Returns the skill's text as the model reads it. A preview shows commands but runs none."""
+    """Return the skill's text as the model reads it. A preview shows commands but runs none."""
     substitution = substitution_for(active, _variables(ctx, active), arguments)
     outputs = None
     if not ctx.preview:
@@ -69,7 +69,7 @@ async def render(ctx: ExtensionContext, active: Active[Skill], arguments: str) -
 
 
 def apply_frontmatter(ctx: ExtensionContext, active: Active[Skill]) -> None:
-    """Applies permission rules, model and effort to this turn, and hooks and variables for good."""
+    """Apply permission rules, model and effort to this turn, and hooks and variables for good."""
     skill = active.component
     ctx.grants += _grants(ctx, active)
     ctx.withheld += fill_rules(ctx, active, skill.disallowed_tools)
@@ -79,12 +79,12 @@ def apply_frontmatter(ctx: ExtensionContext, active: Active[Skill]) -> None:
 
 
 def render_body(ctx: ExtensionContext, active: Active[Any]) -> str:
-    """Returns the text of a subagent or a rule."""
+    """Return the text of a subagent or a rule."""
     return plain_text(active, _variables(ctx, active))
 
 
 def fill_rules(ctx: ExtensionContext, active: Active[Any], rules: Sequence[str]) -> tuple[str, ...]:
-    """Expands the variables in a component's list of tools."""
+    """Expand the variables in a component's list of tools."""
     variables = _variables(ctx, active) if rules else {}
     spelled = (rule.replace("{baseDir}", "${CLAUDE_SKILL_DIR}") for rule in rules)
     return tuple(expand(rule, variables)[0] for rule in spelled)
@@ -111,7 +111,7 @@ def _grants(ctx: ExtensionContext, active: Active[Skill]) -> tuple[str, ...]:
 async def _attach(
     ctx: ExtensionContext, active: Active[Skill], names: Sequence[str]
 ) -> list[Passage]:
-    """Attaches the files after `@`. A plugin named them, so each must pass the gate as a Read."""
+    """Attach the files after `@`. A plugin named them, so each must pass the gate as a Read."""
     attached = []
     for name in names:
         for place in (name, str(file_of(active).parent / name)):

@@ -12,7 +12,7 @@ SHORTEST_DESCRIPTION = 50
 
 
 def whole_listing(skills: Iterable[Active[Skill]], budget: int) -> str:
-    """Lists every skill with its description, or returns nothing if that exceeds `budget`."""
+    """List every skill with its description, or return nothing if that exceeds `budget`."""
     lines = []
     for active in skills:
         lines.append(entry(active.name, active.component.description, DESCRIPTION_CHARACTERS))
@@ -23,7 +23,7 @@ def whole_listing(skills: Iterable[Active[Skill]], budget: int) -> str:
 
 
 def short_listing(skills: Sequence[Active[Skill]], budget: int) -> str:
-    """Lists skills whose whole descriptions do not fit. The user's own skills come first.
+    """List skills whose whole descriptions do not fit. The user's own skills come first.
 
     Plugins' skills get the start of their descriptions, or else their names, or else a count.
     """
@@ -40,7 +40,7 @@ def short_listing(skills: Sequence[Active[Skill]], budget: int) -> str:
 
 
 def _shortened(skills: Sequence[Active[Skill]], budget: int) -> list[str]:
-    """Gives each description an equal share of `budget`, unless that would say too little."""
+    """Give each description an equal share of `budget`, unless that would say too little."""
     room = budget - sum(size(f"- {active.name}: \n") for active in skills)
     share = min(room // max(len(skills), 1), SHORTLIST_CHARACTERS)
     if share < SHORTEST_DESCRIPTION:
@@ -49,7 +49,7 @@ def _shortened(skills: Sequence[Active[Skill]], budget: int) -> list[str]:
 
 
 def _names(skills: Sequence[Active[Skill]], budget: int) -> list[str]:
-    """Names each plugin's skills while they fit, smallest plugin first, and counts the rest."""
+    """Name each plugin's skills while they fit, smallest plugin first, and count the rest."""
     groups: defaultdict[str, list[str]] = defaultdict(list)
     for active in skills:
         groups[active.origin.namespace].append(active.component.name)

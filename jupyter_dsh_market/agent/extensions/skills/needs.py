@@ -16,7 +16,7 @@ MOST_NAMES = 20
 
 
 async def needs_passages(ctx: ExtensionContext, loaded: Iterable[str]) -> list[Passage]:
-    """Returns a passage for each skill that was just `loaded`, or that lacked something before."""
+    """Return a passage for each skill that was just `loaded`, or that lacked something before."""
     earlier = [each.key.removeprefix(KEY) for each in ctx.passages() if each.key.startswith(KEY)]
     passages = []
     for name in dict.fromkeys([*earlier, *loaded]):

@@ -20,7 +20,7 @@ DESCRIPTION_CHARACTERS = 250
 
 
 def for_prompt(ctx: ExtensionContext, prompt: str) -> list[Passage]:
-    """Returns the rules that apply from the start of a turn, and retracts those that are gone."""
+    """Return the rules that apply from the start of a turn, and retract those that are gone."""
     loadout, sent = ctx.loadout, sent_names(ctx, "rule")
     held = [each for each in loadout.rules.values() if each.component.always or each.name in sent]
     current = [
@@ -45,7 +45,7 @@ def for_call(call: Call[ExtensionContext]) -> list[Passage]:
 
 
 def for_mention(ctx: ExtensionContext, name: str) -> Passage | None:
-    """Returns the rule that `@name` asks for, if there is one."""
+    """Return the rule that `@name` asks for, if there is one."""
     for active in ctx.loadout.rules.values():
         if name in (active.name, active.component.name):
             return next(iter(_texts(ctx, [active])), None)
@@ -53,7 +53,7 @@ def for_mention(ctx: ExtensionContext, name: str) -> Passage | None:
 
 
 def _may_send(ctx: ExtensionContext, origin: Origin) -> bool:
-    """Applies the permission rules for Read, because a manifest can name any file as a prompt."""
+    """Apply the permission rules for Read, because a manifest can name any file as a prompt."""
     for name in origin.components.prompt_files:
         path = origin.root / name
         if ctx.file_rules().restriction("Read", path, real(path)):

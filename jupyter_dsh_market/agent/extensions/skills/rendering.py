@@ -28,7 +28,7 @@ def substitution_for(
 
 
 def assemble(substitution: Substitution, outputs: Iterable[str] | None = None) -> str:
-    """Returns the body with `outputs` in place of its commands, or with the commands as written."""
+    """Return the body with `outputs` in place of its commands, or with the commands as written."""
     remaining = iter(
         outputs if outputs is not None else map("!`{}`".format, substitution.commands())
     )
@@ -42,6 +42,6 @@ def assemble(substitution: Substitution, outputs: Iterable[str] | None = None) -
 
 
 def plain_text(active: Active[Any], variables: Mapping[str, str]) -> str:
-    """Returns the body of a subagent or a rule, which takes no arguments and runs nothing."""
+    """Return the body of a subagent or a rule, which takes no arguments and runs nothing."""
     body = read_body(file_of(active))
     return Substitution(Skill(active.name, ""), body, variables).text(body).strip()

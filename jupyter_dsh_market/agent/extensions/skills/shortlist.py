@@ -37,7 +37,7 @@ class Shortlist(Extension):
         return [*passages, *await offers_for(ctx, prompt)]
 
     async def after(self, call: Call[ExtensionContext], result: Result) -> Sequence[Passage]:
-        """Adds what could be installed to a search that found no tool and no good skill."""
+        """Add what could be installed to a search that found no tool and no good skill."""
         if call.tool.name != "ToolSearch" or table(result.data).get("tools", True):
             return ()
         query = call.arguments["query"]
@@ -76,7 +76,7 @@ class Shortlist(Extension):
 
 
 def _shortlist(matches: Sequence[Match], described: int) -> Passage:
-    """Describes the first `described` matches, and names the rest."""
+    """Describe the first `described` matches, and name the rest."""
     lines = (
         entry(match.name, match.description if rank < described else "", SHORTLIST_CHARACTERS)
         for rank, match in enumerate(matches)

@@ -40,7 +40,7 @@ class UnreadableCallError(ValueError):
 
 
 def marked_calls(markup: str, tools: Tools) -> list[Part]:
-    """Returns the calls in text that starts with a template's marker for them."""
+    """Return the calls in text that starts with a template's marker for them."""
     if _GEMMA_CALL.match(markup):
         markup = _GEMMA_TOKEN.sub(_gemma_token_as_json, markup)
     calls = _python_calls(_TAGS_AROUND.sub("", markup)) or list(_xml_calls(markup, tools))
@@ -50,7 +50,7 @@ def marked_calls(markup: str, tools: Tools) -> list[Part]:
 
 
 def bare_calls(text: str, tools: Tools) -> list[Part]:
-    """Returns the calls in text that has no marker, if it holds only calls of these tools."""
+    """Return the calls in text that has no marker, if it holds only calls of these tools."""
     text, calls = text.strip(), []
     if text.startswith("["):
         calls = _python_calls(text)
@@ -95,7 +95,7 @@ def _xml_calls(markup: str, tools: Tools) -> Iterator[Part]:
 
 
 def _python_calls(text: str) -> list[Part]:
-    """Reads `[Name(argument=1)]`, as Llama and LFM write it. Nothing in it is evaluated."""
+    """Read `[Name(argument=1)]`, as Llama and LFM write it. Nothing in it is evaluated."""
     try:
         node = ast.parse(text.strip(), mode="eval").body
         return [_python_call(each) for each in getattr(node, "elts", [node])]

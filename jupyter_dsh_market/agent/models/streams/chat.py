@@ -24,7 +24,7 @@ class ChatModel(OpenAIChatModel):
     def customize_request_parameters(
         self, model_request_parameters: ModelRequestParameters
     ) -> ModelRequestParameters:
-        """Passes only new tools to the library, because it copies and walks every schema."""
+        """Pass only new tools to the library, because it copies and walks every schema."""
         tools = model_request_parameters.function_tools
         new = [tool for tool in tools if self._given.get(tool.name) != tool]
         only_new = replace(model_request_parameters, function_tools=new)

@@ -44,7 +44,7 @@ class ChunkFixer:
         self._has_begun = self._is_finished = False
 
     async def fix(self, lines: AsyncIterator[str]) -> AsyncIterator[str]:
-        """Yields the fixed events. Raises `ReportedError`, or an HTTP error if it is damaged."""
+        """Yield the fixed events. Raises `ReportedError`, or an HTTP error if it is damaged."""
         data, is_error = "", False
         async for line in lines:
             field, _, value = line.partition(":")
@@ -120,7 +120,7 @@ class ChunkFixer:
         return choice | {"index": 0, "delta": delta, "finish_reason": finish}
 
     def _add_thinking(self, piece: Json) -> None:
-        """Joins the pieces of Claude's thinking that LiteLLM sends. A signature ends a block."""
+        """Join the pieces of Claude's thinking that LiteLLM sends. A signature ends a block."""
         blocks = self._thinking_blocks
         if piece.get("type") != "thinking":
             blocks.append(piece)
@@ -133,7 +133,7 @@ class ChunkFixer:
         blocks.append(piece | {"thinking": before if is_repeat else before + text})
 
     def _fix_piece(self, piece: Json) -> Json:
-        """Gives a piece of a tool call the index of its call, and only what is new in it."""
+        """Give a piece of a tool call the index of its call, and only what is new in it."""
         function = _present(piece.get("function") or {})
         name, arguments = function.get("name", ""), function.get("arguments", "")
         arguments = arguments if isinstance(arguments, str) else json.dumps(arguments)
@@ -156,7 +156,7 @@ class ChunkFixer:
         return piece | fixed | {"function": function}
 
     def _find_call(self, identity: str, index: object, name: str, arguments: str) -> _Call | None:
-        """Returns the call that a piece continues, or None if it starts a new one.
+        """Return the call that a piece continues, or None if it starts a new one.
 
         Neither the id nor the index can be trusted: each may be missing, repeated or always new.
         """
@@ -175,7 +175,7 @@ class ChunkFixer:
 
 
 def _error(chunk: Any) -> object:
-    """Returns the error that a chunk reports, if it reports one."""
+    """Return the error that a chunk reports, if it reports one."""
     if not isinstance(chunk, dict):
         return None
     if chunk.get("error") or chunk.get("object") == "error":

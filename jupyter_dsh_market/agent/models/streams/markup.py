@@ -52,7 +52,7 @@ class MarkupFilter:
         self._is_holding = False
 
     def passable(self, text: str) -> str:
-        """Takes the next piece of the answer, and returns what can be shown now."""
+        """Take the next piece of the answer, and return what can be shown now."""
         if self._is_holding:
             return ""
         text = self._held + text
@@ -69,7 +69,7 @@ class MarkupFilter:
 
 
 def read_markup(reply: Reply, tools: Tools) -> Reply:
-    """Returns the reply with parts for its markup. Raises `UnreadableCallError` if that fails."""
+    """Return the reply with parts for its markup. Raises `UnreadableCallError` if that fails."""
     reasoning, answer = _split_reasoning(_END_OF_TURN.sub("", reply.text))
     calls = [_with_plain_name(call, tools) for call in reply.calls]
     if tools:
@@ -88,7 +88,7 @@ def read_markup(reply: Reply, tools: Tools) -> Reply:
 
 
 def fenced_calls(answer: str, tools: Tools) -> tuple[str, list[Part]]:
-    """Returns the text before a last code block, and the calls that this block consists of.
+    """Return the text before a last code block, and the calls that this block consists of.
 
     Some models put every call in such a block, but it may also be an example. There are no calls if
     the text says that it is one.
@@ -113,7 +113,7 @@ def _calls_in_reasoning(reasoning: str, tools: Tools) -> list[Part]:
 
 
 def _with_plain_name(call: Part, tools: Tools) -> Part:
-    """Removes the markup that servers leave in a name, as in `Python<|channel|>commentary`."""
+    """Remove the markup that servers leave in a name, as in `Python<|channel|>commentary`."""
     name = call.tool.partition("<")[0].strip().removeprefix("functions.").partition(":")[0]
     return replace(call, tool=name) if call.tool not in tools and name in tools else call
 

@@ -60,14 +60,14 @@ class _EventStream(httpx2.AsyncByteStream):
 
 
 def error_in_body(text: str) -> Any:
-    """Returns the error in a body that has status 200, but is no reply."""
+    """Return the error in a body that has status 200, but is no reply."""
     document = _json_object(text)
     other = {"message": f"It sent this in place of a reply: {text[:400]}"}
     return document.get("error") or document or other
 
 
 async def _lines(response: httpx2.Response) -> AsyncIterator[str]:
-    """Splits at newlines only. `aiter_lines` also splits at U+2028, which a reply may hold."""
+    """Split at newlines only. `aiter_lines` also splits at U+2028, which a reply may hold."""
     pending = bytearray()
     async for data in response.aiter_bytes():
         *ends, rest = data.split(b"\n")
@@ -79,7 +79,7 @@ async def _lines(response: httpx2.Response) -> AsyncIterator[str]:
 
 
 async def _as_events(lines: AsyncIterator[str]) -> AsyncIterator[str]:
-    """Passes an event stream on, and makes one event of a whole reply. All else is an error."""
+    """Pass an event stream on, and make one event of a whole reply. All else is an error."""
     body: list[str] = []
     has_events = False
     async for line in lines:

@@ -36,7 +36,7 @@ Ask = Callable[[ModelRequest, Emit], Awaitable[Reply]]
 async def ask_with_fences(
     ask: Ask, request: ModelRequest, turn: Sequence[Message], emit: Emit
 ) -> Reply:
-    """Returns a reply in which a block has become a call. `turn` has this turn's messages."""
+    """Return a reply in which a block has become a call. `turn` has this turn's messages."""
     opening, tried = latest_opening(turn), _blocks_tried(turn)
     tables, results = attached_tables(opening), [outcome.result for _, outcome in tried]
     correct = partial(respelled, tables=tables, results=results)
@@ -74,7 +74,7 @@ def is_stuck(turn: Sequence[Message]) -> bool:
 
 
 def _blocks_tried(turn: Sequence[Message]) -> Tried:
-    """Returns the code and the outcome of each block, in order."""
+    """Return the code and the outcome of each block, in order."""
     calls = {call.id: call for each in turn if isinstance(each, Reply) for call in each.calls}
     outcomes = (outcome for each in turn if isinstance(each, Input) for outcome in each.outcomes)
     return [
@@ -91,7 +91,7 @@ def _has_run(call: Part, tried: Tried) -> bool:
 def _second_try(
     messages: Sequence[Message], written: Reply, calls: Sequence[Part], opening: Input, tried: Tried
 ) -> list[Message]:
-    """Returns the messages with which to ask again, if the reply makes a common mistake."""
+    """Return the messages with which to ask again, if the reply makes a common mistake."""
     last = tried[-1][1] if tried else None
     attached = attached_variables(opening)
     has_failed = bool(last and last.result.is_error and not last.denied)
@@ -121,7 +121,7 @@ def _without_failures(messages: Sequence[Message], tried: Tried) -> list[Message
 
 
 def _made_up(code: str, attached: Sequence[str]) -> str:
-    """Returns an attached variable that the code replaces without having read it."""
+    """Return an attached variable that the code replaces without having read it."""
     unread = set(attached)
     for statement in parse(code).body:
         names = [node for node in ast.walk(statement) if isinstance(node, ast.Name)]

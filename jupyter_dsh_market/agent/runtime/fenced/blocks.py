@@ -16,7 +16,7 @@ _FENCE = re.compile(r"^[ \t]*(?:```|`{1,2}\Z)", re.MULTILINE)
 
 
 def with_call(reply: Reply, correct: Callable[[str], str]) -> Reply:
-    """Turns the first block of Python into a call. What follows it is dropped, as it is a guess.
+    """Turn the first block of Python into a call. What follows it is dropped, as it is a guess.
 
     A block is not a call if it is quoted, marked as an example, or was cut off before its end.
     """
@@ -38,7 +38,7 @@ def with_call(reply: Reply, correct: Callable[[str], str]) -> Reply:
 
 
 def parse(code: str) -> ast.Module:
-    """Returns an empty module for code that is not plain Python."""
+    """Return an empty module for code that is not plain Python."""
     try:
         return ast.parse(code)
     except (SyntaxError, ValueError):
@@ -80,7 +80,7 @@ class TextBeforeFence:
         self._emit(event)
 
     def show(self, text: str) -> None:
-        """Shows the part of `text` that has not been shown yet."""
+        """Show the part of `text` that has not been shown yet."""
         if rest := text[self._shown :]:
             self._shown = len(text)
             self._emit(TextDelta(rest))

@@ -16,7 +16,7 @@ _TWO_DECIMALS = Decimal("0.00501")
 
 
 def short_output(message: Message) -> str:
-    """Returns the output that the message brings, if an answer should give all of it."""
+    """Return the output that the message brings, if an answer should give all of it."""
     if not isinstance(message, Input) or not message.outcomes:
         return ""
     result = message.outcomes[-1].result

@@ -29,7 +29,7 @@ SURROUNDINGS = ("environment", "variables", "notebook", "cell above")
 
 
 def with_fences(request: ModelRequest) -> ModelRequest:
-    """Returns the request with no tools, and with each call and result written as text."""
+    """Return the request with no tools, and with each call and result written as text."""
     system = ROLE if request.system == SYSTEM else request.system
     left_out = (*TOOL_LISTINGS, *(SURROUNDINGS if is_focused(request.messages) else ()))
     if not request.output_schema:  # Asked for JSON at once, it would guess and run no code.
@@ -59,7 +59,7 @@ def is_focused(messages: Sequence[Message]) -> bool:
 
 
 def latest_opening(messages: Sequence[Message]) -> Input:
-    """Returns the message with the prompt that is being answered."""
+    """Return the message with the prompt that is being answered."""
     inputs = (each for each in reversed(messages) if isinstance(each, Input))
     return next((each for each in inputs if each.prompt), Input())
 
@@ -74,7 +74,7 @@ def attached_tables(message: Input) -> list[Outline]:
 
 
 def instruction(names: Sequence[str]) -> str:
-    """Says what to do with a prompt. It follows the prompt, where a small model heeds it most."""
+    """Say what to do with a prompt. It follows the prompt, where a small model heeds it most."""
     if not names:
         return CONDITIONAL
     existing = " and ".join(f"`{name}`" for name in names)
@@ -130,7 +130,7 @@ def _outcome_as_text(outcome: Outcome) -> Passage:
 
 
 def question_of(message: Input) -> str:
-    """Returns the prompt without its `@` signs. A mention before the first sentence is dropped."""
+    """Return the prompt without its `@` signs. A mention before the first sentence is dropped."""
     prompt = message.prompt
     for name in attached_variables(message):
         prompt = re.sub(rf"\A\s*@{re.escape(name)}\s+(?=[A-Z\d])", "", prompt)

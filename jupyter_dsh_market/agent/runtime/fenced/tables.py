@@ -90,6 +90,6 @@ def _is_named(column: ColumnOutline, prompt: str) -> bool:
 
 
 def _phrase(text: str) -> str:
-    """Returns the words in lower case and without a plural's s, with a space around each."""
+    """Return the words in lower case and without a plural's s, with a space around each."""
     words = (word.casefold() for word in _WORD.findall(text))
     return f" {' '.join(word.removesuffix('s') if len(word) > 3 else word for word in words)} "

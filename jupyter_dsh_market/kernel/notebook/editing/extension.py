@@ -109,7 +109,7 @@ class NotebookEditing(Extension):
         return any(_is_same_file(path, real(root) / other) for other in notebooks["all"])
 
     async def _as_python(self, call: EditCall) -> EditCall:
-        """Turns RunCell into a call of Python, so that rules, hooks and the user see the code."""
+        """Turn RunCell into a call of Python, so that rules, hooks and the user see the code."""
         edits = self._turn_edits()
         if not (name := call.arguments.get("cell_id") or edits.last_edited):
             raise DshError("cell_id is needed, because you have not edited a cell.")
@@ -140,7 +140,7 @@ async def _never_run(call: Call) -> Result:
 
 
 def _is_same_file(path: Path, other: Path) -> bool:
-    """Compares the files themselves, since some file systems ignore the case of a name."""
+    """Compare the files themselves, since some file systems ignore the case of a name."""
     with suppress(OSError, ValueError):
         return path.samefile(other)
     return real(path) == real(other)

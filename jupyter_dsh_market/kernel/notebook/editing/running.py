@@ -87,7 +87,7 @@ class CellOutputs:
 async def run_cell(
     shell: InteractiveShell, page: NotebookPage, cell: LiveCell, call: Call
 ) -> Result:
-    """Runs the code of `call`, if `cell` is still as it was when the call was approved."""
+    """Run the code of `call`, if `cell` is still as it was when the call was approved."""
     if cell not in await live_cells(page):
         raise DshError("The user changed or deleted the cell meanwhile, so it did not run.")
     outputs = CellOutputs(page, cell.id)

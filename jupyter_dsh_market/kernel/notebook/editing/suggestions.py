@@ -19,7 +19,7 @@ NOT_MADE = (
 
 
 def suggesting_tool(ran: RanCells) -> Tool:
-    """Returns a NotebookEdit that changes nothing, and so needs no permission."""
+    """Return a NotebookEdit that changes nothing, and so needs no permission."""
     run = partial(_suggest, ran)
     return replace(NOTEBOOK_EDIT, run=run, effect="none", path_argument="", recorded=True)
 
@@ -39,7 +39,7 @@ async def _suggest(ran: RanCells, call: Call) -> Result:
 
 
 def _name(ran: RanCells, wanted: str) -> str:
-    """Names a cell by its start, if it has run, since a front end does not show ids."""
+    """Name a cell by its start, if it has run, since a front end does not show ids."""
     sources = (cell.source for id, cell in ran.finished().items() if wanted in (id, short_id(id)))
     start = one_line(redact(next(sources, "")), 50)
     return f"the cell that starts with `{start}`" if start else f"cell {wanted}"

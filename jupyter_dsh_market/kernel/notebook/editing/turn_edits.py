@@ -54,7 +54,7 @@ class TurnEdits:
         """The results of the calls that a review has settled."""
 
     async def review(self, checks: Sequence[CallCheck[Any]]) -> list[Approval | None]:
-        """Shows each edit in its cell. A second edit of one cell waits for the next review."""
+        """Show each edit in its cell. A second edit of one cell waits for the next review."""
         cells = await self._cells_now()
         answers: dict[str, Approval] = {}
         edits: dict[str, Edit] = {}
@@ -82,7 +82,7 @@ class TurnEdits:
         return self._result(call, edit, outcome)
 
     async def keep_answer(self, answer: str) -> None:
-        """Stores the answer in the prompt cell's metadata, if the turn will not run again."""
+        """Store the answer in the prompt cell's metadata, if the turn will not run again."""
         if self._has_edited and self.prompt_cell:
             with suppress(DshError):  # The summary is shown without it.
                 await self.page.request("keep-answer", id=self.prompt_cell, answer=answer)
@@ -137,7 +137,7 @@ class TurnEdits:
             )
 
     async def _propose(self, checks: Sequence[CallCheck[Any]], edits: Sequence[Edit]) -> Any:
-        """Waits for the user's decisions, even if they close the notebook and come back later."""
+        """Wait for the user's decisions, even if they close the notebook and come back later."""
         request = checks[0].request
         arguments = {"turn": self._turn, "edits": list(map(asdict, edits))}
         rules = list(request.rules) if request else []

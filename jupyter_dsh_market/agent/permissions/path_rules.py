@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable
 from pathlib import Path, PurePath
+from unicodedata import normalize
 
 from ...formats.text.globs import expand_braces, matcher
 
@@ -49,13 +50,13 @@ def meant_path(specifier: str) -> str:
 class PathPattern:
     """A gitignore pattern together with the folders that it starts from.
 
-    Deny and ask rules are `wide`. A wide pattern matches in any letter case, through links, and
-    from the project as well as the working folder. If it is just a name, it matches anywhere on the
-    machine.
+    Deny and ask rules are `wide`. A wide pattern matches in any letter case and Unicode form,
+    through links, and from the project as well as the working folder. If it is just a name, it
+    matches anywhere on the machine.
     """
 
     def __init__(self, specifier: str, cwd: Path, project: Path, *, wide: bool) -> None:
-        self._fold: Callable[[str], str] = str.casefold if wide else str
+        self._fold: Callable[[str], str] = _folded if wide else str
         specifiers = {specifier, *expand_braces(meant_path(specifier))} if wide else {specifier}
         self._anchored = [
             (self._fold(folder.as_posix()).rstrip("/") + "/", matcher(self._fold(pattern)))
@@ -80,6 +81,11 @@ class PathPattern:
         if not text.startswith(self._project) and any(match(text) for match in self._elsewhere):
             return True
         return any(text.startswith(at) and match(text[len(at) :]) for at, match in self._anchored)
+
+
+def _folded(text: str) -> str:
+    """A name from macOS may hold an accent as a separate character, which nobody can see."""
+    return normalize("NFC", text.casefold())
 
 
 def _anchors(specifier: str, cwd: Path, project: Path, wide: bool) -> list[tuple[Path, str]]:

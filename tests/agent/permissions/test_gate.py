@@ -135,6 +135,12 @@ def test_a_deny_rule_holds_from_a_subfolder_in_any_case_and_through_links(
     assert agent.behavior("Edit", file_path="../hr/pay.csv") == "deny"
 
 
+def test_a_deny_rule_holds_however_an_accent_is_encoded(agent):
+    agent.rules(allow="Read", deny=["Read(/caf\u00e9/**)", "Read(re\u0301sume\u0301*)"])
+    paths = ["caf\u00e9/a", "cafe\u0301/a", "r\u00e9sum\u00e9.pdf", "RE\u0301SUME\u0301.pdf"]
+    assert reads(agent, *paths, "cafe/a") == ["deny"] * len(paths) + ["allow"]
+
+
 def test_domains_ignore_case_and_a_wildcard_means_subdomains_only(agent):
     agent.rules(allow=["WebFetch(domain:Example.org)", "WebFetch(domain:*.example.net)"])
     urls = {

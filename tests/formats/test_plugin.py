@@ -244,7 +244,8 @@ def test_a_gemini_extension_gives_its_servers_settings_and_context_file(plugin_o
     files = {"gemini-extension.json": manifest, "GEMINI.md": "Be brief.", "commands/a.toml": ""}
     plugin = plugin_of(files)
     servers = plugin.components.mcp_servers
-    assert (plugin.name, plugin.components.system_prompt) == ("gem", "Be brief.")
+    assert (plugin.name, plugin.components.system_prompt) == ("fallback", "Be brief.")
+    assert plugin.namespace == "fallback"
     assert [server.transport for server in servers] == ["stdio", "sse", "http"]
     assert servers[0].args == ("${CLAUDE_PLUGIN_ROOT}/a.js",)
     assert servers[0].env == {"GEM_KEY": "${user_config.GEM_KEY:-}", "A": "${B}"}

@@ -54,7 +54,8 @@ def plugin_in(
     `listing` is the whole marketplace entry, and `entry` is the part of it that affects behaviour.
     """
     own, is_broken = read_manifests(tree)
-    declared = next(filter(None, (slug(manifest.data.get("name")) for manifest in own)), "")
+    names = (slug(one.data.get("name")) for one in own if one.dialect != "gemini")
+    declared = next(filter(None, names), "")  # A Gemini extension goes by its folder's name.
     name = name or declared or slug(tree.label.rpartition("/")[2]) or default_name
     manifests = _with_entry(tree, own, entry)
     if own and _has_unread_gemini_servers(tree, manifests):

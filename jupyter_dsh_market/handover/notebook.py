@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+import msgspec
 import nbformat
 from nbformat import NotebookNode
 
@@ -19,6 +20,10 @@ from .packed import Packed, is_packed_cell, read_packed
 
 LARGEST = 1_000_000_000
 
+_MALFORMED = (
+    *(ValueError, AssertionError, AttributeError, KeyError, TypeError),
+    *(nbformat.ValidationError, msgspec.ValidationError),
+)
 _COMMAND = re.compile(r"^[ \t]*%dsh[ \t]+(.*)", re.MULTILINE)
 
 
@@ -90,15 +95,24 @@ class Notebook:
         return runs
 
 
+class _Cell(msgspec.Struct):
+    """What every cell must have. nbformat only warns of a cell that lacks it."""
+
+    cell_type: str
+    source: str
+
+
 def read_notebook(path: Path) -> Notebook:
     """Raises DshError if the file is missing or is not a notebook."""
     try:
         text = read_file(path, LARGEST).decode("utf-8-sig")
         document = nbformat.reads(text, as_version=4)
+        msgspec.convert(document.cells, list[_Cell])
     except OSError as error:
         raise DshError(f"{path} could not be read: {error.strerror}.") from error
-    except (ValueError, AttributeError, KeyError, TypeError, nbformat.ValidationError) as error:
-        raise DshError(f"{path} is not a notebook.", "Name a saved .ipynb file.") from error
+    except _MALFORMED as error:
+        cause = f"{path} is not a notebook: {error!s:.200}".rstrip(": .")
+        raise DshError(f"{cause}.", "Name a saved .ipynb file.") from error
     return Notebook(path.resolve(), document)
 
 

@@ -52,7 +52,7 @@ def test_needs_come_from_every_kind_of_declaration_and_only_packages_can_be_inst
         "scripts/run.py": "\ufeff" + SCRIPT.replace("\n", "\r\n"),
         "scripts/helper.py": "this is not Python",
         "requirements.txt": "-e .\nzz-file>=1 # why\nzz-url @ https://example.invalid/a\nzz===../a",
-        "scripts/requirements.txt": "--extra-index-url https://example.invalid\nzz-private",
+        "scripts/requirements.txt": "-i https://example.invalid\r\nzz-private".encode("utf-16"),
         "tests/check.py": "import zz_test",
     }
     install("kit", {f"skills/job/{name}": text for name, text in files.items()})

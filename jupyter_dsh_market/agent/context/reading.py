@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ...errors import DshError
 from ...formats.limits import MARKDOWN_BYTES
-from ...formats.text.markdown import to_text
+from ...formats.text.markdown import is_utf8, to_text
 from ...formats.text.source_tree import read_bytes
 from ...market.loadout.from_folders import personal_folders
 from ...market.trust.secret_files import is_secret
@@ -23,7 +23,7 @@ def read_text(path: Path) -> str:
 
 def with_encoding_note(ctx: ExtensionContext, path: Path, name: str, text: str) -> str:
     """Return the `text` of a file. If the file is not UTF-8, tell both the model and the user."""
-    if "\ufffd" not in text or "\ufffd".encode() in read_bytes(str(path), MARKDOWN_BYTES):
+    if "\ufffd" not in text or is_utf8(read_bytes(str(path), MARKDOWN_BYTES)):
         return text
     fault = f"{name} is not UTF-8, so some of its characters are read as \ufffd."
     ctx.notice_once(f"{fault} Save it as UTF-8.")

@@ -43,7 +43,8 @@ def read_triggers(path: Path, skill: str = "") -> list[Trigger]:
 def _parse(path: Path) -> Any:
     import yaml
 
-    content, suffix = to_text(read_bytes(str(path), MANIFEST_BYTES)), path.suffix.lower()
+    content = to_text(read_bytes(str(path), MANIFEST_BYTES), exact=True)
+    suffix = path.suffix.lower()
     try:
         if suffix == ".jsonl":
             return [json.loads(line) for line in content.split("\n") if line.strip()]

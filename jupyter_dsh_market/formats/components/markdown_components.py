@@ -10,7 +10,7 @@ from ..records import Rule, Skill, Subagent
 from ..templates.substitution import inline_commands
 from ..text.frontmatter import parse_frontmatter
 from ..text.globs import check_pattern
-from ..text.markdown import split, to_text
+from ..text.markdown import is_utf8, split, to_text
 from ..text.paths import join
 from ..text.source_tree import SourceTree
 from ..text.values import count, flag, is_flag, keyword, slug, text, words
@@ -34,7 +34,7 @@ _COPILOT_TOOLS: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("todo", "todos"), ("TodoWrite",)),
     "agent": ("Agent",),
 }
-_NO_IMPLICIT_USE = re.compile(rb"""(?mi)^[^#\n]*allow_implicit_invocation["']?:\s*["']?false""")
+_NO_IMPLICIT_USE = re.compile(r"""(?mi)^[^#\n]*allow_implicit_invocation["']?:\s*["']?false""")
 _FIRST_PARAGRAPH = re.compile(r"[\s#]*+((?:.++\n?)*)")
 
 
@@ -89,7 +89,7 @@ def load(tree: SourceTree, path: str) -> MarkdownFile | None:
     except DshError as error:
         tree.fail(path, error)
         return None
-    if "\ufffd" in content and "\ufffd".encode() not in data:
+    if "\ufffd" in content and not is_utf8(data):
         tree.warn(path, "Some of its characters are not valid UTF-8.", "Save it as UTF-8.")
     if not is_yaml:
         tree.warn(
@@ -137,7 +137,7 @@ def folder_skill(document: MarkdownFile, name: str) -> Skill:
     found, tree = skill(document, name), document.tree
     policy = join(document.path.rpartition("/")[0], "agents/openai.yaml")
     try:
-        if tree.kind(policy) and _NO_IMPLICIT_USE.search(tree.read(policy, PROMPT_BYTES)):
+        if tree.kind(policy) and _NO_IMPLICIT_USE.search(to_text(tree.read(policy, PROMPT_BYTES))):
             return replace(found, model_invocable=False)
     except DshError as error:
         tree.fail(policy, error)

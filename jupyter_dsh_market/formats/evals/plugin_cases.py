@@ -42,14 +42,14 @@ def plugin_case(name: str, place: Path, folder: Path) -> Case:
     fields = _read_yaml(inside("case.yaml")) if (place / "case.yaml").exists() else {}
     fields |= table(fields.get("execution"))
     if (place / "prompt.md").exists():
-        head, body = read_document(inside("prompt.md"))
+        head, body = read_document(inside("prompt.md"), exact=True)
         fields |= head | ({"prompt": body} if body.strip() else {})
     context = table(fields.get("context"))
     if context.get("history_file"):
         raise DshError("A case that continues a conversation (`history_file`) is not supported.")
     graders = list(map(table, listed(fields.get("graders"))))
     for path in sorted(place.glob("graders/*.md")):
-        head, body = read_document(inside(f"graders/{path.name}"))
+        head, body = read_document(inside(f"graders/{path.name}"), exact=True)
         graders.append({"name": path.stem, "body": body.strip(), **head})
     scaffold = text(context.get("scaffold_script"))
     return Case(
@@ -67,7 +67,11 @@ def plugin_case(name: str, place: Path, folder: Path) -> Case:
 
 
 def _read_yaml(path: Path) -> dict[str, Any]:
-    return parse_frontmatter(to_text(read_bytes(str(path), MANIFEST_BYTES)))[0]
+    source = to_text(read_bytes(str(path), MANIFEST_BYTES), exact=True)
+    fields, is_valid = parse_frontmatter(source)
+    if not is_valid:
+        raise DshError(f"Its {path.name} is not a valid YAML mapping.")
+    return fields
 
 
 def _check(grader: Mapping[str, Any]) -> Check:

@@ -46,7 +46,7 @@ def _in_json(folder: Path) -> Iterator[tuple[str, Reader]]:
     if not path.exists():
         return
     try:
-        data = json.loads(to_text(read_bytes(str(path), MANIFEST_BYTES)))
+        data = json.loads(to_text(read_bytes(str(path), MANIFEST_BYTES), exact=True))
     except (ValueError, RecursionError, DshError) as error:
         raise DshError(f"{path} could not be read: {error}", "Fix that file.") from error
     if isinstance(data, dict):

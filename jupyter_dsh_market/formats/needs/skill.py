@@ -8,11 +8,12 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
+import webencodings
 from packaging.utils import canonicalize_name
 
 from ...errors import DshError
 from ..limits import MARKDOWN_BYTES
-from ..text.markdown import read_document, to_text
+from ..text.markdown import read_document
 from ..text.source_tree import read_bytes
 from ..text.values import table, text, texts
 from .declared import Need, in_install_lines, in_requirements_file, in_script_block, requirements
@@ -108,7 +109,9 @@ def _files(folder: Path) -> Iterator[Path]:
 
 
 def _text(path: Path) -> str:
+    """As pip does, go by a byte order mark: in PowerShell, `pip freeze >` writes UTF-16."""
     try:
-        return to_text(read_bytes(str(path), MARKDOWN_BYTES))
-    except DshError:  # A file that is too large or is not text is no script that we can read.
+        source, _ = webencodings.decode(read_bytes(str(path), MARKDOWN_BYTES), "utf-8")
+    except DshError:  # A file that is too large is no script that we can read.
         return ""
+    return re.sub(r"\r\n?", "\n", source)

@@ -15,9 +15,9 @@ _OPENING = re.compile(r"\s*+-{3,}[ \t]*\n")
 _CLOSING = re.compile(r"\n-{3,}[ \t]*(?:\n|\Z)")
 
 
-def read_document(path: Path) -> tuple[dict[str, Any], str]:
+def read_document(path: Path, *, exact: bool = False) -> tuple[dict[str, Any], str]:
     """Return the parsed frontmatter, whose scalars are all text, and the body."""
-    head, body = _parts(path)
+    head, body = _parts(path, exact)
     with _errors_naming(path):
         return parse_frontmatter(head)[0] if head else {}, body.lstrip("\n")
 
@@ -32,9 +32,9 @@ def read_head(path: Path) -> str:
     return _parts(path)[0]
 
 
-def _parts(path: Path) -> tuple[str, str]:
+def _parts(path: Path, exact: bool = False) -> tuple[str, str]:
     with _errors_naming(path):
-        return split(to_text(read_bytes(str(path), MARKDOWN_BYTES)))
+        return split(to_text(read_bytes(str(path), MARKDOWN_BYTES), exact=exact))
 
 
 @contextmanager
@@ -45,12 +45,24 @@ def _errors_naming(path: Path) -> Iterator[None]:
         raise DshError(f"{path}: {error.cause}", error.remedy) from error
 
 
-def to_text(data: bytes) -> str:
-    """Decode UTF-8, drop a byte order mark and normalise line endings."""
-    if b"\0" in data:
+def to_text(data: bytes, *, exact: bool = False) -> str:
+    """Decode UTF-8, drop a byte order mark and normalise line endings.
+
+    Prose is still of use with a few characters replaced. Text that has to be `exact`, such as the
+    pattern of a test, is refused instead.
+    """
+    if b"\0" in data or (exact and not is_utf8(data)):
         raise DshError("The file is not UTF-8 text.", "Save it as UTF-8.")
-    text = data.decode(errors="replace").removeprefix("\ufeff")
+    text = data.decode("utf-8-sig", "replace")
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def is_utf8(data: bytes) -> bool:
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return False
+    return True
 
 
 def split(text: str) -> tuple[str, str]:

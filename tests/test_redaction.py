@@ -17,6 +17,7 @@ from tests.support.internals.system import (
     MASK,
     StreamFilter,
     child_environment,
+    masking_many,
     redact,
     redact_code,
     redact_json,
@@ -178,3 +179,12 @@ def test_loading_the_rules_for_tokens_leaves_the_users_warnings_on():
     )
     ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (ended.returncode, "UserWarning: still shown" in ended.stderr) == (0, True)
+
+
+def test_a_key_that_is_set_after_a_block_of_many_texts_is_masked_too(monkeypatch):
+    first, second = "qv81Lm0zKc5TxR2w", "Hn47sPd9eYb3JuA6"
+    monkeypatch.setenv("FIRST_API_KEY", first)
+    with masking_many(), masking_many():
+        assert redact(f"{first} {second}") == f"{MASK} {second}"
+    monkeypatch.setenv("SECOND_API_KEY", second)
+    assert redact(f"{first} {second}") == f"{MASK} {MASK}"

@@ -8,6 +8,7 @@ from html import escape
 from itertools import cycle
 from pathlib import Path
 
+from ..system.secrets import masking_many
 from .report import Bar, Block, Code, Interval, Intervals, Table, Text
 from .text import TextRenderer, printable, printable_code
 
@@ -35,6 +36,7 @@ def framed(html: str, sheets: Sequence[str] = ()) -> str:
     return f'<div class="dsh-out mathjax_ignore tex2jax_ignore">{html}</div>{style}'
 
 
+@masking_many()
 def draw_blocks(blocks: Sequence[Block]) -> Drawing:
     return Drawing(blocks_html(blocks), TextRenderer().render(blocks))
 

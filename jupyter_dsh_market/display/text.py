@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..system.secrets import redact, redact_code
+from ..system.secrets import masking_many, redact, redact_code
 from .report import Bar, Block, Code, Intervals, Report, Table, Text, Tone
 
 COLUMN_GAP = 2
@@ -49,6 +49,7 @@ class TextRenderer:
     """Tables wrap to fit this many columns. With None, nothing wraps."""
     colour: bool = False
 
+    @masking_many()
     def render(self, blocks: Sequence[Block]) -> str:
         return "\n".join(line for block in blocks for line in self._lines(block))
 

@@ -10,6 +10,7 @@ from ..agent.conversation import numbered
 from ..agent.replay.paths.marks import PathMarks
 from ..agent.replay.recording import Recording
 from ..agent.replay.records import Take
+from ..system.secrets import masking_many
 from .actions import METADATA_KEY
 from .notebook import Notebook, Prompt, PromptRun
 
@@ -41,6 +42,7 @@ class Chain:
         return [*self.turns, *self.rows]
 
 
+@masking_many()
 def find_chain(notebook: Notebook, run: PromptRun, recording: Recording, marks: PathMarks) -> Chain:
     chain, prompts = Chain(run, recording), {prompt.index: prompt for prompt in run.prompts}
     written = {marks.as_recorded(prompt.text).strip() for prompt in run.prompts}

@@ -8,13 +8,14 @@ from nbformat import NotebookNode
 
 from ..agent.tools.cells import PRIVATE_MARK
 from ..errors import listed
-from ..system.secrets import learn_secrets, redact, redact_json
+from ..system.secrets import learn_secrets, masking_many, redact, redact_json
 from .check import Finding, cell_name
 from .packed import is_packed_cell
 
 LEFT_OUT = "# dsh: private\n# Its author kept this cell private, so it was left out of this copy."
 
 
+@masking_many()
 def remove_secrets(document: NotebookNode) -> list[Finding]:
     """Empty the private cells, and mask the keys and passwords in everything else."""
     cells = [pair for pair in enumerate(document.cells) if not is_packed_cell(pair[1].source)]

@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 
 from ...errors import DshError
 from ...market.loadout.loadout import Loadout
+from ...system.secrets import masking_many
 from ..conversation import Conversation
 from ..types.events import Event, Notice, Turn
 from ..types.messages import Input, SavedTurn
@@ -123,6 +124,7 @@ class ReplayRecorder(Recorder):
         history = self.recording.history(marks.as_recorded(turn.prompt))
         return (t for t in history if t.repeat == turn.repeat or (t.cell and t.cell == turn.cell))
 
+    @masking_many()
     def _restore_above(
         self, prompt: str, cell: str, marks: PathMarks, emit: Callable[[Event], None]
     ) -> None:

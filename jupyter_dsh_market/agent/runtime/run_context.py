@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from ...errors import DshError
-from ...system.secrets import passed_variables, redact
+from ...system.secrets import masking_many, passed_variables, redact
 from ..context.system_prompt import SYSTEM
 from ..permissions.anchors import working_folder
 from ..types.contexts import CodeHost, PermissionContext
@@ -118,6 +118,7 @@ class RunContext(ExtensionContext):
         message = self.recorder.peek(*self.place)
         return message if isinstance(message, Input) else None
 
+    @masking_many()
     def add(self, message: Input) -> None:
         """Append a message, without secrets and without passages that the model already has."""
         passages = [replace(each, text=redact(each.text)) for each in message.passages if each.text]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Protocol
 
 from ...agent.prompt_cell import prompt_of
@@ -32,7 +33,7 @@ class CellOutline:
     """It changes when the cell is edited or run."""
     is_private: bool = False
 
-    @property
+    @cached_property
     def prompt(self) -> str:
         return prompt_of(self.start) if self.type == "code" else ""
 

@@ -16,7 +16,7 @@ from ...agent.tools.cells import WITHHELD, Cell, Clip, render_cells, short_id
 from ...agent.types.content import Passage
 from ...agent.types.events import Notice
 from ...agent.types.messages import Input
-from ...system.secrets import redact
+from ...system.secrets import masking_many, redact
 from .cells import CellOutline, CellSource
 
 NOTEBOOK = "notebook"
@@ -75,13 +75,24 @@ async def choose_excerpt(
     without_outputs: Collection[str] = (),
 ) -> Excerpt:
     """Return what is new in the cells `above`, given the passages that were `sent` before."""
+    ids = [each.id for each in reversed(above[-MOST_WHOLE:])]
+    cells = await source.fetch(ids, OUTPUT_CLIP, [directly_above], ROOM_FOR_OUTPUTS) if ids else []
+    return _within_budget(cells, above, directly_above, sent, budget, without_outputs)
+
+
+@masking_many()
+def _within_budget(
+    cells: Sequence[Cell],
+    above: Sequence[CellOutline],
+    directly_above: str,
+    sent: Iterable[Passage],
+    budget: int,
+    without_outputs: Collection[str],
+) -> Excerpt:
     known = {
         key["id"]: (key["version"], each.text) for each in sent if (key := _KEY.match(each.key))
     }
     nearest = {short_id(each.id): each for each in reversed(above[-MOST_WHOLE:])}
-    ids = [each.id for each in nearest.values()]
-    cells = await source.fetch(ids, OUTPUT_CLIP, [directly_above], ROOM_FOR_OUTPUTS) if ids else []
-
     whole: dict[str, Passage] = {}
     room = int(budget * WHOLE_SHARE)
     for cell in cells:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...agent.prompt_cell import prompt_of
 from ...handover.actions import METADATA_KEY, action_of, hash_words
-from ...system.secrets import map_strings, redact
+from ...system.secrets import map_strings, masking_many, redact
 
 if TYPE_CHECKING:
     from ...agent.conversation import Conversation
@@ -56,6 +56,7 @@ class TurnHashes:
         self._asked: dict[str, str] = {}
         """The prompt of each cell that has run, for a front end that does not give their order."""
 
+    @masking_many()
     def metadata(self, marks: PathMarks, request: CellRequest, turn: Turn) -> Metadata:
         """Return the hashes of a prompt and its answer, and of those above them."""
         if request.aside or not (prompt := prompt_of(request.code)):

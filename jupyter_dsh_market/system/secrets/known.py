@@ -11,7 +11,7 @@ import re
 import threading
 from collections import OrderedDict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from types import FunctionType, MemberDescriptorType, ModuleType
 from typing import Any
@@ -38,6 +38,7 @@ _registered: set[str] = set()
 _remembered: dict[str, None] = {}
 _lock = threading.RLock()
 _variables: Callable[[], Mapping[str, object]] = dict
+_this_thread = threading.local()
 
 
 def register_secret(value: str) -> None:
@@ -56,15 +57,23 @@ def watch_variables(variables: Callable[[], Mapping[str, object]]) -> None:
     _variables = variables
 
 
+@contextmanager
+def masking_many() -> Iterator[None]:
+    """Look through the variables and the environment once, for a block that masks many texts.
+
+    The block must not await, or run the user's code, since either could bring a new secret.
+    """
+    outer = getattr(_this_thread, "found", None)
+    _this_thread.found = _held_now()
+    try:
+        yield
+    finally:
+        _this_thread.found = outer
+
+
 def secret_values() -> tuple[str, ...]:
     """Every known credential, in each of its usual encodings, longest first."""
-    found = list(_in_variables())
-    for name, value in os.environ.copy().items():
-        if is_secret_variable(name, value):
-            found.append(value)
-        elif "@" in value or ";" in value:  # a URL or a connection string
-            found += _in_value("", value)
-    return _all_spellings(_remember(found) | _registered)
+    return _all_spellings(_remember(_held_now()) | _registered)
 
 
 def configured_secrets() -> tuple[str, ...]:
@@ -89,6 +98,20 @@ def passed_variables(names: Iterable[str]) -> dict[str, str]:
     for value in passed.values():
         learn_secrets(value)
     return passed
+
+
+def _held_now() -> list[str]:
+    """Return the credentials in the variables and the environment."""
+    found: list[str] | None = getattr(_this_thread, "found", None)
+    if found is not None:
+        return found
+    found = list(_in_variables())
+    for name, value in os.environ.copy().items():
+        if is_secret_variable(name, value):
+            found.append(value)
+        elif "@" in value or ";" in value:  # a URL or a connection string
+            found += _in_value("", value)
+    return found
 
 
 def _remember(values: Iterable[str]) -> frozenset[str]:

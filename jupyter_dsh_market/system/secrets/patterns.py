@@ -16,8 +16,9 @@ from .token_formats import Span, find_tokens
 NAME_END = re.compile(
     r"(?:pass(?:word|wd|phrase)?|pwd?|secret|token|key|pat|auth(?:orization)?|cookie|creds"
     rf"|credentials?){NAME_SUFFIX}(?![a-z0-9_])",
-    re.IGNORECASE | re.ASCII,
+    re.ASCII,
 )
+"""It is for text in lower case, since ignoring case makes the search six times as slow."""
 _NAME_START_REVERSED = re.compile(r"[\w-]*", re.ASCII)
 _QUOTED = re.compile(
     r"""(?:(?:\\?["'])?\]?[ \t]{0,40}(?::\ ?\w{1,12}\ ?=|:=|=>|==|<-|[:=])|\ is|(?<=PASSWORD)\ )
@@ -81,13 +82,13 @@ def find_credentials(text: str) -> Iterator[Span]:
 
 def _labelled(text: str) -> Iterator[Span]:
     """Find the values that follow a name such as `password`, in code, URLs and sentences."""
-    position = 0
-    while label := NAME_END.search(text, position):
+    position, lower = 0, text.encode("ascii", "replace").lower().decode()  # Its length is the same.
+    while label := NAME_END.search(lower, position):
         position = label.end()
         before = text[max(label.start() - 60, 0) : label.start()]
         prefix = _NAME_START_REVERSED.findall(before[::-1])[0][::-1]
         before = before.removesuffix(prefix)
-        name = (prefix[1:] if before.endswith("\\") else prefix) + label[0]
+        name = (prefix[1:] if before.endswith("\\") else prefix) + text[label.start() : position]
         is_constant = name.isupper() and _ASSIGNED.match(text, position)  # as in a .env file
         if name_kind(name) not in ("certain", "likely", "key" if is_constant else None):
             continue

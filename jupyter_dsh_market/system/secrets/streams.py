@@ -50,7 +50,7 @@ def _unfinished_secret(text: str) -> str:
     text = text[-LONGEST_PRIVATE_KEY:]
     endings = [""]
     line = text[max(text.rfind("\n"), text.rfind("\r")) + 1 :][-LONGEST_HELD_LINE:]
-    if _CONTEXT.search(line) or NAME_END.search(line):
+    if _CONTEXT.search(line) or NAME_END.search(line.lower()):
         endings.append(line)
     elif line.endswith((":", ":/")):
         endings.append(line.rpartition(" ")[2])

@@ -7,6 +7,7 @@ from jupyter_dsh_market.system.secrets import (
     MASK,
     StreamFilter,
     child_environment,
+    masking_many,
     redact,
     redact_code,
     redact_json,

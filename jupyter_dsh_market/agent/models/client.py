@@ -200,7 +200,7 @@ class ModelClient:
 
 
 def _with_reminder(request: ModelRequest, error: NoAnswerError) -> ModelRequest:
-    """A reply with no text is not sent, and the reminder then joins the message before it."""
+    """Add the model's useless reply and our reminder. A reply with no text is not sent."""
     added = Reply((Part("answer", error.answer),)), Input(prompt=error.reminder)
     return replace(request, messages=[*request.messages, *added])
 

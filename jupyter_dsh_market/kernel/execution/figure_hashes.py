@@ -23,7 +23,7 @@ def hash_image(data: Mapping[str, Any], value: object = None) -> str:
 
 
 def hash_figures(figures: Iterable[Any]) -> str:
-    """Return "" if they cannot be hashed, which replay takes as a difference."""
+    """Hash what the figures draw. Return "" if that fails, which replay takes as a difference."""
     import numpy as np
 
     hashed = sha256()

@@ -1,6 +1,6 @@
-"""A checksum of the data in a table or an array, by which replay knows that it has changed.
+"""Computes a checksum of a table or an array, by which replay knows that its data has changed.
 
-It is of the values and not of their storage, so it is the same on another machine and in another
+It covers the values and not their storage, so it is the same on another machine and in another
 version of the library.
 """
 
@@ -19,16 +19,16 @@ from .frames import as_frame, is_arrow, is_table, shape
 from .samples import names_secret, sample
 
 DROPPED_BITS = 20
-"""Of a float, which leaves nine digits. The last ones differ between processors."""
+"""A float loses this many bits, which leaves nine digits. The rest differ between processors."""
 MOST_TEXTS = 1_000_000
 MOST_ELEMENTS = 10_000_000
-"""Past twice as many, texts and an array's elements are sampled. A table's numbers never are."""
+"""With over twice as many, texts and elements are sampled. A table's numbers never are."""
 ROUNDS = 50_000
 MISSING = 2**63 - 1
 _MIXER = 0x9E3779B97F4A7C15
 
 Columns = list[tuple[Any, Any]]
-"""Each with its name."""
+"""The name and the values of each column."""
 
 
 def checksum(value: Any) -> str:
@@ -106,7 +106,7 @@ def _array_columns(array: Any, whole: bool) -> tuple[int, Columns]:
 
 
 def _rows(columns: Columns, length: int, numbers: Callable[[Any], Any], whole: bool) -> Any:
-    """One number for each row. `numbers` gives a column as a NumPy array, or None if it is text."""
+    """Hash each row to a number. `numbers` gives a column as an array, or None if it is text."""
     import numpy as np
 
     rows, spare = np.zeros(length, "<u8"), np.empty(length)
@@ -156,7 +156,7 @@ def _every(column: Any, step: int) -> Any:
 
 
 def _parts(field: Any) -> Any:
-    """A field of a record may itself be an array."""
+    """Split a field of a record, which may itself be an array, into columns."""
     return field.reshape(len(field), -1).T if field.ndim > 1 and field.size else [field.ravel()]
 
 

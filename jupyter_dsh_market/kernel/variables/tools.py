@@ -49,7 +49,7 @@ if TYPE_CHECKING:
 ORIGIN = "variables"
 LISTING_LENGTH = 2_000
 ALWAYS_CHECKED = 1_000_000
-"""Cells. A larger table gets a checksum only while turns are being recorded."""
+"""A table with more cells than this gets a checksum only while turns are being recorded."""
 
 PYTHON = (
     "Run Python in the user's live session, on their variables. What it prints, plots or leaves as "
@@ -81,6 +81,8 @@ INSPECT_SCHEMA = {
 
 
 class Namespace(Extension, CodeHost):
+    """Lets the agent see and use the variables of IPython, or of `__main__` in a script."""
+
     def __init__(self, shell: InteractiveShell | None) -> None:
         self._shell = shell
         self._last_error = track_errors(shell) if shell else None
@@ -95,7 +97,7 @@ class Namespace(Extension, CodeHost):
         return self._shell.user_ns if self._shell else vars(sys.modules["__main__"])
 
     def variables(self) -> dict[str, Any]:
-        """What the user defined, oldest first: no modules, and nothing of IPython's own."""
+        """Return what the user defined, oldest first, without modules and IPython's own names."""
         hidden = self._shell.user_ns_hidden if self._shell else {}
         return {
             name: value
@@ -138,7 +140,7 @@ class Namespace(Extension, CodeHost):
         return passages
 
     async def mention(self, ctx: ExtensionContext, name: str) -> Passage | None:
-        """`@df.amount` means `df`, if that has such a column and no file has the whole name."""
+        """Attach a variable. `@df.amount` means `df`, unless a file has the whole name."""
         variables, (own, *attributes) = self.variables(), name.split(".")
         if own not in variables:
             return None
@@ -164,7 +166,7 @@ class Namespace(Extension, CodeHost):
         return [f"@{name}" for name in self.variables()]
 
     def capture(self, ctx: ToolContext) -> AbstractContextManager[None]:
-        return _showing_failures(Capture(self.values, self._shell, _page(ctx)))
+        return _showing_failures(Capture(self.values, self._shell, _output_area(ctx)))
 
     def run(self, function: Callable[[], object]) -> object:
         with interruptible():
@@ -176,7 +178,7 @@ class Namespace(Extension, CodeHost):
     async def _python(self, call: Call[ExtensionContext]) -> Result:
         def run() -> Any:
             code = call.arguments["code"]
-            capture = Capture(self.values, self._shell, _page(call.ctx))
+            capture = Capture(self.values, self._shell, _output_area(call.ctx))
             capture.hint_for = lambda error: hint_for(error, code, self.variables())
             imports = SkillImports(folders) if (folders := call.ctx.skill_folders()) else None
             return execute_captured(code, self.values, self._shell, capture, imports)
@@ -206,7 +208,7 @@ def _showing_failures(capture: Capture) -> Iterator[None]:
             capture.write("stderr", f"{capture.failure}\n")
 
 
-def _page(ctx: ToolContext) -> OutputArea | None:
+def _output_area(ctx: ToolContext) -> OutputArea | None:
     frontend = ctx.frontend
     return frontend.output_area if isinstance(frontend, CellFrontend) else None
 
@@ -221,7 +223,7 @@ def _attributes(value: object) -> list[str]:
 async def _described(
     ctx: ToolContext, name: str, value: Any, columns: Sequence[str] = (), *, show_text: bool = True
 ) -> str:
-    """Most edits leave a summary as it was, so replay has a checksum to compare as well."""
+    """Return a summary, with a checksum for replay, since most edits leave a summary as it was."""
     text: str = await ctx.run_on_main_thread(
         partial(summarise, name, value, columns, show_text=show_text)
     )
@@ -234,7 +236,7 @@ async def _described(
 
 
 async def _hashes(ctx: ToolContext, name: str, value: Any) -> dict[str, str]:
-    """A recording also gets a hash of all the data, of which the model sees only a summary."""
+    """Return a hash of all the data for the recording, as the model sees only a summary."""
     found = await ctx.run_on_main_thread(partial(whole_hash, value)) if ctx.is_recorded else None
     return {} if found is None else {f"The data of {name}": found}
 
@@ -262,7 +264,7 @@ def _listing(variables: dict[str, Any]) -> str:
 
 
 def _library_of(value: object) -> str:
-    """The package of an imported module, class or function. Other values have none."""
+    """Return the package of an imported module, class or function, and "" for other values."""
     if issubclass(type(value), ModuleType):
         name = object.__getattribute__(value, "__dict__").get("__name__")  # A lazy one stays so.
     else:

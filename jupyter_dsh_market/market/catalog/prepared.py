@@ -35,7 +35,10 @@ def npm_folder(store: Store, content: PluginContent) -> Path:
 
 
 def bundle_folder(store: Store, content: PluginContent, server: McpServer) -> Path:
-    """A bundle in a live folder gets a new place when it changes, so it needs trust again."""
+    """Return where a bundle is unpacked.
+
+    A bundle in a live folder gets a new place when it changes, so it needs trust again.
+    """
     file = content.files.root / server.bundle
     is_live = content.pin.kind == "folder" and file.is_file()
     return _folder(store, content, f"{server.bundle} {is_live and file.stat().st_mtime_ns}")

@@ -72,18 +72,18 @@ def masking_many() -> Iterator[None]:
 
 
 def secret_values() -> tuple[str, ...]:
-    """Every known credential, in each of its usual encodings, longest first."""
+    """Return every known credential, in each of its usual encodings, longest first."""
     return _all_spellings(_remember(_held_now()) | _registered)
 
 
 def configured_secrets() -> tuple[str, ...]:
-    """As `secret_values`, but only those of the environment, of plugins and of servers."""
+    """Return those `secret_values` that come from the environment, plugins and servers."""
     named = (value for name, value in os.environ.copy().items() if is_secret_variable(name, value))
     return _all_spellings(frozenset(named) | _registered)
 
 
 def child_environment() -> dict[str, str]:
-    """The environment without its secrets, except those that reach a proxy or a package index."""
+    """Return the environment without its secrets, except those of a proxy or a package index."""
     return {
         name: value
         for name, value in os.environ.items()
@@ -93,7 +93,7 @@ def child_environment() -> dict[str, str]:
 
 
 def passed_variables(names: Iterable[str]) -> dict[str, str]:
-    """The environment variables that the user lets a command have. Their secrets stay masked."""
+    """Return the variables that the user lets a command have. Their secrets stay masked."""
     passed = {name: os.environ[name] for name in names if name in os.environ}
     for value in passed.values():
         learn_secrets(value)
@@ -124,7 +124,7 @@ def _remember(values: Iterable[str]) -> frozenset[str]:
 
 
 def _in_variables() -> Iterator[str]:
-    """Look into small containers and objects too, level by level. None of their code is run."""
+    """Find the credentials in variables, small containers and objects. None of their code runs."""
     waiting: deque[tuple[str, Any]] = deque(_variables().items())
     room = MOST_NESTED_VALUES
     while waiting:
@@ -181,7 +181,7 @@ def _fields(value: Any) -> list[tuple[object, object]]:
 
 @lru_cache(maxsize=4096)
 def _in_value(name: str, value: str) -> tuple[str, ...]:
-    """The value itself if its name says so, and any credential inside it, as in a URL."""
+    """Find the credentials in a value: all of it if its name says so, or a part, as in a URL."""
     found = [value[start:end] for start, end in find_credentials(value)]
     if is_credential(name, value) or is_generated_key(name, value):
         found += (value, value.removeprefix("Bearer ").removeprefix("Basic "))
@@ -196,7 +196,10 @@ def _all_spellings(secrets: frozenset[str]) -> tuple[str, ...]:
 
 @lru_cache(maxsize=1024)
 def _spellings(secret: str) -> set[str]:
-    """An ordinary word such as `postgres` has none: it is masked only where it is labelled."""
+    """Return the encodings of a secret to mask everywhere.
+
+    An ordinary word such as `postgres` has none, and is masked only where it is labelled.
+    """
     if len(secret) < SHORTEST_SECRET or _ORDINARY.fullmatch(secret):
         return set()
     data = secret.encode(errors="replace")

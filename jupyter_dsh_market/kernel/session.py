@@ -20,7 +20,7 @@ from .notebook.editing.extension import NotebookEditing
 from .notebook.extension import OpenNotebook
 from .request import in_kernel
 from .shared_market import shared_market
-from .variables.tools import Namespace
+from .variables.extension import Namespace
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell

@@ -7,7 +7,8 @@ from ..errors import DshError
 from ..formats.records import Diagnostic
 from .catalog import sources
 from .catalog.installed import has_update
-from .catalog.pinned_plugin import is_trusted, read_installed
+from .catalog.pinned_plugin import read_installed
+from .catalog.trusted import is_trusted
 from .installs import update as updating
 from .installs.install import install
 from .store.store import Store

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from ..errors import DshError
 from ..system.hashing import hash_values
-from .catalog.pinned_plugin import displaced_hooks, grants_for, is_trusted, read_installed
+from .catalog.pinned_plugin import read_installed
 from .catalog.prepared import describe_bundles
+from .catalog.trusted import displaced_hooks, grants_for, is_trusted
 from .loadout.from_folders import Declarations, Workspace, project_declarations
 from .results import TrustRequest
 from .store.store import Store

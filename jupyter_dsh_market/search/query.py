@@ -33,7 +33,6 @@ LONG_QUERY = 40
 class Hit(NamedTuple):
     key: str
     score: float
-    segment: int
 
 
 class Query:
@@ -133,7 +132,7 @@ def rank(
 ) -> list[Hit]:
     """Return the documents that match, best first. Equal scores keep the documents' order."""
     scores = Query(segments, text, prefix=prefix).scores()
-    return [Hit(segments[n].keys[at], scores[n][at], n) for n, at in best(scores, limit)]
+    return [Hit(segments[n].keys[at], scores[n][at]) for n, at in best(scores, limit)]
 
 
 def abridge(text: str) -> str:

@@ -1,19 +1,16 @@
-"""`memory` manages the project's memories, and `bridge` shares Claude Code's files."""
+"""The commands `memory` and `handoff`, which manage the project's memories."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
-from ...agent.context.claude_files import found_parts, locations
 from ...agent.context.memory.check import check_memories
 from ...agent.context.memory.files import Memory, MemoryFolder, State, first_line
-from ...agent.context.settings import BRIDGE_PARTS, ContextSettings
+from ...agent.context.settings import ContextSettings
 from ...agent.types.frontend import Form
 from ...display.report import Block, Code, Report, Table, Text
 from ...errors import DshError, NotFoundError
 from ...formats.text.values import slug
-from ...market.loadout.from_folders import bridge_switches, short_path
-from ...system.files import preferences
 from ..context import CommandContext
 from ..parser.spec import Argument, command
 from ..parser.words import free_text, verbatim
@@ -135,38 +132,6 @@ def handoff(context: CommandContext, name: str = "handoff") -> Report:
     advice = f"In a new conversation, write: Go on from @memory:{memory.name}"
     blocks: list[Block] = [Code(memory.body), Text(f"Saved as {memory.path}", "success")]
     return Report(_data(memory), [*blocks, Text(advice, "muted")])
-
-
-@command(
-    "bridge",
-    Argument("switch", "Turn sharing on or off.", "optional", choices=("on", "off")),
-    Argument("parts", "Change only these parts.", "any", choices=BRIDGE_PARTS),
-)
-def bridge(context: CommandContext, parts: list[str], switch: str = "") -> Report:
-    """Share Claude Code's instructions, skills and memory with your model, or show the state."""
-    if switch:
-        with preferences().edit() as data:
-            changed = dict.fromkeys(parts or BRIDGE_PARTS, switch == "on")
-            data["bridge"] = bridge_switches() | changed
-    settings, project = ContextSettings(config=context.market.config), context.market.project
-    switches, found = bridge_switches(), set(found_parts(settings, project))
-    places = locations(settings, project)
-    state = {
-        part: {"on": switches.get(part, False), "found": part in found, "path": str(path)}
-        for part, path in places.items()
-    }
-    rows = [
-        (
-            part,
-            Text("on", "success") if switches.get(part) else "off",
-            short_path(path) + ("" if part in found else " (nothing there)"),
-        )
-        for part, path in places.items()
-    ]
-    blocks: list[Block] = [Table(("Part", "Shared", "Read from"), rows)]
-    if switch == "off":
-        blocks.append(Text("What was sent stays in its conversation until `reset`.", "muted"))
-    return Report(state, blocks)
 
 
 def _folder(context: CommandContext) -> MemoryFolder:

@@ -13,8 +13,21 @@ AREAS = {
     "Projects": ["market.lock"],
     "Handing over": ["handover"],
     "Authors": ["market.authoring", "evaluation.commands"],
-    "Agent": ["agent.model", "agent.conversation", "agent.permissions", "agent.turns", "engine"],
-    "Skills and context": ["agent.skills", "agent.routing", "agent.memory", "agent.notes"],
+    "Agent": [
+        "agent.model",
+        "agent.conversation",
+        "agent.permissions",
+        "agent.run",
+        "agent.code",
+        "engine",
+    ],
+    "Skills and context": [
+        "agent.skills",
+        "agent.routing",
+        "agent.memory",
+        "agent.bridge",
+        "agent.notes",
+    ],
     "MCP": ["mcp.status", "mcp.config_files", "mcp.servers"],
     "Other": ["doctor", "demo", "parser.help"],
 }

@@ -11,7 +11,8 @@ from ..store.records import Pin
 from ..store.store import InstalledPlugin, Store
 from .cards import active_components, card, components_by_key, error_problems, total_tokens
 from .index import offers_of, source_of
-from .pinned_plugin import is_trusted, read_installed, same_files
+from .pinned_plugin import read_installed, same_files
+from .trusted import is_trusted
 
 
 def installed_view(store: Store, installed: InstalledPlugin) -> PluginView:

@@ -1,6 +1,6 @@
-"""Reads the plugin that a pin names, and tells whether the user has trusted that content."""
+"""Reads the plugin that a pin names, and hashes the content that trust is bound to."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -29,7 +29,6 @@ from ..store.store import InstalledPlugin, Store, file_snapshot
 from ..trust.describe import declarations_hash
 from ..trust.scripts import covered_code
 from ..trust.secret_files import without_strays
-from .cards import active_components
 from .index import offers_of, source_of
 
 
@@ -86,7 +85,7 @@ def _cached_for_checkout(store: Store, pin: Pin, name: str, measure: Callable[[F
 def read_pin(store: Store, pin: Pin) -> PluginContent:
     if pin.kind == "folder":
         content = _read(store, pin, files_of(store, pin).fingerprint(), lambda: _record(store, pin))
-        return content if _is_in_a_source(store, content) else _with_scripts(store, content)
+        return content if _is_in_a_source(store, content) else with_scripts(store, content)
     if not pin.hash:
         revision = f"incomplete {checkout_hash(store, pin)}"
         return _read(store, pin, revision, lambda: _record(store, pin))
@@ -108,24 +107,6 @@ def read_installed(store: Store, installed: InstalledPlugin) -> PluginContent:
             advice(f"`{command}` fetches them at its pin.", view="Press Fetch to get them."),
         )
     return read_pin(store, live_pin(store, installed))
-
-
-def displaced_hooks(
-    store: Store, installed: InstalledPlugin
-) -> Iterator[tuple[InstalledPlugin, PluginContent]]:
-    """Yield the user's own installs with trusted hooks that the project's pin would replace."""
-    for id in installed.ids if installed.project else ():
-        if id not in store.state.installs or id not in store.state.trust:
-            continue
-        if (own := store.own(id)).pin == installed.pin:
-            continue
-        try:
-            content = read_installed(store, own)
-        except DshError:  # its hooks would not run outside the project either
-            continue
-        hooks = active_components(content.components, own).hooks
-        if hooks and is_trusted(store, id, content):
-            yield own, replace(content, components=Components(hooks=hooks))
 
 
 def live_pin(store: Store, installed: InstalledPlugin) -> Pin:
@@ -158,36 +139,8 @@ def record_identity(pin: Pin) -> str:
     return f"plugin {pin.content_id} {pin.url} {pin.package}"
 
 
-def is_trusted(store: Store, id: str, content: PluginContent) -> bool:
-    installed = store.installed.get(store.aliases.get(id, id))
-    granted = [
-        known
-        for one in (installed.ids if installed else [id])
-        for known in store.state.trust.get(one, ())
-    ]
-    if content.trust_hash in granted:
-        return True
-    if content.pin.kind == "folder":
-        return bool(granted) and _with_scripts(store, content).trust_hash in granted
-    # A submodule that came late is part of the trusted commit, if it declares nothing new.
-    pin = content.pin
-    return bool(granted) and (
-        pin.content_id in granted or _declared(pin, content.components) in granted
-    )
-
-
-def grants_for(store: Store, content: PluginContent) -> list[str]:
-    """Return the hashes that granting trust records.
-
-    A folder also gets the hash that covers its scripts, so it stays trusted if its source is
-    removed.
-    """
-    if content.pin.kind != "folder":
-        return [content.trust_hash]
-    return [_with_scripts(store, content).trust_hash, content.trust_hash]
-
-
-def _declared(pin: Pin, components: Components) -> str:
+def declared_hash(pin: Pin, components: Components) -> str:
+    """Hash where a plugin is and what it declares, for trust that is not bound to its files."""
     place = str(Path(pin.url, pin.folder)) if pin.kind == "folder" else pin.content_id
     return hash_values(place, declarations_hash(components))
 
@@ -201,7 +154,8 @@ def _is_in_a_source(store: Store, content: PluginContent) -> bool:
     return any(one.kind == "folder" and root.is_relative_to(one.url) for one in sources)
 
 
-def _with_scripts(store: Store, content: PluginContent) -> PluginContent:
+def with_scripts(store: Store, content: PluginContent) -> PluginContent:
+    """Return the content with hashes that also cover the project's scripts which it runs."""
     if content.scripts:
         return content
     folders = (content.files.root, store.project, Path.cwd())
@@ -235,7 +189,9 @@ def _read(store: Store, pin: Pin, revision: str, build: Callable[[], Any]) -> Pl
         plugin = convert(data, Plugin)
         components = plugin.components or Components()
         root = root_of(store, pin)
-        bound = pin.content_id if pin.hash and pin.kind != "folder" else _declared(pin, components)
+        bound = (
+            pin.content_id if pin.hash and pin.kind != "folder" else declared_hash(pin, components)
+        )
         files = Files(root, tree_of(store, pin))
         return PluginContent(
             pin, plugin, components, files, bound, hash_values(pin.content_id, revision)

@@ -6,10 +6,8 @@ from msgspec.structs import replace
 
 from ...errors import DshError
 from ...remedies import advice
-from ..catalog.pinned_plugin import (
-    grants_for,
-    read_installed,
-)
+from ..catalog.pinned_plugin import read_installed
+from ..catalog.trusted import grants_for
 from ..fetch.checkouts import is_present
 from ..lock.write import check_no_duplicates, entries_for, pinned_as
 from ..store.plugin_data import remove_install

@@ -12,8 +12,9 @@ from pathlib import Path
 
 from ...errors import DshError
 from ..catalog.cards import active_components
-from ..catalog.pinned_plugin import PluginContent, is_trusted, read_installed
+from ..catalog.pinned_plugin import PluginContent, read_installed
 from ..catalog.prepared import build, download_bundles, is_remote, npm_folder, unpack_bundle
+from ..catalog.trusted import is_trusted
 from ..fetch.checkouts import tree_of
 from ..fetch.npm import install_packages
 from ..store.store import Store

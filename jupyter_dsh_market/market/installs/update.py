@@ -14,8 +14,9 @@ from ..catalog import sources
 from ..catalog.cards import active_components
 from ..catalog.index import find_offer, source_of
 from ..catalog.installed import offered_pin
-from ..catalog.pinned_plugin import grants_for, is_trusted, read_installed, same_files
+from ..catalog.pinned_plugin import read_installed, same_files
 from ..catalog.prepared import describe_bundles, download_bundles
+from ..catalog.trusted import grants_for, is_trusted
 from ..fetch.checkouts import fetch, has_moved, restore, retry_submodules
 from ..lock.write import check_no_duplicates, describe_move, entries_for
 from ..results import Update

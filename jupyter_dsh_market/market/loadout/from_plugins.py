@@ -8,8 +8,9 @@ from ...formats.records import Diagnostic
 from ...remedies import CommandLine
 from ...system.hashing import hash_values
 from ..catalog.cards import active_components
-from ..catalog.pinned_plugin import PluginContent, displaced_hooks, is_trusted, read_installed
+from ..catalog.pinned_plugin import PluginContent, read_installed
 from ..catalog.prepared import all_options, running_root, unprepared, with_bundles
+from ..catalog.trusted import displaced_hooks, is_trusted
 from ..lock.folders import describe_drift
 from ..store.lockfile import LOCK_NAME
 from ..store.plugin_data import data_folder, values_of

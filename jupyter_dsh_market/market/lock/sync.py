@@ -1,7 +1,8 @@
 """Restores the plugins that a project's lock pins, for example on a colleague's machine."""
 
 from ...errors import DshError
-from ..catalog.pinned_plugin import PluginContent, grants_for, is_trusted, live_pin, read_pin
+from ..catalog.pinned_plugin import PluginContent, live_pin, read_pin
+from ..catalog.trusted import grants_for, is_trusted
 from ..fetch.checkouts import checkout_name, is_intact, restore
 from ..results import Outcome
 from ..store.jobs import raise_failures

@@ -7,5 +7,5 @@ from jupyter_dsh_market.kernel.frontend import STYLE_SHEETS
 from jupyter_dsh_market.kernel.output import drawings
 from jupyter_dsh_market.kernel.variables.checksums import checksum
 from jupyter_dsh_market.kernel.variables.columns import sample_places
+from jupyter_dsh_market.kernel.variables.extension import Namespace
 from jupyter_dsh_market.kernel.variables.summaries import LONGEST_SUMMARY, summarise
-from jupyter_dsh_market.kernel.variables.tools import Namespace

@@ -2,6 +2,7 @@
 
 import pytest
 
+from jupyter_dsh_market import Market
 from tests.support import routing
 
 
@@ -56,3 +57,11 @@ def test_short_notebook_prompts_are_offered_a_right_skill(test_data, tmp_path):
     assert quality.hit5 >= 0.80
     assert quality.offered >= 0.66  # The target of 0.80 is not met: see docs/performance.md.
     assert quality.silent >= 0.90
+
+
+def test_few_unrelated_prompts_are_told_of_skills_to_install(test_data, tmp_path, session, ask):
+    routing.write_source(test_data, tmp_path)
+    Market().add_source(str(tmp_path))
+    unrelated = routing.prompts(test_data)[1][::3]
+    told = [session.reset() or "<offers>" in ask(session, prompt) for prompt in unrelated]
+    assert sum(told) <= 0.2 * len(unrelated)

@@ -19,10 +19,8 @@ from ...types.tool import Result
 MOST_OFFERS = 3
 MOST_NAMESAKES = 50
 DESCRIPTION_CHARACTERS = 160
-LEAST_SCORE = RELATED / 2
-"""Only names and descriptions are searched, so scores are lower than the router's."""
-LEAST_COVERAGE = 0.2
-"""A score below `RELATED` counts only if a description covers this much of the text."""
+LEAST_FIT = 0.2
+"""A score below `RELATED` has to reach this, times the share of the text that is covered."""
 
 
 @dataclass(frozen=True)
@@ -41,11 +39,10 @@ async def offers_for(ctx: ExtensionContext, text: str, *, directory: bool = Fals
         return []
     found = await _search(ctx, text, MOST_OFFERS)
     coverage = coverage_by((f"{skill.name} {skill.description}" for skill in found), text)
-    least = LEAST_SCORE if coverage >= LEAST_COVERAGE else RELATED
     lines = [
         entry(skill.id, skill.description, DESCRIPTION_CHARACTERS)
         for skill in found
-        if skill.score >= least and not skill.installed
+        if (skill.score >= RELATED or skill.score * coverage >= LEAST_FIT) and not skill.installed
     ]
     heading = "Not installed. If one fits and no other does, call Skill with it to suggest it:"
     if directory and not lines:

@@ -17,6 +17,11 @@ been written for another agent: use the nearest tool that you have.
 ahead of a prompt is context added by this program.
 - Lead with the answer, keep it short, and reply in the user's language."""
 
+RECORDED = """\
+This session is recorded, and your calls will run again on other machines. Make each give the same \
+output there: seed random numbers, sort listings, and print no times or file dates (no `ls -l`)."""
+"""This is sent beside the working folder. Any other output makes a good answer stale."""
+
 SUBAGENT = """\
 You are a subagent doing one task for another agent, which sees only your last message. Use the \
 tools to get facts, then report what you found, completely and briefly."""

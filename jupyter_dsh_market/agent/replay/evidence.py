@@ -60,7 +60,7 @@ class Comparison:
             return self._is_excused(str(call.arguments.get("file_path", "")), seen)
         if next(self._hashes(then.result.hashes, now.result.hashes), None):
             return False
-        old, new = (self._listing(call, each.result.text) for each in (then, now))
+        old, new = (self._listing(call, each.result.text, then.result.text) for each in (then, now))
         return old == new
 
     def _is_excused(self, name: str, seen: str | None) -> bool:
@@ -70,22 +70,23 @@ class Comparison:
             return True
         return self.files.is_ahead_of(self.take, path, seen)
 
-    def _listing(self, call: Part, text: str) -> object:
-        """Leave out of a result the files that are ahead: their rows, or else just their names."""
-        ahead = self.files.ahead(self.take)
+    def _listing(self, call: Part, text: str, recorded: str) -> object:
+        """Leave out the files that are ahead: their rows, or their and their folders' names."""
+        ahead, here = self.files.ahead(self.take), real(Path.cwd())
         if call.tool in ("Glob", "Grep"):
 
             def is_kept(row: str) -> bool:
-                paths = (Path.cwd() / row[: end.start()] for end in _END_OF_NAME.finditer(row))
+                paths = (here / row[: end.start()] for end in _END_OF_NAME.finditer(row))
                 return row != NO_MATCHES and not any(real(p) in ahead or is_ours(p) for p in paths)
 
             return [self._comparable(row) for row in text.splitlines() if is_kept(row)]
-        names = [
-            re.escape(path.name) for path, later in ahead.items() if later[0].before == NO_FILE
-        ]
+        moved = [p for p, later in ahead.items() if NO_FILE in (later[0].before, later[-1].after)]
+        folders = {up.name for path in moved for up in path.parents if not here.is_relative_to(up)}
+        folders -= set(re.findall(r"[^\s/\\'\",]+", recorded))  # These were there, or are data.
+        names = list(map(re.escape, {path.name for path in moved} | folders))
         if not names or call.tool in PATH_ARGUMENTS:
             return text
-        name = rf"""(?:\w*Path\()?(['"]?)(?:[^\s'",\[(]*[/\\])?(?:{"|".join(names)})\1\)?"""
+        name = rf"""(?:\w*Path\()?(['"]?)(?:[^\s'",\[(]*[/\\])?(?:{"|".join(names)})/?\1\)?"""
         rest = re.sub(rf"(?<![^\s,\[({{]){name}(?![^\s,\])}}])", " ", self._comparable(text))
         return re.findall(r"[\[\](){}]|[^\s,\[\](){}]+", rest.removeprefix(NO_OUTPUT))
 

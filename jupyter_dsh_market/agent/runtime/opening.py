@@ -9,6 +9,7 @@ from difflib import get_close_matches
 from ...errors import NotFoundError
 from ...remedies import CommandLine
 from ..context.mentions import Mention, mentions
+from ..context.system_prompt import RECORDED
 from ..types.extension import Passage
 from ..types.messages import Input
 from .run_context import RunContext
@@ -20,7 +21,8 @@ MAX_MISSED_MENTIONS = 5
 async def open_with(ctx: RunContext, prompt: str, given: Sequence[Passage] = ()) -> Input:
     """Build the first message of a turn. `given` is from hooks and skills loaded beforehand."""
     named = [] if ctx.agent_id else [*await _expansion(ctx, prompt), *await _mentions(ctx, prompt)]
-    where = f"<environment>Working folder: {ctx.cwd}\nDate: {date.today()}</environment>"
+    facts = f"Working folder: {ctx.cwd}\nDate: {date.today()}" + f"\n{RECORDED}" * ctx.is_recorded
+    where = f"<environment>{facts}</environment>"
     context = await ctx.gather(lambda each: each.context(ctx, prompt))
     passages = [Passage("environment", where, key="environment"), *context, *given]
     passages = [_compared(each) if each.origin == "skill" else each for each in passages]

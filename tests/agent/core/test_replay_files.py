@@ -158,15 +158,24 @@ def test_a_file_that_was_saved_during_a_call_stays_as_saved(model, restart, answ
     assert [each.read_text() for each in store_root().glob("kept/*")] == [FIRST]
 
 
-@pytest.mark.parametrize("command", ["mv old.csv new.csv", "rm old.csv"])
-def test_a_call_that_moved_or_removed_a_file_replays(run_all, project, monkeypatch, command):
+@pytest.mark.parametrize("command", ["mkdir -p out && mv old.csv out", "rm old.csv"])
+def test_a_turn_that_moved_or_removed_a_file_replays(run_all, project, monkeypatch, command):
     Path("old.csv").write_text("1")
-    run_all([bash(command)])
+    run_all([bash("ls -F"), bash(command)])
     ended = texts()
-    if command.startswith("mv"):  # A clone has what was moved, and not what was removed.
+    if "mv" in command:  # A clone has what was moved, and not what was removed.
         monkeypatch.chdir(shutil.copytree(project, f"{project} clone"))
     run_all()
     assert texts() == ended
+
+
+def test_a_value_that_is_also_the_name_of_a_later_folder_is_still_compared(run_all, model):
+    Path("best").write_text("2023")
+    run_all([bash("cat best"), bash("mkdir -p 2023 2024 && touch 2023/a 2024/a")])
+    assert "This session is recorded" in model.sent()
+    Path("best").write_text("2024")
+    with pytest.raises(DshError, match="it was '2023' and is now '2024'"):
+        run_all()
 
 
 def sql(statement):

@@ -43,16 +43,23 @@ _TYPE_OR_KEYWORD = re.compile(
 )
 _LINE_END = re.compile(r"[ \t]{0,40}(?:[\r\n#]|\\n|\Z)")
 
-_IN_CONTEXT = re.compile(
-    r"""Bearer\ (?P<bearer>[\w.~+/=-]{8,})
-    | [?&](?:key|sig|appid|X-Amz-Signature|X-Goog-Signature)=(?P<query>[\w%.~+-]{16,})
-    | hooks\.slack\.com/services/(?P<webhook>[\w/]{20,})
-    | (?:(?:auth|creds|credentials)\ ?=\ ?|Auth|login)\(\s{0,40}["'][^"'\n]{0,100}["'],\s{0,40}
-        (?P<quote>["'])(?P<pair>[^"'\n]{1,200})(?P=quote)\s{0,40}\)
-    | IDENTIFIED\ BY\ '(?P<sql>[^'\n]{1,200})'
-    | curl\ [^\n]{0,200}?(?:-u|--user)\ ["']?[\w.@-]{1,100}:(?P<curl>[^\s"'\\]{1,200})""",
+_BEARER = re.compile(r"Bearer (?P<value>[\w.~+/=-]{8,})")
+_QUERY = re.compile(
+    r"[?&](?:key|sig|appid|X-Amz-Signature|X-Goog-Signature)=(?P<value>[\w%.~+-]{16,})"
+)
+_WEBHOOK = re.compile(r"hooks\.slack\.com/services/(?P<value>[\w/]{20,})")
+_LOGIN_PAIR = re.compile(
+    r"""(?:auth\ ?=\ ?|cred(?:ential)?s\ ?=\ ?|Auth|login)
+    \(\s{0,40}["'][^"'\n]{0,100}["'],\s{0,40}
+    (?P<quote>["'])(?P<value>[^"'\n]{1,200})(?P=quote)\s{0,40}\)""",
     re.VERBOSE,
 )
+_SQL = re.compile(r"IDENTIFIED BY '(?P<value>[^'\n]{1,200})'")
+_CURL = re.compile(
+    r"""curl [^\n]{0,200}?(?:-u|--user) ["']?[\w.@-]{1,100}:(?P<value>[^\s"'\\]{1,200})"""
+)
+_IN_CONTEXT = (_BEARER, _QUERY, _WEBHOOK, _LOGIN_PAIR, _SQL, _CURL)
+"""They are not joined, because `re` skips ahead quickly only to a pattern's fixed first letters."""
 URL_PASSWORD = re.compile(
     r"""://[^\s/:@"'`,;|<>\\?\#[]*+:  # a user's name, which does not run on into another field
     (?!(?:\d{1,5}|\$?\{\w+\})[,;|'?\#&)\]<>])  # not a port, before such a field
@@ -71,11 +78,10 @@ def find_credentials(text: str) -> Iterator[Span]:
     """Find the start and end of each credential. They may overlap, and none spans two lines."""
     yield from _labelled(text)
     yield from (found.span(1) for found in URL_PASSWORD.finditer(text))
-    for found in _IN_CONTEXT.finditer(text):
-        kind = str(found.lastgroup)
-        needs_random = kind in ("bearer", "query")
-        if not is_placeholder(found[kind]) and (not needs_random or looks_random(found[kind])):
-            yield found.span(kind)
+    for found in (found for pattern in _IN_CONTEXT for found in pattern.finditer(text)):
+        value, needs_random = found["value"], found.re in (_BEARER, _QUERY)
+        if not is_placeholder(value) and (not needs_random or looks_random(value)):
+            yield found.span("value")
     yield from _private_keys(text)
     yield from find_tokens(text)
 

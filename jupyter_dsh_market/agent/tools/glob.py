@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator
+from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
 
@@ -31,6 +32,7 @@ class Search:
         self._policy = call.ctx.file_rules()
         self._root_decision = self._policy.on_path(self._tool, root)
         self._outputs = real(outputs_folder())
+        self._real_folder = lru_cache(maxsize=1)(real)
         self._withheld = 0
         names = call.arguments.get(call.tool.glob_argument or "glob", "")
         self._wants_recordings = root.name == RECORDINGS[0] or RECORDINGS[0] in names
@@ -42,8 +44,9 @@ class Search:
         rules = None if ignored else outer_ignores(self._root)
         start = len(self._root.as_posix().rstrip("/")) + 1
         paths = _walk(self._root, wanted[0].depth, rules, self._wants_recordings)
-        found = (path for path in paths if all(path.as_posix()[start:] in each for each in wanted))
-        return filter(self._visible, found)
+        for names in wanted:
+            paths = filter(partial(_is_among, names, start), paths)
+        return filter(self._visible, map(Path, paths))
 
     def result(self, rows: list[str], more: str = "") -> Result:
         withheld = f"[{self._withheld} files left out: Read needs permission for them]"
@@ -60,28 +63,36 @@ class Search:
             answered and real(path).is_relative_to(self._real_root)
         )
         # Saved outputs come from every project, so they can be read only by their exact name.
-        visible = visible and real(path.parent) != self._outputs
+        visible = visible and self._real_folder(path.parent) != self._outputs
         self._withheld += not visible
         return visible
 
 
+def _is_among(names: Names, start: int, path: str) -> bool:
+    return path[start:].replace(os.sep, "/") in names
+
+
 def _walk(
     folder: Path, depth: int | None, ignores: Ignores | None, recordings: bool
-) -> Iterator[Path]:
-    """Yield the files in a folder, skipping links to folders and folders that cannot be listed."""
+) -> Iterator[str]:
+    """Yield the files in a folder, skipping links to folders and folders that cannot be listed.
+
+    The paths are strings, as making a `Path` takes longer than finding the file.
+    """
     checkpoint()
     if not os.access(folder, os.R_OK | os.X_OK):
         return
     ignores = None if ignores is None else ignores + ignores_in(folder)
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-        path, is_folder = Path(entry.path), entry.is_dir(follow_symlinks=False)
-        if entry.name in SKIPPED or (ignores and is_ignored(path, is_folder, ignores)):
+        path, is_folder = entry.path, entry.is_dir(follow_symlinks=False)
+        if entry.name in SKIPPED or (ignores and is_ignored(Path(path), is_folder, ignores)):
             continue
         if is_folder and not recordings and (folder.name, entry.name) == RECORDINGS:
             continue
         if is_folder and depth != 0:
-            yield from _walk(path, depth and depth - 1, ignores, recordings)
-        elif os.path.isfile(entry):  # noqa: PTH113 - Path.is_file raises without permission.
+            yield from _walk(Path(path), depth and depth - 1, ignores, recordings)
+        # `isfile` follows a link, and does not raise if its target may not be looked at.
+        elif entry.is_file(follow_symlinks=False) or os.path.isfile(path):  # noqa: PTH113
             checkpoint()
             yield path
 

@@ -11,7 +11,17 @@ from ...errors import DshError
 from ...system.secrets import redact
 from ..conversation import Conversation
 from ..types.content import Result
-from ..types.events import Event, Notice, Step, StepChanged, Turn, TurnEnded, TurnStarted, Usage
+from ..types.events import (
+    Event,
+    Notice,
+    Step,
+    StepChanged,
+    StepStatus,
+    Turn,
+    TurnEnded,
+    TurnStarted,
+    Usage,
+)
 from ..types.messages import Input
 from ..types.recorder import Recorder, ReplayError
 from .agent_run import AgentRun
@@ -132,7 +142,8 @@ class Rows:
         summary = ", ".join(f"{count:,} {status}" for status, count in sorted(counts.items()))
         step = replace(self._step, arguments={"description": summary}, result=Result(summary))
         is_cut = bool(counts["interrupted"])
-        self._ctx.emit(StepChanged(replace(step, status="interrupted" if is_cut else "done")))
+        status: StepStatus = "interrupted" if is_cut else "done" if counts["done"] else "failed"
+        self._ctx.emit(StepChanged(replace(step, status=status)))
         if is_cut:
             self._ctx.notice("The rows that were finished are in the session's `last_rows`.")
         if first := next((turn.error for turn in self.turns if turn.error), ""):

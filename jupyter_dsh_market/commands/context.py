@@ -50,8 +50,11 @@ class CommandContext:
         return None
 
     def own_notebook(self) -> Path | None:
-        """Return the file of the notebook that the command runs in, saved first if possible."""
+        """Return the file of the notebook that the command runs in."""
         return None
+
+    def save_if_open(self, notebook: Path) -> None:
+        """Save this notebook, if the command runs in it and the front end can."""
 
     def open_market(self) -> bool:
         """Show the market's interactive view, and return whether this surface can."""

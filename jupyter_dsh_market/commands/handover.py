@@ -30,6 +30,7 @@ def chosen_notebook(context: CommandContext, notebook: str | None) -> Notebook:
     path = typed_path(notebook) if notebook else context.own_notebook()
     if path is None:
         raise DshError("No notebook is named.", "Give the path of its .ipynb file.")
+    context.save_if_open(path)
     return read_notebook(path)
 
 

@@ -90,15 +90,19 @@ class KernelContext(ShellContext):
             self._area.close()
 
     def own_notebook(self) -> Path | None:
-        from ..connectors.event_loop import wait_for
         from .notebook.reading import saved_notebook
 
         if page := open_page():
-            wait_for(page.request("save"))
             return page.path
         if path := saved_notebook(self.shell.user_ns):
             self.show([Text(f"This reads {path.name} as it was last saved.", "muted")])
         return path
+
+    def save_if_open(self, notebook: Path) -> None:
+        from ..connectors.event_loop import wait_for
+
+        if (page := open_page()) and page.path.resolve() == notebook.resolve():
+            wait_for(page.request("save"))
 
     def open_market(self) -> bool:
         from .market_view.widget import show_market

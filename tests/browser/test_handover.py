@@ -20,6 +20,11 @@ def test_a_notebook_is_checked_and_packed_and_its_copy_replays(desk, shared_mode
     expect(sidebar.root).to_contain_text("The prompt in cell 4 has no take.")
     expect(desk.run(3)).to_contain_text("That makes 43.")
     expect(desk.run(4)).to_contain_text("sums.ipynb should replay for someone else.")
+    desk.cell(4).get_by_role("textbox").fill("%dsh check sums.ipynb")
+    desk.cell(3).get_by_role("textbox").fill("%%dsh\nAdd two.")
+    expect(desk.run(4)).to_contain_text("The prompt in cell 4 has no take.")  # It was saved first.
+    desk.cell(3).get_by_role("textbox").fill(cells[3])
+    desk.cell(4).get_by_role("textbox").fill(cells[4])
 
     page.get_by_role("menuitem", name="File", exact=True).click()
     page.get_by_role("menuitem", name="Pack Notebook for Handing Over").click()

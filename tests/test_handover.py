@@ -185,3 +185,23 @@ def test_a_packed_notebook_replays_in_an_empty_folder_and_home_with_no_trust_or_
     assert last.outputs[0].text == "42\n"
     assert sorted(path.name for path in inbox.iterdir()) == ["order.txt", "sent.ipynb"]
     assert dsh("check", "sent.ipynb").data["replays"]
+
+
+def test_a_copy_warns_of_no_change_after_a_second_run_and_does_not_pack_itself(model, project):
+    load, session = SETUP.splitlines()
+    cells = ["short = 40\nshort", f"{load}\nprint('ready')", session, "%%dsh\nIs that many?"]
+    write_notebook(project / "stock.ipynb", load, *cells, "# For the others\n%dsh pack stock.ipynb")
+    notebook = nbformat.read("stock.ipynb", 4)
+    model.script("Quite.")
+    run(notebook, project, model.environment)
+    del notebook.cells[0]  # It stood for an earlier run in the same kernel.
+    nbformat.write(notebook, "stock.ipynb")
+    dsh("pack", "stock.ipynb", "-o", "inbox/stock.ipynb")
+
+    copy = nbformat.read("inbox/stock.ipynb", 4)
+    run(copy, project / "inbox", {})
+
+    *_, turn, last = copy.cells
+    answer, footer = (output.data["text/plain"] for output in turn.outputs)
+    assert (answer, footer.split()[0]) == ("Quite.", "replayed")
+    assert (last.source.strip(), last.outputs) == ("# For the others", [])

@@ -11,6 +11,7 @@ from typing import Any
 import nbformat
 from nbformat import NotebookNode
 
+from ..agent.prompt_cell import prompt_of
 from ..agent.tools.cells import PRIVATE_MARK, WITHHELD, short_id
 from ..agent.types.messages import flatten
 from ..errors import DshError, listed
@@ -26,6 +27,7 @@ LOAD = "%load_ext jupyter_dsh_market"
 
 _LOADS = re.compile(r"^%(?:re)?load_ext[ \t]+jupyter_dsh_market\b.*\n?", re.MULTILINE)
 _INSTALLS = re.compile(r"^[%!]pip install.*jupyter[-_]dsh[-_]market.*\n?", re.MULTILINE)
+_COPIES = re.compile(r"^%dsh[ \t]+(?:pack|freeze)\b.*\n?", re.MULTILINE)
 
 
 def write_packed(inventory: Inventory, target: Path) -> tuple[Packed, list[Finding]]:
@@ -49,6 +51,7 @@ def write_packed(inventory: Inventory, target: Path) -> tuple[Packed, list[Findi
     secrets = remove_secrets(document)  # First, as it also learns those that takes may hold.
     packed = Packed(VERSION, pins, _recordings(inventory))
     found += [*_files(inventory), *_grants(inventory), *secrets]
+    _remove_copying(document)
     _add_cell(document, packed)
     with writing(target):
         replace_file(target, nbformat.writes(document) + "\n")
@@ -123,6 +126,18 @@ def _grants(inventory: Inventory) -> Iterator[Finding]:
     if lines:
         message = f"The copy keeps your {listed(lines)}, so its reader is not asked about that."
         yield Finding("permission", redact(message))
+
+
+def _remove_copying(document: NotebookNode) -> None:
+    """Take out the `pack` and `freeze` lines, or the reader's Run All would write more copies."""
+    kept = []
+    for cell in document.cells:
+        if cell.cell_type == "code" and not prompt_of(cell.source) and _COPIES.search(cell.source):
+            cell.update(source=_COPIES.sub("", cell.source), outputs=[])
+            if not cell.source.strip():
+                continue
+        kept.append(cell)
+    document.cells = kept
 
 
 def _add_cell(document: NotebookNode, packed: Packed) -> None:

@@ -57,6 +57,7 @@ class RecordedTurn(TurnRecorder):
         self._counts: Counter[str] = Counter()
         self._kernel_state: dict[str, str] = {}
         self._background: dict[str, str] = {}
+        self._possible_background: dict[str, str] = {}
         self._packages: dict[str, str] = {}
         self._answers: dict[str, Approval] = {}
         self._calls: list[RecordedCallRun] = []
@@ -149,6 +150,9 @@ class RecordedTurn(TurnRecorder):
     def note_background(self, name: str, value: str) -> None:
         self._background[name] = value
 
+    def note_possible_background(self, name: str) -> None:
+        self._possible_background[name] = ""
+
     def note_packages(self, versions: Mapping[str, str]) -> None:
         self._packages |= versions
 
@@ -224,7 +228,8 @@ class RecordedTurn(TurnRecorder):
         if take.version == 1:
             unchecked.append(version1.NOT_CHECKED)
         else:
-            changed += background.changes(take.background, self._background)
+            now = self._possible_background | self._background
+            changed += background.changes(take.background, now)
         if CELL_ABOVE in take.glimpses and CELL_ABOVE not in self._kernel_state:
             unchecked.append("the output of the cell above, which has not run")
         if changed:

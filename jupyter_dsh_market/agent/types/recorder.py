@@ -137,6 +137,9 @@ class TurnRecorder:
     def note_background(self, name: str, value: str) -> None:
         """Note something whose change is named when the turn is replayed."""
 
+    def note_possible_background(self, name: str) -> None:
+        """Note something that counts as unchanged if a take has it, and that is not recorded."""
+
     def note_packages(self, versions: Mapping[str, str]) -> None: ...
 
     def note_failure(self, thread: str, error: DshError) -> None: ...

@@ -5,7 +5,7 @@ its id are not used, since nbconvert has neither.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ...agent.replay.noise import without_noise
@@ -16,6 +16,10 @@ from ...system.hashing import hash_bytes
 from ...system.secrets import redact
 from .excerpt import MOST_WHOLE
 from .ran_cells import RanCell
+
+_SETUP_LINE = re.compile(r"^[ \t]*(?:%dsh\b|[%!].*jupyter[-_]dsh[-_]market).*\n?", re.MULTILINE)
+"""Such a line is no part of the analysis, and `pack` may move it."""
+_ALREADY_LOADED = re.compile(r"The \S+ extension is already loaded.*\n +%reload_ext \S+\n?")
 
 
 def note_cells_above(ctx: ExtensionContext, cells: Sequence[RanCell | None]) -> None:
@@ -29,6 +33,15 @@ def note_cells_above(ctx: ExtensionContext, cells: Sequence[RanCell | None]) -> 
         ctx.recorder.note_kernel_state(CELL_ABOVE, _hash_output(ctx, shown))
         if warnings := sorted(set(re.findall(r"\w+Warning: .*", shown))):
             ctx.recorder.note_kernel_state(WARNINGS_ABOVE, _hash_output(ctx, "\n".join(warnings)))
+
+
+def note_cells_before_loading(ctx: ExtensionContext, cells: Iterable[RanCell]) -> None:
+    """Cells that ran before `%load_ext` have no ids, so they may or may not be above the prompt.
+
+    They were, if a take has them, which it does if it was recorded on a second run of the notebook.
+    """
+    for cell in (each for each in cells if each.shown is None):
+        ctx.recorder.note_possible_background(CELL + _hash_code(cell.source))
 
 
 class AttachedCell:
@@ -71,8 +84,9 @@ class AttachedCell:
 
 
 def _hash_code(source: str) -> str:
-    return checksum(redact(source.strip()))[:8]
+    return checksum(redact(_SETUP_LINE.sub("", source).strip()))[:8]
 
 
 def _hash_output(ctx: ExtensionContext, shown: str) -> str:
+    shown = _ALREADY_LOADED.sub("", shown)
     return checksum(ctx.recorder.comparable(without_noise(redact(shown))))[:8]

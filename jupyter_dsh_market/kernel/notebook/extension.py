@@ -29,7 +29,7 @@ from ...system.secrets import learn_secrets, redact
 from ..request import current_request
 from .cells import CellOutline, CellsInColab, CellsOnScreen, CellSource, CellsThatRan
 from .channel import PageGoneError, open_page
-from .evidence import AttachedCell, note_cells_above
+from .evidence import AttachedCell, note_cells_above, note_cells_before_loading
 from .excerpt import NOTEBOOK, choose_excerpt, without_cells
 from .ran_cells import track_cells
 from .reading import marked_as_saved, read_cells, saved_notebook
@@ -117,6 +117,7 @@ class OpenNotebook(Extension):
             code = (each for each in above if each.type == "code" and not each.prompt)
             ran = self._ran.finished()
             note_cells_above(ctx, [ran.get(each.id) for each in code if not each.is_private])
+            note_cells_before_loading(ctx, ran.values())
         heading = "Cells that the user has run, oldest first."
         if path and isinstance(look.source, CellsOnScreen):
             heading = f"Cells above this prompt in the open notebook, {shown(path, ctx.cwd)}."

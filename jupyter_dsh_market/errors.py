@@ -3,16 +3,6 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-LISTING_LENGTH = 1_500
-
-
-def listed(names: Iterable[str]) -> str:
-    """Join as many names as a message has room for, and count the rest."""
-    names, room = list(names), LISTING_LENGTH
-    shown = [name for name in names if (room := room - len(name) - 2) >= 0]
-    rest = len(names) - len(shown)
-    return ", ".join([*shown, f"and {rest:,} more"] if rest else shown)
-
 
 class DshError(Exception):
     """An operation failed. `cause` says why, and `remedy` says what to do about it."""

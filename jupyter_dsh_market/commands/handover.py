@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 from ..config import typed_path
 from ..display.report import Report, Text
-from ..errors import DshError, listed
+from ..errors import DshError
+from ..phrases import counted, listed
 from .context import CommandContext
 from .parser.spec import Argument, command
-from .wording import counted
 
 if TYPE_CHECKING:  # Every command that is listed below these would wait for their imports.
     from ..handover.check import Finding

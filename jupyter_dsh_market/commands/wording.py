@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from ..display.report import Block, Code, Table, Text, Tone
-from ..errors import listed
 from ..market.results import Outcome, PluginView, Problem, TrustRequest
+from ..phrases import counted, listed
 from ..remedies import CommandLine
 from .context import CommandContext
 from .parser.spec import Argument
@@ -22,10 +22,6 @@ NOUNS = {
     "files": "file",
 }
 _NO_STATUS = Text("")
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def short_commit(commit: str | None) -> str:

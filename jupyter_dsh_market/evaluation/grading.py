@@ -27,6 +27,7 @@ from ..formats.evals.cases import (
 from ..formats.text.globs import compile_glob, expand_braces
 from ..formats.text.paths import confine
 from ..market.trust.secret_files import is_secret
+from ..phrases import without_middle
 from ..system.files import read_file
 from .attempt import Attempt
 from .results import UNREADABLE, Verdict
@@ -86,7 +87,7 @@ class Grader:
 
     def judge(self, task: str, statement: str, work: str, expected: str = "") -> tuple[bool, str]:
         expected = expected and f"\n<a_good_result>\n{expected}\n</a_good_result>\n"
-        work = _shortened(work, LONGEST_EVIDENCE).replace("</work>", "<\\/work>")
+        work = without_middle(work, LONGEST_EVIDENCE).replace("</work>", "<\\/work>")
         prompt = _PROMPT.format(task=task, expected=expected, work=work, criterion=statement)
         with AgentSession(market=IsolatedMarket(config=self._config)) as session:
             session.settings = self._settings
@@ -188,14 +189,9 @@ class Work:
         for path, text in self._read(self.scratch.paths(only_new=True)).items():
             is_shown = "\0" not in text and not is_secret(path)
             parts.append(f"Made the file {path}:\n{text if is_shown else '(not shown)'}")
-        steps = (_shortened(part, LONGEST_PART) for part in parts)
+        steps = (without_middle(part, LONGEST_PART) for part in parts)
         return "\n\n".join([*steps, f"Answered:\n{self.attempt.answer or '(nothing)'}"])
 
 
 def _within(times: int, test: Matches | ToolUsed, noun: str) -> tuple[bool, str]:
     return test.least <= times and (test.most is None or times <= test.most), f"{noun}: {times}."
-
-
-def _shortened(text: str, length: int) -> str:
-    half = length // 2
-    return text if len(text) <= length else f"{text[:half]}\n[…]\n{text[-half:]}"

@@ -23,6 +23,9 @@ class Diagnostic:
     remedy: str = ""
     severity: Severity = "warning"
 
+    def __str__(self) -> str:
+        return f"{self.path}: {self.message} {self.remedy}".strip()
+
 
 @dataclass(frozen=True)
 class Hook:

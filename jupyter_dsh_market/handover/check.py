@@ -9,9 +9,9 @@ from typing import Literal
 
 from ..agent.prompt_cell import prompt_of
 from ..agent.types.messages import Input
-from ..errors import listed
 from ..market.loadout.loadout import Origin
 from ..market.store.lockfile import LOCK_NAME
+from ..phrases import listed
 from ..remedies import CommandLine
 from .chains import Chain
 from .files import why_absent

@@ -14,7 +14,8 @@ from nbformat import NotebookNode
 from ..agent.prompt_cell import prompt_of
 from ..agent.tools.cells import PRIVATE_MARK, WITHHELD, short_id
 from ..agent.types.messages import flatten
-from ..errors import DshError, listed
+from ..errors import DshError
+from ..phrases import listed
 from ..system.files import replace_file, writing
 from ..system.secrets import map_strings, redact, redact_json
 from .check import Finding, cell_name, examine, installs_from_its_own_folder, pin_id, shown_path

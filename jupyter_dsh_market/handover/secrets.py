@@ -7,7 +7,7 @@ import nbformat
 from nbformat import NotebookNode
 
 from ..agent.tools.cells import PRIVATE_MARK
-from ..errors import listed
+from ..phrases import listed
 from ..system.secrets import learn_secrets, masking_many, redact, redact_json
 from .check import Finding, cell_name
 from .packed import is_packed_cell

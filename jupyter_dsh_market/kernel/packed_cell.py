@@ -1,9 +1,10 @@
 """Runs the `%%dsh_pack` cell of a packed notebook."""
 
 from ..commands.context import CommandContext
-from ..commands.wording import counted, untrusted_summary
+from ..commands.wording import untrusted_summary
 from ..display.report import Block, Text
 from ..handover.packed import read_packed
+from ..phrases import counted
 
 
 def unpack(context: CommandContext, source: str) -> list[Block]:

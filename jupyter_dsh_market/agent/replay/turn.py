@@ -5,7 +5,8 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ...errors import DshError, listed
+from ...errors import DshError
+from ...phrases import listed
 from ..permissions.targets import shown
 from ..types.events import Event, Notice
 from ..types.frontend import Approval

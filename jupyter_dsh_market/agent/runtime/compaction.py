@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Literal
 
 from ...errors import DshError
+from ...phrases import without_middle
 from ..context.passages import tagged, within
 from ..context.system_prompt import SUMMARISE
 from ..hooks.session_start import KEY_PREFIX
@@ -109,9 +110,7 @@ def transcript(messages: Sequence[Message], room: int) -> str:
     most = room
     while most > 200 and sum(min(len(text), most) for text in texts) > room:
         most = most * 3 // 4
-    half = most // 2
-    cut = [text if len(text) <= most else f"{text[:half]}\n[…]\n{text[-half:]}" for text in texts]
-    return "\n\n".join(cut)[-room:]
+    return "\n\n".join(without_middle(text, most) for text in texts)[-room:]
 
 
 def _fitting_transcript(messages: Sequence[Message], room: int) -> str:

@@ -156,12 +156,7 @@ class RunContext(ExtensionContext):
         self.session.loaded_skills = [*earlier, name]
 
     def skill_folders(self) -> dict[str, Path]:
-        loaded = filter(None, map(self.loadout.skills.get, self.session.loaded_skills))
-        return {
-            each.name: (each.origin.root / each.component.path).parent
-            for each in loaded
-            if each.component.kind == "skill"
-        }
+        return self.loadout.skill_folders(self.session.loaded_skills)
 
     def shell_environment(self) -> dict[str, str]:
         passed = passed_variables(self.session.settings.bash_variables)

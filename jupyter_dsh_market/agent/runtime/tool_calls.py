@@ -6,7 +6,8 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from ...errors import DshError, NotFoundError, listed
+from ...errors import DshError, NotFoundError
+from ...phrases import listed
 from ...system.secrets import redact_json
 from ..tools.results import presentable
 from ..tools.schemas import check_arguments, usage

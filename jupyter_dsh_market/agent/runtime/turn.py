@@ -130,7 +130,7 @@ class TurnRunner:
         for diagnostic in ctx.loadout.diagnostics:
             # An error, such as a hook that could not be loaded, is shown in every turn.
             show = ctx.notice if diagnostic.severity == "error" else ctx.notice_once
-            show(f"{diagnostic.path}: {diagnostic.message} {diagnostic.remedy}".strip(), "warning")
+            show(str(diagnostic), "warning")
         if (command := SLASH.fullmatch(prompt)) and command[1] == "compact":
             if not await compact(ctx, "manual", command[2] or ""):
                 ctx.notice("Nothing was compacted.")

@@ -4,6 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+"""The images that a model takes and a cell may show. SVG is not one, as it can hold scripts."""
+
 
 @dataclass(frozen=True)
 class Image:

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING
 
 from ...display.report import Report, Table, Text, Tone
 from ...errors import DshError
+from ...phrases import counted
 from ..context import CommandContext
 from ..parser.spec import Argument, command
 from ..parser.words import free_text, verbatim
-from ..wording import counted, one_line
+from ..wording import one_line
 
 if TYPE_CHECKING:
     from ...agent.types.events import Usage

@@ -10,7 +10,8 @@ from ...display.report import Block, Interval, Intervals, Report, Table, Text, T
 from ...errors import DshError
 from ...evaluation.rates import Rate
 from ...evaluation.results import UNREADABLE, Evaluation, Run
-from ..wording import counted, one_line
+from ...phrases import counted
+from ..wording import one_line
 
 SIDES = {True: "With the skill", False: "Without it"}
 

@@ -8,9 +8,10 @@ from ...config import typed_path
 from ...display.report import Block, Code, Report, Text
 from ...formats.authoring.scaffold import PARTS, create_plugin
 from ...formats.templates.shell_quoting import join_words
+from ...phrases import counted
 from ..context import CommandContext
 from ..parser.spec import Argument, command
-from ..wording import counted, diagnostic_lines, inline_command
+from ..wording import diagnostic_lines, inline_command
 
 
 @command(

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from ...display.report import Block, Report, Table, Text
 from ...errors import DshError
 from ...market.catalog.directory import Marketplace
+from ...phrases import counted
 from ..context import CommandContext
 from ..parser.spec import Argument, command
-from ..wording import counted, inline_command
+from ..wording import inline_command
 
 
 @command(

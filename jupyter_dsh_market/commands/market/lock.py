@@ -4,9 +4,10 @@ from pathlib import Path
 
 from ...display.report import Block, Report, Text
 from ...market.store.lockfile import LOCK_NAME
+from ...phrases import counted
 from ..context import CommandContext
 from ..parser.spec import Argument, command
-from ..wording import counted, inline_command, outcome_table, untrusted_summary
+from ..wording import inline_command, outcome_table, untrusted_summary
 
 
 @command("lock")

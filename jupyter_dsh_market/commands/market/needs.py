@@ -11,10 +11,11 @@ from ...market.loadout.loadout import Loadout
 from ...market.needs import pip
 from ...market.needs.missing import label, missing_needs, required
 from ...market.results import PluginDetail
+from ...phrases import counted
 from ...remedies import CommandLine
 from ..context import CommandContext
 from ..parser.spec import Argument, command
-from ..wording import counted, inline_command, installed_names, one_line
+from ..wording import inline_command, installed_names, one_line
 
 MOST_SKILLS = 10
 """`install` and `info` list the needs of at most this many skills."""

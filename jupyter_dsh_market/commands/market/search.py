@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from ...display.report import Block, Code, Report, Table, Text
 from ...market.catalog.skills import SkillView
 from ...market.results import ComponentView, PluginDetail, PluginView
+from ...phrases import counted
 from ..context import CommandContext
 from ..parser.spec import Argument, command
 from ..wording import (
     NOUNS,
     component_counts,
-    counted,
     diagnostic_lines,
     inline_command,
     offered_names,

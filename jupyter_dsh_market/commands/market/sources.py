@@ -5,16 +5,10 @@ from collections.abc import Sequence
 from ...display.report import Block, Report, Table, Text
 from ...errors import DshError
 from ...market.results import SourceView
+from ...phrases import counted
 from ..context import CommandContext
 from ..parser.spec import Argument, command
-from ..wording import (
-    counted,
-    diagnostic_lines,
-    inline_command,
-    short_commit,
-    source_ids,
-    still_pinned,
-)
+from ..wording import diagnostic_lines, inline_command, short_commit, source_ids, still_pinned
 
 _ID = Argument("id", "The source.", complete=source_ids)
 _REF = Argument("--ref", "A branch, a tag or a full commit.", metavar="R")

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 from ...display.report import Block, Code, Report, Table, Text, Tone
 from ...market.results import Update
+from ...phrases import counted
 from ..context import CommandContext
 from ..parser.spec import Argument, command
-from ..wording import NOUNS, PLUGIN, PLUGINS, PROJECT, counted, inline_command, short_commit
+from ..wording import NOUNS, PLUGIN, PLUGINS, PROJECT, inline_command, short_commit
 
 CHANGES_SHOWN = 12
 """This limits the changed text components and files. Changes to what runs are all shown."""

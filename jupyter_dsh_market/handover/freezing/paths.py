@@ -25,11 +25,7 @@ class FrozenPaths:
         self._project = Path(os.path.relpath(loadout.project, folder)).as_posix()
         self._destination = destination
         self._roots = {each.namespace: each.root for each in loadout.origins if each.namespace}
-        self._skills = {
-            each.name: (each.origin.root / each.component.path).parent
-            for each in loadout.skills.values()
-            if each.component.kind == "skill"
-        }
+        self._skills = loadout.skill_folders(loadout.skills)
         self.copies: dict[Path, Path] = {}
         """Maps the place of each copy that the code needs to its original."""
 

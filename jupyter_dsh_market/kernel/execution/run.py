@@ -19,7 +19,7 @@ from ...agent.main_thread import GRACE
 from ...agent.tools.python_functions.user_code import is_interrupt
 from ...agent.types.tool import Result
 from ...system.hashing import hash_text
-from .capture import Capture, Destination
+from .capture import Capture
 from .interrupts import interruptible
 
 if TYPE_CHECKING:
@@ -27,20 +27,13 @@ if TYPE_CHECKING:
 
 
 def execute(
-    code: str, namespace: dict[str, Any], shell: InteractiveShell | None, output: Destination | None
-) -> Result | Coroutine[Any, Any, Result]:
-    """An error is a result. Code that awaits gives a coroutine."""
-    return execute_captured(code, namespace, shell, Capture(namespace, shell, output))
-
-
-def execute_captured(
     code: str,
     namespace: dict[str, Any],
     shell: InteractiveShell | None,
     capture: Capture,
     imports: ast.NodeTransformer | None = None,
 ) -> Result | Coroutine[Any, Any, Result]:
-    """Do what `execute` does, for a caller that needs the `capture` afterwards."""
+    """Run `code`. An error becomes a result, and code that awaits returns a coroutine."""
     try:
         parts = _compile(code, shell, imports)
     except (SyntaxError, ValueError) as error:

@@ -16,6 +16,7 @@ from ...agent.tools.cells import WITHHELD, Cell, Clip, render_cells, short_id
 from ...agent.types.content import Passage
 from ...agent.types.events import Notice
 from ...agent.types.messages import Input
+from ...phrases import counted
 from ...system.secrets import masking_many, redact
 from .cells import CellOutline, CellSource
 
@@ -57,10 +58,10 @@ class Excerpt:
         """Return the folded line that shows the user what was sent."""
         images = sum(len(each.images) for each in passages)
         counts = [
-            _count(len(self.whole), "cell"),
-            _count(images, "image"),
-            self.lines and f"the first line of {_count(len(self.lines), 'cell')}",
-            self.gone and f"a note on {_count(len(self.gone), 'removed cell')}",
+            self.whole and counted(len(self.whole), "cell"),
+            images and counted(images, "image"),
+            self.lines and f"the first line of {counted(len(self.lines), 'cell')}",
+            self.gone and f"a note on {counted(len(self.gone), 'removed cell')}",
         ]
         text = f"Sent from the notebook: {', '.join(map(str, filter(None, counts)))}"
         return Notice(text, details="\n".join(each.text for each in passages))
@@ -184,7 +185,3 @@ def _shortened(text: str, room: int) -> str:
     note = "\n[Cut here. Read with this cell_id gives all of it.]\n"
     content, half = text.encode(), max(room - len(note), 2) // 2
     return content[:half].decode(errors="ignore") + note + content[-half:].decode(errors="ignore")
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number > 1)}" if number else ""

@@ -8,6 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Literal
 
 from ...agent.types import events
+from ...agent.types.content import IMAGE_TYPES
 from ...agent.types.tool import Image
 from ...display.html import Drawing
 from ...display.steps import has_footer
@@ -23,8 +24,6 @@ if TYPE_CHECKING:
 
 LONG_TURN_SECONDS = 10
 """A turn that lasts this many seconds ends with a notification, as the user may have left."""
-SAFE_IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
-"""SVG is left out, because it can contain scripts."""
 
 
 @dataclass
@@ -154,7 +153,7 @@ class TurnView:
         return tree, self.area.add(partial(drawings.steps, tree))
 
     def _show_image(self, image: Image) -> None:
-        if image.media_type in SAFE_IMAGE_TYPES:
+        if image.media_type in IMAGE_TYPES:
             data = {image.media_type: b64encode(image.data).decode(), "text/plain": "[image]"}
             self.area.add_bundle(lambda: data, final=True)
 

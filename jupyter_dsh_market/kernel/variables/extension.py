@@ -27,7 +27,7 @@ from ..execution.capture import Capture
 from ..execution.failures import describe_error
 from ..execution.interrupts import interruptible
 from ..execution.last_error import track_errors
-from ..execution.run import execute_captured, packages_used
+from ..execution.run import execute, packages_used
 from ..execution.side_capture import SideCapture
 from ..execution.skill_imports import SkillImports
 from ..frontend import CellFrontend
@@ -181,7 +181,7 @@ class Namespace(Extension, CodeHost):
             capture = Capture(self.values, self._shell, _output_area(call.ctx))
             capture.hint_for = lambda error: hint_for(error, code, self.variables())
             imports = SkillImports(folders) if (folders := call.ctx.skill_folders()) else None
-            return execute_captured(code, self.values, self._shell, capture, imports)
+            return execute(code, self.values, self._shell, capture, imports)
 
         result: Result = await call.ctx.run_on_main_thread(run)
         if call.ctx.is_recorded:

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from ...agent.tools.python_functions.libraries import library
-from ...errors import listed
+from ...phrases import listed
 from ...system.secrets import redact
 from .columns import Column, headings, read_column
 from .frames import as_frame, is_table, shape

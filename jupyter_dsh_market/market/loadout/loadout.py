@@ -1,6 +1,6 @@
 """The loadout: every component that is active in a folder, as plain data."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar
@@ -68,3 +68,11 @@ class Loadout:
     """Components that lost their name to a nearer one."""
     diagnostics: tuple[Diagnostic, ...] = ()
     """The problems that kept something from loading. The next turn shows them to the user."""
+
+    def skill_folders(self, names: Iterable[str]) -> dict[str, Path]:
+        """Return the folder of each of these skills. A command is a single file, and has none."""
+        return {
+            each.name: (each.origin.root / each.component.path).parent
+            for each in map(self.skills.get, names)
+            if each and each.component.kind == "skill"
+        }

@@ -14,9 +14,9 @@ from ....errors import DshError
 from ....system.hashing import hash_bytes
 from ....system.secrets import redact_configured
 from ...permissions.targets import outputs_folder
+from ...types.content import IMAGE_TYPES
 from ...types.tool import Image, Result
 
-SHOWN_IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 MAX_IMAGE_BYTES = 5 * 2**20
 """Providers refuse a larger image, which would then make every later request fail too."""
 MAX_DATA_CHARACTERS = 200_000
@@ -34,7 +34,7 @@ class Binary(bytes):
         return f"<{self.media_type}, {len(self):,} bytes>"
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
-        is_image = self.media_type in SHOWN_IMAGES
+        is_image = self.media_type in IMAGE_TYPES
         return {self.media_type: base64.b64encode(self).decode()} if is_image else {}
 
 
@@ -89,7 +89,7 @@ def for_model(
     for part in map(_part, blocks):
         if not isinstance(part, Binary):
             lines.append(part if isinstance(part, str) else f"[resource {json.dumps(part)}]")
-        elif attach_images and part.media_type in SHOWN_IMAGES and len(part) <= MAX_IMAGE_BYTES:
+        elif attach_images and part.media_type in IMAGE_TYPES and len(part) <= MAX_IMAGE_BYTES:
             images.append(Image(part.media_type, bytes(part)))
         else:
             lines.append(f"[{part.media_type}, {len(part):,} bytes, {_save(part)}]")

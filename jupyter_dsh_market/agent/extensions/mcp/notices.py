@@ -22,7 +22,7 @@ class Notices:
     def tell(self, ctx: ExtensionContext, pool: Pool) -> None:
         for fault in pool.settings_faults:
             if self._is_new(fault):
-                ctx.notice(f"{fault.path}: {fault.message} {fault.remedy}".strip(), "warning")
+                ctx.notice(str(fault), "warning")
         for entry in pool.entries.values():
             for tool, reason in entry.listing.invalid_tools.items():
                 if self._is_new((entry.name, tool, reason)):

@@ -87,7 +87,7 @@ def _faults(folder: Path) -> Iterator[str]:
     from ....formats.authoring.lint import lint
     from ....formats.evals.suite import read_suite
 
-    yield from (f"{each.path}: {each.message} {each.remedy}" for each in lint(folder)[1])
+    yield from map(str, lint(folder)[1])
     for script in sorted(folder.glob("scripts/*.py")):
         try:
             ast.parse(read_file(script))

@@ -16,8 +16,9 @@ from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
-from ....errors import DshError, listed
+from ....errors import DshError
 from ....market.fetch.git import is_as_in_git
+from ....phrases import listed
 from ....remedies import CommandLine
 from ....system.files import writing
 from ...permissions.targets import real, shown, target

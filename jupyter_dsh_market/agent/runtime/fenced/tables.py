@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from ....errors import listed
+from ....phrases import listed
 from ....system.secrets import redact
 from ...types.outlines import FEW_VALUES, ColumnOutline, Outline
 

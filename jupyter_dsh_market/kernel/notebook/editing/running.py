@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 from ....agent.types.tool import Call, Result
 from ....errors import DshError
 from ...execution.capture import Capture
-from ...execution.run import execute_captured
+from ...execution.run import execute
 from ..channel import NotebookPage
 from .cells import LiveCell, live_cells
 
@@ -96,7 +96,7 @@ async def run_cell(
     streaming = asyncio.create_task(outputs.send_as_they_come())
     limit: float | None = LAST_UPDATE_SECONDS
     try:
-        run = partial(execute_captured, call.arguments["code"], shell.user_ns, shell, capture)
+        run = partial(execute, call.arguments["code"], shell.user_ns, shell, capture)
         result: Result = await call.ctx.run_on_main_thread(run)
         limit = None
         return result

@@ -57,13 +57,13 @@ class Notebook:
     document: NotebookNode
 
     def code_cells(self) -> Iterator[tuple[int, str]]:
-        """Yields the index and the source of each code cell."""
+        """Yield the index and the source of each code cell."""
         for index, cell in enumerate(self.document.cells):
             if cell.cell_type == "code":
                 yield index, cell.source
 
     def commands(self) -> list[tuple[int, list[str]]]:
-        """Returns the words of every `%dsh` line, each with the index of its cell."""
+        """Return the words of every `%dsh` line, each with the index of its cell."""
         return [(at, words) for at, source in self.code_cells() for words in _commands(source)]
 
     @cached_property
@@ -76,7 +76,7 @@ class Notebook:
         return Recording(project, session, self.packed.lines(session) if self.packed else ())
 
     def conversations(self) -> list[PromptRun]:
-        """Returns the conversations that Run All would hold, even those with no prompt cell."""
+        """Return the conversations that Run All would hold, even those with no prompt cell."""
         runs = [PromptRun()]
         for index, source in self.code_cells():
             if text := prompt_of(source):
@@ -103,7 +103,7 @@ class _Cell(msgspec.Struct):
 
 
 def read_notebook(path: Path) -> Notebook:
-    """Raises DshError if the file is missing or is not a notebook."""
+    """Raise DshError if the file is missing or is not a notebook."""
     try:
         text = read_file(path, LARGEST).decode("utf-8-sig")
         document = nbformat.reads(text, as_version=4)

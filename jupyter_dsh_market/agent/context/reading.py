@@ -31,7 +31,7 @@ def with_encoding_note(ctx: ExtensionContext, path: Path, name: str, text: str) 
 
 
 def check_reach(ctx: ExtensionContext, path: Path) -> None:
-    """Raises `DshError` unless a project's import or link may lead to `path`.
+    """Raise `DshError` unless a project's import or link may lead to `path`.
 
     Neither trust nor a permission rule can let it lead outside the project.
     """
@@ -47,5 +47,5 @@ def check_reach(ctx: ExtensionContext, path: Path) -> None:
 
 
 def warn(ctx: ExtensionContext, name: str, error: DshError) -> None:
-    """Tells the user, once, why the file `name` was not sent."""
+    """Tell the user, once, why the file `name` was not sent."""
     ctx.notice_once(f"{name} was not sent to the model. {error.cause} {error.remedy}".strip())

@@ -27,7 +27,7 @@ class Trigger:
 
 
 def read_triggers(path: Path, skill: str = "") -> list[Trigger]:
-    """Reads `path`. A prompt that names no skill tests `skill`, or the one that has the file."""
+    """Read `path`. A prompt that names no skill tests `skill`, or the one that has the file."""
     holder = next((each.name for each in path.parents if (each / "SKILL.md").is_file()), "")
     try:
         triggers = [found for item in listed(_parse(path)) for found in _triggers(item)]

@@ -136,7 +136,7 @@ class OpenNotebook(Extension):
         return None
 
     def completions(self, ctx: ExtensionContext) -> Sequence[str]:
-        """Returns only the start of a mention. `cell_completions` has the ids that may follow."""
+        """Return only the start of a mention. `cell_completions` has the ids that may follow."""
         return [f"@{MENTION}"] if open_page() else []
 
     async def _look_at_notebook(self, ctx: ExtensionContext) -> _Look:
@@ -206,7 +206,7 @@ class OpenNotebook(Extension):
 
 
 def cell_completions(shell: InteractiveShell, prompt_cell: str) -> dict[str, str]:
-    """Maps `@cell:ID`, for each cell that `prompt_cell` could attach, to that cell's start."""
+    """Map `@cell:ID`, for each cell that `prompt_cell` could attach, to that cell's start."""
     try:
         cells = wait_for(asyncio.wait_for(_source(shell).outline(), COMPLETION_SECONDS))
     except (DshError, TimeoutError):

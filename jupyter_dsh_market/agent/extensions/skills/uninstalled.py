@@ -31,7 +31,7 @@ class Suggestion(Notice):
 
 
 async def offers_for(ctx: ExtensionContext, text: str, *, directory: bool = False) -> list[Passage]:
-    """Returns a passage on what could be installed for `text`, if anything fits.
+    """Return a passage on what could be installed for `text`, if anything fits.
 
     With `directory`, it falls back on marketplaces that the user has not added.
     """
@@ -55,7 +55,7 @@ async def offers_for(ctx: ExtensionContext, text: str, *, directory: bool = Fals
 
 
 async def suggest(ctx: ExtensionContext, name: str) -> Result | None:
-    """Shows the user how to install the skill `name`. Returns None if no source offers it."""
+    """Show the user how to install the skill `name`. Returns None if no source offers it."""
     for skill in await _search(ctx, name.rpartition(":")[2], MOST_NAMESAKES):
         spellings = (skill.id, skill.name, f"{skill.plugin.rpartition('@')[0]}:{skill.name}")
         if name in spellings and not skill.installed:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextvars import copy_context
 from dataclasses import dataclass
 from functools import partial
@@ -190,6 +190,9 @@ class OutputLog:
         self._shell: Any = shell
         self._printed: deque[str] = deque(maxlen=MOST_WRITES)
         self._result: dict[str, Any] = {}
+        self._counts = (shell.execution_count - 1, shell.execution_count)
+        self._earlier: dict[int, int] = {}
+        """The length that each logged output had when the running cell began, by its id."""
         self._is_ours = hasattr(shell, "kernel") and not hasattr(shell.history_manager, "outputs")
         if self._is_ours:
             for stream in (sys.stdout, sys.stderr):
@@ -200,17 +203,31 @@ class OutputLog:
     def begin_cell(self) -> None:
         self._printed.clear()
         self._result = {}
+        # Where cells are not counted, as under nbval, they all log under the same two numbers.
+        self._counts = (self._shell.execution_count - 1, self._shell.execution_count)
+        logged = self._logged(self._counts)
+        self._earlier = {id(each): len(each.bundle.get("stream", ())) for each in logged}
 
-    def outputs(self, execution_count: int | None) -> list[dict[str, Any]]:
-        """Return the outputs of a cell that has ended, in the notebook file's format."""
+    def latest(self) -> list[dict[str, Any]]:
+        """Return the outputs of the cell that has just ended, in the notebook file's format."""
         if self._is_ours:
             outputs: list[dict[str, Any]] = [{"text": list(self._printed)}, {"data": self._result}]
             return [each for each in outputs if any(each.values())]
-        logged = getattr(self._shell.history_manager, "outputs", {}).get(execution_count, ())
-        return [
-            {"text": each.bundle["stream"]} if "stream" in each.bundle else {"data": each.bundle}
-            for each in logged
-        ]
+        return self.outputs(*self._counts)
+
+    def outputs(self, *counts: int) -> list[dict[str, Any]]:
+        """Return what IPython has logged under these numbers since `begin_cell`."""
+        found: list[dict[str, Any]] = []
+        for each in self._logged(counts):
+            if text := each.bundle.get("stream", [])[self._earlier.get(id(each), 0) :]:
+                found.append({"text": text})
+            elif "stream" not in each.bundle and id(each) not in self._earlier:
+                found.append({"data": each.bundle})
+        return found
+
+    def _logged(self, counts: Iterable[int]) -> list[Any]:
+        log = getattr(self._shell.history_manager, "outputs", {})
+        return [each for count in counts for each in log.get(count, ())]
 
     def _write(self, write: Callable[[str], int], text: str) -> int:
         written = write(text)

@@ -255,6 +255,14 @@ def test_whatever_the_model_saw_a_turn_is_stale_exactly_when_that_changes(kernel
         assert "has changed" in errors[2], name
 
 
+def test_the_cell_above_is_the_same_where_cells_are_not_counted(kernel, model):
+    model.script("Two.")
+    for by, flag in [("notebook", ""), ("nbval", "--replay")]:
+        for code in (f"%dsh session work {flag}", "print(0); 0", "print(1); 2", "%%dsh\nWhat?"):
+            shown = kernel.do(code, by=by).text
+    assert "replayed" in shown
+
+
 def test_a_changed_output_further_up_is_named(kernel, model, ask):
     model.script("Good.")
     shown = []

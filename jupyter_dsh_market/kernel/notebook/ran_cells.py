@@ -106,13 +106,11 @@ class RanCells:
         self._running = None
         if not (result and result.info):
             return
-        logged = self._log.outputs(result.execution_count)
+        logged = self._log.latest()
         outputs = logged + list(self._displays)
         shown = ["".join(each["text"]) for each in logged if "text" in each]
         shown += self._shown.values()
-        if result.result is not None:
-            last = [each["data"] for each in logged if "data" in each][-1:]
-            shown += (_comparable(data, result.result) for data in last)
+        shown += (_comparable(each["data"], result.result) for each in logged if "data" in each)
         self._displays.clear()
         if error := result.error_before_exec or result.error_in_exec:
             outputs.append({"text": format_exception_only(error)})

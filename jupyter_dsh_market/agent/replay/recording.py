@@ -68,7 +68,7 @@ class Recording:
         newest was undone there are none, since the user wants another try.
         """
         with self._lock:
-            takes = self._following.get(_hash(*above), {}).get(prompt.strip(), [])[::-1]
+            takes = self._following.get(_hash(*above), {}).get(_key(prompt), [])[::-1]
         if takes and takes[0].id in self.undone:
             return []
         usable = (t for t in takes if t.status != "interrupted" and t.id not in self.undone)
@@ -85,14 +85,14 @@ class Recording:
     def was_tried(self, above: Sequence[str], prompt: str) -> bool:
         """Whether a prompt has any take here, even one that was undone or interrupted."""
         with self._lock:
-            return prompt.strip() in self._following.get(_hash(*above), {})
+            return _key(prompt) in self._following.get(_hash(*above), {})
 
     def why_missing(self, above: Sequence[str], prompt: str, repeat: int = 0) -> str:
         """Say why a prompt has no take here. Returns "" if the turn is simply new."""
         with self._lock:
             here = self._following.get(_hash(*above), {})
             latest = next(reversed(here), None)
-        if takes := here.get(prompt.strip()):
+        if takes := here.get(_key(prompt)):
             how = "undone" if takes[-1].id in self.undone else "interrupted"
             return f"It was {how} when it was recorded."
         if self.damage:
@@ -111,7 +111,7 @@ class Recording:
     def history(self, prompt: str) -> list[Take]:
         """Return every take and receipt of a prompt, wherever it was asked, newest first."""
         with self._lock:
-            return self._history.get(prompt.strip(), [])[::-1]
+            return self._history.get(_key(prompt), [])[::-1]
 
     def above(self, take: Take) -> tuple[str, ...]:
         return self._orders.get(take.after, ())
@@ -197,7 +197,7 @@ class Recording:
             case Order():
                 self._set_head(record.conversation)
             case Take():
-                self._history.setdefault(record.prompt.strip(), []).append(record)
+                self._history.setdefault(_key(record.prompt), []).append(record)
                 if record.receipt_number is None:
                     self._index(record)
 
@@ -206,7 +206,7 @@ class Recording:
             self._changing_files.append(take)
         self.takes[take.id] = take
         self.undone.discard(take.id)
-        self._following.setdefault(take.after, {}).setdefault(take.prompt.strip(), []).append(take)
+        self._following.setdefault(take.after, {}).setdefault(_key(take.prompt), []).append(take)
         self._prompts[take.after, take.cell] = take.prompt
         if take.after != _hash(*ROWS):
             self._set_head((*self.above(take), take.id))
@@ -217,6 +217,11 @@ class Recording:
             if (key := _hash(*ids[:end])) in self._orders:
                 break
             self._orders[key] = ids[:end]
+
+
+def _key(prompt: str) -> str:
+    """A notebook that was saved on Windows may end a cell's lines otherwise than its page did."""
+    return prompt.strip().replace("\r\n", "\n")
 
 
 def _hash(*texts: str) -> str:

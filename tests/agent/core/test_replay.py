@@ -128,6 +128,14 @@ def test_a_recording_saved_by_windows_replays(recorded, restart):
     assert restart("replay", "once").ask("How many customers left last year?").replayed
 
 
+@pytest.mark.parametrize(("then", "now"), [("\n", "\r\n"), ("\r\n", "\n")])
+def test_the_line_ends_of_a_prompt_are_no_difference(model, restart, then, now):
+    model.script("Twelve.")
+    restart().ask(f"How many left?{then}Be brief.")
+
+    assert restart("replay").ask(f"How many left?{now}Be brief.").text == "Twelve."
+
+
 def test_a_remote_call_is_not_made_twice_even_after_a_failed_turn(model, restart):
     filed = []
 

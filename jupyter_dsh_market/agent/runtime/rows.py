@@ -45,7 +45,7 @@ class _RowRun(AgentRun):
 
 
 class _RowRunner(TurnRunner):
-    """A row is data, so `/name` and `@name` mean nothing in it, and it is sent no context."""
+    """Runs one row's turn. It is sent no context, and `/name` and `@name` mean nothing in it."""
 
     context_class = _RowRun
 

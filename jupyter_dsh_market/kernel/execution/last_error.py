@@ -7,9 +7,10 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from ...errors import DshError
+from ..cell_events import follow_cells
 
 if TYPE_CHECKING:
-    from IPython.core.interactiveshell import ExecutionInfo, ExecutionResult, InteractiveShell
+    from IPython.core.interactiveshell import ExecutionResult, InteractiveShell
 
 _FOR_THE_AGENT = re.compile(r"%dsh\b|%load_ext jupyter_dsh_market|#|$")
 _RESET = re.compile(r"%dsh\s+reset\b")
@@ -20,23 +21,14 @@ class LastError:
         self.error: Exception | None = None
         self.source = ""
         """The source of the cell that raised `error`."""
-        self._running: ExecutionInfo | None = None
-        self._after_cell(shell.last_execution_result)
-        shell.events.register("pre_run_cell", self._before_cell)
-        shell.events.register("post_run_cell", self._after_cell)
+        if (last := shell.last_execution_result) and last.info:
+            self._after_cell(last.info.raw_cell or "", last)
+        follow_cells(shell, after=self._after_cell)
 
-    def _before_cell(self, info: ExecutionInfo) -> None:
-        self._running = self._running or info
-
-    def _after_cell(self, result: ExecutionResult | None) -> None:
+    def _after_cell(self, source: str, result: ExecutionResult) -> None:
         """Note the cell's error. One that only talks to the agent keeps the earlier error."""
-        if result and self._running not in (None, result.info):  # it ran inside another cell
-            return
-        self._running = None
-        if not (result and result.info):
-            return
         error = result.error_before_exec or result.error_in_exec
-        source = (result.info.raw_cell or "").strip()
+        source = source.strip()
         lines = [line.strip() for line in source.splitlines()]
         if source.startswith("%%dsh") or isinstance(error, DshError):
             return

@@ -43,7 +43,7 @@ COMPLETION_SECONDS = 2
 
 
 @dataclass(frozen=True)
-class _Look:
+class _Snapshot:
     """The notebook's outline at the start of one turn."""
 
     turn: object
@@ -58,7 +58,7 @@ class OpenNotebook(Extension):
         self._shell, self._conversation = shell, conversation
         self._ran = track_cells(shell)
         self._read = replace(READ, run=self._run_read)
-        self._look: _Look | None = None
+        self._snapshot: _Snapshot | None = None
         self._learned = 0
         """The serial of the last cell whose source was searched for keys."""
         self._asked: dict[str, str] = {}
@@ -75,15 +75,15 @@ class OpenNotebook(Extension):
             if cell.serial > self._learned:
                 learn_secrets(cell.source)
                 self._learned = cell.serial
-        look = await self._look_at_notebook(ctx)
-        if private := {each.id for each in look.cells if each.is_private}:
+        snapshot = await self._take_snapshot(ctx)
+        if private := {each.id for each in snapshot.cells if each.is_private}:
             conversation.rewrite(partial(without_cells, ids=private))
         if request.aside:
             return
         self._asked[request.cell_id] = prompt
         self._ran.note_turn()
-        if isinstance(look.source, CellsOnScreen):
-            prompts = {each.id: each.prompt for each in look.cells}
+        if isinstance(snapshot.source, CellsOnScreen):
+            prompts = {each.id: each.prompt for each in snapshot.cells}
             # The running cell may have been edited or deleted while it waited in the queue.
             prompts |= {request.cell_id: prompt} if request.cell_id else {}
             conversation.follow(CellOrder(prompts, request.cell_id))
@@ -99,13 +99,17 @@ class OpenNotebook(Extension):
         denied = path and ctx.file_rules().on_path("Read", path).behavior == "deny"
         if ctx.agent_id or not budget or denied:
             return ()
-        look, request = await self._look_at_notebook(ctx), current_request(self._shell)
-        ids = [each.id for each in look.cells]
-        above = look.cells[: ids.index(request.cell_id)] if request.cell_id in ids else look.cells
+        snapshot, request = await self._take_snapshot(ctx), current_request(self._shell)
+        ids = [each.id for each in snapshot.cells]
+        above = (
+            snapshot.cells[: ids.index(request.cell_id)]
+            if request.cell_id in ids
+            else snapshot.cells
+        )
         above = [each for each in above if each.is_private or each.start]
         shown_cells = [each for each in above if request.aside or not self._is_turn(each)]
         excerpt = await choose_excerpt(
-            look.source,
+            snapshot.source,
             [each for each in shown_cells if not each.is_private],
             above[-1].id if above else "",
             ctx.passages(),
@@ -119,9 +123,9 @@ class OpenNotebook(Extension):
             note_cells_above(ctx, [ran.get(each.id) for each in code if not each.is_private])
             note_cells_before_loading(ctx, ran.values())
         heading = "Cells that the user has run, oldest first."
-        if path and isinstance(look.source, CellsOnScreen):
+        if path and isinstance(snapshot.source, CellsOnScreen):
             heading = f"Cells above this prompt in the open notebook, {shown(path, ctx.cwd)}."
-        elif isinstance(look.source, CellsInColab):
+        elif isinstance(snapshot.source, CellsInColab):
             heading = "Cells above this prompt in the open notebook."
         if passages := excerpt.passages(heading):
             ctx.notice_when_sent(excerpt.notice(passages))
@@ -139,8 +143,8 @@ class OpenNotebook(Extension):
         """Return only the start of a mention. `cell_completions` has the ids that may follow."""
         return [f"@{MENTION}"] if open_page() else []
 
-    async def _look_at_notebook(self, ctx: ExtensionContext) -> _Look:
-        if self._look is None or self._look.turn is not ctx.turn:
+    async def _take_snapshot(self, ctx: ExtensionContext) -> _Snapshot:
+        if self._snapshot is None or self._snapshot.turn is not ctx.turn:
             source = await self._cells_in_colab() or _source(self._shell)
             try:
                 cells = await source.outline()
@@ -148,11 +152,11 @@ class OpenNotebook(Extension):
                 ctx.notice(f"{error.cause} The agent sees only the cells that ran.")
                 source = CellsThatRan(self._ran)
                 cells = await source.outline()
-            self._look = _Look(ctx.turn, source, cells)
-        return self._look
+            self._snapshot = _Snapshot(ctx.turn, source, cells)
+        return self._snapshot
 
     async def _cells_in_colab(self) -> CellsInColab | None:
-        """Without the running cell among them, we could not tell which cells are above it."""
+        """Return Colab's cells, unless the running one, which tells what is above, is missing."""
         if not in_colab():
             return None
         found = CellsInColab(await in_thread(colab_cells))
@@ -171,19 +175,19 @@ class OpenNotebook(Extension):
         return page.path if page else saved_notebook(self._shell.user_ns)
 
     async def _attach_cell(self, ctx: ExtensionContext, wanted: str) -> Passage | None:
-        look = await self._look_at_notebook(ctx)
-        ids, ran = [each.id for each in look.cells], self._ran.finished()
+        snapshot = await self._take_snapshot(ctx)
+        ids, ran = [each.id for each in snapshot.cells], self._ran.finished()
         attached = AttachedCell(ctx, wanted)
         try:
             id = ids[find_cell(ids, wanted)]
         except NotFoundError:
-            if not isinstance(look.source, CellsThatRan):
+            if not isinstance(snapshot.source, CellsThatRan):
                 return None
             if not (id := attached.find(ran) or ""):
                 return attached.unchecked()
-        if is_private := look.cells[ids.index(id)].is_private:
+        if is_private := snapshot.cells[ids.index(id)].is_private:
             ctx.notice(f"@{MENTION}{wanted} is marked private, so it was not attached.", "warning")
-        cells = await look.source.fetch([id], ON_ITS_OWN, [id])
+        cells = await snapshot.source.fetch([id], ON_ITS_OWN, [id])
         cells = [{**cell, "id": short_id(wanted)} for cell in cells]
         text, images = render_cells(cells, ON_ITS_OWN)
         passage = Passage(NOTEBOOK, text, images=tuple(image for _, image in images[:MOST_IMAGES]))

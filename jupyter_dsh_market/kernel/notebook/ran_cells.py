@@ -13,12 +13,13 @@ from itertools import count
 from traceback import format_exception_only
 from typing import TYPE_CHECKING, Any
 
+from ..cell_events import follow_cells
 from ..compat import OutputLog
 from ..request import current_request, in_kernel
 from .channel import open_page
 
 if TYPE_CHECKING:
-    from IPython.core.interactiveshell import ExecutionInfo, ExecutionResult, InteractiveShell
+    from IPython.core.interactiveshell import ExecutionResult, InteractiveShell
 
 MOST_CELLS = 1000
 CELLS_WITH_OUTPUTS = 20
@@ -26,6 +27,7 @@ CELLS_WITH_OUTPUTS = 20
 MOST_DISPLAYS = 8
 MOST_COMPARED = 200
 SHOWN = 10_000
+"""Replay compares this many characters at each end of what a cell showed."""
 
 _COMMAND = re.compile(r"\s*(?:%dsh\b|%(?:re)?load_ext jupyter_dsh_market\b|$)")
 """A line that is blank or only sets up the agent."""
@@ -55,7 +57,6 @@ class RanCells:
         self._log = OutputLog(shell)
         self._serials = count(1)
         self._cells: dict[str, RanCell] = {}
-        self._running: ExecutionInfo | None = None
         self._has_turn = False
         self._shown: dict[object, str] = {}
         """What each display of the running cell shows in the end."""
@@ -64,8 +65,7 @@ class RanCells:
         history = shell.history_manager.input_hist_raw if shell.history_manager else []
         for number, source in list(enumerate(history))[-MOST_CELLS:-1]:
             self._add("", source, self._log.outputs(number))
-        shell.events.register("pre_run_cell", self._before_cell)
-        shell.events.register("post_run_cell", self._after_cell)
+        follow_cells(shell, before=self._before_cell, after=self._after_cell)
         if in_kernel(shell):
             shell.display_pub.register_hook(self._note_display)  # type: ignore[attr-defined]
 
@@ -80,10 +80,8 @@ class RanCells:
         self._cells.clear()
         self.deleted.clear()
 
-    def _before_cell(self, info: ExecutionInfo) -> None:
-        if self._running:  # This cell runs inside another.
-            return
-        self._running, request = info, current_request(self._shell)
+    def _before_cell(self) -> None:
+        request = current_request(self._shell)
         self._log.begin_cell()
         self._displays.clear()
         self._shown.clear()
@@ -100,12 +98,7 @@ class RanCells:
                 self._shown[key] = _comparable(data)
         return message
 
-    def _after_cell(self, result: ExecutionResult | None) -> None:
-        if result and self._running not in (None, result.info):
-            return
-        self._running = None
-        if not (result and result.info):
-            return
+    def _after_cell(self, source: str, result: ExecutionResult) -> None:
         logged = self._log.latest()
         outputs = logged + list(self._displays)
         shown = ["".join(each["text"]) for each in logged if "text" in each]
@@ -116,7 +109,7 @@ class RanCells:
             outputs.append({"text": format_exception_only(error)})
             shown += format_exception_only(error)
         kept = [] if open_page() else outputs  # A page has them.
-        source, text = result.info.raw_cell or "", "\n".join(filter(None, shown))
+        text = "\n".join(filter(None, shown))
         if self._has_turn:  # What a turn shows differs from one run to the next.
             text = ""
         text = text if len(text) < 2 * SHOWN else text[:SHOWN] + text[-SHOWN:]
@@ -137,7 +130,7 @@ class RanCells:
 
 
 def _comparable(data: dict[str, Any], value: object = None) -> str:
-    """Returns a text for what an output shows. The reports of our own commands do not count."""
+    """Return a text for what an output shows. The reports of our own commands do not count."""
     from ...agent.tools.cells import display_text  # These are slow to import.
     from ...agent.tools.figures import summarise_figure
     from ..execution.figure_hashes import hash_image
@@ -151,5 +144,5 @@ def _comparable(data: dict[str, Any], value: object = None) -> str:
 
 @cache
 def track_cells(shell: InteractiveShell) -> RanCells:
-    """Returns the one tracker of this shell. The first call starts it."""
+    """Return the one tracker of this shell. The first call starts it."""
     return RanCells(shell)

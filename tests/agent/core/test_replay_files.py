@@ -169,6 +169,29 @@ def test_a_turn_that_moved_or_removed_a_file_replays(run_all, project, monkeypat
     assert texts() == ended
 
 
+def test_a_shared_file_that_a_call_reads_keeps_what_its_owner_wrote(model, restart, home):
+    async def read(call):
+        (home / "feed.csv").write_text("new") if is_replay else None
+        return Result("Read.")
+
+    (home / "feed.csv").write_text("old")
+    model.script(call("Load", file="~/feed.csv"), "Done.")
+    for is_replay in (False, True):
+        turn = restart(allow=["Load"], Load=("local", read)).ask("Load")
+        assert turn.replayed == is_replay
+    assert (home / "feed.csv").read_text() == "new"
+
+
+def test_an_edit_of_nothing_but_a_password_is_kept(run_all):
+    Path("word").write_text("Xk29fjq81Lm")
+    run_all([bash("printf '%s=' password | cat - word > db.ini")])
+    assert run_all().notices == []
+    Path("db.ini").write_text(mine := "password=Zq77abc91Pw")
+
+    assert "db.ini is kept as" in run_all().notices[0]
+    assert [each.read_text() for each in store_root().glob("kept/*")] == [mine]
+
+
 def test_a_value_that_is_also_the_name_of_a_later_folder_is_still_compared(run_all, model):
     Path("best").write_text("2023")
     run_all([bash("cat best"), bash("mkdir -p 2023 2024 && touch 2023/a 2024/a")])

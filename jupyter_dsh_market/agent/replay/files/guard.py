@@ -30,7 +30,7 @@ from ...types.tool import Call, Result
 from ..records import Take
 from . import copies
 from .history import FileHistory
-from .snapshots import IN_USE, NO_FILE, UNKNOWN, Snapshot, View, in_use, is_ours
+from .snapshots import IN_USE, NO_FILE, SMALL, UNKNOWN, Snapshot, View, in_use, is_ours
 
 MOST_OPEN = 100
 
@@ -187,10 +187,7 @@ class FileGuard:
                 copies.keep(path, content)
 
     async def _written_by_others(self) -> list[Path]:
-        """We cannot see who wrote a file, so we ask.
-
-        With nobody to ask, new content stays, unless the call names the file or git has it.
-        """
+        """We cannot see who wrote a file, so we ask."""
         names, tool = listed(map(self._name, self._harmed)), self._call.tool.name
         message = (
             f"{names} changed during a replayed {tool} call that did not change it when it was "
@@ -199,8 +196,14 @@ class FileGuard:
         schema = {"type": "object", "properties": {"put_back": _QUESTION}}
         if answers := await self._call.ctx.ask(Form("A file has changed", message, schema)):
             return [] if answers.get("put_back", True) else list(self._harmed)
-        unnamed = (path for path in self._harmed if path.is_file() and not self._named.has(path))
-        return [path for path in unnamed if not is_as_in_git(path)]
+        return [path for path in self._harmed if not self._is_surely_its_doing(path)]
+
+    def _is_surely_its_doing(self, path: Path) -> bool:
+        """Decide with nobody to ask. A database or shared file that it names may be its input."""
+        content, project = self._harmed[path][0], real(self._call.ctx.loadout.project)
+        content.seek(0)
+        is_own_text = path.is_relative_to(project) and b"\0" not in content.read(8192)
+        return not path.is_file() or (is_own_text and self._named.has(path)) or is_as_in_git(path)
 
     def _follow_up(self, result: Result | None) -> None:
         """Put back what the call harmed or made twice. `result` is None if it did not finish."""
@@ -225,6 +228,8 @@ class FileGuard:
                     "The call's output may count that work twice."
                 )
                 self._say(text, to_model=bool(result and then and result.text != then.result.text))
+            elif made and self._copies.get(path) == (copy := copies.cached(path, made.after)):
+                self._keep_if_different(path, copy)
             elif made and not {made.after, expected.after} & {NO_FILE, UNKNOWN}:
                 self._history.approvals.note_remade(expected.after, made.after)
         if self._changes:
@@ -234,6 +239,13 @@ class FileGuard:
         """Return whether the call began with its own work in the file, and made something new."""
         is_new = made.after not in (made.before, expected.after)
         return is_new and path not in self._rewound and expected.before != expected.after
+
+    def _keep_if_different(self, path: Path, copy: Path) -> None:
+        """Equal versions may differ in a password or a notebook's outputs, which are work too."""
+        with suppress(OSError), copy.open("rb") as file:
+            is_small = copy.stat().st_size <= SMALL
+            if is_small and file.read().splitlines() != path.read_bytes().splitlines():
+                self._keep(path, file)
 
     def _keep(self, path: Path, content: BinaryIO, what: str = "What replay replaced in") -> Path:
         copy = copies.keep(path, content)

@@ -100,3 +100,14 @@ def test_importing_the_decorator_loads_no_heavy_library():
     script = "from jupyter_dsh_market import tool; import sys; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"pydantic", "pydantic_ai", "asyncio", "jsonschema", "traitlets"} & set(loaded)
+
+
+def test_no_built_in_tool_can_hide_a_function_of_its_name(agent):
+    async def offered(ctx):
+        return list(await ctx.tools())
+
+    names = agent.session.perform(offered)
+    assert {"Bash", "PostNote", "SaveSkill"} <= set(names)
+    for name in names:
+        with pytest.raises(DshError, match="cannot be named"):
+            tool(lambda: "Mine.", name=name)

@@ -21,8 +21,9 @@ RESERVED = {
     "Agent", "AskUserQuestion", "Bash", "Edit", "Glob", "Grep", "Inspect", "LSP", "NotebookEdit",
     "Python", "Read", "Skill", "Task", "TodoWrite", "ToolSearch", "WebFetch", "Write",
     "TaskCreate", "TaskGet", "TaskList", "TaskOutput", "TaskStop", "TaskUpdate", "WebSearch",
+    "ListMcpResourcesTool", "Memory", "PostNote", "ReadMcpResourceTool", "RunCell", "SaveSkill",
 }  # fmt: skip
-"""The names of built-in tools, which permission rules and hooks treat specially."""
+"""The names of built-in tools, which would hide a function, and which rules treat specially."""
 
 
 def function_tool(

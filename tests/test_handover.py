@@ -118,12 +118,15 @@ def test_check_names_the_files_that_a_clone_lacks_but_not_those_that_are_made(mo
 def test_bad_files_are_refused_and_no_notebook_is_overwritten(model):
     assert problems(SETUP, *record(model, "One?")) == []
     write_tree(Path(), {"list.ipynb": "[]", "cut.ipynb": '{"cells": ['})
+    untyped = Path("stock.ipynb").read_text().replace('"cell_type"', '"type"', 1)
+    write_tree(Path(), {"untyped.ipynb": untyped})
     shutil.copy("stock.ipynb", "other.ipynb")
     for words, cause in [
         (["check"], "No notebook is named"),
         (["check", "gone.ipynb"], "could not be read"),
         (["check", "list.ipynb"], "is not a notebook"),
         (["check", "cut.ipynb"], "is not a notebook"),
+        (["check", "untyped.ipynb"], "is not a notebook.*cell_type"),
         (["pack", "stock.ipynb", "-o", "stock.ipynb"], "would overwrite"),
         (["pack", "stock.ipynb", "-o", "other.ipynb"], "would overwrite"),
     ]:

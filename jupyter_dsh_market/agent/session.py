@@ -301,9 +301,7 @@ class AgentSession(SessionState):
 
         return self.perform(load)
 
-    def record(
-        self, name: str, mode: Mode = "auto", *, resume: bool = False, carried: Iterable[str] = ()
-    ) -> ReplayRecorder:
+    def record(self, name: str, mode: Mode = "auto", *, resume: bool = False) -> ReplayRecorder:
         """Start a new conversation that is recorded to `.dsh/sessions/NAME.jsonl`.
 
         Args:
@@ -311,8 +309,6 @@ class AgentSession(SessionState):
             mode: `auto` replays the turns that still match and asks the model for the others.
                 `replay` never asks the model, and `live` always does.
             resume: Whether to go on from the turns that were last recorded.
-            carried: The lines of a recording that a packed notebook holds. The default is those
-                that its `%%dsh_pack` cell has loaded.
 
         Raises:
             DshError: If the name cannot be used, or an outside engine takes the turns.
@@ -322,7 +318,7 @@ class AgentSession(SessionState):
 
         if self.engine:
             raise ReplayError(NO_REPLAY, OUR_ENGINE)
-        recording = Recording(self.market.project, name, carried or self.carried.get(name, ()))
+        recording = Recording(self.market.project, name, self.carried.get(name, ()))
         self.conversation.clear()
         self.recorder = ReplayRecorder(
             recording, self.conversation, mode, self.path_marks, resume=resume

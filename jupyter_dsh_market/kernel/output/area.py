@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 from ...display.html import Drawing
+from ...system.secrets import masking_many
 from ..request import current_request
 
 if TYPE_CHECKING:
@@ -64,7 +65,7 @@ class OutputArea:
     def add(self, draw: Callable[[], Drawing], *, final: bool = False) -> Output:
         """Add an output that `draw` renders. Only the first one carries the style sheets."""
         style_sheets = () if self._output_with_styles else self.style_sheets
-        output = self.add_bundle(lambda: draw().bundle(style_sheets), final=final)
+        output = self.add_bundle(masking_many()(lambda: draw().bundle(style_sheets)), final=final)
         self._output_with_styles = self._output_with_styles or output
         return output
 

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...agent.replay.kernel_state import VARIABLES
 from ...agent.tools.cells import PRIVATE_MARK
-from ...agent.tools.python_functions.libraries import library
+from ...agent.tools.python_functions.libraries import library, library_types
 from ...agent.types.contexts import CodeHost
 from ...agent.types.events import Step
 from ...agent.types.extension import Extension, Passage
@@ -111,8 +111,9 @@ class Namespace(Extension, CodeHost):
     def _possible_secrets(self) -> dict[str, object]:
         """Unlike `variables`, this has modules and private names, and small tables' keys."""
         hidden = self._shell.user_ns_hidden if self._shell else {}
+        frame = library_types("pandas.DataFrame")
         return {
-            name: secret_columns(value) if library(value, "pandas.DataFrame") else value
+            name: secret_columns(value) if issubclass(type(value), frame) else value
             for name, value in self.values.copy().items()
             if isinstance(name, str)
             and not name.startswith("__")

@@ -9,11 +9,11 @@ import json
 import os
 import re
 import threading
-from collections import OrderedDict, deque
+from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import lru_cache
-from types import FunctionType, MemberDescriptorType, ModuleType
+from types import FunctionType, MemberDescriptorType, ModuleType, NoneType
 from typing import Any
 from urllib.parse import quote, quote_plus
 
@@ -33,6 +33,8 @@ ANY_URL_PASSWORD = re.compile(r"(://[^\s/:@]*):([^\s/@]+)@")
 _ORDINARY = re.compile(r"[A-Z]?[a-z]{1,12}|[A-Z]{1,12}|[\d.]{1,11}")
 _LOGIN_NAME = re.compile(r"(?:^|_)(?:auth|creds|credentials?|login)$", re.IGNORECASE)
 _NETWORK_NAME = re.compile(r"_PROXY$|^(?:PIP|UV|NPM_CONFIG)_", re.IGNORECASE)
+_PLAIN = set(map(id, (int, float, bool, NoneType)))
+"""These types hold nothing. Comparing types themselves could run the code of a metaclass."""
 
 _registered: set[str] = set()
 _remembered: dict[str, None] = {}
@@ -63,17 +65,23 @@ def masking_many() -> Iterator[None]:
 
     The block must not await, or run the user's code, since either could bring a new secret.
     """
-    outer = getattr(_this_thread, "found", None)
-    _this_thread.found = _held_now()
+    if hasattr(_this_thread, "scanned"):  # An outer block does it.
+        yield
+        return
+    _this_thread.scanned = None
     try:
         yield
     finally:
-        _this_thread.found = outer
+        del _this_thread.scanned
 
 
 def secret_values() -> tuple[str, ...]:
     """Return every known credential, in each of its usual encodings, longest first."""
-    return _all_spellings(_remember(_held_now()) | _registered)
+    found = getattr(_this_thread, "scanned", None)
+    found = _held_now() if found is None else found
+    if hasattr(_this_thread, "scanned"):
+        _this_thread.scanned = found
+    return _all_spellings(_remember(found) | _registered)
 
 
 def configured_secrets() -> tuple[str, ...]:
@@ -102,10 +110,7 @@ def passed_variables(names: Iterable[str]) -> dict[str, str]:
 
 def _held_now() -> list[str]:
     """Return the credentials in the variables and the environment."""
-    found: list[str] | None = getattr(_this_thread, "found", None)
-    if found is not None:
-        return found
-    found = list(_in_variables())
+    found = _in_variables()
     for name, value in os.environ.copy().items():
         if is_secret_variable(name, value):
             found.append(value)
@@ -123,19 +128,20 @@ def _remember(values: Iterable[str]) -> frozenset[str]:
         return frozenset(_remembered | current)
 
 
-def _in_variables() -> Iterator[str]:
-    """Find the credentials in variables, small containers and objects. None of their code runs."""
-    waiting: deque[tuple[str, Any]] = deque(_variables().items())
+def _in_variables() -> list[str]:
+    """Look into small containers and objects too, level by level. None of their code is run."""
+    found: list[str] = []
+    values: list[tuple[str, Any]] = list(_variables().items())
     room = MOST_NESTED_VALUES
-    while waiting:
-        name, value = waiting.popleft()
-        if type(value) in (str, bytes):
+    for name, value in values:  # The list grows as its members are found.
+        if (kind := type(value)) is str or kind is bytes:
             if len(value) <= LONGEST_VALUE:
-                yield from _in_value(name, value if type(value) is str else value.decode("latin-1"))
-        elif room > 0:
+                found += _in_value(name, value if kind is str else value.decode("latin-1"))
+        elif room > 0 and id(kind) not in _PLAIN:
             members = _members(name, value)
             room -= len(members)
-            waiting += members
+            values += members
+    return found
 
 
 def _members(name: str, value: Any) -> list[tuple[str, object]]:

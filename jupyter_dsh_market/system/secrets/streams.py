@@ -4,7 +4,7 @@ import re
 import string
 from collections.abc import Iterable, Iterator
 
-from .known import secret_values
+from .known import masking_many, secret_values
 from .masking import redact
 from .names import MASK
 from .patterns import (
@@ -31,6 +31,7 @@ class StreamFilter:
         self._whole_words = whole_words
         self._held = ""
 
+    @masking_many()
     def feed(self, text: str) -> str:
         """Add `text`, and return what can be shown now."""
         text = self._held + text
@@ -57,7 +58,7 @@ def _unfinished_secret(text: str) -> str:
     key = PRIVATE_KEY_START.search(text, max(text.rfind(PRIVATE_KEY_END), 0))
     if key:
         endings.append(text[key.start() :])
-    for secret in secret_values() if line else ():
+    for secret in secret_values() if line.strip() else ():
         start = max(len(text) - len(secret), 0)
         while (start := text.find(secret[0], start)) >= 0 and not secret.startswith(text[start:]):
             start += 1

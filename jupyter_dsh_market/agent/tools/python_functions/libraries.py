@@ -6,8 +6,13 @@ from typing import Any
 
 def library(value: object, *names: str) -> bool:
     """Return whether `value` is an instance of one of the named types, such as `pandas.Series`."""
+    return issubclass(type(value), library_types(*names))
+
+
+def library_types(*names: str) -> tuple[Any, ...]:
+    """Return the named types for `issubclass`, without those whose library is not imported."""
     places = (name.rpartition(".") for name in names)
-    return issubclass(type(value), tuple(getattr(sys.modules.get(m), n, ()) for m, _, n in places))
+    return tuple(getattr(sys.modules.get(module), name, ()) for module, _, name in places)
 
 
 def is_missing(value: object) -> bool:

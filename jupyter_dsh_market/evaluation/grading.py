@@ -29,6 +29,7 @@ from ..formats.text.paths import confine
 from ..market.trust.secret_files import is_secret
 from ..phrases import without_middle
 from ..system.files import read_file
+from ..system.secrets import redact
 from .attempt import Attempt
 from .results import UNREADABLE, Verdict
 from .scratch import Scratch
@@ -139,7 +140,8 @@ class Work:
                 return bool(before and after) and before[0] < after[0], evidence
             case Succeeds():
                 done = self.scratch.run(test.command)
-                return done.status == 0, f"Exit status {done.status}. {done.stdout[-300:]}".strip()
+                ending = redact(done.stdout)[-300:]
+                return done.status == 0, f"Exit status {done.status}. {ending}".strip()
         assert_never(test)
 
     def _calls(self, wanted: ToolUsed) -> list[int]:
@@ -188,7 +190,7 @@ class Work:
         ]
         for path, text in self._read(self.scratch.paths(only_new=True)).items():
             is_shown = "\0" not in text and not is_secret(path)
-            parts.append(f"Made the file {path}:\n{text if is_shown else '(not shown)'}")
+            parts.append(f"Made the file {path}:\n{redact(text) if is_shown else '(not shown)'}")
         steps = (without_middle(part, LONGEST_PART) for part in parts)
         return "\n\n".join([*steps, f"Answered:\n{self.attempt.answer or '(nothing)'}"])
 

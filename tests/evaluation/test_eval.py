@@ -9,7 +9,7 @@ import pytest
 from jupyter_dsh_market import DshError, Market
 from tests.docs.pages import examples
 from tests.support.internals.commands import Context, TextRenderer, as_json, execute, split
-from tests.support.model import call, fail, say, stall
+from tests.support.model import KEY, call, fail, say, stall
 from tests.support.repositories import skill, write_tree
 
 PASS = json.dumps({"evidence": "It says so.", "passed": True})
@@ -128,7 +128,7 @@ def test_an_approved_command_is_a_check_and_the_cost_limit_stops_the_runs(
     project, model, monkeypatch
 ):
     monkeypatch.setenv("DEEPSEEK_API_KEY", model.environment["DSH_API_KEY"])
-    checks = [{"type": "command_succeeds", "command": f"test -f {name}"} for name in "ab"]
+    checks = [{"type": "command_succeeds", "command": f"cat {name}"} for name in "ab"]
     cases = [
         {"id": "mixed", "prompt": "Go", "assertions": [*checks, "It went."]},
         {"id": "worded", "prompt": "Go", "assertions": ["It went."]},
@@ -149,10 +149,11 @@ def test_an_approved_command_is_a_check_and_the_cost_limit_stops_the_runs(
 
     # This grader passes a wrong answer, so only the commands are checked.
     model.script(
-        PASS, call("Write", file_path="a", content=""), say("Done.", prompt_tokens=100_000)
+        PASS, call("Write", file_path="a", content=KEY), say("Done.", prompt_tokens=100_000)
     )
     report = evaluate("--max-cost", "0.003")
-    assert "test -f b" in asked[0]
+    assert "cat b" in asked[0]
+    assert report.data["runs"][0]["verdicts"][0]["evidence"] == "Exit status 0. [redacted]"
     assert list(report.data["skipped"]) == ["Every worded check", "worded"]
     assert [passed(each) for each in report.data["runs"]] == [[True, False]]
     assert report.failed

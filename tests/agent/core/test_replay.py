@@ -37,6 +37,7 @@ def no_model(model, monkeypatch):
 def test_replay_needs_no_model_and_runs_local_tools(recorded, restart, no_model):
     no_model()
     before = RECORDING.read_bytes()
+    Path("runs.log").unlink()
     session = restart(allow=["Bash", "Edit"])
     turns = [session.ask("How many customers left last year?"), session.ask("Why?")]
 
@@ -44,7 +45,7 @@ def test_replay_needs_no_model_and_runs_local_tools(recorded, restart, no_model)
         ("There are 12.", True),
         ("Because of prices.", True),
     ]
-    assert Path("runs.log").read_text() == "ran\nran\n"
+    assert Path("runs.log").read_text() == "ran\n"
     assert (session.frontend.reviews, session.frontend.notices) == ([], [])
     assert RECORDING.read_bytes() == before
 
@@ -52,11 +53,12 @@ def test_replay_needs_no_model_and_runs_local_tools(recorded, restart, no_model)
 def test_a_recording_from_someone_else_runs_nothing_unasked(
     recorded, restart, project, monkeypatch
 ):
+    Path("runs.log").unlink()
     monkeypatch.chdir(shutil.copytree(project, f"{project} copy"))
     with pytest.raises(DshError, match=r"(?s)Bash needs permission.*%dsh allow"):
         restart().ask("How many customers left last year?")
 
-    assert Path("runs.log").read_text() == "ran\n"
+    assert not Path("runs.log").exists()
     assert restart("replay", "once").ask("How many customers left last year?").replayed
 
 
@@ -365,9 +367,10 @@ FIRST = "How many customers left last year?"
 
 def test_only_continue_goes_on_from_the_recorded_turns_and_that_replays(recorded, restart, model):
     model.script("Cut prices.", "About what?")
+    Path("runs.log").unlink()
     restart(resume=True).ask("What now?")
     assert "Because of prices." in model.sent()
-    assert Path("runs.log").read_text() == "ran\n"
+    assert not Path("runs.log").exists()
     assert restart("replay", resume=True).ask("What now?").text == "Cut prices."
 
     assert restart().ask("Why?").text == "About what?"

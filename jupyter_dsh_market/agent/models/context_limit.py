@@ -11,6 +11,7 @@ import logging
 import re
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import httpx2
@@ -155,4 +156,9 @@ class ContextLimit:
 def _least_tokens(request: ModelRequest) -> int:
     texts = [request.system, *map(flatten, request.messages)]
     texts += [tool.description for tool in request.tools]
-    return sum(len(_PIECE.findall(text)) for text in texts)
+    return sum(map(_count_pieces, texts))
+
+
+@lru_cache(maxsize=2048)  # Each request repeats the messages of the one before it.
+def _count_pieces(text: str) -> int:
+    return len(_PIECE.findall(text))

@@ -13,7 +13,7 @@ from ...agent.tools.results import checksum
 from ...agent.types.extension import ExtensionContext, Passage
 from ...agent.types.recorder import CELL, CELL_ABOVE, WARNINGS_ABOVE
 from ...system.hashing import hash_bytes
-from ...system.secrets import redact
+from ...system.secrets import masking_many, redact
 from .excerpt import MOST_WHOLE
 from .ran_cells import RanCell
 
@@ -22,6 +22,7 @@ _SETUP_LINE = re.compile(r"^[ \t]*(?:%dsh\b|[%!].*jupyter[-_]dsh[-_]market).*\n?
 _ALREADY_LOADED = re.compile(r"The \S+ extension is already loaded.*\n +%reload_ext \S+\n?")
 
 
+@masking_many()
 def note_cells_above(ctx: ExtensionContext, cells: Sequence[RanCell | None]) -> None:
     """`cells` are the code cells above the prompt, with None for each that has not run."""
     for distance, cell in enumerate(reversed(cells)):

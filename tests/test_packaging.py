@@ -163,6 +163,8 @@ def test_every_library_that_is_imported_is_declared_and_the_reverse():
     extras = PROJECT["optional-dependencies"]
     optional = names(each for extra in extras.keys() - {"test"} for each in extras[extra])
     pinned_by_another, of_the_user = {"mcp-types", "pydantic-core"}, {"numpy", "pyarrow"}
-    assert used - names(PROJECT["dependencies"]) - optional <= pinned_by_another | of_the_user
+    of_a_provider = {"botocore", "httpx"}
+    undeclared = used - names(PROJECT["dependencies"]) - optional
+    assert undeclared <= pinned_by_another | of_the_user | of_a_provider
     indirect = {"ipykernel", "pystemmer"}
     assert names(PROJECT["dependencies"]) - used == indirect

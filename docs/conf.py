@@ -21,6 +21,8 @@ highlight_language = "text"
 
 default_role = "code"  # Docstrings put code between single backticks.
 autodoc_member_order = "bysource"
+add_module_names = False
+napoleon_use_ivar = True  # A record's attributes are then one list.
 toc_object_entries_show_parents = "hide"
 python_use_unqualified_type_names = True
 

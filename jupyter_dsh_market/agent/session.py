@@ -95,7 +95,7 @@ class AgentSession(SessionState):
         self.router = SkillRouter()
         self.skills = Skills()
         self.mcp = McpExtension(market, gate, lambda: self.frontend)
-        """Calls MCP tools with no model: `session.mcp["server"].tool(**arguments)`."""
+        """Calls MCP tools with no model, as in `session.mcp["server"].tool(**arguments)`."""
         # Context is sent in this order, so the narrowest ends up next to the prompt.
         builtin = [
             *(BuiltinTools(), self.skills, self.mcp, Subagents(), LanguageServers()),

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from PIL import Image
+from PIL import Image, ImageOps
 from playwright.sync_api import expect
 
 from tests.support.browser import Tab, chromium, clean_environment, serve
@@ -72,7 +72,7 @@ LOSS = [
 
 
 def take(tab, name, *parts):
-    """Saves the smallest part of the window that holds all of `parts`, in 256 colours."""
+    """Saves the smallest part of the window that holds all of `parts`, in a frame."""
     tab.page.mouse.move(0, 0)
     tab.page.wait_for_timeout(1500)  # This lets scrolling and transitions end.
     boxes = [part.bounding_box() for part in parts]
@@ -80,7 +80,8 @@ def take(tab, name, *parts):
     width = max(box["x"] + box["width"] for box in boxes) - x
     height = max(box["y"] + box["height"] for box in boxes) - y
     shot = tab.page.screenshot(clip={"x": x, "y": y, "width": width, "height": height})
-    image = Image.open(io.BytesIO(shot)).convert("RGB")
+    image = ImageOps.expand(Image.open(io.BytesIO(shot)).convert("RGB"), 12, "white")
+    image = ImageOps.expand(image, 2, "lightgray")
     image.quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=1).save(
         IMAGES / f"{name}.png", optimize=True
     )
@@ -88,7 +89,6 @@ def take(tab, name, *parts):
 
 def run_all(tab, *sources, name="churn.ipynb"):
     tab.open_notebook(*sources, name=name)
-    tab.page.evaluate("jupyterapp.shell.collapseLeft()")
     tab.command("notebook:run-all-cells")
 
 
@@ -169,6 +169,7 @@ def find_a_skill(tab, model):
 
 
 def choose_a_model(tab, model):
+    tab.page.set_viewport_size({"width": 1000, "height": 660})
     model.script("OK")
     run_all(tab, LOAD)
     expect(tab.cell(0)).to_contain_text("[1]")
@@ -177,7 +178,7 @@ def choose_a_model(tab, model):
     sidebar.dialog.get_by_label("API key").fill(KEY)
     sidebar.click("Test the connection")
     expect(sidebar.dialog).to_contain_text("The model answered")
-    take(tab, "model", sidebar.dialog)
+    take(tab, "model", sidebar.root, tab.page.locator(".jp-NotebookPanel"))
     sidebar.answer("Cancel")
 
 
@@ -286,6 +287,7 @@ def main(*names):
             tab = Tab(browser, server, **WINDOW).visit()
             for scene in SCENES:
                 if not names or scene.__name__ in names:
+                    tab.page.set_viewport_size(WINDOW["viewport"])
                     tab.page.evaluate("jupyterapp.shell.collapseLeft()")
                     scene(tab, model)
                     tab.page.evaluate(CLOSE_ALL)

@@ -85,7 +85,8 @@ def install_system_packages():
     if not has_chromium() and "Debian" in Path("/etc/issue").read_text():
         missing.append("chromium-headless-shell")
     return not missing or (
-        run("apt-get", "update", "-qq") and run("apt-get", "install", "-qqy", *missing)
+        run("apt-get", "update", "-qq")
+        and run("apt-get", "install", "-qqy", "--no-install-recommends", *missing)
     )
 
 

@@ -49,7 +49,8 @@ def test_nothing_outlives_a_kernel_and_the_next_one_carries_on(
         kernel.start("%%dsh\nWait in a hook.")
         until((project / "held").exists)
         children = [*family(project), *process.children(recursive=True)]
-        running = " ".join(word for child in children for word in child.cmdline())
+        living = (each.info for each in psutil.process_iter(["cmdline"]) if each in children)
+        running = " ".join(word for each in living for word in each["cmdline"] or ())
         assert all(name in running for name in ("mcp_sample", "pyright", "hold on"))
 
         if ending == "kill":

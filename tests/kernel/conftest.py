@@ -6,7 +6,7 @@ from tests.support.kernel import start_kernel
 from tests.support.model import call
 
 AFRESH = """
-import os, sys
+import os, sys, warnings
 from jupyter_dsh_market.kernel import session, shared_market
 from jupyter_dsh_market.kernel.notebook.ran_cells import track_cells
 track_cells(get_ipython()).clear()
@@ -14,6 +14,7 @@ if session._current:
     session._current.close()
 session._current = sys.last_value = None
 shared_market.shared_market.cache_clear()
+warnings.filters[:] = vars(sys).setdefault("first_warning_filters", warnings.filters.copy())
 os.environ.clear()
 os.environ.update({environment!r}, MPLBACKEND="module://matplotlib_inline.backend_inline")
 os.chdir({folder!r})

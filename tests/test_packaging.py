@@ -166,5 +166,5 @@ def test_every_library_that_is_imported_is_declared_and_the_reverse():
     of_a_provider = {"botocore", "httpx"}
     undeclared = used - names(PROJECT["dependencies"]) - optional
     assert undeclared <= pinned_by_another | of_the_user | of_a_provider
-    indirect = {"ipykernel", "pystemmer"}
+    indirect = {"ipykernel", "pystemmer", "python-socks", "symspellpy"}
     assert names(PROJECT["dependencies"]) - used == indirect

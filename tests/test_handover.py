@@ -115,6 +115,18 @@ def test_check_names_the_files_that_a_clone_lacks_but_not_those_that_are_made(mo
     assert problems(SETUP, prompt) == [".dsh/sessions/stock.jsonl is ignored by git."]
 
 
+def test_pack_refuses_a_take_that_holds_a_cell_which_is_now_private(model):
+    write_notebook(Path("stock.ipynb"), "pin = 'open sesame'")
+    [prompt] = record(model, "Read it", replies=[call("Read", file_path="stock.ipynb"), "Done."])
+    notebook = nbformat.read("stock.ipynb", 4)
+    notebook.cells[0].source += "  # dsh: private"
+    notebook.cells += map(nbformat.v4.new_code_cell, [SETUP, prompt])
+    nbformat.write(notebook, "stock.ipynb")
+
+    with pytest.raises(DshError, match="The turn in cell 3 holds cell 1, which is private"):
+        dsh("pack", "stock.ipynb")
+
+
 def test_bad_files_are_refused_and_no_notebook_is_overwritten(model):
     assert problems(SETUP, *record(model, "One?")) == []
     write_tree(Path(), {"list.ipynb": "[]", "cut.ipynb": '{"cells": ['})

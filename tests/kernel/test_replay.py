@@ -255,6 +255,18 @@ def test_whatever_the_model_saw_a_turn_is_stale_exactly_when_that_changes(kernel
         assert "has changed" in errors[2], name
 
 
+def test_a_figure_replays_under_another_theme(kernel, model, ask):
+    code = "plt.plot([1, 2]); plt.bar([0], [1]); plt.scatter([1], [1]); plt.axis('off');"
+    theme = "{'axes.prop_cycle': plt.cycler(color='rgb'), 'axes.facecolor': 'k'}"
+    kernel.do("import matplotlib.pyplot as plt; usual = dict(plt.rcParams)")
+    model.script(call("Python", code=code), "Done.")
+    ask("Plot it.")
+    kernel.do(f"plt.rcParams.update({theme})")
+    shown = kernel.run("%%dsh\nPlot it.", by="notebook", cell="a").text
+    kernel.do("plt.rcParams.update(usual)")
+    assert "replayed" in shown
+
+
 def test_the_cell_above_is_the_same_where_cells_are_not_counted(kernel, model):
     model.script("Two.")
     for by, flag in [("notebook", ""), ("nbval", "--replay")]:

@@ -57,8 +57,7 @@ def _drawn(artist: Any) -> Iterator[Any]:
         yield from (artist.get_xydata(), _colours(artist.get_color()))
     elif isinstance(artist, patches.Patch):
         yield artist.get_patch_transform().transform(artist.get_path().vertices)
-        is_background = artist in (artist.figure.patch, artist.axes and artist.axes.patch)
-        yield from () if is_background else [_colours(artist.get_facecolor())]
+        yield _colours(artist.get_facecolor())
     elif isinstance(artist, image.AxesImage | image.FigureImage | image.BboxImage):
         yield from (artist.get_array(), [each or 0 for each in artist.get_clim()])
     elif isinstance(artist, collections.Collection):
@@ -67,12 +66,15 @@ def _drawn(artist: Any) -> Iterator[Any]:
         for axis in (artist.xaxis, artist.yaxis):
             yield from (axis.get_scale(), axis.label.get_text())
             yield from (label.get_text() for label in axis.get_ticklabels())
-        inside = (
-            each for each in artist.get_children() if each not in (artist.xaxis, artist.yaxis)
-        )
-        yield from (part for child in inside for part in _drawn(child))
+        yield from _inside(artist, artist.xaxis, artist.yaxis)
     else:
-        yield from (part for child in artist.get_children() for part in _drawn(child))
+        yield from _inside(artist)
+
+
+def _inside(artist: Any, *skipped: Any) -> Iterator[Any]:
+    """Yield what an artist's children draw, without its background, which depends on the theme."""
+    skipped += (getattr(artist, "patch", None),)
+    return (part for each in artist.get_children() if each not in skipped for part in _drawn(each))
 
 
 def _written(text: Any) -> Iterator[Any]:
@@ -87,12 +89,12 @@ def _written(text: Any) -> Iterator[Any]:
 def _colours(colours: Any) -> Any:
     """A colour of the default cycle is given as its place there, since each user may set theirs."""
     from matplotlib import rcParams
-    from matplotlib.colors import to_rgba_array
+    from matplotlib.colors import to_rgb, to_rgba_array
 
-    found = to_rgba_array(colours).copy()
-    for place, each in enumerate(rcParams["axes.prop_cycle"].by_key().get("color", ()), 1):
-        found[(found[:, :3] == to_rgba_array(each)[0, :3]).all(axis=1), :3] = -place
-    return found
+    cycle = map(to_rgb, rcParams["axes.prop_cycle"].by_key().get("color", ()))
+    places = {colour: (-place, 0, 0) for place, colour in enumerate(cycle, 1)}
+    found = to_rgba_array(colours).tolist()
+    return [(*places.get(tuple(each[:3]), each[:3]), each[3]) for each in found]
 
 
 def _collected(collection: Any) -> Iterator[Any]:

@@ -58,14 +58,6 @@ def cells_with_outputs(count):
     ]
 
 
-def wait_until_quiet(tab):
-    """JupyterLab goes on drawing the cells of a long notebook for a while after it has opened."""
-    tab.page.wait_for_function(
-        "() => jupyterapp.shell.currentWidget.content.widgets.every(cell => !cell.isPlaceholder())",
-        polling=1000,
-    )
-
-
 def open_notebook(tab, count):
     cells = cells_with_outputs(count)
     cells = [v4.new_code_cell(LOAD), *cells, v4.new_code_cell(f"%%dsh\n{PROMPT}")]

@@ -11,7 +11,7 @@ import os, subprocess, sys, threading
 from IPython.display import display
 
 key, go_on = os.environ["DSH_API_KEY"], threading.Event()
-print("imported", key)
+print(f"imported {key}")  # In two pieces, the turn's first notice could come between them.
 
 def apply(ctx):
     print("applied", key)

@@ -151,6 +151,8 @@ class McpServer:
     """The reason why it cannot start as it is declared. It is empty if there is none."""
     bundle: str = ""
     """The URL or path of the MCP bundle that holds the server and says how to start it."""
+    is_gemini: bool = False
+    """Whether a Gemini manifest declares it."""
 
 
 @dataclass(frozen=True)

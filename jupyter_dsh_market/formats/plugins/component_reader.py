@@ -1,6 +1,7 @@
 """Reads all of a plugin's components, each kind from the one dialect that supplies it."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -130,7 +131,7 @@ class ComponentReader:
             else:
                 servers, faults = read_servers(data, path, dialect)
             self.tree.report(*faults)
-            yield from servers
+            yield from (replace(server, is_gemini=dialect == "gemini") for server in servers)
 
     def lsp_servers(self) -> Iterator[LspServer]:
         for data, path, _ in self.configs("lspServers"):

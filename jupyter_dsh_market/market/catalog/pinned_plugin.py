@@ -26,7 +26,7 @@ from ..fetch.checkouts import (
 from ..store.content_hash import Files
 from ..store.records import Pin
 from ..store.store import InstalledPlugin, Store, file_snapshot
-from ..trust.describe import declarations_hash
+from ..trust.describe import declarations_hash, is_covered_by_content
 from ..trust.scripts import covered_code
 from ..trust.secret_files import without_strays
 from .index import offers_of, source_of
@@ -41,7 +41,7 @@ class PluginContent:
     components: Components
     files: Files
     trust_hash: str
-    """What trust is bound to: the commit's content or, for a live folder, what it declares."""
+    """What trust is bound to: the commit's content, or its `declared_hash`."""
     revision: str
     scripts: tuple[str, ...] = ()
     """The project's files that `trust_hash` also covers."""
@@ -140,7 +140,7 @@ def record_identity(pin: Pin) -> str:
 
 
 def declared_hash(pin: Pin, components: Components) -> str:
-    """Hash where a plugin is and what it declares, for trust that is not bound to its files."""
+    """Hash where a plugin is and what it declares, for trust that its files cannot settle."""
     place = str(Path(pin.url, pin.folder)) if pin.kind == "folder" else pin.content_id
     return hash_values(place, declarations_hash(components))
 
@@ -189,9 +189,8 @@ def _read(store: Store, pin: Pin, revision: str, build: Callable[[], Any]) -> Pl
         plugin = convert(data, Plugin)
         components = plugin.components or Components()
         root = root_of(store, pin)
-        bound = (
-            pin.content_id if pin.hash and pin.kind != "folder" else declared_hash(pin, components)
-        )
+        is_enough = pin.hash and pin.kind != "folder" and is_covered_by_content(components)
+        bound = pin.content_id if is_enough else declared_hash(pin, components)
         files = Files(root, tree_of(store, pin))
         return PluginContent(
             pin, plugin, components, files, bound, hash_values(pin.content_id, revision)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from ...errors import DshError
 from ...formats.records import Components
 from ..store.store import InstalledPlugin, Store
+from ..trust.describe import is_covered_by_content
 from .cards import active_components
 from .pinned_plugin import PluginContent, declared_hash, read_installed, with_scripts
 
@@ -21,11 +22,10 @@ def is_trusted(store: Store, id: str, content: PluginContent) -> bool:
         return True
     if content.pin.kind == "folder":
         return bool(granted) and with_scripts(store, content).trust_hash in granted
+    if content.pin.content_id in granted and is_covered_by_content(content.components):
+        return True
     # A submodule that came late is part of the trusted commit, if it declares nothing new.
-    pin = content.pin
-    return bool(granted) and (
-        pin.content_id in granted or declared_hash(pin, content.components) in granted
-    )
+    return bool(granted) and declared_hash(content.pin, content.components) in granted
 
 
 def grants_for(store: Store, content: PluginContent) -> list[str]:

@@ -107,7 +107,8 @@ def _lost_trust(
     if origin.trusted or store.state.trust.keys().isdisjoint(installed.ids):
         return
     if needs_trust(origin.components):
-        is_other = installed.project and installed.pin.kind != "folder"
+        is_same = any(content.pin.content_id in store.state.trust.get(i, ()) for i in installed.ids)
+        is_other = installed.project and installed.pin.kind != "folder" and not is_same
         reason = "this project pins other content" if is_other else "what it runs has changed"
         message = f"The hooks and servers of {installed.id} are off: {reason} since you trusted it."
         yield Diagnostic(

@@ -49,7 +49,18 @@ def declarations_hash(components: Components) -> str:
         for s in _skills_needing_trust(components)
     ]
     servers = (components.hooks, components.mcp_servers, components.lsp_servers)
-    return hash_values(without_defaults((servers, components.programs, acting)))
+    declared = (servers, components.programs, acting, *components.npm_packages)
+    return hash_values(without_defaults(declared))
+
+
+def is_covered_by_content(components: Components) -> bool:
+    """Whether every release shows all that these run, so that trust in their files covers it.
+
+    Release 0.1.0 did not show npm packages, bundles or Gemini's servers. Trust in a plugin that has
+    any is bound to what it declares as well. Add here whatever a later release learns to run.
+    """
+    servers = components.mcp_servers
+    return not (components.npm_packages or any(one.bundle or one.is_gemini for one in servers))
 
 
 def describe_hook(hook: Hook) -> str:

@@ -11,7 +11,9 @@ import os, subprocess, sys, threading
 from IPython.display import display
 
 key, go_on = os.environ["DSH_API_KEY"], threading.Event()
-print(f"imported {key}")  # In two pieces, the turn's first notice could come between them.
+print("imported", end=" ", flush=True)
+print("Other output, like a turn's notice, must not cut that line.", file=sys.stderr, flush=True)
+print(key)
 
 def apply(ctx):
     print("applied", key)
@@ -25,7 +27,7 @@ def apply(ctx):
 
     @ctx.hook("Stop")
     async def awaited(event):
-        print("awaited", key)
+        print("awaited", key, end="")
 
     @ctx.hook("PostToolUse", "Glob")
     def slow(event):
@@ -53,7 +55,7 @@ def test_it_is_masked_and_leaves_the_kernel_as_it_was(kernel, model):
     model.script("Done.")
     run = kernel.do("%%dsh\nGo.", by="notebook")
     for word in ("imported", "applied", "provided", "printed", "displayed", "echoed", "awaited"):
-        assert f"{word} [redacted]" in " ".join(run.text.split())  # A flush can cut a line.
+        assert f"{word} [redacted]" in run.text
     assert KEY not in str(run.messages)
     assert "Done." in run.text
     assert kernel.value(STATE) == before

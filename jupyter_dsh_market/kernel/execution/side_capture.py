@@ -20,12 +20,35 @@ class SideCapture(Capture):
         super().__init__(namespace, shell, output=None)
         # Code that is already running keeps its children's output.
         self._captures_children = in_kernel(shell) and not is_child_output_captured()
+        self._unfinished_lines = dict.fromkeys(self._streams, "")
 
     def write(self, stream: str, text: str) -> None:
         if self._is_running():
             super().write(stream, text)
         else:
-            self._pass_on(stream, text)
+            super()._pass_on(stream, text)
+
+    def _pass_on(self, stream: str, text: str) -> None:
+        """Pass on whole lines, since the main thread could draw between the pieces of one."""
+        with self._writing:
+            text = self._unfinished_lines[stream] + text
+            end = max(text.rfind("\n"), text.rfind("\r")) + 1
+            self._unfinished_lines[stream] = text[end:]
+        super()._pass_on(stream, text[:end])
+
+    def _show_held_text(self) -> None:
+        super()._show_held_text()
+        self._show_unfinished_lines()
+
+    def _show_ending(self) -> None:
+        super()._show_ending()
+        self._show_unfinished_lines()
+
+    def _show_unfinished_lines(self) -> None:
+        with self._writing:
+            lines, self._unfinished_lines = self._unfinished_lines, dict.fromkeys(self._streams, "")
+        for stream, text in lines.items():
+            super()._pass_on(stream, text)
 
     def display(self, data: Mapping[str, Any], **options: Any) -> None:
         """Capture the plugin's displays. A turn that began meanwhile also draws through this."""

@@ -109,6 +109,25 @@ def test_planted_credentials_reach_no_request_output_recording_or_log(
         assert re.findall(f".{{0,80}}(?:{'|'.join(planted)})", text) == [], place
 
 
+def test_a_large_table_is_printed_without_its_passwords_and_with_its_data(kernel, model):
+    kernel.do(
+        "import pandas as pd, polars as pl\n"
+        "def table(rows, name):\n"
+        "    hidden = [f'Zq{rows}x{row}v7' for row in range(rows)]\n"
+        "    return {name: hidden, 'token': [f'a1b2c3d4-{row}' for row in range(rows)]}\n"
+        "whole, long = pd.DataFrame(table(60, 'db_pass')), pd.DataFrame(table(5000, 'Password'))\n"
+        "wide = pd.DataFrame(dict.fromkeys(range(300), 0) | table(3, 'password'))\n"
+        "polar = pl.DataFrame(table(70, 'api_key'))"
+    )
+    kernel.do("%dsh allow Python")
+    model.script(call("Python", code="print(whole, wide, polar, long.head(10)); long"), "Done.")
+    run = kernel.do("%%dsh\nLook at @long and @whole.")
+    kernel.do("del whole, long, wide, polar")
+    for text in (json.dumps(model.requests), str(run.messages)):
+        assert re.findall(r"Zq\d+x\d+", text) == []
+    assert re.search(r"4999 +\[redacted\] +a1b2c3d4-4999", model.results()[0])
+
+
 def test_text_is_shown_when_the_user_attaches_it_and_not_when_it_is_inspected(kernel, model):
     kernel.do("notes = {'city': 'Trondheim', 'count': 41}")
     model.script(call("Inspect", name="notes"), "Seen.", "Seen.")

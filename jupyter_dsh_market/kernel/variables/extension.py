@@ -109,9 +109,9 @@ class Namespace(Extension, CodeHost):
         }
 
     def _possible_secrets(self) -> dict[str, object]:
-        """Unlike `variables`, this has modules and private names, and small tables' keys."""
+        """Unlike `variables`, this has modules and private names, and tables' passwords."""
         hidden = self._shell.user_ns_hidden if self._shell else {}
-        frame = library_types("pandas.DataFrame")
+        frame = library_types("pandas.DataFrame", "polars.DataFrame")
         return {
             name: secret_columns(value) if issubclass(type(value), frame) else value
             for name, value in self.values.copy().items()

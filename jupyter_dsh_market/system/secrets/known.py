@@ -150,7 +150,7 @@ def _members(name: str, value: Any) -> list[tuple[str, object]]:
     if kind is tuple or kind is list:
         if _LOGIN_NAME.search(name) and len(pair := value[:3]) == 2:  # a user and a password
             return [("password", pair[1])]
-        if name_kind(singular := name.removesuffix("s")):
+        if name_kind(singular := name if name_kind(name) else name.removesuffix("s")):
             return [(singular, item) for item in value[:LARGEST_CONTAINER]]
         return [("", item) for item in value[:MOST_RECORDS] if type(item) is dict]
     fields = [(key, item) for key, item in _fields(value) if type(key) is str]

@@ -36,14 +36,15 @@ def with_fences(request: ModelRequest) -> ModelRequest:
         left_out += ("output",)
     messages: list[Message] = []
     known: Sequence[Outline] = ()
-    latest = latest_opening(request.messages)
+    needs_code = None if _has_output(request.messages[-1]) else latest_opening(request.messages)
     for message in request.messages:
         if isinstance(message, Reply):
             messages.append(_reply_as_text(message))
             continue
         listings = (each for each in message.passages if type(each) is OutlinedPassage)
         known = next((each.outlines for each in listings), known)
-        messages.append(_input_as_text(message, left_out, known, is_latest=message is latest))
+        has_examples = message is needs_code
+        messages.append(_input_as_text(message, left_out, known, has_examples=has_examples))
     return replace(
         request, system=f"{system} {HOW_TO_CALL}", tools=(), messages=messages, arrivals={}
     )
@@ -81,6 +82,12 @@ def instruction(names: Sequence[str]) -> str:
     return f"Write a ```python block that uses the existing {existing} and prints the answer."
 
 
+def _has_output(message: Message) -> bool:
+    """Whether the message brings the result of code that succeeded."""
+    outcomes = message.outcomes if isinstance(message, Input) else ()
+    return bool(outcomes) and not outcomes[-1].result.is_error
+
+
 def _reply_as_text(reply: Reply) -> Reply:
     texts = [reply.text.strip(), *map(_call_as_text, reply.calls)]
     return replace(reply, parts=(Part("answer", "\n\n".join(filter(None, texts))),))
@@ -94,7 +101,7 @@ def _call_as_text(call: Part) -> str:
 
 
 def _input_as_text(
-    message: Input, left_out: Sequence[str], known: Sequence[Outline], *, is_latest: bool
+    message: Input, left_out: Sequence[str], known: Sequence[Outline], *, has_examples: bool
 ) -> Input:
     """The tables come last, next to the prompt, after the examples and all other context."""
     tables = attached_tables(message)
@@ -103,7 +110,7 @@ def _input_as_text(
     passages = [
         *map(_outcome_as_text, message.outcomes),
         *(each for each in message.passages if _is_kept(each, left_out)),
-        *(Passage("variables", text) for text in _about(tables, message.prompt, is_latest)),
+        *(Passage("variables", text) for text in _about(tables, message.prompt, has_examples)),
     ]
     return Input((), tuple(passages), _prompt(message, tables), message.summary)
 
@@ -115,9 +122,9 @@ def _is_kept(passage: Passage, left_out: Sequence[str]) -> bool:
     return passage.origin not in left_out
 
 
-def _about(tables: Sequence[Outline], prompt: str, is_latest: bool) -> Iterator[str]:
-    """The examples of earlier prompts would only mislead, so just the latest one has any."""
-    if is_latest and any(each.kind == PANDAS for each in tables):
+def _about(tables: Sequence[Outline], prompt: str, has_examples: bool) -> Iterator[str]:
+    """Examples are only for writing code. Later, the model would answer their question instead."""
+    if has_examples and any(each.kind == PANDAS for each in tables):
         yield examples_for(prompt, names_a_value=any(names_a_value(e, prompt) for e in tables))
     yield from (describe(each, prompt) for each in tables)
 

@@ -155,8 +155,6 @@ def test_a_small_model_is_told_what_its_prompt_needs_of_the_table(small, model):
     assert "pets[pets['kind'] == 'cat']" in sent
     assert not any(text in sent for text in ("'Total'", "Bath", "'Leeds'", "nunique"))
     assert "pets" not in model.sent(-1)
-    sent = sent_for("What is the net fee of the insured shop in Leeds in @sales?")
-    assert "sales[(sales['Shop'] == ' leeds') & (sales['Insured'] == 'Yes')]" in sent
     sent = sent_for("How many different shops of @sales are insured?")
     assert "sales[sales['Insured'] == 'Yes']" in sent
     assert "nunique" in sent

@@ -24,7 +24,6 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\dA-Z_]*|\d+")
 def describe(table: Outline, prompt: str) -> str:
     labels = listed(repr(column.label) for column in table.columns)
     notes = [note for column in table.columns for note in _notes(table, column, prompt)]
-    notes += _rows_for_all(table, prompt)
     opening = f"The {table.kind} `{table.name}` has the columns [{labels}]."
     named = (f"{table.name}[{each.label!r}]" for each in table.columns if _is_named(each, prompt))
     others = [f"`{each}`" for each in named if not any(each in note for note in notes)]
@@ -48,7 +47,7 @@ def _notes(table: Outline, column: ColumnOutline, prompt: str) -> Iterator[str]:
     selected = f"{table.name}[{column.label!r}]"
     values = _named_values(table, column, prompt)
     if len(values) == 1 and table.kind == PANDAS:
-        subject = _subject(column, values[0])
+        subject = column.label if values[0].casefold() in AFFIRMATIVE else values[0].strip()
         yield f"The rows for {subject} are `{table.name}[{selected} == {values[0]!r}]`."
     elif column.as_numbers and _is_named(column, prompt):
         yield f"`{selected}` holds text. Its numbers are `{column.as_numbers}`."
@@ -57,20 +56,6 @@ def _notes(table: Outline, column: ColumnOutline, prompt: str) -> Iterator[str]:
         yield f"`{selected}` has the values {short}."
     elif values:
         yield f"`{selected}` has values such as {values[:FEW_VALUES]}."
-
-
-def _rows_for_all(table: Outline, prompt: str) -> Iterator[str]:
-    """Join the conditions on several columns, of which a small model would apply only one."""
-    named = ((column, _named_values(table, column, prompt)) for column in table.columns)
-    chosen = [(column, values[0]) for column, values in named if len(values) == 1]
-    subjects = [_subject(column, value) for column, value in chosen]
-    if table.kind == PANDAS and 1 < len(set(subjects)) == len(subjects):
-        conditions = (f"({table.name}[{column.label!r}] == {value!r})" for column, value in chosen)
-        yield f"The rows for {' and '.join(subjects)} are `{table.name}[{' & '.join(conditions)}]`."
-
-
-def _subject(column: ColumnOutline, value: str) -> str:
-    return str(column.label) if value.casefold() in AFFIRMATIVE else value.strip()
 
 
 def _named_values(table: Outline, column: ColumnOutline, prompt: str) -> list[str]:

@@ -36,7 +36,7 @@ def figures(bench):
 
 
 def first_turn(tab, model, number, *, typed):
-    """The milliseconds from running the cell to its request. Only typing prepares the kernel."""
+    """The milliseconds from running the cell to its request."""
     name = f"{'typed' if typed else 'unprepared'}-{number}.ipynb"
     tab.open_notebook(LOAD, "%%dsh\n" + ("" if typed else PROMPT), name=name)
     tab.run(0)

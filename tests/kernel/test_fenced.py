@@ -143,6 +143,8 @@ def test_a_small_model_is_told_what_its_prompt_needs_of_the_table(small, model):
         " 'Insured': ['Yes', 'No', 'No'], 'password': ['Leeds', 'b', 'c']})"
     )
 
+    assert "which is run for you" in small.do("%dsh context --text").text
+
     def sent_for(prompt):
         model.script(block("pass"), "Done.")
         small.do("%dsh reset")

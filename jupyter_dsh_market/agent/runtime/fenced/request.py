@@ -36,7 +36,7 @@ def with_fences(request: ModelRequest) -> ModelRequest:
         left_out += ("output",)
     messages: list[Message] = []
     known: Sequence[Outline] = ()
-    needs_code = None if _has_output(request.messages[-1]) else latest_opening(request.messages)
+    needs_code = None if _has_output(request.messages) else latest_opening(request.messages)
     for message in request.messages:
         if isinstance(message, Reply):
             messages.append(_reply_as_text(message))
@@ -82,10 +82,12 @@ def instruction(names: Sequence[str]) -> str:
     return f"Write a ```python block that uses the existing {existing} and prints the answer."
 
 
-def _has_output(message: Message) -> bool:
-    """Whether the message brings the result of code that succeeded."""
-    outcomes = message.outcomes if isinstance(message, Input) else ()
-    return bool(outcomes) and not outcomes[-1].result.is_error
+def _has_output(messages: Sequence[Message]) -> bool:
+    """Whether the last message brings the result of code that succeeded."""
+    match messages:
+        case [*_, Input(outcomes=[*_, last])]:
+            return not last.result.is_error
+    return False
 
 
 def _reply_as_text(reply: Reply) -> Reply:

@@ -8,6 +8,7 @@ request and have it counted again: only a server that cuts gives the same count.
 """
 
 import logging
+import math
 import re
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, replace
@@ -113,7 +114,7 @@ class ContextLimit:
             if self._listed:  # Ollama cuts a request to its context, or to half of that.
                 if counted >= self._listed / 2:
                     raise self._overflow()
-            elif least > GROWTH * self._fits:
+            elif least > GROWTH * self._fits and not _is_usual_estimate(counted, request):
                 filler = Input(prompt="ok " * FILLER_TOKENS)
                 again = await count(replace(request, messages=[filler, *request.messages]))
                 if abs(again - counted) < FILLER_TOKENS / 4:
@@ -151,6 +152,16 @@ class ContextLimit:
                         return
             except (httpx2.HTTPError, ValueError, LookupError, TypeError, AttributeError) as error:
                 log.debug("%s does not give the size of %s: %r", listing.path, self._name, error)
+
+
+def _is_usual_estimate(counted: int, request: ModelRequest) -> bool:
+    """Whether the count is a token for every four characters, as a gateway often guesses it.
+
+    A cut request can match this by chance, but no longer does once the conversation has grown.
+    """
+    tools = [(tool.description, tool.schema) for tool in request.tools]
+    characters = sum(map(len, [request.system, str(tools), *map(flatten, request.messages)]))
+    return math.isclose(counted, characters / 4, rel_tol=0.15)
 
 
 def _least_tokens(request: ModelRequest) -> int:

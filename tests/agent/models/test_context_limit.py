@@ -57,10 +57,17 @@ def test_empty_replies_to_a_long_conversation_compact_it(model, new_session):
 
 
 def test_a_count_that_does_not_grow_with_the_request_shows_a_cut(model, new_session):
-    counts = [("Noted.", 2500), ("", 3000), ("Invented", 3333), ("", 3333)]
+    counts = [("Noted.", 1500), ("", 2000), ("Invented", 2777), ("", 2777)]
     model.script(*(say(text, prompt_tokens=count) for text, count in counts), "the gist", "fits")
     session = new_session()
     assert session.ask(TABLE).text == "Noted."  # A low count alone may only be an estimate.
 
     assert session.ask(TABLE).text == "fits"
     assert "the gist" in model.sent()
+
+
+def test_a_server_that_guesses_its_count_from_the_characters_is_asked_only_once(model, new_session):
+    model.script("Noted.")
+
+    assert new_session().ask("1,2,3,4\n" * 3000).text == "Noted."
+    assert len(model.requests) == 1

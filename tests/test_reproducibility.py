@@ -82,7 +82,12 @@ def shown(path):
     """Each cell's text and HTML. Apart from them, each turn's last line."""
     cells, footers = [], []
     for cell in nbformat.read(path, 4).cells:
-        outputs = [output.get("data") or {"text": output.text} for output in cell.outputs]
+        outputs = []
+        for output in cell.outputs:
+            if "text" in output and outputs and "text" in outputs[-1]:
+                outputs[-1]["text"] += output.text  # A kernel may send one line in pieces.
+            else:
+                outputs.append(output.get("data") or {"text": output.text})
         if cell.source.startswith("%%dsh"):
             footers.append(outputs.pop()["text/plain"])
         cells.append(outputs)

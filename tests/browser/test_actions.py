@@ -141,9 +141,11 @@ def test_messages_name_their_cause_and_go_when_it_does(desk, shop, market, tmp_p
     expect(market.root).to_contain_text("Refreshed 1 source. No update was found.")
     expect(alerts).to_have_count(0)
 
+    # The view may notice the outage by itself, and take the button away before it is clicked.
+    refresh = market.button("Refresh shop").element_handle()
     desk.page.route("**/dsh/api/**", lambda route: route.abort("connectionrefused"))
     try:
-        market.click("Refresh shop")
+        refresh.evaluate("button => button.click()")
         expect(market.button("Try again")).to_be_visible()
         expect(alerts.last).to_contain_text("Jupyter cannot be reached.Check that its server")
     finally:

@@ -110,17 +110,26 @@ class ContextLimit:
                 emit(Notice(f"{room} {self._remedy}", "warning"))
         if self._is_too_long(request) or (self._listed and counted >= self._listed):
             raise self._overflow()
-        if LEAST_COUNT <= counted < 0.9 * (least := _least_tokens(request)):
-            if self._listed:  # Ollama cuts a request to its context, or to half of that.
-                if counted >= self._listed / 2:
-                    raise self._overflow()
-            elif least > GROWTH * self._fits and not _is_usual_estimate(counted, request):
-                filler = Input(prompt="ok " * FILLER_TOKENS)
-                again = await count(replace(request, messages=[filler, *request.messages]))
-                if abs(again - counted) < FILLER_TOKENS / 4:
-                    self.tokens = max(SMALLEST_TOKENS, 2 ** (counted - 1).bit_length())
-                    raise self._overflow()
-                self._fits = least
+        if not LEAST_COUNT <= counted < 0.9 * _least_tokens(request):
+            return
+        if not self._listed:
+            await self._check_by_counting_again(request, counted, count)
+        elif counted >= self._listed / 2:  # Ollama cuts a request to its context, or to half of it.
+            raise self._overflow()
+
+    async def _check_by_counting_again(
+        self, request: ModelRequest, counted: int, count: Count
+    ) -> None:
+        """Find out whether a low count means a cut, by adding text that ought to raise it."""
+        least = _least_tokens(request)
+        if least <= GROWTH * self._fits or _is_usual_estimate(counted, request):
+            return
+        filler = Input(prompt="ok " * FILLER_TOKENS)
+        again = await count(replace(request, messages=[filler, *request.messages]))
+        if abs(again - counted) < FILLER_TOKENS / 4:
+            self.tokens = max(SMALLEST_TOKENS, 2 ** (counted - 1).bit_length())
+            raise self._overflow()
+        self._fits = least
 
     def check_silence(self, request: ModelRequest) -> None:
         """Check a request to which the server keeps sending replies with nothing in them."""

@@ -4,7 +4,7 @@ import type { Finding, Handover as Result } from '../../api/notebook';
 import { trans } from '../../translation';
 import { Actions } from '../parts/Actions';
 import { Button } from '../parts/controls';
-import { Message, Notice } from '../parts/Notice';
+import { MessageAndRemedy, Notice } from '../parts/Notice';
 import { useStore } from '../store';
 
 const TASK = 'handover';
@@ -48,14 +48,7 @@ export function Handover() {
 function FindingNotice({ finding }: { finding: Finding }) {
   return (
     <Notice tone={finding.is_problem ? 'error' : 'info'}>
-      <p>
-        <Message text={finding.message} />
-      </p>
-      {finding.remedy && (
-        <p class="dshm-muted">
-          <Message text={finding.remedy} />
-        </p>
-      )}
+      <MessageAndRemedy message={finding.message} remedy={finding.remedy} />
     </Notice>
   );
 }

@@ -28,17 +28,25 @@ export function Message({ text }: { text: string }) {
   return <>{text.split(/`([^`\n]+)`/).map((part, at) => (at % 2 ? <code>{part}</code> : part))}</>;
 }
 
+export function MessageAndRemedy({ message, remedy }: { message: string; remedy?: string }) {
+  return (
+    <>
+      <p>
+        <Message text={message} />
+      </p>
+      {remedy && (
+        <p class="dshm-muted">
+          <Message text={remedy} />
+        </p>
+      )}
+    </>
+  );
+}
+
 export function FailureNotice({ failure, children, ...rest }: NoticeProps & { failure: Failure }) {
   return (
     <Notice tone="error" alert {...rest}>
-      <p>
-        <Message text={failure.message} />
-      </p>
-      {failure.remedy && (
-        <p class="dshm-muted">
-          <Message text={failure.remedy} />
-        </p>
-      )}
+      <MessageAndRemedy message={failure.message} remedy={failure.remedy} />
       {children}
     </Notice>
   );

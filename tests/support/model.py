@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 
 KEY = "scripted-key-0123456789"
+_used_ports = set()
 
 
 @dataclass
@@ -70,6 +71,21 @@ def text_of(message):
     return content if isinstance(content, str) else "".join(p.get("text", "") for p in content)
 
 
+class ModelServer(ThreadingHTTPServer):
+    """A server on a loopback port that no earlier model of this process had.
+
+    The package remembers what it learns of the model at a URL, such as the size of its context.
+    A port that was used again would pass that from one test to another.
+    """
+
+    def __init__(self, handler):
+        super().__init__(("127.0.0.1", 0), handler)
+        while self.server_port in _used_ports:
+            self.server_close()
+            super().__init__(("127.0.0.1", 0), handler)
+        _used_ports.add(self.server_port)
+
+
 class ScriptedModel:
     def __init__(self, tls=None):
         self.requests = []
@@ -87,7 +103,7 @@ class ScriptedModel:
         self._reasoning = {}
         self._ids = count(1)
         self._lock = threading.Lock()
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server = ModelServer(_Handler)
         self._server.model = self
         if tls:
             self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)

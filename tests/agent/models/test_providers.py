@@ -6,13 +6,13 @@ import re
 import subprocess
 import sys
 import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import pytest
 
 from tests.agent.models.test_refusals import picture, plots
 from tests.support.internals.agent import Result, routes
-from tests.support.model import call, choice, fail, stream
+from tests.support.model import ModelServer, call, choice, fail, stream
 
 
 async def look(call):
@@ -39,7 +39,7 @@ def streams():
             for event in reply:
                 self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    with ModelServer(Handler) as server:
         server.requests, server.url = [], f"http://127.0.0.1:{server.server_port}"
         server.paths, server.betas = [], []
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()

@@ -66,6 +66,9 @@ class Run:
             self.idle = content["execution_state"] == "idle"
         elif kind == "update_display_data":
             self._displays.get(display, {}).update(content)
+        elif kind == "stream" and self.outputs and self.outputs[-1].get("name") == content["name"]:
+            # A timer in the kernel decides where a stream is split, so a notebook joins the parts.
+            self.outputs[-1]["text"] += content["text"]
         elif kind in ("display_data", "execute_result", "stream", "error"):
             self.outputs.append(content)
             self._displays[display] = content

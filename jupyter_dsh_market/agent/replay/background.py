@@ -8,6 +8,7 @@ from ..types.recorder import CELL, MODEL
 from .paths.marks import PathMarks
 
 _ORIGINS = ("instructions", "rule", "memory", "bridge", "note")
+_GONE = "-"
 
 
 def given(messages: Sequence[Message], marks: PathMarks) -> dict[str, str]:
@@ -17,6 +18,17 @@ def given(messages: Sequence[Message], marks: PathMarks) -> dict[str, str]:
     return {
         marks.as_recorded(key): checksum(marks.comparable(text))[:8] for key, text in latest.items()
     }
+
+
+def difference(above: Mapping[str, str], own: Mapping[str, str]) -> dict[str, str]:
+    """Return what a line holds of a background. The whole would grow with each cell above it."""
+    gone = {name: _GONE for name in above if name not in own}
+    return gone | {name: value for name, value in own.items() if above.get(name) != value}
+
+
+def whole(above: Mapping[str, str], written: Mapping[str, str]) -> dict[str, str]:
+    """Undo `difference`."""
+    return {name: value for name, value in {**above, **written}.items() if value != _GONE}
 
 
 def changes(then: Mapping[str, str], now: Mapping[str, str]) -> Iterator[str]:

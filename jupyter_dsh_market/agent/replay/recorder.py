@@ -54,6 +54,7 @@ class ReplayRecorder(Recorder):
         """Return the recorder for one row of `ask_many`, which shares this recording."""
         return _RowRecorder(self.recording, conversation, self.mode, self._marks)
 
+    @masking_many()
     def begin_turn(
         self, prompt: str, cell: str, loadout: Loadout, emit: Callable[[Event], None]
     ) -> TurnRecorder:
@@ -172,7 +173,9 @@ class ReplayRecorder(Recorder):
         new = [(i, entry) for i, entry in enumerate(conversation.entries) if entry in self._unsaved]
         try:
             for position, entry in new:
-                entry.id = self.recording.add(self._unsaved[entry], self._above(position), marks)
+                below = len(conversation.entries) - position - 1
+                take = replace(self._unsaved[entry], turns_below=below)
+                entry.id = self.recording.add(take, self._above(position), marks)
                 del self._unsaved[entry]
             if new and new[-1][1] is not conversation.entries[-1]:
                 self.recording.note_order(conversation.ids)

@@ -3,7 +3,7 @@
 import json
 import re
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -12,6 +12,7 @@ from ...errors import DshError
 from ...system.files import append_line, locked, read_file, writing
 from ...system.hashing import fingerprint, hash_text
 from ..tools.glob import RECORDINGS
+from . import background
 from .encoding import LINE, hidden, to_line
 from .paths.marks import PathMarks, contrast
 from .records import VERSION, Order, Record, Start, Take, Undone
@@ -123,15 +124,15 @@ class Recording:
 
     def lines(self, takes: Iterable[Take]) -> list[str]:
         """Return the lines of a recording that holds only these takes."""
-        return list(map(to_line, takes))
+        return [to_line(self._as_written(replace(take, turns_below=0))) for take in takes]
 
     def add(self, take: Take, above: Sequence[str], marks: PathMarks) -> str:
         """Write a take, free of secrets and of this machine's paths, and return its id."""
-        take = hidden(replace(take, after=_hash(*above), id="", date=""), marks)
+        take = hidden(replace(take, after=_hash(*above)), marks)
         # The same answer to the same evidence keeps its id, so the turns below it still replay.
-        id = _hash(to_line(replace(take, cell="", background={}, packages={})))
+        id = _hash(to_line(replace(take, cell="", turns_below=0, background={}, packages={})))
         if above and above != ROWS and take.after not in self._orders:
-            self.note_order(above)
+            self._append(Order(VERSION, tuple(above)))
         self._append(replace(take, id=id, date=date.today().isoformat()))
         return id
 
@@ -148,9 +149,18 @@ class Recording:
             self.refresh()
             if not self.path.resolve().is_relative_to(self.project.resolve()):
                 raise DshError(f"{self.path} leads out of the project.", "Remove that link.")
+            record = self._as_written(record) if isinstance(record, Take) else record
             append_line(self.path, to_line(record).encode(errors="replace"))
             self._fingerprint = fingerprint(self.path)
             self._apply(record)
+
+    def _as_written(self, take: Take) -> Take:
+        written = background.difference(self._background_above(take), take.background)
+        return replace(take, background=written)
+
+    def _background_above(self, take: Take) -> Mapping[str, str]:
+        above = self.above(take)
+        return self.takes[above[-1]].background if above and above[-1] in self.takes else {}
 
     def _load(self, *, has_file: bool) -> None:
         self.takes: dict[str, Take] = {}
@@ -197,6 +207,8 @@ class Recording:
             case Order():
                 self._set_head(record.conversation)
             case Take():
+                whole = background.whole(self._background_above(record), record.background)
+                record = replace(record, background=whole)
                 self._history.setdefault(_key(record.prompt), []).append(record)
                 if record.receipt_number is None:
                     self._index(record)
@@ -209,7 +221,9 @@ class Recording:
         self._following.setdefault(take.after, {}).setdefault(_key(take.prompt), []).append(take)
         self._prompts[take.after, take.cell] = take.prompt
         if take.after != _hash(*ROWS):
+            below = self.head[-take.turns_below :] if take.turns_below else ()
             self._set_head((*self.above(take), take.id))
+            self.head += below
 
     def _set_head(self, ids: tuple[str, ...]) -> None:
         self.head = ids

@@ -73,6 +73,8 @@ class Take:
     id: str = ""
     after: str = ""
     """A hash of the ids of the takes above it."""
+    turns_below: int = 0
+    """How many turns at the end of the conversation stayed below it."""
     date: str = ""
     status: Literal["done", "stopped", "interrupted", "failed"] = "done"
     reason: str = ""
@@ -84,7 +86,10 @@ class Take:
     glimpses: Mapping[str, str] = field(default_factory=dict)
     """What the model was shown unasked, as far as the answer can rest on it."""
     background: Mapping[str, str] = field(default_factory=dict)
-    """The model's name, and hashes of the instructions, memories and cells that it was given."""
+    """The model's name, and hashes of the instructions, memories and cells that it was given.
+
+    A line holds only what differs from the take above it, with `-` for what is gone.
+    """
     packages: Mapping[str, str] = field(default_factory=dict)
     """The versions of the packages that its Python used, by the names that they are imported as."""
     repeat: int = 0
@@ -166,7 +171,7 @@ class Take:
 
 @dataclass(frozen=True)
 class Order:
-    """The conversation as it stands, after any change but adding a turn at its end."""
+    """The conversation as it stands, after any change that a take does not describe."""
 
     version: Version
     conversation: tuple[str, ...]

@@ -444,6 +444,46 @@ def test_a_replay_names_its_date_and_what_has_changed_around_it(model, restart):
     assert "is now other" in notice
 
 
+class Cells(Extension):
+    """Stands for a notebook in which prompt N has the first N + 1 of these cells above it."""
+
+    def __init__(self, *names):
+        self.names = names
+
+    async def context(self, ctx, prompt):
+        for name in filter(None, self.names[: int(prompt) + 1]):
+            ctx.recorder.note_background(f"cell:{name}", "")
+        return ()
+
+
+def test_a_take_does_not_repeat_the_cells_or_turns_around_it(model, restart):
+    def run_all(session, *cells):
+        session.extensions.append(Cells(*cells))
+        for number in "012":
+            session.ask(number, cell=number)
+        session.extensions.pop()
+        return session.frontend.notices
+
+    model.script(*"ABCDEFG")
+    run_all(session := restart("live"), "load", "clean", "fit")
+    run_all(session, "load", "clean", "fit")
+    assert RECORDING.read_text().count("cell:load") == 2
+    assert len(RECORDING.read_text().splitlines()) == 6
+
+    assert run_all(restart("replay"), "load", "clean", "fit") == []
+    notices = run_all(restart("replay"), "edited", "clean", "fit")
+    assert ["the cells above" in each for each in notices] == [True] * 3
+
+    session.extensions.append(Cells("", "clean"))
+    session.ask("1", cell="1")
+    resumed = restart(resume=True)
+    model.script("H")
+    resumed.ask("3")
+    assert [turn.text for turn in resumed.turns] == ["D", "G", "F", "H"]
+    takes = {take.answer: take for take in Recording(Path.cwd(), "churn").takes.values()}
+    assert takes["G"].background.keys() == {"model", "cell:clean"}
+
+
 def test_each_prompt_hook_gets_its_own_recorded_verdict(model, restart, install):
     def guards(*prompts):
         hooks = [{"type": "prompt", "prompt": prompt} for prompt in prompts]

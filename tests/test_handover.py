@@ -42,7 +42,7 @@ def record(model, *prompts, replies=()):
     model.script(*replies or ["Yes."] * len(prompts))
     with Session() as session:
         session.record("stock")
-        session.gate.add("allow", ["Write"])
+        session.gate.add("allow", ["Write", "Bash"])
         for prompt in prompts:
             session.ask(prompt)
     return [f"%%dsh\n{prompt}" for prompt in prompts]
@@ -113,6 +113,16 @@ def test_check_names_the_files_that_a_clone_lacks_but_not_those_that_are_made(mo
     assert dsh("check", "stock.ipynb").data["holds"]["Write result"] == 1
     Path(".gitignore").write_text(".dsh/\n")
     assert problems(SETUP, prompt) == [".dsh/sessions/stock.jsonl is ignored by git."]
+
+
+def test_check_finds_the_files_in_a_shell_command(model, project):
+    commit(project, {".gitignore": "data/\n"})
+    write_tree(project, {f"data/{name}": "a" for name in ("a.csv", "b.csv", "c d.csv", "e.csv")})
+    words = f"{sys.executable} {project}/data/a.csv --from=data/b.csv 'data/c d.csv' > data/e.csv"
+    [prompt] = record(model, "Sum", replies=[call("Bash", command=f"echo {words}"), "Done."])
+
+    names = [each.partition(",")[0] for each in problems(SETUP, prompt)]
+    assert names == ["data/a.csv", "data/b.csv", "data/c d.csv"]
 
 
 def test_pack_refuses_a_take_that_holds_a_cell_which_is_now_private(model):

@@ -9,14 +9,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..agent.permissions.path_rules import absolute
+from ..agent.tools.named_paths import is_system_path, written_texts
 from ..formats.text.gitignore import Ignores, ignores_in, is_ignored
 
-LONGEST_PATH = 500
-
-_QUOTED = re.compile(rf"""(["'])([^"'\n]{{1,{LONGEST_PATH}}})\1""")
 _READS = re.compile(r"read|load|scan_|connect|open\((?!.*,\s*(?:mode=)?[\"'][wx])", re.IGNORECASE)
 _WRITES = re.compile(r"\.to_(?!datetime|numeric|frame)|write|save|dump|mkdir")
-_SYSTEM = ("/dev/", "/proc/", "/usr/", "/bin/")
+_PROGRAMS = ("/usr/", "/bin/")
+"""What is there comes with the machine, and not with a project."""
 
 
 @dataclass(frozen=True)
@@ -28,28 +28,28 @@ class NamedFile:
     """Whether it is read there. Otherwise the notebook may be what makes it."""
 
 
-def paths_in_python(code: str) -> Iterator[tuple[str, bool]]:
-    """Yield each quoted text that could be a path, and whether its line reads something."""
-    for line in code.splitlines():
-        if not line.lstrip().startswith("#"):
-            for found in _QUOTED.finditer(line):
-                before, after = line[: found.start()], line[found.end() :]
-                is_target = _WRITES.search(before.rpartition(")")[2])
-                yield found[2], bool(_READS.search(before + after)) and not is_target
+def files_in_code(code: str, folder: Path, *, is_shell: bool) -> Iterator[tuple[Path, bool]]:
+    """Yield each file that the code names, and whether it reads that file.
 
-
-def paths_in_shell(command: str) -> Iterator[tuple[str, bool]]:
-    """Yield each word, and whether it is anything but the target of `>`."""
-    for found in re.finditer(r"""(>\s*)?(?:"([^"]+)"|'([^']+)'|([^\s;|&<>()"']+))""", command):
-        yield found[2] or found[3] or found[4], not found[1]
+    A shell reads all but the target of `>`. In Python, a word without quotes is no path.
+    """
+    for line in (each for each in code.splitlines() if not each.lstrip().startswith("#")):
+        for text, start, is_quoted in written_texts(line):
+            if (is_shell or is_quoted) and (path := existing_file(text, folder)):
+                before, after = line[:start], line[start + len(text) :]
+                if is_shell:
+                    yield path, not before.rstrip("\"' \t").endswith(">")
+                else:
+                    is_target = _WRITES.search(before.rpartition(")")[2])
+                    yield path, bool(_READS.search(before + after)) and not is_target
 
 
 def existing_file(name: str, folder: Path) -> Path | None:
     """Return the file that `name` means in `folder`. A folder counts if it is clearly a path."""
-    path = os.path.normpath(folder / os.path.expanduser(name))  # noqa: PTH111 - it never raises
+    path = Path(os.path.normpath(absolute(name, folder)))
     is_folder = re.search(r"\w[/\\]\w", name) and os.path.isdir(path)  # noqa: PTH112
     is_there = is_folder or os.path.isfile(path)  # noqa: PTH113
-    return Path(path) if is_there and not name.startswith(_SYSTEM) else None
+    return path if is_there and not (name.startswith(_PROGRAMS) or is_system_path(path)) else None
 
 
 def why_absent(path: Path, project: Path) -> str:

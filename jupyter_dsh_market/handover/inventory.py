@@ -13,7 +13,7 @@ from ..agent.replay.records import Take
 from ..market.api import Market
 from ..market.loadout.loadout import Active
 from .chains import Chain, find_chain
-from .files import NamedFile, existing_file, paths_in_python, paths_in_shell
+from .files import NamedFile, existing_file, files_in_code
 from .notebook import Notebook
 
 
@@ -86,35 +86,42 @@ class Inventory:
         """The files that cells and takes name, each as it is named first."""
         found: dict[Path, NamedFile] = {}
         for index, source in self.notebook.code_cells():
-            for name, is_read in self._names(index, source):
-                path = existing_file(self.marks.reveal(name), self.notebook.path.parent)
+            for path, is_read in self._named_by(index, source):
                 if path and not self._is_in_a_plugin(path) and path != self.notebook.path:
                     found.setdefault(path, NamedFile(path, index, is_read))
         made = self._made_by_the_agent()
         return [file for file in found.values() if made.get(file.path) != file.cell]
 
-    def _names(self, index: int, source: str) -> Iterator[tuple[str, bool]]:
+    def _named_by(self, index: int, source: str) -> Iterator[tuple[Path | None, bool]]:
         if source.startswith("%%writefile"):
-            yield source.partition("\n")[0].split()[-1], False
+            yield self._file(source.partition("\n")[0].split()[-1]), False
         elif not source.lstrip().startswith("%%dsh"):
-            yield from paths_in_python(source)
+            yield from self._in_code(source)
         for take in (take for at, take in self.takes if at == index):
-            yield from ((name, True) for each in mentions(take.prompt) for name in each.names)
+            names = (name for each in mentions(take.prompt) for name in each.names)
+            yield from ((self._file(name), True) for name in names)
             for call in take.calls:
                 if call.status == "denied":
                     continue
                 if call.tool == "Python":
-                    yield from paths_in_python(str(call.arguments.get("code", "")))
+                    yield from self._in_code(call.arguments.get("code", ""))
                 elif call.tool == "Bash":
-                    yield from paths_in_shell(str(call.arguments.get("command", "")))
+                    yield from self._in_code(call.arguments.get("command", ""), is_shell=True)
                 else:
                     paths = (each for key, each in call.arguments.items() if _is_path_key(key))
-                    yield from ((str(path), call.tool != "Write") for path in paths)
+                    yield from ((self._file(path), call.tool != "Write") for path in paths)
+
+    def _in_code(self, code: object, *, is_shell: bool = False) -> Iterator[tuple[Path, bool]]:
+        text = self.marks.reveal(str(code))
+        return files_in_code(text, self.notebook.path.parent, is_shell=is_shell)
+
+    def _file(self, name: object) -> Path | None:
+        return existing_file(self.marks.reveal(str(name)), self.notebook.path.parent)
 
     def _made_by_the_agent(self) -> dict[Path | None, int]:
         """Map each file that a call created to the index of that call's cell."""
         return {
-            existing_file(self.marks.reveal(change.path), self.notebook.path.parent): index
+            self._file(change.path): index
             for index, take in reversed(self.takes)
             for call in take.calls
             for change in call.changes

@@ -1,6 +1,6 @@
-"""Finds the files and folders that a call names, in its own text or through a variable.
+"""Finds the files and folders that code names, in its own text or through a variable.
 
-This says only where to look for a call's effects. What it did there is observed.
+For replay, this says only where to look for a call's effects. What it did there is observed.
 """
 
 import os
@@ -14,7 +14,7 @@ from fnmatch import fnmatch
 from itertools import islice
 from pathlib import Path, PurePath
 from types import CodeType, FunctionType
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...config import store_root
 from ..permissions.path_rules import absolute
@@ -31,7 +31,32 @@ LONGEST_PATH = 500
 _TEXT = re.compile(r"""(?="([^"\n]+)"|'([^'\n]+)')|([^\s;|&<>()"'=,]+)""")
 _COMPUTED = re.compile(r"\$?\{[^}]*\}|\$\w+|[*?]")
 _PATH_LIKE = re.compile(r"\w|^(?:~|\.\.)(?:[/\\]|$)")
-_DEVICES = ("/dev", "/proc", "/sys")
+_SYSTEM = (
+    "/dev/",
+    "/proc/",
+    "/sys/",
+    *(f"{Path(sys.prefix, up)}{os.sep}" for up in ("bin", "lib")),
+)
+
+
+class WrittenText(NamedTuple):
+    text: str
+    start: int
+    """Its place in the code, inside any quotes."""
+    is_quoted: bool
+
+
+def written_texts(code: str) -> Iterator[WrittenText]:
+    """Yield all that could be a path in Python or shell code: each quoted text, and each word."""
+    for found in _TEXT.finditer(code):
+        group = found.lastindex or 0
+        if len(found[group]) <= LONGEST_PATH:
+            yield WrittenText(found[group], found.start(group), is_quoted=not found[0])
+
+
+def is_system_path(path: Path) -> bool:
+    """Return whether this is a device, or a part of the Python that is running."""
+    return f"{path}{os.sep}".startswith(_SYSTEM)
 
 
 class NamedPaths:
@@ -43,7 +68,7 @@ class NamedPaths:
         for host in call.ctx.code_hosts:
             variables |= host.variables()
         code = "\n".join(str(each) for key, each in call.arguments.items() if key != "description")
-        written = (found[found.lastindex or 0] for found in _TEXT.finditer(code))
+        written = (each.text for each in written_texts(code))
         texts = dict.fromkeys([*_values(re.findall(r"\w+", code), variables), *written])
         self._texts = [each for each in texts if len(each) <= LONGEST_PATH and "\0" not in each]
 
@@ -65,7 +90,8 @@ class NamedPaths:
         bases = (each for each in dict.fromkeys(paths) if each.name and is_folder(each))
         for base in list(islice(bases, MOST_FOLDERS)):
             paths += (base / name.lstrip("/\\") for name in names)
-        found = {real(path): None for path in dict.fromkeys(paths) if _may_hold_work(path)}
+        store = f"{store_root()}{os.sep}"
+        found = {real(path): None for path in dict.fromkeys(paths) if _may_hold_work(path, store)}
         shared = [real(each) for each in (self._folder, Path.home(), Path(tempfile.gettempdir()))]
         folders = {path: None for path in found if is_folder(path)}
         own = (each for each in folders if not any(one.is_relative_to(each) for one in shared))
@@ -76,9 +102,9 @@ def _is_bare(name: str) -> bool:
     return not re.search(r"[/\\.~]", name)
 
 
-def _may_hold_work(path: Path) -> bool:
-    others = (*map(Path, _DEVICES), store_root(), Path(sys.prefix, "bin"), Path(sys.prefix, "lib"))
-    return SKIPPED.isdisjoint(path.parts) and not any(path.is_relative_to(each) for each in others)
+def _may_hold_work(path: Path, store: str) -> bool:
+    is_in_store = f"{path}{os.sep}".startswith(store)
+    return SKIPPED.isdisjoint(path.parts) and not (is_in_store or is_system_path(path))
 
 
 def _values(names: list[str], variables: Mapping[str, object]) -> Iterator[str]:

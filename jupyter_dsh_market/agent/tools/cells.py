@@ -21,6 +21,7 @@ PRIVATE_MARK = re.compile(r"(?:#|--|//)[ \t]*dsh:[ \t]*private\b", re.IGNORECASE
 """The comment that marks a cell as never to be sent. It is in the source, and not in the metadata,
 because the source is all that nbconvert and papermill give the kernel."""
 WITHHELD = "[The user keeps this cell private. Do not try to read it.]"
+CANNOT_CHANGE = "That cell is marked private, so you cannot edit or run it."
 SECRET_MARGIN = 4000
 """Text is cut this much longer before it is masked, because half a secret is not recognised."""
 LONGEST_HTML = 1_000_000
@@ -64,12 +65,16 @@ def find_cell(ids: Sequence[str], wanted: str) -> int:
     return found[0]
 
 
+def is_private(cell: Cell) -> bool:
+    return bool(PRIVATE_MARK.search("".join(cell.get("source", ""))))
+
+
 def render_cells(cells: Iterable[Cell], clip: Clip) -> tuple[str, list[tuple[int, Image]]]:
     """Return the cells with their outputs, and each image with the line that stands for it."""
     lines: list[str] = []
     images = []
     for cell in cells:
-        if PRIVATE_MARK.search("".join(cell.get("source", ""))):
+        if is_private(cell):
             lines += source_lines(
                 cell["id"], {"cell_type": cell.get("cell_type"), "source": WITHHELD}
             )

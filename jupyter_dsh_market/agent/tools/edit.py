@@ -31,7 +31,7 @@ from .files import (
     usual_ending,
     with_endings_of,
 )
-from .notebook import edit_notebook, readable_sources
+from .notebook import edit_notebook, has_private_cell, readable_sources
 from .schemas import BOOLEAN, STRING, field, record
 
 LONGEST_DIFF = 5000
@@ -86,12 +86,15 @@ def _preview(call: Call, pending: dict[Path, str]) -> Preview:
 def _diff_of(call: Call, change: Change, name: str) -> str:
     before, after = change.before, change.after
     if call.tool.name == "NotebookEdit":
-        before, after = readable_sources(before, name), readable_sources(after, name)
+        before, after = readable_sources(before, after, name)
     return text_diff(before, after, name)
 
 
 def _current_text(call: Call, path: Path) -> str:
     """Return the file's text. A missing file counts as empty if the call may create it."""
+    if call.tool.name != "NotebookEdit" and has_private_cell(path):
+        name = shown(path, call.ctx.cwd)
+        raise DshError(f"{name} has a private cell.", "Change its other cells with NotebookEdit.")
     creates = call.tool.name == "Write" or call.arguments.get("old_string") == ""
     return "" if creates and not path.exists() else read_text(path, call.ctx.cwd)
 

@@ -13,9 +13,9 @@ from ...formats.text.values import words
 from ...system.secrets import redact, without_private_keys
 from ..permissions.targets import shown
 from ..types.tool import Call, Result, Tool
-from .cells import PRIVATE_MARK
 from .files import LARGEST_FILE, NonUtf8, checkpoint, file_tool, non_utf8_content
 from .glob import Names, Search
+from .notebook import has_private_cell
 from .schemas import BOOLEAN, COUNT, STRING, field, record
 
 if TYPE_CHECKING:
@@ -119,11 +119,6 @@ def _open(path: Path) -> TextIO:
     return path.open(encoding="utf-8-sig", errors="replace")
 
 
-def _has_private_cell(path: Path) -> bool:
-    with _open(path) as file:
-        return any(map(PRIVATE_MARK.search, file))
-
-
 def _content_rows(
     path: Path, name: str, numbers: list[int], arguments: Mapping[str, Any]
 ) -> Iterator[str]:
@@ -158,7 +153,7 @@ def _rows(call: Call, search: Search, root: Path, most: int) -> Iterator[str]:
                 if content is NonUtf8.WIDE_TEXT or path == root:
                     yield f"[{name}: not searched, because it is {content.value}. Use Python.]"
                 continue
-            if path.suffix == ".ipynb" and _has_private_cell(path):
+            if has_private_cell(path):
                 yield f"[{name}: not searched, because it has a private cell. Use Read.]"
                 continue
             lines, rows = matcher.lines(path), []

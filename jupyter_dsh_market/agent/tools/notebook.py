@@ -6,16 +6,30 @@ nbformat is imported on first use, because it is slow to load.
 from __future__ import annotations
 
 import json
+import os
 import re
 from collections import Counter
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...errors import DshError
 from ...system.hashing import hash_text
 from ...system.secrets import restore_secrets
+from ..permissions.targets import real
 from ..types.tool import Image
-from .cells import IN_A_NOTEBOOK, ON_ITS_OWN, find_cell, render_cells, source_lines
+from .cells import (
+    CANNOT_CHANGE,
+    IN_A_NOTEBOOK,
+    ON_ITS_OWN,
+    PRIVATE_MARK,
+    WITHHELD,
+    Cell,
+    find_cell,
+    is_private,
+    render_cells,
+    source_lines,
+)
 from .files import BOM, in_style_of
 
 if TYPE_CHECKING:
@@ -25,6 +39,19 @@ RELOAD = (
     "If it is open in Jupyter, tell the user to choose File > Reload Notebook from Disk. "
     "Until then it shows the old cells, and saving it would overwrite this edit."
 )
+
+
+def has_private_cell(path: Path) -> bool:
+    """Return whether the file is a notebook with a private cell, which no tool may open as text.
+
+    A link to a notebook counts, and so does a copy such as `a.ipynb.orig`. The file is not parsed,
+    because a merge conflict must not make a cell public.
+    """
+    name = real(path).name if os.path.islink(path) else ""  # noqa: PTH114 - This never raises.
+    if ".ipynb" not in f"{path.name} {name}".lower() or not path.is_file():
+        return False
+    with path.open(encoding="utf-8", errors="replace") as file:
+        return any(PRIVATE_MARK.search(line.replace("\\t", " ")) for line in file)
 
 
 def render_notebook(text: str, name: str, cell_id: str = "") -> tuple[str, list[tuple[int, Image]]]:
@@ -42,10 +69,19 @@ def notebook_sources(text: str, name: str) -> str:
     return "".join(f"{line}\n" for cell in cells for line in source_lines(cell.get("id"), cell))
 
 
-def readable_sources(text: str, name: str) -> str:
-    """Return the cells for the user to read in a diff, each under a line that names its type."""
-    cells = _parse(text, name).cells
-    return "".join(f"# %% [{cell.get('cell_type')}]\n{cell.get('source', '')}\n" for cell in cells)
+def readable_sources(before: str, after: str, name: str) -> tuple[str, str]:
+    """Return two versions of a notebook for a diff, each cell under a line that names its type.
+
+    The cells that were private are withheld, because the diff is recorded and given to hooks.
+    """
+    old, new = _parse(before, name).cells, _parse(after, name).cells
+    private = [cell["source"] for cell in old if is_private(cell)]
+
+    def readable(cell: Cell) -> str:
+        source = cell.get("source", "")
+        return f"# %% [{cell.get('cell_type')}]\n{WITHHELD if source in private else source}\n"
+
+    return "".join(map(readable, old)), "".join(map(readable, new))
 
 
 def edit_notebook(text: str, name: str, arguments: Mapping[str, Any]) -> tuple[str, str, str]:
@@ -63,6 +99,8 @@ def edit_notebook(text: str, name: str, arguments: Mapping[str, Any]) -> tuple[s
         index += 1
     else:
         old = cells.pop(index)
+    if is_private(old):
+        raise DshError(CANNOT_CHANGE)
     added = []
     if mode != "delete":
         source = restore_secrets(old.get("source", ""), arguments["new_source"])

@@ -16,7 +16,7 @@ from ..permissions.targets import shown
 from ..types.contexts import ToolContext
 from ..types.tool import Call, Image, Result, Tool
 from .files import LARGEST_FILE, checkpoint, file_tool, non_utf8_content, read_text, require_file
-from .notebook import render_notebook
+from .notebook import has_private_cell, render_notebook
 from .pdf import pdf_text
 from .results import IMAGE_SUFFIXES, LARGEST_IMAGE, image_of
 from .schemas import STRING, field, record
@@ -41,7 +41,7 @@ def read(path: Path, ctx: ToolContext, arguments: Mapping[str, Any] | None = Non
         # Replay compares only text, so the text has to change when the picture does.
         return Result(f"The image {name}, checksum {crc32(image.data):08x}.", (image,))
     offset, limit, column = window_of(arguments)
-    if suffix == ".ipynb":
+    if suffix == ".ipynb" or has_private_cell(path):
         text, images = render_notebook(read_text(path, cwd), name, arguments.get("cell_id", ""))
         return notebook_page(text, images, offset, limit, column)
     if suffix == ".pdf":

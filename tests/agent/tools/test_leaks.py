@@ -162,3 +162,45 @@ def test_a_diff_masks_a_key_of_several_lines(agent, project, monkeypatch):
     write_tree(project, {"a": f"{KEY[:20]}\n{KEY[20:]}\nn = 1\n"})
     agent.call("Edit", file_path="a", old_string="n = 1", new_string="n = 2")
     assert f"@@ -1,3 +1,3 @@\n {MASK}\n {MASK}\n-n = 1" in agent.user.requests[0].diff
+
+
+def write_private_notebook(path, mark="# dsh: private"):
+    sources = {"open": "n = 1", "closed": f"{mark}\nsalary = 91234"}
+    cells = [{"cell_type": "code", "id": id, "source": text} for id, text in sources.items()]
+    path.write_text(json.dumps({"cells": cells}, indent=1))
+
+
+@pytest.mark.parametrize("mark", ["# dsh: private", "#\tdsh:\tprivate"])
+@pytest.mark.parametrize("name", ["a.ipynb", "a.IPYNB", "a.ipynb.orig", "link.json"])
+def test_no_file_tool_shows_or_changes_a_private_cell(agent, project, name, mark):
+    path = project / name
+    if name == "link.json":
+        path.symlink_to("a.ipynb")
+    write_private_notebook(path, mark)
+    before = path.read_text()
+    agent.rules(allow="Edit")
+    edits = [
+        agent.call("Edit", file_path=name, old_string="salary = ?", new_string="x"),
+        agent.call("Edit", file_path=name, old_string="salary", new_string="x"),
+        agent.call("Write", file_path=name, content="{}"),
+        agent.call("NotebookEdit", notebook_path=name, cell_id="closed", new_source="x"),
+    ]
+    assert all(each.is_error and "private" in each.text for each in edits)
+    assert path.read_text() == before
+    others = [
+        agent.call("Read", file_path=name),
+        agent.call("Grep", pattern="salary", output_mode="content"),
+        agent.call("NotebookEdit", notebook_path=name, cell_id="open", new_source="n = 2"),
+    ]
+    assert not any(each.is_error for each in others)
+    assert "+n = 2" in others[-1].data["diff"]
+    assert "91234" not in repr([*edits, *others, agent.user.events])
+    assert "91234" in path.read_text()
+
+
+def test_a_new_cell_cannot_hide_from_its_approval_by_being_private(agent, project):
+    write_private_notebook(project / "a.ipynb")
+    source = "# dsh: private\nwipe()"
+    agent.call("NotebookEdit", notebook_path="a.ipynb", cell_id="open", new_source=source)
+    assert "+wipe()" in agent.user.requests[0].diff
+    assert "91234" not in agent.user.requests[0].diff

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ....agent.tools.cells import find_cell
+from ....agent.tools.cells import CANNOT_CHANGE, find_cell
 from ....errors import DshError
 from ..channel import NotebookPage
 
@@ -42,7 +42,7 @@ class LiveCell:
     def version(self) -> Version:
         """What the cell holds. Raises DshError if it is private."""
         if self.source is None:
-            raise DshError("That cell is marked private, so you cannot edit or run it.")
+            raise DshError(CANNOT_CHANGE)
         return Version(self.type, self.source)
 
 

@@ -83,24 +83,35 @@ def project_file(project: Path, name: str) -> Path:
 def replace_file(path: Path, text: str, *, private: bool = False, durable: bool = True) -> None:
     """Write `text` atomically, so that a reader or a crash finds the old file or the new one.
 
-    A `private` file can be read only by its owner. A cache need not be `durable`, which saves the
-    wait for the disk.
+    A `private` file can be read only by its owner, and any other keeps the mode that it had. A
+    cache need not be `durable`, which saves the wait for the disk.
     """
     path = path.resolve()  # write through a link, such as one into the user's dotfiles
     staged = path.with_name(f".{path.name}.{os.urandom(6).hex()}.tmp")
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
-        descriptor = os.open(staged, flags, 0o600 if private else 0o666)
+        mode = 0o600 if private else _mode_of(path)
+        descriptor = os.open(staged, flags, 0o666 if mode is None else mode)
         try:
             with os.fdopen(descriptor, "w", encoding="utf-8", newline="\n") as file:
                 file.write(text)
                 if durable:
                     file.flush()
                     os.fsync(descriptor)
+            if mode is not None:  # The umask may have narrowed it.
+                with suppress(OSError):  # Some mounted file systems have no modes.
+                    staged.chmod(mode)
             _rename_over(staged, path)
         finally:
             staged.unlink(missing_ok=True)
+
+
+def _mode_of(path: Path) -> int | None:
+    try:
+        return stat.S_IMODE(path.stat().st_mode)
+    except FileNotFoundError:
+        return None
 
 
 def _rename_over(staged: Path, path: Path) -> None:

@@ -68,14 +68,9 @@ def read_text(path: Path, cwd: Path) -> str:
 def save_text(path: Path, text: str, cwd: Path) -> None:
     """Replace the file atomically, keeping its mode."""
     drop_bytecode(path)
-    if not path.exists():
-        replace_file(path, text)
-        return
-    if not os.access(path, os.W_OK):
+    if path.exists() and not os.access(path, os.W_OK):
         raise DshError(f"{shown(path, cwd)} is read-only.")
-    mode = stat.S_IMODE(path.stat().st_mode)
-    replace_file(path, text, private=True)
-    path.chmod(mode)
+    replace_file(path, text)
 
 
 def drop_bytecode(path: Path) -> None:

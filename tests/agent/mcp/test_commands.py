@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from jupyter_dsh_market import DshError
+from tests.support.internals.commands import Context, execute
 from tests.support.mcp_stdio import declare
 from tests.support.processes import until_gone
 from tests.support.repositories import write_tree
@@ -137,3 +138,15 @@ def test_an_input_of_vs_code_needs_setup_and_is_not_sent(dsh):
     declare(db={"url": "http://127.0.0.1:9/mcp", "headers": {"Authorization": "${input:pat}"}})
     [row] = dsh("mcp").data
     assert (row["state"], "${input:pat}" in row["cause"]) == ("needs setup", True)
+
+
+@pytest.mark.parametrize("mode", [0o600, 0o666])
+def test_the_projects_file_keeps_its_mode_and_the_users_is_private(home, project, mode):
+    own, shared = home / ".dsh/mcp.json", project / ".dsh/mcp.json"
+    for path, options in ((own, []), (shared, ["--project"])):
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(json.dumps({"mcpServers": {"old": {"command": "false"}}}))
+        path.chmod(mode)
+        execute(["mcp", "remove", "old", *options], Context())
+        assert "old" not in path.read_text()
+    assert [path.stat().st_mode & 0o777 for path in (own, shared)] == [0o600, mode]

@@ -1,9 +1,11 @@
+import json
 import shlex
 
 import pytest
 
 from jupyter_dsh_market import DshError
 from tests.support.internals.commands import Context, execute
+from tests.support.repositories import write_tree
 
 
 class Kernel(Context):
@@ -39,6 +41,24 @@ def test_a_rule_is_removed_from_the_kernel_and_from_those_saved():
     for line in ("deny Bash", "deny Bash(*) Python --save", "deny Bash --remove"):
         run(kernel, line)
     assert listed(kernel) == [("deny", "Python", "saved")]
+
+
+@pytest.mark.parametrize(
+    ("written", "typed"),
+    [("Bash(*)", "Bash"), ("Bash( ls )", "Bash(ls)"), ("bash(rm *)", "Bash(rm *)")],
+)
+def test_a_rule_is_removed_as_it_is_listed_however_it_was_written(home, written, typed):
+    saved = {"version": 1, "permissions": {"deny": [written, "Python"]}}
+    write_tree(home, {".dsh/market/preferences.json": json.dumps(saved)})
+    assert ("deny", typed, "saved") in listed(Context())
+    run(Context(), f"deny --remove '{typed}'")
+    assert listed(Context()) == [("deny", "Python", "saved")]
+
+
+def test_removing_a_rule_that_the_project_also_has_says_that_it_still_holds(project):
+    write_tree(project, {".dsh/settings.json": json.dumps({"permissions": {"deny": ["Bash"]}})})
+    run(Context(), "deny Bash")
+    assert "Bash (project) still holds" in run(Context(), "deny Bash --remove").blocks[1].text
 
 
 def test_allowing_what_is_denied_says_that_the_denial_stands():

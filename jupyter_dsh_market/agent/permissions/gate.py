@@ -148,7 +148,7 @@ class Gate:
                 held.add(behavior, rule, anchors)
 
     def remove(self, behavior: Behavior, rules: Sequence[str]) -> None:
-        """Remove rules from this session and from the saved rules."""
+        """Remove rules, named as `entries` lists them, from this session and from those saved."""
         texts = [str(parse_rule(text)) for text in rules]
         entries = [entry for entry in self.entries() if entry.behavior == behavior]
         for text in texts:
@@ -157,10 +157,10 @@ class Gate:
                 raise DshError(f"There is no {behavior} rule {text}.", f"`{behavior}` lists them.")
             if origins.isdisjoint(("kernel", "saved")):
                 raise DshError(f"{text} cannot be removed from here.", _REMEDIES[min(origins)])
-        for saved in {entry.origin == "saved" for entry in entries if str(entry.rule) in texts}:
-            with self._editing(saved) as held:
-                for text in texts:
-                    held.remove(behavior, text)
+        for entry in entries:
+            if str(entry.rule) in texts and entry.origin in ("kernel", "saved"):
+                with self._editing(entry.origin == "saved") as held:
+                    held.remove(behavior, entry.written)
 
     def _here(self) -> Anchor:
         """Return where the process is, or where it last was if that folder has been deleted."""
@@ -234,4 +234,4 @@ def _parse_rules(rules: Mapping[str, Sequence[str]], origin: str) -> Iterator[Ac
                 cause = f"{error.cause} It is one of the {origin} {behavior} rules."
                 raise DshError(cause, _REMEDIES[origin]) from error
             if not (behavior == "allow" and rule.spans_servers):
-                yield ActiveRule(behavior, rule, origin)
+                yield ActiveRule(behavior, rule, origin, written=text)

@@ -115,6 +115,8 @@ class ActiveRule:
     """`kernel`, `saved`, `project`, `settings`, `administrator`, `skill` or a tool list."""
     anchors: tuple[Anchor, ...] = ()
     """The folders where a relative rule was typed. An allow rule holds only in those."""
+    written: str = ""
+    """The text that it was read from, which may be spelled otherwise than the rule is listed."""
 
     @property
     def restricts(self) -> bool:

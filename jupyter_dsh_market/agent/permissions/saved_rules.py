@@ -8,7 +8,7 @@ from ...errors import DshError
 from ...formats.components.tool_rules import permission_lists
 from ...system.files import preferences
 from ..types.permissions import Anchor
-from .rules import Behavior, PermissionRule
+from .rules import Behavior, PermissionRule, parse_rule
 
 _RULES, _ANCHORS = "permissions", "permission_anchors"
 
@@ -37,7 +37,7 @@ class AddedRules:
 
     def remove(self, behavior: Behavior, text: str) -> None:
         self._store(behavior, (each for each in self.rules[behavior] if each != text))
-        self._anchors.pop(f"{behavior} {text}", None)
+        self._anchors.pop(f"{behavior} {parse_rule(text)}", None)
 
     def _store(self, behavior: Behavior, texts: Iterable[str]) -> None:
         self.rules = {**self.rules, behavior: list(texts)}

@@ -52,6 +52,7 @@ def _change(
             raise DshError("--remove needs a rule.", f"`{behavior}` lists them.")
         gate.remove(behavior, rules)
         blocks.append(Text(f"Removed {behavior} {', '.join(rules)}.", "success"))
+        blocks += _remaining_rules(gate, behavior, rules)
     elif rules:
         save = save or context.surface == "terminal"
         gate.add(behavior, rules, save=save)
@@ -88,6 +89,15 @@ def _whole_rules(words: Sequence[str]) -> list[str]:
         else:
             rules.append(word)
     return rules
+
+
+def _remaining_rules(gate: Gate, behavior: Behavior, rules: Sequence[str]) -> list[Block]:
+    removed = [parse_rule(text) for text in rules]
+    return [
+        Text(f"The {behavior} rule {each.rule} ({each.origin}) still holds.", "warning")
+        for each in gate.entries()
+        if each.behavior == behavior and each.rule in removed
+    ]
 
 
 def _overriding_rules(gate: Gate, behavior: Behavior, rules: Sequence[str]) -> list[Block]:

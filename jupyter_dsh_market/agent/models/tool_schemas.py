@@ -5,6 +5,7 @@ tool's own, because each call is still checked against the tool's own before it 
 """
 
 import json
+import math
 import re
 import zlib
 from collections.abc import Mapping
@@ -28,7 +29,7 @@ _UNUSUAL_CHARACTER = re.compile(r"[^a-zA-Z0-9_.-]")
 
 def portable_schema(tool: Tool, plain: bool = False) -> Schema:
     """Return the schema to send, or raise ValueError. A `plain` one has few keywords."""
-    whole = redact_json(dict(tool.schema))
+    whole = without_infinities(redact_json(dict(tool.schema)))
     schema = _portable(_flattened(whole, whole), plain)
     fields = schema["properties"]
     schema["properties"] = {
@@ -40,6 +41,19 @@ def portable_schema(tool: Tool, plain: bool = False) -> Schema:
     if "required" in schema:
         schema["required"] = [portable_name(name) for name in schema["required"]]
     return schema
+
+
+def without_infinities(node: Any) -> Any:
+    """Drop each keyword that holds `inf` or `nan`, as a default may, because JSON has neither."""
+    if isinstance(node, dict):
+        return {key: without_infinities(each) for key, each in node.items() if _is_finite(each)}
+    return list(map(without_infinities, node)) if isinstance(node, list) else node
+
+
+def _is_finite(value: object) -> bool:
+    if isinstance(value, list):
+        return all(map(_is_finite, value))
+    return not isinstance(value, float) or math.isfinite(value)
 
 
 def portable_name(name: str) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 
 from ...errors import DshError
 from ..context.passages import tagged
+from ..models.tool_schemas import without_infinities
 from ..types.content import Passage
 from ..types.messages import Input
 from .loop import converse
@@ -58,7 +59,7 @@ class TypedOutput:
 
         try:
             self._adapter = TypeAdapter(output_type)
-            self._own = self._adapter.json_schema()
+            self._own = without_infinities(self._adapter.json_schema())
         except PydanticUserError as error:
             raise DshError(
                 f"{output_type!r} cannot be an output type, as it has no JSON form.",

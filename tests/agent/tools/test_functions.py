@@ -1,3 +1,4 @@
+import math
 import subprocess
 import sys
 import threading
@@ -111,3 +112,26 @@ def test_no_built_in_tool_can_hide_a_function_of_its_name(agent):
     for name in names:
         with pytest.raises(DshError, match="cannot be named"):
             tool(lambda: "Mine.", name=name)
+
+
+@dataclass
+class Limits:
+    top: float = math.inf
+    band: tuple[float, float] = (0, math.inf)
+
+
+def test_a_default_that_json_cannot_hold_is_not_sent_and_still_applies(agent, model):
+    @tool
+    def clip(limits: Limits, low: float = -math.inf, fill: float = math.nan, step: float = 0.5):
+        return f"{limits.top} {low} {fill}"
+
+    model.script(call("clip", limits={}), "done")
+    agent.session.ask("go")
+    (sent,) = [t["function"] for t in model.requests[0]["tools"] if t["function"]["name"] == "clip"]
+    assert sent["parameters"]["properties"]["step"]["default"] == 0.5
+    assert model.results() == ["inf -inf nan"]
+
+
+def test_an_output_type_may_have_an_infinite_default(agent, model):
+    model.script('{"top": 3}')
+    assert agent.session.ask("go", output_type=Limits, tools=[]).output == Limits(3)

@@ -56,7 +56,18 @@ def test_the_text_does_not_depend_on_how_it_was_split_into_writes():
             if chance.random() < 0.7:
                 transcript.parts()
         whole = last_drawn("".join(pieces))
-        assert transcript.parts() == (whole[:4], max(len(whole) - 7, 0), whole[4:][-3:])
+        at_once = Transcript(start=4, end=3)
+        at_once.write("stdout", whole)
+        start, cut, end = transcript.parts()
+        assert (start, cut, end) == at_once.parts()
+        assert (start, end) == (whole[: len(start)], whole[len(start) + cut :])
+        assert bool(cut) == (len(whole) > 7)
+
+
+def test_a_long_text_is_cut_between_lines():
+    transcript = Transcript(start=10, end=10)
+    transcript.write("stdout", "one\ntwo\nthree\nfour\nfive\nsix\n")
+    assert transcript.parts() == ("one\ntwo", 12, "five\nsix\n")
 
 
 @pytest.mark.parametrize(

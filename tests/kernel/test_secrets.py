@@ -5,6 +5,7 @@ import re
 import string
 from pathlib import Path
 
+import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
@@ -126,6 +127,92 @@ def test_a_large_table_is_printed_without_its_passwords_and_with_its_data(kernel
     for text in (json.dumps(model.requests), str(run.messages)):
         assert re.findall(r"Zq\d+x\d+", text) == []
     assert re.search(r"4999 +\[redacted\] +a1b2c3d4-4999", model.results()[0])
+
+
+TABLES = {
+    "pandas": "pd.DataFrame(columns)",
+    "objects": "pd.DataFrame(columns, dtype=object)",
+    "categories": "pd.DataFrame(columns, dtype='category')",
+    "polars": "pl.DataFrame(columns)",
+}
+
+
+def passwords_shown(kernel, model, setup, *codes):
+    """Run the agent's `codes` beside `columns`, and return each password that got out, or half."""
+    kernel.do(
+        "import pandas as pd, polars as pl, secrets\n"
+        "def made_up(): return f'Zq{7}{secrets.token_hex(4)}{7}qZ'\n"
+        "def table(rows=1000):\n"
+        "    hidden = [made_up() for _ in range(rows)]\n"
+        "    return {'user': [f'user-{row}' for row in range(rows)], 'password': hidden}\n"
+        f"columns = table()\n{setup}\ndel columns"
+    )
+    kernel.do("%dsh allow Python")
+    model.script(*(call("Python", code=code) for code in codes), "Done.")
+    run = kernel.do("%%dsh\nLook.")
+    kernel.do("df = None")
+    assert all("[redacted]" in each and "Error" not in each for each in model.results())
+    recordings = "".join(path.read_text() for path in Path(".dsh/sessions").glob("*.jsonl"))
+    shown = [each["content"] for each in run.messages if each["msg_type"] != "execute_input"]
+    return re.findall(r".{0,20}(?:Zq7|7qZ).{0,20}", f"{model.requests}{shown}{recordings}")
+
+
+@pytest.mark.parametrize("kind", TABLES)
+def test_a_password_is_masked_from_whichever_row_it_is_shown(kernel, model, kind):
+    row, csv = ("row(500)", "write_csv") if kind == "polars" else ("iloc[500].tolist()", "to_csv")
+    codes = (f"print(df.{row})", "df.sample(5)", f"print(df.{csv}())", "''.join(df['password'])")
+    assert passwords_shown(kernel, model, f"df = {TABLES[kind]}", *codes) == []
+    assert re.search(r"'user-500', '\[redacted\]'", model.results()[0])
+    assert "user-501,[redacted]\n" in model.results()[2]
+
+
+@pytest.mark.parametrize("kind", ["pandas", "objects", "polars"])
+def test_a_password_is_masked_as_soon_as_it_is_written_to_a_table(kernel, model, kind):
+    cell = f"df{'' if kind == 'polars' else '.loc'}[500, 'password']"
+    code = f"for _ in range(5):\n    {cell} = made_up()\n    {cell} = made_up()\n    print({cell})"
+    assert passwords_shown(kernel, model, f"df = {TABLES[kind]}", code) == []
+
+
+def test_a_password_stays_masked_after_its_table_has_gone(kernel, model):
+    code = "for _ in range(3):\n    df = pd.DataFrame(table(400))\n    print(df.to_csv())\ndel df"
+    assert passwords_shown(kernel, model, "", code) == []
+
+
+@pytest.mark.parametrize(
+    ("setup", "column"),
+    [
+        ("df = {'sheet': pd.DataFrame(columns)}", "df['sheet'].password"),
+        ("df = [pd.DataFrame(), pd.DataFrame(columns)]", "df[1].password"),
+        ("df = pd.DataFrame(columns).password", "df"),
+        ("df = pl.DataFrame(columns)['password']", "df"),
+        ("df = pd.DataFrame({('db', 'API keys'): columns['password']})", "df.iloc[:, 0]"),
+        ("df = pd.concat([pd.DataFrame(table()), pd.DataFrame(columns)], axis=1)", "df.iloc[:, 3]"),
+        (
+            "df = pd.DataFrame(dict.fromkeys(range(150), 0) | columns"
+            " | dict.fromkeys(range(150, 300), 0))",
+            "df.password",
+        ),
+    ],
+)
+def test_a_column_of_passwords_is_found_where_it_is_kept(kernel, model, setup, column):
+    assert passwords_shown(kernel, model, setup, f"print({column}[500])") == []
+
+
+def test_a_password_is_masked_when_it_is_escaped_or_cut_short(kernel, model):
+    setup = r"""
+marks = ['"', "'", '\\', '/', '<', '&', 'é', ' ', ',', '$(', secrets.token_hex(40)]
+columns['password'][500:511] = [made_up() + mark + made_up() for mark in marks]
+df = pd.DataFrame(columns)"""
+    forms = ("", ".values.tolist()", ".to_csv()", ".to_json()", ".to_html()")
+    codes = [f"df[500:511]{form}" for form in forms[:2]]
+    codes += [f"print(df[500:511]{form})" for form in forms]
+    codes.append("print(pl.DataFrame(df[508:511].to_dict('list')))")
+    assert passwords_shown(kernel, model, setup, *codes) == []
+
+
+def test_no_half_of_a_password_is_left_where_a_long_output_is_cut(kernel, model):
+    codes = [f"print(df.password.to_csv(index=False), '.' * {more})" for more in (0, 5, 10)]
+    assert passwords_shown(kernel, model, "df = pd.DataFrame(table(3000))", *codes) == []
 
 
 def test_text_is_shown_when_the_user_attaches_it_and_not_when_it_is_inspected(kernel, model):

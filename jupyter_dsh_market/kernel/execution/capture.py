@@ -23,7 +23,7 @@ from ..request import on_main_thread
 from .displays import Displays, publisher_type
 from .failures import catching_shell_errors, describe_error
 from .figures import has_file_backend, keeping_backend
-from .limits import OutputBudget
+from .limits import MOST_CHARACTERS, OutputBudget
 from .redraws import Redraws
 from .streams import redirected
 from .subprocess_output import DESCRIPTORS, ChildOutput
@@ -200,13 +200,21 @@ class Capture:
     def _show(self, due: list[tuple[str, str]]) -> None:
         for stream, text in due:
             with self._writing:
-                # Text that finds no room is masked at the end, which keeps a long loop fast.
-                is_full = self._budget.is_full
-                masked = text if is_full else self._filters[stream].feed(text)
-                shown = self._budget.text(stream, masked)
-                if self._budget.is_full and not is_full:
-                    self._budget.text(stream, self._filters[stream].flush())
+                shown = self._with_room(stream, text)
             self._pass_on(stream, shown)
+
+    def _with_room(self, stream: str, text: str) -> str:
+        """Return the masked text that has room. The rest is masked at the end, which is faster."""
+        shown = ""
+        while text and not self._budget.is_full:
+            end = text.find("\n", MOST_CHARACTERS) + 1 or len(text)
+            shown += self._budget.text(stream, self._filters[stream].feed(text[:end]))
+            text = text[end:]
+            if self._budget.is_full:
+                self._budget.text(stream, self._filters[stream].flush())
+        if text:
+            self._budget.text(stream, text)
+        return shown
 
     def _show_held_text(self) -> None:
         for stream, secrets in self._filters.items():

@@ -9,6 +9,7 @@ BATCH = 8192
 """This many characters are processed at once, so that a `print` in a loop stays cheap."""
 
 _OVERWRITTEN = re.compile(r"(?m)^.*\r(?!\n|\Z)")
+_HALVED = re.compile(r"\A(?:.{0,500}\n(?=.)|\S{0,200})")
 
 
 def starts_over(text: str) -> bool:
@@ -18,6 +19,11 @@ def starts_over(text: str) -> bool:
 
 def last_drawn(text: str) -> str:
     return _OVERWRITTEN.sub("", text) if "\r" in text else text
+
+
+def _whole_words(text: str) -> str:
+    """Drop what is left of the line that a cut at the start has halved, or else of the word."""
+    return _HALVED.sub("", text, count=1)
 
 
 class Transcript:
@@ -46,7 +52,10 @@ class Transcript:
         end = self._end.getvalue() + "".join(text for _, text in self._line)
         room = self._start_length - self._start.tell()
         start, end = self._start.getvalue() + end[:room], end[room:]
-        return start, self._cut + max(len(end) - self._end_length, 0), end[-self._end_length :]
+        length = len(start) + self._cut + len(end)
+        if self._cut or len(end) > self._end_length:  # Half of a secret could not be masked.
+            start, end = _whole_words(start[::-1])[::-1], _whole_words(end[-self._end_length :])
+        return start, length - len(start) - len(end), end
 
     def text(self) -> str:
         start, cut, end = self.parts()

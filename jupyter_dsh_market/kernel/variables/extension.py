@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...agent.replay.kernel_state import VARIABLES
 from ...agent.tools.cells import PRIVATE_MARK
-from ...agent.tools.python_functions.libraries import library, library_types
+from ...agent.tools.python_functions.libraries import library
 from ...agent.types.contexts import CodeHost
 from ...agent.types.events import Step
 from ...agent.types.extension import Extension, Passage
@@ -35,7 +35,8 @@ from .checksums import checksum, whole_hash
 from .frames import is_table, shape
 from .hints import hint_for
 from .outlines import newest_outlines, outline
-from .samples import brief, secret_columns
+from .samples import brief
+from .secret_columns import SecretColumns
 from .summaries import summarise
 from .uncomputed import uncomputed_table
 
@@ -86,7 +87,7 @@ class Namespace(Extension, CodeHost):
     def __init__(self, shell: InteractiveShell | None) -> None:
         self._shell = shell
         self._last_error = track_errors(shell) if shell else None
-        watch_variables(self._possible_secrets)
+        watch_variables(self._possible_secrets, SecretColumns())
         self._tools = (
             Tool("Python", PYTHON, PYTHON_SCHEMA, self._python, editable_argument="code"),
             Tool("Inspect", INSPECT, INSPECT_SCHEMA, self._inspect, effect="none"),
@@ -109,11 +110,10 @@ class Namespace(Extension, CodeHost):
         }
 
     def _possible_secrets(self) -> dict[str, object]:
-        """Unlike `variables`, this has modules and private names, and tables' passwords."""
+        """Unlike `variables`, this has modules and private names."""
         hidden = self._shell.user_ns_hidden if self._shell else {}
-        frame = library_types("pandas.DataFrame", "polars.DataFrame")
         return {
-            name: secret_columns(value) if issubclass(type(value), frame) else value
+            name: value
             for name, value in self.values.copy().items()
             if isinstance(name, str)
             and not name.startswith("__")

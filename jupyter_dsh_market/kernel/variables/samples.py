@@ -19,11 +19,6 @@ from .frames import is_table, shape
 
 LONGEST_TEXT = 2_000
 LONGEST_FIELD_NAME = 40
-MOST_LOGINS = 20
-MOST_PRINTED_ROWS = 60
-"""pandas prints a table of up to this many rows whole, and only the ends of a longer one."""
-END_ROWS = 10
-END_COLUMNS = 100
 LARGEST_SORTED = 100_000
 MOST_ITEMS = (30, 8, 3)
 """How many items of a container are shown, at each depth."""
@@ -52,29 +47,6 @@ def names_secret(name: object) -> bool:
 @lru_cache(maxsize=8192)  # each column of a table has the same labels
 def _is_secret_heading(name: str) -> bool:
     return is_secret_name(re.sub(r"\W+", "_", name)) or name_kind(name) in ("certain", "likely")
-
-
-def secret_columns(frame: Any) -> dict[str, list[Any]]:
-    """Return the cells that may be secrets, among those that a pandas or polars frame prints.
-
-    In a table that is larger than a file of keys, a column such as `token` or `order_key` is data.
-    """
-    try:
-        labels = dict.fromkeys([*frame.columns[:END_COLUMNS], *frame.columns[-END_COLUMNS:]])
-        names = filter(names_secret if max(frame.shape) <= MOST_LOGINS else _is_certain, labels)
-        return {str(name): _printed_cells(frame[name]) for name in names}
-    except Exception:  # A subclass can raise anything, and a name may be used twice.
-        return {}
-
-
-def _is_certain(label: object) -> bool:
-    return isinstance(label, str) and name_kind(label) == "certain"
-
-
-def _printed_cells(column: Any) -> list[Any]:
-    if len(column) <= MOST_PRINTED_ROWS:
-        return [*column.to_list()]
-    return [*column.head(END_ROWS).to_list(), *column.tail(END_ROWS).to_list()]
 
 
 def holds_text(value: object) -> bool:

@@ -3,44 +3,62 @@
 They come from the environment, from the user's variables, and from code that registers them.
 """
 
-import base64
-import html
-import json
 import os
 import re
+import sys
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from types import FunctionType, MemberDescriptorType, ModuleType, NoneType
-from typing import Any
-from urllib.parse import quote, quote_plus
+from typing import Any, Protocol
 
+from .index import SecretIndex
 from .names import is_credential, is_generated_key, is_secret_variable, name_kind
 from .patterns import find_credentials
+from .spellings import LONGEST_VALUE, spellings
+from .token_formats import Span
 
-SHORTEST_SECRET = 6
 MOST_REMEMBERED = 256
 """A key stays masked after its variable has changed, until this many newer ones were seen."""
-LONGEST_VALUE = 10_000
 LARGEST_CONTAINER = 200
 MOST_RECORDS = 8
 """Of a list, only this many dicts are looked into, as more would be data and not settings."""
 MOST_NESTED_VALUES = 2_000
 
 ANY_URL_PASSWORD = re.compile(r"(://[^\s/:@]*):([^\s/@]+)@")
-_ORDINARY = re.compile(r"[A-Z]?[a-z]{1,12}|[A-Z]{1,12}|[\d.]{1,11}")
 _LOGIN_NAME = re.compile(r"(?:^|_)(?:auth|creds|credentials?|login)$", re.IGNORECASE)
 _NETWORK_NAME = re.compile(r"_PROXY$|^(?:PIP|UV|NPM_CONFIG)_", re.IGNORECASE)
 _PLAIN = set(map(id, (int, float, bool, NoneType)))
 """These types hold nothing. Comparing types themselves could run the code of a metaclass."""
 
+
+class TableReader(Protocol):
+    """Knows the libraries of tables, which this package does not."""
+
+    def types(self) -> tuple[type, ...]: ...
+    def read(self, tables: Iterable[Any]) -> list[tuple[str, object]]:
+        """Return the cells that may be secrets, by name, or pass them to `index_secrets`."""
+
+
 _registered: set[str] = set()
 _remembered: dict[str, None] = {}
+_index = SecretIndex()
 _lock = threading.RLock()
 _variables: Callable[[], Mapping[str, object]] = dict
+_tables: TableReader | None = None
 _this_thread = threading.local()
+
+
+def _renew_lock() -> None:
+    """A forked worker would wait for ever, if another thread was reading a table at the time."""
+    global _lock
+    _lock = threading.RLock()
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_renew_lock)
 
 
 def register_secret(value: str) -> None:
@@ -53,10 +71,21 @@ def learn_secrets(source: str) -> None:
     _remember(source[start:end] for start, end in find_credentials(source))
 
 
-def watch_variables(variables: Callable[[], Mapping[str, object]]) -> None:
+def index_secrets(values: Iterable[object]) -> None:
+    """Mask the texts among `values` for as long as this process lives, however many they are."""
+    with _lock:
+        _index.add(values)
+
+
+def find_indexed(text: str) -> Iterator[Span]:
+    """Find the secrets of `index_secrets`. Call `secret_values` first, which reads new tables."""
+    return _index.find(text)
+
+
+def watch_variables(variables: Callable[[], Mapping[str, object]], tables: TableReader) -> None:
     """Look for credentials in the user's variables, which `variables` returns, before masking."""
-    global _variables
-    _variables = variables
+    global _variables, _tables
+    _variables, _tables = variables, tables
 
 
 @contextmanager
@@ -129,22 +158,37 @@ def _remember(values: Iterable[str]) -> frozenset[str]:
 
 
 def _in_variables() -> list[str]:
-    """Look into small containers and objects too, level by level. None of their code is run."""
+    """Look into small containers and objects too, and into the columns of tables."""
+    table_types = _tables.types() if _tables else ()
+    found, tables = _search(list(_variables().items()), table_types)
+    with _lock:
+        cells = _tables.read(tables) if _tables else []
+    return found + _search(cells, ())[0]
+
+
+def _search(
+    values: list[tuple[str, Any]], table_types: tuple[type, ...]
+) -> tuple[list[str], list[object]]:
+    """Return the credentials and the tables, going level by level. None of their code is run."""
     found: list[str] = []
-    values: list[tuple[str, Any]] = list(_variables().items())
+    tables = []
     room = MOST_NESTED_VALUES
     for name, value in values:  # The list grows as its members are found.
         if (kind := type(value)) is str or kind is bytes:
             if len(value) <= LONGEST_VALUE:
                 found += _in_value(name, value if kind is str else value.decode("latin-1"))
-        elif room > 0 and id(kind) not in _PLAIN:
-            members = _members(name, value)
+        elif id(kind) in _PLAIN:
+            continue
+        elif issubclass(kind, table_types):
+            tables.append(value)
+        elif room > 0:
+            members = _members(name, value, table_types)
             room -= len(members)
             values += members
-    return found
+    return found, tables
 
 
-def _members(name: str, value: Any) -> list[tuple[str, object]]:
+def _members(name: str, value: Any, table_types: tuple[type, ...]) -> list[tuple[str, object]]:
     """Return what a value holds, each under the name that says whether it is a credential."""
     kind = type(value)
     if kind is tuple or kind is list:
@@ -152,6 +196,8 @@ def _members(name: str, value: Any) -> list[tuple[str, object]]:
             return [("password", pair[1])]
         if name_kind(singular := name if name_kind(name) else name.removesuffix("s")):
             return [(singular, item) for item in value[:LARGEST_CONTAINER]]
+        if value and issubclass(type(value[0]), table_types):
+            return [("", item) for item in value[:LARGEST_CONTAINER]]
         return [("", item) for item in value[:MOST_RECORDS] if type(item) is dict]
     fields = [(key, item) for key, item in _fields(value) if type(key) is str]
     if issubclass(kind, dict):
@@ -196,24 +242,5 @@ def _in_value(name: str, value: str) -> tuple[str, ...]:
 
 @lru_cache(maxsize=4)
 def _all_spellings(secrets: frozenset[str]) -> tuple[str, ...]:
-    spellings = {spelling for secret in secrets for spelling in _spellings(secret.strip())}
-    return tuple(sorted(spellings, key=len, reverse=True))
-
-
-@lru_cache(maxsize=1024)
-def _spellings(secret: str) -> set[str]:
-    """Return the encodings of a secret to mask everywhere.
-
-    An ordinary word such as `postgres` has none, and is masked only where it is labelled.
-    """
-    if len(secret) < SHORTEST_SECRET or _ORDINARY.fullmatch(secret):
-        return set()
-    data = secret.encode(errors="replace")
-    spellings = {secret, repr(secret)[1:-1], html.escape(secret), html.escape(secret, quote=False)}
-    spellings |= {json.dumps(secret, ensure_ascii=each)[1:-1] for each in (True, False)}
-    spellings |= {quote(data), quote(data, safe=""), quote_plus(data)}
-    for skipped in range(3):  # base64 depends on where in a group of three bytes the secret starts
-        groups = data[skipped : len(data) - (len(data) - skipped) % 3]
-        if len(groups) >= 9:
-            spellings.add(base64.b64encode(groups).decode())
-    return spellings | {line for line in secret.splitlines() if len(line) >= 16 and " " not in line}
+    found = {spelling for secret in secrets for spelling in spellings(secret.strip())}
+    return tuple(sorted(found, key=len, reverse=True))

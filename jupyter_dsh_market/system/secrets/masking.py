@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterable, Iterator
 from os.path import commonprefix
 from typing import Any
 
-from .known import ANY_URL_PASSWORD, SHORTEST_SECRET, configured_secrets, secret_values
+from .known import ANY_URL_PASSWORD, configured_secrets, find_indexed, secret_values
 from .names import MASK, is_credential
 from .patterns import find_credentials
+from .spellings import SHORTEST_INSIDE_A_WORD, SHORTEST_SECRET
 from .token_formats import Span
 
 SHORTEST_START = 16
 """A key is also masked when only this much of its start is left, as in a table's cut-off cell."""
-SHORTEST_INSIDE_A_WORD = 12
 
 _KEY = re.compile(r"\w[\w+/=-]+")
 _INERT = re.compile(r"(?![.~/-])[\w.%~+=!#@^/-]+")
@@ -30,8 +30,7 @@ def redact_url(text: str) -> str:
 
 def redact_code(text: str) -> str:
     """Mask code that the user reviews. Text that could be a command or a path is left visible."""
-    found = [*_find_known(text, secret_values()), *find_credentials(text)]
-    inert = (span for span in found if _INERT.fullmatch(text, *span))
+    inert = (span for span in _find(text, secret_values()) if _INERT.fullmatch(text, *span))
     return _replace(text, [*_find_known(text, configured_secrets()), *inert])
 
 
@@ -73,7 +72,11 @@ def well_formed(text: str) -> str:
 
 
 def _redact(text: str, secrets: Iterable[str]) -> str:
-    return well_formed(_replace(text, [*_find_known(text, secrets), *find_credentials(text)]))
+    return well_formed(_replace(text, _find(text, secrets)))
+
+
+def _find(text: str, secrets: Iterable[str]) -> list[Span]:
+    return [*_find_known(text, secrets), *find_indexed(text), *find_credentials(text)]
 
 
 def _find_known(text: str, secrets: Iterable[str]) -> Iterator[Span]:

@@ -1,6 +1,7 @@
 """The records of a test case and its checks."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -120,6 +121,19 @@ class Case:
         lines = [check.test.command for check in self.checks if isinstance(check.test, Succeeds)]
         scaffold = f"bash {self.scaffold}" if self.scaffold else ""
         return list(filter(None, [scaffold, self.setup, *lines]))
+
+
+def place_files(files: Iterable[tuple[str, Path | str]], folder: Path) -> dict[str, Path | str]:
+    """Return a case's `files`. Copies that would share a name keep their paths in `folder`."""
+    unique = dict.fromkeys(files)
+    uses = Counter(name for name, _ in unique)
+    placed: dict[str, Path | str] = {}
+    for name, source in unique:
+        keeps_path = uses[name] > 1 and isinstance(source, Path)
+        path = Path(source).relative_to(folder).as_posix() if keeps_path else name
+        if placed.setdefault(path, source) != source:
+            raise DshError(f"Two of its files have the path {path}.")
+    return placed
 
 
 def checked_pattern(pattern: str, flags: str = "") -> str:

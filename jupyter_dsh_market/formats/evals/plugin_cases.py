@@ -25,6 +25,7 @@ from .cases import (
     ToolUsed,
     Worded,
     checked_pattern,
+    place_files,
 )
 
 CASE_FILES = ("prompt.md", "case.yaml")
@@ -52,13 +53,14 @@ def plugin_case(name: str, place: Path, folder: Path) -> Case:
         head, body = read_document(inside(f"graders/{path.name}"), exact=True)
         graders.append({"name": path.stem, "body": body.strip(), **head})
     scaffold = text(context.get("scaffold_script"))
+    added = map(inside, texts(context.get("add_dirs")))
     return Case(
         name,
         text(fields.get("prompt")).strip(),
         tuple(map(_check, graders)),
         folder,
         text(fields.get("expected_outcome")),
-        {path.name: path for path in map(inside, texts(context.get("add_dirs")))},
+        place_files(((path.name, path) for path in added), folder),
         inside(scaffold) if scaffold else None,
         runs=count(fields.get("runs")) or DEFAULT_RUNS,
         max_requests=count(fields.get("max_turns")) or DEFAULT_REQUESTS,

@@ -8,7 +8,18 @@ from typing import Any
 from ...errors import DshError
 from ..text.paths import confine, normalise
 from ..text.values import keyword, listed, table, text
-from .cases import Case, Check, Exists, Matches, Succeeds, Target, Test, Worded, checked_pattern
+from .cases import (
+    Case,
+    Check,
+    Exists,
+    Matches,
+    Succeeds,
+    Target,
+    Test,
+    Worded,
+    checked_pattern,
+    place_files,
+)
 
 _CHECK_KEYS = ("assertions", "expectations", "expected_behavior")
 _ON_ANSWER = (
@@ -27,7 +38,7 @@ def skill_case(name: str, entry: Mapping[str, Any], folder: Path) -> Case:
         tuple(map(_check, filter(None, assertions or [expected]))),
         folder,
         expected,
-        dict(_file(each, folder) for each in listed(entry.get("files"))),
+        place_files((_file(each, folder) for each in listed(entry.get("files"))), folder),
         setup=text(entry.get("setup")),
     )
 

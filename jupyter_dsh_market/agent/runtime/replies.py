@@ -8,6 +8,7 @@ from functools import partial
 from ...errors import DshError
 from ...system.secrets import redact
 from ..context.on_demand import arrivals
+from ..context.tool_search import definition
 from ..models.choice import ModelChoice, configured_endpoint, name_model
 from ..models.connections import connect
 from ..models.pricing.off_peak import wait_for_off_peak
@@ -20,6 +21,9 @@ from .fenced.asking import ask_with_fences
 from .fenced.choice import choose_calling, refusing_tools
 from .fenced.request import is_focused, with_fences
 from .run_context import RunContext
+
+LONGEST_TOOL = 100_000
+"""The most characters in a tool's definition. Each request repeats it, and none can compact it."""
 
 
 def model_for(ctx: RunContext, alias: str = "") -> ModelChoice:
@@ -45,6 +49,7 @@ async def next_request(ctx: RunContext) -> ModelRequest:
     tools: Sequence[Tool] = list((await ctx.tools()).values())
     for extension in ctx.session.extensions:
         tools = extension.offer(ctx, tools)
+    tools = [tool for tool in tools if _fits(ctx, tool)]
     own_effort = ctx.effort in EFFORTS and (ctx.agent_id or not ctx.turn.effort)
     effort = ctx.effort if own_effort else ctx.default_effort
     messages = ctx.messages
@@ -57,6 +62,16 @@ async def next_request(ctx: RunContext) -> ModelRequest:
         arrivals=arrivals(messages, tools),
         output_schema=ctx.output_schema,
     )
+
+
+def _fits(ctx: RunContext, tool: Tool) -> bool:
+    """Return whether a request can describe the tool, and tell the user if it cannot."""
+    if (length := len(definition(tool))) > LONGEST_TOOL:
+        ctx.notice_once(
+            f"The tool {tool.name} is left out: its description and arguments take "
+            f"{length:,} characters, and the limit is {LONGEST_TOOL:,}."
+        )
+    return length <= LONGEST_TOOL
 
 
 async def previewed_request(ctx: RunContext) -> ModelRequest:

@@ -135,3 +135,14 @@ def test_a_default_that_json_cannot_hold_is_not_sent_and_still_applies(agent, mo
 def test_an_output_type_may_have_an_infinite_default(agent, model):
     model.script('{"top": 3}')
     assert agent.session.ask("go", output_type=Limits, tools=[]).output == Limits(3)
+
+
+def test_a_tool_too_long_to_describe_is_left_out_and_named_once(agent, model):
+    @tool
+    def wordy(n: Annotated[int, Field(description="word " * 30_000)]): ...
+
+    model.script("one", "two")
+    agent.session.ask("go")
+    agent.session.ask("again")
+    assert "wordy" not in str(model.requests)
+    assert sum("wordy is left out" in notice for notice in agent.user.notices) == 1

@@ -72,8 +72,10 @@ def notebook_page(
 ) -> Result:
     """Return a page of a notebook's text, with the images whose lines are on it."""
     page, last = _page(io.StringIO(text), offset, limit, column)
-    on_page = [image for line, image in images if offset <= line <= last]
-    return Result(page, tuple(on_page[:MOST_IMAGES]))
+    on_page = [(line, image) for line, image in images if offset <= line <= last]
+    if rest := on_page[MOST_IMAGES:]:
+        page += f"\n[only the first {MOST_IMAGES} images are shown. More: offset={rest[0][0]}]"
+    return Result(page, tuple(image for _, image in on_page[:MOST_IMAGES]))
 
 
 def _page(file: TextIO, offset: int, limit: int, column: int) -> tuple[str, int]:

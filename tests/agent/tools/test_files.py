@@ -256,6 +256,18 @@ def test_read_gives_a_notebooks_cells_outputs_and_plots(agent, notebook):
     assert [image.data for image in result.images] == [PNG]
 
 
+def test_read_says_where_the_images_that_it_left_out_start(agent, project):
+    plots = [PNG + bytes([number]) for number in range(10)]
+    data = ({"image/png": base64.b64encode(each).decode()} for each in plots)
+    cell = v4.new_code_cell("plot()", outputs=[v4.new_output("display_data", one) for one in data])
+    nbformat.write(v4.new_notebook(cells=[cell]), project / "a.ipynb")
+    first = agent.call("Read", file_path="a.ipynb")
+    offset = int(re.search(r"offset=(\d+)", first.text)[1])
+    second = agent.call("Read", file_path="a.ipynb", offset=offset)
+    assert [image.data for image in (*first.images, *second.images)] == plots
+    assert "offset" not in second.text
+
+
 def test_notebook_edit_replaces_inserts_and_deletes(agent, notebook):
     def edit(**arguments):
         assert not agent.call("NotebookEdit", notebook_path="a.ipynb", **arguments).is_error

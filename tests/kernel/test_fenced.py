@@ -124,6 +124,15 @@ def test_a_guess_or_made_up_data_is_asked_for_again(small, model, mistake):
     assert "Output:\n4.0" in model.sent()
 
 
+def test_a_small_model_is_not_asked_to_save_a_skill(small, model):
+    for _ in range(2):
+        assert "cannot save a skill" in small.run("%%dsh\n/save-skill prices").error
+    assert not model.requests
+    model.script(block(MEAN), "It is 4.")
+    small.do("%%dsh\nMean price in @df?")
+    assert "SKILL.md" not in model.sent()
+
+
 def test_a_turn_stops_when_its_blocks_keep_failing(small, model):
     model.script(*(block(f"{number} / 0") for number in range(4)))
     assert "keeps failing" in small.do("%%dsh\nMean price in @df?").html

@@ -17,7 +17,7 @@ from ...types.extension import ExtensionContext, Passage
 from ...types.tool import Call, Result, Tool
 
 COMMAND = "save-skill"
-_KEY = "saving-a-skill"
+GUIDE_KEY = "saving-a-skill"
 _GUIDE = """Save what this conversation did as a skill, so that it can be done again on other data.
 Unless the user gave a name, choose a short one in kebab-case that no skill has yet.
 Use the Write tool to make these files in {skills}/NAME/, in this order:
@@ -60,7 +60,7 @@ async def after_call(call: Call[ExtensionContext], result: Result) -> Sequence[P
     if result.is_error or not call.tool.edits_file:
         return ()
     skills, path = real(_skills_folder(ctx)), real(target(call))
-    if skills not in path.parent.parents or all(each.key != _KEY for each in ctx.passages()):
+    if skills not in path.parent.parents or all(each.key != GUIDE_KEY for each in ctx.passages()):
         return ()
     folder = skills / path.relative_to(skills).parts[0]
     if not (folder / "SKILL.md").exists():
@@ -79,7 +79,7 @@ def _skills_folder(ctx: ExtensionContext) -> Path:
 
 def guide(ctx: ExtensionContext) -> Passage:
     text = _GUIDE.format(skills=_skills_folder(ctx).as_posix())
-    return Passage("skill", tagged("instructions", text), _KEY)
+    return Passage("skill", tagged("instructions", text), GUIDE_KEY)
 
 
 def _faults(folder: Path) -> Iterator[str]:

@@ -7,6 +7,9 @@ from functools import partial
 from itertools import takewhile
 from textwrap import indent
 
+from ....errors import DshError
+from ....remedies import CommandLine
+from ...extensions.skills.saving import GUIDE_KEY
 from ...models.request import ModelRequest
 from ...types.content import Passage
 from ...types.events import Event, ReplyEnded
@@ -38,6 +41,9 @@ async def ask_with_fences(
 ) -> Reply:
     """Return a reply in which a block has become a call. `turn` has this turn's messages."""
     opening, tried = latest_opening(turn), _blocks_tried(turn)
+    if any(each.key == GUIDE_KEY for each in opening.passages):
+        cause = "This model cannot save a skill, because it has no tool for writing files."
+        raise DshError(cause, f"Choose one that takes tool calls, with `{CommandLine('model')}`.")
     tables, results = attached_tables(opening), [outcome.result for _, outcome in tried]
     correct = partial(respelled, tables=tables, results=results)
     output = "" if request.output_schema else short_output(turn[-1])

@@ -80,11 +80,13 @@ def test_leaving_a_server_kills_one_that_ignores_the_end_of_its_input(project):
 @pytest.mark.parametrize("line", [STUBBORN_FAMILY, f"({STUBBORN_FAMILY}) >/dev/null 2>&1 &"])
 def test_children_end_when_their_parent_is_killed_even_if_it_has_forked(project, line):
     script = f"""
-import os, time
+import os, queue
 from jupyter_dsh_market.connectors.event_loop import submit
 from jupyter_dsh_market.system import processes as process
 argv = process.shell_command({line!r})
-submit(process.run_process(argv, cwd=".", env=os.environ, timeout=None))
+started = queue.Queue()
+submit(process.run_process(argv, cwd=".", env=os.environ, timeout=None, on_start=started.put))
+started.get()
 input()
 if os.fork():
     print("forked", flush=True)

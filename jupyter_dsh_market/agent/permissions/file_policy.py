@@ -29,10 +29,11 @@ class FilePolicy:
         self._project, self._origins = real(self._anchor.project), ctx.loadout.origins
         self._patterns: dict[ActiveRule, list[PathPattern]] = {}
 
-    def on_path(self, tool: str, path: Path, family: str = "") -> Decision:
-        """Decide whether `tool` may use `path`."""
-        family, resolved = family or FAMILIES[tool], real(path)
-        folder = is_folder(resolved)
+    def on_path(
+        self, tool: str, path: Path, family: str = "", *, resolved: Path | None = None
+    ) -> Decision:
+        """Decide whether `tool` may use `path`. A caller that knows `real(path)` may pass it."""
+        family, resolved = family or FAMILIES[tool], resolved or real(path)
         if restriction := self.restriction(tool, path, resolved, family):
             return restriction
         caution = self.caution(family, path, resolved)
@@ -40,13 +41,13 @@ class FilePolicy:
         names = {family} if family == "Read" else {family, tool}
         for entry in self.entries:
             named = not entry.restricts and entry.rule.tool in names
-            if named and self._allows(entry, resolved, folder, caution):
+            if named and self._allows(entry, resolved, caution):
                 return entry.decision
         if family == "Read" and not caution and self._readable.holds(resolved):
             return Decision("allow")
         if family == "Edit" and not caution and resolved.is_relative_to(self._project):
             return Decision("ask", rules=("Edit(/**)",))
-        specifier = specifier_for(resolved, self._project, folder)
+        specifier = specifier_for(resolved, self._project, is_folder(resolved))
         caution = caution or (Caution.OUTSIDE_READ if family == "Read" else Caution.OUTSIDE_EDIT)
         rules = (f"{family}({specifier})",)
         return Decision("ask", reason=caution.value, rules=rules, caution=caution)
@@ -75,18 +76,16 @@ class FilePolicy:
             return Caution.CONTROL
         if stored and not self._plugins.holds(resolved):
             return Caution.SECRET
-        names = (self._readable.inner(each) for each in {path, resolved})
+        names = {self._readable.inner(each) for each in (path, resolved)}
         return Caution.SECRET if any(map(is_secret, names)) else None
 
-    def _allows(
-        self, entry: ActiveRule, resolved: Path, folder: bool, caution: Caution | None
-    ) -> bool:
+    def _allows(self, entry: ActiveRule, resolved: Path, caution: Caution | None) -> bool:
         specifier = entry.rule.specifier
         if not specifier:
             return not caution or (caution is Caution.SECRET and entry.origin != "skill")
         if caution and not _singles_out(specifier, resolved):
             return False
-        return self.names(entry, resolved, folder=folder)
+        return self.names(entry, resolved, folder=is_folder(resolved))
 
     def names(self, entry: ActiveRule, *paths: Path, folder: bool) -> bool:
         """Return whether the rule's pattern matches. Changing folder never lifts a restriction."""

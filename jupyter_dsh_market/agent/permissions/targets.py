@@ -54,7 +54,10 @@ def with_absolute_paths(call: Call[PermissionContext]) -> dict[str, Any]:
 
 def shown(path: Path, cwd: Path) -> str:
     """Return the path relative to `cwd` if possible, so that it is the same on every machine."""
-    return (path.relative_to(cwd) if path.is_relative_to(cwd) else path).as_posix()
+    try:
+        return path.relative_to(cwd).as_posix()
+    except ValueError:
+        return path.as_posix()
 
 
 def host_of(url: str) -> str:

@@ -54,16 +54,19 @@ class Search:
         return Result("\n".join([*(rows or [NO_MATCHES]), *notes]))
 
     def _visible(self, path: Path) -> bool:
-        decision = self._policy.on_path(self._tool, path)
+        # Resolving the whole of each path would take longer than searching its file.
+        folder = self._real_folder(path.parent)
+        resolved = real(path) if os.path.islink(path) else folder / path.name  # noqa: PTH114
+        decision = self._policy.on_path(self._tool, path, resolved=resolved)
         # Approving the root also approves the files in it that would ask for the same reason.
         root = self._root_decision
         same = (decision.caution, decision.deciding_rule) == (root.caution, root.deciding_rule)
         answered = decision.behavior == "ask" and same
         visible = decision.behavior == "allow" or (
-            answered and real(path).is_relative_to(self._real_root)
+            answered and resolved.is_relative_to(self._real_root)
         )
         # Saved outputs come from every project, so they can be read only by their exact name.
-        visible = visible and self._real_folder(path.parent) != self._outputs
+        visible = visible and folder != self._outputs
         self._withheld += not visible
         return visible
 

@@ -44,8 +44,8 @@ class Decision:
 class FileRules(Protocol):
     """The permission rules for files at one moment. `tool` is a name such as `Read`."""
 
-    def on_path(self, tool: str, path: Path) -> Decision:
-        """Decide whether `tool` may be used on `path`."""
+    def on_path(self, tool: str, path: Path, *, resolved: Path | None = None) -> Decision:
+        """Decide whether `tool` may be used on `path`, whose links lead to `resolved`."""
 
     def restriction(self, tool: str, path: Path, resolved: Path) -> Decision | None:
         """Return the decision of the first deny or ask rule that applies, if any."""

@@ -1,6 +1,7 @@
 """Ranks documents against a text, for the skill router, tool search, memory and the market."""
 
 from .coverage import coverage_by
+from .glossary import subjects, translations
 from .index import Document, Segment, build_segment, cached_segment
 from .query import RELATED, Hit, Query, abridge, best, rank
 from .spelling import corrections
@@ -19,5 +20,7 @@ __all__ = [
     "corrections",
     "coverage_by",
     "rank",
+    "subjects",
     "topic_words",
+    "translations",
 ]

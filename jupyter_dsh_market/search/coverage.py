@@ -7,21 +7,28 @@ difference is that the first skill knows nothing of the rest of its prompt.
 
 import re
 from collections.abc import Collection, Iterable
+from functools import cache
 
 from .english import is_english, rarity
+from .stop_words import CHORES
 from .terms import CJK, Vocabulary, topic_words, words
 
-FILLER_WEIGHT = 0.3
-"""An everyday word, or a name in code, takes up this much of a prompt. Nothing covers it."""
+FILLER_WEIGHT = 0.5
+"""An everyday word, a word for a chore or a name in code takes up this much of a prompt."""
 DOUBT = 0.5
 """This is added to every prompt's weight, so that one common word does not cover it all."""
 
 
 class Coverage:
-    """Weighs the words of a text. `known` holds those of its terms that some document has."""
+    """Weighs the words of a text. `known` holds those of its terms that some document has.
 
-    def __init__(self, text: str, known: Collection[str]) -> None:
+    `glosses` are the parts of the text that the glossary gave. Those words are known to name
+    subjects, so they weigh as much as the rarest.
+    """
+
+    def __init__(self, text: str, known: Collection[str], glosses: Iterable[str] = ()) -> None:
         vocabulary, topics = Vocabulary(), topic_words(text)
+        subjects = topic_words(" ".join(glosses))
         spellings = {vocabulary[word]: word for word in words(text) if _is_a_word(word)}
         # A typo, or a word of a language that no document is in, could not have matched.
         reads_cjk = any(map(_is_cjk, known))
@@ -30,24 +37,36 @@ class Coverage:
             for term, word in spellings.items()
             if term and (term in known or is_english(word) or (reads_cjk and _is_cjk(word)))
         }
+        self._chores = topics & _chores()
         self._topics = {
-            term: rarity(word)
+            term: 1 if term in subjects else rarity(word)
             for term, word in counted.items()
-            if term in topics and (term in known or not _is_cjk(word))
+            if term in topics - self._chores and (term in known or not _is_cjk(word))
         }
         filler = len(counted) - len(self._topics)
         self._total = sum(self._topics.values()) + FILLER_WEIGHT * filler + DOUBT
 
-    def share(self, matched: Collection[str]) -> float:
-        """Return the share of the text, from 0 to 1, that a document with these terms covers."""
-        return sum(weight for term, weight in self._topics.items() if term in matched) / self._total
+    def share(self, matched: Collection[str], name: str) -> float:
+        """Return the share of the text, from 0 to 1, that a document with these terms covers.
+
+        Any document may mention a chore, so only one with the chore in its `name` covers it.
+        """
+        chores = self._chores.intersection(Vocabulary().name_terms(name))
+        topics = sum(weight for term, weight in self._topics.items() if term in matched)
+        return (topics + FILLER_WEIGHT * len(chores)) / self._total
 
 
-def coverage_by(descriptions: Iterable[str], text: str) -> float:
-    """Return the largest share of `text` that one of these descriptions covers."""
-    terms = [set(Vocabulary().terms(description)) for description in descriptions]
-    coverage = Coverage(text, set(Vocabulary().terms(text)) & set().union(*terms))
-    return max(map(coverage.share, terms), default=0)
+def coverage_by(documents: Iterable[tuple[str, str]], text: str) -> float:
+    """Return the largest share of `text` that one of these names and descriptions covers."""
+    found = [(set(Vocabulary().terms(f"{name} {about}")), name) for name, about in documents]
+    known = set(Vocabulary().terms(text)) & set().union(*(terms for terms, _ in found))
+    coverage = Coverage(text, known)
+    return max((coverage.share(*each) for each in found), default=0)
+
+
+@cache
+def _chores() -> set[str]:
+    return set(Vocabulary().terms(CHORES))
 
 
 def _is_a_word(word: str) -> bool:

@@ -7,7 +7,7 @@ size, so one threshold serves fifty documents and fifty thousand.
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, chain, compress
 from math import log, sqrt
 from typing import NamedTuple
@@ -36,13 +36,23 @@ class Hit(NamedTuple):
 
 
 class Query:
-    """A text to score documents against. With `prefix`, its words may be half typed."""
+    """A text to score documents against. With `prefix`, its words may be half typed.
 
-    def __init__(self, segments: Sequence[Segment], text: str, *, prefix: bool = False) -> None:
+    `glosses` are what the glossary made of the text. They are matched as if it ended with them.
+    """
+
+    def __init__(
+        self,
+        segments: Sequence[Segment],
+        text: str,
+        *,
+        prefix: bool = False,
+        glosses: Sequence[str] = (),
+    ) -> None:
         self._segments = segments
         self._size = max(SMALLEST_CATALOGUE, sum(len(segment.keys) for segment in segments))
-        text, vocabulary = abridge(text), Vocabulary()
-        self._text = text
+        text, vocabulary = " ".join((abridge(text), *glosses)), Vocabulary()
+        self._text, self._glosses = text, glosses
         terms = vocabulary.terms(text)
         self._spellings = {vocabulary[word]: word for word in words(text)}
         self.length = sum(not term.isdigit() for term in set(terms))
@@ -73,10 +83,11 @@ class Query:
         }
         return dict(sorted(shares.items(), key=lambda share: -share[1]))
 
-    def coverage(self, places: Iterable[tuple[int, int]]) -> float:
-        """Return the largest share of the text that one of these documents accounts for."""
-        coverage = Coverage(self._text, {term for term, found in self._matches.items() if found})
-        return max((coverage.share(self._shares(*place)) for place in places), default=0)
+    def coverage(self, names: Mapping[tuple[int, int], str]) -> float:
+        """Return the largest share of the text that one document covers, given names by place."""
+        known = {term for term, found in self._matches.items() if found}
+        share = Coverage(self._text, known, self._glosses).share
+        return max((share(self._shares(*place), name) for place, name in names.items()), default=0)
 
     @property
     def damping(self) -> float:

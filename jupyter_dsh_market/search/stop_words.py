@@ -6,17 +6,18 @@ lists were written by a model, and are not counted from a corpus.
 
 GRAMMAR = """
     a about above after again against all almost along already also although always am among an
-    and another any anyone anything are aren around as at be because been before being below
-    between both but by can cannot could couldn d did didn do does doesn doing don done down
-    during e each either else enough etc even ever every everything few for from further g had
-    has have having he her here hers him his how however i if in instead into is isn it its
-    itself just let like ll m many may maybe me might mine more most much must my myself neither
-    no nor not nothing now of off often on once one only onto or other others otherwise our ours
-    out over own per please quite rather re really s same shall she should shouldn since so some
-    someone something sometimes still such t than that the their theirs them then there these
-    they this those though through thus to too under until up upon us ve very via was wasn we
-    well were what whatever when whenever where whether which while who whom whose why will with
-    within without won would wouldn yes yet you your yours yourself
+    and another any anyone anything are aren arent around as at be because been before being
+    below between both but by can cannot cant could couldn couldnt d did didn didnt do does doesn
+    doesnt doing don done dont down during e each either else enough etc even ever every
+    everything few for from further g had has hasnt have havent having he her here hers him his
+    how however i if im in instead into is isn isnt it its itself ive just let like ll m many may
+    maybe me might mine more most much must my myself neither no nor not nothing now of off often
+    on once one only onto or other others otherwise our ours out over own per please quite rather
+    re really s same shall she should shouldn since so some someone something sometimes still
+    such t than that thats the their theirs them then there theres these they this those though
+    through thus to too under until up upon us ve versus very via vs was wasn wasnt we well were
+    what whatever whats when whenever where whether which while who whom whose why will with
+    within without won wont would wouldn yes yet you your yours yourself
 """
 
 EVERYDAY = """
@@ -46,3 +47,27 @@ NOTEBOOK = """
     python random range row script select series shape size sort string sum table text title
     tuple value variable vector zero
 """
+
+FOREIGN = """
+    al au aux avec ce ces com con da dans das de del dem den der des die du ein eine einen einer
+    el em en es est esta este et la las le les los mit na os par para por pour que se sur um uma
+    un una und une von zu
+"""
+"""These are grammar in Spanish, Portuguese, French or German, but may be names in English."""
+
+CHORES = """
+    alphabetical apply ascending assign attribute bigger bin black blank blue bool boolean
+    bracket break bug capitalize cast character class col color colour comma comment
+    comprehension concat concatenate copy crash csv cumulative datetime decimal default delete
+    delimiter descending digit directory divide docstring drop dtype dump duplicate edit empty
+    encoding exception exclude explode export extract field file filename filter fix flatten
+    folder font format gray green grey grid header height hide indent insert install int iterate
+    join json key lambda larger load log lowercase melt merge method missing module multiply
+    nested null object package pad parameter parse path percent percentage pickle pip pivot
+    prefix red redo regex rename repeat rerun reset reshape restart retry reverse revert rotate
+    round save scale seed separator shift shorter shuffle skip slice smaller space split stack
+    str strip subset subtract suffix swap syntax tab threshold tick timestamp traceback transpose
+    trim truncate txt type typo undo unique update upgrade uppercase version warning white
+    whitespace wide width wrap zip
+"""
+"""These name small edits to code, tables and charts, which seldom need a skill."""

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import snowballstemmer
 
-from .stop_words import EVERYDAY, GRAMMAR, NOTEBOOK
+from .stop_words import EVERYDAY, FOREIGN, GRAMMAR, NOTEBOOK
 
 EVERYDAY_WEIGHT = 0.7
 NOTEBOOK_WEIGHT = 0.3
@@ -21,7 +21,16 @@ _WORD = rf"(?=((?<!{_SPACED}){_SPACED}+|[{CJK}]{{1,2}}))"
 _ASCII_WORDS = bytes(n if chr(n).isalnum() else ord(" ") for n in range(256)).lower()
 """This table lowers letters and blanks the rest. It splits ASCII ten times as fast as `_WORD`."""
 _CAMEL_HUMP = re.compile(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
-_CODE_NAME = re.compile(r"@\w+|\b(?=\w*?_)\w+|\b\w+Error\b", re.ASCII)
+_CODE_NAME = re.compile(
+    r"""
+    @\w+                        # a variable that the prompt refers to
+    | \b(?=\w*?_)\w+            # snake_case
+    | \b\w+(?:Error|Warning)\b
+    | \b\w+(?=\.\w{2,4}\b)      # a file's name, though its extension may name a subject
+    | \b(?:df|[a-z])\d\b        # df2, x1
+    """,
+    re.ASCII | re.VERBOSE,
+)
 _GRAMMAR = frozenset(GRAMMAR.split())
 _ENDINGS = ("", "e", "g", "ng", "n", "on", "ion", "tion", "ation", "t", "nt", "y", "ty", "r")
 
@@ -80,4 +89,4 @@ def topic_words(text: str) -> set[str]:
 def _commonplace() -> dict[str, float]:
     terms = Vocabulary().terms
     everyday = dict.fromkeys(terms(EVERYDAY), EVERYDAY_WEIGHT)
-    return everyday | dict.fromkeys(terms(NOTEBOOK), NOTEBOOK_WEIGHT)
+    return everyday | dict.fromkeys(terms(NOTEBOOK + FOREIGN), NOTEBOOK_WEIGHT)

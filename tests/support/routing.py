@@ -3,8 +3,12 @@
 `python -m tests.support.routing FOLDER` prints every figure, FOLDER being the test data.
 The notebook prompts need each skill that `routing/notebook/skills.json` lists, copied from its
 repository to `routing/notebook/skills/<its id>/SKILL.md`.
+
+`held_out_prompts.jsonl` has more prompts for those skills, which are model-written and
+model-labelled. Tune nothing on them and do not read their misses, or they stop being held out.
 """
 
+import asyncio
 import json
 import os
 import random
@@ -12,13 +16,17 @@ import sys
 import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
+from types import SimpleNamespace
 
 from jupyter_dsh_market import Market
 from jupyter_dsh_market.agent.context.router import SkillRouter
 from jupyter_dsh_market.agent.context.tool_search import ToolIndex
+from jupyter_dsh_market.agent.extensions.skills.uninstalled import offers_for
 from jupyter_dsh_market.agent.types.tool import Tool
 from jupyter_dsh_market.formats.text.values import slug
 from tests.support.repositories import marketplace, skill, write_tree
+
+HELD_OUT = Path(__file__).with_name("held_out_prompts.jsonl")
 
 
 @dataclass(frozen=True)
@@ -37,7 +45,11 @@ class Quality:
 
 
 def rows(data, name):
-    with (data / "routing" / f"{name}.jsonl").open(encoding="utf-8") as file:
+    return read_rows(data / "routing" / f"{name}.jsonl")
+
+
+def read_rows(path):
+    with path.open(encoding="utf-8") as file:
         return [json.loads(line) for line in file]
 
 
@@ -77,9 +89,8 @@ def install_notebook_skills(data, root):
     return Market().loadout()
 
 
-def notebook_prompts(data):
+def notebook_prompts(found):
     """The related prompts, each with every skill that would be right, and the unrelated ones."""
-    found = rows(data, "notebook/dev")
     related = [
         (row["prompt"], *(one.replace("/", ":") for one in row["relevant"])) for row in found
     ]
@@ -150,20 +161,53 @@ def figures(data, loadout):
     yield "tool search", f"hit5 {tool_hit5(data):.3f}"
 
 
+def notebook_figures(data, loadout):
+    for label, found in (
+        ("notebook", rows(data, "notebook/dev")),
+        ("held-out", read_rows(HELD_OUT)),
+    ):
+        yield f"{label} prompts", measure([loadout], *notebook_prompts(found))
+    router = SkillRouter()
+    silent = _share([not router.route(loadout, prompt) for prompt in prompts(data)[1]])
+    yield "authors' unrelated, notebook skills", f"silent {silent:.3f}"
+
+
+def uninstalled_figures(data, root):
+    """With every skill on offer and none installed, on a quarter of the related prompts."""
+    market = Market()
+    write_source(data, root)
+    market.add_source(str(root))
+    ctx = SimpleNamespace(agent_id="", loadout=market.loadout(), config=market.config)
+
+    def told(prompt):
+        return "".join(passage.text for passage in asyncio.run(offers_for(ctx, prompt)))
+
+    related, unrelated = prompts(data)
+    ids = [(prompt, name.replace(":", "@routing:")) for prompt, name in related[::4]]
+    offered = _share([f"- {id}:" in told(prompt) for prompt, id in ids])
+    silent = _share([not told(prompt) for prompt in unrelated])
+    yield "not installed", f"offered {offered:.3f}  silent {silent:.3f}"
+
+
 def _share(values):
     return sum(values) / len(values)
+
+
+def _print(figures):
+    for label, figure in figures:
+        print(f"{label:40} {figure}")
 
 
 def main(data):
     with tempfile.TemporaryDirectory() as folder:
         os.environ.update(HOME=folder, DSH_HOME=f"{folder}/dsh")
         os.chdir(folder)
-        for label, figure in figures(data, install_skills(data, Path(folder, "source"))):
-            print(f"{label:40} {figure}")
+        _print(figures(data, install_skills(data, Path(folder, "source"))))
+        os.environ["DSH_HOME"] = f"{folder}/uninstalled"
+        _print(uninstalled_figures(data, Path(folder, "offered")))
         if (data / "routing/notebook/skills").is_dir():
             os.environ["DSH_HOME"] = f"{folder}/other"
-            loadout = install_notebook_skills(data, Path(folder, "notebook"))
-            print(f"{'notebook prompts':40} {measure([loadout], *notebook_prompts(data))}")
+            _print(notebook_figures(data, install_notebook_skills(data, Path(folder, "notebook"))))
 
 
 if __name__ == "__main__":

@@ -19,6 +19,8 @@ from ...search import (
     best,
     cached_segment,
     corrections,
+    subjects,
+    translations,
 )
 from ...system.hashing import hash_values
 from ..types.extension import Extension
@@ -35,12 +37,11 @@ FAMILY_PRIOR = 5
 WINNING_RATIO = 1.5
 """A winner has this many times the runner-up's score, and this many times the threshold."""
 SHORT_PROMPT = 15
-"""Spelling is corrected in a prompt of up to this many words, where each word matters."""
+"""In a prompt of up to this many words, typos are corrected and implied subjects are added."""
 LEADERS = 5
 """A prompt's coverage is the best among this many of its first skills."""
-COVERAGE_POWER = 1.5
-LEAST_FIT = 0.4
-"""Skills are offered if the best score, undamped, times the coverage to that power reaches this."""
+LEAST_FIT = 0.57
+"""Skills are offered if the best score, undamped, times the coverage reaches this."""
 TOPIC_GAIN = 2
 """A skill's score grows by this many times its score for the recent topics, up to 1."""
 OWN_SHARE = 0.5
@@ -176,8 +177,7 @@ class _Index:
         ]
 
     def search(self, text: str, limit: int, weight: float, topics: str) -> Ranking:
-        meant = corrections(self._segments, text) if len(text.split()) <= SHORT_PROMPT else ()
-        query = Query(self._segments, " ".join((text, *meant)))
+        query = self._query(text)
         scores = self._add_family_scores(query.scores())
         if topics:
             scores = _favoured(scores, Query(self._segments, topics).scores())
@@ -185,10 +185,10 @@ class _Index:
         named = {place for name in names for place in self._positions_by_name.get(name, ())}
         for number, position in named:
             scores[number][position] += RELATED
-        leaders = list(best(scores, LEADERS))
+        leaders = {(n, at): self._skills[n][at].component.name for n, at in best(scores, LEADERS)}
         coverage = query.coverage(leaders)
         top = max(map(max, scores), default=0)
-        fit = top * query.damping * coverage**COVERAGE_POWER
+        fit = top * query.damping * coverage
         matches = []
         for number, position in self._own_first(scores)[:limit]:
             active = self._skills[number][position]
@@ -200,6 +200,13 @@ class _Index:
                 Match(active.name, score, description, words, (number, position) in named)
             )
         return Ranking(matches, coverage, bool(named) or fit >= LEAST_FIT)
+
+    def _query(self, text: str) -> Query:
+        glosses = translations(text)
+        if len(text.split()) <= SHORT_PROMPT:
+            text = " ".join((text, *corrections(self._segments, text)))
+            glosses += subjects(" ".join((text, *glosses)))
+        return Query(self._segments, text, glosses=glosses)
 
     def _own_first(self, scores: list[list[float]]) -> list[tuple[int, int]]:
         """Order the skills by score, but put the user's own first where they come close."""

@@ -53,9 +53,10 @@ def test_short_notebook_prompts_are_offered_a_right_skill(test_data, tmp_path):
     if not (test_data / "routing/notebook/skills").is_dir():
         pytest.skip("The skills of the notebook prompts are not in the test data")
     loadout = routing.install_notebook_skills(test_data, tmp_path)
-    quality = routing.measure([loadout], *routing.notebook_prompts(test_data))
-    assert quality.hit5 >= 0.80
-    assert quality.offered >= 0.66  # The target of 0.80 is not met: see docs/performance.md.
+    prompts = routing.notebook_prompts(routing.rows(test_data, "notebook/dev"))
+    quality = routing.measure([loadout], *prompts)
+    assert quality.hit5 >= 0.88
+    assert quality.offered >= 0.80
     assert quality.silent >= 0.90
 
 

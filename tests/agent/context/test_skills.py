@@ -10,7 +10,7 @@ from jupyter_dsh_market import Market
 from tests.support.internals.system import store_root
 from tests.support.loadouts import SKILLS, skill_files
 from tests.support.model import call
-from tests.support.repositories import skill, write_tree
+from tests.support.repositories import marketplace, skill, write_tree
 
 FORECAST = "Forecast seasonal demand for next winter"
 
@@ -106,6 +106,59 @@ def test_a_chinese_prompt_reaches_an_english_skill_at_any_size(
     assert "Body of forecast-demand." in loaded
 
 
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "帮我预测下个月的销量",
+        "来月の売上を予測して",
+        "다음 달 매출을 예측해줘",
+        "Haz un PRONÓSTICO de las ventas",
+        "haz un pronostico de las ventas",
+        "faça uma previsão das vendas",
+        "prévois les ventes",
+        "Prognose für den Umsatz",
+        "сделай прогноз продаж",
+    ],
+)
+def test_a_prompt_in_another_language_is_offered_an_english_skill(install, session, prompt):
+    install("office", skill_files(20))
+    assert names(session.route(prompt))[0] == "office:forecast-demand"
+
+
+def test_a_prompt_in_another_language_is_told_of_a_skill_to_install(tmp_path, session, ask):
+    Market().add_source(str(write_tree(tmp_path, marketplace("shop", {"office": skill_files(20)}))))
+    assert "forecast-demand" in ask(session, "帮我预测销量").partition("<offers>")[2]
+
+
+def test_a_short_prompt_reaches_the_subject_that_its_words_imply(install, session):
+    survival = skill("lifetimes", "Survival analysis.")
+    install("science", skill_files(20) | {"skills/lifetimes/SKILL.md": survival})
+    assert names(session.route("Log-rank between the arms")) == ["science:lifetimes"]
+    assert session.route("blog-rank between the arms") == []
+    assert session.route("Log-rank between the arms" + " and so on" * 4) == []
+
+
+def test_the_longer_of_two_phrases_is_translated(install, session):
+    files = {
+        "skills/graphs/SKILL.md": skill("graphs", "Centrality in a graph."),
+        "skills/torch/SKILL.md": skill("torch", "Neural models."),
+    }
+    install("science", files)
+    assert names(session.route("网络")) == ["science:graphs"]
+    assert names(session.route("神经网络")) == ["science:torch"]
+
+
+def test_a_chore_brings_up_only_a_skill_that_is_named_for_it(install, session):
+    files = {
+        "skills/photos/SKILL.md": skill("photos", "Rotate, transpose and truncate photos."),
+        "skills/regex/SKILL.md": skill("regex", "Write a regex."),
+    }
+    install("tools", skill_files(20) | files)
+    assert names(session.route("transpose it", gate=False))[0] == "tools:photos"
+    assert session.route("transpose it") == []
+    assert names(session.route("a regex for this")) == ["tools:regex"]
+
+
 def test_the_projects_own_skill_comes_before_a_plugins(project, install, session):
     install("office", skill_files(20))
     files = {
@@ -167,10 +220,13 @@ def test_a_request_is_found_beside_a_long_paste(install, session):
         assert names(session.route(prompt))[0] == "office:forecast-demand"
 
 
-def test_a_chinese_prompt_finds_a_chinese_skill(install, session):
+def test_a_chinese_prompt_finds_a_chinese_skill_before_an_english_one(install, session):
     chinese = {"skills/sales/SKILL.md": skill("sales", "根据历史销售数据预测未来需求")}
     install("office", skill_files() | chinese)
-    assert names(session.route("帮我预测下个月的销售需求")) == ["office:sales"]
+    assert names(session.route("帮我预测下个月的销售需求")) == [
+        "office:sales",
+        "office:forecast-demand",
+    ]
 
 
 def test_skills_that_are_not_for_the_model_to_choose_are_never_offered(project, install, session):

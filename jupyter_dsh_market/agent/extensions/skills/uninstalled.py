@@ -10,7 +10,7 @@ from ....errors import DshError
 from ....market.api import Market
 from ....market.catalog.skills import SkillView
 from ....remedies import CommandLine
-from ....search import RELATED, abridge, coverage_by, topic_words
+from ....search import RELATED, abridge, coverage_by, topic_words, translations
 from ...context.passages import entry, tagged
 from ...types.events import Notice
 from ...types.extension import ExtensionContext, Passage
@@ -37,8 +37,9 @@ async def offers_for(ctx: ExtensionContext, text: str, *, directory: bool = Fals
     """
     if ctx.agent_id or not topic_words(text := abridge(text)):
         return []
+    text = " ".join((text, *translations(text)))
     found = await _search(ctx, text, MOST_OFFERS)
-    coverage = coverage_by((f"{skill.name} {skill.description}" for skill in found), text)
+    coverage = coverage_by(((skill.name, skill.description) for skill in found), text)
     lines = [
         entry(skill.id, skill.description, DESCRIPTION_CHARACTERS)
         for skill in found

@@ -230,6 +230,19 @@ def test_skills_are_found_down_to_the_limit_and_no_further(tmp_path, levels, nam
     assert any("limit of 8 levels" in fault.message for fault in plugin.diagnostics) == (not names)
 
 
+@pytest.mark.parametrize(
+    ("declared", "file", "warned"),
+    [({}, "GEMINI.md", True), ({"contextFileName": "USE.md"}, "USE.md", True), ({}, "a.md", False)],
+)
+def test_a_gemini_context_file_beside_another_manifest_is_reported(
+    plugin_of, declared, file, warned
+):
+    manifest = {"mcpServers": {"local": {"command": "node"}}, **declared}
+    plugin = plugin_of({CLAUDE: {"name": "p"}, "gemini-extension.json": manifest, file: "Hello."})
+    reports = [f"`{file}` is not read" in fault.message for fault in plugin.diagnostics]
+    assert reports == [True] * warned
+
+
 def test_a_gemini_extension_gives_its_servers_settings_and_context_file(plugin_of):
     local = {"command": "node", "args": ["${extensionPath}${/}a.js"], "env": {"A": "$B"}}
     manifest = {

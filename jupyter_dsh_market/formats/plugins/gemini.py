@@ -34,6 +34,14 @@ def translate(tree: SourceTree, data: Mapping[str, Any]) -> dict[str, Any]:
     return translated
 
 
+def report_unread_context(tree: SourceTree, data: Mapping[str, Any]) -> None:
+    """Warn of each context file, for an extension that gives only its servers."""
+    for name in map(text, listed(data.get("contextFileName", CONTEXT_FILE))):
+        if "contextFileName" in data or tree.kind(name) == "file":
+            cause = f"Its context file `{name}` is not read, because there is another manifest."
+            tree.warn(MANIFEST, cause, "Put what its servers need in a skill or a rule.")
+
+
 def servers_and_settings(data: Mapping[str, Any]) -> dict[str, Any]:
     settings = {
         text(each["envVar"]): {

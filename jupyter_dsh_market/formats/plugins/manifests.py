@@ -81,4 +81,7 @@ def gemini_servers(tree: SourceTree) -> list[Manifest]:
         tree.warn(gemini.MANIFEST, error.cause, "Whatever else the plugin has is loaded.")
         return []
     servers = gemini.servers_and_settings(data)
-    return [Manifest("gemini", gemini.MANIFEST, servers)] if "mcpServers" in servers else []
+    if "mcpServers" not in servers:
+        return []
+    gemini.report_unread_context(tree, data)
+    return [Manifest("gemini", gemini.MANIFEST, servers)]

@@ -96,10 +96,26 @@ def _check_spelling(kind: str, values: object, path: Path) -> None:
 def _merge(config: Config, nearer: Config) -> None:
     """Merge `nearer` into `config`. Deny lists are joined, so that one never lifts another."""
     for kind, name in _DENIALS:
-        earlier, later = (each[kind].get(name) for each in (config, nearer))
-        if isinstance(earlier, list | tuple) and isinstance(later, list | tuple):
-            nearer[kind][name] = [*earlier, *(one for one in later if one not in earlier)]
+        if name not in nearer[kind]:
+            continue
+        earlier, later = (_as_list(each[kind].get(name, [])) for each in (config, nearer))
+        if not isinstance(earlier, list):  # It stays, so that it is reported and not passed over.
+            later = earlier
+        elif isinstance(later, list):
+            later = [*earlier, *(one for one in later if one not in earlier)]
+        nearer[kind][name] = later
     config.merge(nearer)
+
+
+def _as_list(value: object) -> object:
+    """Return the list that traitlets would make of one text, a tuple or calls of `append`."""
+    from traitlets.config.loader import LazyConfigValue
+
+    if isinstance(value, LazyConfigValue):
+        return value.get_value([])
+    if isinstance(value, str):
+        return [value]
+    return list(value) if isinstance(value, tuple) else value
 
 
 def find_project(folder: Path | None = None) -> Path:

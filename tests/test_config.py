@@ -35,6 +35,26 @@ def test_a_nearer_file_adds_to_what_is_denied_and_replaces_the_rest(home, monkey
     assert (settings.deny, settings.plugins) == (["Bash(curl *)", "Bash(rm *)"], ["nearer"])
 
 
+WAYS_TO_SET = ["c.MarketSettings.deny = {!r}", "c.MarketSettings.deny.append({!r})"]
+
+
+@pytest.mark.parametrize("farther", WAYS_TO_SET)
+@pytest.mark.parametrize("nearer", [*WAYS_TO_SET, "c.MarketSettings.deny = [{!r}]"])
+def test_denials_are_joined_however_they_are_written(home, monkeypatch, farther, nearer):
+    write_tree(home, {".jupyter/jupyter_dsh_config.py": farther.format("Bash")})
+    write_tree(home, {"nearer/jupyter_dsh_config.py": nearer.format("Python")})
+    monkeypatch.setenv("JUPYTER_CONFIG_PATH", str(home / "nearer"))
+    assert Market().settings.deny == ["Bash", "Python"]
+
+
+def test_a_nearer_file_does_not_hide_a_faulty_denial(home, monkeypatch, capsys):
+    write_tree(home, {".jupyter/jupyter_dsh_config.py": "c.MarketSettings.deny = {'Bash'}"})
+    write_tree(home, {"nearer/jupyter_dsh_config.py": "c.MarketSettings.deny = []"})
+    monkeypatch.setenv("JUPYTER_CONFIG_PATH", str(home / "nearer"))
+    assert main(["deny"]) == 1
+    assert "expected a list" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("line", "meant"),
     [

@@ -1,6 +1,7 @@
 """Converts our messages to those of pydantic-ai, and its responses to ours."""
 
 import json
+import math
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -23,7 +24,6 @@ from .workarounds import Workarounds, signatures
 _NATIVE_FIELDS = ("id", "signature", "provider_name", "provider_details")
 _KEPT_DETAILS = ("input_transformations", "container_id")
 """The details of a response that the library needs in later requests. The rest only describe it."""
-_JSON = json.JSONDecoder(strict=False)
 
 
 @dataclass
@@ -210,5 +210,13 @@ def _from_part(part: library.ModelResponsePart) -> Part | None:
 
 def _arguments(text: str) -> Any:
     """Read a call's JSON. Some servers put `{}` before it, and some encode it twice."""
-    value = _JSON.decode(text.strip().removeprefix("{}") or "{}")
-    return _JSON.decode(value or "{}") if isinstance(value, str) else {} if value is None else value
+    decode = json.JSONDecoder(strict=False, parse_float=_finite, parse_constant=_finite).decode
+    value = decode(text.strip().removeprefix("{}") or "{}")
+    return decode(value or "{}") if isinstance(value, str) else {} if value is None else value
+
+
+def _finite(text: str) -> float:
+    """Refuse `Infinity` and `NaN`, which neither a recording nor the next request could hold."""
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text} is not a number in JSON.")
+    return number

@@ -72,6 +72,8 @@ def test_each_request_begins_with_the_one_before_it(model, new_session):
         (call("Lok"), "Did you mean Look"),
         (call("Look", n="three"), "integer"),
         (Scripted(calls=[("Look", '{"n": ')]), "not a JSON object"),
+        (Scripted(calls=[("Look", '{"top": Infinity}')]), "not a JSON object"),
+        (Scripted(calls=[("Look", '{"top": 1e999}')]), "not a JSON object"),
         (call("Crash"), "ZeroDivisionError"),
     ],
 )

@@ -146,6 +146,14 @@ def test_piped_text_is_attached_and_attaches_nothing_itself(model, project):
     assert b"at most 200,000 characters" in flood.stderr
 
 
+def test_a_piped_prompt_is_read_as_utf_8_whatever_the_locale(model, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    model.script("Yes.")
+    prompt = "Zürich\r\nor caf".encode("utf-8-sig") + b"\xe9?"
+    subprocess.run([sys.executable, "-c", SCRIPT, "run", "-"], input=prompt, check=True)
+    assert model.sent().endswith("\nZürich\nor caf\ufffd?")
+
+
 def test_a_misspelt_provider_is_refused_and_fails_doctor(dsh, monkeypatch):
     assert "Did you mean openai?" in dsh("model", "opnai:x")[2]
     assert "No model is chosen" in dsh("model")[2]

@@ -5,6 +5,7 @@ import stat
 import sys
 from collections.abc import Sequence
 from dataclasses import asdict
+from io import TextIOWrapper
 from typing import Any
 
 from ...agent.types.events import Turn
@@ -32,7 +33,7 @@ def run(
     The answer goes to stdout, and the steps to stderr. There is no kernel, so no Python tool.
     Text that is piped in is attached.
     """
-    text = sys.stdin.read() if list(prompt) == ["-"] else " ".join(prompt)
+    text = _read_stdin() if list(prompt) == ["-"] else " ".join(prompt)
     if not text.strip():
         raise DshError(
             "The prompt is empty.", 'Give one: jupyter dsh run "What is in this folder?"'
@@ -56,14 +57,20 @@ def _piped(context: CommandContext) -> str:
     if not (stat.S_ISFIFO(mode) or stat.S_ISREG(mode)):
         return ""
     context.show([Text("Reading stdin. To attach nothing, add < /dev/null", "muted")])
-    with open(sys.stdin.fileno(), encoding="utf-8-sig", errors="replace", closefd=False) as stream:
-        text = stream.read(LONGEST_PIPED + 1)
+    text = _read_stdin(LONGEST_PIPED + 1)
     if len(text) > LONGEST_PIPED or "\0" in text:
         raise DshError(
             f"What was piped in is not text of at most {LONGEST_PIPED:,} characters.",
             "Save it as a file, and name that in the prompt.",
         )
     return text.strip("\n")
+
+
+def _read_stdin(most: int = -1) -> str:
+    """Read UTF-8 whatever the locale is, without the byte order mark that Windows may add."""
+    if isinstance(sys.stdin, TextIOWrapper):
+        sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace", newline=None)
+    return sys.stdin.read(most) if sys.stdin else ""
 
 
 def _data(turn: Turn) -> dict[str, Any]:

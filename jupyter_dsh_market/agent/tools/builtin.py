@@ -109,14 +109,17 @@ def complete_path(typed: str, cwd: Path) -> list[str]:
         names = _names(absolute(folder or ".", cwd), start)
     except (OSError, ValueError):  # What is typed so far names no folder that can be listed.
         return []
-    return [folder + name for name in names if start or not name.startswith(".")]
+    return [folder + name for name in names if start or not name.startswith(".")][:MOST_FILES]
 
 
 def _content(path: Path, ctx: ExtensionContext) -> Result:
-    return Result("\n".join(_names(path))) if path.is_dir() else read(path, ctx)
+    if not path.is_dir():
+        return read(path, ctx)
+    names = _names(path)
+    more = [f"[the first {MOST_FILES} of {len(names):,}]"] if len(names) > MOST_FILES else []
+    return Result("\n".join([*names[:MOST_FILES], *more]))
 
 
 def _names(folder: Path, start: str = "") -> list[str]:
     with os.scandir(folder) as entries:
-        names = sorted(e.name + "/" * e.is_dir() for e in entries if e.name.startswith(start))
-    return names[:MOST_FILES]
+        return sorted(e.name + "/" * e.is_dir() for e in entries if e.name.startswith(start))

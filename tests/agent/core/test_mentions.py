@@ -99,3 +99,9 @@ def test_the_short_name_of_an_mcp_prompt_is_answered_with_its_full_name(asked):
         declare(db={"url": f"{remote.url}/mcp"})
         with pytest.raises(DshError, match=r"Did you mean /db:review\? "):
             asked("/review this")
+
+
+def test_a_folder_whose_listing_is_cut_says_how_many_names_it_has(asked, model, project):
+    write_tree(project, {f"logs/{number:03}.csv": "" for number in range(250)})
+    asked("Count the files in @logs")
+    assert "199.csv\n[the first 200 of 250]" in model.sent()

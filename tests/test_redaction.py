@@ -77,6 +77,27 @@ def test_a_secret_is_masked_in_json_output_however_json_spells_it(monkeypatch, s
     assert json.loads(as_json(Report({"echo": secret}))) == {"echo": "[redacted]"}
 
 
+@pytest.mark.parametrize(
+    "value", [[], {}, 1e22, 10**30, "é\u202e", "\udc80", float("nan"), {1: ()}]
+)
+def test_json_output_is_what_the_standard_library_would_write(value):
+    data = {"values": [value, None]}
+    assert as_json(Report(data)) == json.dumps(data, indent=2)
+
+
+@pytest.mark.parametrize("name", ["key", "sig", "appid", "X-Amz-Signature", "X-Goog-Signature"])
+def test_a_key_in_the_query_of_a_url_is_masked(name):
+    key = made_up(Random(name), 24)
+    assert redact(f"/?{name}={key}&{name}={key}") == f"/?{name}={MASK}&{name}={MASK}"
+    assert redact(f"/?x{name}={key}") == f"/?x{name}={key}"
+
+
+@pytest.mark.parametrize("before", ["", "...", "é ", "é", "\udc80", r"a\n"])
+def test_a_token_is_masked_whatever_stands_before_it(before):
+    masked = redact(f"{before}ghp_{made_up(Random(0), 36)}.")
+    assert masked == f"{before}{MASK}.".encode(errors="replace").decode()
+
+
 @settings(phases=[Phase.generate])
 @given(st.randoms(use_true_random=True), st.integers(8, 60), st.integers(1, 40))
 def test_only_the_credential_is_masked_however_a_stream_is_cut(random, length, piece):

@@ -38,7 +38,13 @@ def printable_code(text: str) -> str:
 
 
 def as_json(report: Report) -> str:
-    return redact(json.dumps(report.data, indent=2, default=str))
+    import msgspec
+
+    try:  # With `indent`, the standard library's encoder takes four times as long.
+        text = msgspec.json.format(json.dumps(report.data, default=str), indent=2)
+    except msgspec.DecodeError:  # It refuses NaN and lone surrogates.
+        text = json.dumps(report.data, indent=2, default=str)
+    return redact(text)
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,9 @@ _LINE_END = re.compile(r"[ \t]{0,40}(?:[\r\n#]|\\n|\Z)")
 
 _BEARER = re.compile(r"Bearer (?P<value>[\w.~+/=-]{8,})")
 _QUERY = re.compile(
-    r"[?&](?:key|sig|appid|X-Amz-Signature|X-Goog-Signature)=(?P<value>[\w%.~+-]{16,})"
+    r"""=(?:(?<=[?&](?:key|sig)=)|(?<=[?&]appid=)|(?<=[?&]X-Amz-Signature=)
+    |(?<=[?&]X-Goog-Signature=))(?P<value>[\w%.~+-]{16,})""",
+    re.VERBOSE,
 )
 _WEBHOOK = re.compile(r"hooks\.slack\.com/services/(?P<value>[\w/]{20,})")
 _LOGIN_PAIR = re.compile(

@@ -34,7 +34,10 @@ _MODEL_AND_DATA_SERVICES = (
 )
 """The services that notebooks use most, and that detect-secrets has no rule for."""
 
-_WORD = re.compile(r"(?<![\w-])[\w-][\w.-]{19,}", re.ASCII)
+SHORTEST_TOKEN = 20
+_WORDS_AS_W = bytes(ord("w" if re.match(rb"[\w.-]", bytes([each])) else " ") for each in range(256))
+_LONG_WORD = re.compile(b"w" * SHORTEST_TOKEN + b"w*")
+"""It is for text translated by `_WORDS_AS_W`, since `re` skips ahead quickly to fixed letters."""
 _RANDOM_PART = re.compile(r"[0-9A-Z][a-z]{0,2}[0-9A-Z][a-z]{0,2}[0-9A-Z][A-Za-z0-9]{5}")
 _HASH_OR_NUMBER = re.compile(r"[0-9a-fA-F.-]+")
 LONGEST_TOKEN = 8192
@@ -45,13 +48,13 @@ def find_tokens(text: str) -> Iterator[Span]:
 
     Each rule is tried only at the start of a long word, so the time is linear in the text.
     """
-    for found in _WORD.finditer(text):
-        start = found.start()
+    for found in _LONG_WORD.finditer(text.encode("ascii", "replace").translate(_WORDS_AS_W)):
+        start = found.end() - len(text[found.start() : found.end()].lstrip("."))
         start += text[start - 1 : start + 1] in ("\\n", "\\t")  # as `repr` and JSON end a line
         word = text[start : found.end()].rstrip(".")
-        if len(word) > LONGEST_TOKEN or _HASH_OR_NUMBER.fullmatch(word):
+        if len(word) > LONGEST_TOKEN or not _RANDOM_PART.search(word):
             continue
-        if _RANDOM_PART.search(word) and _rules().match(word):
+        if not _HASH_OR_NUMBER.fullmatch(word) and _rules().match(word):
             yield start, start + len(word)
 
 

@@ -173,9 +173,10 @@ def test_a_password_is_masked_as_soon_as_it_is_written_to_a_table(kernel, model,
     assert passwords_shown(kernel, model, f"df = {TABLES[kind]}", code) == []
 
 
-def test_a_password_stays_masked_after_its_table_has_gone(kernel, model):
-    code = "for _ in range(3):\n    df = pd.DataFrame(table(400))\n    print(df.to_csv())\ndel df"
-    assert passwords_shown(kernel, model, "", code) == []
+@pytest.mark.parametrize("rows", [50, 400])
+def test_a_password_stays_masked_after_its_table_has_gone(kernel, model, rows):
+    code = f"for _ in range(12):\n    df = pd.DataFrame(table({rows}))\n    print(df.to_csv())"
+    assert passwords_shown(kernel, model, "", f"{code}\ndel df") == []
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from ...agent.types.tool import HINT, LOGGED, NO_OUTPUT, Result
 from ...connectors.event_loop import THREAD_NAME
 from ...display.text import printable
-from ...system.secrets import StreamFilter, redact, redact_json
+from ...system.secrets import StreamFilter, redact, redact_json, secret_values
 from ..compat import is_ipykernel_thread
 from ..request import on_main_thread
 from .displays import Displays, publisher_type
@@ -212,6 +212,8 @@ class Capture:
             text = text[end:]
             if self._budget.is_full:
                 self._budget.text(stream, self._filters[stream].flush())
+        if "\n" in text.strip():  # It may show a table, which a loop could replace before the end.
+            secret_values()
         if text:
             self._budget.text(stream, text)
         return shown

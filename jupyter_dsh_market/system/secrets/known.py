@@ -21,7 +21,7 @@ from .spellings import LONGEST_VALUE, spellings
 from .token_formats import Span
 
 MOST_REMEMBERED = 256
-"""A key stays masked after its variable has changed, until this many newer ones were seen."""
+"""A key stays masked after its variable has changed. Past this many, the oldest are indexed."""
 LARGEST_CONTAINER = 200
 MOST_RECORDS = 8
 """Of a list, only this many dicts are looked into, as more would be data and not settings."""
@@ -30,8 +30,8 @@ MOST_NESTED_VALUES = 2_000
 ANY_URL_PASSWORD = re.compile(r"(://[^\s/:@]*):([^\s/@]+)@")
 _LOGIN_NAME = re.compile(r"(?:^|_)(?:auth|creds|credentials?|login)$", re.IGNORECASE)
 _NETWORK_NAME = re.compile(r"_PROXY$|^(?:PIP|UV|NPM_CONFIG)_", re.IGNORECASE)
-_PLAIN = set(map(id, (int, float, bool, NoneType)))
-"""These types hold nothing. Comparing types themselves could run the code of a metaclass."""
+_PLAIN = set(map(id, (int, float, bool, NoneType, FunctionType)))
+"""These types hold no settings. Comparing types themselves could run a metaclass's code."""
 
 
 class TableReader(Protocol):
@@ -152,9 +152,11 @@ def _remember(values: Iterable[str]) -> frozenset[str]:
     current = dict.fromkeys(values)
     with _lock:
         _remembered.update(current)
-        for value in list(_remembered)[:-MOST_REMEMBERED]:
-            del _remembered[value]
-        return frozenset(_remembered | current)
+        if oldest := [each for each in list(_remembered)[:-MOST_REMEMBERED] if each not in current]:
+            _index.add(oldest)
+            for value in oldest:
+                del _remembered[value]
+        return frozenset(_remembered)
 
 
 def _in_variables() -> list[str]:
@@ -192,7 +194,7 @@ def _members(name: str, value: Any, table_types: tuple[type, ...]) -> list[tuple
     """Return what a value holds, each under the name that says whether it is a credential."""
     kind = type(value)
     if kind is tuple or kind is list:
-        if _LOGIN_NAME.search(name) and len(pair := value[:3]) == 2:  # a user and a password
+        if len(pair := value[:3]) == 2 and _LOGIN_NAME.search(name):  # a user and a password
             return [("password", pair[1])]
         if name_kind(singular := name if name_kind(name) else name.removesuffix("s")):
             return [(singular, item) for item in value[:LARGEST_CONTAINER]]
@@ -224,7 +226,7 @@ def _fields(value: Any) -> list[tuple[object, object]]:
         return []
     if issubclass(kind, type):
         return list(own.items()) if own.get("__module__") == "__main__" else []
-    if kind is FunctionType or not isinstance(own, dict) or dict.__len__(own) > LARGEST_CONTAINER:
+    if not isinstance(own, dict) or dict.__len__(own) > LARGEST_CONTAINER:
         return []
     if issubclass(kind, ModuleType):  # Only its own settings, and not all that it imports.
         return [(key, item) for key, item in list(own.items()) if type(item) is str]

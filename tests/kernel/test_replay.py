@@ -208,6 +208,7 @@ SHOWN = {
     "an image": "plt.imshow([load()]);",
     "a colour": "plt.bar([1], [1], color=(load()[1] / 1000, 0, 0));",
     "the place of a label": "plt.text(load()[1] / 1000, 0, 'peak');",
+    "the size of a marker": "plt.plot([1], 'o', markersize=load()[1] / 101);",
     "a title": "plt.title(str(load()));",
     "a row after a temporary path": "print(f'{tempfile.mktemp()},{load()[1]}')",
     "an updated display": "display('', display_id=True).update(f'AUC {load()[1]}')",

@@ -55,6 +55,7 @@ def _drawn(artist: Any) -> Iterator[Any]:
         yield from (each.get_text() for each in [artist.get_title(), *artist.get_texts()])
     elif isinstance(artist, lines.Line2D):
         yield from (artist.get_xydata(), _colours(artist.get_color()))
+        yield from _sizes(artist)
     elif isinstance(artist, patches.Patch):
         yield artist.get_patch_transform().transform(artist.get_path().vertices)
         yield _colours(artist.get_facecolor())
@@ -84,6 +85,15 @@ def _written(text: Any) -> Iterator[Any]:
         yield text.convert_xunits(text.xy[0]), text.convert_yunits(text.xy[1])
     elif text.axes and text.get_transform() is text.axes.transData:
         yield text.get_unitless_position()
+
+
+def _sizes(line: Any) -> list[float]:
+    """Return a line's width and the size of its markers, unless they are those of the theme."""
+    from matplotlib import rcParams
+
+    sizes = line.get_linewidth(), line.get_markersize()
+    usual = rcParams["lines.linewidth"], rcParams["lines.markersize"]
+    return [size for size, default in zip(sizes, usual, strict=True) if size != default]
 
 
 def _colours(colours: Any) -> Any:

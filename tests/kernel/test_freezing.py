@@ -113,6 +113,25 @@ def test_no_notebook_is_overwritten_and_an_edited_prompt_is_refused(kernel, mode
     assert not Path("b.ipynb").exists()
 
 
+def test_each_cell_that_still_needs_a_model_or_this_package_is_named(kernel, model):
+    model.script("One.", "Two.")
+    run_and_save(
+        kernel,
+        "class Study:\n    ask = int\ntrial = Study.ask()",
+        "from jupyter_dsh_market import current_session\ns = current_session()",
+        "turn = s.ask('Count.')",
+        "rows = s.ask_many(['Count on.'])",
+        "spent = %dsh cost",
+    )
+    warnings = kernel.do("%dsh freeze a.ipynb -o b.ipynb --json").json["warnings"]
+    assert [each.partition(",")[0] for each in warnings] == [
+        "Cell 2: Its code uses jupyter_dsh_market",
+        "Cell 3: It calls `ask`",
+        "Cell 4: It calls `ask_many`",
+        "Cell 5: Its code uses jupyter_dsh_market",
+    ]
+
+
 def test_an_mcp_step_becomes_a_note_with_a_call_that_works(kernel, model, tmp_path):
     declare(sample=Sample(tmp_path / "journal")())
     model.script(call("mcp__sample__echo", words="it's ``` here"), "Done.")

@@ -22,7 +22,8 @@ _OUR_LINE = re.compile(
     r"^(?P<indent>[ \t]*)(?:%dsh\b|%(?:re)?load_ext[ \t]+jupyter_dsh_market\b).*\n?", re.MULTILINE
 )
 _LOADS_SKILL = re.compile(r"^[ \t]*%dsh[ \t]+skill[ \t]+(\S+)", re.MULTILINE)
-_USES_PACKAGE = re.compile(r"^[^#\n]*(?:\bjupyter_dsh_market\b|%%dsh\b)", re.MULTILINE)
+_USES_PACKAGE = re.compile(r"(?m)^[^#\n]*(?:\bjupyter_dsh_market\b|(?:%|= *)%dsh\b)")
+_ASKS = re.compile(r"(?m)^[^#\n]*\.(ask(?:_async|_many)?)\(")
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ def freeze_notebook(notebook: Notebook, output: Path, loadout: Loadout) -> Froze
         raise DshError("A notebook cannot be frozen onto itself.", "Give -o another name.")
     paths = FrozenPaths(loadout, notebook.path.parent, output.absolute().parent)
     turns = {prompt.index: (prompt, turn) for prompt, turn in _turns(notebook, loadout, paths)}
-    writer, cells, warnings = CellWriter(paths), [], []
+    writer, cells, warnings, has_package = CellWriter(paths), [], [], False
     for index, cell in enumerate(notebook.document.cells):
         if index in turns:
             prompt, turn = turns[index]
@@ -49,10 +50,16 @@ def freeze_notebook(notebook: Notebook, output: Path, loadout: Loadout) -> Froze
             new = _without_commands(cell)
         else:
             new = [cell]
-        if any(
-            each["cell_type"] == "code" and _USES_PACKAGE.search(each["source"]) for each in new
-        ):
+        code = "\n".join(each["source"] for each in new if each["cell_type"] == "code")
+        if _USES_PACKAGE.search(code):
+            has_package = True
             writer.warnings.append("Its code uses jupyter_dsh_market, so it still needs that.")
+        if has_package and (asks := _ASKS.search(code)):  # Other libraries have an `ask` too.
+            writer.warnings.append(
+                f"It calls `{asks[1]}`, which cannot become plain code, since new data needs new "
+                "answers. The copy has no recording, so it asks a model again. To do without one, "
+                "save this cell's results to a file, and read that in the copy."
+            )
         warnings += [f"Cell {index + 1}: {text}" for text in dict.fromkeys(writer.warnings)]
         writer.warnings.clear()
         cells += new

@@ -1,7 +1,8 @@
 """Finds where what the model would see differs from what it saw, and words that for the user."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
@@ -60,8 +61,10 @@ class Comparison:
             return self._is_excused(str(call.arguments.get("file_path", "")), seen)
         if next(self._hashes(then.result.hashes, now.result.hashes), None):
             return False
-        old, new = (self._listing(call, each.result.text, then.result.text) for each in (then, now))
-        return old == new
+        old, new = (self._comparable(each.result.text) for each in (then, now))
+        if call.tool in ("Glob", "Grep"):
+            return self._rows(then.result.text) == self._rows(now.result.text)
+        return call.tool not in PATH_ARGUMENTS and self._is_same_listing(old, new)
 
     def _is_excused(self, name: str, seen: str | None) -> bool:
         path = absolute(name, Path.cwd())
@@ -70,25 +73,36 @@ class Comparison:
             return True
         return self.files.is_ahead_of(self.take, path, seen)
 
-    def _listing(self, call: Part, text: str, recorded: str) -> object:
-        """Leave out the files that are ahead: their rows, or their and their folders' names."""
+    def _rows(self, text: str) -> list[str]:
+        """Return the rows of a search, without those of our own files and of files ahead."""
         ahead, here = self.files.ahead(self.take), real(Path.cwd())
-        if call.tool in ("Glob", "Grep"):
 
-            def is_kept(row: str) -> bool:
-                paths = (here / row[: end.start()] for end in _END_OF_NAME.finditer(row))
-                return row != NO_MATCHES and not any(real(p) in ahead or is_ours(p) for p in paths)
+        def is_kept(row: str) -> bool:
+            paths = (here / row[: end.start()] for end in _END_OF_NAME.finditer(row))
+            return row != NO_MATCHES and not any(real(p) in ahead or is_ours(p) for p in paths)
 
-            return [self._comparable(row) for row in text.splitlines() if is_kept(row)]
-        moved = [p for p, later in ahead.items() if NO_FILE in (later[0].before, later[-1].after)]
-        folders = {up.name for path in moved for up in path.parents if not here.is_relative_to(up)}
-        folders -= set(re.findall(r"[^\s/\\'\",]+", recorded))  # These were there, or are data.
-        names = list(map(re.escape, {path.name for path in moved} | folders))
-        if not names or call.tool in PATH_ARGUMENTS:
-            return text
-        name = rf"""(?:\w*Path\()?(['"]?)(?:[^\s'",\[(]*[/\\])?(?:{"|".join(names)})/?\1\)?"""
-        rest = re.sub(rf"(?<![^\s,\[({{]){name}(?![^\s,\])}}])", " ", self._comparable(text))
-        return re.findall(r"[\[\](){}]|[^\s,\[\](){}]+", rest.removeprefix(NO_OUTPUT))
+        return [self._comparable(row) for row in text.splitlines() if is_kept(row)]
+
+    def _is_same_listing(self, old: str, new: str) -> bool:
+        """Whether `new` only adds names that later calls make, and lacks those that they remove."""
+        ahead = self.files.ahead(self.take).items()
+        made = _names(path for path, later in ahead if later[0].before == NO_FILE)
+        removed = _names(path for path, later in ahead if later[-1].after == NO_FILE)
+        if not (names := "|".join(map(re.escape, made | removed))):
+            return False
+        path = rf"""(?:\w*Path\()?(['"]?)(?:[^\s'",\[(]*[/\\])?(?P<name>{names})/?\1\)?"""
+        word = re.compile(rf"{path}(?![^\s,\])}}])|[\[\](){{}}]|[^\s,\[\](){{}}]+")
+        then, now = (deque(word.finditer(text.removeprefix(NO_OUTPUT))) for text in (old, new))
+        while then or now:
+            if then and now and then[0][0] == now[0][0]:
+                del then[0], now[0]
+            elif now and now[0]["name"] in made:
+                del now[0]
+            elif then and then[0]["name"] in removed:
+                del then[0]
+            else:
+                return False
+        return True
 
     def _passages(self, recorded: Input, message: Input) -> Iterator[str]:
         before, after = _compared(recorded), _compared(message)
@@ -125,6 +139,14 @@ class Comparison:
         return (
             version1.comparable(text, marks) if self.take.version == 1 else marks.comparable(text)
         )
+
+
+def _names(paths: Iterable[Path]) -> set[str]:
+    """Return the names of files, and of their folders other than those that we are in."""
+    here = real(Path.cwd())
+    return {
+        up.name for path in paths for up in (path, *path.parents) if not here.is_relative_to(up)
+    }
 
 
 def _compared(message: Input) -> dict[str, Passage]:

@@ -39,6 +39,8 @@ SESSIONS = {
     "later turns": [[READ], [VAT, READ], [bash("echo other")], [ROUND]],
     "write, run, fix": [[WRITE, bash("cat clean.py")], [ROUND, bash("cat clean.py")]],
     "list, then save": [[call("Glob", pattern="*.csv"), bash("ls"), bash("echo 1 > new.csv")]],
+    "make a folder": [[bash("ls"), bash("mkdir out")]],
+    "fill a folder": [[bash("mkdir out out/a && ls out/a")], [bash("echo 1 > out/a/new.csv")]],
     "subagent": [[call("Agent", prompt="Do it"), READ, VAT, "Did it.", ROUND]],
 }
 
@@ -66,7 +68,8 @@ def run_all(model, restart):
 
 
 def texts():
-    return {path: path.read_text() for path in Path().iterdir() if path.is_file()}
+    files = [*Path().iterdir(), *Path().glob("out/**/*")]
+    return {path: path.read_text() for path in files if path.is_file()}
 
 
 @pytest.mark.parametrize("turns", SESSIONS.values(), ids=SESSIONS)
@@ -83,6 +86,7 @@ def test_a_second_run_a_clone_and_a_fresh_start_end_alike(run_all, project, monk
     assert texts() == edited
 
     Path("new.csv").unlink(missing_ok=True)
+    shutil.rmtree("out", ignore_errors=True)
     SCRIPT.write_text(FIRST)
     run_all()
     assert texts() == edited
@@ -192,9 +196,32 @@ def test_an_edit_of_nothing_but_a_password_is_kept(run_all):
     assert [each.read_text() for each in store_root().glob("kept/*")] == [mine]
 
 
-def test_a_value_that_is_also_the_name_of_a_later_folder_is_still_compared(run_all, model):
+def test_a_folder_keeps_its_files_while_the_call_that_made_it_runs_again(run_all, restart):
+    run_all([bash("mkdir out")], [bash("echo 1 > out/run.sh && chmod +x out/run.sh")])
+    before = Path("out/run.sh").stat()
+    assert restart("replay", "once").ask("Step 0 of @clean.py").replayed
+    after = Path("out/run.sh").stat()
+    assert (after.st_mode, after.st_mtime_ns) == (before.st_mode, before.st_mtime_ns)
+    assert [each.name for each in Path(".dsh").iterdir()] == ["sessions"]
+
+    Path("out/mine.csv").write_text("mine")
+    with pytest.raises(DshError, match="result of Bash has changed"):
+        run_all()
+    assert Path("out/mine.csv").read_text() == "mine"
+
+
+def test_a_log_that_a_call_removes_with_its_folder_is_put_back(run_all):
+    run_all([bash("rm -rf runs")])
+    write_tree(Path.cwd(), {"runs/monday.log": "mine"})
+    with pytest.raises(DshError, match="result of Bash has changed"):
+        run_all()
+    assert Path("runs/monday.log").read_text() == "mine"
+
+
+@pytest.mark.parametrize("save", ["mkdir -p 2023 2024 && touch 2023/a 2024/a", "touch 2023 2024"])
+def test_a_value_that_is_also_a_name_that_is_made_later_is_still_compared(run_all, model, save):
     Path("best").write_text("2023")
-    run_all([bash("cat best"), bash("mkdir -p 2023 2024 && touch 2023/a 2024/a")])
+    run_all([bash("cat best"), bash(save)])
     assert "This session is recorded" in model.sent()
     Path("best").write_text("2024")
     with pytest.raises(DshError, match="it was '2023' and is now '2024'"):

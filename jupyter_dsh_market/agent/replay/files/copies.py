@@ -2,7 +2,8 @@
 
 import os
 import shutil
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
@@ -59,6 +60,32 @@ def put_back(path: Path, content: BinaryIO, mode: int = 0o666) -> None:
             shutil.copyfileobj(content, file)
             file.flush()
             os.fsync(file.fileno())
+
+
+@contextmanager
+def set_aside(folder: Path, place: Path) -> Iterator[None]:
+    """Move a folder to `place` for a while, and then move back whatever was not made again."""
+    try:
+        place.parent.mkdir(parents=True, exist_ok=True)
+        folder.rename(place)
+    except OSError:  # It may be on another disk. Then it stays where it is.
+        yield
+        return
+    try:
+        yield
+    finally:
+        with writing(folder):
+            _move_back(place, folder)
+        shutil.rmtree(place, ignore_errors=True)
+
+
+def _move_back(place: Path, path: Path) -> None:
+    if not os.path.lexists(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        place.rename(path)
+    elif place.is_dir() and path.is_dir() and not place.is_symlink():
+        for each in list(place.iterdir()):
+            _move_back(each, path / each.name)
 
 
 def _save(content: BinaryIO, copy: Path) -> Path:

@@ -2,6 +2,7 @@
 
 - A file that already holds the call's work is first taken back to how the call found it, so that
   nothing is added twice. If this machine never had that version, the file ends as it began.
+  A folder that the call made is set aside while it runs, unless it holds a file of the user's.
 - Any other file of the user's that the call overwrites or removes is put back, and a copy of each
   version is kept.
 """
@@ -30,7 +31,7 @@ from ...types.tool import Call, Result
 from ..records import Take
 from . import copies
 from .history import FileHistory
-from .snapshots import IN_USE, NO_FILE, SMALL, UNKNOWN, Snapshot, View, in_use, is_ours
+from .snapshots import FOLDER, IN_USE, NO_FILE, SMALL, UNKNOWN, Snapshot, View, in_use, is_ours
 
 MOST_OPEN = 100
 
@@ -96,9 +97,16 @@ class FileGuard:
                     self._copies[path] = None
                     self._rewound.add(path)
                     copies.restore(path, earlier)
+                elif change.after == FOLDER and self._is_only_recorded_work(path):
+                    place = self._call.ctx.loadout.project / ".dsh" / f"aside-{os.urandom(4).hex()}"
+                    self._closing.enter_context(copies.set_aside(path, place))
         except DshError as error:
             return error.cause
         return ""
+
+    def _is_only_recorded_work(self, folder: Path) -> bool:
+        is_in_use = real(self._call.folder).is_relative_to(folder)
+        return folder.is_dir() and not (is_in_use or any(self._history.users_files(folder)))
 
     def _rewind_file(self, path: Path, change: FileChange) -> None:
         """Copy a file, and take it back to how the call found it.

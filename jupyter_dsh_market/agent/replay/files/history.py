@@ -6,7 +6,7 @@ that calls which are still to come will make, as it does in a second run or in a
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -58,16 +58,23 @@ class FileHistory:
         for change in then.changes:
             path = self.path(change)
             if change.before == FOLDER:
-                inside = (each for each in path.rglob("*") if each.is_file() and each not in own)
-                for each in inside:
-                    if not self.leads(NO_FILE, self.project.version(each), each):
-                        return each
+                if found := next(
+                    (each for each in self.users_files(path) if each not in own), None
+                ):
+                    return found
+            elif change.after == FOLDER:  # Making a folder destroys nothing.
+                continue
             elif self.is_made(change):
                 if change.before != change.after and is_open(path):
                     return path
-            elif not (self.holds(change, change.before) or self.project.version(path) == NO_FILE):
+            elif not (self.holds(change, change.before) or self.holds(change, NO_FILE)):
                 return path
         return None
+
+    def users_files(self, folder: Path) -> Iterator[Path]:
+        """Yield the files in a folder that no recorded calls have made."""
+        files = (each for each in folder.rglob("*") if each.is_file())
+        return (each for each in files if not self.leads(NO_FILE, self.project.version(each), each))
 
     def is_in_place(self, tool: str, then: Outcome) -> bool:
         """Return whether a file tool's edit is already made.

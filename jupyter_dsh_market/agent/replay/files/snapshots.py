@@ -34,10 +34,10 @@ MOST_HELD = 64 * 2**20
 JOURNALS = ("-wal", "-journal", ".wal")
 """SQLite and DuckDB keep their latest changes in a second file, whose name has such an ending."""
 
-_IGNORED = re.compile(
-    r"\.dsh|.*\.log|.*-shm|nohup\.out|\..*_cache|\.DS_Store|\.~.*|\.jupyter_ystore\.db.*"
-)
+_IGNORED = re.compile(r"\.dsh|.*-shm|\..*_cache|\.DS_Store|\.~.*|\.jupyter_ystore\.db.*")
 """Other programs write these while a call runs, so they are watched only if it names them."""
+_LOGS = (".log", "nohup.out")
+"""Other programs add to these, so they count only if the call names them or they are removed."""
 
 
 class Fingerprint(NamedTuple):
@@ -112,12 +112,14 @@ class ProjectFiles:
         return now
 
     def changes(self, before: Snapshot, view: View) -> list[FileChange]:
-        """Return each file that was written since `before`, even with the content that it had."""
+        """Return each file that was written, even with the same content, and then the folders."""
         after, written = _scan(view, before.files), set()
         for name, fingerprint in before.files.items() ^ after.files.items():
             database = next((name.removesuffix(end) for end in JOURNALS if name.endswith(end)), "")
             if database in after.files:
                 written |= {database} if fingerprint.size else set()
+            elif name.endswith(_LOGS) and name in after.files and name not in before.sought:
+                continue
             elif (
                 name in before.files or before.lacks(name) or fingerprint.changed >= before.started
             ):
@@ -127,9 +129,9 @@ class ProjectFiles:
             drop_bytecode(Path(name))
             found.append(FileChange(name, self._earlier(before, name), self.version(Path(name))))
         gone = sorted(before.folders.keys() - after.folders.keys())
-        return found + [
-            FileChange(name, FOLDER, NO_FILE) for name in gone if not Path(name).is_dir()
-        ]
+        found += (FileChange(name, FOLDER, NO_FILE) for name in gone if not Path(name).is_dir())
+        new = sorted(after.folders.keys() - before.folders.keys())
+        return found + [FileChange(name, NO_FILE, FOLDER) for name in new if before.lacks(name)]
 
     def _earlier(self, snapshot: Snapshot, name: str) -> str:
         if name not in snapshot.files:

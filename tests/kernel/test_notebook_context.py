@@ -145,6 +145,22 @@ def test_read_and_mentions_give_the_live_cells_and_never_a_private_one(notebook,
     assert not any(text in sent(model) for text in ("salary = ", "Ann", "ZeroDivision"))
 
 
+def test_a_page_that_starts_inside_a_cell_is_taken_back_once_that_is_private(notebook, model):
+    source = "import payroll\nsalary = 91234"
+    notebook.add("pay", source, {"text": "Ann"})
+    notebook.add("open", "shown = 1")
+    notebook.add("ask", "%%dsh\nRead on.")
+    notebook.add("next", "%%dsh\nAnd now?")
+    model.script(call("Read", file_path="analysis.ipynb", offset=3), "Seen.", "Fine.")
+    notebook.run("ask")
+    assert "91234" in model.results()[0]
+
+    notebook.cells["pay"]["source"] = f"# dsh: private\n{source}"
+    notebook.run("next")
+    assert "\tshown = 1" in json.loads(sent(model))[3]["content"]
+    assert not any(text in sent(model) for text in ("91234", "Ann"))
+
+
 def test_without_the_extension_it_has_the_cells_that_ran_and_the_saved_file(kernel, model, project):
     write(v4.new_notebook(cells=[v4.new_code_cell("old = 1")]), project / "analysis.ipynb")
     options = {"by": "notebook"}

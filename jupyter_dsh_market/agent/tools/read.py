@@ -72,10 +72,23 @@ def notebook_page(
 ) -> Result:
     """Return a page of a notebook's text, with the images whose lines are on it."""
     page, last = _page(io.StringIO(text), offset, limit, column)
+    if last >= offset:
+        page = _heading_above(text, offset, column) + page
     on_page = [(line, image) for line, image in images if offset <= line <= last]
     if rest := on_page[MOST_IMAGES:]:
         page += f"\n[only the first {MOST_IMAGES} images are shown. More: offset={rest[0][0]}]"
     return Result(page, tuple(image for _, image in on_page[:MOST_IMAGES]))
+
+
+def _heading_above(text: str, offset: int, column: int) -> str:
+    """Return the heading of the cell in which a page starts, unless the page itself shows it.
+
+    If that cell is made private later, the heading is how its text is found and taken back.
+    """
+    lines = text.split("\n", offset)[:offset]
+    number = max((n for n, line in enumerate(lines, 1) if line.startswith("<cell id=")), default=0)
+    is_shown = not number or (number, column) == (offset, 1)
+    return "" if is_shown else f"{number}\t{lines[number - 1]}\n…\n"
 
 
 def _page(file: TextIO, offset: int, limit: int, column: int) -> tuple[str, int]:

@@ -1,6 +1,7 @@
 """The turns of a session, in the order that the model reads them."""
 
 from collections.abc import Callable, Collection
+from functools import lru_cache
 from itertools import count, zip_longest
 
 from .types.extension import Passage
@@ -181,6 +182,7 @@ def _places(order: CellOrder, entries: list[SavedTurn]) -> dict[SavedTurn, int]:
     return places
 
 
+@lru_cache(1000)
 def _split(name: str) -> tuple[str, int]:
     cell, _, number = name.rpartition("#")
     return (cell, int(number)) if cell and number.isdecimal() else (name, 0)

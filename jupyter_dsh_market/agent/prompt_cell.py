@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import lru_cache
 
 from ..errors import DshError
 from .done_line import without_done_lines
@@ -60,6 +61,7 @@ def read_prompt_cell(line: str, body: str) -> PromptCell:
     return PromptCell(prompt, options)
 
 
+@lru_cache(1000)  # Every turn asks about every cell of the notebook.
 def prompt_of(source: str) -> str:
     """Return the prompt of a `%%dsh` cell, without its options, and "" for any other cell."""
     if not (match := _PROMPT.match(source)):

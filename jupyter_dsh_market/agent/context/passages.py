@@ -66,8 +66,9 @@ def within(texts: Iterable[str], budget: int) -> list[str]:
 
 def sent_names(ctx: ExtensionContext, kind: str) -> list[str]:
     """Return the `name` of each passage in the conversation whose key is `kind:name`."""
-    keys = dict.fromkeys(passage.key for passage in ctx.passages())
-    return [key.removeprefix(f"{kind}:") for key in keys if key.startswith(f"{kind}:")]
+    prefix = f"{kind}:"
+    keys = [each.key for each in ctx.passages() if each.key.startswith(prefix)]
+    return [key.removeprefix(prefix) for key in dict.fromkeys(keys)]
 
 
 def with_retractions(ctx: ExtensionContext, kind: str, current: Sequence[Passage]) -> list[Passage]:

@@ -53,7 +53,7 @@ class RecordedCall:
         """Whether replay has to make this call, and cannot use its recorded result."""
         return not (self.outcome and (self.outcome.recorded or self.outcome.denied))
 
-    @property
+    @cached_property
     def changes(self) -> list[FileChange]:
         """The changes that it made, without the files that it only looked at."""
         return [c for c in self.outcome.changes if c.before != c.after] if self.outcome else []

@@ -7,15 +7,16 @@ its id are not used, since nbconvert has neither.
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from ...agent.replay.noise import without_noise
 from ...agent.tools.results import checksum
 from ...agent.types.extension import ExtensionContext, Passage
 from ...agent.types.recorder import CELL, CELL_ABOVE, WARNINGS_ABOVE
 from ...system.hashing import hash_bytes
-from ...system.secrets import masking_many, redact
+from ...system.secrets import masking_many, redact, secret_values
 from .excerpt import MOST_WHOLE
-from .ran_cells import RanCell
+from .ran_cells import MOST_CELLS, RanCell
 
 _SETUP_LINE = re.compile(r"^[ \t]*(?:%dsh\b|[%!].*jupyter[-_]dsh[-_]market).*\n?", re.MULTILINE)
 """Such a line is no part of the analysis, and `pack` may move it."""
@@ -25,10 +26,11 @@ _ALREADY_LOADED = re.compile(r"The \S+ extension is already loaded.*\n +%reload_
 @masking_many()
 def note_cells_above(ctx: ExtensionContext, cells: Sequence[RanCell | None]) -> None:
     """`cells` are the code cells above the prompt, with None for each that has not run."""
+    secrets = secret_values()
     for distance, cell in enumerate(reversed(cells)):
         if cell and cell.shown is not None:  # The model is not sent the outputs of far cells.
             output = _hash_output(ctx, cell.shown) if distance < MOST_WHOLE else ""
-            ctx.recorder.note_background(CELL + _hash_code(cell.source), output)
+            ctx.recorder.note_background(CELL + _hash_masked(cell.source, secrets), output)
     shown = (cells[-1] and cells[-1].shown) if cells else ""
     if isinstance(shown, str):
         ctx.recorder.note_kernel_state(CELL_ABOVE, _hash_output(ctx, shown))
@@ -85,6 +87,12 @@ class AttachedCell:
 
 
 def _hash_code(source: str) -> str:
+    return _hash_masked(source, secret_values())
+
+
+@lru_cache(MOST_CELLS)
+def _hash_masked(source: str, secrets: tuple[str, ...]) -> str:
+    """Every turn asks about every cell above it, and the hash holds while the `secrets` do."""
     return checksum(redact(_SETUP_LINE.sub("", source).strip()))[:8]
 
 

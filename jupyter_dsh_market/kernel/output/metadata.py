@@ -63,7 +63,8 @@ class TurnHashes:
             return {}
         conversation = self._conversation()
         above = self._prompts_above(request.cell_id or request.id, prompt)
-        masked = set(map(redact, above))
+        asked = {entry.turn.prompt.strip() for entry in conversation.entries}
+        masked = {text if text in asked else redact(text) for text in above}
         earlier = takewhile(lambda entry: entry.turn is not turn, conversation.entries)
         answers = [
             entry.turn.text

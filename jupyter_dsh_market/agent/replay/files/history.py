@@ -38,7 +38,7 @@ class FileHistory:
         return self._by_path(change for call in calls for change in call.changes)
 
     def path(self, change: FileChange) -> Path:
-        return real(Path(self.project.marks.reveal(change.path)))
+        return self.project.locate(change.path)
 
     def holds(self, change: FileChange, version: str) -> bool:
         """Return whether the file holds a recorded version, or what replay made in place of it."""
@@ -120,7 +120,7 @@ class FileHistory:
     def _by_path(self, changes: Iterable[FileChange]) -> Changes:
         found: Changes = {}
         for change in changes:
-            found.setdefault(self.path(change), []).append(change)
+            found.setdefault(self.project.located(change.path), []).append(change)
         return found
 
 

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from hashlib import sha256
 from io import BytesIO
 from itertools import islice
@@ -17,6 +18,7 @@ from typing import BinaryIO, NamedTuple
 from ....errors import DshError
 from ....market.store.lockfile import LOCK_NAME
 from ....system.secrets import redact
+from ...permissions.targets import real
 from ...tools.files import BOM, drop_bytecode
 from ...tools.glob import RECORDINGS, SKIPPED
 from ...tools.notebook import notebook_sources
@@ -83,6 +85,11 @@ class ProjectFiles:
         self.marks = marks
         self._versions: dict[tuple[str, Fingerprint], str] = {}
         self._last = Snapshot()
+        self.located = cache(self.locate)
+        """Remembers each answer of `locate`, as every turn goes through every recorded change."""
+
+    def locate(self, recorded: str) -> Path:
+        return real(Path(self.marks.reveal(recorded)))
 
     def version(self, path: Path) -> str:
         name = str(path)

@@ -3,10 +3,13 @@
 import sys
 from typing import Any
 
+_PLAIN = set(map(id, (bool, int, float, str, list, tuple, dict, set)))
+"""Most variables have one of these types, and every turn looks at every variable."""
+
 
 def library(value: object, *names: str) -> bool:
     """Return whether `value` is an instance of one of the named types, such as `pandas.Series`."""
-    return issubclass(type(value), library_types(*names))
+    return id(type(value)) not in _PLAIN and issubclass(type(value), library_types(*names))
 
 
 def library_types(*names: str) -> tuple[Any, ...]:

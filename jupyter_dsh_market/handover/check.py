@@ -225,7 +225,7 @@ def _approvals(inventory: Inventory) -> Iterator[Finding]:
     allowed = {rule.partition("(")[0] for words in lines for rule in words[1:]}
     allowed |= {"Write"} if "Edit" in allowed else set()
     calls = (call for _, take in inventory.takes for call in take.calls)
-    used = {call.tool for call in calls if call.status != "denied"}
+    used = {call.tool for call in calls if not call.is_denied}
     if asked := [tool for tool in _NEED_APPROVAL if tool in used - allowed]:
         yield Finding(
             "permission",

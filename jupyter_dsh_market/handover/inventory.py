@@ -101,7 +101,7 @@ class Inventory:
             names = (name for each in mentions(take.prompt) for name in each.names)
             yield from ((self._file(name), True) for name in names)
             for call in take.calls:
-                if call.status == "denied":
+                if call.is_denied:
                     continue
                 if call.tool == "Python":
                     yield from self._in_code(call.arguments.get("code", ""))

@@ -12,25 +12,20 @@ from ..types.messages import FileChange, Outcome, Part
 from ..types.recorder import CUT_SHORT, NOT_RUN, CallRecorder, Place
 from ..types.tool import Call, CallCheck
 from .files.guard import FileGuard
-from .files.history import FileHistory, is_open
+from .files.history import is_open
 from .files.snapshots import SMALL
-from .matching import MatchingTakes
+from .matching import ReplayedTurn
 from .noise import without_noise
 from .remote_calls import RemoteCalls
 
 
 class RecordedCallRun(CallRecorder):
     def __init__(
-        self,
-        part: Part,
-        place: Place | None,
-        matching: MatchingTakes,
-        files: FileHistory,
-        remote: RemoteCalls,
+        self, part: Part, place: Place | None, turn: ReplayedTurn, remote: RemoteCalls
     ) -> None:
-        self.place, self.recorded = place, place and matching.outcome(place)
+        self.place, self.recorded = place, place and turn.outcome(place)
         self.acted_remotely = False
-        self._part, self._matching, self._files, self._remote = part, matching, files, remote
+        self._part, self._turn, self._files, self._remote = part, turn, turn.files, remote
         self._stand_in = self.recorded if self.recorded and self.recorded.recorded else None
         """The outcome that is used if the call does not run."""
         self._check: CallCheck | None = None
@@ -55,12 +50,10 @@ class RecordedCallRun(CallRecorder):
         return files.is_in_place(call.tool.name, then) or bool(files.obstacle(then))
 
     def substitute(self, call: Call, check: CallCheck | None) -> Outcome | None:
-        then, files = self.recorded, self._files
+        then = self.recorded
         if then and self.is_needless(call):
-            if path := files.obstacle(then):
-                self._stand_in = self._refusal(call, then, path)
-            else:
-                self._stand_in = then
+            path = self._files.obstacle(then)
+            self._stand_in = self._refusal(call, then, path) if path else then
             return self._stand_in
         if then and not check:  # The file changed between the two looks at it.
             return replace(then, result=Result(NOT_RUN, is_error=True))
@@ -74,7 +67,7 @@ class RecordedCallRun(CallRecorder):
         run = partial(self._run_without_noise, run)
         if call.tool.effect != "local":
             return await run(call)
-        take = next(iter(self._matching.takes), None)
+        take = next(iter(self._turn.takes), None)
         self._guard = FileGuard(call, self._files, self.recorded, take)
         return await self._guard.run(run)
 
@@ -82,8 +75,7 @@ class RecordedCallRun(CallRecorder):
         if self._guard:
             self._changes = self._guard.changes()
         elif call.tool.name == "Read" and _is_small(path := target(call)):
-            version = self._files.project.version(path)
-            self._changes = (FileChange(str(path), version, version),)
+            self._changes = self._as_seen(path)
         if call.tool.acts_remotely:  # Only now, as a hook may take something out of the result.
             self._write_receipt(call, result)
         tool, check = call.tool, self._check
@@ -104,7 +96,7 @@ class RecordedCallRun(CallRecorder):
         elif (used := self._stand_in) and not (interrupted or outcome.denied):
             outcome = replace(used, id=outcome.id, result=outcome.result)
             if used is self.recorded and used.tool.startswith(_OUTSIDE_DATA):
-                self._matching.unchecked[f"the result of {used.tool}, which is as recorded"] = None
+                self._turn.note_unchecked(f"the result of {used.tool}, which is as recorded")
         self._remote.note(self._part, outcome)
         return outcome
 
@@ -114,7 +106,7 @@ class RecordedCallRun(CallRecorder):
         """Clean what code printed. Version 1 holds a hash of a long result with its noise."""
         tool, result = call.tool, await run(call)
         is_data = tool.path_argument or tool.effect == "remote" or tool.name in ("Skill", "Agent")
-        if is_data or (self._matching.is_version1 and len(result.text) > OUTPUT_LIMIT):
+        if is_data or (self._turn.is_version1 and len(result.text) > OUTPUT_LIMIT):
             return result
         return replace(result, text=without_noise(result.text))
 
@@ -122,11 +114,13 @@ class RecordedCallRun(CallRecorder):
         """Make the turn live, and return an outcome that says which file has changed."""
         name, recorded = shown(path, call.ctx.cwd), f"this {call.tool.name} call was recorded"
         why = f"{name} has changed since {recorded}{', and is still open' * is_open(path)}."
-        self._matching.go_live(why)
-        version = self._files.project.version(path)
+        self._turn.go_live(why)
         result = Result(f"{NOT_RUN} {why} Read the file first, and keep that work.", is_error=True)
-        changes = (FileChange(str(path), version, version),)
-        return replace(then, result=result, recorded=True, changes=changes)
+        return replace(then, result=result, recorded=True, changes=self._as_seen(path))
+
+    def _as_seen(self, path: Path) -> tuple[FileChange]:
+        version = self._files.project.version(path)
+        return (FileChange(str(path), version, version),)
 
     def _write_receipt(self, call: Call, result: Result) -> None:
         part = self._part

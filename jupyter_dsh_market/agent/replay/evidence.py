@@ -18,10 +18,11 @@ from . import version1
 from .files.history import FileHistory
 from .files.snapshots import NO_FILE, is_ours, is_recorded_notebook
 from .paths.marks import contrast
-from .records import ATTACHMENT, Take
+from .records import Take
 
 OWN_NOTEBOOK = "what it read of this notebook"
 
+_ATTACHMENT = re.compile(r'<attachment path="(.*)">\n')
 _CELL = re.compile(r'<cell id="([^"]+)"')
 _END_OF_NAME = re.compile(r"[:-]\d+(?=[:-]|$)|$")
 
@@ -32,7 +33,6 @@ class Comparison:
 
     take: Take
     files: FileHistory
-    session: str
     unchecked: dict[str, None]
     """Collects what could not be compared."""
 
@@ -68,7 +68,7 @@ class Comparison:
 
     def _is_excused(self, name: str, seen: str | None) -> bool:
         path = absolute(name, Path.cwd())
-        if is_recorded_notebook(path, self.session):
+        if is_recorded_notebook(path, self.files.recording.name):
             self.unchecked[OWN_NOTEBOOK] = None
             return True
         return self.files.is_ahead_of(self.take, path, seen)
@@ -115,7 +115,7 @@ class Comparison:
                 how = f"with {name}, which is missing now" if then else f"without {name}"
                 found = f"It was recorded {how}."
             passage = then or now
-            if found and passage and (file := ATTACHMENT.match(passage.text)):
+            if found and passage and (file := _ATTACHMENT.match(passage.text)):
                 seen = next(iter(then.hashes.values()), None) if then else NO_FILE
                 found = None if self._is_excused(file[1], seen) else found
             if found:
@@ -158,7 +158,7 @@ def _compared(message: Input) -> dict[str, Passage]:
         name = f"the attached {passage.origin}"
         if passage.origin in ("skill", "subagent") and passage.key:
             name = passage.key.replace(":", " ", 1)
-        elif file := ATTACHMENT.match(passage.text):
+        elif file := _ATTACHMENT.match(passage.text):
             name = f"@{file[1]}"
         elif cell := _CELL.match(passage.text):
             name = f"@cell:{cell[1]}"

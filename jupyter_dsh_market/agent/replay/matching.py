@@ -1,15 +1,15 @@
 """Follows the recorded takes of one turn for as long as what happens agrees with them."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ...errors import DshError
 from ..types.messages import Input, Message, Outcome, Reply
-from ..types.recorder import RECORD_AGAIN, Place, ReplayError
-from . import kernel_state
+from ..types.recorder import RECORD_AGAIN, Place, ReplayError, TurnRecorder
+from . import background, kernel_state
 from .evidence import Comparison
 from .files.history import FileHistory
-from .records import Take, reply_key
+from .records import RecordedCall, Take, reply_key
 
 
 def failure_key(thread: str) -> str:
@@ -17,34 +17,50 @@ def failure_key(thread: str) -> str:
     return f"{thread}: failure"
 
 
-class MatchingTakes:
-    """The takes that still agree with the turn, best first. With none left, the turn is live."""
+class ReplayedTurn(TurnRecorder):
+    """Keeps the takes that still agree with the turn, best first. With none left, it is live."""
 
-    def __init__(
-        self,
-        takes: Sequence[Take],
-        files: FileHistory,
-        session: str,
-        *,
-        is_strict: bool,
-        explain: Callable[[Take], str],
-    ) -> None:
-        """`explain` says what else has changed since a take, which may be why it is stale."""
-        self.takes, self.is_strict = list(takes), is_strict
-        self.cause = self.remedy = ""
+    is_active = True
+
+    def __init__(self, takes: Sequence[Take], files: FileHistory, *, is_strict: bool) -> None:
+        self.takes, self.files, self.is_strict = list(takes), files, is_strict
+        self._cause = self._remedy = ""
         """Why the turn went live. A remedy is given only if there is more to do than undo that."""
-        self.unchecked: dict[str, None] = {}
-        self._files, self._session, self._explain = files, session, explain
+        self._unchecked: dict[str, None] = {}
+        self._kernel_state: dict[str, str] = {}
+        self._packages: dict[str, str] = {}
         self._outcomes: dict[tuple[str, int], Sequence[Outcome]] = {}
 
     @property
+    def replaying(self) -> bool:
+        return bool(self.takes)
+
+    @property
+    def is_stale(self) -> bool:
+        return bool(self._cause)
+
+    @property
     def is_version1(self) -> bool:
-        return bool(self.takes) and self.takes[0].version == 1
+        return self.replaying and self.takes[0].version == 1
+
+    @property
+    def date(self) -> str:
+        return self.takes[0].date if self.takes else ""
+
+    @property
+    def calls(self) -> list[RecordedCall]:
+        """The calls of the take that is being replayed."""
+        return self.takes[0].calls if self.takes else []
+
+    def note_unchecked(self, what: str) -> None:
+        self._unchecked[what] = None
 
     def go_live(self, cause: str, remedy: str = "") -> None:
-        cause = f"{cause} {self._explain(self.takes[0])}".strip() if self.takes else cause
-        if not self.cause:
-            self.cause, self.remedy = cause, remedy
+        recorded = self.takes[0].packages if self.takes else {}
+        if packages := "; ".join(background.package_changes(recorded, self._packages)):
+            cause += f" These packages differ too: {packages}."
+        if not self._cause:
+            self._cause, self._remedy = cause, remedy
         if self.is_strict:
             raise ReplayError(cause, remedy or RECORD_AGAIN)
         self.takes = []
@@ -57,15 +73,15 @@ class MatchingTakes:
         outcomes = self._outcomes.get(place[:2], ())
         return outcomes[place[2]] if place[2] < len(outcomes) else None
 
-    def check(self, thread: str, index: int, message: Input, seen: Mapping[str, str]) -> Input:
+    def check(self, thread: str, index: int, message: Input) -> Input:
         """Compare a message and the kernel's state, and return the message as it is to be sent.
 
         While they agree with the recording, hooks say what they said then.
         """
         if not self.takes:
             return message
-        found = [next(self._differences(t, thread, index, message, seen), None) for t in self.takes]
-        self._files.passed.add((thread, index))
+        found = [next(self._differences(t, thread, index, message), None) for t in self.takes]
+        self.files.passed.add((thread, index))
         if found[0] and all(found):
             self.go_live(found[0])
             return message
@@ -93,17 +109,15 @@ class MatchingTakes:
         self.takes = [take for take in self.takes if take.message(thread, index) == reply]
         if len(self.takes) > 1:
             self.takes.sort(
-                key=lambda t: any(map(self._files.obstacle, _outcomes(t, thread, index + 1)))
+                key=lambda t: any(map(self.files.obstacle, _outcomes(t, thread, index + 1)))
             )
         self._outcomes[thread, index + 1] = _outcomes(self.takes[0], thread, index + 1)
         return reply
 
-    def _differences(
-        self, take: Take, thread: str, index: int, message: Input, seen: Mapping[str, str]
-    ) -> Iterator[str]:
-        comparison = Comparison(take, self._files, self._session, self.unchecked)
-        yield from comparison.differences(thread, index, message)
-        yield from kernel_state.changes(take.glimpses, seen)
+    def _differences(self, take: Take, thread: str, index: int, message: Input) -> Iterator[str]:
+        yield from Comparison(take, self.files, self._unchecked).differences(thread, index, message)
+        if (thread, index) == ("main", 0):
+            yield from kernel_state.changes(take.glimpses, self._kernel_state)
 
 
 def _outcomes(take: Take, thread: str, index: int) -> Sequence[Outcome]:

@@ -69,7 +69,6 @@ class ReplayRecorder(Recorder):
         turn = RecordedTurn(
             take,
             [revealed(each, marks) for each in takes],
-            self.recording,
             FileHistory(self.recording, self._files, self._approvals),
             RemoteCalls(self.recording, take, earlier, marks),
             [m for m in conversation.before(position) if isinstance(m, Input) and m.has_context],
@@ -78,7 +77,7 @@ class ReplayRecorder(Recorder):
             is_strict=self.mode == "replay",
         )
         if missing:
-            turn.matching.go_live(*missing)
+            turn.go_live(*missing)
         return turn
 
     def recall(

@@ -7,13 +7,11 @@ from functools import cached_property
 from itertools import zip_longest
 from typing import Any, Literal
 
-from ..permissions.rules import PATH_ARGUMENTS
 from ..types.messages import FileChange, Input, Message, Outcome, Part, Reply
-from ..types.recorder import CUT_SHORT, NOT_RUN, Place
+from ..types.recorder import Place
 
 Version = Literal[1, 2]
 VERSION: Version = 2
-ATTACHMENT = re.compile(r'<attachment path="(.*)">\n')
 
 
 @dataclass(frozen=True)
@@ -25,12 +23,8 @@ class RecordedCall:
     outcome: Outcome | None
 
     @property
-    def thread(self) -> str:
-        return self.place[0]
-
-    @property
     def reply_key(self) -> str:
-        return reply_key(self.thread, self.place[1] - 1)
+        return reply_key(self.place[0], self.place[1] - 1)
 
     @property
     def tool(self) -> str:
@@ -41,12 +35,8 @@ class RecordedCall:
         return self.part.arguments
 
     @property
-    def status(self) -> Literal["done", "failed", "denied", "interrupted"]:
-        if self.outcome is None or self.outcome.result.text in (CUT_SHORT, NOT_RUN):
-            return "interrupted"
-        if self.outcome.denied:
-            return "denied"
-        return "failed" if self.outcome.result.is_error else "done"
+    def is_denied(self) -> bool:
+        return bool(self.outcome and self.outcome.denied)
 
     @property
     def runs_again(self) -> bool:
@@ -104,16 +94,14 @@ class Take:
 
     @property
     def answer(self) -> str:
-        return next((reply.text for reply in reversed(self._replies) if reply.text), "")
-
-    @property
-    def model(self) -> str:
-        return self._replies[-1].model if self._replies else ""
+        replies = (each for each in self.threads.get("main", ())[::-1] if isinstance(each, Reply))
+        return next((reply.text for reply in replies if reply.text), "")
 
     @property
     def plugins(self) -> set[str]:
         """The plugins whose tools, skills, subagents or folders it used."""
-        named = "\n".join(each.key for message in self._inputs for each in message.passages)
+        inputs = (m for thread in self.threads.values() for m in thread if isinstance(m, Input))
+        named = "\n".join(each.key for message in inputs for each in message.passages)
         names = re.findall(r"(?m)^(?:skill|subagent):([^:\n]+):", named)
         for call in self.calls:
             text = str(call.arguments)
@@ -123,16 +111,6 @@ class Take:
             names += re.findall(r"<<dsh:plugin:([^<>|\s]+)", text)
             names += re.findall(r'<skill name="([^":]+):', text)
         return set(filter(None, names))
-
-    @property
-    def files(self) -> set[str]:
-        """The files that were attached, changed, or named to a file tool."""
-        passages = (each for message in self._inputs for each in message.passages)
-        paths = {found[1] for each in passages if (found := ATTACHMENT.match(each.text))}
-        for call in self.calls:
-            paths.add(str(call.arguments.get(PATH_ARGUMENTS.get(call.tool, ""), "")))
-            paths.update(change.path for change in call.changes)
-        return paths - {""}
 
     @property
     def edited_notebook(self) -> bool:
@@ -150,15 +128,6 @@ class Take:
     def message(self, thread: str, index: int) -> Message | None:
         messages = self.threads.get(thread, ())
         return messages[index] if index < len(messages) else None
-
-    @property
-    def _replies(self) -> list[Reply]:
-        return [each for each in self.threads.get("main", ()) if isinstance(each, Reply)]
-
-    @property
-    def _inputs(self) -> list[Input]:
-        messages = (each for thread in self.threads.values() for each in thread)
-        return [each for each in messages if isinstance(each, Input)]
 
     def _calls_in(self, thread: str) -> Iterator[RecordedCall]:
         messages = self.threads[thread]

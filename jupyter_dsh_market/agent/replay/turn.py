@@ -10,35 +10,25 @@ from ...phrases import listed
 from ..permissions.targets import shown
 from ..types.events import Event, Notice
 from ..types.frontend import Approval
-from ..types.messages import Input, Message, Part, Reply, SavedTurn
-from ..types.recorder import (
-    CELL_ABOVE,
-    CallRecorder,
-    Place,
-    ReplayError,
-    TurnRecorder,
-)
+from ..types.messages import Input, Message, Part, SavedTurn
+from ..types.recorder import CELL_ABOVE, CallRecorder, Place, ReplayError
 from ..types.tool import Call, CallCheck
 from . import background, kernel_state, version1
 from .approvals import identity
 from .call import RecordedCallRun
 from .files.history import FileHistory
 from .files.snapshots import FOLDER, NO_FILE, UNKNOWN
-from .matching import MatchingTakes, failure_key
+from .matching import ReplayedTurn, failure_key
 from .noise import without_noise
-from .recording import Recording
 from .records import Take
 from .remote_calls import RemoteCalls
 
 
-class RecordedTurn(TurnRecorder):
-    is_active = True
-
+class RecordedTurn(ReplayedTurn):
     def __init__(
         self,
         take: Take,
         takes: Sequence[Take],
-        recording: Recording,
         files: FileHistory,
         remote: RemoteCalls,
         earlier: Sequence[Message],
@@ -48,59 +38,34 @@ class RecordedTurn(TurnRecorder):
         is_strict: bool,
     ) -> None:
         """`take` is the start of what is written if the turn goes live, and `takes` may replay."""
-        self.matching = MatchingTakes(
-            takes, files, recording.name, is_strict=is_strict, explain=self._explain
-        )
-        self._take, self._recording, self._files, self._remote = take, recording, files, remote
-        self._marks = files.project.marks
+        super().__init__(takes, files, is_strict=is_strict)
+        self._take, self._remote, self._marks = take, remote, files.project.marks
         self._earlier, self._emit, self._save = earlier, emit, save
         self._completions: dict[str, str] = {}
         self._counts: Counter[str] = Counter()
-        self._kernel_state: dict[str, str] = {}
         self._background: dict[str, str] = {}
         self._possible_background: dict[str, str] = {}
-        self._packages: dict[str, str] = {}
         self._answers: dict[str, Approval] = {}
-        self._calls: list[RecordedCallRun] = []
+        self._runs: list[RecordedCallRun] = []
         self._is_reviewed = self._is_announced = False
 
     @property
-    def replaying(self) -> bool:
-        return bool(self.matching.takes)
-
-    @property
-    def is_stale(self) -> bool:
-        return bool(self.matching.cause)
-
-    @property
     def made_remote_call(self) -> bool:
-        return any(call.acted_remotely for call in self._calls)
-
-    @property
-    def date(self) -> str:
-        return self.matching.takes[0].date if self.replaying else ""
+        return any(call.acted_remotely for call in self._runs)
 
     @property
     def needs_local_servers(self) -> bool:
-        calls = self.matching.takes[0].calls if self.replaying else ()
-        return any(call.outcome and call.outcome.repeatable for call in calls)
-
-    def peek(self, thread: str, index: int) -> Message | None:
-        return self.matching.peek(thread, index)
-
-    def reply(self, thread: str, index: int) -> Reply | None:
-        return self.matching.reply(thread, index)
+        return any(call.outcome and call.outcome.repeatable for call in self.calls)
 
     def check(self, thread: str, index: int, message: Input) -> Input:
-        if (thread, index) != ("main", 0):
-            return self.matching.check(thread, index, message, {})
-        messages = [*self._earlier, message]
-        self._kernel_state |= kernel_state.as_seen(messages, self._comparable_error)
-        self._background |= background.given(messages, self._marks)
-        return self.matching.check(thread, index, message, self._kernel_state)
+        if (thread, index) == ("main", 0):
+            messages = [*self._earlier, message]
+            self._kernel_state |= kernel_state.as_seen(messages, self._comparable_error)
+            self._background |= background.given(messages, self._marks)
+        return super().check(thread, index, message)
 
     def stop_reason(self, thread: str, index: int) -> str | None:
-        take = self.matching.takes[0]
+        take = self.takes[0]
         return take.reason if take.status == "stopped" and not self.peek(thread, index) else None
 
     async def complete(
@@ -109,9 +74,9 @@ class RecordedTurn(TurnRecorder):
         key, text = self._numbered(f"{thread}: {topic}"), None
         old_key = self._numbered(version1.completion_key(thread, prompt))
         if self.replaying:
-            take = self.matching.takes[0]
+            take = self.takes[0]
             text = take.completions.get(old_key if take.version == 1 else key)
-        if text is None and self.matching.is_strict:
+        if text is None and self.is_strict:
             raise ReplayError(
                 "A hook or a compaction asks the model something that was not recorded."
             )
@@ -119,12 +84,12 @@ class RecordedTurn(TurnRecorder):
         return self._completions[key]
 
     def going_live(self, error: DshError | None = None) -> None:
-        cause, remedy = self.matching.cause, self.matching.remedy
+        cause, remedy = self._cause, self._remedy
         if error and cause:
             either = f"Undo that change, or go live, which needs a model. {error}"
             raise ReplayError(cause, remedy or either) from error
-        if error and not self._recording.exists:
-            cause, remedy = self._recording.why_absent()
+        if error and not self.files.recording.exists:
+            cause, remedy = self.files.recording.why_absent()
             raise ReplayError(
                 cause, f"{remedy} Recording it needs a model. {error.remedy}"
             ) from error
@@ -134,16 +99,13 @@ class RecordedTurn(TurnRecorder):
             self._emit(Notice(text.strip(), "warning"))
 
     def old_reads(self, thread: str) -> list[Place]:
-        calls = [] if self.replaying else [call for call in self._calls if call.is_reused]
+        calls = [] if self.replaying else [call for call in self._runs if call.is_reused]
         found = [call for call in calls if call.place and call.place[0] == thread]
-        self._calls = [call for call in self._calls if call not in found]
+        self._runs = [call for call in self._runs if call not in found]
         return [call.place for call in found if call.place]
 
     def note_failure(self, thread: str, error: DshError) -> None:
         self._completions[failure_key(thread)] = str(error)
-
-    def note_unchecked(self, what: str) -> None:
-        self.matching.unchecked[what] = None
 
     def note_kernel_state(self, name: str, value: str) -> None:
         self._kernel_state[name] = value
@@ -158,24 +120,24 @@ class RecordedTurn(TurnRecorder):
         self._packages |= versions
 
     def comparable(self, text: str) -> str:
-        if self.matching.is_version1:
+        if self.is_version1:
             return version1.without_volatile(text, self._marks)
         return self._marks.comparable(text)
 
     def hash_file(self, path: Path) -> str:
-        version = self._files.project.version(path)
+        version = self.files.project.version(path)
         return "" if version in (NO_FILE, UNKNOWN) else version
 
     def calls_to_review(self) -> list[Part]:
         is_due, self._is_reviewed = self.replaying and not self._is_reviewed, True
-        calls = self.matching.takes[0].calls if is_due else ()
+        calls = self.calls if is_due else ()
         return [
             call.part
             for call in calls
             if call.outcome
             and (call.runs_again or call.outcome.repeatable)
-            and not self._files.obstacle(call.outcome)
-            and not self._files.is_in_place(call.tool, call.outcome)
+            and not self.files.obstacle(call.outcome)
+            and not self.files.is_in_place(call.tool, call.outcome)
         ]
 
     def note_answer(self, call: Call, approval: Approval) -> None:
@@ -185,27 +147,25 @@ class RecordedTurn(TurnRecorder):
         call = check.call
         if not self.replaying:
             return None
-        same = (
-            c for c in self.matching.takes[0].calls if c.arguments == call.arguments and c.outcome
-        )
-        changes = (change for each in same if each.outcome for change in each.outcome.changes)
+        same = (each.outcome for each in self.calls if each.arguments == call.arguments)
+        changes = (change for outcome in same if outcome for change in outcome.changes)
         names = {shown(Path(c.path), call.ctx.cwd): None for c in changes if c.before != FOLDER}
         if call.tool.runs_code and names:
             check.effects = f"When it was recorded, this call changed {listed(list(names))}."
-        elif self._files.approvals.is_approved(call):
+        elif self.files.approvals.is_approved(call):
             return Approval("once")
         return self._answers.get(identity(call))
 
     def begin_call(self, part: Part, place: Place | None) -> CallRecorder:
-        self._calls.append(RecordedCallRun(part, place, self.matching, self._files, self._remote))
-        return self._calls[-1]
+        self._runs.append(RecordedCallRun(part, place, self, self._remote))
+        return self._runs[-1]
 
     def end_turn(
         self, saved: SavedTurn, threads: Mapping[str, Sequence[Message]], stop_reason: str
     ) -> None:
         if self.replaying:
-            saved.id = self.matching.takes[0].id
-            self._say_what_differs(self.matching.takes[0])
+            saved.id = self.takes[0].id
+            self._say_what_differs(self.takes[0])
             self._save(saved, None)
             return
         take = replace(
@@ -221,11 +181,11 @@ class RecordedTurn(TurnRecorder):
         self._save(saved, take)
 
     def _comparable_error(self, text: str) -> str:
-        return self.comparable(text if self.matching.is_version1 else without_noise(text))
+        return self.comparable(text if self.is_version1 else without_noise(text))
 
     def _say_what_differs(self, take: Take) -> None:
         changed = [*background.package_changes(take.packages, self._packages)]
-        unchecked = list(self.matching.unchecked)
+        unchecked = list(self._unchecked)
         if take.version == 1:
             unchecked.append(version1.NOT_CHECKED)
         else:
@@ -240,10 +200,6 @@ class RecordedTurn(TurnRecorder):
             )
         if unchecked:
             self._emit(Notice(f"Not checked: {'; '.join(unchecked)}."))
-
-    def _explain(self, take: Take) -> str:
-        packages = "; ".join(background.package_changes(take.packages, self._packages))
-        return f"These packages differ too: {packages}." if packages else ""
 
     def _numbered(self, key: str) -> str:
         self._counts[key] += 1

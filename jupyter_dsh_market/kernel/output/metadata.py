@@ -6,19 +6,18 @@ reads it to turn the agent's work into cells.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 from ...agent.prompt_cell import prompt_of
+from ...agent.replay.paths.marks import PathMarks, bare
 from ...handover.actions import METADATA_KEY, action_of, hash_words
 from ...system.secrets import map_strings, masking_many, redact
 
 if TYPE_CHECKING:
     from ...agent.conversation import Conversation
-    from ...agent.replay.paths.marks import PathMarks
     from ...agent.types.events import Step, Turn
     from ..request import CellRequest
 
@@ -27,12 +26,10 @@ Metadata = dict[str, Any]
 ANSWER: Metadata = {METADATA_KEY: {"answer": True}}
 """It marks an output whose plain text is the model's Markdown."""
 
-_SPELLED_PLACE = re.compile(r"(<<dsh:[^<>|\s]+)\|[^<>\s]*>>")
-
 
 def steps_metadata(marks: PathMarks, steps: Iterable[Step]) -> Metadata:
     def hide(text: str) -> str:
-        return _SPELLED_PLACE.sub(r"\1>>", marks.hide(text))
+        return bare(marks.hide(text))
 
     actions = []
     for step in steps:

@@ -27,14 +27,14 @@ class FileHistory:
     """What a recording says of files, held against the files as they are now, for one turn."""
 
     def __init__(self, recording: Recording, project: ProjectFiles, approvals: Approvals) -> None:
-        self.project, self.approvals, self._recording = project, approvals, recording
+        self.project, self.approvals, self.recording = project, approvals, recording
         self.passed: set[tuple[str, int]] = set()
         """The thread and index of each message of results that has been compared so far."""
 
     @cached_property
     def recorded(self) -> Changes:
         """The changes that any take has made to each file."""
-        calls = (call for take in self._recording.changing_files() for call in take.calls)
+        calls = (call for take in self.recording.changing_files() for call in take.calls)
         return self._by_path(change for call in calls for change in call.changes)
 
     def path(self, change: FileChange) -> Path:
@@ -89,7 +89,7 @@ class FileHistory:
     def ahead(self, take: Take) -> Changes:
         """Return the files that are ahead, each with the changes that are still to come."""
         own = (call for call in take.calls if call.place[:2] not in self.passed)
-        later = (t for t in self._recording.changing_files() if take.id in self._recording.above(t))
+        later = (t for t in self.recording.changing_files() if take.id in self.recording.above(t))
         calls = [*own, *(call for each in later for call in each.calls)]
         coming = self._by_path(change for call in calls for change in call.changes)
         return {

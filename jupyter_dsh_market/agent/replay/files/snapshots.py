@@ -17,14 +17,13 @@ from typing import BinaryIO, NamedTuple
 
 from ....errors import DshError
 from ....market.store.lockfile import LOCK_NAME
-from ....system.secrets import redact
 from ...permissions.targets import real
 from ...tools.files import BOM, drop_bytecode
 from ...tools.glob import RECORDINGS, SKIPPED
 from ...tools.notebook import notebook_sources
 from ...tools.results import checksum
 from ...types.messages import FileChange
-from ..paths.marks import PathMarks, bare
+from ..paths.marks import PathMarks
 
 NO_FILE, FOLDER, UNKNOWN, IN_USE = "-", "folder", "?", "in use"
 """These stand in place of a hash. A file is `UNKNOWN` if it was too large to hold beforehand."""
@@ -166,7 +165,7 @@ class ProjectFiles:
         if name.endswith(".ipynb"):
             with suppress(DshError):
                 text = notebook_sources(text, name)
-        return checksum(bare(self.marks.hide(redact(text))))
+        return checksum(self.marks.as_recorded(text))
 
 
 def is_recorded_notebook(path: Path, session: str = "") -> bool:

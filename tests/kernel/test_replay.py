@@ -150,6 +150,14 @@ def test_an_insert_on_an_open_connection_is_not_made_twice(kernel, model, ask, j
     assert kernel.value(count) == 1
 
 
+def test_code_that_makes_a_folder_and_goes_into_it_replays(kernel, model, ask, project):
+    model.script(call("Python", code="import os; os.mkdir('out'); os.chdir('out')"), "Done.")
+    ask("Go in.")
+    kernel.do("os.chdir('..')")
+    assert "replayed" in ask("Go in.").text
+    assert kernel.value("os.getcwd()") == str(project / "out")
+
+
 def test_a_live_take_that_failed_does_not_hide_the_answer_before_it(kernel, model, ask):
     step = call("Python", code="1")
     model.script(step, "One.", step, fail(400, "Down"))

@@ -1,5 +1,6 @@
 """Replay over files that the recorded calls, or someone else, have changed since."""
 
+import os
 import random
 import shutil
 import sqlite3
@@ -197,17 +198,27 @@ def test_an_edit_of_nothing_but_a_password_is_kept(run_all):
 
 
 def test_a_folder_keeps_its_files_while_the_call_that_made_it_runs_again(run_all, restart):
+    def identities():
+        return [(each.st_ino, each.st_mode) for each in map(os.stat, ["out", "out/run.sh"])]
+
     run_all([bash("mkdir out")], [bash("echo 1 > out/run.sh && chmod +x out/run.sh")])
-    before = Path("out/run.sh").stat()
+    Path("out").chmod(0o700)
+    before = identities()
     assert restart("replay", "once").ask("Step 0 of @clean.py").replayed
-    after = Path("out/run.sh").stat()
-    assert (after.st_mode, after.st_mtime_ns) == (before.st_mode, before.st_mtime_ns)
+    assert identities() == before
     assert [each.name for each in Path(".dsh").iterdir()] == ["sessions"]
 
     Path("out/mine.csv").write_text("mine")
     with pytest.raises(DshError, match="result of Bash has changed"):
         run_all()
     assert Path("out/mine.csv").read_text() == "mine"
+
+
+def test_a_folder_that_has_become_a_link_stays_where_it_is(run_all, tmp_path):
+    run_all([bash("mkdir -p out && echo 1 > out/a.csv")])
+    Path("out").symlink_to(Path("out").rename(tmp_path / "out"))
+    run_all()
+    assert (Path("out").is_symlink(), Path("out/a.csv").read_text()) == (True, "1\n")
 
 
 def test_a_log_that_a_call_removes_with_its_folder_is_put_back(run_all):

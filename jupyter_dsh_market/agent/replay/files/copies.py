@@ -11,6 +11,7 @@ from typing import BinaryIO
 from ....config import store_root
 from ....system.files import writing
 from ....system.hashing import hash_file, hash_values
+from ...permissions.anchors import working_folder
 
 MOST_CACHED = 2**30
 
@@ -64,7 +65,10 @@ def put_back(path: Path, content: BinaryIO, mode: int = 0o666) -> None:
 
 @contextmanager
 def set_aside(folder: Path, place: Path) -> Iterator[None]:
-    """Move a folder to `place` for a while, and then move back whatever was not made again."""
+    """Move a folder to `place` for a while. It returns with what was put in its stead meanwhile.
+
+    It is the same folder afterwards, so it keeps its mode and a terminal can stay in it.
+    """
     try:
         place.parent.mkdir(parents=True, exist_ok=True)
         folder.rename(place)
@@ -74,18 +78,22 @@ def set_aside(folder: Path, place: Path) -> Iterator[None]:
     try:
         yield
     finally:
+        here = working_folder()
         with writing(folder):
-            _move_back(place, folder)
-        shutil.rmtree(place, ignore_errors=True)
+            _merge(folder, place)
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            place.rename(folder)
+            if here and here.is_relative_to(folder):  # The call went into the one that it made.
+                os.chdir(here)
 
 
-def _move_back(place: Path, path: Path) -> None:
-    if not os.path.lexists(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        place.rename(path)
-    elif place.is_dir() and path.is_dir() and not place.is_symlink():
-        for each in list(place.iterdir()):
-            _move_back(each, path / each.name)
+def _merge(new: Path, old: Path) -> None:
+    if new.is_dir() and old.is_dir() and not new.is_symlink():
+        for each in list(new.iterdir()):
+            _merge(each, old / each.name)
+        new.rmdir()
+    elif os.path.lexists(new):
+        new.replace(old)
 
 
 def _save(content: BinaryIO, copy: Path) -> Path:

@@ -13,7 +13,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from io import BytesIO
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import BinaryIO
 
@@ -97,16 +97,20 @@ class FileGuard:
                     self._copies[path] = None
                     self._rewound.add(path)
                     copies.restore(path, earlier)
-                elif change.after == FOLDER and self._is_only_recorded_work(path):
+                elif change.after == FOLDER and self._can_set_aside(path, change):
                     place = self._call.ctx.loadout.project / ".dsh" / f"aside-{os.urandom(4).hex()}"
                     self._closing.enter_context(copies.set_aside(path, place))
         except DshError as error:
             return error.cause
         return ""
 
-    def _is_only_recorded_work(self, folder: Path) -> bool:
-        is_in_use = real(self._call.folder).is_relative_to(folder)
-        return folder.is_dir() and not (is_in_use or any(self._history.users_files(folder)))
+    def _can_set_aside(self, folder: Path, change: FileChange) -> bool:
+        """It cannot if we are in it, or if a link or a file of the user's would go with it."""
+        named = Path(self._history.project.marks.reveal(change.path))
+        if not folder.is_dir() or real(self._call.folder).is_relative_to(folder):
+            return False
+        has_link = any(each.is_symlink() for each in chain([named], folder.rglob("*")))
+        return not (has_link or any(self._history.users_files(folder)))
 
     def _rewind_file(self, path: Path, change: FileChange) -> None:
         """Copy a file, and take it back to how the call found it.

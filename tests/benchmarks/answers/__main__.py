@@ -12,7 +12,7 @@ from tests.support.kernel import start_kernel
 from ..harness import Notebook, variables
 from ..peers import python_of
 from .ours import ask_ours
-from .questions import read_questions
+from .questions import read_dabench, read_everyday
 
 LOOPS = Path(__file__).with_name("loops.py")
 AGENTS = ("ours", "fenced_loop", "tool_loop", "smolagents")
@@ -22,13 +22,23 @@ LONGEST_WAIT = 3600
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.benchmarks.answers")
-    parser.add_argument("data", type=Path, help="InfiAgent's folder examples/DA-Agent/data")
+    parser.add_argument(
+        "data",
+        type=Path,
+        help="InfiAgent's folder examples/DA-Agent/data, or a clone of seaborn-data",
+    )
     parser.add_argument("url", help="the model's endpoint, such as http://127.0.0.1:8080/v1")
     parser.add_argument("--model", default="local")
     parser.add_argument("--agents", nargs="+", choices=AGENTS, default=AGENTS)
-    parser.add_argument("--level", choices=("easy", "medium", "hard"), default="easy")
+    parser.add_argument(
+        "--questions",
+        choices=("easy", "medium", "hard", "everyday"),
+        default="easy",
+        help="a level of InfiAgent-DABench, or the everyday questions about seaborn-data",
+    )
     arguments = parser.parse_args()
-    questions = read_questions(arguments.data.resolve(), arguments.level)
+    data, chosen = arguments.data.resolve(), arguments.questions
+    questions = read_everyday(data) if chosen == "everyday" else read_dabench(data, chosen)
     endpoint = {"DSH_BASE_URL": arguments.url, "DSH_MODEL": arguments.model}
     print(f"| Agent | Right, of {len(questions)} | Tokens | Time |\n|---|---|---|---|")
     for agent in arguments.agents:
@@ -50,7 +60,7 @@ def measure(agent, python, questions, endpoint):
         is_right = question.is_answered_by(answer)
         right, tokens, seconds = right + is_right, tokens + used, seconds + spent
         transcript = [agent, question.id, is_right, question.text, *steps, answer]
-        print(json.dumps([*transcript, question.label]), file=sys.stderr, flush=True)
+        print(json.dumps([*transcript, question.labels]), file=sys.stderr, flush=True)
     return right, tokens, seconds
 
 

@@ -1,6 +1,8 @@
 """Python that is called through a fenced block, and what a failed or uncomputed answer is told."""
 
 import json
+import tomllib
+from importlib.resources import files
 
 import pytest
 
@@ -173,6 +175,36 @@ def test_a_small_model_is_told_what_its_prompt_needs_of_the_table(small, model):
     assert "`sales` has the columns ['Shop', " in sent
     assert not any(text in sent for text in ("The rows for", "`df` has"))
     assert "pets" not in sent_for("What is a decorator?")
+
+
+def test_the_last_example_takes_the_steps_that_the_prompt_needs(small, model):
+    small.do("trips = pd.DataFrame({'City': ['Leeds', 'Bath', 'York'], 'fare': [3, 5, 8]})")
+    steps = {
+        "Average fare per city": "groups['weight'].mean()",
+        "How many trips are not in Leeds?": "pets[pets['kind'] != 'cat']",
+        "How many trips have a fare above 4?": "pets[pets['age'] > 3]",
+        "How many trips in York have a fare over 4?": "rows[rows['age'] > 3]",
+        "2. Plot a histogram of the fare": "kind='hist'",
+    }
+    for prompt, step in steps.items():
+        model.script(block("pass"), "Done.")
+        small.do("%dsh reset")
+        small.do(f"%%dsh\n@trips {prompt}")
+        examples = model.sent(-2).partition("Examples")[2].partition("`trips` has")[0]
+        assert step in examples.split("```python")[-1]
+        assert examples.count("```python") <= 2
+        assert "'City'] == 'Leeds'" not in model.sent(-2)
+
+
+def test_every_worked_example_runs(kernel):
+    kernel.do(
+        "import pandas as pd; pets = pd.DataFrame({'owner': ['Ann', 'Bo'] * 2, 'year': 2020,"
+        " 'kind': ['cat', 'cat', 'dog', 'dog'], 'age': [1, 2, 4, 9], 'weight': [3, 4, 9, 20]})"
+    )
+    bank = files("jupyter_dsh_market") / "agent/runtime/fenced/examples.toml"
+    codes = [each["code"] for each in tomllib.loads(bank.read_text("utf-8"))["example"]]
+    assert len(codes) > 50
+    kernel.do("\n".join(code for code in codes if "scipy" not in code))  # SciPy is not installed.
 
 
 def test_a_column_or_value_that_is_only_spelled_differently_is_corrected(small, model):

@@ -1,143 +1,105 @@
-"""Chooses worked examples of pandas for a prompt.
+"""Chooses the worked examples of pandas that are worded most like a prompt.
 
 A small model leaves out steps, such as selecting rows, unless it has just seen them taken. It also
-copies steps that it does not need, so it is shown only the examples that are like the prompt.
+copies steps that it does not need, so it is shown two examples at most.
 """
 
-import re
-from typing import NamedTuple
+import tomllib
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cache
+from importlib.resources import files
+from itertools import pairwise
+from math import log, sqrt
+from typing import Any, NamedTuple
 
-MOST_EXAMPLES = 2
-HEADING = (
-    "Examples, for another table. "
-    "The pandas DataFrame `pets` has the columns ['owner', 'kind', 'year', 'age', 'weight']."
+import snowballstemmer
+
+from ...types.outlines import ColumnOutline, Outline
+from .tables import PANDAS, wording
+
+PETS = Outline(
+    "pets",
+    PANDAS,
+    [
+        ColumnOutline("owner", ["Ann"]),
+        ColumnOutline("kind", ["cat", "dog"]),
+        *map(ColumnOutline, ["year", "age", "weight"]),
+    ],
 )
+HEADING = (
+    f"Examples, for another table. The {PANDAS} `pets` has the columns "
+    f"{[column.label for column in PETS.columns]}."
+)
+CONDITIONS = frozenset({"VALUE", "NUMBER"})
+"""These placeholders mostly stand for a condition on the rows, which a small model drops."""
+PAIR_WEIGHT = 0.5
+"""Two words in a row weigh this much, beside one word that is as rare."""
+LEAST_LIKENESS = 1.5
+"""A second example has to be this much like what the first one left of the prompt."""
 
 
 class Example(NamedTuple):
-    cue: str
-    """A pattern for the words of a prompt that the example suits."""
     question: str
     code: str
+    terms: frozenset[str]
 
 
-PLAIN = Example("", "Calculate the median of the weight.", "print(pets['weight'].median())")
-SELECTING = Example(
-    "",
-    "What is the total weight of the cats?",
-    "# Select the rows for cat\nrows = pets[pets['kind'] == 'cat']\nprint(rows['weight'].sum())",
-)
-EXAMPLES = (
-    Example(
-        "with the (highest|lowest|largest|smallest|most|least|maximum|minimum)|who",
-        "What is the age of the pet with the highest weight?",
-        "# Find the row with the highest weight\n"
-        "row = pets.loc[pets['weight'].idxmax()]\n"
-        "print(row['age'])",
-    ),
-    Example(
-        "most (common|frequent)|(has|have) the most",
-        "Which owner has the most pets?",
-        "print(pets['owner'].value_counts().idxmax())",
-    ),
-    Example(
-        "which(?!.* most )",
-        "Which kind has the highest average weight?",
-        "# Calculate the average weight of each kind\n"
-        "means = pets.groupby('kind')['weight'].mean()\n"
-        "# Find the kind with the highest\n"
-        "print(means.idxmax())",
-    ),
-    Example(
-        "different|unique|distinct",
-        "How many different owners are there?",
-        "print(pets['owner'].nunique())",
-    ),
-    Example(
-        "(percent|percentage|proportion|share) .*(missing|null)",
-        "What percentage of the age column is missing?",
-        "print(pets['age'].isna().mean() * 100)",
-    ),
-    Example(
-        "(many|number|count) .*(missing|null)",
-        "How many values are missing in the age column?",
-        "print(pets['age'].isna().sum())",
-    ),
-    Example(
-        "(many|number|count) .*(missing|null)",
-        "How many values are missing in the whole table?",
-        "print(pets.isna().sum().sum())",
-    ),
-    Example(
-        "(percent|percentage|proportion|share) of(?!.*(missing|null))",
-        "What percentage of the pets are dogs?",
-        "# Count the rows for dog\n"
-        "count = len(pets[pets['kind'] == 'dog'])\n"
-        "print(count / len(pets) * 100)",
-    ),
-    Example(
-        "outliers?",
-        "How many outliers does the weight have?",
-        "q1 = pets['weight'].quantile(0.25)\n"
-        "q3 = pets['weight'].quantile(0.75)\n"
-        "low = q1 - 1.5 * (q3 - q1)\n"
-        "high = q3 + 1.5 * (q3 - q1)\n"
-        "outliers = pets[~pets['weight'].between(low, high)]\n"
-        "print(outliers['weight'].count())",
-    ),
-    Example(
-        "interquartile",
-        "What is the interquartile range of the age?",
-        "print(pets['age'].quantile(0.75) - pets['age'].quantile(0.25))",
-    ),
-    Example(
-        "(?<!interquartile )range",
-        "What is the range of the age?",
-        "print(pets['age'].max() - pets['age'].min())",
-    ),
-    Example(
-        r"correlat\w+",
-        "Is there a correlation between age and weight?",
-        "print(pets['age'].corr(pets['weight']))",
-    ),
-    Example(
-        r"skew\w*|symmetric",
-        "Is the age skewed?",
-        "print('Skewness:', pets['age'].skew())",
-    ),
-    Example("kurtosis", "What is the kurtosis of the age?", "print(pets['age'].kurt())"),
-    Example(
-        "(mean|average|median|minimum|maximum)(,| and) [a-z]+",
-        "Calculate the minimum and median of the age.",
-        "print('Minimum:', pets['age'].min())\nprint('Median:', pets['age'].median())",
-    ),
-    Example(
-        "difference|ratio of|new (column|feature)",
-        "What is the average difference between weight and age?",
-        "# Calculate it for each row\n"
-        "difference = pets['weight'] - pets['age']\n"
-        "print(difference.mean())",
-    ),
-    Example(
-        r"than|above|below|(over|under|after|before) \d+",
-        "How many pets are older than 3?",
-        "# Select the rows with an age over 3\nrows = pets[pets['age'] > 3]\nprint(len(rows))",
-    ),
-    Example(
-        r"(in|for|year|with|of|is|equal to) \d+",
-        "What is the mean weight of the pets with a year of 2020?",
-        "# Select the rows for 2020\n"
-        "rows = pets[pets['year'] == 2020]\n"
-        "print(rows['weight'].mean())",
-    ),
-)
+def examples_for(prompt: str, tables: Sequence[Outline]) -> str:
+    """Return the examples as text. The nearest comes last, where the model heeds it most.
 
-
-def examples_for(prompt: str, *, names_a_value: bool) -> str:
-    """A prompt that names a value of a column always gets an example that selects rows."""
-    suited = [each for each in EXAMPLES if re.search(rf"\b({each.cue})\b", prompt, re.IGNORECASE)]
-    chosen = suited[:MOST_EXAMPLES]
-    if names_a_value and not any("['kind'] ==" in each.code for each in chosen):
-        chosen.append(SELECTING)
-    shown = (f"{each.question}\n```python\n{each.code}\n```" for each in chosen[::-1] or [PLAIN])
+    The nearest has the same kinds of condition as the prompt. Another one is added if it suits
+    the words that the nearest lacks.
+    """
+    asked = _terms(prompt, tables)
+    usable = [each for each in _examples() if each.terms & CONDITIONS <= asked]
+    nearest = _nearest((each for each in usable if asked & CONDITIONS <= each.terms), asked)
+    rest = asked - nearest.terms
+    second = _nearest((each for each in usable if each.code != nearest.code), rest)
+    chosen = [second, nearest] if _likeness(second, rest) >= LEAST_LIKENESS else [nearest]
+    shown = (f"{each.question}\n```python\n{each.code}\n```" for each in chosen)
     return "\n\n".join([HEADING, *shown])
+
+
+def _nearest(examples: Iterable[Example], terms: frozenset[str]) -> Example:
+    return max(examples, key=lambda each: _likeness(each, terms))
+
+
+def _likeness(example: Example, terms: frozenset[str]) -> float:
+    """Add up the weight of the terms that both have. An example with other terms scores less."""
+    weights = _weights()
+    shared = sum(weights[term] ** 2 for term in sorted(example.terms & terms))
+    return shared / sqrt(sum(weights[term] ** 2 for term in sorted(example.terms)))
+
+
+def _terms(text: str, tables: Sequence[Outline]) -> frozenset[str]:
+    """Return the stems of the words that say what to compute, and each two of them in a row."""
+    synonyms, fillers = _bank()["synonyms"], _bank()["fillers"].split()
+    words = [synonyms.get(word, word) for word in wording(text, tables) if word not in fillers]
+    stems = snowballstemmer.stemmer("english").stemWords(words)
+    return frozenset([*stems, *map(" ".join, pairwise(stems))])
+
+
+@cache
+def _bank() -> dict[str, Any]:
+    return tomllib.loads((files(__package__) / "examples.toml").read_text(encoding="utf-8"))
+
+
+@cache
+def _examples() -> list[Example]:
+    return [
+        Example(question, each["code"], _terms(question, [PETS]))
+        for each in _bank()["example"]
+        for question in each["questions"]
+    ]
+
+
+@cache
+def _weights() -> dict[str, float]:
+    """Weigh each term by how few of the examples have it in any of their wordings."""
+    uses = {(term, each.code) for each in _examples() for term in each.terms}
+    total = len(_bank()["example"])
+    return {
+        term: log(1 + total / count) * (PAIR_WEIGHT if " " in term else 1)
+        for term, count in Counter(term for term, _ in uses).items()
+    }

@@ -11,7 +11,7 @@ from ...types.last_error import TRACEBACK, is_about_an_error
 from ...types.messages import Input, Message, Outcome, Part, Reply
 from ...types.outlines import AttachedVariable, Outline, OutlinedPassage
 from .examples import examples_for
-from .tables import PANDAS, describe, is_mentioned, names_a_value
+from .tables import PANDAS, describe, is_mentioned
 
 ROLE = "You are a Python data analyst."
 HOW_TO_CALL = (
@@ -127,7 +127,7 @@ def _is_kept(passage: Passage, left_out: Sequence[str]) -> bool:
 def _about(tables: Sequence[Outline], prompt: str, has_examples: bool) -> Iterator[str]:
     """Examples are only for writing code. Later, the model would answer their question instead."""
     if has_examples and any(each.kind == PANDAS for each in tables):
-        yield examples_for(prompt, names_a_value=any(names_a_value(e, prompt) for e in tables))
+        yield examples_for(prompt, tables)
     yield from (describe(each, prompt) for each in tables)
 
 

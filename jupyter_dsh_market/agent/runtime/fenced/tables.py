@@ -1,7 +1,8 @@
 """Tells a small model what a prompt needs of a table: its columns, and the values that it names."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from ....phrases import listed
 from ....system.secrets import redact
@@ -17,6 +18,8 @@ ASKING = (
     " maximum min max range standard deviation normal high low check find calculate "
 )
 """The words of which questions are made, whatever they are about."""
+_LIST_MARKER = re.compile(r"\A(@\w+ )?\d+[.)] ")
+_NEGATION = re.compile(r"\b(not?|non|without|except|excluding|other than)\b|n't\b", re.IGNORECASE)
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\dA-Z_]*|\d+")
 """Splits `LoanAmount`, `loan_amount` and `Loan amount` alike."""
 
@@ -39,14 +42,28 @@ def is_mentioned(table: Outline, prompt: str) -> bool:
     return any(_is_named(column, prompt) for column in table.columns)
 
 
-def names_a_value(table: Outline, prompt: str) -> bool:
-    return any(_named_values(table, column, prompt) for column in table.columns)
+def wording(prompt: str, tables: Sequence[Outline]) -> list[str]:
+    """Return the words of a prompt, with a placeholder for each value, column and number.
+
+    "Mean price by shop" and "Mean weight by kind" then have the same words.
+    """
+    said, partial_names = _phrase(_LIST_MARKER.sub("", prompt)), {}
+    for table in tables:
+        for column in table.columns:
+            for value in _named_values(table, column, prompt):
+                said = said.replace(_phrase(value), " VALUE ")
+            if _is_named(column, prompt) and (name := _phrase(str(column.label))) not in ASKING:
+                kind = "CATEGORY" if column.texts and not column.as_numbers else "COLUMN"
+                said = said.replace(name, f" {kind} ")
+                partial_names |= {word: kind for word in name.split() if f" {word} " not in ASKING}
+    words = ("NUMBER" if word.isdigit() else partial_names.get(word, word) for word in said.split())
+    return [word for word, _ in groupby(words)]
 
 
 def _notes(table: Outline, column: ColumnOutline, prompt: str) -> Iterator[str]:
     selected = f"{table.name}[{column.label!r}]"
     values = _named_values(table, column, prompt)
-    if len(values) == 1 and table.kind == PANDAS:
+    if len(values) == 1 and table.kind == PANDAS and not _NEGATION.search(prompt):
         subject = column.label if values[0].casefold() in AFFIRMATIVE else values[0].strip()
         yield f"The rows for {subject} are `{table.name}[{selected} == {values[0]!r}]`."
     elif column.as_numbers and _is_named(column, prompt):

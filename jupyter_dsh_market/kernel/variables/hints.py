@@ -26,6 +26,8 @@ USUAL_IMPORTS = {
 }
 _NUMBER = re.compile(r"-?\$?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?%?")
 """It does not match `1,5`, in which the comma is a decimal point."""
+_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[ T].+)?")
+"""It does not match `1/5/2024`, whose day and month pandas might swap."""
 
 
 def hint_for(error: BaseException, code: str, variables: Mapping[str, Any]) -> str:
@@ -47,7 +49,9 @@ def _hints(error: BaseException, code: str, variables: Mapping[str, Any]) -> Ite
         tables = [name for name, value in variables.items() if is_table(value)]
         yield f"These tables are already loaded: {listed(tables)}." if tables else ""
     elif (missing := _missing_column(error)) is not None:
-        yield from (_columns(name, variables[name], missing, code) for name in used)
+        for name in used:
+            yield _row(name, variables[name], error)
+            yield _columns(name, variables[name], missing, code)
     elif isinstance(error, TypeError | ValueError | IndexError | AttributeError):
         for name in used:
             yield from _contents(name, variables[name], code)
@@ -60,6 +64,14 @@ def _missing_column(error: BaseException) -> str | None:
     if isinstance(error, AttributeError) and is_table(error.obj):
         return error.name if len(shape(error.obj)) == 2 else None
     return None
+
+
+def _row(name: str, table: Any, error: BaseException) -> str:
+    """Point out a row that was selected as if it were a column."""
+    key = error.args[0] if isinstance(error, KeyError) and error.args else None
+    if library(table, "pandas.DataFrame") and key in table.index and key not in table.columns:
+        return f"{key} labels a row of {name}. To select a row, use {name}.loc[label]."
+    return ""
 
 
 def _columns(name: str, table: Any, missing: str, code: str) -> str:
@@ -92,10 +104,12 @@ def _contents(name: str, table: Any, code: str) -> Iterator[str]:
         secret = names_secret(name) or names_secret(label)
         column, selected = read_column(frame, at), f"{name}[{label!r}]"
         yield f"{selected} is {kind}: {describe_values(column, len(frame), secret)}."
-        is_pandas = library(table, "pandas.DataFrame")
-        if is_pandas and not secret and (numbers := conversion_to_numbers(selected, column)):
-            corrected = _corrected(code, _selection(label, re.escape(name)), numbers)
-            yield corrected or f"To get numbers, use: {numbers}"
+        if secret or not library(table, "pandas.DataFrame"):
+            continue
+        for goal, convert in (("numbers", conversion_to_numbers), ("dates", _conversion_to_dates)):
+            if converted := convert(selected, column):
+                corrected = _corrected(code, _selection(label, re.escape(name)), converted)
+                yield corrected or f"To get {goal}, use: {converted}"
     if not named:
         kinds = (f"{label!r} ({kind})" for label, kind in columns)
         yield f"The columns of {name} are: {listed(kinds)}."
@@ -113,6 +127,11 @@ def conversion_to_numbers(selected: str, column: Column) -> str:
     return (
         f"pd.to_numeric({selected}{'.astype(str)' if is_mixed else ''}{stripped}, errors='coerce')"
     )
+
+
+def _conversion_to_dates(selected: str, column: Column) -> str:
+    are_dates = [isinstance(each, str) and _DATE.fullmatch(each) for each in column.spread]
+    return f"pd.to_datetime({selected})" if are_dates and all(are_dates) else ""
 
 
 def _selection(label: object, table: str = "") -> str:

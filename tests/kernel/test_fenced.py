@@ -89,6 +89,7 @@ def test_hooks_rewrite_follow_and_refuse_a_block(small, model, project, tmp_path
         ("tiny-350m --calls tools", block("example_ran = True")),
         ("large --calls fenced", block("example_ran = True", "python example")),
         ("tiny-350m", "```python\nexample_ran = True\n```python"),
+        ("tiny-350m", block("# example_ran = True")),
         ("tiny-350m", "> ```python\n> example_ran = True\n> ```"),
     ],
 )
@@ -248,11 +249,15 @@ def test_an_answer_is_checked_against_a_printed_name_but_not_against_true(small,
 
 
 def test_errors_give_what_the_next_try_needs(table, model):
+    table.do("days = pd.DataFrame({'iso': ['2024-05-01', None], 'vague': ['1/5/2024', None]})")
     failures = [
         (call("Python", code="df['price']"), "'Price', 'paid'. Did you mean df['Price']?"),
         (call("Python", code="n = 1\nprint(df['PRICE'])"), "instead:\nprint(df['Price'])"),
         (call("Python", code="df.cost"), "'Price', 'paid'."),
         (call("Python", code="df['paid'].mean()"), "'yes' (1), 'no' (1)"),
+        (call("Python", code="df[df['Price'].idxmax()]"), "1 labels a row of df"),
+        (call("Python", code="days['iso'].dt.month"), "pd.to_datetime(days['iso']).dt.month"),
+        (call("Python", code="days['vague'].dt.month"), "'1/5/2024' (1)"),
         (call("Python", code="sns.histplot(df)"), "import seaborn as sns"),
         (call("Python", code="pd.read_csv('data.csv')"), "already loaded: df"),
         (call("Inspect", name="df", columns=["cost"]), "Price, paid"),
@@ -264,6 +269,7 @@ def test_errors_give_what_the_next_try_needs(table, model):
     table.do("%%dsh\nGo")
     for result, (_, hint) in zip(model.results(), failures, strict=True):
         assert hint in result.partition("\nHint: ")[2]
+    assert "to_datetime(days['vague'])" not in model.sent()
 
 
 def test_an_error_that_was_recorded_without_a_hint_still_replays(table, model, project):

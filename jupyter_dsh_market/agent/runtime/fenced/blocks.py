@@ -13,12 +13,14 @@ ID_PREFIX = "fenced_"
 LANGUAGES = ("python", "python3", "py")
 
 _FENCE = re.compile(r"^[ \t]*(?:```|`{1,2}\Z)", re.MULTILINE)
+_STATEMENT = re.compile(r"^[ \t]*[^#\s]", re.MULTILINE)
 
 
 def with_call(reply: Reply, correct: Callable[[str], str]) -> Reply:
     """Turn the first block of Python into a call. What follows it is dropped, as it is a guess.
 
-    A block is not a call if it is quoted, marked as an example, or was cut off before its end.
+    A block is not a call if it is quoted, marked as an example, was cut off before its end, or
+    holds only comments.
     """
     from markdown_it import MarkdownIt  # It is slow to import.
 
@@ -28,7 +30,8 @@ def with_call(reply: Reply, correct: Callable[[str], str]) -> Reply:
             continue
         start, end = token.map
         is_closed = re.fullmatch(rf"{token.markup}+", lines[end - 1].strip())
-        if is_closed and token.content.strip() and not token.content.startswith(token.markup):
+        has_code = _STATEMENT.search(token.content) and not token.content.startswith(token.markup)
+        if is_closed and has_code:
             arguments = {"code": _printing_results(correct(token.content.rstrip()))}
             call = Part("call", "", ID_PREFIX + uuid4().hex[:12], "Python", arguments)
             others = (part for part in reply.parts if part.kind == "reasoning")

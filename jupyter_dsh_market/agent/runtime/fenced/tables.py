@@ -47,7 +47,8 @@ def wording(prompt: str, tables: Sequence[Outline]) -> list[str]:
 
     "Mean price by shop" and "Mean weight by kind" then have the same words.
     """
-    said, partial_names = _phrase(_LIST_MARKER.sub("", prompt)), {}
+    said = _phrase(_LIST_MARKER.sub("", prompt))
+    partial_names: dict[str, str] = {}
     for table in tables:
         for column in table.columns:
             for value in _named_values(table, column, prompt):

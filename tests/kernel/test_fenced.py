@@ -238,6 +238,32 @@ def test_an_answer_is_checked_against_the_numbers_that_were_printed(small, model
     assert not any(wrong in shown for wrong in ("1324", "1243"))
 
 
+@pytest.mark.parametrize(
+    ("code", "answers", "kept"),
+    [
+        ("print(*(n / 8 for n in range(5)), sep='\\n')", ["All 5 rise, by 0.13 to 50%."], None),
+        ("print(*range(20, 25), sep='\\n')", ["They sum to 99.", "They end at 24."], None),
+        (
+            "print(*range(20, 24), sep='\\n')",
+            ["They sum to 99.", "They sum to 98."],
+            "The code printed:\n\n    20\n    21\n    22\n    23",
+        ),
+        ("df.plot()", [block("df.plot()"), "```"], "The code drew the figure above."),
+        ("df.plot()", [block("df.plot()")] * 2, "The code drew the figure above."),
+        ("df.plot()", ["It is 1.2.", "It is 1.1."], "The code drew the figure above."),
+        ("del df['paid']", ["77 went.", "78 went."], "The code ran, and printed nothing."),
+    ],
+)
+def test_the_output_replaces_an_answer_with_made_up_numbers_or_no_words(
+    small, model, code, answers, kept
+):
+    model.script(block(code), *answers)
+    small.do("%%dsh\nWork it out from @df.")
+    text = small.value("__import__('jupyter_dsh_market').current_session().turns[-1].text")
+    assert text == (kept or answers[-1])
+    assert len(model.requests) == 1 + len(answers)
+
+
 def test_an_answer_is_checked_against_a_printed_name_but_not_against_true(small, model):
     model.script(block("print('Leeds')"), "It is York.", "It is Hull.")
     shown = small.do("%%dsh\nWhich shop of @df is best?").html

@@ -14,14 +14,15 @@ from ...models.request import ModelRequest
 from ...types.content import Passage
 from ...types.events import Event, ReplyEnded
 from ...types.messages import Input, Message, Outcome, Part, Reply
-from ...types.tool import HINT
+from ...types.tool import HINT, NO_OUTPUT, Result
 from .blocks import ID_PREFIX, TextBeforeFence, parse, with_call
-from .checking import misstates, short_output, states
+from .checking import has_words, invents, misstates, short_output, states
 from .request import (
     attached_tables,
     attached_variables,
     instruction,
     latest_opening,
+    latest_output,
     question_of,
     with_fences,
 )
@@ -30,6 +31,7 @@ from .spelling import respelled
 MOST_FAILURES = 4
 """A turn stops when this many blocks in a row have failed."""
 PRINTED = "The code printed:"
+ONLY_PRINTED = "Give no number that the code has not printed."
 
 Tried = Sequence[tuple[str, Outcome]]
 Emit = Callable[[Event], None]
@@ -46,7 +48,8 @@ async def ask_with_fences(
         raise DshError(cause, f"Choose one that takes tool calls, with `{CommandLine('model')}`.")
     tables, results = attached_tables(opening), [outcome.result for _, outcome in tried]
     correct = partial(respelled, tables=tables, results=results)
-    output = "" if request.output_schema else short_output(turn[-1])
+    result = None if request.output_schema else latest_output(turn)
+    output = short_output(result) if result else ""
     stream, request = TextBeforeFence(emit), with_fences(request)
 
     def understood(written: Reply) -> Reply:
@@ -54,20 +57,26 @@ async def ask_with_fences(
         reply = with_call(written, correct)
         return written if any(_has_run(call, tried) for call in reply.calls) else reply
 
+    def is_made_up(reply: Reply) -> bool:
+        return bool(result and not reply.calls) and invents(reply.text, _shown(request, tried))
+
     written = await ask(request, stream)
     reply = understood(written)
     if output and not reply.calls and not states(reply.text, output):
         # The model is apt to recite the rest of the request, so it gets only what it needs.
         messages = [Input(prompt=question_of(opening)), *request.messages[-2:]]
+    elif is_made_up(reply):
+        messages = [*request.messages, written, Input(prompt=ONLY_PRINTED)]
     else:
         calls = with_call(written, correct).calls
         messages = _second_try(request.messages, written, calls, opening, tried)
     if messages:
         stream(ReplyEnded(discarded=True))
         reply = understood(await ask(replace(request, messages=messages), stream))
-    if output and not reply.calls and misstates(reply.text, output):
+    lacks_result = not has_words(reply.text) or (output and misstates(reply.text, output))
+    if result and not reply.calls and (lacks_result or is_made_up(reply)):
         stream(ReplyEnded(discarded=True))
-        reply = replace(reply, parts=(Part("answer", f"{PRINTED}\n\n{indent(output, '    ')}"),))
+        reply = replace(reply, parts=(Part("answer", _as_answer(result)),))
     stream.show(reply.text)
     return reply
 
@@ -88,6 +97,21 @@ def _blocks_tried(turn: Sequence[Message]) -> Tried:
         for outcome in outcomes
         if outcome.id.startswith(ID_PREFIX)
     ]
+
+
+def _shown(request: ModelRequest, tried: Tried) -> str:
+    """Return what an answer can rest on: the prompts, their context, the code and its output."""
+    inputs = [each for each in request.messages if isinstance(each, Input)]
+    texts = [passage.text for each in inputs for passage in each.passages]
+    return "\n".join([*texts, *(each.prompt for each in inputs), *(code for code, _ in tried)])
+
+
+def _as_answer(result: Result) -> str:
+    if result.images:
+        return "The code drew the figure above."
+    if result.text == NO_OUTPUT:
+        return "The code ran, and printed nothing."
+    return f"{PRINTED}\n\n{indent(result.text, '    ')}"
 
 
 def _has_run(call: Part, tried: Tried) -> bool:

@@ -1,28 +1,27 @@
 """Checks an answer against what the code printed, which a small model can miscopy or ignore."""
 
 import re
+from bisect import bisect
 from collections.abc import Callable
 from decimal import Decimal
 
-from ...types.messages import Input, Message
-from ...types.tool import NO_OUTPUT
+from ...types.tool import NO_OUTPUT, Result
 
 MOST_LINES = 3
 MOST_CHARACTERS = 200
-"""A longer output is a listing, from which an answer may well work something out."""
+"""A longer output is a listing, of which an answer may well give only a part."""
+MOST_COUNTED = 10
+"""An answer may count this far by itself, as in "the 3 shops" or in a numbered list."""
 
 _NUMBER = re.compile(r"(?<![\w.])\d+(?:,\d{3})*(?:\.\d+)?(?:e[+-]?\d{1,3})?")
+_BLOCK = re.compile(r"```python\n.*?```", re.DOTALL)
 _TWO_DECIMALS = Decimal("0.00501")
 
 
-def short_output(message: Message) -> str:
-    """Return the output that the message brings, if an answer should give all of it."""
-    if not isinstance(message, Input) or not message.outcomes:
-        return ""
-    result = message.outcomes[-1].result
+def short_output(result: Result) -> str:
+    """Return the output, if an answer should give all of it."""
     is_short = len(result.text.splitlines()) <= MOST_LINES and len(result.text) <= MOST_CHARACTERS
-    is_text = not (result.is_error or result.images or result.text == NO_OUTPUT)
-    return result.text if is_short and is_text else ""
+    return result.text if is_short and not result.images and result.text != NO_OUTPUT else ""
 
 
 def states(answer: str, output: str) -> bool:
@@ -35,8 +34,25 @@ def misstates(answer: str, output: str) -> bool:
     return not _covers(answer, output, _rounds_to)
 
 
+def has_words(answer: str) -> bool:
+    """Whether the answer is more than its code again, or a stray fence."""
+    return bool(re.search(r"\w", _BLOCK.sub("", answer)))
+
+
+def invents(answer: str, shown: str) -> bool:
+    """Whether the answer has a number that the model was not shown, even allowing for rounding."""
+    readings = sorted(_readings(_numbers(shown)))
+
+    def is_known(stated: Decimal) -> bool:
+        at = bisect(readings, stated)
+        return any(_rounds_to(each, stated) for each in readings[max(at - 1, 0) : at + 1])
+
+    counted = set(map(str, range(MOST_COUNTED + 1)))
+    return not all(str(each) in counted or is_known(each) for each in _numbers(answer))
+
+
 def _covers(answer: str, output: str, agree: Callable[[Decimal, Decimal], bool]) -> bool:
-    """Whether the answer has one of the numbers of each line. A share may be a percentage.
+    """Whether the answer has one of the numbers of each line.
 
     Of an output without numbers, it has to have the last word, unless that only says yes or no.
     """
@@ -45,10 +61,14 @@ def _covers(answer: str, output: str, agree: Callable[[Decimal, Decimal], bool])
         return all(word in ("true", "false", "none") or word in answer.casefold() for word in last)
     stated = _numbers(answer)
     for printed in filter(None, map(_numbers, output.splitlines())):
-        readings = [*printed, *(100 * each for each in printed if each <= 1)]
-        if not any(agree(reading, each) for reading in readings for each in stated):
+        if not any(agree(reading, each) for reading in _readings(printed) for each in stated):
             return False
     return True
+
+
+def _readings(printed: list[Decimal]) -> list[Decimal]:
+    """An answer may give a share as a percentage."""
+    return [*printed, *(100 * each for each in printed if each <= 1)]
 
 
 def _rounds_to(printed: Decimal, stated: Decimal) -> bool:

@@ -10,6 +10,7 @@ from ...types.content import Passage
 from ...types.last_error import TRACEBACK, is_about_an_error
 from ...types.messages import Input, Message, Outcome, Part, Reply
 from ...types.outlines import AttachedVariable, Outline, OutlinedPassage
+from ...types.tool import Result
 from .examples import examples_for
 from .tables import PANDAS, describe, is_mentioned
 
@@ -20,6 +21,7 @@ HOW_TO_CALL = (
 )
 CONDITIONAL = "If this needs code, write a short ```python block that prints the answer."
 AFTER_OUTPUT = "Answer the question in words, with the exact result from this output."
+AFTER_FIGURE = "Say in words what the code drew."
 AFTER_ERROR = "Write a corrected ```python block."
 
 TOOL_LISTINGS = ("skills", "shortlist", "mcp", "subagents")
@@ -36,7 +38,7 @@ def with_fences(request: ModelRequest) -> ModelRequest:
         left_out += ("output",)
     messages: list[Message] = []
     known: Sequence[Outline] = ()
-    needs_code = None if _has_output(request.messages) else latest_opening(request.messages)
+    needs_code = None if latest_output(request.messages) else latest_opening(request.messages)
     for message in request.messages:
         if isinstance(message, Reply):
             messages.append(_reply_as_text(message))
@@ -82,12 +84,12 @@ def instruction(names: Sequence[str]) -> str:
     return f"Write a ```python block that uses the existing {existing} and prints the answer."
 
 
-def _has_output(messages: Sequence[Message]) -> bool:
-    """Whether the last message brings the result of code that succeeded."""
+def latest_output(messages: Sequence[Message]) -> Result | None:
+    """Return the result that the last message brings, if its code succeeded."""
     match messages:
-        case [*_, Input(outcomes=[*_, last])]:
-            return not last.result.is_error
-    return False
+        case [*_, Input(outcomes=[*_, last])] if not last.result.is_error:
+            return last.result
+    return None
 
 
 def _reply_as_text(reply: Reply) -> Reply:
@@ -152,7 +154,9 @@ def _prompt(message: Input, tables: Sequence[Outline]) -> str:
         last = message.outcomes[-1]
         if last.denied:
             return "Say so, without code."
-        return AFTER_ERROR if last.result.is_error else AFTER_OUTPUT
+        if last.result.is_error:
+            return AFTER_ERROR
+        return AFTER_FIGURE if last.result.images else AFTER_OUTPUT
     if not message.prompt:
         return ""
     question, names = question_of(message), attached_variables(message)

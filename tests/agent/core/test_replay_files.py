@@ -214,6 +214,17 @@ def test_a_folder_keeps_its_files_while_the_call_that_made_it_runs_again(run_all
     assert Path("out/mine.csv").read_text() == "mine"
 
 
+@pytest.mark.parametrize(("then", "now"), [("touch", "mkdir"), ("mkdir", "touch")])
+def test_a_folder_returns_though_the_call_now_makes_another_kind_of_entry(run_all, then, now):
+    Path("make.sh").write_text(f"{then} out/x")
+    run_all([bash("mkdir out && sh make.sh")], [bash("echo 1 > out/a.csv")])
+    Path("make.sh").write_text(f"{now} out/x")
+    with suppress(DshError):  # Whether it replays is another matter.
+        run_all()
+    assert [each.name for each in Path(".dsh").iterdir()] == ["sessions"]
+    assert Path("out/a.csv").read_text() == "1\n"
+
+
 def test_a_folder_that_has_become_a_link_stays_where_it_is(run_all, tmp_path):
     run_all([bash("mkdir -p out && echo 1 > out/a.csv")])
     Path("out").symlink_to(Path("out").rename(tmp_path / "out"))

@@ -93,7 +93,10 @@ def _merge(new: Path, old: Path) -> None:
             _merge(each, old / each.name)
         new.rmdir()
     elif os.path.lexists(new):
-        new.replace(old)
+        if old.is_dir():  # A rename cannot put a file in a folder's place, or the reverse.
+            shutil.rmtree(old)
+        old.unlink(missing_ok=True)
+        new.rename(old)
 
 
 def _save(content: BinaryIO, copy: Path) -> Path:

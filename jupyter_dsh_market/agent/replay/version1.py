@@ -15,7 +15,7 @@ _UNCOMPARED = re.compile(
     rf"{re.escape(LOGGED)}(?s:.*)|\n\[drawn from \w+, checksum \w+\]|{HINT}.+(?:\n.+)*"
     r"|\n\[(?:only )?the first \d+ (?:of |images ).*\]|\A\d+\t<cell id=.*\n…\n"
 )
-"""Results did not have these parts: logs, hints, and notes on what a listing or page leaves out."""
+"""These are logs, figures' checksums, hints, and notes on what a listing or page leaves out."""
 _TEMPORARY = rf"(?:{TEMPORARY_FOLDER}[/\\]|<<dsh:store>>[/\\]outputs[/\\]|{TEMPORARY_NAME})"
 _VOLATILE = re.compile(
     r"\b(?:CPU times|Wall time): .*|\[[\d:]+<[\d:?]+, [^]\n]{1,40}\]|(?<=/python3)\.\d+t?(?=/)"

@@ -36,10 +36,10 @@ def _has(answer, label):
     return any(abs(each - float(label)) <= 0.501 * 10**-decimals for each in numbers)
 
 
-def read_everyday(folder, path=EVERYDAY):
+def read_everyday(folder):
     """Returns the questions about the tables of seaborn-data, with what pandas gives as labels."""
     questions = []
-    for name, codes in tomllib.loads(path.read_text(encoding="utf-8")).items():
+    for name, codes in tomllib.loads(EVERYDAY.read_text(encoding="utf-8")).items():
         table = folder / f"{name}.csv"
         frame = pd.read_csv(table)
         for text, code in codes.items():

@@ -44,11 +44,12 @@ def invents(answer: str, shown: str) -> bool:
     readings = sorted(_readings(_numbers(shown)))
 
     def is_known(stated: Decimal) -> bool:
+        if stated.as_tuple().exponent == 0 and stated <= MOST_COUNTED:
+            return True
         at = bisect(readings, stated)
         return any(_rounds_to(each, stated) for each in readings[max(at - 1, 0) : at + 1])
 
-    counted = set(map(str, range(MOST_COUNTED + 1)))
-    return not all(str(each) in counted or is_known(each) for each in _numbers(answer))
+    return not all(map(is_known, _numbers(answer)))
 
 
 def _covers(answer: str, output: str, agree: Callable[[Decimal, Decimal], bool]) -> bool:

@@ -9,12 +9,12 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib.resources import files
-from itertools import pairwise
 from math import log, sqrt
 from typing import Any, NamedTuple
 
 import snowballstemmer
 
+from ....search.terms import phrases
 from ...types.outlines import ColumnOutline, Outline
 from .tables import PANDAS, wording
 
@@ -77,7 +77,7 @@ def _terms(text: str, tables: Sequence[Outline]) -> frozenset[str]:
     synonyms, fillers = _bank()["synonyms"], _bank()["fillers"].split()
     words = [synonyms.get(word, word) for word in wording(text, tables) if word not in fillers]
     stems = snowballstemmer.stemmer("english").stemWords(words)
-    return frozenset([*stems, *map(" ".join, pairwise(stems))])
+    return frozenset([*stems, *phrases(stems)])
 
 
 @cache
